@@ -1,0 +1,55 @@
+"""Workload controllers and their disruption budgets."""
+
+from decisions.cluster.pods import PodAnnotations, Shape
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.process import Process
+from decisions.cluster.selectors import LabelSelector
+from decisions.cluster.storage import PersistentVolumeClaim
+from decisions.cluster.wire import Owner, Resource, Wire
+
+CONTROLLER_KINDS = ("DaemonSet", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+
+
+class TemplateMetadata(Wire, frozen=True):
+    labels: dict[str, str] = {}
+    annotations: PodAnnotations = PodAnnotations()
+
+
+class PodTemplate(Wire, frozen=True):
+    metadata: TemplateMetadata = TemplateMetadata()
+    spec: PodSpec = PodSpec()
+
+
+class ControllerSpec(Wire, frozen=True):
+    replicas: int | None = None
+    parallelism: int | None = None
+    completions: int | None = None
+    template: PodTemplate = PodTemplate()
+    volume_claim_templates: tuple[PersistentVolumeClaim, ...] = ()
+
+
+class Controller(Resource, frozen=True):
+    kind: str = ""
+    spec: ControllerSpec = ControllerSpec()
+    process: Process | None = None
+    """Set on the autoscaler's own controller alone."""
+
+    def new_shape(self) -> Shape:
+        template = self.spec.template
+        owner = Owner(self.kind, self.name, self.metadata.uid, controller=True)
+        return Shape(self.namespace, template.metadata.labels, template.spec, owner, template.metadata.annotations)
+
+
+class BudgetSpec(Wire, frozen=True):
+    selector: LabelSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class BudgetStatus(Wire, frozen=True):
+    disruptions_allowed: int | None = None
+
+
+class PodDisruptionBudget(Resource, frozen=True):
+    spec: BudgetSpec = BudgetSpec()
+    status: BudgetStatus = BudgetStatus()

@@ -1,0 +1,68 @@
+"""Objects back to Kubernetes JSON. Decoding the result gives the same objects."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from decisions.cluster.controllers import Controller
+from decisions.cluster.decode import PodMetadata, PodStatus, WirePod
+from decisions.cluster.pods import Pod
+from decisions.cluster.process import Process
+from decisions.cluster.state import ClusterObject, kind_of
+
+_API_VERSIONS = {
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps/v1"),
+    **dict.fromkeys(("StorageClass", "CSINode"), "storage.k8s.io/v1"),
+    "Job": "batch/v1",
+    "Lease": "coordination.k8s.io/v1",
+    "PodDisruptionBudget": "policy/v1",
+    "PriorityClass": "scheduling.k8s.io/v1",
+}
+
+
+def to_manifest(item: ClusterObject) -> dict[str, Any]:
+    kind = kind_of(item)
+    manifest = {"apiVersion": _API_VERSIONS.get(kind, "v1"), "kind": kind}
+    body: dict[str, Any] = msgspec.to_builtins(_wire_pod(item) if isinstance(item, Pod) else item)
+    if isinstance(item, Pod) and item.process:
+        _add_process(body, item.process)
+    elif isinstance(item, Controller) and item.process:
+        del body["process"]
+        _add_process(body["spec"]["template"], item.process)
+    return manifest | body
+
+
+def encode_list(objects: Iterable[ClusterObject]) -> Iterator[bytes]:
+    """One `List`, as `kubectl get -o json` prints it, in pieces."""
+    yield b'{"apiVersion":"v1","kind":"List","items":['
+    for position, item in enumerate(objects):
+        yield (b",\n" if position else b"\n") + msgspec.json.encode(to_manifest(item))
+    yield b"\n]}\n"
+
+
+def _wire_pod(pod: Pod) -> WirePod:
+    shape = pod.shape
+    return WirePod(
+        metadata=PodMetadata(
+            pod.name,
+            shape.namespace,
+            pod.uid,
+            shape.labels | (pod.identity or {}),
+            shape.annotations,
+            pod.created,
+            pod.deleted,
+            (shape.owner,) if shape.owner else (),
+        ),
+        spec=msgspec.structs.replace(shape.spec, node_name=pod.node_name),
+        status=PodStatus(pod.phase, (pod.scheduled,) if pod.scheduled else (), pod.nominated_node),
+    )
+
+
+def _add_process(pod: dict[str, Any], process: Process) -> None:
+    fields = msgspec.to_builtins(process)
+    if status := fields.pop("status", None):
+        pod.setdefault("status", {})["containerStatuses"] = [status]
+    for container in pod["spec"]["containers"]:
+        if container.get("name", "") == process.name:
+            container.update(fields)

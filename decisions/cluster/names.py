@@ -1,0 +1,34 @@
+"""Well-known labels, taints and annotations."""
+
+from collections.abc import Mapping
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
+BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+EBS_ZONE = "topology.ebs.csi.aws.com/zone"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+BETA_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
+ZONE_KEYS = (ZONE, BETA_ZONE, EBS_ZONE, "topology.gke.io/zone", "topology.disk.csi.azure.com/zone")
+KARPENTER_KEYS = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
+GPU_KEYS = ("k8s.amazonaws.com/accelerator", "cloud.google.com/gke-accelerator", "accelerator")
+GPU = "nvidia.com/gpu"
+
+# Labels that a controller gives to one pod alone.
+POD_IDENTITY_KEYS = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
+
+TO_BE_DELETED_TAINT = "ToBeDeletedByClusterAutoscaler"
+DELETION_CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
+UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"
+SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+NODE_TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
+
+
+def zone_of(labels: Mapping[str, str]) -> str | None:
+    return labels.get(ZONE) or labels.get(BETA_ZONE)

@@ -1,0 +1,74 @@
+"""Pods. What replicas have in common is one shared Shape, so that work is done once for all of them."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.process import Process
+from decisions.cluster.wire import Condition, Owner, Wire
+
+_PREFIX = "cluster-autoscaler.kubernetes.io/"
+
+
+class PodAnnotations(Wire, frozen=True):
+    safe_to_evict: str = field(default="", name=_PREFIX + "safe-to-evict")
+    safe_to_evict_local_volumes: str = field(default="", name=_PREFIX + "safe-to-evict-local-volumes")
+    scale_up_delay: str = field(default="", name=_PREFIX + "pod-scale-up-delay")
+    daemonset_pod: str = field(default="", name=_PREFIX + "daemonset-pod")
+    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+
+
+class Shape(Struct, frozen=True, eq=False, gc=False):
+    """Compared and hashed by identity. `spec.node_name` is always empty: see `Pod.node_name`."""
+
+    namespace: str = "default"
+    labels: dict[str, str] = {}
+    spec: PodSpec = PodSpec()
+    owner: Owner | None = None
+    annotations: PodAnnotations = PodAnnotations()
+    terminating: bool = False
+
+    @property
+    def is_daemon(self) -> bool:
+        return (self.owner is not None and self.owner.kind == "DaemonSet") or self.annotations.daemonset_pod == "true"
+
+    @property
+    def is_mirror(self) -> bool:
+        return self.annotations.mirror is not None
+
+
+class Pod(Struct, frozen=True, gc=False):
+    name: str
+    shape: Shape
+    uid: str = ""
+    node_name: str = ""
+    phase: str = ""
+    created: datetime | None = None
+    scheduled: Condition | None = None
+    """The PodScheduled condition."""
+    identity: dict[str, str] | None = None
+    """Labels that the controller gives to this pod alone, kept out of the shape."""
+    deleted: datetime | None = None
+    nominated_node: str = ""
+    process: Process | None = None
+    """Set on the autoscaler's pods alone."""
+
+    @property
+    def namespace(self) -> str:
+        return self.shape.namespace
+
+    @property
+    def key(self) -> str:
+        return f"{self.shape.namespace}/{self.name}"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_unschedulable(self) -> bool:
+        condition = self.scheduled
+        if self.node_name or condition is None or self.is_finished:
+            return False
+        return condition.status == "False" and condition.reason == "Unschedulable"

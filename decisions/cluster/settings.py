@@ -1,0 +1,36 @@
+"""Small objects that configure a cluster."""
+
+from decisions.cluster.wire import Resource, Time, Wire
+
+
+class Namespace(Resource, frozen=True):
+    pass
+
+
+class PriorityClass(Resource, frozen=True):
+    value: int = 0
+    global_default: bool = False
+    preemption_policy: str = ""
+
+
+class AutoscalerData(Wire, frozen=True):
+    status: str | None = None
+    priorities: str | None = None
+
+
+class ConfigMap(Resource, frozen=True):
+    """The autoscaler's status, or its priority expander's list. Other ConfigMaps are dropped."""
+
+    data: AutoscalerData = AutoscalerData()
+
+
+class LeaseSpec(Wire, frozen=True):
+    holder_identity: str = ""
+    lease_duration_seconds: int | None = None
+    lease_transitions: int = 0
+    acquire_time: Time | None = None
+    renew_time: Time | None = None
+
+
+class Lease(Resource, frozen=True):
+    spec: LeaseSpec = LeaseSpec()

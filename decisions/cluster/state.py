@@ -1,0 +1,111 @@
+"""All the Kubernetes objects known at one moment."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+
+from decisions.cluster.controllers import Controller, PodDisruptionBudget
+from decisions.cluster.events import Event
+from decisions.cluster.nodes import Node
+from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
+from decisions.cluster.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
+from decisions.cluster.wire import Resource, controller_of
+
+ClusterObject = Pod | Resource
+
+
+def kind_of(item: ClusterObject) -> str:
+    return item.kind if isinstance(item, Controller) else type(item).__name__
+
+
+class ClusterState:
+    """Never changed once built. Of two objects with one name, the later is kept.
+
+    `listed` names the kinds that were listed in full, so that none of a kind means "there are none" and not "unknown".
+    Kinds that are present count as listed. Namespaced objects are keyed by (namespace, name).
+    """
+
+    def __init__(self, objects: Iterable[ClusterObject] = (), listed: Iterable[str] = ()) -> None:
+        pods: dict[tuple[str, str], Pod] = {}
+        others: dict[tuple[str, str, str | int], Resource] = {}
+        for item in objects:
+            if isinstance(item, Pod):
+                pods[item.shape.namespace, item.name] = item
+            else:
+                # Events read from a table have no name.
+                others[kind_of(item), item.namespace, item.name or len(others)] = item
+        rest = self._others = list(others.values())
+        self.listed = frozenset(chain(listed, (kind for kind, _, _ in others), ["Pod"] if pods else []))
+        self.pods = pods
+        self.nodes = {item.name: item for item in rest if isinstance(item, Node)}
+        self.events = [item for item in rest if isinstance(item, Event)]
+        self.controllers = {
+            (item.kind, item.namespace, item.name): item for item in rest if isinstance(item, Controller)
+        }
+        self.budgets = [item for item in rest if isinstance(item, PodDisruptionBudget)]
+        self.claims = {(item.namespace, item.name): item for item in rest if isinstance(item, PersistentVolumeClaim)}
+        self.volumes = {item.name: item for item in rest if isinstance(item, PersistentVolume)}
+        self.storage_classes = {item.name: item for item in rest if isinstance(item, StorageClass)}
+        self.csi_nodes = {item.name: item for item in rest if isinstance(item, CSINode)}
+        self.namespaces = {item.name: item for item in rest if isinstance(item, Namespace)}
+        self.priority_classes = {item.name: item for item in rest if isinstance(item, PriorityClass)}
+        self.config_maps = [item for item in rest if isinstance(item, ConfigMap)]
+        self.leases = [item for item in rest if isinstance(item, Lease)]
+
+    def objects(self) -> Iterator[ClusterObject]:
+        return chain(self._others, self.pods.values())
+
+    @cached_property
+    def pods_by_node(self) -> dict[str, list[Pod]]:
+        """Pods that have not finished. Those without a node are under the empty name."""
+        by_node: dict[str, list[Pod]] = {name: [] for name in ("", *self.nodes)}
+        for pod in self.pods.values():
+            if pod.phase not in ("Succeeded", "Failed"):
+                try:
+                    by_node[pod.node_name].append(pod)
+                except KeyError:
+                    by_node[pod.node_name] = [pod]
+        return by_node
+
+    @property
+    def unbound_pods(self) -> list[Pod]:
+        return self.pods_by_node[""]
+
+    @cached_property
+    def autoscaler_pods(self) -> list[Pod]:
+        return [pod for pod in self.pods.values() if pod.process is not None]
+
+    @cached_property
+    def daemonsets(self) -> list[Controller]:
+        return [controller for controller in self.controllers.values() if controller.kind == "DaemonSet"]
+
+    def pod(self, key: str) -> Pod | None:
+        """By `namespace/name`."""
+        namespace, _, name = key.partition("/")
+        return self.pods.get((namespace, name))
+
+    def workload_of(self, shape: Shape, pod_name: str = "") -> tuple[str, str]:
+        """The kind and name of what a person would edit: the Deployment, not its ReplicaSet."""
+        owner = shape.owner
+        if owner is None or owner.kind == "Node":
+            return "Pod", pod_name
+        controller = self.controllers.get((owner.kind, shape.namespace, owner.name))
+        if controller is not None:
+            parent = controller_of(controller.metadata.owner_references) or owner
+            return parent.kind, parent.name
+        suffix = f"-{shape.labels.get('pod-template-hash')}"
+        if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
+            return "Deployment", owner.name.removesuffix(suffix)
+        return owner.kind, owner.name
+
+    def newest_time(self) -> datetime | None:
+        times = {pod.created for pod in self.pods.values()}
+        times.update(pod.scheduled.last_transition_time for pod in self.unbound_pods if pod.scheduled)
+        times.update(item.metadata.creation_timestamp for item in self._others)
+        times.update(event.last_seen for event in self.events)
+        times.update(lease.spec.renew_time for lease in self.leases)
+        for node in self.nodes.values():
+            times.update(condition.last_transition_time for condition in node.status.conditions)
+        return max(filter(None, times), default=None)
