@@ -1,0 +1,1 @@
+"""The `whyscale` command: one module for each subcommand."""

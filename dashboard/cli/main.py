@@ -1,0 +1,56 @@
+"""Parses the command line. Only the chosen command's module is imported, so that `explain` starts fast."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from decisions.cluster.errors import InputError
+
+# Each has a module of its name here, with `configure(parser)` and `run(arguments) -> int`.
+COMMANDS = {
+    "serve": "watch a cluster and serve the dashboard",
+    "demo": "serve recorded incidents",
+    "explain": "say why pods have no node, from files, a paste or the current kube context",
+    "what-if": "say what a change would do, before it is deployed",
+    "capture": "write a cluster's evidence to a folder",
+    "import": "store a captured folder as a cluster",
+    "report": "export an incident or period report",
+    "cluster": "add, list and remove watched clusters",
+    "doctor": "check access, permissions and services, and print the fixes",
+}
+_MODULES = {"what-if": "what_if", "import": "import_frames"}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print("whyscale", import_module("importlib.metadata").version("whyscale"))
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="whyscale", description="Explains Kubernetes' Cluster Autoscaler.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if words[:1] == [name]:
+            module = import_module(f"dashboard.cli.{_MODULES.get(name, name)}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words or ["--help"])
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"whyscale: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # Python flushes again at exit, and would complain about the closed pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

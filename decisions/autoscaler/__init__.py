@@ -1,0 +1,1 @@
+"""Reading what the autoscaler says, and what differs between its versions."""

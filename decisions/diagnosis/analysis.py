@@ -1,0 +1,258 @@
+"""What `analyse` finds in one frame. Encoded as it stands, this is the JSON of `whyscale explain`.
+
+Unknown is None, never 0. CPU is in millicores and memory in bytes.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.verdict import Evidence, Record, Verdict
+
+
+class FilterFailure(Record, frozen=True, kw_only=True):
+    plugin: str
+    detail: str
+    resource: str | None = None
+    requested: int | None = None
+    available: int | None = None
+
+
+class GroupFit(Record, frozen=True, kw_only=True):
+    """A workload's pod against one group's template."""
+
+    name: str
+    fits: bool | None
+    blocked: Cause | None = None
+    failures: tuple[FilterFailure, ...] = ()
+    said: str | None = None
+    """What the autoscaler said of this pod on this group."""
+
+
+class Share(Record, frozen=True, kw_only=True):
+    name: str
+    amount: int
+
+
+class Room(Record, frozen=True, kw_only=True):
+    """One resource of a new node: capacity = reserved + DaemonSets + free."""
+
+    resource: str
+    capacity: int
+    reserved: int
+    daemonsets: tuple[Share, ...]
+    free: int
+    requested: int
+
+
+class PendingPod(Record, frozen=True, kw_only=True):
+    name: str
+    uid: str = ""
+    since: datetime | None = None
+
+
+class LogLine(Record, frozen=True, kw_only=True):
+    text: str
+    about: bool = False
+    """True for a line about this workload; the others are its context."""
+
+
+class Workload(Verdict, frozen=True, kw_only=True):
+    """The pending pods of one controller that share a verdict."""
+
+    namespace: str
+    kind: str
+    name: str
+    pods: tuple[str, ...]
+    pending: tuple[PendingPod, ...] = ()
+    since: datetime | None = None
+    groups: tuple[GroupFit, ...] = ()
+    nearest_group: str | None = None
+    room: tuple[Room, ...] = ()
+    """On the nearest group's template."""
+    said: str | None = None
+    """The autoscaler's latest word on these pods."""
+    rerun: str | None = None
+    """What the re-run found, in one sentence."""
+    log: tuple[LogLine, ...] = ()
+    not_modelled: tuple[str, ...] = ()
+
+
+class Finding(Verdict, frozen=True, kw_only=True):
+    """A cause that concerns a group, a scale-up or the autoscaler. Its cause and subject identify it."""
+
+    at: datetime | None = None
+
+
+class Estimate(Record, frozen=True, kw_only=True):
+    nodes: int | None = None
+    pods: int | None = None
+
+
+class Group(Record, frozen=True, kw_only=True):
+    name: str
+    aliases: tuple[str, ...] = ()
+    """Other names for the same group, such as its node label's value."""
+    zones: tuple[str, ...] = ()
+    ready: int | None = None
+    registered: int | None = None
+    upcoming: int | None = None
+    target: int | None = None
+    min: int | None = None
+    max: int | None = None
+    estimate: Estimate = Estimate()
+    managed: bool | None = None
+    blocked: Cause | None = None
+    backoff: bool = False
+    backoff_until: datetime | None = None
+    healthy: bool | None = None
+    instance_type: str | None = None
+    template: Literal["node", "cached", "cloud", "snapshot"] | None = None
+    pending_pods: int = 0
+    """Pending pods that fit this group's template."""
+
+
+class ExpansionOption(Record, frozen=True, kw_only=True):
+    group: str
+    nodes: int | None = None
+    pods: int | None = None
+    waste: float | None = None
+    """The mean of the unused CPU and memory shares, from 0 to 1."""
+    priority: int | None = None
+    chosen: bool = False
+
+
+class LeftOut(Record, frozen=True, kw_only=True):
+    group: str
+    reason: str
+
+
+class ScaleUp(Record, frozen=True, kw_only=True):
+    """`id` stays the same in later frames, which fill in the outcome."""
+
+    id: str
+    at: datetime | None
+    plan: dict[str, int]
+    """Nodes added to each group."""
+    requested: int
+    rerun: int | None = None
+    needed: int | None = None
+    before: dict[str, int] = {}
+    """Each group's target before the plan."""
+    burst: str = ""
+    """The id of the first scale-up for the same pods."""
+    burst_requested: int | None = None
+    burst_needed: int | None = None
+    workloads: tuple[str, ...] = ()
+    """As `namespace/name`."""
+    pods: int | None = None
+    expander: str | None = None
+    options: tuple[ExpansionOption, ...] = ()
+    choice: str | None = None
+    """Why the expander chose as it did."""
+    left_out: tuple[LeftOut, ...] = ()
+    outcome: Literal["in-progress", "ready", "timed-out", "failed", "unknown"] = "unknown"
+    finished_at: datetime | None = None
+    summary: str = ""
+    evidence: tuple[Evidence, ...] = ()
+
+
+class ScaleDown(Record, frozen=True, kw_only=True):
+    id: str
+    at: datetime | None
+    node: str
+    group: str | None = None
+    summary: str = ""
+
+
+class NodeReport(Record, frozen=True, kw_only=True):
+    name: str
+    group: str | None = None
+    stays: Cause | None = None
+    """None when the node is being removed or has not started."""
+    summary: str = ""
+    certainty: Certainty | None = None
+    pod: str | None = None
+    """The pod behind the blocker, as `namespace/name`."""
+    fix: str | None = None
+    zone: str | None = None
+    instance_type: str | None = None
+    created: datetime | None = None
+    ready: bool | None = None
+    cpu: int | None = None
+    memory: int | None = None
+    idle_cpu: int | None = None
+    idle_memory: int | None = None
+
+
+class Blocker(Record, frozen=True, kw_only=True):
+    """The idle capacity of all the nodes that stay for one cause."""
+
+    cause: Cause
+    nodes: int
+    idle_cpu: int | None = None
+    idle_memory: int | None = None
+
+
+class Zone(Record, frozen=True, kw_only=True):
+    name: str
+    nodes: int
+    cpu: int
+    memory: int
+    requested_cpu: int
+    requested_memory: int
+    pending_pods: int
+    """Pending pods that can run in this zone alone."""
+
+
+class WorkloadZones(Record, frozen=True, kw_only=True):
+    """Where a workload of several pods runs."""
+
+    namespace: str
+    kind: str
+    name: str
+    pods: dict[str, int]
+    skew: int
+    max_skew: int | None = None
+    """From its own zone spread constraint."""
+
+
+class Autoscaler(Record, frozen=True, kw_only=True):
+    version: str | None = None
+    modelled_as: str | None = None
+    """The version whose rules the re-run used."""
+    state: Literal["running", "down", "failing", "halted", "hidden", "unknown"] = "unknown"
+    summary: str = ""
+    pod: str | None = None
+    last_loop: datetime | None = None
+    flags: dict[str, str] | None = None
+    """Those that are set. A repeated flag's values are joined by spaces."""
+
+
+class DaemonSetRequests(Record, frozen=True, kw_only=True):
+    name: str
+    """As `namespace/name`."""
+    cpu: int
+    memory: int
+
+
+class Analysis(Record, frozen=True, kw_only=True):
+    schema: int = 1
+    at: datetime | None
+    autoscaler: Autoscaler = Autoscaler()
+    workloads: tuple[Workload, ...] = ()
+    groups: tuple[Group, ...] = ()
+    scale_ups: tuple[ScaleUp, ...] = ()
+    """Those that are new or still remembered, oldest first; likewise `scale_downs`."""
+    scale_downs: tuple[ScaleDown, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Those that hold now. One about a past event holds while the event is remembered."""
+    nodes: tuple[NodeReport, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    """The biggest saving first."""
+    zones: tuple[Zone, ...] = ()
+    workload_zones: tuple[WorkloadZones, ...] = ()
+    daemonsets: tuple[DaemonSetRequests, ...] = ()
+    gaps: tuple[str, ...] = ()
+    unrecognised: tuple[str, ...] = ()
+    """Lines of a paste that no reader knew, verbatim."""

@@ -1,0 +1,109 @@
+"""Every cause code. A code is part of the contract: it is never renamed or reused."""
+
+from enum import StrEnum
+
+
+class Section(StrEnum):
+    NOT_A_CANDIDATE = "The pod is not a candidate"
+    AUTOSCALER = "The autoscaler cannot act"
+    CANNOT_GROW = "A group would fit, but cannot grow"
+    NEVER_COMING = "The autoscaler waits for a node that will not come"
+    NO_TEMPLATE = "No template fits"
+    OTHERWISE = "Otherwise"
+    FINDING = "Findings about a group or a scale-up"
+    NODE = "Why a node stays"
+
+
+class Cause(StrEnum):
+    """In the order in which causes are tried. `label` is a short heading for people."""
+
+    label: str
+    section: Section
+
+    def __new__(cls, code: str, label: str = "", section: Section = Section.OTHERWISE) -> "Cause":
+        cause = str.__new__(cls, code)
+        cause._value_, cause.label, cause.section = code, label, section
+        return cause
+
+    NOT_UNSCHEDULABLE = "not-unschedulable", "Pending for another reason", Section.NOT_A_CANDIDATE
+    DAEMONSET_POD = "daemonset-pod", "DaemonSet pod on a full node", Section.NOT_A_CANDIDATE
+    LOW_PRIORITY = "low-priority", "Priority too low for a scale-up", Section.NOT_A_CANDIDATE
+    TOO_NEW = "too-new", "Too new for a scale-up", Section.NOT_A_CANDIDATE
+    AWAITING_PREEMPTION = "awaiting-preemption", "Waiting for preemption", Section.NOT_A_CANDIDATE
+    AUTOSCALER_DOWN = "autoscaler-down", "The autoscaler is down", Section.AUTOSCALER
+    AUTOSCALER_ERROR = "autoscaler-error", "The autoscaler's loops fail", Section.AUTOSCALER
+    CLUSTER_UNHEALTHY = "cluster-unhealthy", "Too many unready nodes", Section.AUTOSCALER
+    NO_NODE_GROUPS = "no-node-groups", "The autoscaler has no groups", Section.AUTOSCALER
+    GROUP_NOT_DISCOVERED = "group-not-discovered", "The group is not managed", Section.AUTOSCALER
+    CLOUD_ACCESS_DENIED = "cloud-access-denied", "The cloud refuses access", Section.AUTOSCALER
+    MAX_SIZE_REACHED = "max-size-reached", "Group at its maximum", Section.CANNOT_GROW
+    CLUSTER_LIMIT_REACHED = "cluster-limit-reached", "Cluster at its limit", Section.CANNOT_GROW
+    CLOUD_CAPACITY = "cloud-capacity", "The cloud has no capacity", Section.CANNOT_GROW
+    CLOUD_QUOTA = "cloud-quota", "A cloud quota ran out", Section.CANNOT_GROW
+    CLOUD_ERROR = "cloud-error", "The cloud failed", Section.CANNOT_GROW
+    NODES_NOT_JOINING = "nodes-not-joining", "Nodes do not join", Section.CANNOT_GROW
+    PROVIDER_ID_MISMATCH = "provider-id-mismatch", "Wrong provider id", Section.CANNOT_GROW
+    GROUP_BACKOFF = "group-backoff", "Group in backoff", Section.CANNOT_GROW
+    WEIGHTED_CAPACITY = "weighted-capacity", "Target counts weights", Section.NEVER_COMING
+    PHANTOM_NODE = "phantom-node", "A node that never comes", Section.NEVER_COMING
+    TEMPLATE_TOO_GENEROUS = "template-too-generous", "Template too generous", Section.NEVER_COMING
+    DAEMONSET_OVERHEAD = "daemonset-overhead", "DaemonSets take the room", Section.NO_TEMPLATE
+    POD_TOO_LARGE = "pod-too-large", "Pod too large for any node", Section.NO_TEMPLATE
+    TEMPLATE_MISSING_LABEL = "template-missing-label", "Template lacks a label", Section.NO_TEMPLATE
+    TEMPLATE_MISSING_RESOURCE = "template-missing-resource", "Template lacks a resource", Section.NO_TEMPLATE
+    STALE_TEMPLATE = "stale-template", "Stale template", Section.NO_TEMPLATE
+    NO_MATCHING_GROUP = "no-matching-group", "No group matches", Section.NO_TEMPLATE
+    UNTOLERATED_TAINT = "untolerated-taint", "Taint not tolerated", Section.NO_TEMPLATE
+    MULTI_ZONE_GROUP = "multi-zone-group", "Group simulated in one zone", Section.NO_TEMPLATE
+    ANTI_AFFINITY_DAEMONSET = "anti-affinity-daemonset", "Anti-affinity to a DaemonSet", Section.NO_TEMPLATE
+    ANTI_AFFINITY_COPIED_LABEL = "anti-affinity-copied-label", "Copied per-node label", Section.NO_TEMPLATE
+    ANTI_AFFINITY_UNMET = "anti-affinity-unmet", "Every domain is taken", Section.NO_TEMPLATE
+    POD_AFFINITY_UNMET = "pod-affinity-unmet", "Pod affinity cannot hold", Section.NO_TEMPLATE
+    TOPOLOGY_SPREAD_UNMET = "topology-spread-unmet", "Spread cannot hold", Section.NO_TEMPLATE
+    VOLUME_ZONE = "volume-zone", "No group in the volume's zone", Section.NO_TEMPLATE
+    VOLUME_UNBOUND = "volume-unbound", "Volume missing or unbound", Section.NO_TEMPLATE
+    HOST_PORT_CONFLICT = "host-port-conflict", "Host port taken", Section.NO_TEMPLATE
+    SCALE_UP_IN_PROGRESS = "scale-up-in-progress", "A node is on its way", Section.OTHERWISE
+    AUTOSCALER_DISAGREES = "autoscaler-disagrees", "The autoscaler declines a fit", Section.OTHERWISE
+    SCHEDULER_DISAGREES = "scheduler-disagrees", "The scheduler refuses a fit", Section.OTHERWISE
+    UNKNOWN = "unknown", "Not enough evidence", Section.OTHERWISE
+    OVER_PROVISIONING = "over-provisioning", "Far more nodes than needed", Section.FINDING
+    SLOW_SCALE_UP = "slow-scale-up", "Scale-up in many small steps", Section.FINDING
+    ZONE_IMBALANCE = "zone-imbalance", "Zones out of balance", Section.FINDING
+    GROUPS_NOT_SIMILAR = "groups-not-similar", "Sibling groups are not balanced", Section.FINDING
+    MIXED_INSTANCE_SIZES = "mixed-instance-sizes", "Mixed sizes in one group", Section.FINDING
+    FLAPPING = "flapping", "Group grows and shrinks", Section.FINDING
+    STARTUP_NOT_DECLARED = "startup-not-declared", "Nodes Ready before they are", Section.FINDING
+    CLOUD_TERMINATED_NODE = "cloud-terminated-node", "The cloud removed a node", Section.FINDING
+    VERSION_SKEW = "version-skew", "Autoscaler version skew", Section.FINDING
+    NOT_AUTOSCALED = "not-autoscaled", "In no managed group", Section.NODE
+    MIN_SIZE_REACHED = "min-size-reached", "Group at its minimum", Section.NODE
+    SCALE_DOWN_DISABLED = "scale-down-disabled", "Scale-down disabled", Section.NODE
+    UTILIZATION_HIGH = "utilization-high", "In use", Section.NODE
+    POD_NOT_REPLICATED = "pod-not-replicated", "A pod has no controller", Section.NODE
+    POD_LOCAL_STORAGE = "pod-local-storage", "A pod has local storage", Section.NODE
+    POD_KUBE_SYSTEM = "pod-kube-system", "A kube-system pod has no budget", Section.NODE
+    POD_NOT_SAFE_TO_EVICT = "pod-not-safe-to-evict", "A pod is not safe to evict", Section.NODE
+    POD_DISRUPTION_BUDGET = "pod-disruption-budget", "A disruption budget", Section.NODE
+    NO_ROOM_ELSEWHERE = "no-room-elsewhere", "No room elsewhere", Section.NODE
+    SCALE_DOWN_PENDING = "scale-down-pending", "Waiting for its timer", Section.NODE
+    SCALE_DOWN_STARVED = "scale-down-starved", "Its timer keeps restarting", Section.NODE
+    SCALE_DOWN_FAILED = "scale-down-failed", "Removal failed", Section.NODE
+
+
+class Certainty(StrEnum):
+    CONFIRMED = "confirmed"
+    """Direct evidence, or both witnesses agree."""
+    LIKELY = "likely"
+    """One witness."""
+    POSSIBLE = "possible"
+    """It rests on an assumption, which the summary states."""
+
+    def at_most(self, limit: "Certainty") -> "Certainty":
+        return max(self, limit, key=list(Certainty).index)
+
+
+# Waiting that the cluster's owner chose, or that ends by itself. It needs no person.
+EXPECTED_WAITS = frozenset(
+    {Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW, Cause.AWAITING_PREEMPTION, Cause.LOW_PRIORITY, Cause.NOT_UNSCHEDULABLE}
+)

@@ -1,0 +1,49 @@
+"""One moment's evidence. A live collection, a captured folder and a paste all become Frames."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from decisions.autoscaler.log import LogRecord
+from decisions.cluster.cloud import CloudState
+from decisions.cluster.state import ClusterState
+
+
+class Source(StrEnum):
+    CLUSTER = "cluster"
+    EVENTS = "events"
+    STATUS = "status"
+    LOG = "log"
+    METRICS = "metrics"
+    CLOUD = "cloud"
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Evidence that a source could not get. `text` says what is missing and how to close the gap."""
+
+    source: Source
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    at: datetime | None
+    """None only for text that holds no time at all."""
+    cluster: ClusterState = field(default_factory=ClusterState)
+    log: tuple[LogRecord, ...] | None = None
+    """The records since the frame before, oldest first. None when no log was read; empty when it was silent."""
+    metrics: str | None = None
+    cloud: CloudState = field(default_factory=CloudState)
+    gaps: tuple[Gap, ...] = ()
+    timed: bool = True
+    """False for loose files, where `at` is only the newest time in them and ages are lower bounds."""
+    server_version: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What the user tells us, over what the evidence says."""
+
+    autoscaler_version: str | None = None
+    group_label: str | None = None

@@ -1,0 +1,54 @@
+"""The parts of an explanation: evidence, fixes, and a cause with both."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from decisions.diagnosis.causes import Cause, Certainty
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    """Part of the JSON contract, and stored as JSON: add fields with defaults, and never rename one."""
+
+
+class Evidence(Record, frozen=True, kw_only=True):
+    source: str
+    """event, log, status, cloud, cluster, flags, metrics, paste or re-run."""
+    text: str
+    at: datetime | None = None
+
+
+class Fix(Record, frozen=True, kw_only=True):
+    summary: str
+    verified: bool = False
+    """True only when a re-run with this change gave the pods a node."""
+    nodes: int | None = None
+    """How many new nodes that re-run took."""
+    when: Literal["now", "lasting", "check"] = "lasting"
+    """`check` is a command that only reads, and whose output would settle the cause."""
+    command: str | None = None
+    """One shell command, with every name quoted."""
+    patch: str | None = None
+    """A strategic merge patch for the workload, in YAML."""
+
+
+class Waiting(Record, frozen=True, kw_only=True):
+    helps: bool | None = None
+    until: datetime | None = None
+    summary: str = ""
+
+
+class Verdict(Record, frozen=True, kw_only=True):
+    cause: Cause
+    certainty: Certainty
+    summary: str
+    subject: str = ""
+    """What the cause lies in, when that is not the workload: a group's name, or `autoscaler` or `cluster`.
+    Verdicts with the same cause and subject have one root cause. A finding always has a subject."""
+    also: tuple[Cause, ...] = ()
+    suspects: tuple[Cause, ...] = ()
+    """More specific causes that the evidence can neither show nor rule out."""
+    evidence: tuple[Evidence, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    waiting: Waiting = Waiting()

@@ -1,0 +1,1 @@
+"""The re-run: templates, scheduler filters, binpacking, expanders, balancing and drain."""
