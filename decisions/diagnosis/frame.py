@@ -1,11 +1,14 @@
 """One moment's evidence. A live collection, a captured folder and a paste all become Frames."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
 from decisions.autoscaler.log import LogRecord
 from decisions.cluster.cloud import CloudState
+from decisions.cluster.nodes import Node
+from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
 
 
@@ -39,6 +42,13 @@ class Frame:
     timed: bool = True
     """False for loose files, where `at` is only the newest time in them and ages are lower bounds."""
     server_version: str | None = None
+    templates: Mapping[str, tuple[Node, tuple[Pod, ...]]] = field(default_factory=dict)
+    """The autoscaler's own template of each group, with the pods on it, from /snapshotz."""
+    unrecognised: tuple[str, ...] = ()
+    """Lines that no reader knew, verbatim."""
+    excerpt: bool = False
+    """True when no listing was read, as for most pastes. `cluster` then holds only some objects, whatever
+    `cluster.listed` says: a pod, node or DaemonSet that is missing from it may well exist."""
 
 
 @dataclass(frozen=True, slots=True)
