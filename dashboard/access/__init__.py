@@ -1,0 +1,1 @@
+"""Who may reach what: logins, tokens, roles and the headers that guard the pages."""
