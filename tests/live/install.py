@@ -14,7 +14,7 @@ CONDA_FORGE = {
     "kubernetes-client": ("kubectl",),
     "kubernetes-helm": ("helm",),
     "docker-compose": ("docker-compose",),
-    "prometheus": ("promtool",),
+    "prometheus": ("prometheus",),
     "redis-server": ("redis-server",),
     "postgresql": ("initdb",),
     "poppler": ("pdftoppm",),
