@@ -1,0 +1,1 @@
+"""Reads node groups from AWS, with describe calls alone."""

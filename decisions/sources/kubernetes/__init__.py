@@ -1,0 +1,1 @@
+"""Reads a cluster through its API server, with GET requests alone."""

@@ -1,0 +1,48 @@
+"""The kinds that are read across the whole cluster. deploy/rbac.yaml grants `list` and `watch` on exactly these."""
+
+from dataclasses import dataclass
+
+# Most of a cluster's events are about containers starting and stopping, and say nothing about scaling.
+_NOISE = ("Pulling", "Pulled", "Created", "Started", "Killing", "Unhealthy", "SuccessfulCreate", "SuccessfulDelete")
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    name: str
+    group: str
+    resource: str
+    needed_for: str
+    """Completes "Unknown without them: …"."""
+    field_selector: str = ""
+
+    @property
+    def path(self) -> str:
+        return f"/apis/{self.group}/v1/{self.resource}" if self.group else f"/api/v1/{self.resource}"
+
+    @property
+    def query(self) -> dict[str, str | int]:
+        return {"fieldSelector": self.field_selector} if self.field_selector else {}
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.resource}.{self.group}" if self.group else self.resource
+
+
+KINDS = (
+    Kind("Pod", "", "pods", "which pods wait for a node"),
+    Kind("Node", "", "nodes", "the node groups and their room"),
+    Kind("Event", "", "events", "what the autoscaler said of each pod", ",".join(f"reason!={r}" for r in _NOISE)),
+    Kind("Namespace", "", "namespaces", "affinity terms that select namespaces by label"),
+    Kind("PersistentVolumeClaim", "", "persistentvolumeclaims", "whether a volume ties a pod to a zone"),
+    Kind("PersistentVolume", "", "persistentvolumes", "whether a volume ties a pod to a zone"),
+    Kind("ReplicationController", "", "replicationcontrollers", "whether their pods can be moved"),
+    Kind("DaemonSet", "apps", "daemonsets", "how much of a new node DaemonSets take"),
+    Kind("Deployment", "apps", "deployments", "their replica counts and templates"),
+    Kind("ReplicaSet", "apps", "replicasets", "whether their pods can be moved"),
+    Kind("StatefulSet", "apps", "statefulsets", "whether their pods can be moved"),
+    Kind("Job", "batch", "jobs", "whether their pods can be moved"),
+    Kind("PodDisruptionBudget", "policy", "poddisruptionbudgets", "whether a budget keeps a node"),
+    Kind("PriorityClass", "scheduling.k8s.io", "priorityclasses", "the priority of pods that are not yet created"),
+    Kind("StorageClass", "storage.k8s.io", "storageclasses", "where a new volume can be made"),
+    Kind("CSINode", "storage.k8s.io", "csinodes", "how many volumes a node can attach"),
+)

@@ -1,0 +1,128 @@
+"""Refreshes every kind at once, and says what could not be read."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec import Struct
+
+from decisions.diagnosis.frame import Gap, Source
+from decisions.sources.kubernetes.api import Api, ApiError
+from decisions.sources.kubernetes.kinds import KINDS, Kind
+from decisions.sources.kubernetes.mirror import Page, Placed, is_before, refresh
+from decisions.sources.table import Table
+
+_ESSENTIAL = ("Pod", "Node")
+GRANT = "as deploy/rbac.yaml does"
+
+
+class _Version(Struct, rename="camel"):
+    git_version: str
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Each part is empty when we may not read it."""
+
+    server_version: str
+    uid: str
+    head: str
+    """The cluster's newest resourceVersion."""
+
+    def is_behind(self, versions: Mapping[str, str]) -> bool:
+        """True after etcd was restored. A watch from a version in the future would stay silent for ever."""
+        # Events are often kept in an etcd of their own.
+        return any(is_before(self.head, version) for kind, version in versions.items() if kind != "Event")
+
+
+@dataclass(slots=True)
+class Objects:
+    tables: dict[str, Table]
+    versions: dict[str, str]
+    failures: dict[str, ApiError] = field(default_factory=dict)
+
+    @property
+    def listed(self) -> frozenset[str]:
+        return frozenset(kind.name for kind in KINDS if kind.name not in self.failures)
+
+    @property
+    def seen(self) -> set[Source]:
+        """A lasting refusal of a lesser kind is a standing gap, not a blind spell."""
+        blind = [name for name, error in self.failures.items() if name in _ESSENTIAL or not error.is_lasting]
+        cluster = set() if set(blind) - {"Event"} else {Source.CLUSTER}
+        return cluster if "Event" in self.failures else cluster | {Source.EVENTS}
+
+    def gaps(self) -> list[Gap]:
+        gaps = []
+        for kind in KINDS:
+            source = Source.EVENTS if kind.name == "Event" else Source.CLUSTER
+            if error := self.failures.get(kind.name):
+                gaps.append(Gap(source, _unread(kind, error)))
+            elif malformed := self.tables[kind.name].malformed:
+                gaps.append(Gap(source, _left_out(kind, malformed)))
+        return gaps
+
+
+def identify(api: Api) -> Identity:
+    """Also finds a dead cluster with one request, not one for each kind."""
+    server_version = uid = head = ""
+    try:
+        page = api.get_as(Page, "/api/v1/namespaces", {"fieldSelector": "metadata.name=kube-system"})
+        head = page.metadata.resource_version
+        uid = msgspec.json.decode(page.items[0], type=Placed).metadata.uid if page.items else ""
+    except msgspec.MsgspecError:
+        pass
+    except ApiError as error:
+        if not error.is_lasting:
+            raise api.unreadable(error) from error
+    try:
+        server_version = api.get_as(_Version, "/version").git_version
+    except ApiError as error:
+        if not error.is_lasting:
+            raise api.unreadable(error) from error
+    return Identity(server_version, uid, head)
+
+
+def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, str], head: str) -> Objects:
+    objects = Objects({kind.name: tables.get(kind.name) or Table() for kind in KINDS}, dict(versions))
+    pool = ThreadPoolExecutor(len(KINDS))
+    try:
+        jobs = {
+            kind.name: pool.submit(
+                refresh,
+                api,
+                kind,
+                objects.tables[kind.name],
+                versions.get(kind.name),
+                "" if kind.name == "Event" else head,
+            )
+            for kind in KINDS
+        }
+        for name, job in jobs.items():
+            try:
+                objects.tables[name], objects.versions[name] = job.result()
+            except ApiError as error:
+                objects.failures[name] = error
+    finally:
+        pool.shutdown(wait=False)
+    failed = [objects.failures[name] for name in _ESSENTIAL if name in objects.failures]
+    for failure in failed:
+        if len(failed) == len(_ESSENTIAL) or not failure.is_lasting:
+            raise api.unreadable(failure)
+    return objects
+
+
+def _unread(kind: Kind, error: ApiError) -> str:
+    unknown = f"Unknown without them: {kind.needed_for}."
+    if error.status == 403:
+        return f"No permission to read {kind.resource}. {unknown} Grant list and watch on {kind.qualified}, {GRANT}."
+    if error.status == 404:
+        return f"The API server has no {kind.qualified} at v1. {unknown} Kubernetes 1.21 and later have them."
+    return f"The {kind.resource} could not be read ({error}). {unknown} The next collection tries again."
+
+
+def _left_out(kind: Kind, malformed: Mapping[str, str]) -> str:
+    key = min(malformed)
+    count = f"1 {kind.name} is" if len(malformed) == 1 else f"{len(malformed)} {kind.resource} are"
+    return f"{count} left out ({malformed[key]}). Correct or delete it; if it is valid, report this as a fault."
