@@ -1,0 +1,100 @@
+"""Every WHYSCALE_* variable, declared once. A test checks docs/settings.md against `VARIABLES`."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from decisions.cluster.errors import InputError
+
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off", ""), False)
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    meaning: str
+    default: str = ""
+    secret: bool = False
+    """A secret may also come from the file that NAME_FILE names, and is never repeated in a message."""
+
+    def text(self) -> str:
+        value = os.environ.get(self.name, "").strip()
+        path = os.environ.get(f"{self.name}_FILE") if self.secret else None
+        if not path:
+            return value or self.default
+        if value:
+            raise InputError(f"Set {self.name} or {self.name}_FILE, not both.")
+        try:
+            value = Path(path).read_text(encoding="utf-8-sig").strip()
+        except (OSError, UnicodeError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise InputError(f"Cannot read {self.name}_FILE ({path}): {reason}.") from None
+        if not value:
+            raise InputError(f"{self.name}_FILE ({path}) is empty.")
+        return value
+
+    def number(self, least: int = 1, most: int = 1_000_000) -> int:
+        value = self.text()
+        if not (value.isdecimal() and len(value) < 20 and least <= int(value) <= most):
+            raise InputError(f"{self.name} must be a whole number from {least} to {most}, not {value!r}.")
+        return int(value)
+
+    def switch(self) -> bool:
+        try:
+            return _SWITCH[self.text().lower()]
+        except KeyError:
+            raise InputError(f"{self.name} must be true or false, not {self.text()!r}.") from None
+
+    def choice(self, *allowed: str) -> str:
+        value = self.text().lower()
+        if value not in allowed:
+            raise InputError(f"{self.name} must be one of {', '.join(allowed)}, not {self.text()!r}.")
+        return value
+
+    def words(self) -> list[str]:
+        """A list, separated by commas or spaces."""
+        return self.text().replace(",", " ").split()
+
+    def url(self, *schemes: str) -> str:
+        value = self.text()
+        try:
+            parts = urlsplit(value)
+            usable = parts.scheme in schemes and "://" in value and parts.port != 0
+        except ValueError:
+            usable = False
+        if value and not usable:
+            raise InputError(f"{self.name} must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}.")
+        return value
+
+
+VARIABLES: dict[str, Variable] = {}
+
+
+def _declare(name: str, meaning: str, default: str = "", *, secret: bool = False) -> Variable:
+    VARIABLES[name] = Variable(name, meaning, default, secret)
+    return VARIABLES[name]
+
+
+DATA_DIR = _declare("WHYSCALE_DATA_DIR", "The folder for the SQLite database, the generated secret key and the demo.")
+DATABASE_URL = _declare("WHYSCALE_DATABASE_URL", "A `postgres://` or `sqlite://` URL for the records.", secret=True)
+BROKER_URL = _declare("WHYSCALE_BROKER_URL", "A `redis://` URL. With it, Celery workers collect.", secret=True)
+SECRET_KEY = _declare("WHYSCALE_SECRET_KEY", "Signs sessions. Generated, unless a broker is set.", secret=True)
+CONFIG = _declare("WHYSCALE_CONFIG", "The path of the YAML configuration file.")
+BASE_URL = _declare("WHYSCALE_BASE_URL", "The address at which people open the dashboard, for links.")
+RETENTION_DAYS = _declare("WHYSCALE_RETENTION_DAYS", "How many days of a watched cluster's history are kept.", "30")
+HEARTBEAT_URL = _declare("WHYSCALE_HEARTBEAT_URL", "Fetched once a minute while collection works.", secret=True)
+LOG_FORMAT = _declare("WHYSCALE_LOG_FORMAT", "`json`, `text`, or `auto` for text on a terminal.", "auto")
+LOG_LEVEL = _declare("WHYSCALE_LOG_LEVEL", "`debug`, `info`, `warning` or `error`.", "info")
+
+
+def data_folder() -> Path:
+    if chosen := DATA_DIR.text():
+        return Path(chosen).expanduser().absolute()
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual) / "whyscale"
+
+
+def secret_key_file() -> Path:
+    return data_folder() / "secret-key"

@@ -1,0 +1,123 @@
+"""Django's settings, from the variables in `dashboard.environment`."""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+
+from dashboard import environment
+from decisions.cluster.errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parent
+# The wheel holds templates and static files inside the package; a checkout, beside it.
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+DATA_DIR = environment.data_folder()
+CONFIG_FILE = environment.CONFIG.text()
+BROKER_URL = environment.BROKER_URL.url("redis", "rediss")
+BASE_URL = environment.BASE_URL.url("http", "https").rstrip("/")
+RETENTION_DAYS = environment.RETENTION_DAYS.number(most=36_500)
+HEARTBEAT_URL = environment.HEARTBEAT_URL.url("http", "https")
+
+_KEY_FILE = environment.secret_key_file()
+SECRET_KEY = environment.SECRET_KEY.text() or (_KEY_FILE.read_text().strip() if _KEY_FILE.exists() else "")
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "decisions",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "dashboard.urls"
+WSGI_APPLICATION = "dashboard.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS: list[Path | tuple[str, Path]] = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK: dict[str, Any] = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+}
+
+
+def _database() -> dict[str, Any]:
+    url = environment.DATABASE_URL.url("postgres", "postgresql", "sqlite")
+    sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "whyscale.sqlite3")}
+    database: dict[str, Any] = dict(dj_database_url.parse(url)) if url else sqlite
+    options: dict[str, Any]
+    if database["ENGINE"] == sqlite["ENGINE"]:
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216"
+        options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}
+    elif find_spec("psycopg"):
+        options = {"connect_timeout": 10}
+    else:
+        raise InputError("PostgreSQL needs the postgres extra: pip install 'whyscale[postgres]'.")
+    return database | {
+        "OPTIONS": options | database.get("OPTIONS", {}),
+        "CONN_MAX_AGE": 300,
+        "CONN_HEALTH_CHECKS": True,
+    }
+
+
+DATABASES = {"default": _database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_TZ = True
+USE_I18N = False
+
+_LOG_FORMAT = environment.LOG_FORMAT.choice("auto", "json", "text")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "json": {"()": "dashboard.logs.JsonFormatter"},
+        "text": {"format": "%(asctime)s %(levelname)s %(message)s", "datefmt": "%H:%M:%SZ"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": ("text" if sys.stderr.isatty() else "json") if _LOG_FORMAT == "auto" else _LOG_FORMAT,
+        }
+    },
+    # Libraries stay at warnings: below that they log URLs and headers, which hold secrets.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "urllib3": {"level": "ERROR"},
+        **{
+            name: {"level": environment.LOG_LEVEL.choice("debug", "info", "warning", "error").upper()}
+            for name in ("dashboard", "decisions")
+        },
+    },
+}

@@ -1,0 +1,82 @@
+"""Nodes, why they stay, and zones. CPU is in millicores and memory in bytes."""
+
+from django.db import models
+
+from decisions.models.base import Interval, cluster_key, index
+from decisions.models.groups import NodeGroup
+from decisions.models.text import NAME_LENGTH
+
+
+class NodeLife(Interval):
+    """From when the node was first seen; `created` may be earlier."""
+
+    cluster = cluster_key("nodes")
+    name = models.CharField(max_length=NAME_LENGTH)
+    created = models.DateTimeField(null=True)
+    group = models.ForeignKey(NodeGroup, models.SET_NULL, null=True, related_name="nodes")
+    zone = models.CharField(max_length=NAME_LENGTH, null=True)
+    instance_type = models.CharField(max_length=NAME_LENGTH, null=True)
+    cpu = models.BigIntegerField(null=True)
+    memory = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [index("cluster", "until", "start"), index("cluster", "name")]
+
+
+class NodeStay(Interval):
+    """Why a node stays. `cause` is None while it starts or is being removed."""
+
+    cluster = cluster_key("node_stays")
+    node = models.ForeignKey(NodeLife, models.CASCADE, related_name="stays")
+    cause = models.CharField(max_length=NAME_LENGTH, null=True)
+    certainty = models.CharField(max_length=20, null=True)
+    ready = models.BooleanField(null=True)
+    pod = models.CharField(max_length=NAME_LENGTH, null=True)
+    idle_cpu = models.BigIntegerField(null=True)
+    idle_memory = models.BigIntegerField(null=True)
+    summary = models.TextField()
+    fix = models.TextField(null=True)
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+
+class BlockerTotal(Interval):
+    """The idle capacity of all the nodes that stay for one cause."""
+
+    cluster = cluster_key("blockers")
+    cause = models.CharField(max_length=NAME_LENGTH)
+    nodes = models.BigIntegerField()
+    idle_cpu = models.BigIntegerField(null=True)
+    idle_memory = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+
+class ZoneSize(Interval):
+    cluster = cluster_key("zone_sizes")
+    name = models.CharField(max_length=NAME_LENGTH)
+    nodes = models.BigIntegerField()
+    cpu = models.BigIntegerField()
+    memory = models.BigIntegerField()
+    requested_cpu = models.BigIntegerField()
+    requested_memory = models.BigIntegerField()
+    pending_pods = models.BigIntegerField()
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+
+class WorkloadSpread(Interval):
+    cluster = cluster_key("workload_spreads")
+    namespace = models.CharField(max_length=NAME_LENGTH)
+    kind = models.CharField(max_length=NAME_LENGTH)
+    name = models.CharField(max_length=NAME_LENGTH)
+    pods = models.JSONField()
+    """Pods by zone."""
+    skew = models.BigIntegerField()
+    max_skew = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]

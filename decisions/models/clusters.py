@@ -1,0 +1,118 @@
+"""Clusters, and what is known about watching them."""
+
+import zlib
+from datetime import timedelta
+
+import msgspec
+from django.db import models
+from django.utils import timezone
+
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.memory import Memory
+from decisions.models.text import NAME_LENGTH, to_json
+
+DEFAULT_INTERVAL = 15
+
+
+class Cluster(models.Model):
+    class Kind(models.TextChoices):
+        LIVE = "live"
+        IMPORTED = "imported"
+        DEMO = "demo"
+
+    class Origin(models.TextChoices):
+        FILE = "file"
+        COMMAND = "command"
+        SERVE = "serve"
+
+    name = models.CharField(max_length=100, unique=True)
+    """Letters, digits, `.`, `_` and `-`, so that it fits in a URL."""
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.LIVE)
+    title = models.TextField(default="")
+    description = models.TextField(default="")
+
+    origin = models.CharField(max_length=20, choices=Origin, default=Origin.COMMAND)
+    watched = models.BooleanField(default=True)
+    """False when it is not collected: it is imported, or no longer declared. Its history stays."""
+    context = models.TextField(default="")
+    in_cluster = models.BooleanField(default=False)
+    interval = models.PositiveIntegerField(default=DEFAULT_INTERVAL)
+    """Seconds between collections, or between imported frames."""
+    group_label = models.TextField(default="")
+    autoscaler_version = models.TextField(default="")
+    aws_region = models.TextField(default="")
+    aws_role = models.TextField(default="")
+
+    due_at = models.DateTimeField(default=timezone.now)
+    lease = models.CharField(max_length=32, default="")
+    lease_until = models.DateTimeField(null=True)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    first_observed_at = models.DateTimeField(null=True)
+    """Where its kept history starts."""
+    observed_at = models.DateTimeField(null=True)
+    """The time of the last recorded frame."""
+    attempted_at = models.DateTimeField(null=True)
+    collection_seconds = models.FloatField(null=True)
+    """How long the last successful collection took."""
+    last_error = models.TextField(default="")
+    """Empty once a collection succeeds."""
+    failing_since = models.DateTimeField(null=True)
+    collections = models.BigIntegerField(default=0)
+    failures = models.BigIntegerField(default=0)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_live(self) -> bool:
+        return self.kind == self.Kind.LIVE
+
+    @property
+    def options(self) -> Options:
+        return Options(autoscaler_version=self.autoscaler_version or None, group_label=self.group_label or None)
+
+    @property
+    def patience(self) -> timedelta:
+        """The longest silence that is neither staleness nor a gap."""
+        return timedelta(seconds=3 * self.interval + (self.collection_seconds or 0))
+
+
+class Checkpoint(models.Model):
+    """What the next collection starts from. It is large, so it is kept apart from the cluster's row."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="checkpoint")
+    at = models.DateTimeField()
+    packed_memory = models.BinaryField(default=b"")
+    snapshot = models.BinaryField(default=b"")
+    """The cluster's objects and the cursors, as the live source packs them."""
+
+    @property
+    def memory(self) -> Memory:
+        """An unreadable Memory starts afresh."""
+        try:
+            return msgspec.json.decode(zlib.decompress(self.packed_memory), type=Memory)
+        except (zlib.error, msgspec.DecodeError):
+            return Memory()
+
+
+def pack(value: Memory) -> bytes:
+    return zlib.compress(to_json(value).encode(), 1)
+
+
+class Coverage(models.Model):
+    """A spell in which a source was read without a break. Outside it, history is unseen rather than unchanged."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="coverage", db_index=False)
+    source = models.CharField(max_length=NAME_LENGTH)
+    start = models.DateTimeField()
+    end = models.DateTimeField()
+    """The last frame that had the source."""
+    ongoing = models.BooleanField(default=True)
+    """False once a collection has missed the source."""
+
+    class Meta:
+        indexes = [models.Index(fields=["cluster", "end"])]

@@ -1,0 +1,119 @@
+"""Node groups, their sizes, and the events that changed them."""
+
+from functools import cached_property
+
+import msgspec
+from django.db import models
+
+from decisions.diagnosis.analysis import Group, ScaleDown, ScaleUp
+from decisions.models.base import Interval, RecordManager, cluster_key, index
+from decisions.models.text import NAME_LENGTH
+
+
+class NodeGroup(models.Model):
+    """Its id outlives a change of name, such as from a label's value to the cloud's name."""
+
+    cluster = cluster_key("groups")
+    name = models.CharField(max_length=NAME_LENGTH)
+    aliases = models.JSONField(default=list)
+    zones = models.JSONField(default=list)
+    instance_type = models.CharField(max_length=NAME_LENGTH, null=True)
+    managed = models.BooleanField(null=True)
+    gone_at = models.DateTimeField(null=True)
+    sources = models.JSONField(default=list)
+    """What was read when it was last seen. It cannot be gone while one of these is unread."""
+    detail = models.TextField()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_group_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def latest(self) -> Group:
+        return msgspec.json.decode(self.detail, type=Group)
+
+
+class GroupSize(Interval):
+    """None is unknown. All are None while the source that knows the group is unread."""
+
+    cluster = cluster_key("group_sizes")
+    group = models.ForeignKey(NodeGroup, models.CASCADE, related_name="sizes", db_index=False)
+    target = models.BigIntegerField(null=True)
+    ready = models.BigIntegerField(null=True)
+    registered = models.BigIntegerField(null=True)
+    upcoming = models.BigIntegerField(null=True)
+    min = models.BigIntegerField(null=True)
+    max = models.BigIntegerField(null=True)
+    pending = models.BigIntegerField(null=True)
+    backoff = models.BooleanField(null=True)
+    healthy = models.BooleanField(null=True)
+    blocked = models.CharField(max_length=NAME_LENGTH, null=True)
+
+    class Meta:
+        indexes = [index("cluster", "until", "start"), index("group", "until", "start")]
+
+
+class ScaleUpEvent(models.Model):
+    cluster = cluster_key("scale_ups")
+    key = models.CharField(max_length=NAME_LENGTH)
+    """The analysis's id for it."""
+    at = models.DateTimeField()
+    """When it happened or, failing that, when it was first seen."""
+    requested = models.BigIntegerField()
+    rerun = models.BigIntegerField(null=True)
+    needed = models.BigIntegerField(null=True)
+    burst = models.CharField(max_length=NAME_LENGTH, default="")
+    """The key of the first scale-up for the same pods."""
+    burst_requested = models.BigIntegerField(null=True)
+    burst_needed = models.BigIntegerField(null=True)
+    outcome = models.CharField(max_length=20)
+    finished_at = models.DateTimeField(null=True)
+    workloads = models.JSONField(default=list)
+    summary = models.TextField()
+    detail = models.TextField()
+
+    objects = RecordManager()
+
+    class Meta:
+        indexes = [index("cluster", "at"), index("cluster", "burst")]
+        constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_scale_up_per_key")]
+
+    @cached_property
+    def scale_up(self) -> ScaleUp:
+        return msgspec.json.decode(self.detail, type=ScaleUp)
+
+
+class ScaleUpShare(models.Model):
+    """One group's part of a scale-up's plan."""
+
+    event = models.ForeignKey(ScaleUpEvent, models.CASCADE, related_name="shares")
+    group = models.ForeignKey(NodeGroup, models.CASCADE, related_name="scale_up_shares", db_index=False)
+    at = models.DateTimeField()
+    nodes = models.BigIntegerField()
+    before = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [index("group", "at")]
+
+
+class ScaleDownEvent(models.Model):
+    cluster = cluster_key("scale_downs")
+    key = models.CharField(max_length=NAME_LENGTH)
+    at = models.DateTimeField()
+    node = models.CharField(max_length=NAME_LENGTH)
+    group = models.ForeignKey(NodeGroup, models.SET_NULL, null=True, related_name="scale_downs", db_index=False)
+    summary = models.TextField()
+    detail = models.TextField()
+
+    objects = RecordManager()
+
+    class Meta:
+        indexes = [index("cluster", "at"), index("group", "at")]
+        constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_scale_down_per_key")]
+
+    @cached_property
+    def scale_down(self) -> ScaleDown:
+        return msgspec.json.decode(self.detail, type=ScaleDown)

@@ -1,0 +1,111 @@
+"""Why pods had no node, and findings about groups and scale-ups."""
+
+from functools import cached_property
+
+import msgspec
+from django.db import models
+
+from decisions.diagnosis.analysis import Finding, Workload
+from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.models.base import Interval, LightIntervalManager, cluster_key, index
+from decisions.models.text import NAME_LENGTH
+
+
+class Outcome(models.TextChoices):
+    """How a decision or a pod's wait ended. It is empty while that lasts."""
+
+    SCHEDULED = "scheduled", "Got a node"
+    DELETED = "deleted", "Deleted"
+    CHANGED = "changed", "The verdict changed"
+    UNKNOWN = "unknown", "No longer pending"
+
+
+class VerdictInterval(Interval):
+    cause = models.CharField(max_length=NAME_LENGTH)
+    certainty = models.CharField(max_length=20)
+    subject = models.CharField(max_length=NAME_LENGTH, default="")
+    summary = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def label(self) -> str:
+        return Cause(self.cause).label
+
+
+class Decision(VerdictInterval):
+    """One workload's pods under one cause, certainty and subject. The wording and `detail` are the latest."""
+
+    cluster = cluster_key("decisions")
+    namespace = models.CharField(max_length=NAME_LENGTH)
+    kind = models.CharField(max_length=NAME_LENGTH)
+    name = models.CharField(max_length=NAME_LENGTH)
+    since = models.DateTimeField(null=True)
+    """When its oldest pod became pending, which may be long before this verdict's `start`."""
+    pods = models.IntegerField()
+    peak_pods = models.IntegerField()
+    group = models.ForeignKey("NodeGroup", models.SET_NULL, null=True, related_name="decisions")
+    """The nearest group."""
+    outcome = models.CharField(max_length=20, choices=Outcome, default="")
+    detail = models.TextField()
+
+    objects = LightIntervalManager()
+
+    class Meta:
+        indexes = [index("cluster", "until", "start"), index("cluster", "name", "namespace", "until")]
+
+    @cached_property
+    def workload(self) -> Workload:
+        return msgspec.json.decode(self.detail, type=Workload)
+
+    @property
+    def needs_person(self) -> bool:
+        return self.cause not in EXPECTED_WAITS
+
+
+class PodCount(Interval):
+    """How many pods a decision held."""
+
+    cluster = cluster_key("pod_counts")
+    decision = models.ForeignKey(Decision, models.CASCADE, related_name="counts")
+    pods = models.IntegerField()
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+
+class PodWait(Interval):
+    """One pod that was seen pending, through all its verdicts. `start` is when it became pending."""
+
+    cluster = cluster_key("pod_waits")
+    uid = models.CharField(max_length=NAME_LENGTH)
+    namespace = models.CharField(max_length=NAME_LENGTH)
+    name = models.CharField(max_length=NAME_LENGTH)
+    decision = models.ForeignKey(Decision, models.CASCADE, related_name="last_waits")
+    """Its latest verdict."""
+    decisions = models.ManyToManyField(Decision, related_name="waits")
+    outcome = models.CharField(max_length=20, choices=Outcome, default="")
+    scheduled_at = models.DateTimeField(null=True)
+    node = models.CharField(max_length=NAME_LENGTH, default="")
+
+    class Meta:
+        indexes = [index("cluster", "until", "start"), index("cluster", "name")]
+
+
+class FindingRecord(VerdictInterval):
+    """One cause and subject. Its certainty, wording and `detail` are the latest."""
+
+    cluster = cluster_key("findings")
+    sources = models.JSONField(default=list)
+    """What it rests on. It cannot end while one of these is unread."""
+    detail = models.TextField()
+
+    objects = LightIntervalManager()
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+    @cached_property
+    def finding(self) -> Finding:
+        return msgspec.json.decode(self.detail, type=Finding)

@@ -1,0 +1,38 @@
+"""Turns an Analysis into history: intervals, written on change."""
+
+from django.db import transaction
+
+from decisions.diagnosis.analysis import Analysis
+from decisions.diagnosis.frame import Frame
+from decisions.models import Cluster
+from decisions.services.record import capacity, context, events, groups, verdicts
+from decisions.services.record.moment import Moment
+
+
+@transaction.atomic
+def record(cluster: Cluster, analysis: Analysis, frame: Frame | None = None) -> bool:
+    """False, with nothing written, unless the analysis is newer than the cluster's history.
+
+    The frame tells what was not read, and what became of pods that are no longer pending. Without it,
+    every source counts as read.
+    """
+    if analysis.at is None:
+        raise ValueError("An analysis without a time cannot be recorded.")
+    stored = Cluster.objects.select_for_update().values("observed_at", "first_observed_at").get(pk=cluster.pk)
+    if stored["observed_at"] is not None and analysis.at <= stored["observed_at"]:
+        return False
+    moment = Moment(cluster, analysis.at, frame, previous=stored["observed_at"])
+    group_ids = groups.record_groups(moment, analysis.groups)
+    verdicts.record_decisions(moment, analysis.workloads, group_ids)
+    verdicts.record_findings(moment, analysis.findings)
+    events.record_scale_ups(moment, analysis.scale_ups, group_ids)
+    events.record_scale_downs(moment, analysis.scale_downs, group_ids)
+    capacity.record_nodes(moment, analysis.nodes, group_ids)
+    capacity.record_totals(moment, analysis)
+    context.record_autoscaler(moment, analysis.autoscaler)
+    context.record_daemonsets(moment, analysis.daemonsets)
+    context.record_gaps(moment, analysis.gaps)
+    context.record_coverage(moment)
+    cluster.observed_at, cluster.first_observed_at = analysis.at, stored["first_observed_at"] or analysis.at
+    cluster.save(update_fields=["observed_at", "first_observed_at"])
+    return True

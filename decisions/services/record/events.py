@@ -1,0 +1,71 @@
+"""Records scale-ups and scale-downs, once each, however many frames tell of them."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import asdict, replace
+
+from decisions.diagnosis.analysis import ScaleDown, ScaleUp
+from decisions.models import ScaleDownEvent, ScaleUpEvent, ScaleUpShare
+from decisions.models.text import to_json
+from decisions.services.record.groups import GroupIds
+from decisions.services.record.moment import Moment
+from decisions.services.record.rows import as_name, batches, fields_of, fit
+
+_COUNTS = ("requested", "rerun", "needed", "burst_requested", "burst_needed")
+
+
+def record_scale_ups(moment: Moment, scale_ups: Sequence[ScaleUp], groups: GroupIds) -> None:
+    by_key = {as_name(scale_up.id): scale_up for scale_up in scale_ups}
+    events = moment.cluster.scale_ups.with_detail()
+    stored = {event.key: event for keys in batches(list(by_key)) for event in events.filter(key__in=keys)}
+    for key, scale_up in by_key.items():
+        event = stored.get(key)
+        if event is None:
+            _save_scale_up(ScaleUpEvent(cluster=moment.cluster, key=key, at=moment.at), scale_up, groups)
+        elif to_json(merged := _keep_what_is_known(event.scale_up, scale_up)) != event.detail:
+            event.shares.all().delete()
+            _save_scale_up(event, merged, groups)
+
+
+def _keep_what_is_known(old: ScaleUp, new: ScaleUp) -> ScaleUp:
+    """After a lost Memory, a scale-up is read again from less evidence."""
+    kept = {name: getattr(old, name) for name, value in asdict(new).items() if value in (None, "", (), {})}
+    if old.outcome not in ("unknown", "in-progress") and new.outcome in ("unknown", "in-progress"):
+        kept |= {"outcome": old.outcome, "summary": old.summary}
+    return replace(new, **kept)
+
+
+def _save_scale_up(event: ScaleUpEvent, scale_up: ScaleUp, groups: GroupIds) -> None:
+    row = fields_of(scale_up, *_COUNTS, "burst", "outcome", "finished_at", "workloads", "summary")
+    for name, value in fit(ScaleUpEvent, row).items():
+        setattr(event, name, value)
+    event.at, event.detail = scale_up.at or event.at, to_json(scale_up)
+    event.save()
+    ScaleUpShare.objects.bulk_create(
+        ScaleUpShare(
+            event=event,
+            group_id=groups.find_or_add(name),
+            at=event.at,
+            **fit(ScaleUpShare, {"nodes": nodes, "before": scale_up.before.get(name)}),
+        )
+        for name, nodes in scale_up.plan.items()
+    )
+
+
+def record_scale_downs(moment: Moment, scale_downs: Sequence[ScaleDown], groups: GroupIds) -> None:
+    by_key = {as_name(scale_down.id): scale_down for scale_down in scale_downs}
+    events = moment.cluster.scale_downs.with_detail()
+    stored = {event.key: event for keys in batches(list(by_key)) for event in events.filter(key__in=keys)}
+    for key, scale_down in by_key.items():
+        event = stored.get(key) or ScaleDownEvent(cluster=moment.cluster, key=key, at=moment.at)
+        if (detail := to_json(scale_down)) == event.detail:
+            continue
+        row = fit(ScaleDownEvent, fields_of(scale_down, "node", "summary"))
+        event.node, event.summary, event.detail = row["node"], row["summary"], detail
+        event.at = scale_down.at or event.at
+        event.group_id = groups.find(scale_down.group) or event.group_id or _last_group_of(moment, event.node)
+        event.save()
+
+
+def _last_group_of(moment: Moment, node: str) -> int | None:
+    return moment.cluster.nodes.filter(name=node).order_by("-pk").values_list("group_id", flat=True).first()

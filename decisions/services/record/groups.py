@@ -1,0 +1,110 @@
+"""Gives each group a lasting id, and records its size."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from decisions.diagnosis.analysis import Group
+from decisions.diagnosis.frame import Source
+from decisions.models import Change, GroupSize, NodeGroup
+from decisions.models.text import to_json
+from decisions.services.record.context import note_change
+from decisions.services.record.moment import Moment
+from decisions.services.record.rows import Row, Series, as_name, fields_of, fit, overwrite
+
+_FIGURES = ("target", "ready", "registered", "upcoming", "min", "max", "backoff", "healthy", "blocked")
+_SIZES = Series(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending"))
+_UNKNOWN = dict.fromkeys(_SIZES.exact)
+_KNOW_GROUPS = {Source.CLUSTER, Source.STATUS, Source.CLOUD}
+
+
+class GroupIds:
+    """Finds a group by its name, or by an alias that no other group has."""
+
+    def __init__(self, moment: Moment, rows: Sequence[Row]) -> None:
+        self._moment = moment
+        uses = Counter(alias for row in rows for alias in row["aliases"])
+        self._ids: dict[str, int] = {alias: row["id"] for row in rows for alias in row["aliases"] if uses[alias] == 1}
+        self._ids.update((row["name"], row["id"]) for row in rows)
+
+    def find(self, name: str | None) -> int | None:
+        return self._ids.get(as_name(name)) if name else None
+
+    def find_or_add(self, name: str) -> int:
+        """An event may name a group that is no longer there."""
+        name = as_name(name)
+        if name not in self._ids:
+            groups = self._moment.cluster.groups
+            self._ids[name] = groups.create(name=name, gone_at=self._moment.at, detail=to_json(Group(name=name))).pk
+        return self._ids[name]
+
+
+def record_groups(moment: Moment, groups: Sequence[Group]) -> GroupIds:
+    stored: dict[str, Row] = {row["name"]: dict(row) for row in moment.cluster.groups.values()}
+    by_name = {as_name(group.name): group for group in groups}
+    former = _former_names(by_name, stored)
+    rows, changed, sizes = [], [], []
+    for name, group in by_name.items():
+        old = stored.pop(former.get(name, name), None)
+        row = _describe(moment, group, old)
+        if old is None:
+            row["id"] = NodeGroup.objects.create(**row).pk
+        elif row != old:
+            changed.append(row)
+        rows.append(row)
+        pending = group.pending_pods if moment.listed("Pod") else None
+        sizes.append(fields_of(group, *_FIGURES) | {"group_id": row["id"], "pending": pending})
+    for old in stored.values():
+        if old["gone_at"] is None and moment.sources.issuperset(old["sources"]):
+            changed.append(old | {"gone_at": moment.at})
+        elif old["gone_at"] is None:
+            sizes.append(_UNKNOWN | {"group_id": old["id"]})
+    overwrite(NodeGroup, changed)
+    names = {row["id"]: row["name"] for row in rows}
+    for before, size in _SIZES.write(moment, sizes).opened:
+        if before is not None and size["max"] is not None:
+            _note_limits(moment, names[size["group_id"]], before, size)
+    return GroupIds(moment, [*rows, *stored.values()])
+
+
+def _describe(moment: Moment, group: Group, old: Row | None) -> Row:
+    known = fields_of(group, "zones", "instance_type", "managed")
+    aliases = {as_name(alias) for alias in group.aliases}
+    if old is not None:
+        known = {name: old[name] if value in (None, ()) else value for name, value in known.items()}
+        aliases.update(old["aliases"], [old["name"]])
+    row = known | {
+        "cluster_id": moment.cluster.pk,
+        "name": group.name,
+        "aliases": sorted(aliases - {as_name(group.name)}),
+        "gone_at": None,
+        "sources": sorted(moment.sources & _KNOW_GROUPS),
+        "detail": to_json(group),
+    }
+    return (old or {}) | fit(NodeGroup, row)
+
+
+def _former_names(groups: dict[str, Group], stored: dict[str, Row]) -> dict[str, str]:
+    """Pairs a new name with a vanished one that is its alias, or the other way round, if neither has a rival."""
+    vanished = stored.keys() - groups.keys()
+    by_alias = defaultdict(set)
+    for name in vanished:
+        for alias in stored[name]["aliases"]:
+            by_alias[alias].add(name)
+    candidates = {
+        name: by_alias[name] | vanished.intersection(map(as_name, group.aliases))
+        for name, group in groups.items()
+        if name not in stored
+    }
+    claims = Counter(old for olds in candidates.values() for old in olds)
+    return {name: old for name, olds in candidates.items() if len(olds) == 1 for old in olds if claims[old] == 1}
+
+
+def _note_limits(moment: Moment, name: str, before: Row, size: Row) -> None:
+    if before["max"] is None:
+        earlier = GroupSize.objects.filter(group_id=size["group_id"], end__isnull=False, max__isnull=False)
+        before = dict(earlier.order_by("-until").values("min", "max").first() or before)
+    moved = [end for end in ("min", "max") if None not in (before[end], size[end]) and before[end] != size[end]]
+    if moved:
+        old, new = (", ".join(f"{end} {row[end]}" for end in moved) for row in (before, size))
+        summary = f"The limits of {name} changed from {old} to {new}."
+        note_change(moment, Change.Kind.LIMITS, name, old, new, summary, group_id=size["group_id"])

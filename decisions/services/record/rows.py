@@ -1,0 +1,131 @@
+"""Writes rows on change. Rows are plain dicts here, since most are read only to be found unchanged."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import models
+
+from decisions.models.base import Interval
+from decisions.models.text import NAME_LENGTH, storable
+from decisions.services.record.moment import Moment
+
+Row = dict[str, Any]
+Key = tuple[Any, ...]
+_Item = TypeVar("_Item")
+_LARGEST = 2**63 - 1
+_BATCH = 500
+
+
+def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+
+
+def fields_of(item: object, *names: str) -> Row:
+    return {name: getattr(item, name) for name in names}
+
+
+def as_name(text: str) -> str:
+    return storable(text, NAME_LENGTH)
+
+
+def fit(model: type[models.Model], row: Row) -> Row:
+    """The row as the database will hold it."""
+    limits = _limits(model)
+    return {name: _fit(value, limits.get(name)) for name, value in row.items()}
+
+
+@cache
+def _limits(model: type[models.Model]) -> dict[str, int | None]:
+    return {column.name: column.max_length for column in model._meta.fields}
+
+
+def _fit(value: Any, limit: int | None = None) -> Any:
+    if isinstance(value, str):
+        return storable(value, limit)
+    if type(value) is int:
+        return max(-_LARGEST, min(value, _LARGEST))
+    if isinstance(value, dict):
+        return {storable(key): _fit(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_fit(item) for item in value]
+    return value
+
+
+def overwrite(model: type[models.Model], rows: Sequence[Row]) -> None:
+    """Saves whole rows by id. As an upsert it is many times faster than `bulk_update`."""
+    if rows:
+        model._default_manager.bulk_create(
+            [model(**row) for row in rows],
+            batch_size=_BATCH,
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=[name for name in rows[0] if name != "id"],
+        )
+
+
+@dataclass
+class Written:
+    ids: dict[Key, int] = field(default_factory=dict)
+    """The open interval of each wanted key, in the order given."""
+    opened: list[tuple[Row | None, Row]] = field(default_factory=list)
+    """Each new interval, after the one that it replaced."""
+    ended: list[Row] = field(default_factory=list)
+    """Those that nothing replaced."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """One kind of interval. Columns that are not named here are kept up to date in place."""
+
+    model: type[Interval]
+    key: tuple[str, ...]
+    exact: tuple[str, ...] = ()
+    """A change in one of these starts a new interval."""
+    drifting: tuple[str, ...] = ()
+    """So does a change in these, once the interval is as old as `settle`. That bounds the rows that noise costs."""
+    settle: timedelta = timedelta(0)
+
+    def key_of(self, row: Row) -> Key:
+        return tuple(row[name] for name in self.key)
+
+    def open_rows(self, moment: Moment) -> dict[Key, Row]:
+        columns = [column.attname for column in self.model._meta.fields if column.name != "until"]
+        rows = self.model.objects.current().filter(cluster=moment.cluster).values(*columns)
+        return {self.key_of(row): row for row in rows}
+
+    def write(
+        self,
+        moment: Moment,
+        wanted: Iterable[Row],
+        ends: Callable[[Row], bool] = lambda _: True,
+        stored: dict[Key, Row] | None = None,
+    ) -> Written:
+        """Makes `wanted` the open intervals. One that is not wanted stays open unless `ends` says that it is over."""
+        stored = self.open_rows(moment) if stored is None else stored
+        rows = {self.key_of(row): row for row in (fit(self.model, row) for row in wanted)}
+        written = Written(ended=[old for key, old in stored.items() if key not in rows and ends(old)])
+        updated = []
+        for key, row in rows.items():
+            old = stored.get(key)
+            written.ids[key] = old["id"] if old else 0
+            if old is not None and row.items() <= old.items():
+                continue
+            if old is None or self._is_new(moment, old, row):
+                written.opened.append((old, row))
+            else:
+                updated.append(old | row)
+        table = self.model.objects
+        for batch in batches([*written.ended, *(old for old, _ in written.opened if old)]):
+            table.filter(pk__in=[old["id"] for old in batch]).update(end=moment.at)
+        overwrite(self.model, updated)
+        start = {"cluster_id": moment.cluster.pk, "start": moment.at}
+        created = table.bulk_create([self.model(**start | row) for _, row in written.opened], batch_size=_BATCH)
+        written.ids.update((self.key_of(row), new.pk) for (_, row), new in zip(written.opened, created, strict=True))
+        return written
+
+    def _is_new(self, moment: Moment, old: Row, row: Row) -> bool:
+        settled = moment.at - old["start"] >= self.settle
+        return any(old[name] != row[name] for name in self.exact + (self.drifting if settled else ()))

@@ -1,0 +1,145 @@
+"""Records decisions with their pods, and findings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from decisions.diagnosis.analysis import Finding, PendingPod, Workload
+from decisions.diagnosis.frame import Source
+from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait
+from decisions.models.text import to_json
+from decisions.services.record.groups import GroupIds
+from decisions.services.record.moment import Moment
+from decisions.services.record.rows import Key, Row, Series, as_name, batches, fields_of, fit, overwrite
+
+_DECISIONS = Series(Decision, key=("namespace", "kind", "name", "cause", "certainty", "subject"))
+_COUNTS = Series(PodCount, key=("decision_id",), exact=("pods",))
+_WAITS = Series(PodWait, key=("namespace", "name", "uid"))
+_FINDINGS = Series(FindingRecord, key=("cause", "subject"))
+_SOURCE_OF_EVIDENCE = {"event": Source.EVENTS, "flags": Source.CLUSTER, "re-run": Source.CLUSTER}
+
+
+def record_decisions(moment: Moment, workloads: Sequence[Workload], groups: GroupIds) -> None:
+    merged = _merge(workloads)
+    pods = {
+        (as_name(workload.namespace), as_name(pod.name), as_name(pod.uid)): (key, pod)
+        for key, workload in merged.items()
+        for pod in _pending(workload)
+    }
+    decisions, waits = _DECISIONS.open_rows(moment), _WAITS.open_rows(moment)
+    endings = {key: _ending(moment, wait) for key, wait in waits.items() if key not in pods}
+    fates: dict[int, set[str | None]] = defaultdict(set)
+    for key, wait in waits.items():
+        fates[wait["decision_id"]].add(Outcome.CHANGED if key in pods else endings[key].get("outcome"))
+
+    written = _DECISIONS.write(
+        moment,
+        (_decision(workload, decisions.get(key), groups) for key, workload in merged.items()),
+        ends=lambda old: moment.listed("Pod") and None not in fates[old["id"]],
+        stored=decisions,
+    )
+    ended = {old["id"] for old in written.ended}
+    _set_outcomes({decision: fates[decision] for decision in ended})
+    counts = ({"decision_id": written.ids[key], "pods": len(workload.pods)} for key, workload in merged.items())
+    _COUNTS.write(moment, counts, ends=lambda old: old["decision_id"] in ended)
+    overwrite(PodWait, [waits[key] | ending for key, ending in endings.items() if ending])
+    _record_waits(moment, {key: (written.ids[verdict], pod) for key, (verdict, pod) in pods.items()}, waits)
+
+
+def _merge(workloads: Sequence[Workload]) -> dict[Key, Workload]:
+    """Entries that differ only in wording are one decision, in the first one's words."""
+    alike: dict[Key, list[Workload]] = defaultdict(list)
+    for workload in workloads:
+        alike[_DECISIONS.key_of(fit(Decision, fields_of(workload, *_DECISIONS.key)))].append(workload)
+    return {
+        key: replace(
+            entries[0],
+            pods=tuple(name for entry in entries for name in entry.pods),
+            pending=tuple(pod for entry in entries for pod in entry.pending),
+            since=_earliest(*(entry.since for entry in entries)),
+        )
+        for key, entries in alike.items()
+    }
+
+
+def _earliest(*times: datetime | None) -> datetime | None:
+    return min(filter(None, times), default=None)
+
+
+def _pending(workload: Workload) -> list[PendingPod]:
+    described = {pod.name: pod for pod in workload.pending}
+    return [described.get(name) or PendingPod(name=name) for name in workload.pods]
+
+
+def _decision(workload: Workload, old: Row | None, groups: GroupIds) -> Row:
+    return fields_of(workload, *_DECISIONS.key, "summary") | {
+        "since": _earliest(workload.since, old["since"] if old else None),
+        "pods": len(workload.pods),
+        "peak_pods": max(len(workload.pods), old["peak_pods"] if old else 0),
+        "group_id": groups.find(workload.nearest_group),
+        "detail": to_json(workload),
+    }
+
+
+def _ending(moment: Moment, wait: Row) -> Row:
+    """What became of a pod that has no verdict now. Empty if it may still be waiting."""
+    if moment.frame is None:
+        return {"end": moment.at, "outcome": Outcome.UNKNOWN}
+    pod = moment.frame.cluster.pods.get((wait["namespace"], wait["name"]))
+    if pod is None:
+        return {"end": moment.at, "outcome": Outcome.DELETED} if moment.listed("Pod") else {}
+    replaced = wait["uid"] and pod.uid and as_name(pod.uid) != wait["uid"]
+    if pod.node_name and not replaced:
+        bound = pod.scheduled.last_transition_time if pod.scheduled and pod.scheduled.status == "True" else None
+        # The cluster's clock may differ from ours.
+        at = max(wait["start"], min(bound or moment.at, moment.at))
+        return {"end": at, "outcome": Outcome.SCHEDULED, "scheduled_at": at, "node": as_name(pod.node_name)}
+    if replaced or pod.deleted:
+        return {"end": moment.at, "outcome": Outcome.DELETED}
+    return {"end": moment.at, "outcome": Outcome.UNKNOWN} if pod.is_finished else {}
+
+
+def _set_outcomes(fates: dict[int, set[str | None]]) -> None:
+    """A decision is not said to have ended well while any of its last pods still waits."""
+    order = (Outcome.CHANGED, Outcome.SCHEDULED, Outcome.DELETED)
+    by_outcome = defaultdict(list)
+    for decision, seen in fates.items():
+        by_outcome[next((outcome for outcome in order if outcome in seen), Outcome.UNKNOWN)].append(decision)
+    for outcome, decisions in by_outcome.items():
+        for batch in batches(decisions):
+            Decision.objects.filter(pk__in=batch).update(outcome=outcome)
+
+
+def _record_waits(moment: Moment, pods: dict[Key, tuple[int, PendingPod]], stored: dict[Key, Row]) -> None:
+    rows = (
+        dict(zip(_WAITS.key, key, strict=True))
+        | {
+            "decision_id": decision,
+            "start": stored[key]["start"] if key in stored else _earliest(pod.since, moment.at),
+        }
+        for key, (decision, pod) in pods.items()
+    )
+    ids = _WAITS.write(moment, rows, ends=lambda _: False, stored=stored).ids
+    link = PodWait.decisions.through
+    links = [
+        link(podwait_id=ids[key], decision_id=decision)
+        for key, (decision, _) in pods.items()
+        if key not in stored or stored[key]["decision_id"] != decision
+    ]
+    link.objects.bulk_create(links, batch_size=500, ignore_conflicts=True)
+
+
+def record_findings(moment: Moment, findings: Sequence[Finding]) -> None:
+    rows = (
+        fields_of(finding, "cause", "subject", "certainty", "summary")
+        | {"sources": _rests_on(moment, finding), "detail": to_json(finding)}
+        for finding in findings
+    )
+    _FINDINGS.write(moment, rows, ends=lambda old: moment.sources.issuperset(old["sources"]))
+
+
+def _rests_on(moment: Moment, finding: Finding) -> list[str]:
+    cited = {_SOURCE_OF_EVIDENCE.get(evidence.source, evidence.source) for evidence in finding.evidence}
+    return sorted(moment.sources & (cited | {Source.CLUSTER}))
