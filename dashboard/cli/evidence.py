@@ -1,0 +1,69 @@
+"""The arguments that name evidence, and the reading of it, for every command that works without a database."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from decisions.autoscaler.versions import parse_version
+from decisions.cluster.errors import InputError
+from decisions.diagnosis.frame import Frame, Options
+from decisions.sources.files import Progress, read_frames
+
+_QUIET_SECONDS = 0.5
+
+
+def add_evidence_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="files, folders or - for standard input, all about one incident (default: the current kube context)",
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="the output's form (default: text)")
+    parser.add_argument("--autoscaler-version", metavar="V", help="such as 1.30.2, when the evidence does not show it")
+    parser.add_argument("--group-label", metavar="KEY", help="the node label whose value names a node's group")
+    parser.add_argument("--context", metavar="NAME", help="the kube context to read when no path is given")
+
+
+def options_from(arguments: argparse.Namespace) -> Options:
+    version = arguments.autoscaler_version
+    if version is not None and parse_version(version) is None:
+        raise InputError(f"--autoscaler-version takes a version such as 1.30 or 1.30.2, not {version!r}")
+    return Options(version, arguments.group_label)
+
+
+def frames_from(arguments: argparse.Namespace, progress: Progress) -> Iterator[Frame]:
+    """Oldest first."""
+    if arguments.paths and arguments.context:
+        raise InputError("give paths or --context, not both")
+    if arguments.paths:
+        for frame in read_frames(arguments.paths, progress):
+            if not frame.timed:
+                progress(f"Analysing {len(frame.cluster.pods):,} pods on {len(frame.cluster.nodes):,} nodes")
+            yield frame
+    else:
+        from decisions.sources.live import read_live
+
+        if sys.stderr.isatty():
+            print("Reading the cluster...", file=sys.stderr)
+        yield read_live(arguments.context)
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    """One line on standard error, rewritten in place. It appears only on a terminal, and only for long work."""
+    due, shown = time.monotonic() + _QUIET_SECONDS, False
+
+    def show(text: str) -> None:
+        nonlocal shown
+        if time.monotonic() >= due and sys.stderr.isatty():
+            print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+            shown = True
+
+    try:
+        yield show
+    finally:
+        if shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,206 @@
+"""An analysis as text: what needs a person comes first, and a large cluster still fits a few screens."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from dashboard.cli.terminal import wrapped
+from decisions.cluster.quantity import describe_amount
+from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
+from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.verdict import Fix, Verdict
+
+_IN_FULL = 6
+_LISTED = 8
+_NAMES = 4
+_EVIDENCE = 3
+_EVIDENCE_LENGTH = 400
+_FIX_HEADINGS = {"now": "Now", "lasting": "Fix", "check": "Check"}
+_T = TypeVar("_T")
+
+
+def describe(analysis: Analysis) -> Iterator[str]:
+    stuck = [workload for workload in analysis.workloads if workload.cause not in EXPECTED_WAITS]
+    waiting = [workload for workload in analysis.workloads if workload.cause in EXPECTED_WAITS]
+    explained = {(workload.cause, workload.summary) for workload in stuck}
+    findings = [finding for finding in analysis.findings if (finding.cause, finding.summary) not in explained]
+    yield from _headline(analysis, stuck, waiting)
+    yield from _section("Needs a person", _stuck(stuck))
+    yield from _section("Findings", _findings(findings))
+    yield from _section("Waiting as expected", _waiting(waiting))
+    yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
+    yield from _section("Why nodes stay", _nodes(analysis))
+    yield from _section("Missing evidence", (line for gap in analysis.gaps for line in wrapped(gap, "- ")))
+    yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
+
+
+def _headline(analysis: Analysis, stuck: Sequence[Workload], waiting: Sequence[Workload]) -> Iterator[str]:
+    parts = []
+    if stuck:
+        parts.append(f"{_count(_pods(stuck), 'pod')} stuck in {_count(len(stuck), 'workload')}")
+    if waiting:
+        parts.append(f"{_count(_pods(waiting), 'pod')} waiting as expected")
+    if analysis.findings:
+        parts.append(_count(len(analysis.findings), "finding"))
+    headline = "; ".join(parts) or "This evidence shows no pending pod"
+    yield headline + (f", as of {_time(analysis.at)}." if analysis.at else ".")
+    autoscaler = analysis.autoscaler
+    name = f"Autoscaler {autoscaler.version}" if autoscaler.version else "Autoscaler (version unknown)"
+    yield from wrapped(f"{name}: {autoscaler.summary or 'state ' + autoscaler.state + '.'}")
+
+
+def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
+    body = list(lines)
+    if body:
+        yield from ("", title.upper(), *body)
+
+
+def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
+    """The most pods first. Workloads that are stuck for one reason are told once."""
+    groups: dict[tuple[Cause, str], list[Workload]] = {}
+    for workload in sorted(workloads, key=lambda workload: -len(workload.pods)):
+        groups.setdefault((workload.cause, workload.subject), []).append(workload)
+    return sorted(groups.values(), key=lambda group: -_pods(group))
+
+
+def _stuck(workloads: Sequence[Workload]) -> Iterator[str]:
+    groups = _by_root_cause(workloads)
+    if len(workloads) <= _IN_FULL:
+        # A cause that lies in each workload has its own numbers and fix for each.
+        groups = [part for group in groups for part in ([group] if group[0].subject else [[one] for one in group])]
+    for group in groups[:_LISTED]:
+        first, *others = group
+        since = f", pending since {_time(first.since)}" if first.since else ""
+        yield from _verdict(first, f"{first.kind} {_workload_name(first)}{since}")
+        if first.not_modelled:
+            yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
+        if others:
+            yield from _item("Same for", _some([_workload_name(other) for other in others]))
+    if groups[_LISTED:]:
+        yield ""
+        yield from _brief(groups[_LISTED:])
+
+
+def _waiting(workloads: Sequence[Workload]) -> Iterator[str]:
+    return _brief(_by_root_cause(workloads))
+
+
+def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
+    for group in groups[:_LISTED]:
+        names = _some([_workload_name(workload) for workload in group])
+        yield from wrapped(f"{group[0].cause}: {names}. {group[0].summary}", "- ")
+    yield from _rest(groups, _LISTED, "cause")
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[str]:
+    by_cause = _grouped((finding.cause, finding) for finding in findings)
+    for cause in sorted(by_cause, key=list(Cause).index):
+        first, *others = by_cause[cause]
+        yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if first.at else ""))
+        if others:
+            yield from _item("Same for", _some([other.subject for other in others]))
+
+
+def _verdict(verdict: Verdict, about: str) -> Iterator[str]:
+    yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", f"  {about}")
+    yield from wrapped(verdict.summary, "  ")
+    if verdict.also:
+        yield from _item("Then", ", ".join(f"{cause.label} [{cause}]" for cause in verdict.also))
+    if verdict.suspects:
+        yield from _item("Suspects", ", ".join(verdict.suspects))
+    waiting = verdict.waiting
+    answer = {True: "Helps.", False: "Does not help.", None: "Not known to help."}[waiting.helps]
+    until = f" Until {_time(waiting.until)}." if waiting.until else ""
+    yield from _item("Waiting", (waiting.summary or answer) + until)
+    for fix in sorted(verdict.fixes, key=lambda fix: list(_FIX_HEADINGS).index(fix.when)):
+        yield from _fix(fix)
+    for position, evidence in enumerate(verdict.evidence[:_EVIDENCE]):
+        yield from _item("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")
+
+
+def _fix(fix: Fix) -> Iterator[str]:
+    nodes = "" if fix.nodes is None else f": {_count(fix.nodes, 'new node')}"
+    yield from _item(
+        _FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else "")
+    )
+    # Neither is wrapped, so that each can be copied as it stands.
+    if fix.command:
+        yield f"{'':14}{fix.command}"
+    if fix.patch:
+        yield from (f"{'':14}{line}" for line in fix.patch.rstrip().split("\n"))
+
+
+def _scale_ups(scale_ups: Sequence[ScaleUp]) -> Iterator[str]:
+    if len(scale_ups) > _LISTED:
+        yield f"The last {_LISTED} of {len(scale_ups):,}:"
+    for scale_up in scale_ups[-_LISTED:]:
+        plan = _some([f"{group} +{nodes}" for group, nodes in scale_up.plan.items()])
+        needed = "unknown" if scale_up.needed is None else scale_up.needed
+        when = f"{_time(scale_up.at)}: " if scale_up.at else ""
+        counts = f"requested {scale_up.requested}, needed {needed}"
+        yield from wrapped(f"{when}{plan} ({counts}; outcome {scale_up.outcome})", "- ")
+
+
+def _nodes(analysis: Analysis) -> Iterator[str]:
+    by_cause = _grouped((node.stays, node) for node in analysis.nodes if node.stays)
+    blockers = {blocker.cause: blocker for blocker in analysis.blockers}
+    for cause in dict.fromkeys([*(cause for cause in blockers if cause in by_cause), *by_cause]):
+        nodes, blocker = by_cause[cause], blockers.get(cause)
+        idle = ""
+        if blocker and blocker.idle_cpu is not None and blocker.idle_memory is not None:
+            cpu, memory = describe_amount("cpu", blocker.idle_cpu), describe_amount("memory", blocker.idle_memory)
+            idle = f", {cpu} and {memory} idle"
+        yield f"- {cause.label} [{cause}]: {_count(len(nodes), 'node')}{idle}"
+        yield from _node(nodes[0])
+        if nodes[1:]:
+            yield from wrapped(f"Also {_some([node.name for node in nodes[1:]])}.", "  ")
+
+
+def _node(node: NodeReport) -> Iterator[str]:
+    yield from wrapped(f"{node.name}: {node.summary} {node.fix or ''}", "  ")
+
+
+def _unrecognised(lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"| {_cut(line.expandtabs())}" for line in lines[:_LISTED])
+    yield from _rest(lines, _LISTED, "line")
+
+
+def _grouped(pairs: Iterable[tuple[Cause, _T]]) -> dict[Cause, list[_T]]:
+    groups: dict[Cause, list[_T]] = {}
+    for cause, item in pairs:
+        groups.setdefault(cause, []).append(item)
+    return groups
+
+
+def _rest(items: Sequence[object], shown: int, noun: str) -> Iterator[str]:
+    if len(items) > shown:
+        yield f"... and {_count(len(items) - shown, 'more ' + noun)}; --format json lists them all."
+
+
+def _item(heading: str, text: str) -> list[str]:
+    return wrapped(text, f"  {heading + ':' if heading else '':10}")
+
+
+def _workload_name(workload: Workload) -> str:
+    name = f"{workload.namespace}/{workload.name}" if workload.namespace else workload.name
+    return name if len(workload.pods) < 2 else f"{name} ({len(workload.pods):,} pods)"
+
+
+def _pods(workloads: Iterable[Workload]) -> int:
+    return sum(len(workload.pods) or 1 for workload in workloads)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMES]) + (f" and {len(names) - _NAMES:,} more" if names[_NAMES:] else "")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _EVIDENCE_LENGTH else text[:_EVIDENCE_LENGTH] + "..."
+
+
+def _time(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"

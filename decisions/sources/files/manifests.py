@@ -1,0 +1,50 @@
+"""Files that a person wrote on purpose, such as manifests and configuration. Unlike in a paste, a fault is an error."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from decisions.cluster.decode import ObjectDecoder, plain_json
+from decisions.cluster.errors import InputError
+from decisions.cluster.state import ClusterObject
+from decisions.sources.files import limits
+from decisions.sources.files.content import as_text, as_utf8, load_path, naming, path_name, unpacked
+from decisions.sources.files.yaml_documents import load_yaml_documents
+
+
+def read_file_text(path: Path | str) -> str:
+    """A text file in any usual encoding, or standard input for `-`."""
+    with naming(path_name(path)):
+        content, whole = unpacked(load_path(path), limits.TEXT_BYTES)
+        if not whole:
+            raise InputError("its gzip data is cut short")
+        return as_text(as_utf8(content))
+
+
+def read_manifests(text: str) -> list[ClusterObject]:
+    """The objects in YAML or JSON text, lists included. Kinds that play no part in scheduling are left out."""
+    decoder = ObjectDecoder()
+    manifests = [manifest for document in _documents(text) for manifest in _flattened(document)]
+    if not manifests:
+        raise InputError("it holds no manifest")
+    return [item for manifest in manifests if (item := decoder.decode(plain_json(manifest))) is not None]
+
+
+def _documents(text: str) -> list[Any]:
+    try:
+        return [msgspec.json.decode(text.removeprefix("\ufeff"))]
+    except (msgspec.DecodeError, UnicodeError):
+        return load_yaml_documents(text)
+    except RecursionError as error:
+        raise limits.too_deep() from error
+
+
+def _flattened(document: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(document, dict) and isinstance(document.get("items"), list):
+        document = document["items"]
+    for manifest in document if isinstance(document, list) else [document]:
+        if not (isinstance(manifest, dict) and isinstance(manifest.get("kind"), str)):
+            raise InputError("it holds something that is not a Kubernetes manifest: each needs a `kind`")
+        yield manifest
