@@ -8,6 +8,9 @@ from typing import Any
 import dj_database_url
 
 from dashboard import environment
+from dashboard.access.settings import *  # noqa: F403
+from dashboard.api.settings import API_SETTINGS
+from dashboard.api.settings import SPECTACULAR_SETTINGS as SPECTACULAR_SETTINGS
 from decisions.cluster.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -24,7 +27,6 @@ HEARTBEAT_URL = environment.HEARTBEAT_URL.url("http", "https")
 _KEY_FILE = environment.secret_key_file()
 SECRET_KEY = environment.SECRET_KEY.text() or (_KEY_FILE.read_text().strip() if _KEY_FILE.exists() else "")
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -32,18 +34,28 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
     "decisions",
 ]
 MIDDLEWARE = [
+    "dashboard.access.edge.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "dashboard.access.gate.GateMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "dashboard.views.timezones.TimeZoneMiddleware",
 ]
 ROOT_URLCONF = "dashboard.urls"
 WSGI_APPLICATION = "dashboard.wsgi.application"
@@ -53,10 +65,12 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["dashboard.templatetags.page", "dashboard.templatetags.values"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "dashboard.access.gate.template_context",
             ],
         },
     }
@@ -66,8 +80,12 @@ STATICFILES_DIRS: list[Path | tuple[str, Path]] = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 REST_FRAMEWORK: dict[str, Any] = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "dashboard.access.rest.BearerToken",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["dashboard.access.rest.HasRole"],
+    **API_SETTINGS,
 }
 
 

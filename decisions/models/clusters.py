@@ -7,6 +7,7 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
+from decisions import links
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
@@ -66,6 +67,9 @@ class Cluster(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return links.cluster(self.name)
 
     @property
     def is_live(self) -> bool:

@@ -5,6 +5,7 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
+from decisions import links
 from decisions.diagnosis.analysis import Group, ScaleDown, ScaleUp
 from decisions.models.base import Interval, RecordManager, cluster_key, index
 from decisions.models.text import NAME_LENGTH
@@ -30,6 +31,9 @@ class NodeGroup(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return links.group(self.cluster.name, self.pk)
 
     @cached_property
     def latest(self) -> Group:
@@ -81,6 +85,9 @@ class ScaleUpEvent(models.Model):
         indexes = [index("cluster", "at"), index("cluster", "burst")]
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_scale_up_per_key")]
 
+    def get_absolute_url(self) -> str:
+        return links.scale_up(self.cluster.name, self.pk)
+
     @cached_property
     def scale_up(self) -> ScaleUp:
         return msgspec.json.decode(self.detail, type=ScaleUp)
@@ -113,6 +120,9 @@ class ScaleDownEvent(models.Model):
     class Meta:
         indexes = [index("cluster", "at"), index("group", "at")]
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_scale_down_per_key")]
+
+    def get_absolute_url(self) -> str:
+        return links.scale_down(self.cluster.name, self.pk)
 
     @cached_property
     def scale_down(self) -> ScaleDown:

@@ -5,6 +5,7 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
+from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
 from decisions.models.base import Interval, LightIntervalManager, cluster_key, index
@@ -54,6 +55,9 @@ class Decision(VerdictInterval):
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("cluster", "name", "namespace", "until")]
+
+    def get_absolute_url(self) -> str:
+        return links.decision(self.cluster.name, self.pk)
 
     @cached_property
     def workload(self) -> Workload:
@@ -105,6 +109,9 @@ class FindingRecord(VerdictInterval):
 
     class Meta:
         indexes = [index("cluster", "until", "start")]
+
+    def get_absolute_url(self) -> str:
+        return links.finding(self.cluster.name, self.pk)
 
     @cached_property
     def finding(self) -> Finding:

@@ -1,0 +1,69 @@
+"""Tags for the frame of a page: links that keep the reader's choices, icons, and code to copy."""
+
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.contrib.staticfiles import finders
+from django.templatetags.static import static
+from django.utils.html import format_html
+
+from dashboard.templatetags.icons import ICONS
+
+register = template.Library()
+
+CARRIED = ("range", "from", "at", "tz")
+
+
+@register.simple_tag
+@cache
+def asset(name: str) -> str:
+    """A static file's URL, which changes with its content."""
+    return f"{static(name)}?v={zlib.crc32(Path(str(finders.find(name))).read_bytes()):x}"
+
+
+@register.simple_tag
+@cache
+def icon(name: str) -> str:
+    return format_html('<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>', ICONS[name])
+
+
+@register.simple_tag(takes_context=True)
+def href(context: template.Context, target: Any, **changes: object) -> str:
+    """A path or a record's page, with this page's time range and zone. An empty value drops a parameter."""
+    path = target if isinstance(target, str) else target.get_absolute_url()
+    given = request.GET if (request := context.get("request")) else {}
+    query = {name: given.get(name) for name in CARRIED} | changes
+    text = urlencode({name: value for name, value in query.items() if value not in (None, "")}, safe=":/")
+    return f"{path}?{text}" if text else path
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.Context, target: Any, label: str, icon_name: str, exact: bool = False) -> str:
+    """Nothing if `target` is empty, as after a `{% url ... as target %}` that found no page."""
+    if not target:
+        return ""
+    path = target if isinstance(target, str) else target.get_absolute_url()
+    here = request.path if (request := context.get("request")) else ""
+    is_current = here == path if exact else here.startswith(path)
+    return format_html(
+        '<a href="{}" aria-current="{}">{}{}</a>',
+        href(context, path),
+        "page" if is_current else "false",
+        icon(icon_name),
+        label,
+    )
+
+
+@register.simple_tag
+def copyable(text: str, what: str = "command") -> str:
+    return format_html(
+        '<div class="code"><pre tabindex="0">{}</pre>'
+        '<button type="button" class="small" data-copy aria-label="Copy the {}">{}<span>Copy</span></button></div>',
+        text.rstrip("\n"),
+        what,
+        icon("copy"),
+    )

@@ -1,0 +1,1 @@
+"""The pages. They only present: every read is in `decisions.queries`."""

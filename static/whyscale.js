@@ -1,0 +1,82 @@
+// What every page does in the browser. It loads before the body, so that a chosen theme never flashes.
+"use strict";
+
+(() => {
+  const root = document.documentElement;
+  const announce = (text) => (document.getElementById("announcer").textContent = text);
+
+  // Storage throws where cookies are blocked. The theme then lasts for one page.
+  const storage = (use) => {
+    try {
+      return use(localStorage);
+    } catch {
+      return null;
+    }
+  };
+  root.classList.add("scripted");
+  root.dataset.theme = storage((kept) => kept.getItem("theme")) ?? "system";
+
+  function switchTheme() {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const next = (root.dataset.theme === "system" ? system : root.dataset.theme) === "dark" ? "light" : "dark";
+    root.dataset.theme = next === system ? "system" : next;
+    storage((kept) => kept.setItem("theme", root.dataset.theme));
+    document.dispatchEvent(new Event("whyscale:theme"));
+    announce(`The theme is ${next}.`);
+  }
+
+  function switchZone() {
+    const url = new URL(location);
+    if (url.searchParams.has("tz")) url.searchParams.delete("tz");
+    else url.searchParams.set("tz", Intl.DateTimeFormat().resolvedOptions().timeZone);
+    location.assign(url);
+  }
+
+  async function copy(button) {
+    const code = button.parentElement.querySelector("pre");
+    let copied = true;
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+    } catch {
+      // Plain HTTP has no clipboard API.
+      getSelection().selectAllChildren(code);
+      copied = document.execCommand("copy");
+    }
+    const label = button.querySelector("span");
+    announce((label.textContent = copied ? "Copied" : "Press Ctrl+C"));
+    setTimeout(() => (label.textContent = "Copy"), 2000);
+  }
+
+  const clicks = {
+    "data-copy": copy,
+    "data-theme-switch": switchTheme,
+    "data-zone-switch": switchZone,
+    "data-menu": (button) => button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") === "false"),
+  };
+  document.addEventListener("click", (event) => {
+    for (const [attribute, act] of Object.entries(clicks)) {
+      const target = event.target.closest(`[${attribute}]`);
+      if (target) act(target);
+    }
+  });
+
+  document.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select")) return;
+    event.preventDefault();
+    document.getElementById("search")?.focus();
+  });
+
+  // A keyboard can only scroll what it can focus.
+  function markScrollers() {
+    for (const box of document.querySelectorAll(".scroll")) {
+      if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+    }
+  }
+  for (const name of ["DOMContentLoaded", "whyscale:refreshed"]) document.addEventListener(name, markScrollers);
+  addEventListener("resize", markScrollers);
+})();
