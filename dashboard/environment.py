@@ -87,6 +87,17 @@ RETENTION_DAYS = _declare("WHYSCALE_RETENTION_DAYS", "How many days of a watched
 HEARTBEAT_URL = _declare("WHYSCALE_HEARTBEAT_URL", "Fetched once a minute while collection works.", secret=True)
 LOG_FORMAT = _declare("WHYSCALE_LOG_FORMAT", "`json`, `text`, or `auto` for text on a terminal.", "auto")
 LOG_LEVEL = _declare("WHYSCALE_LOG_LEVEL", "`debug`, `info`, `warning` or `error`.", "info")
+LOGIN = _declare("WHYSCALE_LOGIN", "`true` requires a login, and lets other machines connect.", "false")
+ALLOWED_HOSTS = _declare("WHYSCALE_ALLOWED_HOSTS", "With a login, host names to answer to besides the base URL's.")
+PROXY_COUNT = _declare("WHYSCALE_PROXY_COUNT", "How many proxies add to X-Forwarded-For: 1 with https, else 0.")
+MAX_UPLOAD_MB = _declare("WHYSCALE_MAX_UPLOAD_MB", "The largest request body, in MiB.", "32")
+OIDC_ISSUER = _declare("WHYSCALE_OIDC_ISSUER", "The OpenID Connect issuer's URL. With it, a login is required.")
+OIDC_CLIENT_ID = _declare("WHYSCALE_OIDC_CLIENT_ID", "Whyscale's client id at the issuer.")
+OIDC_CLIENT_SECRET = _declare("WHYSCALE_OIDC_CLIENT_SECRET", "Whyscale's client secret at the issuer.", secret=True)
+OIDC_SCOPES = _declare("WHYSCALE_OIDC_SCOPES", "The scopes to ask for.", "openid profile email")
+OIDC_GROUPS_CLAIM = _declare("WHYSCALE_OIDC_GROUPS_CLAIM", "The claim that lists a person's groups.", "groups")
+OIDC_ADMINS = _declare("WHYSCALE_OIDC_ADMINS", "Who is an admin: `group:NAME`, `email:ADDRESS`, `domain:NAME`, ...")
+OIDC_VIEWERS = _declare("WHYSCALE_OIDC_VIEWERS", "Who is a viewer, in the same form.")
 
 
 def data_folder() -> Path:

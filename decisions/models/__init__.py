@@ -1,5 +1,7 @@
 """The records. `decisions.services` writes them and `decisions.queries` reads them."""
 
+from decisions.models.access import ApiToken as ApiToken
+from decisions.models.access import LoginAttempt as LoginAttempt
 from decisions.models.capacity import BlockerTotal as BlockerTotal
 from decisions.models.capacity import NodeLife as NodeLife
 from decisions.models.capacity import NodeStay as NodeStay
