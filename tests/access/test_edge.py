@@ -24,7 +24,7 @@ def test_not_loopback(host):
     assert not is_loopback(host)
 
 
-@pytest.mark.parametrize("path", [PAGE, "/healthz", "/static/access.css"])
+@pytest.mark.parametrize("path", [PAGE, "/healthz", "/static/whyscale.css"])
 def test_with_no_login_only_this_machine_is_served(client, path):
     assert client.get(path).status_code == 200
     refused = client.get(path, REMOTE_ADDR=ELSEWHERE)
