@@ -64,6 +64,7 @@ class Change(Enum):
     SAMPLE_NOT_BEING_DELETED = "1.33", "a node being deleted is no sample"
     UNREADY_SAMPLES = "1.35", "unready nodes can be samples"
     # Readiness and upcoming nodes.
+    CLOUD_TELLS_DELETED = "1.26", "a node is deleted when its instance is gone, not when it is tainted"
     STARTING_NODES_REPLACED = "1.27", "a starting node leaves the snapshot for its upcoming copy"
     LIMIT_COUNTS_SNAPSHOT_NODES = "1.35", "--max-nodes-total counts every node of the snapshot"
     UPCOMING_NEEDS_REQUEST = "1.36", "upcoming nodes need an open request and no backoff"

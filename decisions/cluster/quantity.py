@@ -29,6 +29,10 @@ def parse_resources(quantities: Mapping[str, Quantity]) -> Resources:
     return {name: parse_amount(name, quantity) for name, quantity in quantities.items()}
 
 
+def exact_quantities(resources: Resources) -> dict[str, Quantity]:
+    return {name: f"{amount}m" if name == "cpu" else str(amount) for name, amount in resources.items()}
+
+
 def is_bytes(resource: str) -> bool:
     return resource in ("memory", "ephemeral-storage", "storage") or resource.startswith("hugepages-")
 

@@ -7,6 +7,7 @@ from itertools import chain
 
 from decisions.cluster.controllers import Controller, PodDisruptionBudget
 from decisions.cluster.events import Event
+from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
@@ -38,7 +39,6 @@ class ClusterState:
                 others[kind_of(item), item.namespace, item.name or len(others)] = item
         rest = self._others = list(others.values())
         self.listed = frozenset(chain(listed, (kind for kind, _, _ in others), ["Pod"] if pods else []))
-        self.pods = pods
         self.nodes = {item.name: item for item in rest if isinstance(item, Node)}
         self.events = [item for item in rest if isinstance(item, Event)]
         self.controllers = {
@@ -52,6 +52,7 @@ class ClusterState:
         self.namespaces = {item.name: item for item in rest if isinstance(item, Namespace)}
         self.priority_classes = {item.name: item for item in rest if isinstance(item, PriorityClass)}
         self.config_maps = [item for item in rest if isinstance(item, ConfigMap)]
+        self.pods = keep_identities_if_selected(pods, self.budgets)
         self.leases = [item for item in rest if isinstance(item, Lease)]
 
     def objects(self) -> Iterator[ClusterObject]:
@@ -69,6 +70,10 @@ class ClusterState:
                     by_node[pod.node_name] = [pod]
         return by_node
 
+    @cached_property
+    def shapes(self) -> set[Shape]:
+        return {pod.shape for pod in self.pods.values()}
+
     @property
     def unbound_pods(self) -> list[Pod]:
         return self.pods_by_node[""]
@@ -80,6 +85,18 @@ class ClusterState:
     @cached_property
     def daemonsets(self) -> list[Controller]:
         return [controller for controller in self.controllers.values() if controller.kind == "DaemonSet"]
+
+    @cached_property
+    def namespace_labels(self) -> dict[str, dict[str, str]]:
+        """A namespace that was not listed still has the label that names it."""
+        names = {namespace for namespace, _ in self.pods} | self.namespaces.keys()
+        listed = {name: namespace.labels for name, namespace in self.namespaces.items()}
+        return {name: {"kubernetes.io/metadata.name": name} | listed.get(name, {}) for name in names}
+
+    @cached_property
+    def scheduler_misses_claims(self) -> bool:
+        messages = (pod.scheduled.message for pod in self.unbound_pods if pod.scheduled)
+        return any("persistentvolumeclaim" in message and "not found" in message for message in messages)
 
     def pod(self, key: str) -> Pod | None:
         """By `namespace/name`."""

@@ -1,7 +1,16 @@
 """What earlier frames taught. It is stored between collections, so every field has a default."""
 
+from datetime import datetime
+
 from msgspec import Struct
+
+from decisions.autoscaler.testimony import Testimony
+from decisions.estimator.template_source import LastNode
 
 
 class Memory(Struct, frozen=True, kw_only=True):
-    pass
+    testimony: Testimony = Testimony()
+    last_nodes: dict[str, LastNode] = {}
+    """By group."""
+    doubts: dict[str, datetime] = {}
+    """Since when each workload has been in a state that is normal for a moment and a fault if it lasts."""

@@ -1,0 +1,45 @@
+"""A rejection, as data."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from decisions.cluster.nodes import Taint
+from decisions.cluster.podspec import SpreadConstraint
+from decisions.cluster.selectors import NodeSelector
+from decisions.estimator.demand import HostPort
+from decisions.estimator.host import Host
+from decisions.estimator.terms import Term
+
+
+class Rule(Enum):
+    CORDON = auto()
+    TAINT = auto()
+    SELECTOR = auto()
+    PORT = auto()
+    RESOURCE = auto()
+    SIDECAR = auto()
+    CLAIM = auto()
+    """The claim can be used on no node."""
+    VOLUME_IN_USE = auto()
+    VOLUME_LIMIT = auto()
+    VOLUME_TOPOLOGY = auto()
+    SPREAD_KEY = auto()
+    SPREAD_SKEW = auto()
+    AFFINITY = auto()
+    ANTI_AFFINITY = auto()
+    EXISTING_ANTI_AFFINITY = auto()
+
+
+class Failure(NamedTuple):
+    plugin: str
+    rule: Rule
+    detail: str
+    key: str = ""
+    """The resource, the topology key or the claim."""
+    subject: Taint | Term | SpreadConstraint | HostPort | NodeSelector | None = None
+    requested: int | None = None
+    available: int | None = None
+
+
+Check = Callable[[Host], Sequence[Failure]]

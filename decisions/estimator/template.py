@@ -1,0 +1,41 @@
+"""The node that the autoscaler imagines a group would add."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from decisions.cluster.names import HOSTNAME
+from decisions.cluster.nodes import Node, Taint
+from decisions.cluster.pods import Shape
+from decisions.cluster.quantity import Resources, exact_quantities
+
+Origin = Literal["node", "cached", "cloud", "snapshot"]
+
+
+class Template(Struct, frozen=True):
+    node: Node
+    pods: tuple[Shape, ...] = ()
+    """The DaemonSet and mirror pods that it starts with."""
+    origin: Origin = "node"
+    own_keys: tuple[str, ...] = (HOSTNAME,)
+    """The labels of which each copy gets its own value."""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.node.labels
+
+    def with_labels(self, labels: Mapping[str, str | None]) -> "Template":
+        """None removes a label."""
+        merged = {key: value for key, value in {**self.labels, **labels}.items() if value is not None}
+        return replace(self, node=replace(self.node, metadata=replace(self.node.metadata, labels=merged)))
+
+    def with_taints(self, taints: Iterable[Taint]) -> "Template":
+        return replace(self, node=replace(self.node, spec=replace(self.node.spec, taints=tuple(taints))))
+
+    def with_resources(self, resources: Resources) -> "Template":
+        exact = exact_quantities(resources)
+        status = self.node.status
+        status = replace(status, capacity=status.capacity | exact, allocatable=status.allocatable | exact)
+        return replace(self, node=replace(self.node, status=status))
