@@ -1,5 +1,6 @@
 # All that Whyscale may do in a cluster: read, and never Secrets.
 # If the autoscaler does not run in kube-system, change the namespace of the Role and the RoleBinding.
+# If its flags rename its status ConfigMap or its lease, change the Role's resourceNames.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -18,22 +19,22 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [events, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -60,10 +61,12 @@ rules:
     verbs: [get]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch]
+    resourceNames: [cluster-autoscaler-priority-expander, cluster-autoscaler-status]
+    verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch]
+    resourceNames: [cluster-autoscaler]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

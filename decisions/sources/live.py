@@ -4,13 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from decisions.cluster.cloud import CloudState
+from msgspec import structs
+
+from decisions.autoscaler.installation import Installation, find_installation
+from decisions.autoscaler.status import find_status
 from decisions.cluster.errors import InputError
-from decisions.diagnosis.frame import Frame, Source
+from decisions.cluster.state import ClusterState
+from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.sources.aws.membership import Clues
+from decisions.sources.aws.read import read_cloud
 from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClusterError
 from decisions.sources.kubernetes.api import Api
+from decisions.sources.kubernetes.autoscaler import read_leader_log, read_metrics, read_settings
 from decisions.sources.kubernetes.credentials import current_context
-from decisions.sources.kubernetes.objects import identify, read_objects
+from decisions.sources.kubernetes.objects import Identity, identify, read_objects
 from decisions.sources.snapshot import Cursors, Moment, Snapshot, SnapshotCache, digest, schema
 from decisions.sources.table import pack
 
@@ -28,6 +35,7 @@ __all__ = [
 
 # However unlikely a missed change is, it must not last for ever.
 _LIST_AGAIN_AFTER = timedelta(hours=6)
+_TOLERATED_SKEW = timedelta(seconds=30)
 _snapshots = SnapshotCache()
 
 
@@ -52,20 +60,30 @@ def collect(
     """`load_snapshot` is called only when this process does not hold the snapshot. Raises UnreadableClusterError."""
     api = Api(connection)
     identity = identify(api)
+    at, clock_gaps = _cluster_time(now, api.clock_skew)
     before = Cursors.read(cursors)
     previous = _previous(connection, before, load_snapshot)
-    resumes = (
-        previous is not None
-        and before.listed_at is not None
-        and abs(now - before.listed_at) < _LIST_AGAIN_AFTER
-        and before.cluster_uid == identity.uid
-        and not identity.is_behind(before.versions)
-    )
+    resumes = previous is not None and _can_resume(before, identity, now)
     objects = read_objects(api, previous.tables if previous else {}, before.versions if resumes else {}, identity.head)
+
+    tables_alone = Snapshot(objects.tables, moment=Moment(listed=objects.listed))
+    settings = read_settings(api, find_installation(tables_alone.autoscaler()))
     moment = Moment(
-        at=now, listed=objects.listed, gaps=tuple(objects.gaps()), server_version=identity.server_version or None
+        at=at,
+        listed=objects.listed | settings.listed,
+        config_maps=tuple(settings.config_maps),
+        leases=tuple(settings.leases),
+        server_version=identity.server_version or None,
     )
-    snapshot = Snapshot(objects.tables, CloudState(), moment)
+    cluster = replace(tables_alone, moment=moment).cluster()
+    installation = find_installation(cluster)
+    log = read_leader_log(api, cluster, installation, before.log, at)
+    metrics, metrics_gaps = read_metrics(api, installation) if connection.metrics else (None, [])
+    cloud = read_cloud(connection, cluster.nodes.values(), _clues(cluster, installation))
+    gaps = (*objects.gaps(), *settings.gaps, *log.gaps, *metrics_gaps, *cloud.gaps, *clock_gaps)
+    frame = Frame(at, cluster, log.records, metrics, cloud.cloud, gaps, server_version=moment.server_version)
+
+    snapshot = Snapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=gaps))
     written = None if previous and _holds(previous, snapshot) else snapshot.write()
     after = Cursors(
         schema=schema(),
@@ -73,10 +91,11 @@ def collect(
         cluster_uid=identity.uid,
         versions=objects.versions,
         listed_at=before.listed_at if resumes else now,
-        moment=moment,
+        log=log.cursor,
+        moment=snapshot.moment,
     )
     _snapshots.put(connection, after.snapshot, snapshot)
-    return Collection(_frame(snapshot), frozenset(objects.seen), pack(after), written)
+    return Collection(frame, frozenset(objects.seen | _others_seen(frame)), pack(after), written)
 
 
 def read_live(context: str | None = None) -> Frame:
@@ -84,12 +103,14 @@ def read_live(context: str | None = None) -> Frame:
 
 
 def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
-    """The cluster and the cloud, with no log. Its time is the last collection's with `cursors`, else the last change's."""
+    """The cluster and the cloud, with no log. It dates from the last change or, with `cursors`, the last collection."""
     decoded = Snapshot.read(snapshot)
     if decoded is None:
         raise InputError("The cluster's stored snapshot cannot be read. The next collection rebuilds it.")
     latest = Cursors.read(cursors)
-    return _frame(replace(decoded, moment=latest.moment) if latest.snapshot == digest(snapshot) else decoded)
+    moment = latest.moment if latest.snapshot == digest(snapshot) else decoded.moment
+    cluster = replace(decoded, moment=moment).cluster()
+    return Frame(moment.at, cluster, cloud=decoded.cloud, gaps=moment.gaps, server_version=moment.server_version)
 
 
 def snapshot_of(frame: Frame) -> bytes:
@@ -111,8 +132,34 @@ def _holds(old: Snapshot, new: Snapshot) -> bool:
     return same_tables and old.cloud == new.cloud and old.moment.listed == new.moment.listed
 
 
-def _frame(snapshot: Snapshot) -> Frame:
-    moment = snapshot.moment
-    return Frame(
-        moment.at, snapshot.cluster(), cloud=snapshot.cloud, gaps=moment.gaps, server_version=moment.server_version
-    )
+def _can_resume(cursors: Cursors, identity: Identity, now: datetime) -> bool:
+    recent = cursors.listed_at is not None and abs(now - cursors.listed_at) < _LIST_AGAIN_AFTER
+    return recent and cursors.cluster_uid == identity.uid and not identity.is_behind(cursors.versions)
+
+
+def _cluster_time(now: datetime, skew: timedelta) -> tuple[datetime, list[Gap]]:
+    """Ages are taken against the cluster's own times. By a fast clock, a live autoscaler would look dead."""
+    if abs(skew) <= _TOLERATED_SKEW:
+        return now, []
+    seconds = abs(skew.total_seconds())
+    amount = f"{seconds / 60:.0f} minutes" if seconds >= 120 else "over half a minute"
+    side = "behind" if skew > timedelta() else "ahead of"
+    text = f"This machine's clock is {amount} {side} the API server's, whose time is used. Set both by NTP."
+    return now + skew, [Gap(Source.CLUSTER, text)]
+
+
+def _clues(cluster: ClusterState, installation: Installation) -> Clues:
+    status, flags = find_status(cluster), installation.flags
+    names = frozenset((*(status.groups if status else ()), *flags.named_bounds("nodes")))
+    return Clues(names, tuple(flags.discovery_tags))
+
+
+def _others_seen(frame: Frame) -> set[Source]:
+    troubled = {gap.source for gap in frame.gaps}
+    read = {
+        Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
+        Source.LOG: frame.log is not None and Source.LOG not in troubled,
+        Source.METRICS: frame.metrics is not None,
+        Source.CLOUD: frame.cloud.auto_scaling_groups is not None,
+    }
+    return {source for source, was_read in read.items() if was_read}

@@ -13,7 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from decisions.cluster.cloud import CloudState
+from decisions.cluster.controllers import Controller
 from decisions.cluster.decode import RESOURCE_TYPES
+from decisions.cluster.pods import Pod
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState, kind_of
 from decisions.diagnosis.frame import Frame, Gap
@@ -118,6 +120,13 @@ class Snapshot:
         moment = self.moment
         fresh = (table.objects.values() for kind, table in self.tables.items() if kind in moment.listed)
         return ClusterState(chain(*fresh, moment.config_maps, moment.leases), moment.listed)
+
+    def autoscaler(self) -> ClusterState:
+        """Its pods and controllers alone, which is enough to tell where its other objects are."""
+        items = (
+            item for kind, table in self.tables.items() if kind in self.moment.listed for item in table.objects.values()
+        )
+        return ClusterState(item for item in items if isinstance(item, (Pod, Controller)) and item.process)
 
 
 def digest(data: bytes) -> str:

@@ -103,8 +103,8 @@ class ControlPlane(ExitStack):
         self.admin.apply((ROOT / "deploy/rbac.yaml").read_text(), keep=True)
         token = self.admin.token_for("whyscale", "whyscale")
         reader = Admin(self.api_server.url, token, self.api_server.certificate)
-        paths = ("/api/v1/nodes", "/api/v1/namespaces/kube-system/configmaps")
-        wait_until(lambda: all(reader.send("GET", path).status == 200 for path in paths), "the role to take effect")
+        paths = ("/api/v1/nodes", "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
+        wait_until(lambda: all(reader.send("GET", path).status != 403 for path in paths), "the role to take effect")
         return token
 
     @cached_property

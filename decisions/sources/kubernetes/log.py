@@ -1,0 +1,168 @@
+"""Follows the leading autoscaler's log from one collection to the next, with no line lost unnoticed or read twice.
+
+The cursor is the last line read. Each read starts a little before it, by the kubelet's own clock, and looks for it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from decisions.autoscaler.log import LogRecord, read_log
+from decisions.cluster.pods import Pod
+from decisions.diagnosis.frame import Gap, Source
+from decisions.sources.kubernetes.api import Api, ApiError
+from decisions.sources.kubernetes.objects import GRANT
+from decisions.sources.snapshot import LogCursor, LogPosition, digest
+
+# As long as events are kept, so that the two tell the same story.
+_FIRST_READ_SECONDS = 3600
+_MOST_LINES = 100_000
+_OVERLAP = timedelta(seconds=5)
+_HANDOVER = timedelta(seconds=60)
+_ELSEWHERE = "If your log store has those lines, give them to `whyscale explain`."
+
+
+@dataclass(frozen=True, slots=True)
+class LogReading:
+    cursor: LogCursor
+    records: tuple[LogRecord, ...] | None = None
+    gaps: tuple[Gap, ...] = ()
+
+
+@dataclass(slots=True)
+class _Stretch:
+    position: LogPosition
+    lines: list[bytes] = field(default_factory=list)
+    lost: str = ""
+    """Why lines may be missing before these."""
+
+
+def follow_log(api: Api, leader: Pod, replicas: Sequence[Pod], cursor: LogCursor, now: datetime) -> LogReading:
+    pods = {pod.uid: pod for pod in replicas}
+    positions = {uid: position for uid, position in cursor.positions.items() if uid in pods}
+    handed_over = cursor.positions.get(cursor.leader) if cursor.leader != leader.uid else None
+    start = _time_of(handed_over.stamp.encode()) if handed_over else None
+    try:
+        stretches = {leader.uid: _read(api, leader, positions.get(leader.uid), start and start - _HANDOVER)}
+    except ApiError as error:
+        return LogReading(cursor, gaps=(Gap(Source.LOG, _unread(leader, error)),))
+    if handed_over:
+        stretches = {cursor.leader: _last_words(api, pods.get(cursor.leader), handed_over)} | stretches
+    positions |= {uid: stretch.position for uid, stretch in stretches.items() if uid in pods}
+    texts = (b"\n".join(stretch.lines).decode(errors="replace") for stretch in stretches.values())
+    records = [record for text in texts for record in read_log(text, now)]
+    if handed_over:
+        records.sort(key=lambda record: record.at or now)
+    gaps = tuple(Gap(Source.LOG, stretch.lost) for stretch in stretches.values() if stretch.lost)
+    return LogReading(LogCursor(leader=leader.uid, positions=positions), tuple(records), gaps)
+
+
+def _last_words(api: Api, former: Pod | None, position: LogPosition) -> _Stretch:
+    lost = f"The autoscaler's leader changed, and the former leader's log{_after(position)} is gone. {_ELSEWHERE}"
+    try:
+        return _read(api, former, position, None) if former else _Stretch(position, lost=lost)
+    except ApiError:
+        return _Stretch(position, lost=lost)
+
+
+def _read(api: Api, pod: Pod, position: LogPosition | None, start: datetime | None) -> _Stretch:
+    status = pod.process.status if pod.process else None
+    restarts = status.restart_count if status else 0
+    known = position or LogPosition(restarts=max(restarts - 1, 0))
+    last = _time_of(known.stamp.encode())
+    since = last - _OVERLAP if last else start
+    read = _fetch(api, pod, since)
+    lines, lost = _following(read, known), ""
+    if lines is None:
+        # The pod's status may be older than the restart, so its count alone cannot tell a restart from a rotation.
+        earlier = _fetch_previous(api, pod, since) if known.digest or restarts != known.restarts else []
+        tail = _following(earlier, known)
+        if tail is None:
+            lost = _lost(known, restarts) if known.digest or restarts > known.restarts + 1 else ""
+            tail = _later_than(earlier, last)
+        # While a container waits to start again, both answers are its log.
+        lines = (tail if earlier[:1] != read[:1] else []) + (read if known.digest else _later_than(read, last))
+        read = read or earlier
+    if not lines:
+        return _Stretch(replace(known, restarts=restarts, digest="" if lost else known.digest), [], lost)
+    final = next((line for line in reversed(read) if _time_of(line)), read[-1])
+    stamp = final.partition(b" ")[0].decode(errors="replace")
+    return _Stretch(
+        LogPosition(stamp=stamp, digest=digest(final), repeats=read.count(final), restarts=restarts), lines, lost
+    )
+
+
+def _following(lines: list[bytes], position: LogPosition) -> list[bytes] | None:
+    """None when the cursor's line is not among them."""
+    stamp, left = position.stamp.encode(), position.repeats
+    for place, line in enumerate(lines if position.digest else ()):
+        if line.startswith(stamp) and digest(line) == position.digest and not (left := left - 1):
+            return lines[place + 1 :]
+    return None
+
+
+def _later_than(lines: list[bytes], last: datetime | None) -> list[bytes]:
+    return [line for line in lines if (_time_of(line) or last) > last] if last else lines
+
+
+def _fetch(api: Api, pod: Pod, since: datetime | None, previous: bool = False) -> list[bytes]:
+    query: dict[str, str | int] = {"timestamps": "true", "tailLines": _MOST_LINES}
+    if pod.process and pod.process.name:
+        query["container"] = pod.process.name
+    if since:
+        query["sinceTime"] = f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    else:
+        query["sinceSeconds"] = _FIRST_READ_SECONDS
+    if previous:
+        query["previous"] = "true"
+    body = api.get(f"/api/v1/namespaces/{quote(pod.namespace, '')}/pods/{quote(pod.name, '')}/log", query)
+    if body and _time_of(body) is None:
+        # A kubelet that cannot open the file says so in place of the log, with status 200.
+        raise ApiError(400, " ".join(body[:200].decode(errors="replace").split()))
+    # A line with no end is still being written.
+    return body.split(b"\n")[:-1]
+
+
+def _fetch_previous(api: Api, pod: Pod, since: datetime | None) -> list[bytes]:
+    try:
+        return _fetch(api, pod, since, previous=True)
+    except ApiError as error:
+        if error.status != 400:  # There is none.
+            raise
+        return []
+
+
+def _time_of(line: bytes) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(line[:40].partition(b" ")[0].decode())
+    except ValueError:
+        return None
+    return time if time.tzinfo and time.year > 1 else None
+
+
+def _after(position: LogPosition) -> str:
+    last = _time_of(position.stamp.encode())
+    return f" after {last.astimezone(UTC):%H:%M:%S} UTC" if last else ""
+
+
+def _lost(position: LogPosition, restarts: int) -> str:
+    times = restarts - position.restarts
+    if times > 0:
+        restarted = f"The autoscaler restarted {'once' if times == 1 else f'{times} times'}"
+        return f"{restarted}, and some of its log{_after(position)} is gone. {_ELSEWHERE}"
+    return (
+        f"The autoscaler's log was rotated, so lines{_after(position)} may be missing. "
+        "If this is frequent, collect more often or raise the kubelet's containerLogMaxSize."
+    )
+
+
+def _unread(pod: Pod, error: ApiError) -> str:
+    if error.status == 403:
+        return f"No permission to read the autoscaler's log. Grant get on pods/log in {pod.namespace}, {GRANT}."
+    return (
+        f"The autoscaler's log could not be read ({error}). "
+        f"Check that `kubectl -n {pod.namespace} logs {pod.name}` works."
+    )
