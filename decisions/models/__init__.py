@@ -2,12 +2,19 @@
 
 from decisions.models.access import ApiToken as ApiToken
 from decisions.models.access import LoginAttempt as LoginAttempt
+from decisions.models.alerts import Alert as Alert
+from decisions.models.alerts import Channel as Channel
+from decisions.models.alerts import Delivery as Delivery
+from decisions.models.alerts import Route as Route
+from decisions.models.alerts import Silence as Silence
+from decisions.models.alerts import StoredRule as StoredRule
 from decisions.models.capacity import BlockerTotal as BlockerTotal
 from decisions.models.capacity import NodeLife as NodeLife
 from decisions.models.capacity import NodeStay as NodeStay
 from decisions.models.capacity import WorkloadSpread as WorkloadSpread
 from decisions.models.capacity import ZoneSize as ZoneSize
 from decisions.models.clusters import Checkpoint as Checkpoint
+from decisions.models.clusters import Chore as Chore
 from decisions.models.clusters import Cluster as Cluster
 from decisions.models.clusters import Coverage as Coverage
 from decisions.models.context import AutoscalerState as AutoscalerState

@@ -1,0 +1,1 @@
+"""Rules that turn records into alerts, and the outbox that delivers them."""

@@ -1,0 +1,71 @@
+"""A message in words, for receivers that people read. All of it is plain text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from decisions.alerts.message import AlertData, AlertMessage, Message, Notice, count
+from decisions.diagnosis.verdict import Fix
+
+_NAMED_WORKLOADS = 5
+_CERTAINTY = {"likely": "Likely cause", "possible": "Possible cause"}
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    label: str = ""
+    code: str = ""
+
+
+@dataclass(frozen=True)
+class Prose:
+    title: str
+    tone: Literal["page", "ticket", "resolved", "notice"]
+    paragraphs: list[Paragraph]
+    footer: str = ""
+    url: str = ""
+    link: str = "Open in Whyscale"
+
+    def as_text(self) -> str:
+        return "\n".join(f"{p.label} {p.text}\n{p.code}".strip() for p in self.paragraphs)
+
+
+def prose_of(message: Message) -> Prose:
+    if isinstance(message, Notice):
+        notice = message.data
+        return Prose(notice.title, "notice", [Paragraph(line) for line in notice.lines], url=notice.url or "")
+    alert = message.data
+    facts = (alert.severity.capitalize(), f"firing since {alert.fired_at:%b %d %H:%M} UTC", alert.cause)
+    if alert.resolved_at:
+        minutes = max(1, round((alert.resolved_at - alert.fired_at).total_seconds() / 60))
+        ending = [Paragraph(alert.resolution or "It is over.")]
+        return Prose(f"Resolved: {headline(alert)}", "resolved", ending, f"It fired for {minutes:,} min", alert.url)
+    title = _change(message) + headline(alert)
+    return Prose(title, alert.severity, _explanation(alert), " · ".join(filter(None, facts)), alert.url)
+
+
+def headline(alert: AlertData) -> str:
+    return f"[{alert.cluster}] {alert.title}"
+
+
+def _change(message: AlertMessage) -> str:
+    before = message.data.previous
+    if message.type != "alert.updated" or before is None:
+        return ""
+    return "Cause changed: " if before.severity == message.data.severity else "Now a page: "
+
+
+def _explanation(alert: AlertData) -> list[Paragraph]:
+    paragraphs = [Paragraph(alert.summary, f"{_CERTAINTY.get(alert.certainty or '', 'Why')}:")]
+    if alert.workloads:
+        named = [f"{w.namespace}/{w.name} ({count(w.pods, 'pod')})" for w in alert.workloads[:_NAMED_WORKLOADS]]
+        more = alert.workload_count - len(named)
+        paragraphs.append(Paragraph(", ".join(named) + (f" and {more:,} more" if more else ""), "Pending:"))
+    if alert.waiting:
+        paragraphs.append(Paragraph(alert.waiting, "If you wait:"))
+    return paragraphs + [Paragraph(fix.summary, _fix_label(fix), fix.command or "") for fix in alert.fixes]
+
+
+def _fix_label(fix: Fix) -> str:
+    name = {"now": "Fix now", "lasting": "Fix", "check": "Check"}[fix.when]
+    return f"{name} (verified by a re-run):" if fix.verified else f"{name}:"

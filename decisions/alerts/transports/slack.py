@@ -1,0 +1,49 @@
+"""A Slack incoming webhook. Rich text is never parsed, so text from a cluster cannot mention or link."""
+
+import html
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from decisions.alerts.message import Message
+from decisions.alerts.post import Request
+from decisions.alerts.transports.base import Endpoint, Transport
+from decisions.alerts.transports.prose import prose_of
+
+_EMOJI = {"page": "rotating_light", "ticket": "warning", "resolved": "white_check_mark", "notice": "information_source"}
+
+
+def _text(text: str, **style: bool) -> dict[str, Any]:
+    return {"type": "text", "text": text} | ({"style": style} if style else {})
+
+
+def _line(*elements: dict[str, Any], kind: str = "section") -> dict[str, Any]:
+    return {"type": f"rich_text_{kind}", "elements": elements}
+
+
+class Slack(Transport):
+    label = "Slack"
+    takes_notices = True
+    pause = 1.0
+    gone = (404, 410)
+
+    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:
+        prose = prose_of(message)
+        blocks = [[_line({"type": "emoji", "name": _EMOJI[prose.tone]}, _text(f" {prose.title}", bold=True))]]
+        for paragraph in prose.paragraphs:
+            label = [_text(f"{paragraph.label} ", bold=True)] if paragraph.label else []
+            code = [_line(_text(paragraph.code), kind="preformatted")] if paragraph.code else []
+            blocks.append([_line(*label, _text(paragraph.text or " ")), *code])
+        last = [{"type": "link", "url": prose.url, "text": prose.link}] if "://" in prose.url else []
+        if prose.footer:
+            last.append(_text(f"{' · ' if last else ''}{prose.footer}"))
+        if last:
+            blocks.append([_line(*last)])
+        body = {
+            "text": html.escape(prose.title, quote=False),  # What a notification shows.
+            "mrkdwn": False,
+            "unfurl_links": False,
+            "blocks": [{"type": "rich_text", "elements": lines} for lines in blocks],
+        }
+        return [Request(endpoint.url, msgspec.json.encode(body))]

@@ -1,0 +1,204 @@
+"""Alerts, the rules and silences that shape them, and the outbox that carries them to channels."""
+
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+from django.db import models
+from django.db.models import Q
+
+from decisions.diagnosis.verdict import Fix, Record
+from decisions.models.clusters import Cluster
+from decisions.models.text import NAME_LENGTH
+
+Severity = Literal["page", "ticket"]
+
+
+class HeldWorkload(Record, frozen=True, kw_only=True):
+    namespace: str
+    kind: str
+    name: str
+    pods: int
+    url: str
+
+
+class Content(Record, frozen=True, kw_only=True):
+    """What an alert says. It is part of the webhook's body, and cut to fit the smallest receiver."""
+
+    cluster: str
+    severity: Severity
+    rule: str
+    title: str
+    cause: str | None = None
+    certainty: str | None = None
+    subject: str | None = None
+    summary: str = ""
+    waiting: str | None = None
+    fixes: tuple[Fix, ...] = ()
+    workloads: tuple[HeldWorkload, ...] = ()
+    workload_count: int = 0
+    pods: int = 0
+    url: str = ""
+
+
+class Origin(models.TextChoices):
+    DASHBOARD = "dashboard", "the dashboard"
+    FILE = "file", "the configuration file"
+    ENVIRONMENT = "environment", "a flag or variable"
+    DEFAULT = "default", "default"
+
+
+class Channel(models.Model):
+    class Takes(models.TextChoices):
+        ALL = "all", "Pages and tickets"
+        PAGES = "pages", "Pages only"
+        NAMED = "named", "Only rules that name it"
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=20)
+    takes = models.CharField(max_length=20, choices=Takes)
+    origin = models.CharField(max_length=20, choices=Origin, default=Origin.DASHBOARD)
+    sealed = models.TextField(default="")
+    """The URL and secret, encrypted. Empty for a declared channel, whose own are never stored."""
+    fingerprint = models.CharField(max_length=64, default="")
+    """A keyed hash of the two, to notice a change."""
+
+    disabled = models.BooleanField(default=False)
+    """The receiver said that it is gone. Deliveries wait until it is changed or tested."""
+    paused_until = models.DateTimeField(null=True)
+    failures = models.IntegerField(default=0)
+    """In a row."""
+    last_error = models.TextField(default="")
+    last_error_at = models.DateTimeField(null=True)
+    last_sent_at = models.DateTimeField(null=True)
+    repeat_at = models.DateTimeField(null=True)
+    """When a receiver that forgets is next told of its alerts again."""
+    lease = models.CharField(max_length=32, default="")
+    lease_until = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def read_only(self) -> bool:
+        return self.origin != Origin.DASHBOARD
+
+    @property
+    def state(self) -> Literal["disabled", "failing", "working", "untried"]:
+        if self.disabled:
+            return "disabled"
+        return "failing" if self.failures else "working" if self.last_sent_at else "untried"
+
+
+class StoredRule(models.Model):
+    """A rule from the dashboard or the file. It takes the place of a default rule of its name."""
+
+    name = models.CharField(max_length=100)
+    origin = models.CharField(max_length=20, choices=Origin)
+    detail = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "origin"], name="one_rule_per_name_and_origin")]
+
+
+class Alert(models.Model):
+    """One root cause in one cluster, from when a rule first matches it until it is over."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        FIRING = "firing"
+        RESOLVED = "resolved"
+
+    uid = models.CharField(max_length=40, unique=True)
+    cluster = models.ForeignKey(Cluster, models.SET_NULL, null=True, related_name="alerts")
+    """It outlives its cluster, so that receivers still hear that it is over."""
+    key = models.CharField(max_length=NAME_LENGTH)
+    state = models.CharField(max_length=20, choices=State, default=State.PENDING)
+    severity = models.CharField(max_length=20)
+    detail = models.TextField()
+    members = models.JSONField(default=list)
+    """Every workload that it holds up, as `namespace/kind/name`."""
+    sequence = models.IntegerField(default=0)
+
+    started_at = models.DateTimeField()
+    fired_at = models.DateTimeField(null=True)
+    silenced = models.BooleanField(default=False)
+    clear_since = models.DateTimeField(null=True)
+    clear_after = models.IntegerField(default=0)
+    """Seconds for which it must stay clear."""
+    note = models.TextField(default="")
+    """Why it is still open though no rule matches, or how it ended."""
+    resolved_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["cluster", "key", "resolved_at"])]
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "key"], condition=Q(resolved_at=None), name="one_open_alert")
+        ]
+
+    @cached_property
+    def content(self) -> Content:
+        return msgspec.json.decode(self.detail, type=Content)
+
+
+class Route(models.Model):
+    """What a channel was last told of an alert."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="routes", db_index=False)
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="routes")
+    key = models.CharField(max_length=NAME_LENGTH)
+    """The alert's key at that time."""
+    message = models.TextField()
+    updated_at = models.DateTimeField(null=True)
+    """When it was last told of a change."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["alert", "channel"], name="one_route")]
+
+
+class Delivery(models.Model):
+    """One message for one channel. Those of one thread go in the order of their ids."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        FAILED = "failed"
+
+    uid = models.CharField(max_length=40)
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
+    alert = models.ForeignKey(Alert, models.SET_NULL, null=True, related_name="deliveries")
+    thread = models.CharField(max_length=40)
+    event = models.CharField(max_length=20)
+    title = models.TextField()
+    message = models.TextField()
+
+    state = models.CharField(max_length=20, choices=State, default=State.WAITING)
+    created_at = models.DateTimeField(db_index=True)
+    due_at = models.DateTimeField()
+    attempts = models.IntegerField(default=0)
+    attempted_at = models.DateTimeField(null=True)
+    last_error = models.TextField(default="")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["channel", "thread", "id"]),
+            models.Index(fields=["channel", "id"], condition=Q(state="waiting"), name="waiting_deliveries"),
+        ]
+
+
+class Silence(models.Model):
+    """Each field that is set must match. The patterns are those of a rule's filters."""
+
+    cluster = models.CharField(max_length=NAME_LENGTH, default="")
+    namespace = models.CharField(max_length=NAME_LENGTH, default="")
+    group = models.CharField(max_length=NAME_LENGTH, default="")
+    cause = models.CharField(max_length=NAME_LENGTH, default="")
+    rule = models.CharField(max_length=NAME_LENGTH, default="")
+    alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="silences")
+    reason = models.TextField(default="")
+    created_by = models.CharField(max_length=150, default="")
+    created_at = models.DateTimeField()
+    until = models.DateTimeField(db_index=True)
