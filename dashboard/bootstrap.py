@@ -19,12 +19,12 @@ def setup_django() -> None:
             "A fleet needs WHYSCALE_SECRET_KEY, the same for every process. Make one with `openssl rand -hex 32`."
         )
     if not (environment.DATABASE_URL.text() and environment.SECRET_KEY.text()):
-        _prepare_data_folder()
+        prepare_data_folder()
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     django.setup()
 
 
-def _prepare_data_folder() -> None:
+def prepare_data_folder() -> None:
     folder, key_file = environment.data_folder(), environment.secret_key_file()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

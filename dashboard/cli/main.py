@@ -18,6 +18,10 @@ COMMANDS = {
     "import": "store a captured folder as a cluster",
     "report": "export an incident or period report",
     "cluster": "add, list and remove watched clusters",
+    "worker": "collect and deliver for a fleet",
+    "beat": "schedule the work of a fleet",
+    "migrate": "create or upgrade the database",
+    "backup": "copy the SQLite database while it is in use",
     "doctor": "check access, permissions and services, and print the fixes",
 }
 _MODULES = {"what-if": "what_if", "import": "import_frames"}

@@ -11,6 +11,7 @@ from decisions import links
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
+from decisions.sources.connection import Connection
 
 DEFAULT_INTERVAL = 15
 
@@ -36,11 +37,15 @@ class Cluster(models.Model):
     watched = models.BooleanField(default=True)
     """False when it is not collected: it is imported, or no longer declared. Its history stays."""
     context = models.TextField(default="")
+    kubeconfig = models.TextField(default="")
+    """A path on the collector's machine."""
     in_cluster = models.BooleanField(default=False)
     interval = models.PositiveIntegerField(default=DEFAULT_INTERVAL)
     """Seconds between collections, or between imported frames."""
     group_label = models.TextField(default="")
     autoscaler_version = models.TextField(default="")
+    metrics = models.BooleanField(default=False)
+    aws = models.BooleanField(default=True)
     aws_region = models.TextField(default="")
     aws_role = models.TextField(default="")
 
@@ -80,6 +85,18 @@ class Cluster(models.Model):
         return Options(autoscaler_version=self.autoscaler_version or None, group_label=self.group_label or None)
 
     @property
+    def connection(self) -> Connection:
+        return Connection(
+            context=self.context or None,
+            kubeconfig=self.kubeconfig or None,
+            in_cluster=self.in_cluster,
+            metrics=self.metrics,
+            aws=self.aws,
+            aws_region=self.aws_region or None,
+            aws_role=self.aws_role or None,
+        )
+
+    @property
     def patience(self) -> timedelta:
         """The longest silence that is neither staleness nor a gap."""
         return timedelta(seconds=3 * self.interval + (self.collection_seconds or 0))
@@ -91,8 +108,9 @@ class Checkpoint(models.Model):
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="checkpoint")
     at = models.DateTimeField()
     packed_memory = models.BinaryField(default=b"")
+    cursors = models.BinaryField(default=b"")
     snapshot = models.BinaryField(default=b"")
-    """The cluster's objects and the cursors, as the live source packs them."""
+    """For `decisions.sources.live.frame_from_snapshot`, with the cursors."""
 
     @property
     def memory(self) -> Memory:
@@ -120,3 +138,10 @@ class Coverage(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["cluster", "end"])]
+
+
+class Chore(models.Model):
+    """When work that belongs to no cluster is next due."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+    due_at = models.DateTimeField()

@@ -51,7 +51,7 @@ class Decision(VerdictInterval):
     outcome = models.CharField(max_length=20, choices=Outcome, default="")
     detail = models.TextField()
 
-    objects = LightIntervalManager()
+    objects = LightIntervalManager()  # type: ignore[misc]
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("cluster", "name", "namespace", "until")]
@@ -105,7 +105,7 @@ class FindingRecord(VerdictInterval):
     """What it rests on. It cannot end while one of these is unread."""
     detail = models.TextField()
 
-    objects = LightIntervalManager()
+    objects = LightIntervalManager()  # type: ignore[misc]
 
     class Meta:
         indexes = [index("cluster", "until", "start")]

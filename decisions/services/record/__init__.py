@@ -3,25 +3,27 @@
 from django.db import transaction
 
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.frame import Frame, Source
 from decisions.models import Cluster
 from decisions.services.record import capacity, context, events, groups, verdicts
 from decisions.services.record.moment import Moment
 
 
 @transaction.atomic
-def record(cluster: Cluster, analysis: Analysis, frame: Frame | None = None) -> bool:
+def record(
+    cluster: Cluster, analysis: Analysis, frame: Frame | None = None, seen: frozenset[Source] | None = None
+) -> bool:
     """False, with nothing written, unless the analysis is newer than the cluster's history.
 
     The frame tells what was not read, and what became of pods that are no longer pending. Without it,
-    every source counts as read.
+    every source counts as read. `seen` is the live source's own word on what it read without a miss.
     """
     if analysis.at is None:
         raise ValueError("An analysis without a time cannot be recorded.")
     stored = Cluster.objects.select_for_update().values("observed_at", "first_observed_at").get(pk=cluster.pk)
     if stored["observed_at"] is not None and analysis.at <= stored["observed_at"]:
         return False
-    moment = Moment(cluster, analysis.at, frame, previous=stored["observed_at"])
+    moment = Moment(cluster, analysis.at, frame, stored["observed_at"], seen)
     group_ids = groups.record_groups(moment, analysis.groups)
     verdicts.record_decisions(moment, analysis.workloads, group_ids)
     verdicts.record_findings(moment, analysis.findings)

@@ -1,16 +1,18 @@
 """Records the autoscaler, DaemonSets, changes to either, and what could not be seen."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from decisions.diagnosis.analysis import Autoscaler, DaemonSetRequests
-from decisions.models import AutoscalerState, Change, Coverage, DaemonSetSize, GapRecord
+from decisions.models import AutoscalerState, Change, Cluster, Coverage, DaemonSetSize, GapRecord
 from decisions.services.record.moment import Moment
 from decisions.services.record.rows import Row, Series, fields_of, fit
 
 _AUTOSCALER = Series(AutoscalerState, key=(), exact=("state", "version", "modelled_as", "pod", "flags"))
 _DAEMONSETS = Series(DaemonSetSize, key=("name",), exact=("cpu", "memory"))
 _GAPS = Series(GapRecord, key=("text",))
+_BLIND = "The cluster was not collected: "
 
 
 def note_change(
@@ -66,13 +68,21 @@ def _requests(row: Row) -> str:
     return f"{row['cpu']}m CPU and {row['memory'] / 2**20:.0f}Mi memory"
 
 
-def record_gaps(moment: Moment, gaps: Sequence[str], *, replacing: bool = True) -> None:
-    _GAPS.write(moment, ({"text": text} for text in gaps), ends=lambda _: replacing)
+def record_gaps(moment: Moment, gaps: Sequence[str]) -> None:
+    _GAPS.write(moment, ({"text": text} for text in gaps))
+
+
+def record_blindness(cluster: Cluster, at: datetime, reason: str) -> None:
+    """A collection came to nothing. That ends the coverage, and nothing else."""
+    moment = Moment(cluster, max(at, cluster.observed_at or at), None, cluster.observed_at)
+    _GAPS.write(moment, [{"text": _BLIND + reason}], ends=lambda old: old["text"].startswith(_BLIND))
+    if moment.previous is not None:
+        cluster.coverage.filter(end=moment.previous).update(ongoing=False)
 
 
 def record_coverage(moment: Moment) -> None:
     cluster, previous = moment.cluster, moment.previous
-    continued = set()
+    continued: frozenset[str] = frozenset()
     if previous is not None:
         ongoing = cluster.coverage.filter(end=previous, ongoing=True)
         if moment.at - previous <= cluster.patience:

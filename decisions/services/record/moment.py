@@ -14,6 +14,7 @@ class Moment:
     at: datetime
     frame: Frame | None
     previous: datetime | None
+    seen: frozenset[Source] | None = None
 
     def listed(self, *kinds: str) -> bool:
         return self.frame is None or self.frame.cluster.listed.issuperset(kinds)
@@ -22,6 +23,8 @@ class Moment:
     def sources(self) -> frozenset[str]:
         """Those that were read."""
         frame = self.frame
+        if self.seen is not None:
+            return self.seen
         if frame is None:
             return frozenset(Source)
         missed = {gap.source for gap in frame.gaps}

@@ -93,7 +93,7 @@ class Series:
 
     def open_rows(self, moment: Moment) -> dict[Key, Row]:
         columns = [column.attname for column in self.model._meta.fields if column.name != "until"]
-        rows = self.model.objects.current().filter(cluster=moment.cluster).values(*columns)
+        rows = self.model.objects.current().filter(models.Q(cluster=moment.cluster)).values(*columns)
         return {self.key_of(row): row for row in rows}
 
     def write(

@@ -1,0 +1,24 @@
+"""`whyscale beat`: applies the configuration file, then sends a tick each second. Running two is harmless."""
+
+import argparse
+
+from dashboard.cli.store import open_store, require_broker
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It takes no arguments."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_broker("beat")
+    with open_store():
+        from django.db import connections
+
+        from dashboard.celery import app
+        from decisions.services.configuration import apply_configuration
+
+        apply_configuration()
+        connections.close_all()
+    print("Scheduling.", flush=True)
+    app.start(["--quiet", "beat"])
+    return 0

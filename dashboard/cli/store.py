@@ -1,0 +1,23 @@
+"""What the commands that use the database have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dashboard import environment
+from dashboard.bootstrap import setup_django
+from decisions.cluster.errors import InputError
+
+
+@contextmanager
+def open_store() -> Iterator[int]:
+    """Starts Django and brings the database up to date. Gives the number of migrations that it took."""
+    setup_django()
+    from decisions.services.database import database_errors, migrate
+
+    with database_errors():
+        yield migrate()
+
+
+def require_broker(command: str) -> None:
+    if not environment.BROKER_URL.text():
+        raise InputError(f"`whyscale {command}` needs WHYSCALE_BROKER_URL. On one machine, `whyscale serve` is enough.")

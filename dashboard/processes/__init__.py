@@ -1,0 +1,1 @@
+"""The long-running processes that the commands start, and their supervisor."""

@@ -1,0 +1,96 @@
+"""One collection: fetch and analyse with no transaction open, then store everything in one short write."""
+
+import logging
+import time
+from datetime import datetime
+
+from django.db import Error, close_old_connections, connection
+from django.db.models import F
+from django.utils import timezone
+
+from decisions.cluster.errors import InputError
+from decisions.diagnosis.analyse import analyse
+from decisions.models import Checkpoint, Cluster
+from decisions.models.clusters import pack
+from decisions.models.text import storable
+from decisions.services.lease import Lease, LeaseLostError, take_lease
+from decisions.services.record import record
+from decisions.services.record.context import record_blindness
+from decisions.sources import live
+
+log = logging.getLogger(__name__)
+_LONGEST_ERROR = 1000
+
+
+def collect(cluster: Cluster) -> bool:
+    """True if a collection was stored. A failure is stored too, as the cluster's last error and a gap."""
+    lease = take_lease(cluster)
+    if lease is None:
+        return False
+    try:
+        with lease.renewed():
+            _collect(lease)
+    except LeaseLostError:
+        log.warning("Another collection of %s took over, so this one is dropped.", cluster)
+    except InputError as error:
+        _store_failure(lease, str(error))
+    except Error as error:
+        if not connection.in_atomic_block:
+            close_old_connections()
+        _store_failure(lease, f"The database refused the write: {error}")
+    except Exception as error:
+        log.exception("Collecting %s failed.", cluster, extra={"cluster": cluster.name})
+        _store_failure(lease, f"Whyscale failed with {type(error).__name__}. Its log has the details to report.")
+    else:
+        return True
+    return False
+
+
+def _collect(lease: Lease) -> None:
+    cluster, started, now = lease.cluster, time.monotonic(), timezone.now()
+    _check_clock(cluster, now)
+    stored = Checkpoint.objects.filter(cluster=cluster)
+    checkpoint = stored.defer("snapshot").first() or Checkpoint(cluster=cluster)
+    collection = live.collect(cluster.connection, now, bytes(checkpoint.cursors), lambda: bytes(checkpoint.snapshot))
+    analysis, memory = analyse(collection.frame, checkpoint.memory, cluster.options)
+    columns = {"at": now, "packed_memory": pack(memory), "cursors": collection.cursors}
+    if collection.snapshot is not None:
+        columns["snapshot"] = collection.snapshot
+
+    was_failing, seconds = cluster.failing_since is not None, time.monotonic() - started
+    with lease.ending(last_error="", failing_since=None, collections=F("collections") + 1):
+        record(cluster, analysis, collection.frame, collection.seen)
+        if not stored.update(**columns):
+            Checkpoint.objects.create(cluster=cluster, **columns)
+        cluster.collection_seconds = seconds
+        cluster.save(update_fields=["collection_seconds"])
+        _after_attempt(cluster)
+    level = logging.INFO if was_failing or cluster.collections == 1 else logging.DEBUG
+    log.log(level, "Collected %s in %.1f s.", cluster, seconds, extra={"cluster": cluster.name, "seconds": seconds})
+
+
+def _check_clock(cluster: Cluster, now: datetime) -> None:
+    if cluster.observed_at is not None and now <= cluster.observed_at:
+        raise InputError(
+            f"This machine's clock is behind the last collection, at {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC. "
+            "Collection resumes once the clock has passed it."
+        )
+
+
+def _store_failure(lease: Lease, reason: str) -> None:
+    cluster, now = lease.cluster, timezone.now()
+    reason = storable(" ".join(reason.split()))[:_LONGEST_ERROR]
+    # The write that failed may have changed the instance.
+    cluster.refresh_from_db(fields=["last_error", "failing_since", "observed_at", "first_observed_at"])
+    if reason != cluster.last_error:
+        log.warning("Cannot collect %s: %s", cluster, reason, extra={"cluster": cluster.name})
+    try:
+        with lease.ending(last_error=reason, failing_since=cluster.failing_since or now, failures=F("failures") + 1):
+            record_blindness(cluster, now, reason)
+            _after_attempt(cluster)
+    except LeaseLostError:
+        log.warning("Another collection of %s took over, so this failure is dropped.", cluster)
+
+
+def _after_attempt(cluster: Cluster) -> None:
+    """Runs inside the write, after a success or a failure. `cluster` is up to date."""

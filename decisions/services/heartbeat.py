@@ -1,0 +1,28 @@
+"""Tells an outside monitor that Whyscale is alive, so that its own death is noticed."""
+
+import logging
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+from django.conf import settings
+
+from decisions.models import Cluster
+from decisions.queries.base import is_stale
+
+log = logging.getLogger(__name__)
+
+
+def send_heartbeat() -> None:
+    """Only while some cluster is being collected: a Whyscale that sees nothing is as good as dead."""
+    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+    if not settings.HEARTBEAT_URL or all(map(is_stale, watched)):
+        return
+    # The URL is a secret, and some errors repeat it.
+    try:
+        urlopen(Request(settings.HEARTBEAT_URL, headers={"User-Agent": "whyscale"}), timeout=10).close()
+    except HTTPError as error:
+        error.close()
+        log.warning("The heartbeat URL answered HTTP %s.", error.code)
+    except (OSError, HTTPException, ValueError) as error:
+        log.warning("The heartbeat URL could not be reached (%s).", type(getattr(error, "reason", error)).__name__)

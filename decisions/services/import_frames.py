@@ -1,0 +1,61 @@
+"""Stores captured frames as a cluster. Frames that it already has are skipped, so importing again doubles nothing."""
+
+from bisect import insort
+from collections.abc import Iterable
+from math import ceil
+from typing import NamedTuple
+
+from django.db import transaction
+
+from decisions.cluster.errors import InputError
+from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.frame import Frame, Options
+from decisions.models import Checkpoint, Cluster
+from decisions.models.clusters import pack
+from decisions.services.clusters import check_name
+from decisions.services.record import record
+from decisions.sources.live import snapshot_of
+
+# Frames further apart than three times this have a gap between them, however regular they are.
+_LONGEST_INTERVAL = 300
+
+
+class Imported(NamedTuple):
+    cluster: Cluster
+    stored: int
+    skipped: int
+
+
+def import_frames(
+    name: str, frames: Iterable[Frame], options: Options | None = None, kind: Cluster.Kind = Cluster.Kind.IMPORTED
+) -> Imported:
+    """`frames` come oldest first. Each is its own transaction, so an interrupted import can be run again."""
+    check_name(name)
+    cluster = Cluster.objects.filter(name=name).first() or Cluster(name=name, kind=kind, watched=False)
+    if cluster.kind != kind:
+        raise InputError(f"{name} is a {cluster.kind} cluster. Import under another name.")
+    if options is not None:
+        cluster.autoscaler_version = options.autoscaler_version or cluster.autoscaler_version
+        cluster.group_label = options.group_label or cluster.group_label
+    memory = (Checkpoint.objects.defer("snapshot").filter(cluster_id=cluster.pk or 0).first() or Checkpoint()).memory
+    spacings = [cluster.interval] if cluster.observed_at != cluster.first_observed_at else []
+    stored, skipped, newest = 0, 0, None
+    for frame in frames:
+        if frame.at is None:
+            raise InputError("Nothing in these files has a time, so they cannot be stored. Try `whyscale explain`.")
+        if cluster.observed_at is not None:
+            if frame.at <= cluster.observed_at:
+                skipped, newest = skipped + 1, frame if frame.at == cluster.observed_at else newest
+                continue
+            insort(spacings, ceil((frame.at - cluster.observed_at).total_seconds()))
+            cluster.interval = min(spacings[len(spacings) // 2], _LONGEST_INTERVAL)
+        analysis, memory = analyse(frame, memory, cluster.options)
+        with transaction.atomic():
+            cluster.save(update_fields=["interval", "autoscaler_version", "group_label"] if cluster.pk else None)
+            if record(cluster, analysis, frame):
+                columns = {"at": frame.at, "packed_memory": pack(memory), "snapshot": b""}
+                Checkpoint.objects.update_or_create(cluster=cluster, defaults=columns)
+        stored, newest = stored + 1, frame
+    if newest is not None:
+        Checkpoint.objects.filter(cluster=cluster, at=newest.at).update(snapshot=snapshot_of(newest))
+    return Imported(cluster, stored, skipped)

@@ -1,0 +1,62 @@
+"""Deletes history that is past retention, in short transactions so that collection is not held up."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from decisions.models import Cluster, PodWait
+
+_BATCH = 500
+
+
+def prune() -> int:
+    """Returns how many rows went. Imported clusters, and all that belongs to an open incident, stay."""
+    cutoff, deleted = timezone.now() - timedelta(days=settings.RETENTION_DAYS), 0
+    for cluster in Cluster.objects.filter(kind=Cluster.Kind.LIVE):
+        deleted += sum(delete_in_batches(rows) for rows in _expired(cluster, cutoff))
+        Cluster.objects.filter(pk=cluster.pk, first_observed_at__lt=cutoff).update(first_observed_at=cutoff)
+    return deleted
+
+
+def delete_history(cluster: Cluster) -> None:
+    for rows in _expired(cluster, timezone.now()):
+        delete_in_batches(rows)
+    cluster.delete()
+
+
+def delete_in_batches(rows: QuerySet[Any]) -> int:
+    deleted = 0
+    while batch := list(rows.order_by().values_list("pk", flat=True)[:_BATCH]):
+        deleted += rows.model._base_manager.filter(pk__in=batch).only("pk").delete()[0]
+    return deleted
+
+
+def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
+    """Children come before their parents, so that no batch cascades far."""
+    # An earlier verdict on a pod that still waits is part of an open incident.
+    still_waiting = PodWait.decisions.through.objects.filter(podwait__until__gte=cutoff)
+    over = {"until__lt": cutoff, "decision__until__lt": cutoff}
+    intervals = (
+        cluster.findings,
+        cluster.group_sizes,
+        cluster.node_stays,
+        cluster.nodes,
+        cluster.blockers,
+        cluster.zone_sizes,
+        cluster.workload_spreads,
+        cluster.autoscaler_states,
+        cluster.daemonset_sizes,
+        cluster.gaps,
+    )
+    return [
+        cluster.pod_waits.filter(**over),
+        cluster.pod_counts.filter(~Exists(still_waiting.filter(decision=OuterRef("decision"))), **over),
+        cluster.decisions.filter(~Exists(still_waiting.filter(decision=OuterRef("pk"))), until__lt=cutoff),
+        *(rows.filter(until__lt=cutoff) for rows in intervals),
+        *(rows.filter(at__lt=cutoff) for rows in (cluster.scale_ups, cluster.scale_downs, cluster.changes)),
+        cluster.coverage.filter(end__lt=cutoff),
+        cluster.groups.filter(gone_at__lt=cutoff, scale_up_shares=None),
+    ]

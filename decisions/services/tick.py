@@ -1,0 +1,102 @@
+"""The one schedule, with or without a broker. Each second it claims what is due, and names the jobs to run.
+
+A claim is a conditional update of a due time, so two ticks never claim the same work, and a job that is
+lost is made good when it is next due.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import Error, close_old_connections
+from django.utils import timezone
+
+from decisions.models import Chore, Cluster
+from decisions.services.collect import collect
+from decisions.services.heartbeat import send_heartbeat
+from decisions.services.lease import is_free
+from decisions.services.prune import prune
+
+log = logging.getLogger(__name__)
+TICK_SECONDS = 1
+QUEUES = {"collect": 20}
+"""Each queue has threads of its own, this many to a process. They mostly wait for the network."""
+# Clusters that time out can hold only half of the threads, so that the rest are never kept waiting.
+_troubled_slots = threading.BoundedSemaphore(QUEUES["collect"] // 2)
+_SLOW_SECONDS = 10
+
+
+class Job(NamedTuple):
+    name: str
+    """A key of `WORK`."""
+    arguments: tuple[int | float | str, ...] = ()
+    queue: str = "collect"
+
+
+def tick() -> Iterator[Job]:
+    now = timezone.now()
+    yield from _due_collections(now)
+    if claim_chore("heartbeat", timedelta(minutes=1), now):
+        yield Job("heartbeat")
+    if claim_chore("prune", timedelta(hours=1), now):
+        yield Job("prune")
+
+
+def claim_chore(name: str, every: timedelta, now: datetime) -> bool:
+    chore, _ = Chore.objects.get_or_create(name=name, defaults={"due_at": now})
+    due = not now < chore.due_at <= now + 2 * every
+    return due and bool(Chore.objects.filter(name=name, due_at=chore.due_at).update(due_at=now + every))
+
+
+def _due_collections(now: datetime) -> Iterator[Job]:
+    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+    due = watched.filter(is_free(now), due_at__lte=now).order_by("attempted_at")
+    for cluster_id, due_at, interval in due.values_list("pk", "due_at", "interval"):
+        period = timedelta(seconds=interval)
+        # Counting from the due time keeps the tick's own lateness out of the interval.
+        following = (due_at if now - due_at < period / 2 else now) + period
+        if watched.filter(pk=cluster_id, due_at=due_at).update(due_at=following):
+            yield Job("collect", (cluster_id, now.timestamp()))
+
+
+def _collect_if_still_due(cluster_id: int, claimed_at: float) -> None:
+    cluster = Cluster.objects.filter(pk=cluster_id, watched=True).first()
+    if cluster is None or (cluster.attempted_at and cluster.attempted_at.timestamp() >= claimed_at):
+        return
+    if not (cluster.failing_since or cluster.lease or (cluster.collection_seconds or 0) > _SLOW_SECONDS):
+        collect(cluster)
+    elif _troubled_slots.acquire(blocking=False):
+        try:
+            collect(cluster)
+        finally:
+            _troubled_slots.release()
+    else:
+        Cluster.objects.filter(pk=cluster_id).update(due_at=timezone.now())
+
+
+WORK: dict[str, Callable[..., object]] = {
+    "collect": _collect_if_still_due,
+    "heartbeat": send_heartbeat,
+    "prune": prune,
+}
+
+
+def run_job(job: Job) -> None:
+    _guarded(job.name, lambda: WORK[job.name](*job.arguments))
+
+
+def run_tick(dispatch: Callable[[Job], object]) -> None:
+    _guarded("tick", lambda: [dispatch(job) for job in tick()])
+
+
+def _guarded(name: str, work: Callable[[], object]) -> None:
+    """Nothing is retried here, since the work stays due."""
+    try:
+        close_old_connections()
+        work()
+    except Error as error:
+        log.error("The database failed during %s: %s", name, " ".join(str(error).split()), extra={"job": name})
+    except Exception:
+        log.exception("The %s job failed.", name, extra={"job": name})
