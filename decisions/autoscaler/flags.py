@@ -95,6 +95,13 @@ class Flags:
         since, later = _LATER_DEFAULTS.get(name, (None, ""))
         return later if since and self._version >= since else _DEFAULTS.get(name, "")
 
+    def is_default(self, name: str) -> bool:
+        """False for a flag whose default is not known here, unless its value is an empty one."""
+        text, default = self.text(name), self.default(name)
+        if not default:
+            return text in ("", "0", "0s", "false")
+        return text == default or (parse_duration(text) or text) == parse_duration(default)
+
     def values(self, name: str) -> tuple[str, ...]:
         """Every value of a flag that can be repeated."""
         return self.given.get(name, ())

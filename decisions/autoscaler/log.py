@@ -11,7 +11,8 @@ from decisions.autoscaler.times import TIME, from_epoch, parse_time
 
 _RUNTIME_PREFIX = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d))(?: std(?:out|err) [FP])?(?:[ \t]|$)")
 _HEADER = re.compile(
-    r"[ \t]{0,40}([IWEF])(\d\d)(\d\d)\s{1,8}(\d\d:\d\d:\d\d(?:\.\d{1,9})?)\s{1,16}(?:\d{1,10}\s{1,8})?[\w.-]{1,80}:\d{1,6}\] ?",
+    r"[ \t]{0,40}([IWEF])(\d\d)(\d\d)\s{1,8}(\d\d:\d\d:\d\d(?:\.\d{1,9})?)"
+    r"\s{1,16}(?:\d{1,10}\s{1,8})?[\w.-]{1,80}:\d{1,6}\] ?",
     re.ASCII,
 )
 _CUT_HEADER = re.compile(r"[\d:. \t]{0,60}[A-Za-z_][\w.-]{0,80}\.go:\d{1,6}\] ?", re.ASCII)

@@ -12,6 +12,7 @@ from decisions.autoscaler.wordings import WORDINGS, Wording
 
 Fields = dict[str, Any]
 
+COMBINED = "(combined from similar events): "
 LONGEST_TEXT = 4000
 _LONGEST_PLAN = 100_000
 _NAME = r"[^\s,;]+"
@@ -21,7 +22,7 @@ _INCREASE = re.compile(r"\{([^\s{]+) (\d{1,9}) ?-> ?(\d{1,9}) \(max: (\d{1,9})\)
 _TEMPLATE_NODE = re.compile(r"template-node-for-(.+?)-\d{12,19}(?:-(?:upcoming|estimator|e|\d+))?(?:-\d+)?")
 _FORBIDDEN = re.compile(r'is forbidden: User \\?"([^"\\]*)\\?" cannot (\w+) (?:resource )?\\?"?([\w./-]+)')
 _API_GROUP = re.compile(r'in API group \\?"([\w.-]+)')
-_PREFIXES = ("(combined from similar events): ", "Fast evaluation: ", "Detailed evaluation: ")
+_PREFIXES = (COMBINED, "Fast evaluation: ", "Detailed evaluation: ")
 
 
 def template_group(node: str) -> str | None:

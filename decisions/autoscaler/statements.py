@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from decisions.autoscaler.log import LogRecord
-from decisions.autoscaler.phrasebook import LONGEST_TEXT, template_group, understand
+from decisions.autoscaler.phrasebook import COMBINED, LONGEST_TEXT, template_group, understand
 from decisions.autoscaler.reasons import counted_reasons
 from decisions.autoscaler.statement import Block, Increase, Kind, Reason, Skip, Statement
 from decisions.autoscaler.visibility import read_visibility
@@ -86,7 +86,11 @@ def from_events(events: Iterable[Event]) -> Iterator[Statement]:
         if statement := known[key]:
             first, last = event.first_seen, event.last_seen
             about = _about(statement, event.involved_object)
-            yield replace(about, at=last, first_at=first if first != last else None, repeats=event.repeats)
+            if event.message.startswith(COMBINED):
+                # Its count and first time are those of other messages too.
+                yield replace(about, at=last)
+            else:
+                yield replace(about, at=last, first_at=first if first != last else None, repeats=event.repeats)
 
 
 def _event(reason: str, message: str) -> Statement | None:

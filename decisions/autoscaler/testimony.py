@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from decisions.autoscaler.phrasebook import COMBINED
 from decisions.autoscaler.statement import Kind, Statement
 from decisions.autoscaler.times import BEGINNING
 
@@ -34,6 +35,23 @@ _MOST_OF_A_KIND = 100
 _EVENT_CLOCK_STEP = timedelta(seconds=2)
 
 
+class Clock(Struct, frozen=True, omit_defaults=True):
+    """How far our clock is ahead of the autoscaler's, at least. Without it, a fast clock would declare it down."""
+
+    observed: datetime | None = None
+    heartbeat: datetime | None = None
+    lead_seconds: float = 0
+
+    def advanced(self, now: datetime | None, heartbeat: datetime | None) -> "Clock":
+        if self.observed and self.heartbeat and heartbeat and heartbeat > self.heartbeat:
+            # This heartbeat came after our last look, whatever time it bears.
+            return Clock(now, heartbeat, max((self.observed - heartbeat).total_seconds(), 0))
+        return Clock(now, heartbeat or self.heartbeat, self.lead_seconds)
+
+    def theirs(self, ours: datetime | None) -> datetime | None:
+        return ours - timedelta(seconds=self.lead_seconds) if ours else None
+
+
 class Testimony(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored, so every field has a default."""
 
@@ -46,6 +64,7 @@ class Testimony(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """From the latest start."""
     verbosity: int | None = None
     """The level that the log has shown since the latest start."""
+    clock: Clock = Clock()
 
 
 def merged(earlier: Iterable[Statement], fresh: Iterable[Statement], now: datetime | None) -> list[Statement]:
@@ -79,7 +98,7 @@ def _identity(said: Statement) -> Hashable:
     kind = said.kind
     mark: Hashable = None
     if said.source == "event":
-        mark = said.text.removeprefix("(combined from similar events): ") if kind in _WITH_OWN_TEXT else said.detail
+        mark = said.text.removeprefix(COMBINED) if kind in _WITH_OWN_TEXT else said.detail
     elif kind in _HAPPENINGS:
         mark = said.at, said.text
     elif kind in _TOLD_APART_BY_TEXT:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TypeVar
+
+from msgspec.structs import replace
 
 from decisions.autoscaler.flags import Flags, FlagValues, parse_logged
 from decisions.autoscaler.installation import Installation, find_installation
@@ -34,7 +35,6 @@ _LEVELS = {
     1: (Kind.NO_PENDING, Kind.UNSCHEDULABLE, Kind.NO_OPTIONS, Kind.PLAN, Kind.VERSION),
 }
 _LONGEST_LOOK_BACK = 5000
-_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class Witness:
     fresh: list[Statement]
     """All those of this frame's log, repeats included, in the log's order."""
     log: Sequence[LogRecord] | None
+    now: datetime | None
+    """The frame's time by the autoscaler's clock, as far as that is known."""
 
     @property
     def saw_log(self) -> bool:
@@ -98,8 +100,6 @@ class Witness:
         return frozenset(names)
 
     def of_kind(self, *kinds: Kind) -> list[Statement]:
-        if len(kinds) == 1:
-            return self._by_kind.get(kinds[0], [])
         return [self.statements[place] for place in sorted(p for kind in kinds for p in self._places.get(kind, ()))]
 
     def latest(self, *kinds: Kind) -> Statement | None:
@@ -156,10 +156,6 @@ class Witness:
         return places
 
     @cached_property
-    def _by_kind(self) -> dict[Kind, list[Statement]]:
-        return self._index(lambda said: (said.kind,))
-
-    @cached_property
     def _by_pod(self) -> dict[str, list[Statement]]:
         return self._index(lambda said: (said.pod,) if said.pod else ())
 
@@ -171,8 +167,8 @@ class Witness:
     def _by_group(self) -> dict[str, list[Statement]]:
         return self._index(lambda said: set(map(short_name, _groups_in(said))))
 
-    def _index(self, keys: Callable[[Statement], Iterable[_Key]]) -> dict[_Key, list[Statement]]:
-        index: dict[_Key, list[Statement]] = {}
+    def _index(self, keys: Callable[[Statement], Iterable[str]]) -> dict[str, list[Statement]]:
+        index: dict[str, list[Statement]] = {}
         for said in self.statements:
             for key in keys(said):
                 index.setdefault(key, []).append(said)
@@ -192,8 +188,11 @@ def observe(
     installation = find_installation(cluster)
     fresh = from_log(log or ())
     events = sorted(from_events(cluster.events), key=lambda said: said.at or BEGINNING)
+    # Only a lease is renewed often enough to compare clocks by.
+    clock = previous.clock.advanced(now, installation.lease.spec.renew_time if installation.lease else None)
+    now = clock.theirs(now)
     statements = merged(previous.statements, [*fresh, *events], now)
-    testimony = _testimony(previous, fresh, worth_keeping(statements, now))
+    testimony = replace(_process_facts(previous, fresh), statements=worth_keeping(statements, now), clock=clock)
     own = _stated_version(version) or installation.version or parse_version(testimony.version or "")
     behaviour, note = _behaviour(own, parse_version(server_version or "") or kubelet_version(cluster))
     flags = _flags(installation.flags, testimony.flags, behaviour.version)
@@ -209,6 +208,7 @@ def observe(
         statements=statements,
         fresh=fresh,
         log=log,
+        now=now,
     )
 
 
@@ -227,7 +227,7 @@ def _groups_in(said: Statement) -> list[str]:
     return [*([said.group] if said.group else ()), *listed, *(step.group for step in said.plan)]
 
 
-def _testimony(previous: Testimony, fresh: list[Statement], kept: tuple[Statement, ...]) -> Testimony:
+def _process_facts(previous: Testimony, fresh: list[Statement]) -> Testimony:
     started = next((said for said in reversed(fresh) if said.kind is Kind.VERSION), None)
     if started:
         previous = Testimony(version=started.detail, flags=previous.flags if previous.version is None else {})
@@ -235,7 +235,6 @@ def _testimony(previous: Testimony, fresh: list[Statement], kept: tuple[Statemen
     shown = next((level for level, telling in _LEVELS.items() if not kinds.isdisjoint(telling)), 0)
     logged = parse_logged((said.code or "", said.detail or "") for said in fresh if said.kind is Kind.FLAG)
     return Testimony(
-        statements=kept,
         flags=previous.flags | logged,
         version=previous.version,
         verbosity=max(shown, previous.verbosity or 0) or None,

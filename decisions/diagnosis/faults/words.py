@@ -1,0 +1,53 @@
+"""Wording that the verdicts on the autoscaler and on its groups share."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from decisions.autoscaler.statement import Statement
+from decisions.diagnosis.verdict import Evidence
+
+_LONGEST_EVIDENCE = 700
+_LONGEST_QUOTE = 260
+_WRAPPING = re.compile(r"failed to increase node group size: |errorMessages=\[\]string\{\"|source errors: ")
+_INNER_MESSAGE = re.compile(r'(?:StatusMessage: |Message=)"([^"]+)')
+
+
+def evidence_of(*said: Statement | None) -> tuple[Evidence, ...]:
+    return tuple(
+        Evidence(source="event" if item.source == "event" else "log", text=shortened(item.text), at=item.at)
+        for item in said
+        if item
+    )
+
+
+def shortened(text: str, most: int = _LONGEST_EVIDENCE) -> str:
+    return text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + " …"
+
+
+def gist(error: str) -> str:
+    """The cloud's own words out of an error, on one line and as a sentence."""
+    inner = _INNER_MESSAGE.search(error)
+    text = " ".join((inner[1] if inner else _WRAPPING.sub("", error)).split()).partition(" status code:")[0]
+    text = shortened(text.removesuffix('"}'), _LONGEST_QUOTE)
+    return text if text.endswith((".", "…", "!")) else text + "."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def span(duration: timedelta) -> str:
+    seconds = round(duration.total_seconds())
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return counted(seconds // size, unit)
+    return counted(seconds, "second")
+
+
+def clock_time(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%H:%M:%S} UTC"
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
