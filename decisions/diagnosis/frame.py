@@ -10,6 +10,7 @@ from decisions.cluster.cloud import CloudState
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
+from decisions.diagnosis.fragments import Fragments
 
 
 class Source(StrEnum):
@@ -47,8 +48,11 @@ class Frame:
     unrecognised: tuple[str, ...] = ()
     """Lines that no reader knew, verbatim."""
     excerpt: bool = False
-    """True when no listing was read, as for most pastes. `cluster` then holds only some objects, whatever
+    """True when no listing of pods was read, as for most pastes. `cluster` then holds only some objects, whatever
     `cluster.listed` says: a pod, node or DaemonSet that is missing from it may well exist."""
+    fragments: Fragments = field(default_factory=Fragments)
+    dated: bool = True
+    """False when the text has ages or log headers but no date. Its times then show order and duration alone."""
 
 
 @dataclass(frozen=True, slots=True)

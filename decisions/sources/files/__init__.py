@@ -14,6 +14,7 @@ from decisions.sources.files.collector import Collector, Progress
 from decisions.sources.files.content import Content, as_text, as_utf8, load_path, naming, path_name, unpacked
 from decisions.sources.files.documents import read_json
 from decisions.sources.files.folders import find_files
+from decisions.sources.files.logs import is_plain_log
 from decisions.sources.files.manifests import read_file_text, read_manifests
 from decisions.sources.files.yaml_documents import load_yaml_documents
 
@@ -90,10 +91,21 @@ def _read_content(name: str, packed: Content, collector: Collector, room: int) -
     if not content and name.endswith(".log"):
         collector.logs.append("")
     elif not read_json(content, collector):
-        from decisions.sources.files.text import read_paste
-
-        read_paste(as_text(content), collector)
+        _read_text(as_text(content), collector)
     return len(content)
+
+
+def _read_text(text: str, collector: Collector) -> None:
+    if is_plain_log(text):
+        collector.logs.append(text)
+        collector.note_dates(text)
+    elif text.startswith("# HELP ") and "\ncluster_autoscaler_" in text:
+        collector.metrics = text
+    else:
+        # Its many patterns take longer to compile than a recorded frame takes to read.
+        from decisions.sources.files.paste import read_paste
+
+        read_paste(text, collector)
 
 
 def _nothing_in(where: str, collector: Collector) -> InputError:

@@ -1,11 +1,14 @@
 """What has been read so far of one frame's files."""
 
-from collections.abc import Callable
-from datetime import datetime
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import reduce
 
 from msgspec import Struct
 
-from decisions.autoscaler.log import LogRecord, read_log
+from decisions.autoscaler.status import find_status
+from decisions.autoscaler.times import TIME, newest, parse_time
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import Json, ObjectDecoder
 from decisions.cluster.errors import InputError
@@ -13,10 +16,17 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.sources.files.logs import LogText, merged_records
+from decisions.sources.files.sketches import Sketches, only_version
 
 Progress = Callable[[str], None]
 
 _NAMED_FAULTS = 3
+_NO_DATE = datetime(2000, 7, 2, 12, tzinfo=UTC)
+"""Stands in when the text has no date: the middle of a leap year that came before any cluster."""
+_TIME = re.compile(TIME, re.ASCII)
+_YEAR = re.compile(r"(?:\b\d\d?[/.]\d\d?[/.]|\b[A-Z][a-z]{2} \d\d?, )(20[12345]\d)\b", re.ASCII)
+_SEARCHED_FOR_DATES = 200_000
 
 
 class NotedGap(Struct):
@@ -38,9 +48,9 @@ class Collector:
         self.progress = progress or (lambda _: None)
         self.objects: list[ClusterObject] = []
         self.listed: set[str] = set()
-        self.listings = 0
-        self.cloud = CloudState()
-        self.logs: list[str] = []
+        self.sketches = Sketches()
+        self.clouds: list[CloudState] = []
+        self.logs: list[LogText] = []
         self.metrics: str | None = None
         self.templates: dict[str, tuple[Node, tuple[Pod, ...]]] = {}
         self.server_version: str | None = None
@@ -48,16 +58,18 @@ class Collector:
         self.faults: list[str] = []
         """Objects and files that could not be read."""
         self.unrecognised: list[str] = []
+        self._date: datetime | None = None
 
-    def add_object(self, item: Json, kind: str = "") -> ClusterObject | None:
+    def decoded(self, item: Json, kind: str) -> ClusterObject | None:
         try:
-            decoded = self.decoder.decode(item, kind)
+            return self.decoder.decode(item, kind)
         except InputError as error:
             self.faults.append(str(error))
             return None
-        if decoded is not None:
+
+    def add_object(self, item: Json, kind: str) -> None:
+        if (decoded := self.decoded(item, kind)) is not None:
             self.objects.append(decoded)
-        return decoded
 
     def add_notes(self, notes: FrameNotes) -> None:
         self.listed.update(notes.listed)
@@ -65,38 +77,74 @@ class Collector:
         sources = {source.value: source for source in Source}
         self.gaps += [Gap(sources.get(gap.source, Source.CLUSTER), gap.text) for gap in notes.gaps]
 
+    def note_dates(self, text: str) -> None:
+        """Log headers have no year, so they take it from a date in the text around them."""
+        sample = text[-_SEARCHED_FOR_DATES:]
+        times = [parse_time(found) for found in _TIME.findall(sample)]
+        years = [datetime(int(year), 7, 2, tzinfo=UTC) for year in _YEAR.findall(sample)]
+        self._date = newest(self._date, newest(*times) or newest(*years))
+
     @property
     def is_empty(self) -> bool:
-        found = (self.objects, self.listed, self.gaps, self.metrics, self.templates, self.logs)
-        return not any(found) and self.cloud == CloudState()
+        found = (self.objects, self.listed, self.gaps, self.metrics, self.templates, self.clouds)
+        return not any(found) and not any(self.logs) and self.sketches.is_empty
 
     def frame(self, at: datetime | None = None) -> Frame:
         """`at` is the time in a frame folder's name."""
-        cluster = ClusterState(self.objects, self.listed)
-        times = [at] if at else [cluster.newest_time(), *(activity.start_time for activity in self.cloud.activities)]
-        near = max(filter(None, times), default=None)
-        log = self._log(near)
+        sketches, cloud = self.sketches, self._cloud()
+        cluster = ClusterState(self._objects(), self.listed)
+        written = at or _newest_in(cluster, cloud)
+        near = written or self._date
+        log = merged_records(self.logs, near or _NO_DATE) if self.logs else None
+        now = at or newest(written, *(record.at for record in log or ()))
+        if now is None and any(aged.last is not None for aged in sketches.events):
+            now = _NO_DATE
+        if sketches.events:
+            cluster = ClusterState([*cluster.objects(), *sketches.timed_events(now)], self.listed)
         return Frame(
-            at=at or max(filter(None, [near, *(record.at for record in log or ())]), default=None),
+            at=now,
             cluster=cluster,
             log=log,
             metrics=self.metrics,
-            cloud=self.cloud,
+            cloud=cloud,
             gaps=(*self.gaps, *self._fault_gaps()),
             timed=at is not None,
-            server_version=self.server_version,
+            server_version=self.server_version or only_version(sketches.server_versions),
             templates=self.templates,
             unrecognised=tuple(self.unrecognised),
-            excerpt=not self.listings and "Pod" not in self.listed,
+            excerpt="Pod" not in self.listed and not _shows_pods_on_every_node(cluster),
+            fragments=sketches.fragments(),
+            dated=now is None or now.year > _NO_DATE.year,
         )
 
-    def _log(self, near: datetime | None) -> tuple[LogRecord, ...] | None:
-        if not self.logs:
-            return None
-        return tuple(record for text in self.logs for record in read_log(text, near))
+    def _objects(self) -> Iterator[ClusterObject]:
+        """Of two objects with one name the later is kept, so the whole ones come last."""
+        autoscaler = self.sketches.autoscaler()
+        if autoscaler and not any(getattr(item, "process", None) for item in self.objects):
+            yield autoscaler
+        yield from self.sketches.objects
+        yield from self.sketches.rerunnable(self.objects)
+        yield from self.objects
+
+    def _cloud(self) -> CloudState:
+        parts = [*self.clouds, CloudState(activities=tuple(self.sketches.activities))]
+        # In pairs, since each merge copies both sides.
+        while len(parts) > 1:
+            parts = [reduce(CloudState.merged, parts[place : place + 2]) for place in range(0, len(parts), 2)]
+        return CloudState().merged(parts[0])
 
     def _fault_gaps(self) -> list[Gap]:
         texts = [f"Left out: {fault}." for fault in self.faults[:_NAMED_FAULTS]]
         if len(self.faults) > _NAMED_FAULTS:
             texts.append(f"Left out: {len(self.faults) - _NAMED_FAULTS:,} more that could not be read.")
         return [Gap(Source.CLUSTER, text) for text in texts]
+
+
+def _newest_in(cluster: ClusterState, cloud: CloudState) -> datetime | None:
+    status = find_status(cluster)
+    activities = (activity.start_time for activity in cloud.activities)
+    return newest(cluster.newest_time(), status.at if status else None, *activities)
+
+
+def _shows_pods_on_every_node(cluster: ClusterState) -> bool:
+    return bool(cluster.nodes) and all(cluster.pods_by_node[name] for name in cluster.nodes)

@@ -2,19 +2,28 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from decisions.cluster.cloud import CloudState, ManagedGroup
-from decisions.cluster.decode import Json, decode_as
+from decisions.cluster.cloud import Activity, AutoScalingGroup, CloudState, ManagedGroup
+from decisions.cluster.controllers import CONTROLLER_KINDS
+from decisions.cluster.decode import RESOURCE_TYPES, Json, decode_as
 from decisions.cluster.errors import InputError
+from decisions.cluster.nodes import Node
+from decisions.cluster.pods import Pod
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, FrameNotes
 from decisions.sources.files.content import Content, release
 
-_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=\{)")
+Keys = Mapping[str, Raw]
+
+_DOCUMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=[{\[])")
 _CLOUD_KEYS = frozenset(CloudState.__struct_encode_fields__)
+_VISIBILITY_KEYS = frozenset({"decision", "noDecisionStatus", "resultInfo"})
+_SHIPPED_KEYS = ("log", "log_s", "textPayload", "message", "@message", "line")
+_SHIPPED_LINE = re.compile(r'\.go:\d+\]|^\{"(?:ts|log)":')
 _BATCH = 2000
 
 
@@ -23,50 +32,166 @@ class _Listing(msgspec.Struct):
     items: list[Raw] | None = None
 
 
+class _Host(msgspec.Struct, rename="pascal"):
+    node: Raw = Raw(b"{}")
+    pods: list[Raw] | None = None
+
+
+class _Snapshot(msgspec.Struct, rename="pascal"):
+    node_list: list[_Host] | None = None
+    template_nodes: dict[str, _Host] | None = None
+    unscheduled_pods_can_be_scheduled: list[Raw] | None = None
+    error: str | None = None
+
+
 def read_json(content: Content, collector: Collector) -> bool:
     """False when the content is not one JSON document of a known kind."""
-    start = _OBJECT_START.match(content)
+    start = _DOCUMENT_START.match(content)
     if start is None:
         return False
-    document = memoryview(content)[start.end() :]
+    document, log = memoryview(content)[start.end() :], list[str]()
     try:
-        listing = msgspec.json.decode(document, type=_Listing)
-        if listing.items is not None:
-            _read_items(listing.items, listing.kind.removesuffix("List"), collector, content)
-            return True
-        return _read_keyed(bytes(document), collector)
+        known = _read(document, collector, log, content)
+    except msgspec.DecodeError as error:
+        # A listing that has lost its end has lost objects, and an answer from the rest could be wrong.
+        if b'"items"' in bytes(document[:200]) and "trailing characters" not in str(error):
+            raise InputError(f"this Kubernetes list is cut short or damaged ({error})") from error
+        return False
+    if log:
+        collector.logs.append(log)
+    return known
+
+
+def read_document(document: bytes, collector: Collector, log: list[str]) -> bool:
+    """A document found among other text. Log records in it are added to `log`."""
+    try:
+        return _read(document, collector, log, document)
     except msgspec.DecodeError:
         return False
+
+
+def _read(document: bytes | memoryview, collector: Collector, log: list[str], content: Content) -> bool:
+    try:
+        if bytes(document[:200]).lstrip().startswith(b"["):
+            return _read_array(msgspec.json.decode(document, type=list[Raw]), collector, log)
+        listing = msgspec.json.decode(document, type=_Listing)
+        if listing.items is None:
+            return _read_keyed(bytes(document), collector, log)
     except RecursionError as error:
         raise limits.too_deep() from error
+    except UnicodeError:
+        return False
+    _read_items(listing.items, listing.kind.removesuffix("List"), collector, content)
+    return bool(listing.items or listing.kind)
 
 
 def _read_items(items: list[Raw], kind: str, collector: Collector, content: Content) -> None:
-    collector.listings += 1
     if kind:
         collector.listed.add(kind)
+    before = len(collector.objects)
     for start in range(0, len(items), _BATCH):
         release(content)
         collector.progress(f"Reading objects: {start:,} of {len(items):,}")
         for item in items[start : start + _BATCH]:
             collector.add_object(item, kind)
     release(content)
+    if any(isinstance(item, Pod) for item in collector.objects[before:]):
+        collector.listed.add("Pod")
 
 
-def _read_keyed(document: Json, collector: Collector) -> bool:
-    keys: Mapping[str, Raw] = msgspec.json.decode(document, type=dict[str, Raw])
-    try:
-        if "kind" in keys:
-            collector.add_object(document)
-        elif not _CLOUD_KEYS.isdisjoint(keys):
-            collector.cloud = collector.cloud.merged(decode_as(CloudState, document))
-        elif "nodegroup" in keys:
-            managed = decode_as(ManagedGroup, keys["nodegroup"])
-            collector.cloud = collector.cloud.merged(CloudState(managed_groups=(managed,)))
-        elif "listed" in keys:
-            collector.add_notes(decode_as(FrameNotes, document))
-        else:
-            return False
-    except msgspec.ValidationError as error:
-        raise InputError(f"it is malformed: {error}") from error
+def _read_array(items: list[Raw], collector: Collector, log: list[str]) -> bool:
+    objects = [item for item in items if bytes(item).startswith(b"{")]
+    return sum(_read_keyed(item, collector, log) for item in objects) > 0
+
+
+def _read_keyed(document: Json, collector: Collector, log: list[str]) -> bool:
+    keys: Keys = msgspec.json.decode(document, type=dict[str, Raw])
+    if "kind" in keys:
+        return _read_manifest(document, collector)
+    if "TemplateNodes" in keys or "NodeList" in keys:
+        _read_snapshot(msgspec.json.decode(document, type=_Snapshot), collector)
+    elif "listed" in keys:
+        collector.add_notes(decode_as(FrameNotes, document))
+    elif cloud := _cloud(document, keys):
+        collector.clouds.append(cloud)
+    elif "events" in keys:
+        return _read_array(msgspec.json.decode(keys["events"], type=list[Raw]), collector, log)
+    elif line := _log_line(msgspec.json.decode(document)):
+        log.append(line)
+    else:
+        return False
     return True
+
+
+def _read_manifest(document: Json, collector: Collector) -> bool:
+    """False for one that has lost what a re-run needs. It is then read as a fragment."""
+    manifest = msgspec.json.decode(document)
+    kind = manifest["kind"]
+    template = _at(manifest, "spec", "template") if kind in CONTROLLER_KINDS else manifest
+    is_cut = (
+        not _at(manifest, "metadata", "name")
+        or (kind in ("Pod", *CONTROLLER_KINDS) and not _at(template, "spec", "containers"))
+        or (kind == "Node" and not _at(manifest, "status", "allocatable"))
+    )
+    if is_cut or kind not in ("Pod", *RESOURCE_TYPES):
+        return kind == "Secret"
+    try:
+        item = collector.decoder.decode(document)
+    except InputError as error:
+        collector.faults.append(str(error))
+        return False
+    if isinstance(item, Pod) and not item.phase and not item.node_name:
+        # It was never applied, or its status was left out: nothing says that it is pending.
+        collector.sketches.specs.append(item)
+    elif item is not None:
+        collector.objects.append(item)
+    return True
+
+
+def _at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _read_snapshot(snapshot: _Snapshot, collector: Collector) -> None:
+    if snapshot.error:
+        collector.faults.append(f"the autoscaler's snapshot, which failed with: {snapshot.error}")
+    for host in snapshot.node_list or ():
+        # The snapshot also holds the nodes that the autoscaler only expects.
+        if b'"template-node-for-' not in bytes(host.node):
+            collector.add_object(host.node, "Node")
+            for pod in host.pods or ():
+                collector.add_object(pod, "Pod")
+    for pod in snapshot.unscheduled_pods_can_be_scheduled or ():
+        collector.add_object(pod, "Pod")
+    for group, host in (snapshot.template_nodes or {}).items():
+        node, pods = collector.decoded(host.node, "Node"), [collector.decoded(pod, "Pod") for pod in host.pods or ()]
+        if isinstance(node, Node):
+            collector.templates[group] = node, tuple(pod for pod in pods if isinstance(pod, Pod))
+
+
+def _cloud(document: Json, keys: Keys) -> CloudState | None:
+    """A whole answer from AWS, or one item of it, as `--query` gives."""
+    if "ActivityId" in keys or "StatusMessage" in keys or {"Cause", "Description"} <= keys.keys():
+        return CloudState(activities=(decode_as(Activity, document),))
+    if "AutoScalingGroupName" in keys:
+        return CloudState((decode_as(AutoScalingGroup, document),))
+    if "nodegroup" in keys:
+        return CloudState(managed_groups=(decode_as(ManagedGroup, keys["nodegroup"]),))
+    return None if _CLOUD_KEYS.isdisjoint(keys) else decode_as(CloudState, document)
+
+
+def _log_line(entry: dict[str, Any]) -> str | None:
+    """A record of the JSON log, a GKE visibility event, or a line in a log shipper's envelope."""
+    payload = entry.get("jsonPayload", entry)
+    if not isinstance(payload, dict):
+        return None
+    if isinstance(entry.get("msg"), str) or not _VISIBILITY_KEYS.isdisjoint(payload):
+        return msgspec.json.encode(entry).decode()
+    if "noScaleUp" in payload or "noScaleDown" in payload:
+        return msgspec.json.encode({"noDecisionStatus": payload}).decode()
+    line = next((payload[key] for key in _SHIPPED_KEYS if isinstance(payload.get(key), str)), "")
+    if line.startswith('{"log":'):
+        return _log_line(msgspec.json.decode(line))
+    return line.rstrip() if _SHIPPED_LINE.search(line) or "sourceLocation" in entry else None

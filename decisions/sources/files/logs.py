@@ -1,0 +1,45 @@
+"""The logs of one frame as one run of records, oldest first."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import pairwise
+
+from decisions.autoscaler.log import LogRecord, read_log
+
+LogText = str | list[str]
+"""A log as it was written, or one text for each of its records."""
+
+_CLEAN_HEADER = r'(?:\d{4}-\S{10,30} (?:std\w{3} [FP] )?)?(?:[IWEF]\d{4} \d\d:[\d:.]{5,15} +\d+ [\w.-]+:\d+\]|\{"ts":)'
+_STARTS_CLEAN = re.compile(_CLEAN_HEADER)
+_OTHER_LINE = re.compile(rf"\n(?!{_CLEAN_HEADER}|\t|caused by:|\r?\n|\Z)")
+_MARKED_UP = re.compile(r"\*\*|\r(?!\n)|\] [^\n]{0,300} [IWEF]\d{4} \d\d:\d\d:")
+
+
+def is_plain_log(text: str) -> bool:
+    """As the autoscaler wrote it, so that none of the repairs for pastes is needed."""
+    return (
+        bool(_STARTS_CLEAN.match(text)) and text.isascii() and not (_OTHER_LINE.search(text) or _MARKED_UP.search(text))
+    )
+
+
+def merged_records(logs: Iterable[LogText], near: datetime) -> tuple[LogRecord, ...]:
+    parts = [_oldest_first(_records(log, near)) for log in logs]
+    if len(parts) > 1:
+        parts.sort(key=lambda part: next((record.at for record in part if record.at), near))
+    return tuple(record for part in parts for record in part)
+
+
+def _records(log: LogText, near: datetime) -> list[LogRecord]:
+    if isinstance(log, str):
+        return read_log(log, near)
+    return [record for text in log for record in read_log(text, near)]
+
+
+def _oldest_first(records: list[LogRecord]) -> list[LogRecord]:
+    times = [record.at for record in records if record.at]
+    rising = sum((later > earlier) - (later < earlier) for earlier, later in pairwise(times))
+    ordered = records[::-1] if rising < 0 else records
+    if len(times) < len(records):
+        return ordered
+    return sorted(ordered, key=lambda record: record.at or times[0])

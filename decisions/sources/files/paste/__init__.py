@@ -1,0 +1,80 @@
+"""Any mix of logs, tables, descriptions and manifests, with prose between, and damaged as pastes are."""
+
+import re
+from collections.abc import Callable
+
+from decisions.sources.files.collector import Collector
+from decisions.sources.files.paste.blocks import read_json_block, read_keyed_block
+from decisions.sources.files.paste.commands import read_command
+from decisions.sources.files.paste.describe import read_detail, read_heading
+from decisions.sources.files.paste.described import add_described
+from decisions.sources.files.paste.draft import Draft
+from decisions.sources.files.paste.events import read_event_row, read_quoted_event
+from decisions.sources.files.paste.lines import cleaned, is_ellipsis, split_lines
+from decisions.sources.files.paste.records import is_stack_trace, read_bare_message, read_log_record
+from decisions.sources.files.paste.remarks import note_settings, read_activity, read_metric, read_tag_row
+from decisions.sources.files.paste.status import read_status_lines, status_config_maps
+from decisions.sources.files.paste.tables import is_autoscaler, read_table_row
+from decisions.sources.files.paste.visibility_fragments import visibility_entries
+
+# Each is given the place of a line, and says how many lines it took from there.
+Reader = Callable[[Draft, int], int]
+
+_MESSAGES: tuple[Reader, ...] = (read_json_block, read_log_record, read_command, read_event_row, read_metric)
+_STRUCTURES: tuple[Reader, ...] = (
+    *(read_status_lines, read_heading, read_detail, read_table_row, read_keyed_block),
+    *(read_quoted_event, read_bare_message, read_activity, read_tag_row),
+)
+_DUMPED_LOG = re.compile(r"==== (START|END) logs for container (\S+) of pod (\S+) ====")
+_PROGRESS_STEP = 20_000
+
+
+def read_paste(text: str, collector: Collector) -> None:
+    written = _without_other_logs(split_lines(text))
+    draft = Draft([cleaned(line) for line in written], collector)
+    place = reported = 0
+    while place < len(written):
+        if place >= reported + _PROGRESS_STEP:
+            collector.progress(f"Reading lines: {(reported := place):,} of {len(written):,}")
+        taken = _read_at(draft, place)
+        if not taken:
+            collector.unrecognised.append(written[place])
+        place += taken or 1
+    for description in draft.descriptions:
+        add_described(description, collector.sketches)
+    collector.sketches.objects += status_config_maps(draft)
+    if draft.log:
+        collector.logs.append(draft.log)
+    if any(line.startswith("cluster_autoscaler_") for line in draft.metrics):
+        collector.metrics = "\n".join(draft.metrics)
+    collector.note_dates(text)
+
+
+def _read_at(draft: Draft, place: int) -> int:
+    line = draft.lines[place]
+    if not line:
+        return 1
+    if is_ellipsis(line):
+        if place == draft.describing_until:
+            draft.descriptions[-1].cut, draft.describing_until = True, place + 1
+        return 1
+    if taken := next(filter(None, (read(draft, place) for read in _MESSAGES)), 0):
+        return taken
+    is_setting = note_settings(draft, place)
+    if taken := next(filter(None, (read(draft, place) for read in _STRUCTURES)), 0):
+        return taken
+    if place >= draft.tried_until:
+        draft.log += visibility_entries(line)
+    return int(is_setting or place < draft.understood_until or (bool(draft.log) and is_stack_trace(line)))
+
+
+def _without_other_logs(lines: list[str]) -> list[str]:
+    """`kubectl cluster-info dump` holds every container's log, and another's errors are not the autoscaler's."""
+    kept, keeping = [], True
+    for line in lines:
+        mark = _DUMPED_LOG.search(line) if "==== " in line else None
+        if mark:
+            keeping = mark[1] == "END" or is_autoscaler(mark[2]) or is_autoscaler(mark[3])
+        elif keeping:
+            kept.append(line)
+    return kept

@@ -1,0 +1,73 @@
+"""Finds the lines of the status ConfigMap, in either form, whole or in part."""
+
+import re
+
+from decisions.cluster.settings import AutoscalerData, ConfigMap
+from decisions.cluster.wire import Metadata
+from decisions.sources.files.paste.draft import Draft
+from decisions.sources.files.paste.lines import indent_of, is_ellipsis, is_prose
+
+_HEADING = re.compile(r"Cluster-autoscaler status at |^\s*autoscalerStatus:")
+_KEYS = (
+    *("time", "autoscalerStatus", "message", "cluster-?wide", "nodeGroups", "name", "status", "health", "scaleUp"),
+    *("scaleDown", "nodeCounts", "(?:un|longUn)?registered", "total", "(?:un|resourceUn)?ready", "notStarted"),
+    *("beingDeleted", "suspended", "cloudProviderTarget", "minSize", "maxSize", "candidates", "backoffInfo"),
+    *("errorCode", "errorMessage", "lastProbeTime", "lastTransitionTime"),
+)
+_LINE = re.compile(rf"\s*(?:(?:- +)?(?:{'|'.join(_KEYS)}):(?:\s|$)|Initializing$|\(?\w+=\d)", re.IGNORECASE)
+_TELLING = re.compile(
+    r"Cluster-autoscaler status at |autoscalerStatus:|cloudProviderTarget|nodeCounts:|backoffInfo:|\(ready=\d"
+)
+_RUN_TOGETHER = re.compile(r" (?=(?:Cluster-wide|NodeGroups|Name|Health|ScaleUp|ScaleDown|Last\w{1,12}Time):)")
+
+
+def read_status_lines(draft: Draft, start: int) -> int:
+    lines = draft.lines
+    if start < draft.not_status_until or not _is_status_line(lines[start]):
+        return 0
+    end, cut = _extent(lines, start)
+    block = [_RUN_TOGETHER.sub("\n", line.replace("\\n", "\n")) for line in lines[start:end] if not is_ellipsis(line)]
+    text = "\n".join(block)
+    if not _TELLING.search(text):
+        draft.not_status_until = end
+        return 0
+    if cut and "nodegroups:" not in text.lower():
+        # What was left out may have been the groups, so the status must not read as having none.
+        block.append("NodeGroups:")
+    for line in block:
+        if not draft.statuses or (_HEADING.search(line) and any(map(_TELLING.search, draft.statuses[-1][:5]))):
+            draft.statuses.append([])
+        draft.statuses[-1].append(line)
+    return end - start
+
+
+def status_config_maps(draft: Draft) -> list[ConfigMap]:
+    return [
+        ConfigMap(Metadata("cluster-autoscaler-status", "kube-system"), AutoscalerData("\n".join(lines)))
+        for lines in draft.statuses
+    ]
+
+
+def _is_status_line(line: str) -> bool:
+    return bool(_LINE.match(line) or _HEADING.search(line))
+
+
+def _extent(lines: list[str], start: int) -> tuple[int, bool]:
+    end, cut, folded = start, False, None
+    for place in range(start, len(lines)):
+        line = lines[place]
+        if _is_status_line(line):
+            if place > start and not lines[place - 1] and _starts_description(lines, place):
+                break
+            end, folded = place + 1, indent_of(line) if "errorMessage:" in line else None
+        elif is_ellipsis(line):
+            end, cut = place + 1, True
+        elif line and folded is not None and (indent_of(line) > folded or not (folded or is_prose(line))):
+            end = place + 1
+        elif line:
+            break
+    return end, cut
+
+
+def _starts_description(lines: list[str], place: int) -> bool:
+    return lines[place].startswith("Name:") and not any("Health:" in line for line in lines[place : place + 2])

@@ -1,0 +1,96 @@
+"""What pastes tell in part, gathered over all the files of a frame."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from decisions.cluster.cloud import Activity
+from decisions.cluster.controllers import Controller, PodDisruptionBudget
+from decisions.cluster.events import Event
+from decisions.cluster.nodes import Node
+from decisions.cluster.pods import Pod
+from decisions.cluster.process import REGION_VARIABLES, Process, Variable
+from decisions.cluster.state import ClusterObject
+from decisions.cluster.wire import Metadata
+from decisions.diagnosis.fragments import Fragments, GroupSketch
+
+
+class AgedEvent(NamedTuple):
+    """kubectl prints how long ago an event was, not when."""
+
+    event: Event
+    last: timedelta | None
+    first: timedelta | None
+
+
+@dataclass
+class Sketches:
+    pods: list[Pod] = field(default_factory=list)
+    specs: list[Pod] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    whole_pods: list[Pod] = field(default_factory=list)
+    whole_nodes: list[Node] = field(default_factory=list)
+    daemonsets: list[str] = field(default_factory=list)
+    budgets: list[PodDisruptionBudget] = field(default_factory=list)
+    groups: list[GroupSketch] = field(default_factory=list)
+    objects: list[ClusterObject] = field(default_factory=list)
+    """Those of which a part does no harm among whole ones: volumes, claims and the status."""
+    events: list[AgedEvent] = field(default_factory=list)
+    activities: list[Activity] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    region: str | None = None
+    versions: set[str] = field(default_factory=set)
+    server_versions: set[str] = field(default_factory=set)
+
+    @property
+    def is_empty(self) -> bool:
+        """A version or a region alone is no evidence."""
+        return not (self.objects or self.events or self.activities or self.flags) and self.fragments() == Fragments()
+
+    def fragments(self) -> Fragments:
+        parts = (self.pods, self.specs, self.nodes, self.daemonsets, self.budgets, self.groups)
+        return Fragments(*map(tuple, parts))  # type: ignore[arg-type]
+
+    def timed_events(self, now: datetime | None) -> list[Event]:
+        """Oldest first. Those with no age keep their order, after the rest."""
+        ordered = sorted(self.events, key=lambda aged: -(aged.last or timedelta()))
+        if now is None:
+            return [aged.event for aged in ordered]
+        return [
+            replace(event, last_timestamp=now - (last or timedelta()), first_timestamp=now - first if first else None)
+            for event, last, first in ordered
+        ]
+
+    def rerunnable(self, objects: list[ClusterObject]) -> list[ClusterObject]:
+        """The described nodes and pods that can join these whole objects without misleading a re-run."""
+        if not (self.whole_pods or self.whole_nodes):
+            return []
+        described = {pod.key for pod in self.whole_pods}
+        known = described.union(item.key for item in objects if isinstance(item, Pod))
+        # A node whose pods are known only by name would seem empty, or to hold pods that have no controller.
+        unknown = {pod.node_name for pod in self.pods if pod.node_name and pod.key not in known}
+        nodes = [] if any(node.name in unknown for node in self.whole_nodes) else self.whole_nodes
+        has_nodes = nodes or any(isinstance(item, Node) for item in objects)
+        return [*nodes, *self.whole_pods] if has_nodes else []
+
+    def autoscaler(self) -> Controller | None:
+        """The flags, version and region that the text names, in the form in which a cluster would show them."""
+        version = only_version(self.versions)
+        if not (self.flags or version or self.region):
+            return None
+        process = Process(
+            "cluster-autoscaler",
+            image=f"cluster-autoscaler:v{version}" if version else "",
+            args=tuple(dict.fromkeys(self.flags)),
+            env=(Variable(REGION_VARIABLES[0], self.region),) if self.region else (),
+        )
+        namespace = next((pod.namespace for pod in self.pods if pod.process and pod.namespace), "kube-system")
+        return Controller(Metadata("cluster-autoscaler", namespace), kind="Deployment", process=process)
+
+
+def only_version(versions: set[str]) -> str | None:
+    """None when the text names several, as a report of an upgrade does."""
+    longest = max(versions, key=len, default="")
+    return longest if longest and all(f"{longest}.".startswith(f"{other}.") for other in versions) else None
