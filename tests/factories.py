@@ -172,6 +172,25 @@ def full_analysis(when=START, **fields):
     return analysis(when, **parts | fields)
 
 
+def hostile_analysis(text, when=START):
+    """One of everything, with this text wherever a cluster chooses the text, and numbers too large for a column."""
+    names, huge = {"namespace": text, "kind": text, "name": text}, 10**30
+    return analysis(
+        when,
+        autoscaler=autoscaler(version=text, pod=text, summary=text, flags={text: text}),
+        workloads=[workload(**names, pods=[text], subject=text, summary=text, nearest_group=text)],
+        groups=[group(text, aliases=[text + "2"], zones=[text], instance_type=text, max=huge)],
+        scale_ups=[scale_up(text, plan={text: 1}, workloads=[text], summary=text)],
+        scale_downs=[scale_down(text, group=text, summary=text)],
+        findings=[finding(subject=text, summary=text)],
+        nodes=[node(text, group=text, zone=text, pod=text, summary=text, fix=text, memory=huge)],
+        zones=[zone(text, requested_memory=huge)],
+        workload_zones=[workload_zones(**names, pods={text: 2})],
+        daemonsets=[daemonset(text, memory=huge)],
+        gaps=[text],
+    )
+
+
 def pod(name, node="", scheduled_at=None, **fields):
     """A pod of `workload()` for a frame: pending, or bound to a node."""
     condition = Condition(type="PodScheduled", status=str(bool(node)), last_transition_time=scheduled_at)

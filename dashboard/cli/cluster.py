@@ -23,14 +23,15 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_cluster_arguments(parser: argparse.ArgumentParser) -> None:
+def add_cluster_arguments(parser: argparse.ArgumentParser, without: tuple[str, ...] = ()) -> None:
     for name, options in _SETTINGS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", default=None, **options)
+        if name not in without:
+            parser.add_argument(f"--{name.replace('_', '-')}", default=None, **options)
 
 
 def cluster_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """Those that were given."""
-    return {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
+    return {name: value for name in _SETTINGS if (value := getattr(arguments, name, None)) is not None}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,7 @@
 """Clusters, and what is known about watching them."""
 
 import zlib
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import msgspec
 from django.db import models
@@ -58,6 +58,8 @@ class Cluster(models.Model):
     """Where its kept history starts."""
     observed_at = models.DateTimeField(null=True)
     """The time of the last recorded frame."""
+    clock_skew = models.FloatField(default=0)
+    """Seconds by which the cluster's clock is ahead of ours, when that is enough for frames to go by it."""
     attempted_at = models.DateTimeField(null=True)
     collection_seconds = models.FloatField(null=True)
     """How long the last successful collection took."""
@@ -95,6 +97,9 @@ class Cluster(models.Model):
             aws_region=self.aws_region or None,
             aws_role=self.aws_role or None,
         )
+
+    def in_its_time(self, ours: datetime) -> datetime:
+        return ours + timedelta(seconds=self.clock_skew)
 
     @property
     def patience(self) -> timedelta:

@@ -21,7 +21,7 @@ class Span(NamedTuple):
 def now_of(cluster: Cluster) -> datetime:
     """The clock for a live cluster, and the last frame for an imported one."""
     if cluster.is_live:
-        return max(timezone.now(), cluster.observed_at or cluster.created_at)
+        return max(filter(None, (cluster.in_its_time(timezone.now()), cluster.observed_at)))
     return cluster.observed_at or cluster.created_at
 
 

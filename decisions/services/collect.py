@@ -48,12 +48,13 @@ def collect(cluster: Cluster) -> bool:
 
 def _collect(lease: Lease) -> None:
     cluster, started, now = lease.cluster, time.monotonic(), timezone.now()
-    _check_clock(cluster, now)
     stored = Checkpoint.objects.filter(cluster=cluster)
-    checkpoint = stored.defer("snapshot").first() or Checkpoint(cluster=cluster)
+    checkpoint = stored.defer("snapshot").first() or Checkpoint(cluster_id=cluster.pk)
     collection = live.collect(cluster.connection, now, bytes(checkpoint.cursors), lambda: bytes(checkpoint.snapshot))
+    at = collection.frame.at or now
+    _check_clock(cluster, at)
     analysis, memory = analyse(collection.frame, checkpoint.memory, cluster.options)
-    columns = {"at": now, "packed_memory": pack(memory), "cursors": collection.cursors}
+    columns = {"at": at, "packed_memory": pack(memory), "cursors": collection.cursors}
     if collection.snapshot is not None:
         columns["snapshot"] = collection.snapshot
 
@@ -61,18 +62,19 @@ def _collect(lease: Lease) -> None:
     with lease.ending(last_error="", failing_since=None, collections=F("collections") + 1):
         record(cluster, analysis, collection.frame, collection.seen)
         if not stored.update(**columns):
-            Checkpoint.objects.create(cluster=cluster, **columns)
-        cluster.collection_seconds = seconds
-        cluster.save(update_fields=["collection_seconds"])
+            Checkpoint.objects.create(cluster_id=cluster.pk, **columns)
+        # After the record, which judges the silence before it by the previous collection's length.
+        cluster.collection_seconds, cluster.clock_skew = seconds, (at - now).total_seconds()
+        cluster.save(update_fields=["collection_seconds", "clock_skew"])
         _after_attempt(cluster)
     level = logging.INFO if was_failing or cluster.collections == 1 else logging.DEBUG
     log.log(level, "Collected %s in %.1f s.", cluster, seconds, extra={"cluster": cluster.name, "seconds": seconds})
 
 
-def _check_clock(cluster: Cluster, now: datetime) -> None:
-    if cluster.observed_at is not None and now <= cluster.observed_at:
+def _check_clock(cluster: Cluster, at: datetime) -> None:
+    if cluster.observed_at is not None and at <= cluster.observed_at:
         raise InputError(
-            f"This machine's clock is behind the last collection, at {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC. "
+            f"The clock is behind the last collection, at {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC. "
             "Collection resumes once the clock has passed it."
         )
 

@@ -54,7 +54,7 @@ def import_frames(
             cluster.save(update_fields=["interval", "autoscaler_version", "group_label"] if cluster.pk else None)
             if record(cluster, analysis, frame):
                 columns = {"at": frame.at, "packed_memory": pack(memory), "snapshot": b""}
-                Checkpoint.objects.update_or_create(cluster=cluster, defaults=columns)
+                Checkpoint.objects.update_or_create(cluster_id=cluster.pk, defaults=columns)
         stored, newest = stored + 1, frame
     if newest is not None:
         Checkpoint.objects.filter(cluster=cluster, at=newest.at).update(snapshot=snapshot_of(newest))

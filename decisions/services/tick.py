@@ -46,24 +46,30 @@ def tick() -> Iterator[Job]:
 
 def claim_chore(name: str, every: timedelta, now: datetime) -> bool:
     chore, _ = Chore.objects.get_or_create(name=name, defaults={"due_at": now})
-    due = not now < chore.due_at <= now + 2 * every
-    return due and bool(Chore.objects.filter(name=name, due_at=chore.due_at).update(due_at=now + every))
+    unclaimed = Chore.objects.filter(name=name, due_at=chore.due_at)
+    return _is_due(chore.due_at, every, now) and bool(unclaimed.update(due_at=now + every))
+
+
+def _is_due(due_at: datetime, period: timedelta, now: datetime) -> bool:
+    """A time far ahead was set before the clock went back."""
+    return not now < due_at <= now + period + timedelta(minutes=1)
 
 
 def _due_collections(now: datetime) -> Iterator[Job]:
     watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
-    due = watched.filter(is_free(now), due_at__lte=now).order_by("attempted_at")
-    for cluster_id, due_at, interval in due.values_list("pk", "due_at", "interval"):
-        period = timedelta(seconds=interval)
+    free = watched.filter(is_free(now)).order_by("attempted_at")
+    for row in free.values_list("pk", "due_at", "interval", "collections", "failures", named=True):
+        period = timedelta(seconds=row.interval)
         # Counting from the due time keeps the tick's own lateness out of the interval.
-        following = (due_at if now - due_at < period / 2 else now) + period
-        if watched.filter(pk=cluster_id, due_at=due_at).update(due_at=following):
-            yield Job("collect", (cluster_id, now.timestamp()))
+        following = (row.due_at if abs(now - row.due_at) < period / 2 else now) + period
+        if _is_due(row.due_at, period, now) and watched.filter(pk=row.pk, due_at=row.due_at).update(due_at=following):
+            yield Job("collect", (row.pk, row.collections + row.failures))
 
 
-def _collect_if_still_due(cluster_id: int, claimed_at: float) -> None:
+def _collect_if_still_due(cluster_id: int, attempts: int) -> None:
+    """A backlog may hold several jobs for one cluster. The first makes the rest needless."""
     cluster = Cluster.objects.filter(pk=cluster_id, watched=True).first()
-    if cluster is None or (cluster.attempted_at and cluster.attempted_at.timestamp() >= claimed_at):
+    if cluster is None or cluster.collections + cluster.failures != attempts:
         return
     if not (cluster.failing_since or cluster.lease or (cluster.collection_seconds or 0) > _SLOW_SECONDS):
         collect(cluster)

@@ -74,6 +74,7 @@ def record_gaps(moment: Moment, gaps: Sequence[str]) -> None:
 
 def record_blindness(cluster: Cluster, at: datetime, reason: str) -> None:
     """A collection came to nothing. That ends the coverage, and nothing else."""
+    at = cluster.in_its_time(at)
     moment = Moment(cluster, max(at, cluster.observed_at or at), None, cluster.observed_at)
     _GAPS.write(moment, [{"text": _BLIND + reason}], ends=lambda old: old["text"].startswith(_BLIND))
     if moment.previous is not None:

@@ -17,7 +17,7 @@ class Moment:
     seen: frozenset[Source] | None = None
 
     def listed(self, *kinds: str) -> bool:
-        return self.frame is None or self.frame.cluster.listed.issuperset(kinds)
+        return self.frame is None or (not self.frame.excerpt and self.frame.cluster.listed.issuperset(kinds))
 
     @cached_property
     def sources(self) -> frozenset[str]:
@@ -27,13 +27,12 @@ class Moment:
             return self.seen
         if frame is None:
             return frozenset(Source)
-        missed = {gap.source for gap in frame.gaps}
         read = {
             Source.CLUSTER: self.listed("Pod", "Node"),
-            Source.EVENTS: self.listed("Event"),
-            Source.STATUS: self.listed("ConfigMap") and Source.STATUS not in missed,
+            Source.EVENTS: "Event" in frame.cluster.listed,
+            Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
             Source.LOG: frame.log is not None,
             Source.METRICS: frame.metrics is not None,
-            Source.CLOUD: frame.cloud != type(frame.cloud)(),
+            Source.CLOUD: frame.cloud.auto_scaling_groups is not None,
         }
         return frozenset(source for source, was_read in read.items() if was_read)

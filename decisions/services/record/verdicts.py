@@ -37,7 +37,7 @@ def record_decisions(moment: Moment, workloads: Sequence[Workload], groups: Grou
     written = _DECISIONS.write(
         moment,
         (_decision(workload, decisions.get(key), groups) for key, workload in merged.items()),
-        ends=lambda old: moment.listed("Pod") and None not in fates[old["id"]],
+        ends=lambda old: None not in fates[old["id"]] and (bool(fates[old["id"]]) or moment.listed("Pod")),
         stored=decisions,
     )
     ended = {old["id"] for old in written.ended}
