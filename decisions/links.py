@@ -37,3 +37,9 @@ def instant(moment: datetime) -> str:
 def between(path: str, since: datetime, until: datetime) -> str:
     """The page with that time range, as it was at the range's end."""
     return f"{path}?{urlencode({'from': instant(since), 'at': instant(until)}, safe=':')}"
+
+
+def period_report(cluster_name: str, since: datetime, until: datetime) -> str:
+    """With no name, the fleet's."""
+    query = {"cluster": cluster_name} if cluster_name else {}
+    return f"/reports/period.html?{urlencode(query | {'since': instant(since), 'until': instant(until)}, safe=':')}"

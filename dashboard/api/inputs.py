@@ -1,7 +1,6 @@
 """Query parameters and bodies. A name that is not known is refused: ignoring it would answer another question."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import Q
@@ -9,7 +8,9 @@ from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from decisions.cluster.errors import InputError
 from decisions.models.text import NAME_LENGTH
+from decisions.queries.times import When, parse_when
 
 
 class Input(serializers.Serializer[Any]):
@@ -57,10 +58,9 @@ def any_of(choices: Sequence[str], meaning: str) -> serializers.ListField:
 
 
 @extend_schema_field({"type": "string"})
-class Time(serializers.Field[datetime, str, str, Any]):
-    def to_internal_value(self, data: str) -> datetime:
+class Time(serializers.Field[When, str, str, Any]):
+    def to_internal_value(self, data: str) -> When:
         try:
-            moment = datetime.fromisoformat(str(data))
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
-            raise serializers.ValidationError("Give a time such as 2026-11-02T08:00:00Z.") from None
+            return parse_when(str(data))
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from None

@@ -26,6 +26,8 @@ from decisions.models.groups import NodeGroup as NodeGroup
 from decisions.models.groups import ScaleDownEvent as ScaleDownEvent
 from decisions.models.groups import ScaleUpEvent as ScaleUpEvent
 from decisions.models.groups import ScaleUpShare as ScaleUpShare
+from decisions.models.reports import Price as Price
+from decisions.models.reports import ReportSchedule as ReportSchedule
 from decisions.models.verdicts import Decision as Decision
 from decisions.models.verdicts import FindingRecord as FindingRecord
 from decisions.models.verdicts import Outcome as Outcome
