@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 _View = TypeVar("_View")
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+ROLE_NAMES = ("viewer", "admin")
 
 
 class Role(IntEnum):

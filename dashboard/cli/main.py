@@ -22,6 +22,8 @@ COMMANDS = {
     "beat": "schedule the work of a fleet",
     "migrate": "create or upgrade the database",
     "backup": "copy the SQLite database while it is in use",
+    "user": "add, list, change and remove accounts",
+    "token": "add, list and revoke API tokens",
     "doctor": "check access, permissions and services, and print the fixes",
 }
 _MODULES = {"what-if": "what_if", "import": "import_frames"}

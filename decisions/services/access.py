@@ -60,13 +60,22 @@ def use_token(secret: str) -> ApiToken | None:
 
 
 def user_named(name: str) -> User:
-    if user := User.objects.filter(username=name).first():
+    if name.isprintable() and (user := User.objects.filter(username=name).first()):
         return user
     raise InputError(f"There is no user named {name!r}. `whyscale user list` shows them.")
 
 
+def local_user_named(name: str) -> User:
+    user = user_named(name)
+    if not user.has_usable_password():
+        raise InputError(f"{name} uses single sign-on. The provider holds the password, and WHYSCALE_OIDC_* the role.")
+    return user
+
+
 def new_user(name: str, *, is_admin: bool) -> User:
     """Not stored until it has a password."""
+    if not name.isprintable():
+        raise InputError("A name may hold only letters, digits and @.+-_")
     user = User(username=name, is_staff=is_admin)
     try:
         user.full_clean(exclude=["password"])
