@@ -11,6 +11,7 @@ from dashboard import environment
 from dashboard.access.settings import *  # noqa: F403
 from dashboard.api.settings import API_SETTINGS
 from dashboard.api.settings import SPECTACULAR_SETTINGS as SPECTACULAR_SETTINGS
+from decisions.alerts.guard import AllowList
 from decisions.cluster.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -23,6 +24,8 @@ BROKER_URL = environment.BROKER_URL.url("redis", "rediss")
 BASE_URL = environment.BASE_URL.url("http", "https").rstrip("/")
 RETENTION_DAYS = environment.RETENTION_DAYS.number(most=36_500)
 HEARTBEAT_URL = environment.HEARTBEAT_URL.url("http", "https")
+ALERT_ALLOW = AllowList.parse(environment.ALERT_ALLOW.words())
+ALERT_TIMEOUT = environment.ALERT_TIMEOUT.number(most=120)
 
 _KEY_FILE = environment.secret_key_file()
 SECRET_KEY = environment.SECRET_KEY.text() or (_KEY_FILE.read_text().strip() if _KEY_FILE.exists() else "")
@@ -65,7 +68,7 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["dashboard.templatetags.page", "dashboard.templatetags.values"],
+            "builtins": [f"dashboard.templatetags.{name}" for name in ("page", "values", "explanation")],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -71,6 +71,18 @@
     document.getElementById("search")?.focus();
   });
 
+  document.addEventListener("keydown", (event) => {
+    const popover = event.key === "Escape" && document.querySelector(".popover[open]");
+    if (popover) {
+      popover.open = false;
+      popover.querySelector("summary").focus();
+    }
+  });
+  document.addEventListener("click", (event) => {
+    const popover = document.querySelector(".popover[open]");
+    if (popover && !popover.contains(event.target)) popover.open = false;
+  });
+
   // A keyboard can only scroll what it can focus.
   function markScrollers() {
     for (const box of document.querySelectorAll(".scroll")) {

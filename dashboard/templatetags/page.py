@@ -9,13 +9,14 @@ from urllib.parse import urlencode
 from django import template
 from django.contrib.staticfiles import finders
 from django.templatetags.static import static
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join, json_script
 
 from dashboard.templatetags.icons import ICONS
+from dashboard.views.plotly_script import script_url
 
 register = template.Library()
 
-CARRIED = ("range", "from", "at", "tz")
+CARRIED = ("range", "from", "to", "at", "tz")
 
 
 @register.simple_tag
@@ -67,3 +68,36 @@ def copyable(text: str, what: str = "command") -> str:
         what,
         icon("copy"),
     )
+
+
+@register.simple_tag(takes_context=True)
+def keep_query(context: template.Context, *set_by_form: str) -> str:
+    """Hidden fields, so that a form changes only its own parameters, and starts again at the first page."""
+    kept = (pair for pair in context["request"].GET.items() if pair[1] and pair[0] not in (*set_by_form, "page"))
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', kept)
+
+
+@register.simple_tag
+def draw(figure: dict[str, Any], description: str) -> str:
+    return format_html(
+        '<figure class="chart" id="chart" aria-label="{}">{}'
+        '<div class="plot" data-keep style="min-height:{}px"></div></figure>',
+        description,
+        json_script(figure),
+        figure["layout"]["height"],
+    )
+
+
+@register.simple_tag
+def chart_scripts() -> str:
+    return format_html(
+        '<script defer src="{}"></script><script defer src="{}"></script>', script_url(), asset("charts.js")
+    )
+
+
+@register.simple_tag
+def options(chosen: str, *choices: str) -> str:
+    """Each choice is `value=label`."""
+    pairs = (choice.split("=", 1) for choice in choices)
+    rows = ((value, " selected" if value == chosen else "", label) for value, label in pairs)
+    return format_html_join("", '<option value="{}"{}>{}</option>', rows)

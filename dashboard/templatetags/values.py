@@ -4,14 +4,18 @@ from datetime import datetime, timedelta
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
 from decisions import links
+from decisions.cluster.quantity import format_amount
+from decisions.diagnosis.causes import Cause
+from decisions.models.base import Interval
 
 register = template.Library()
 
 UNKNOWN = mark_safe('<span class="muted">unknown</span>')
+_LABELS = {cause.value: cause.label for cause in Cause}
 
 
 @register.filter
@@ -46,3 +50,61 @@ def number(value: int | None) -> str:
 @register.filter
 def count(value: int, noun: str) -> str:
     return f"{value:,} {noun}{'' if value == 1 else 's'}"
+
+
+@register.filter
+def cores(millicores: int | None) -> str:
+    return UNKNOWN if millicores is None else f"{millicores / 1000:,.1f}"
+
+
+@register.filter
+def gib(amount: int | None) -> str:
+    return UNKNOWN if amount is None else f"{amount / 2**30:,.1f}\N{NO-BREAK SPACE}GiB"
+
+
+@register.filter
+def amount(value: int, resource: str) -> str:
+    return format_amount(resource, value)
+
+
+@register.filter
+def percent(part: float | None, whole: float | None) -> str:
+    return UNKNOWN if part is None or not whole else f"{part / whole:.0%}"
+
+
+@register.filter
+def width(part: int | None, whole: int | None) -> str:
+    """A CSS percentage."""
+    return f"{min(1, max(0, part / whole)) if part and whole else 0:.2%}"
+
+
+@register.filter
+def minus(later: datetime | None, earlier: datetime | None) -> timedelta | None:
+    return later - earlier if later and earlier else None
+
+
+@register.filter
+def prose(text: str) -> str:
+    """Text in which backticks mark code."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return text
+    pairs = zip(parts[:-1:2], parts[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", pairs), parts[-1])
+
+
+@register.filter
+def cause_label(code: str) -> str:
+    """A code from a later version of Whyscale stands for itself."""
+    return _LABELS.get(code, code)
+
+
+@register.filter
+def kind_of(record: object) -> str:
+    return type(record).__name__
+
+
+@register.filter
+def last_moment(interval: Interval) -> str:
+    """A value for `at` at which it still held. Empty if it holds now."""
+    return links.instant(max(interval.start, interval.end - timedelta(seconds=1))) if interval.end else ""

@@ -1,0 +1,1 @@
+"""Charts, as the plain JSON that plotly.js draws."""

@@ -1,0 +1,85 @@
+"""The parts that the charts share. A colour is the name of a CSS token, which charts.js looks up in the theme."""
+
+import html
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from decisions.queries.base import Span
+from decisions.queries.steps import Step
+
+Json = dict[str, Any]
+
+SERIES = 8
+_DASHES = ("solid", "dash", "dot", "dashdot")
+
+
+def as_text(name: str) -> str:
+    """plotly reads tags such as <a> and <b> in any text, and %{...} in some."""
+    return html.escape(name, quote=False).replace("%{", "&#37;{")
+
+
+def on_axis(seconds: float) -> str:
+    """plotly has no time zones, so it is given the time on the reader's clock."""
+    local = datetime.fromtimestamp(seconds, timezone.get_current_timezone())
+    return local.replace(tzinfo=None).isoformat(" ", "seconds")
+
+
+def _corners(steps: Sequence[Step], figure: str) -> Iterator[tuple[float, int | None]]:
+    """Where the value changes. A None follows each stretch that was seen without a break."""
+    held, until = None, 0.0
+    for start, end, values in steps:
+        value = values[figure]
+        if held is not None and (value is None or start > until):
+            yield from ((until, held), (until, None))
+            held = None
+        if value is not None and value != held:
+            yield start, value
+        held, until = value, end
+    if held is not None:
+        yield from ((until, held), (until, None))
+
+
+def line(name: str, steps: Sequence[Step], figure: str, colour: str, dash: str = "solid", width: float = 2) -> Json:
+    corners = list(_corners(steps, figure))
+    # A dot ends each stretch, so that one seen for a single collection still shows.
+    dots = [5 if following is None else 0 for _, following in corners[1:]]
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": as_text(name),
+        "x": [on_axis(at) for at, _ in corners],
+        "y": [value for _, value in corners],
+        "line": {"shape": "hv", "color": colour, "dash": dash, "width": width},
+        "marker": {"size": [*dots, 0], "color": colour, "opacity": 1, "line": {"width": 0}},
+        "hoverinfo": "none",
+    }
+
+
+def series_line(place: int, name: str, steps: Sequence[Step], figure: str) -> Json:
+    """One of several of a kind. They differ in dash too, so that lines that coincide can be told apart."""
+    return line(name, steps, figure, f"var(--series-{place % SERIES + 1})", _DASHES[place % len(_DASHES)])
+
+
+def stretches(steps: Sequence[Step], flag: str) -> list[tuple[float, float]]:
+    """When the flag was set."""
+    found: list[tuple[float, float]] = []
+    for start, end, values in steps:
+        if values[flag]:
+            found.append((found.pop()[0] if found and found[-1][1] >= start else start, end))
+    return found
+
+
+def count_axis(title: str, traces: Sequence[Json], **more: object) -> Json:
+    top = max((value for trace in traces for value in trace["y"] if value is not None), default=0) or 1
+    axis = {"title": {"text": title}, "range": [-0.04 * top, 1.08 * top], "fixedrange": True, "tickformat": ",d"}
+    return axis | ({"dtick": 1} if top < 6 else {"nticks": 6}) | more
+
+
+def figure(traces: Sequence[Json], span: Span, height: int, **axes: Json) -> Json:
+    margin = (span.end - span.start) / 100
+    edges = [on_axis((span.start - margin).timestamp()), on_axis((span.end + margin).timestamp())]
+    time_axis = {"type": "date", "range": edges, "anchor": "free", "position": 0}
+    return {"data": [trace for trace in traces if trace["x"]], "layout": {"height": height, "xaxis": time_axis, **axes}}

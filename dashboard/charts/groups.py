@@ -1,0 +1,102 @@
+"""One group's timeline, and the largest groups side by side."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from dashboard.charts.figure import SERIES, Json, as_text, count_axis, figure, line, on_axis, series_line, stretches
+from decisions import links
+from decisions.models import Change, ScaleDownEvent, ScaleUpShare
+from decisions.queries.base import Span
+from decisions.queries.steps import Step, peak_of
+
+MOST_MARKERS = 100
+_LONGEST_LABEL = 110
+Mark = tuple[datetime, str, str | None]
+
+
+def timeline(
+    cluster: str,
+    steps: Sequence[Step],
+    span: Span,
+    shares: Sequence[ScaleUpShare],
+    downs: Sequence[ScaleDownEvent],
+    changes: Sequence[Change],
+) -> Json | None:
+    """From the top: a lane of events, the nodes, and the pending pods."""
+    if not (steps or shares or downs):
+        return None
+    sizes = [
+        line("Ready", steps, "ready", "var(--good)", width=1.5) | {"fill": "tozeroy", "fillcolor": "var(--good-wash)"},
+        line("Target", steps, "target", "var(--series-1)", width=2.5),
+        line("Upcoming", steps, "upcoming", "var(--series-2)", "dashdot", 1.5),
+        line("Maximum", steps, "max", "var(--bad)", "dash", 1.5),
+        line("Minimum", steps, "min", "var(--muted)", "dot", 1.5),
+    ]
+    pending = line("Pending pods that fit", steps, "pending", "var(--warn)", width=1.5)
+    pending |= {"yaxis": "y2", "fill": "tozeroy", "fillcolor": "var(--warn-wash)"}
+    ups = [
+        (share.at, f"Scale-up: +{share.nodes:,} in this group", links.scale_up(cluster, share.event_id))
+        for share in shares
+    ]
+    removals = [(down.at, f"Scale-down: {down.node}", links.scale_down(cluster, down.pk)) for down in downs]
+    return figure(
+        [
+            _band("Backoff", stretches(steps, "backoff"), "var(--warn-wash)", "/"),
+            _band("Unhealthy", stretches(steps, "unhealthy"), "var(--bad-wash)", "x"),
+            *sizes,
+            pending,
+            _markers("Scale-up", ups, "triangle-up", "var(--series-1)", 2),
+            _markers("Scale-down", removals, "triangle-down", "var(--series-3)", 1),
+            _markers("Change", [(one.at, one.summary, None) for one in changes], "diamond", "var(--muted)", 0),
+        ],
+        span,
+        440,
+        yaxis=count_axis("Nodes", sizes, domain=[0.24, 0.87], overlaying="y4"),
+        yaxis2=count_axis("Pods", [pending], domain=[0, 0.17], dtick=None, nticks=3),
+        yaxis3={"domain": [0.88, 1], "range": [-0.6, 2.6], "visible": False, "fixedrange": True},
+        yaxis4={"domain": [0.24, 0.87], "range": [0, 1], "visible": False, "fixedrange": True},
+    )
+
+
+def _band(name: str, spells: Sequence[tuple[float, float]], colour: str, pattern: str) -> Json:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "yaxis": "y4",
+        "x": [on_axis(at) for start, end in spells for at in (start, start, end, end, end)],
+        "y": [0, 1, 1, 0, None] * len(spells),
+        "line": {"width": 1, "color": colour},
+        "fill": "toself",
+        "fillpattern": {"shape": pattern, "fgcolor": colour.replace("-wash", ""), "bgcolor": colour, "solidity": 0.06},
+        "hoverinfo": "skip",
+    }
+
+
+def _markers(name: str, marks: Sequence[Mark], symbol: str, colour: str, lane: int) -> Json:
+    marks = marks[:MOST_MARKERS]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": name,
+        "yaxis": "y3",
+        "x": [on_axis(at.timestamp()) for at, _, _ in marks],
+        "y": [lane] * len(marks),
+        "text": [as_text(text[:_LONGEST_LABEL] + "…" * (len(text) > _LONGEST_LABEL)) for _, text, _ in marks],
+        "customdata": [path for _, _, path in marks],
+        "marker": {"symbol": symbol, "size": 11, "color": colour},
+        "hoverinfo": "x+text",
+    }
+
+
+def comparison(timelines: Mapping[str, Sequence[Step]], span: Span) -> Json | None:
+    """A group whose target is unknown is drawn by its ready nodes, and says so."""
+    series = []
+    for name, steps in timelines.items():
+        if (peak := peak_of(steps, "target")) is not None:
+            series.append((peak, name, steps, "target"))
+        elif (peak := peak_of(steps, "ready")) is not None:
+            series.append((peak, f"{name} (ready)", steps, "ready"))
+    largest = sorted(sorted(series, key=lambda one: -one[0])[:SERIES], key=lambda one: one[1])
+    traces = [series_line(place, *one[1:]) for place, one in enumerate(largest)]
+    return figure(traces, span, 280, yaxis=count_axis("Nodes", traces)) if traces else None

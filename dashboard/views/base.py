@@ -1,0 +1,123 @@
+"""What the views share: finding the cluster, reading the scope, paging, and pages for what goes wrong."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseServerError
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_safe
+
+from dashboard.views.scope import Scope, read_scope
+from decisions.cluster.errors import InputError
+from decisions.models import Cluster
+from decisions.queries.base import age_of, is_stale
+from decisions.queries.clusters import cluster_named, seen_at
+
+PAGE_SIZE = 50
+_T = TypeVar("_T")
+_P = ParamSpec("_P")
+
+
+class Missing(Http404):
+    """Its message is for the reader."""
+
+    def __init__(self, message: str, cluster: Cluster | None = None) -> None:
+        super().__init__(message)
+        self.cluster = cluster
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request for one cluster's page."""
+
+    request: HttpRequest
+    cluster: Cluster
+    scope: Scope
+
+    def found(self, record: _T | None, what: str) -> _T:
+        if record is None:
+            raise Missing(f"{self.cluster.name} has no such {what}. Old history is pruned in time.", self.cluster)
+        return record
+
+    def text(self, name: str) -> str:
+        return self.request.GET.get(name, "").strip()
+
+    def render(self, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+        cluster, scope = self.cluster, self.scope
+        follows = cluster.is_live and cluster.watched and not scope.is_past
+        shared = {
+            "cluster": cluster,
+            "scope": scope,
+            "stale": is_stale(cluster),
+            "age": age_of(cluster),
+            "seen": bool(seen_at([cluster], scope.at)),
+            "refresh_seconds": max(cluster.interval, 5) if follows else None,
+        }
+        return render(self.request, template, shared | context, status=status)
+
+
+def explains_bad_input(
+    view: Callable[Concatenate[HttpRequest, _P], HttpResponse],
+) -> Callable[Concatenate[HttpRequest, _P], HttpResponse]:
+    @wraps(view)
+    def guarded(request: HttpRequest, /, *args: _P.args, **kwargs: _P.kwargs) -> HttpResponse:
+        try:
+            return view(request, *args, **kwargs)
+        except InputError as error:
+            return render(request, "400.html", {"reason": str(error)}, status=400)
+
+    return guarded
+
+
+def visit_to(request: HttpRequest, name: str) -> Visit:
+    cluster = cluster_named(name)
+    if cluster is None:
+        raise Missing(f"There is no cluster named {name}. It may have been removed.")
+    return Visit(request, cluster, read_scope(request, cluster))
+
+
+def cluster_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For a view that only reads, and takes a Visit in place of the request and the cluster's name."""
+
+    @require_safe
+    @explains_bad_input
+    @wraps(view)
+    def page(request: HttpRequest, name: str, **ids: int) -> HttpResponse:
+        return view(visit_to(request, name), **ids)
+
+    return page
+
+
+def whole_number(request: HttpRequest, name: str) -> int | None:
+    text = request.GET.get(name, "").strip()
+    if text and not (text.isascii() and text.isdigit() and len(text) < 16):
+        raise InputError(f"{name} takes a whole number.")
+    return int(text) if text else None
+
+
+@dataclass(frozen=True)
+class Page(Generic[_T]):
+    rows: Sequence[_T]
+    previous: int | None
+    next: int | None
+
+
+def paged(request: HttpRequest, rows: "QuerySet[Any, _T] | Sequence[_T]", size: int = PAGE_SIZE) -> Page[_T]:
+    """It never counts the rows, since that would read all of them."""
+    number = whole_number(request, "page") or 1
+    taken = list(rows[(number - 1) * size : number * size + 1])
+    return Page(taken[:size], number - 1 or None, number + 1 if len(taken) > size else None)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    context = {"reason": str(exception), "cluster": exception.cluster} if isinstance(exception, Missing) else {}
+    return render(request, "404.html", context, status=404)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Rendered without the request, since the database may be what failed."""
+    return HttpResponseServerError(render_to_string("500.html"))

@@ -1,0 +1,45 @@
+"""Zone balance, and why each node stays."""
+
+from django.http import HttpResponse
+
+from dashboard.charts.zones import balance
+from dashboard.views.base import Visit, cluster_page, paged, whole_number
+from decisions.diagnosis.causes import Cause, Section
+from decisions.queries import capacity
+from decisions.queries.groups import group_names
+
+
+@cluster_page
+def zones(visit: Visit) -> HttpResponse:
+    cluster, at, span = visit.cluster, visit.scope.at, visit.scope.span
+    sizes = list(capacity.zones_at(cluster, at))
+    page = paged(visit.request, capacity.spreads_at(cluster, at, text=visit.text("q")))
+    names = sorted({zone.name for zone in sizes}.union(*(spread.pods for spread in page.rows)))
+    context = {
+        "zones": sizes,
+        "most_nodes": max((zone.nodes for zone in sizes), default=0),
+        "reasons": capacity.zone_findings_at(cluster, at)[:10],
+        "chart": balance(capacity.zone_timelines(cluster, span), span),
+        "page": page,
+        "zone_names": names,
+        "heat": [
+            (spread, [spread.pods.get(name, 0) for name in names], sum(spread.pods.values())) for spread in page.rows
+        ],
+    }
+    return visit.render("pages/zones.html", context)
+
+
+@cluster_page
+def nodes(visit: Visit) -> HttpResponse:
+    cluster, at = visit.cluster, visit.scope.at
+    blockers = list(capacity.blockers_at(cluster, at))
+    group = whole_number(visit.request, "group")
+    rows = capacity.nodes_at(cluster, at, text=visit.text("q"), cause=visit.text("cause"), group=group)
+    context = {
+        "blockers": blockers,
+        "most_idle": max((blocker.idle_cpu or 0 for blocker in blockers), default=0),
+        "page": paged(visit.request, rows),
+        "causes": [cause for cause in Cause if cause.section == Section.NODE],
+        "groups": group_names(cluster),
+    }
+    return visit.render("pages/nodes.html", context)

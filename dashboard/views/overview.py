@@ -1,0 +1,85 @@
+"""The fleet, the demo's first page, one cluster's overview, and search."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.views.base import Visit, cluster_page, explains_bad_input, paged
+from dashboard.views.scope import read_scope
+from decisions.models import Cluster
+from decisions.models.clusters import DEFAULT_INTERVAL
+from decisions.queries import search as finder
+from decisions.queries.base import age_of, is_stale
+from decisions.queries.clusters import all_clusters, changes_in, standings
+from decisions.queries.groups import GroupState, groups_at
+from decisions.queries.scaling import scale_downs_in, scale_ups_in
+from decisions.queries.verdicts import causes_ever, decisions_in, findings_in
+
+_FEW = 8
+
+
+@require_safe
+@explains_bad_input
+def fleet(request: HttpRequest) -> HttpResponse:
+    scope, clusters = read_scope(request, None), list(all_clusters())
+    live = standings([cluster for cluster in clusters if cluster.is_live], scope.at)
+    watched = [standing for standing in live if standing.cluster.watched]
+    recordings = [cluster for cluster in clusters if not cluster.is_live]
+    causes = causes_ever([cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO])
+    stuck = sorted((row for standing in watched for row in standing.stuck), key=lambda row: (-row.pods, -row.waited))
+    unseen = [standing.cluster for standing in watched if not standing.seen]
+    live.sort(key=lambda standing: (not standing.cluster.watched, standing.seen, -standing.stuck_pods))
+    context = {
+        "scope": scope,
+        "live": [(standing, age_of(standing.cluster), is_stale(standing.cluster)) for standing in live],
+        "unseen": unseen,
+        "any_seen": len(unseen) < len(watched),
+        "stuck": paged(request, stuck),
+        "stuck_pods": sum(row.pods for row in stuck),
+        "findings": [finding for standing in watched for finding in standing.other_findings],
+        "incidents": [(cluster, causes[cluster.pk]) for cluster in _in_demo_order(recordings)],
+        "imported": [cluster for cluster in recordings if cluster.kind != Cluster.Kind.DEMO],
+        "refresh_seconds": DEFAULT_INTERVAL if (watched or not clusters) and not scope.is_past else None,
+    }
+    return render(request, "pages/demo.html" if context["incidents"] and not live else "pages/fleet.html", context)
+
+
+def _in_demo_order(recordings: list[Cluster]) -> list[Cluster]:
+    return sorted((cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO), key=lambda one: one.pk)
+
+
+@cluster_page
+def overview(visit: Visit) -> HttpResponse:
+    cluster, at, span = visit.cluster, visit.scope.at, visit.scope.span
+    (standing,) = standings([cluster], at)
+    groups = sorted(groups_at(cluster, at), key=_urgency)
+    events = [*scale_ups_in(cluster, span)[:_FEW], *scale_downs_in(cluster, span)[:_FEW]]
+    moment = visit.scope.moment
+    ended = [
+        *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
+        *findings_in(cluster, span).filter(until__lte=moment)[:_FEW],
+    ]
+    context = {
+        "standing": standing,
+        "stuck": paged(visit.request, standing.stuck),
+        "findings": standing.other_findings,
+        "groups": groups[:_FEW],
+        "group_count": len(groups),
+        "events": sorted([*events, *changes_in(cluster, span)[:_FEW]], key=lambda event: event.at, reverse=True)[:_FEW],
+        "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],
+    }
+    return visit.render("pages/overview.html", context)
+
+
+def _urgency(state: GroupState) -> tuple[bool, bool, float]:
+    size = state.size
+    share = (size.target or 0) / size.max if size and size.max else 0
+    return not state.is_troubled, not (size and size.pending), -share
+
+
+@require_safe
+def search(request: HttpRequest) -> HttpResponse:
+    text = request.GET.get("q", "").strip()[:600]
+    matches = finder.search(text)
+    context = {"text": text, "matches": matches, "any": any(matches), "most": finder.MOST}
+    return render(request, "pages/search.html", context)

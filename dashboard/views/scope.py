@@ -1,0 +1,89 @@
+"""The time that a page is about, as its URL gives it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from django.http import HttpRequest
+from django.utils import timezone
+
+from dashboard.views.timezones import zone_named
+from decisions.cluster.errors import InputError
+from decisions.models import Cluster
+from decisions.queries.base import Span, now_of
+from decisions.queries.clusters import whole_history
+
+RANGES = {
+    "15m": timedelta(minutes=15),
+    "1h": timedelta(hours=1),
+    "6h": timedelta(hours=6),
+    "24h": timedelta(hours=24),
+    "7d": timedelta(days=7),
+    "30d": timedelta(days=30),
+    "all": None,
+}
+_SHORTEST = timedelta(seconds=30)
+
+
+@dataclass
+class Scope:
+    cluster: Cluster | None
+    now: datetime
+    at: datetime | None
+    """The moment of "as it was at". None is now."""
+    start: datetime | None
+    end: datetime | None
+    preset: str
+    """Empty when the URL gives `from`."""
+
+    @property
+    def moment(self) -> datetime:
+        return self.at or self.now
+
+    @property
+    def is_past(self) -> bool:
+        return self.at is not None
+
+    @cached_property
+    def span(self) -> Span:
+        end = self.end or self.moment
+        if self.start:
+            start = self.start
+        elif length := RANGES[self.preset]:
+            start = end - length
+        else:
+            start = whole_history(self.cluster).start if self.cluster else end
+        return Span(min(start, end - _SHORTEST), end)
+
+    @property
+    def presets(self) -> list[str]:
+        return list(RANGES)
+
+
+def read_scope(request: HttpRequest, cluster: Cluster | None) -> Scope:
+    if (zone := request.GET.get("tz")) and zone_named(zone) is None:
+        raise InputError("tz takes the name of a time zone, such as UTC or Europe/Berlin.")
+    now = now_of(cluster) if cluster else timezone.now()
+    at, start, end = (_read_time(request, name) for name in ("at", "from", "to"))
+    if start and start > (end or at or start):
+        raise InputError("The time range starts after it ends.")
+    preset = request.GET.get("range") or ("all" if cluster and not cluster.is_live else "6h")
+    if preset not in RANGES:
+        raise InputError(f"range takes one of {', '.join(RANGES)}.")
+    return Scope(cluster, now, at if at and at < now else None, start, end, "" if start else preset)
+
+
+def _read_time(request: HttpRequest, name: str) -> datetime | None:
+    """With no offset, it is in the page's time zone."""
+    text = request.GET.get(name, "").strip().upper()
+    if not text:
+        return None
+    if "T" in text:
+        text = text.replace(" ", "+")  # An offset's plus, typed into the address bar.
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = None
+    if moment is None or not 1971 <= moment.year <= 3000:
+        raise InputError(f"{name} takes a time such as 2026-11-02T08:00:00Z.")
+    return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)

@@ -1,0 +1,78 @@
+"""Why not scaled, and findings: the lists and the drill-downs."""
+
+from datetime import timedelta
+
+from django.http import HttpResponse
+
+from dashboard.views.base import Visit, cluster_page, paged
+from decisions.diagnosis.causes import Cause, Section
+from decisions.queries import verdicts
+from decisions.queries.base import Span
+from decisions.queries.groups import group_ids
+from decisions.queries.scaling import scale_ups_for, scale_ups_in
+
+_MOST_PODS = 20
+_STATES: dict[str, dict[str, bool]] = {
+    "stuck": {"needs_person": True, "ended": False},
+    "needed-a-person": {"needs_person": True},
+    "expected": {"needs_person": False},
+    "ended": {"ended": True},
+}
+_OF_SCALE_UPS = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP, Cause.FLAPPING)
+
+
+def _causes(*left_out: Section) -> list[Cause]:
+    return [cause for cause in Cause if cause.section not in left_out]
+
+
+@cluster_page
+def decisions(visit: Visit) -> HttpResponse:
+    state = _STATES.get(visit.text("state"), {})
+    rows = verdicts.decisions_in(
+        visit.cluster, visit.scope.span, text=visit.text("q"), cause=visit.text("cause"), **state
+    )
+    context = {"page": paged(visit.request, rows), "causes": _causes(Section.FINDING, Section.NODE)}
+    return visit.render("pages/decisions.html", context)
+
+
+@cluster_page
+def decision(visit: Visit, pk: int) -> HttpResponse:
+    record = visit.found(verdicts.decision_of(visit.cluster, pk), "decision")
+    outcomes = verdicts.pod_outcomes(record)
+    context = {
+        "decision": record,
+        "workload": record.workload,
+        "waited": verdicts.last_seen(record) - min(record.since or record.start, record.start),
+        "latest": verdicts.latest_verdict(record) if record.end else None,
+        "history": verdicts.verdict_history(record),
+        "pods": paged(visit.request, verdicts.pods_of(record), _MOST_PODS),
+        "outcomes": outcomes.items(),
+        "scale_ups": scale_ups_for(record),
+        "group_ids": group_ids(visit.cluster),
+    }
+    return visit.render("pages/decision.html", context)
+
+
+@cluster_page
+def findings(visit: Visit) -> HttpResponse:
+    rows = verdicts.findings_in(visit.cluster, visit.scope.span, text=visit.text("q"), cause=visit.text("cause"))
+    context = {"page": paged(visit.request, rows), "causes": _causes(Section.NOT_A_CANDIDATE, Section.NODE)}
+    return visit.render("pages/findings.html", context)
+
+
+@cluster_page
+def finding(visit: Visit, pk: int) -> HttpResponse:
+    record = visit.found(verdicts.finding_of(visit.cluster, pk), "finding")
+    groups, seen_until = group_ids(visit.cluster), verdicts.last_seen(record)
+    context = {
+        "record": record,
+        "finding": record.finding,
+        "lasted": seen_until - record.start,
+        "decisions": verdicts.decisions_explained_by(record)[:20],
+        "group_ids": groups,
+    }
+    if record.cause in _OF_SCALE_UPS:
+        began = min(record.finding.at or record.start, record.start)
+        around = Span(began - timedelta(minutes=10), min(seen_until, record.start + timedelta(minutes=10)))
+        context["scale_ups"] = scale_ups_in(visit.cluster, around)[:20]
+    return visit.render("pages/finding.html", context)

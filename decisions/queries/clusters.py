@@ -1,0 +1,101 @@
+"""Clusters and how each stands. A `moment` of None is now. The number of queries does not grow with the fleet."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from decisions.diagnosis.frame import Source
+from decisions.models import AutoscalerState, Change, Cluster, Coverage, FindingRecord, GapRecord
+from decisions.models.text import storable
+from decisions.queries.base import Span, is_stale, now_of
+from decisions.queries.verdicts import Pending, findings_at, pending_at
+
+
+@dataclass(frozen=True)
+class Standing:
+    cluster: Cluster
+    seen: bool
+    """False if its pods and nodes were not being read at that moment. The rest is then only what was last seen."""
+    autoscaler: AutoscalerState | None
+    stuck: list[Pending]
+    waiting: list[Pending]
+    """Pending as expected, with no need of a person."""
+    findings: list[FindingRecord]
+    gaps: list[GapRecord]
+
+    @property
+    def stuck_pods(self) -> int:
+        return sum(row.pods for row in self.stuck)
+
+    @property
+    def waiting_pods(self) -> int:
+        return sum(row.pods for row in self.waiting)
+
+    @property
+    def other_findings(self) -> list[FindingRecord]:
+        """Those that are not already the reason for a stuck workload."""
+        told = {(row.decision.cause, row.decision.subject) for row in self.stuck}
+        return [finding for finding in self.findings if (finding.cause, finding.subject) not in told]
+
+
+def all_clusters() -> QuerySet[Cluster]:
+    return Cluster.objects.all()
+
+
+def cluster_named(name: str) -> Cluster | None:
+    return Cluster.objects.filter(name=storable(name)).first()
+
+
+def seen_at(clusters: Sequence[Cluster], moment: datetime | None) -> set[int]:
+    """The ids of those whose pods and nodes were being read."""
+    by_id = {cluster.pk: cluster for cluster in clusters}
+    spells = Coverage.objects.filter(cluster__in=by_id, source=Source.CLUSTER)
+    if moment is None:
+        ongoing = spells.filter(ongoing=True).values_list("cluster_id", flat=True)
+        return {pk for pk in ongoing if not is_stale(by_id[pk])}
+    patience = max((cluster.patience for cluster in clusters), default=timedelta(0))
+    near = spells.filter(start__lte=moment, end__gte=moment - patience).values_list("cluster_id", "end", "ongoing")
+    return {
+        pk
+        for pk, end, ongoing in near
+        if moment <= end or (ongoing and by_id[pk].is_live and moment - end <= by_id[pk].patience)
+    }
+
+
+def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Standing]:
+    seen = seen_at(clusters, moment)
+    states = {state.cluster_id: state for state in AutoscalerState.objects.filter(cluster__in=clusters).at(moment)}
+    pending, findings, gaps = defaultdict(list), defaultdict(list), defaultdict(list)
+    for row in pending_at(clusters, moment):
+        pending[row.decision.cluster_id].append(row)
+    for finding in findings_at(clusters, moment):
+        findings[finding.cluster_id].append(finding)
+    for gap in GapRecord.objects.filter(cluster__in=clusters).at(moment).order_by("start", "text"):
+        gaps[gap.cluster_id].append(gap)
+    return [
+        Standing(
+            cluster=cluster,
+            seen=cluster.pk in seen,
+            autoscaler=states.get(cluster.pk),
+            stuck=[row for row in pending[cluster.pk] if row.decision.needs_person],
+            waiting=[row for row in pending[cluster.pk] if not row.decision.needs_person],
+            findings=findings[cluster.pk],
+            gaps=gaps[cluster.pk],
+        )
+        for cluster in clusters
+    ]
+
+
+def whole_history(cluster: Cluster) -> Span:
+    """The first log that was read may tell of scale-ups before the first collection."""
+    now = now_of(cluster)
+    earliest = cluster.scale_ups.order_by("at").values_list("at", flat=True).first()
+    return Span(min(cluster.first_observed_at or now, earliest or now), now)
+
+
+def changes_in(cluster: Cluster, span: Span) -> QuerySet[Change]:
+    """Newest first."""
+    return cluster.changes.filter(at__range=span).order_by("-at")

@@ -1,0 +1,79 @@
+"""Node groups: their sizes at a moment, and over time."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Case, Max, Min, Q, QuerySet, When
+
+from decisions.models import Change, Cluster, GroupSize, NodeGroup
+from decisions.queries.base import Span, covered
+from decisions.queries.clusters import changes_in
+from decisions.queries.steps import Step, steps_by
+
+
+def _ever(condition: Q) -> Max:
+    return Max(Case(When(condition, then=1), default=0))
+
+
+_ONE_GROUP = {
+    **{name: Max(name) for name in ("target", "ready", "upcoming", "pending", "max")},
+    "min": Min("min"),
+    "backoff": _ever(Q(backoff=True)),
+    "unhealthy": _ever(Q(healthy=False)),
+}
+_EVERY_GROUP = {"target": Max("target"), "ready": Max("ready"), "trouble": _ever(Q(backoff=True) | Q(healthy=False))}
+
+
+class GroupState(NamedTuple):
+    group: NodeGroup
+    size: GroupSize | None
+    """None if the group did not exist at that moment."""
+
+    @property
+    def is_full(self) -> bool:
+        size = self.size
+        return size is not None and size.target is not None and size.max is not None and size.target >= size.max
+
+    @property
+    def is_troubled(self) -> bool:
+        return self.size is not None and (bool(self.size.backoff) or self.size.healthy is False)
+
+
+def groups_at(cluster: Cluster, moment: datetime | None = None, since: datetime | None = None) -> list[GroupState]:
+    """By name. With `since`, also those that have gone since then."""
+    sizes = {size.group_id: size for size in cluster.group_sizes.at(moment)}
+    wanted = Q(pk__in=sizes) | Q(gone_at__gte=since) if since else Q(pk__in=sizes)
+    groups = cluster.groups.filter(wanted).defer("detail", "sources", "aliases")
+    return [GroupState(group, sizes.get(group.pk)) for group in groups]
+
+
+def group_of(cluster: Cluster, pk: int, moment: datetime | None = None) -> GroupState | None:
+    group = cluster.groups.filter(pk=pk).first()
+    return None if group is None else GroupState(group, group.sizes.at(moment).first())
+
+
+def group_ids(cluster: Cluster) -> dict[str, int]:
+    """By name and by former name."""
+    groups = list(cluster.groups.values_list("pk", "name", "aliases"))
+    return {alias: pk for pk, _, aliases in groups for alias in aliases} | {name: pk for pk, name, _ in groups}
+
+
+def group_timeline(group: NodeGroup, span: Span, buckets: int = 240) -> list[Step]:
+    """Each step has target, ready, upcoming, pending, min and max, and 0 or 1 for backoff and unhealthy."""
+    seen = covered(group.cluster, *span)
+    return steps_by("group_id", group.sizes.all(), _ONE_GROUP, span, seen, buckets).get(group.pk, [])
+
+
+def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int, list[Step]]:
+    """By group id. Each step has target and ready, and 0 or 1 for trouble, which is backoff or ill health."""
+    return steps_by("group_id", cluster.group_sizes.all(), _EVERY_GROUP, span, covered(cluster, *span), buckets)
+
+
+def changes_for(group: NodeGroup, span: Span) -> QuerySet[Change]:
+    """To its own limits, and to what every group shares. Newest first."""
+    return changes_in(group.cluster, span).filter(Q(group=group) | ~Q(kind=Change.Kind.LIMITS))
+
+
+def group_names(cluster: Cluster) -> list[tuple[int, str]]:
+    """Each group's id and name."""
+    return list(cluster.groups.values_list("pk", "name"))

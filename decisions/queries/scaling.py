@@ -1,0 +1,62 @@
+"""Scale-ups and scale-downs. Lists are newest first."""
+
+from datetime import timedelta
+
+from django.db.models import Prefetch, QuerySet
+
+from decisions.models import Cluster, Decision, NodeGroup, NodeStay, ScaleDownEvent, ScaleUpEvent, ScaleUpShare
+from decisions.models.text import storable
+from decisions.queries.base import Span, now_of
+
+
+def _with_plans(events: QuerySet[ScaleUpEvent]) -> QuerySet[ScaleUpEvent]:
+    shares = ScaleUpShare.objects.select_related("group").only("event", "nodes", "before", "group__name")
+    return events.prefetch_related(Prefetch("shares", shares.order_by("-nodes", "group__name")))
+
+
+def scale_ups_in(
+    cluster: Cluster, span: Span, *, group: int | None = None, outcome: str = ""
+) -> QuerySet[ScaleUpEvent]:
+    """Each with its `shares` loaded."""
+    if group is None:
+        events = cluster.scale_ups.filter(at__range=span).order_by("-at", "-pk")
+    else:
+        events = cluster.scale_ups.filter(shares__group=group, shares__at__range=span).order_by("-shares__at", "-pk")
+    return _with_plans(events.filter(outcome=storable(outcome)) if outcome else events)
+
+
+def scale_downs_in(cluster: Cluster, span: Span, *, group: int | None = None) -> QuerySet[ScaleDownEvent]:
+    events = cluster.scale_downs.filter(at__range=span).select_related("group").defer("group__detail")
+    return (events if group is None else events.filter(group=group)).order_by("-at", "-pk")
+
+
+def largest_shares(group: NodeGroup, span: Span) -> QuerySet[ScaleUpShare]:
+    """The group's part of each scale-up, the most nodes first."""
+    return group.scale_up_shares.filter(at__range=span).order_by("-nodes", "-at")
+
+
+def scale_up_of(cluster: Cluster, pk: int) -> ScaleUpEvent | None:
+    return _with_plans(cluster.scale_ups.with_detail().filter(pk=pk)).first()
+
+
+def scale_down_of(cluster: Cluster, pk: int) -> ScaleDownEvent | None:
+    return cluster.scale_downs.filter(pk=pk).select_related("group").first()
+
+
+def burst_of(event: ScaleUpEvent) -> QuerySet[ScaleUpEvent]:
+    """All the scale-ups for the same pods, oldest first."""
+    events = event.cluster.scale_ups
+    return _with_plans(events.filter(burst=event.burst) if event.burst else events.filter(pk=event.pk)).order_by("at")
+
+
+def scale_ups_for(decision: Decision, most: int = 10) -> list[ScaleUpEvent]:
+    """Those that were made for its workload while it held, or in the minute before."""
+    since = decision.start - timedelta(minutes=1)
+    events = scale_ups_in(decision.cluster, Span(since, decision.end or now_of(decision.cluster)))
+    return list(events.filter(workloads__icontains=f'"{decision.namespace}/{decision.name}"')[:most])
+
+
+def stays_before(event: ScaleDownEvent, most: int = 20) -> list[NodeStay]:
+    """Why the node had stayed, latest first."""
+    life = event.cluster.nodes.filter(name=event.node, start__lte=event.at).order_by("-start").first()
+    return [] if life is None else list(life.stays.order_by("-start")[:most])

@@ -1,0 +1,77 @@
+"""Intervals as a series of bounded length, thinned by the database.
+
+The range is cut into buckets. Intervals that lie within one bucket merge into a step that holds their peaks; every
+other interval keeps its exact times. So a series has at most two steps in each bucket, and no peak is lost.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import Aggregate, F, FloatField, Func, Max, Min
+
+from decisions.models.base import Intervals
+from decisions.queries.base import Span
+
+
+class Step(NamedTuple):
+    """Times are Unix seconds. A step that does not start where the one before ends follows unseen time."""
+
+    start: float
+    end: float
+    values: dict[str, int | None]
+
+
+class _Seconds(Func):
+    template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="((julianday(%(expressions)s) - 2440587.5) * 86400)")
+
+
+class _Bucket(Func):
+    """Django's Floor would call back into Python for each row on SQLite."""
+
+    function = "FLOOR"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="CAST(%(expressions)s AS INTEGER)")
+
+
+def steps_by(
+    key: str, rows: Intervals[Any], peaks: Mapping[str, Aggregate], span: Span, seen: Sequence[Span], buckets: int
+) -> dict[Any, list[Step]]:
+    """A series for each value of the column `key`, oldest step first, cut to the `seen` parts of the span."""
+    origin = span.start.timestamp()
+    width = max(span.end.timestamp() - origin, 1) / buckets
+    merged = (
+        rows.overlapping(*span)
+        .values(
+            series=F(key),
+            first=_Bucket((_Seconds("start") - origin) / width),
+            last=_Bucket((_Seconds("until") - origin) / width),
+        )
+        .annotate(
+            begins=_Seconds(Min("start")),
+            ends=_Seconds(Max("until")),
+            **{f"peak_{name}": peak for name, peak in peaks.items()},
+        )
+        .values_list("series", "begins", "ends", *(f"peak_{name}" for name in peaks))
+    )
+    spells = [(round(spell.start.timestamp(), 3), round(spell.end.timestamp(), 3)) for spell in seen]
+    spell_ends = [end for _, end in spells]
+    series = defaultdict(list)
+    for name, begins, ends, *figures in merged:
+        values, begins, ends = dict(zip(peaks, figures, strict=True)), round(begins, 3), round(ends, 3)
+        for place in range(bisect_left(spell_ends, begins), len(spells)):
+            start, end = spells[place]
+            if start >= ends:
+                break
+            series[name].append(Step(max(begins, start), min(ends, end), values))
+    return {name: sorted(steps, key=lambda step: step[:2]) for name, steps in series.items()}
+
+
+def peak_of(steps: Sequence[Step], name: str) -> int | None:
+    return max((value for step in steps if (value := step.values[name]) is not None), default=None)

@@ -1,0 +1,154 @@
+"""Decisions and findings: those that hold at a moment, those of a time range, and the story of one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple, TypeVar
+
+from django.db.models import Count, Q, QuerySet
+
+from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait
+from decisions.models.base import FOREVER
+from decisions.models.text import storable
+from decisions.queries.base import Span, now_of
+
+_CAUSE_ORDER = {cause.value: place for place, cause in enumerate(Cause)}
+_Verdict = TypeVar("_Verdict", Decision, FindingRecord)
+
+
+class Pending(NamedTuple):
+    """One workload's pods under one cause."""
+
+    decision: Decision
+    """The one with the most pods, if several differ only in certainty or subject."""
+    pods: int
+    waited: timedelta
+    """By the oldest pod, up to the moment or the last collection, whichever is earlier."""
+
+
+def _in_clusters(rows: QuerySet[_Verdict], clusters: Sequence[Cluster]) -> list[_Verdict]:
+    """Shares the given clusters, where a join would decode one for each row."""
+    by_id = {cluster.pk: cluster for cluster in clusters}
+    found = list(rows.filter(cluster__in=by_id))
+    for row in found:
+        row.cluster = by_id[row.cluster_id]
+    return found
+
+
+def last_seen(record: Decision | FindingRecord, moment: datetime | None = None) -> datetime:
+    """The latest time at which it is known to have held."""
+    cluster = record.cluster
+    return min(record.end or cluster.observed_at or now_of(cluster), moment or FOREVER)
+
+
+def pending_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Pending]:
+    """The most pods first, then the longest wait."""
+    counts: dict[int, int] = {}
+    if moment is not None:
+        counts.update(PodCount.objects.filter(cluster__in=clusters).at(moment).values_list("decision_id", "pods"))
+    alike: dict[object, list[Pending]] = defaultdict(list)
+    for decision in _in_clusters(Decision.objects.at(moment), clusters):
+        waited = last_seen(decision, moment) - min(decision.since or decision.start, decision.start)
+        key = decision.cluster_id, decision.namespace, decision.kind, decision.name, decision.cause
+        alike[key].append(Pending(decision, counts.get(decision.pk, decision.pods), waited))
+    rows = (
+        Pending(
+            max(parts, key=lambda part: part.pods).decision,
+            sum(part.pods for part in parts),
+            max(part.waited for part in parts),
+        )
+        for parts in alike.values()
+    )
+    return sorted(rows, key=lambda row: (-row.pods, -row.waited, row.decision.name))
+
+
+def findings_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[FindingRecord]:
+    """In the order of the causes, which puts the autoscaler's own faults first."""
+    found = _in_clusters(FindingRecord.objects.at(moment), clusters)
+    return sorted(found, key=lambda finding: (_CAUSE_ORDER.get(finding.cause, 0), finding.subject))
+
+
+def decisions_in(
+    cluster: Cluster,
+    span: Span,
+    *,
+    text: str = "",
+    cause: str = "",
+    needs_person: bool | None = None,
+    ended: bool | None = None,
+) -> QuerySet[Decision]:
+    """Those that still hold, then the most recently ended. `text` is part of a name, or `namespace/` and one."""
+    rows = cluster.decisions.overlapping(*span)
+    namespace, slash, name = storable(text).rpartition("/")
+    if slash:
+        rows = rows.filter(namespace=namespace.lower(), name__icontains=name)
+    elif name:
+        rows = rows.filter(Q(name__icontains=name) | Q(namespace__iexact=name))
+    if cause:
+        rows = rows.filter(cause=storable(cause))
+    if needs_person is not None:
+        rows = rows.exclude(cause__in=EXPECTED_WAITS) if needs_person else rows.filter(cause__in=EXPECTED_WAITS)
+    if ended is not None:
+        rows = rows.filter(until__lt=FOREVER) if ended else rows.filter(until=FOREVER)
+    return rows.order_by("-until", "-start", "-pk")
+
+
+def findings_in(cluster: Cluster, span: Span, *, text: str = "", cause: str = "") -> QuerySet[FindingRecord]:
+    """In the same order as decisions. `text` is part of the subject."""
+    rows = cluster.findings.overlapping(*span)
+    if text:
+        rows = rows.filter(subject__icontains=storable(text))
+    if cause:
+        rows = rows.filter(cause=storable(cause))
+    return rows.order_by("-until", "-start", "-pk")
+
+
+def decision_of(cluster: Cluster, pk: int) -> Decision | None:
+    return cluster.decisions.with_detail().filter(pk=pk).first()
+
+
+def finding_of(cluster: Cluster, pk: int) -> FindingRecord | None:
+    return cluster.findings.with_detail().filter(pk=pk).first()
+
+
+def verdict_history(decision: Decision, each_way: int = 6) -> list[Decision]:
+    """The same workload's verdicts just before and after this one, and this one. Oldest first."""
+    same = decision.cluster.decisions.filter(name=decision.name, namespace=decision.namespace, kind=decision.kind)
+    until = decision.end or FOREVER
+    before = same.filter(until__lt=until).order_by("-until")[:each_way]
+    after = same.filter(until__gte=until).exclude(pk=decision.pk).order_by("until")[:each_way]
+    return sorted([*before, decision, *after], key=lambda row: (row.start, row.pk))
+
+
+def latest_verdict(decision: Decision) -> Decision | None:
+    """For one that has ended: the verdict that its pods have now, or had last, if that is another."""
+    waits = decision.waits.exclude(decision=decision).order_by("-until")
+    pk = waits.values_list("decision_id", flat=True).first()
+    return None if pk is None else decision.cluster.decisions.filter(pk=pk).first()
+
+
+def pods_of(decision: Decision) -> QuerySet[PodWait]:
+    """Those that still wait first."""
+    return decision.waits.order_by("-until", "start", "name")
+
+
+def pod_outcomes(decision: Decision) -> dict[Outcome | None, int]:
+    """How many of its pods met each end. None counts those that still wait."""
+    counts = decision.waits.values_list("outcome").annotate(pods=Count("pk")).order_by("outcome")
+    return {Outcome(outcome) if outcome else None: pods for outcome, pods in counts}
+
+
+def decisions_explained_by(finding: FindingRecord) -> QuerySet[Decision]:
+    rows = decisions_in(finding.cluster, Span(finding.start, last_seen(finding)), cause=finding.cause)
+    return rows.filter(subject=finding.subject)
+
+
+def causes_ever(clusters: Sequence[Cluster]) -> dict[int, list[Cause]]:
+    """For each cluster's id, all that has needed a person. It reads their whole history, so it suits recordings."""
+    found: dict[int, set[str]] = defaultdict(set)
+    for model in (Decision, FindingRecord):
+        rows = model.objects.filter(cluster__in=clusters).exclude(cause__in=EXPECTED_WAITS)
+        for pk, cause in rows.values_list("cluster_id", "cause").distinct():
+            found[pk].add(cause)
+    return {cluster.pk: [cause for cause in Cause if cause in found[cluster.pk]] for cluster in clusters}
