@@ -172,7 +172,7 @@ def parse_command(words: Sequence[str]) -> FlagValues:
 def _autoscaler_words(script: str) -> list[str]:
     """The flags of the one command in a script that runs the autoscaler. The others may hold secrets."""
     commands = re.split(r"&&|\|\|?|[;\n]", script.replace("\\\n", " "))
-    runs = [command for command in commands if re.search(r"autoscaler\S{0,20}\s+-", command)]
+    runs = [command for command in commands if re.search(r"autoscaler\S{0,20}\s+['\"]?-", command)]
     try:
         return shlex.split(runs[-1]) if runs else []
     except ValueError:

@@ -17,7 +17,7 @@ _HEADER = re.compile(
 )
 _CUT_HEADER = re.compile(r"[\d:. \t]{0,60}[A-Za-z_][\w.-]{0,80}\.go:\d{1,6}\] ?", re.ASCII)
 _ANY_TIME = re.compile(TIME, re.ASCII)
-_CRASHES = ("panic: ", "fatal error: ")
+_CRASHES = ("panic: ", "fatal error: ", "unknown flag: ", "flag provided but not defined: ", 'invalid argument "')
 _CONTINUATIONS = (" ", "\t", "}", "caused by:", "status code:")
 _LATEST_EPOCH_SECONDS = 1e11
 

@@ -41,7 +41,7 @@ def _pod(name: str, separator: str = "/") -> Fields:
 
 
 def _plan(text: str) -> Fields:
-    steps = ((group, *map(int, sizes)) for group, *sizes in _INCREASE.findall(text))
+    steps = ((group, int(before), int(after), int(top)) for group, before, after, top in _INCREASE.findall(text))
     return {"plan": tuple(Increase(group, after - before, before, after, top) for group, before, after, top in steps)}
 
 
@@ -61,7 +61,7 @@ FIELDS: dict[str, tuple[str, Callable[[str], Fields]]] = {
     "value": _field("value", _NUMBER, float),
     "percent": _field("value", _NUMBER, lambda text: round(float(text) / 100, 8)),
     "duration": (_NAME, _seconds),
-    "detail": _field("detail", ".*", lambda text: text.strip(" :") or None),
+    "detail": _field("detail", ".*", lambda text: text.strip(" :,") or None),
     "word": _field("detail", _NAME, _bare),
     "quoted": _field("detail", ".*", lambda text: text.removeprefix('"').removesuffix('"')),
     "version": _field("detail", r"v?\d+\.\d+\S*|dev$", str),

@@ -23,6 +23,7 @@ class Kind(StrEnum):
     FORBIDDEN = auto()  # by Kubernetes. resource; code: the verb; detail: the user
     ERROR = auto()  # any other error record
     FATAL = auto()
+    BAD_FLAG = auto()  # detail
     CLUSTER_UNHEALTHY = auto()
     CLUSTER_EMPTY = auto()
     # Discovery.

@@ -1,5 +1,6 @@
 """GKE's visibility events, which stand in for the log that GKE hides."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -142,12 +143,14 @@ def _no_scale_up(section: _Section) -> Iterator[Statement]:
         pod = {"pod": sample.name, "namespace": sample.namespace}
         listed = list(skips)
         for item in unhandled.rejected_migs:
-            plugin, *texts = item.reason.parameters or (None,)
-            reasons = tuple(reason(str(text), 1) for text in texts)
+            # The plugin's name comes first, and is the only parameter of one word.
+            parameters = item.reason.parameters
+            reasons = tuple(reason(text, 1) for text in parameters if " " in text)
+            plugins = (*(text for text in parameters[:1] if " " not in text), *(why.plugin for why in reasons))
+            plugin = next(filter(None, plugins), None)
             listed += reasons
             yield _said(Kind.REFUSED, str(item.reason), group=item.mig.name, plugin=plugin, reasons=reasons, **pod)
-        texts = [why.text for why in listed]
-        totals = tuple(reason(str(text), texts.count(text)) for text in dict.fromkeys(texts))
+        totals = tuple(reason(text, count) for text, count in Counter(why.text for why in listed).items())
         if totals:
             text = "noScaleUp: " + ", ".join(f"{why.count} {why.text}" for why in totals)
             yield _said(Kind.NOT_TRIGGERED, text, reasons=totals, count=unhandled.pod_group.total_pod_count, **pod)

@@ -19,6 +19,10 @@ _PROCESS: tuple[Wording, ...] = (
     (Kind.LEADING, "successfully acquired lease"),
     (Kind.LEADING, "Successfully acquired lease"),
     (Kind.FATAL, "lost master"),
+    (Kind.BAD_FLAG, "unknown flag: {detail}"),
+    (Kind.BAD_FLAG, "flag provided but not defined: {detail}"),
+    (Kind.BAD_FLAG, 'invalid argument "{...}" for "{word}" flag'),
+    (Kind.BAD_FLAG, "Failed to parse flags: {detail}"),
     (Kind.LOOP, "Starting main loop"),
     (Kind.CLUSTER_EMPTY, "Cluster has no nodes"),
     (Kind.CLUSTER_EMPTY, "Cluster has no ready nodes"),
@@ -109,7 +113,7 @@ _SCALE_UP: tuple[Wording, ...] = (
     (Kind.SIMILAR_GROUPS, "Found {count} similar node groups: [{names}]"),
     (Kind.SIMILAR_GROUPS, "No similar node groups found"),
     (Kind.NOT_SIMILAR, "nodes {pair} are not similar, {detail}"),
-    (Kind.NOT_BALANCED, "Group {group}, {detail}"),
+    (Kind.NOT_BALANCED, "Group {group}, can't fit pod {pod}, removing from scale-up"),
     (Kind.NOT_BALANCED, "No info about pods passing predicates found for group {group}, {detail}"),
     (Kind.NOT_BALANCED, "Ignoring node group {group} when balancing: {detail}"),
     (Kind.SPLIT, "Splitting scale-up between {count} similar node groups: {{names}}"),
@@ -129,6 +133,7 @@ _OUTCOMES: tuple[Wording, ...] = (
     (Kind.SCALE_UP_FAILED, "ASG {group} scaling failed with {detail}"),
     (Kind.SCALE_UP_FAILED, "Instance group {group} cannot provision any more nodes", "placeholder-cannot-be-fulfilled"),
     (Kind.SCALE_UP_FAILED, "Node scale up in zones {...} associated with this pod failed: {detail}"),
+    (Kind.SCALE_UP_FAILED, "Failed to update the capacity for vmss {group} with error {detail}"),
     (Kind.TIMED_OUT, "Scale-up timed out for node group {group} after {duration}"),
     (Kind.TIMED_OUT, "Nodes added to group {group} failed to register within {duration}"),
     (Kind.BACKOFF, "Disabling scale-up for node group {group} until {until}{...}errorCode={code}"),
@@ -162,6 +167,16 @@ _BLOCKS = (
     ("{detail}", Block.OTHER),
 )
 
+
+def _drain_verdicts(node: str) -> tuple[Wording, ...]:
+    return (
+        *((Kind.BLOCKED_BY_POD, f"{node} cannot be removed: {text}", block) for text, block in _BLOCKS),
+        (Kind.NO_ROOM, node + " is not suitable for removal: failed to find place for {pod}"),
+        (Kind.NO_ROOM, node + " is not suitable for removal: {detail}"),
+        (Kind.REMOVABLE, node + " may be removed"),
+    )
+
+
 _SCALE_DOWN: tuple[Wording, ...] = (
     (Kind.SCALE_DOWN_PHASE, "Calculating unneeded nodes"),
     (Kind.SCALE_DOWN_PHASE, "Starting scale down"),
@@ -184,16 +199,8 @@ _SCALE_DOWN: tuple[Wording, ...] = (
     (Kind.RECENTLY_UNREMOVABLE, "Scale-down calculation: ignoring {count} nodes unremovable in the last {duration}"),
     (Kind.SIMULATING, "Simulating node {node} removal"),
     (Kind.SIMULATING, "{node} for removal"),
-    *(
-        wording
-        for node in ("node {node}", "Node {node}")
-        for wording in (
-            *((Kind.BLOCKED_BY_POD, f"{node} cannot be removed: {text}", block) for text, block in _BLOCKS),
-            (Kind.NO_ROOM, node + " is not suitable for removal: failed to find place for {pod}"),
-            (Kind.NO_ROOM, node + " is not suitable for removal: {detail}"),
-            (Kind.REMOVABLE, node + " may be removed"),
-        )
-    ),
+    *_drain_verdicts("node {node}"),
+    *_drain_verdicts("Node {node}"),
     (Kind.BLOCKED_BY_POD, "Node {node} has active on-completion pods", Block.NOT_SAFE_TO_EVICT),
     (Kind.UNNEEDED, "{node} is unneeded since {since}{...} duration {duration}"),
     (Kind.UNNEEDED, "{node} was unneeded for {duration}"),
@@ -211,7 +218,7 @@ _SCALE_DOWN: tuple[Wording, ...] = (
     (Kind.BEING_DELETED, "marked the node as toBeDeleted"),
     (Kind.BEING_DELETED, "Successfully added ToBeDeletedByClusterAutoscaler on node {node}"),
     (Kind.EVICTING, "deleting pod for node scale down"),
-    (Kind.SCALE_DOWN_FAILED, "Scale-down: couldn't delete {...}node {node}, {detail}"),
+    (Kind.SCALE_DOWN_FAILED, "Scale-down: couldn't delete {...}node {node}{detail}"),
     (Kind.SCALE_DOWN_FAILED, "Failed to scale down: {detail}"),
     (Kind.SCALE_DOWN_FAILED, "Failed to evict pod {pod}, error: {detail}"),
     (Kind.SCALE_DOWN_FAILED, "Failed to delete {node}: {detail}"),

@@ -88,8 +88,7 @@ def template_fixes(error: str) -> tuple[Fix, ...]:
 
 
 def cloud_failure(group: Dossier) -> Verdict | None:
-    launched = (launch.start_time for launch in group.launches if launch.status_code == "Successful")
-    succeeded = newest(group.last_joined, *launched)
+    succeeded = group.last_launched
     # A resize that the cloud accepted shows that access is back.
     accepted = newest(succeeded, *(said.at for said in group.said(Kind.SIZE_SET)))
     standing = [
@@ -131,22 +130,16 @@ def _is_access(failure: _Failure) -> bool:
 def _failures(group: Dossier) -> Iterator[_Failure]:
     for said in group.failures:
         error = said.detail or said.text
-        if cause := _cause(group, error, said.code):
+        if cause := group.cause_of(error, said.code):
             yield _Failure(cause, error, *evidence_of(said))
     for launch in group.launches:
         if launch.status_code == "Failed":
             error = launch.status_message or launch.description
             shown = Evidence(source="cloud", text=shortened(f"Failed: {error}"), at=launch.start_time)
-            yield _Failure(_cause(group, error) or Cause.CLOUD_ERROR, error, shown)
-    if (backoff := group.backoff) and (cause := _cause(group, backoff.error)):
+            yield _Failure(group.cause_of(error) or Cause.CLOUD_ERROR, error, shown)
+    if (backoff := group.backoff) and (cause := group.cause_of(backoff.error)):
         error = backoff.error.removeprefix("cloudProviderError ").removeprefix("{true {").removesuffix("}}")
         yield _Failure(cause, error, backoff.evidence[0])
-
-
-def _cause(group: Dossier, error: str, code: str | None = None) -> Cause | None:
-    # A group may be named "quota-service".
-    text = " ".join(filter(None, (code, error)))
-    return cause_of_error(text.replace(group.label, "group") if group.name else text)
 
 
 _Advice = tuple[str, tuple[Fix, ...], Waiting]

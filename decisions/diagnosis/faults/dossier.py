@@ -1,5 +1,6 @@
 """What is known of one group, from every source."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,12 +12,15 @@ from decisions.autoscaler.times import BEGINNING, newest
 from decisions.autoscaler.witness import Witness
 from decisions.cluster.cloud import Activity, AutoScalingGroup
 from decisions.cluster.nodes import Node
+from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.backoff import Backoff, find_backoff, is_before
 from decisions.diagnosis.faults.commands import Commands
+from decisions.diagnosis.faults.errors import cause_of_error
 from decisions.diagnosis.faults.words import clock_time, span
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 
+_ATTEMPT = (Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED, Kind.BACKOFF, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)
 _SAME_LOOP = timedelta(seconds=30)
 
 
@@ -103,7 +107,7 @@ class Dossier:
         """When the newest node or request that turned out well was created or made."""
         created = (node.metadata.creation_timestamp for node in self.nodes or () if node.is_ready)
         finished = asked = None
-        for said in self.said(Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED, Kind.BACKOFF, Kind.SCALE_UP_FAILED):
+        for said in self.said(*_ATTEMPT):
             if said.kind is Kind.SCALE_UP_FINISHED:
                 finished = asked or finished
             else:
@@ -111,10 +115,22 @@ class Dossier:
                 asked = said.at if said.kind is Kind.SETTING_SIZE else None
         return newest(finished, *created)
 
+    @cached_property
+    def last_launched(self) -> datetime | None:
+        launched = (launch.start_time for launch in self.launches if launch.status_code == "Successful")
+        return newest(self.last_joined, *launched)
+
+    def cause_of(self, error: str, code: str | None = None) -> Cause | None:
+        text = " ".join(filter(None, (code, error)))
+        # A group may be named "quota-service".
+        return cause_of_error(re.sub(rf"(?<![\w-]){re.escape(self.label)}(?![\w-])", "group", text))
+
     def holds(self, failed: datetime | None, succeeded: datetime | None) -> bool:
         """Whether a failure still stands: nothing has succeeded since, and a retry could still be under way."""
         if failed is None:
-            return True
+            # Lines without a time still have an order.
+            kinds = [said.kind for said in self.said(*_ATTEMPT) if said.source == "log"]
+            return self.backoff is not None or kinds[-2:] != [Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED]
         backoff, flags = self.backoff, self.witness.flags
         if backoff and backoff.since and abs(backoff.since - failed) <= _SAME_LOOP * 4:
             # Part of a request can succeed, and the group is in backoff all the same.
@@ -140,7 +156,7 @@ class Dossier:
             retry = f"The autoscaler tries the group again at {clock_time(backoff.until)}."
         else:
             first, last = (span(flags.duration(f"{end}-node-group-backoff-duration")) for end in ("initial", "max"))
-            retry = f"The autoscaler tries the group again {first} to {last} after the failure."
+            retry = f"The autoscaler tries the group again between {first} and {last} after the failure."
         return Waiting(helps=helps, until=backoff.until, summary=f"{retry} {outlook}")
 
     def end_backoff(self) -> tuple[Fix, ...]:

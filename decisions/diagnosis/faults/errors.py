@@ -11,6 +11,7 @@ _MEANINGS = (
         Cause.CLOUD_ERROR,
         ("Throttling", "Rate exceeded", "RequestLimitExceeded", "rateLimitExceeded", "TooManyRequests", "throttled"),
     ),
+    (Cause.CLOUD_ACCESS_DENIED, ("AccessDenied", "not authorized to perform")),
     (
         Cause.CLOUD_QUOTA,
         (
@@ -32,7 +33,7 @@ _MEANINGS = (
     (
         Cause.CLOUD_ACCESS_DENIED,
         (
-            *("AccessDenied", "not authorized", "Unauthorized", "WebIdentityErr", "NoCredentialProviders"),
+            *("not authorized", "Unauthorized", "WebIdentityErr", "NoCredentialProviders"),
             *("ExpiredToken", "InvalidClientTokenId", "InvalidIdentityToken", "AuthFailure", "SignatureDoesNotMatch"),
             *("failed to retrieve credentials", "failed to refresh cached credentials", "AuthorizationFailed"),
             *("InvalidAuthenticationToken", "AADSTS", "invalid_client", "PERMISSIONS_ERROR", "PERMISSION_DENIED"),
@@ -43,7 +44,7 @@ _MEANINGS = (
 # These say that a scale-up failed, and nothing of why.
 _SAY_NOTHING = (
     *("placeholder-cannot-be-fulfilled", "cannot provision any more", "provisioning-state-failed"),
-    *("failed to provision a node", "size increase too large", "timeout", "timed out"),
+    *("failed to provision a node", "size increase too large", "Scale-up timed out"),
 )
 _NOT_LETTERS = re.compile(r"[^a-z]+")
 _ACTIONS = re.compile(r"(?:to perform:? (?:action ')?|Required ')([\w.:/]+\w)")

@@ -32,7 +32,7 @@ def weighted_capacity(group: Dossier) -> Verdict | None:
         certainty=Certainty.CONFIRMED,
         subject=group.subject,
         summary=f"The target of {group.label} counts weight units, and {counted(len(weights), 'instance')} already "
-        f"meet its {target}. The autoscaler reads it as {target} nodes, and keeps pods waiting for "
+        f"fill all {target}. The autoscaler reads it as {target} nodes, and keeps pods waiting for "
         f"{counted(missing, 'upcoming node')} that AWS will never launch.",
         evidence=(Evidence(source="cloud", text=shown), *_autoscalers_view(group)),
         fixes=(
@@ -69,7 +69,7 @@ def phantom_node(group: Dossier) -> Verdict | None:
     maybe_weights = asg is None and group.commands.cloud in ("aws", None)
     summary = (
         f"The target of {group.label} is {target} but it has {counted(registered, 'node')}, and no scale-up is under "
-        f"way. The autoscaler keeps pods waiting for the {counted(target - registered, 'node')} that it thinks upcoming."
+        f"way. The autoscaler keeps pods waiting for {counted(target - registered, 'upcoming node')} all the same."
     )
     if not is_long:
         summary += " This assumes that the cloud is not starting an instance for a reason of its own."

@@ -12,7 +12,10 @@ _NOT_STARTED = (Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR)
 
 def group_backoff(group: Dossier) -> Verdict | None:
     backoff, status = group.backoff, group.status
-    failures = [said for said in group.failures + group.said(Kind.TIMED_OUT) if group.holds(said.at, group.last_joined)]
+    # A failure that gave its reason is not for this verdict, whether or not it still stands.
+    vague = (said for said in group.failures if group.cause_of(said.detail or said.text, said.code) is None)
+    failures = [said for said in vague if group.holds(said.at, group.last_launched)]
+    failures += [said for said in group.said(Kind.TIMED_OUT) if group.holds(said.at, group.last_joined)]
     evidence = (*evidence_of(*failures[-2:]), *(backoff.evidence if backoff else ()))
     told = " ".join(item.text for item in evidence)
     # A status that shows no backoff knows better than an old failure.

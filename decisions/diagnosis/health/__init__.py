@@ -9,7 +9,7 @@ from decisions.diagnosis.faults.words import clock_time
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.health.discovery import no_node_groups
 from decisions.diagnosis.health.down import autoscaler_down, is_looping, is_replaced_by_karpenter
-from decisions.diagnosis.health.failing import access_denied, loops_fail, loops_stall
+from decisions.diagnosis.health.failing import access_denied, bad_flag, loops_fail, loops_stall
 from decisions.diagnosis.health.gaps import witness_gaps
 from decisions.diagnosis.health.halted import cluster_unhealthy
 from decisions.diagnosis.health.skew import version_skew
@@ -19,7 +19,7 @@ __all__ = ["autoscaler_health", "version_skew", "witness_gaps"]
 
 _State = Literal["running", "down", "failing", "halted", "hidden", "unknown"]
 
-_FAULTS = (access_denied, autoscaler_down, loops_fail, loops_stall, cluster_unhealthy, no_node_groups)
+_FAULTS = (access_denied, bad_flag, autoscaler_down, loops_fail, loops_stall, cluster_unhealthy, no_node_groups)
 _STATES: dict[Cause, _State] = {Cause.AUTOSCALER_DOWN: "down", Cause.CLUSTER_UNHEALTHY: "halted"}
 
 

@@ -1,5 +1,6 @@
 """No loop is running. Silence alone never shows that: something must have stopped."""
 
+import re
 from datetime import datetime, timedelta
 
 from decisions.autoscaler.statement import Kind, Statement
@@ -10,7 +11,7 @@ from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import is_before
 from decisions.diagnosis.faults.commands import Commands
 from decisions.diagnosis.faults.words import clock_time, evidence_of, gist, span
-from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.frame import Frame, Source
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 
 # Time enough for a restart, or for a standby replica to take over.
@@ -82,6 +83,8 @@ def _not_running(frame: Frame, witness: Witness) -> Verdict | None:
     if (_was_alive_just_now(witness) and not is_crashing) or (is_new and any(word in trouble for word in _STARTING)):
         return None
     commands, fatal = Commands(frame, witness), witness.latest(Kind.FATAL)
+    if fatal and fatal.at and is_before(fatal.at + 2 * LONGEST_LOOP, witness.now):
+        fatal = None
     check = commands.log("--previous", "--tail=50") if "exit code" in trouble or is_crashing else None
     if "OOMKilled" in trouble:
         fix = Fix(summary="Raise the autoscaler's memory request and limit.", when="now")
@@ -143,6 +146,9 @@ def _exited(frame: Frame, witness: Witness) -> Verdict | None:
 def _silent(frame: Frame, witness: Witness) -> Verdict | None:
     lease, last, now = witness.installation.lease, _last_sign_of_life(witness), witness.now
     if lease is None or lease.spec.renew_time is None or last is None or now is None:
+        return None
+    # A lease that could not be read this time is an old copy.
+    if any(gap.source is Source.CLUSTER and re.search(r"\bleases\b", gap.text, re.IGNORECASE) for gap in frame.gaps):
         return None
     renewed = lease.spec.renew_time
     limit = max(_HANDOVER, timedelta(seconds=min(2 * (lease.spec.lease_duration_seconds or 0), 3600)))

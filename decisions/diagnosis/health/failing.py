@@ -33,11 +33,13 @@ def _standing(witness: Witness, *kinds: Kind) -> list[Statement]:
     logged = [said for said in witness.of_kind(*kinds, *DECISIONS) if said.source == "log"]
     last_decision = max((place for place, said in enumerate(logged) if said.kind not in kinds), default=-1)
 
+    undecided = set(logged[last_decision + 1 :])
+
     def stands(error: Statement) -> bool:
         # Watches fail in the background, whether or not loops are running.
         in_background = error.kind is Kind.FORBIDDEN
         if error.at is None:
-            return last_decision < 0 if in_background else error in logged[last_decision + 1 :]
+            return last_decision < 0 if in_background else error in undecided
         if passed is None:
             return True
         return passed + grace < error.at or (not in_background and is_before(passed, error.first_at))
@@ -60,6 +62,25 @@ def access_denied(frame: Frame, witness: Witness) -> Verdict | None:
         summary=f"The cloud refuses the autoscaler, so it cannot even read its groups: {gist(error)}",
         evidence=evidence_of(*denials[-2:]),
         fixes=access_fixes(error, Commands(frame, witness, (denials[-1].text,))),
+        waiting=_STUCK,
+    )
+
+
+def bad_flag(frame: Frame, witness: Witness) -> Verdict | None:
+    said = witness.latest(Kind.BAD_FLAG, Kind.VERSION, Kind.STANDBY, Kind.LEADING)
+    if said is None or said.kind is not Kind.BAD_FLAG or said not in _standing(witness, Kind.BAD_FLAG):
+        return None
+    commands = Commands(frame, witness)
+    return Verdict(
+        cause=Cause.AUTOSCALER_ERROR,
+        certainty=Certainty.CONFIRMED,
+        subject="autoscaler",
+        summary=f"The autoscaler does not start, because of a flag: {gist(said.text.splitlines()[0])}",
+        evidence=evidence_of(said),
+        fixes=(
+            Fix(summary="Remove or correct that flag.", when="now", command=commands.kubectl("edit", commands.target)),
+            Fix(summary="Take its flags from the chart or manifest of the version that it runs."),
+        ),
         waiting=_STUCK,
     )
 
