@@ -2,6 +2,7 @@
 
 import argparse
 
+from dashboard.cli.alerts import declare_alert_url
 from dashboard.cli.store import open_store, require_broker
 
 
@@ -17,6 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
         from dashboard.celery import app
         from decisions.services.configuration import apply_configuration
 
+        declare_alert_url()
         apply_configuration()
         connections.close_all()
     print("Scheduling.", flush=True)

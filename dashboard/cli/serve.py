@@ -9,6 +9,7 @@ from django.conf import settings
 
 from dashboard.access.addresses import is_loopback
 from dashboard.bootstrap import setup_django
+from dashboard.cli.alerts import add_alert_argument, declare_alert_url, link_alerts_to
 from dashboard.cli.cluster import add_cluster_arguments, cluster_settings
 from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_server
 from dashboard.cli.store import open_store
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_cluster_arguments(parser)
     parser.add_argument("--host", default=LOOPBACK, help=f"the address to listen on (default: {LOOPBACK})")
     add_port_argument(parser)
+    add_alert_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -34,6 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     with listen(arguments.host, arguments.port) as listener:
         with open_store():
+            declare_alert_url(arguments.alert_url, keep_if_unset=bool(settings.BROKER_URL))
             # In a fleet, beat may be the only one that is given the file.
             if settings.CONFIG_FILE or not settings.BROKER_URL:
                 apply_configuration()
@@ -43,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
                 _show_the_demo(arguments.port)
         write_lines([_describe(watched), f"The dashboard is at {settings.BASE_URL or address_of(listener)}"])
         sys.stdout.flush()
+        link_alerts_to(address_of(listener))
         supervise([web_server(listener), *([] if settings.BROKER_URL else [Child("scheduler")])])
     return 0
 

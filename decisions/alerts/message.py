@@ -13,6 +13,7 @@ from decisions.models.alerts import Content, Severity
 
 class Previous(Record, frozen=True, kw_only=True):
     severity: Severity
+    rule: str
     cause: str | None
     namespace: str | None
 
@@ -68,7 +69,8 @@ def weight(text: str) -> int:
 
 def clip(text: str, limit: int) -> str:
     """One line, of at most that weight."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: limit * 2]).split())
+    start = text[: limit * 2]
+    line = " ".join((start if start.isprintable() else "".join(c if c.isprintable() else " " for c in start)).split())
     if weight(line) <= limit and len(text) <= limit * 2:
         return line
     room, kept = limit - weight("…"), []

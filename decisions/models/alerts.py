@@ -58,10 +58,8 @@ class Channel(models.Model):
     kind = models.CharField(max_length=20)
     takes = models.CharField(max_length=20, choices=Takes)
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.DASHBOARD)
-    sealed = models.TextField(default="")
-    """The URL and secret, encrypted. Empty for a declared channel, whose own are never stored."""
-    fingerprint = models.CharField(max_length=64, default="")
-    """A keyed hash of the two, to notice a change."""
+    sealed = models.TextField()
+    """The URL and secret, encrypted."""
 
     disabled = models.BooleanField(default=False)
     """The receiver said that it is gone. Deliveries wait until it is changed or tested."""
@@ -126,6 +124,8 @@ class Alert(models.Model):
     started_at = models.DateTimeField()
     fired_at = models.DateTimeField(null=True)
     silenced = models.BooleanField(default=False)
+    unmatched_at = models.DateTimeField(null=True)
+    """When rules stopped matching it. It clears from then, or from when nothing else holds it open."""
     clear_since = models.DateTimeField(null=True)
     clear_after = models.IntegerField(default=0)
     """Seconds for which it must stay clear."""

@@ -8,6 +8,7 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import F
 from django.utils import timezone
 
+from decisions.alerts.evaluate import evaluate_records
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
 from decisions.models import Checkpoint, Cluster
@@ -66,7 +67,7 @@ def _collect(lease: Lease) -> None:
         # After the record, which judges the silence before it by the previous collection's length.
         cluster.collection_seconds, cluster.clock_skew = seconds, (at - now).total_seconds()
         cluster.save(update_fields=["collection_seconds", "clock_skew"])
-        _after_attempt(cluster)
+        evaluate_records(cluster, timezone.now())
     level = logging.INFO if was_failing or cluster.collections == 1 else logging.DEBUG
     log.log(level, "Collected %s in %.1f s.", cluster, seconds, extra={"cluster": cluster.name, "seconds": seconds})
 
@@ -89,10 +90,5 @@ def _store_failure(lease: Lease, reason: str) -> None:
     try:
         with lease.ending(last_error=reason, failing_since=cluster.failing_since or now, failures=F("failures") + 1):
             record_blindness(cluster, now, reason)
-            _after_attempt(cluster)
     except LeaseLostError:
         log.warning("Another collection of %s took over, so this failure is dropped.", cluster)
-
-
-def _after_attempt(cluster: Cluster) -> None:
-    """Runs inside the write, after a success or a failure. `cluster` is up to date."""

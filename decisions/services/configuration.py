@@ -9,12 +9,14 @@ from django.db import transaction
 
 from decisions.cluster.errors import InputError
 from decisions.models import Cluster
+from decisions.services.alerts import AlertsSection, declare_alerts
 from decisions.services.clusters import ClusterSpec, declare_clusters
 from decisions.sources.files import load_yaml_documents, read_file_text
 
 
 class Configuration(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     clusters: tuple[ClusterSpec, ...] = ()
+    alerts: AlertsSection = AlertsSection()
 
 
 def apply_configuration() -> None:
@@ -22,6 +24,7 @@ def apply_configuration() -> None:
     configuration = load_configuration()
     with _naming_the_file(), transaction.atomic():
         declare_clusters(configuration.clusters, Cluster.Origin.FILE)
+        declare_alerts(configuration.alerts)
 
 
 def load_configuration() -> Configuration:

@@ -13,7 +13,9 @@ from typing import NamedTuple
 from django.db import Error, close_old_connections
 from django.utils import timezone
 
+from decisions.alerts.sender import claim_channels, send_due
 from decisions.models import Chore, Cluster
+from decisions.services.alerts import check_collection, prune_alerts
 from decisions.services.collect import collect
 from decisions.services.heartbeat import send_heartbeat
 from decisions.services.lease import is_free
@@ -21,7 +23,7 @@ from decisions.services.prune import prune
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 1
-QUEUES = {"collect": 20}
+QUEUES = {"collect": 20, "deliver": 20}
 """Each queue has threads of its own, this many to a process. They mostly wait for the network."""
 # Clusters that time out can hold only half of the threads, so that the rest are never kept waiting.
 _troubled_slots = threading.BoundedSemaphore(QUEUES["collect"] // 2)
@@ -38,10 +40,14 @@ class Job(NamedTuple):
 def tick() -> Iterator[Job]:
     now = timezone.now()
     yield from _due_collections(now)
+    yield from (Job("deliver", claim, queue="deliver") for claim in claim_channels(now))
+    if claim_chore("check-collection", timedelta(seconds=5), now):
+        yield Job("check-collection", queue="deliver")
     if claim_chore("heartbeat", timedelta(minutes=1), now):
         yield Job("heartbeat")
     if claim_chore("prune", timedelta(hours=1), now):
         yield Job("prune")
+        yield Job("prune-alerts")
 
 
 def claim_chore(name: str, every: timedelta, now: datetime) -> bool:
@@ -84,6 +90,9 @@ def _collect_if_still_due(cluster_id: int, attempts: int) -> None:
 
 WORK: dict[str, Callable[..., object]] = {
     "collect": _collect_if_still_due,
+    "deliver": send_due,
+    "check-collection": check_collection,
+    "prune-alerts": prune_alerts,
     "heartbeat": send_heartbeat,
     "prune": prune,
 }

@@ -117,8 +117,7 @@ def test_a_failure_is_a_gap_and_ends_nothing(cluster, script, clock):
 )
 def test_a_write_that_fails_late_leaves_nothing_behind(cluster, script, clock, monkeypatch, error, words):
     collect_at(clock, 0)
-    outcomes = iter((raising(error), lambda _: None))
-    monkeypatch.setattr("decisions.services.collect._after_attempt", lambda cluster: next(outcomes)(cluster))
+    monkeypatch.setattr("decisions.services.collect.evaluate_records", raising(error))
     assert not collect_at(clock, 15)
     cluster.refresh_from_db()
     assert (progress(), cluster.observed_at, cluster.lease) == ((1, 1, 1), at(0), "")

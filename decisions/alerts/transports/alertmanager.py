@@ -31,8 +31,8 @@ class Alertmanager(Forgetful):
         former = current | {"labels": _labels(alert, alert.previous or alert), "endsAt": message.timestamp}
         return [_request([current] if former["labels"] == current["labels"] else [former, current], endpoint)]
 
-    def repeat(self, messages: Sequence[AlertMessage], endpoint: Endpoint, now: datetime) -> Request:
-        return _request([_alert(message, now) for message in messages], endpoint)
+    def repeat(self, messages: Sequence[AlertMessage], endpoint: Endpoint, now: datetime) -> list[Request]:
+        return [_request([_alert(message, now) for message in messages], endpoint)]
 
     def check_secret(self, secret: str) -> None:
         """Any bearer token, or none."""
@@ -40,7 +40,7 @@ class Alertmanager(Forgetful):
 
 def _labels(alert: AlertData, version: AlertData | Previous) -> dict[str, str]:
     labels = {
-        "alertname": "Whyscale" + alert.rule.title().replace("-", ""),
+        "alertname": "Whyscale" + version.rule.title().replace("-", ""),
         "cluster": alert.cluster,
         "severity": _SEVERITY[version.severity],
         "namespace": version.namespace,

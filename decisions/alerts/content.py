@@ -1,0 +1,86 @@
+"""Puts the signals of one root cause into the words of one alert."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from decisions.alerts.message import absolute, clip, count, weight
+from decisions.alerts.signals import Signal
+from decisions.diagnosis.causes import Certainty
+from decisions.diagnosis.verdict import Fix
+from decisions.models.alerts import Content, HeldWorkload, Severity
+from decisions.models.text import storable
+
+_WORKLOADS, _FIXES, _CODE_WEIGHT = 10, 3, 1000
+_CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]
+
+
+def rank(signal: Signal) -> tuple[object, ...]:
+    """The lowest speaks for the alert. It ignores the count of pods, so that the speaker seldom changes."""
+    decision = signal.decision
+    return not decision, not signal.cause, _CERTAINTIES.index(signal.certainty), decision.pk if decision else 0
+
+
+def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signals: Sequence[Signal]) -> Content:
+    workloads = _workloads(signals)
+    pods = sum(workload.pods for workload in workloads)
+    title, summary = lead.title, lead.summary
+    if lead.certainty == Certainty.POSSIBLE and lead.cause != "unknown":
+        title += " (possible)"
+    if len(workloads) == 1:
+        title = f"{workloads[0].namespace}/{workloads[0].name} has {count(pods, 'pod')} pending: {title}"
+    elif workloads:
+        title = f"{len(workloads):,} workloads have {count(pods, 'pod')} pending: {title}"
+    if len(workloads) > 1 and lead.decision:
+        summary = f"For {lead.decision.namespace}/{lead.decision.name}: {summary}"
+    return Content(
+        cluster=cluster,
+        severity=severity,
+        rule=rule,
+        title=clip(title, 400),
+        cause=lead.cause and lead.cause.value,
+        certainty=lead.certainty and lead.certainty.value,
+        subject=clip(lead.subject, 253) or None,
+        summary=clip(summary, 1500),
+        waiting=clip(lead.waiting.summary if lead.waiting else "", 300) or None,
+        fixes=tuple(map(_fitted, lead.fixes[:_FIXES])),
+        workloads=tuple(workloads[:_WORKLOADS]),
+        workload_count=len(workloads),
+        pods=pods,
+        url=absolute(lead.path),
+    )
+
+
+def _workloads(signals: Sequence[Signal]) -> list[HeldWorkload]:
+    """The most pods first. Several rules may match one decision, and one workload may have several."""
+    pods: Counter[tuple[str, str, str]] = Counter()
+    paths: dict[tuple[str, str, str], str] = {}
+    for decision, path in {signal.decision: signal.path for signal in signals if signal.decision}.items():
+        who = decision.namespace, decision.kind, decision.name
+        pods[who] += decision.pods
+        paths.setdefault(who, path)
+    return [
+        HeldWorkload(
+            namespace=clip(who[0], 63),
+            kind=clip(who[1], 63),
+            name=clip(who[2], 253),
+            pods=pods[who],
+            url=absolute(paths[who]),
+        )
+        for who in sorted(pods, key=lambda who: (-pods[who], who))
+    ]
+
+
+def _fitted(fix: Fix) -> Fix:
+    """Half a command could do harm, so a long one is left to the page."""
+
+    def whole(code: str | None) -> str | None:
+        return code if code and weight(code) <= _CODE_WEIGHT and storable(code) == code else None
+
+    return Fix(
+        summary=clip(fix.summary, 500),
+        verified=fix.verified,
+        nodes=fix.nodes,
+        when=fix.when,
+        command=whole(fix.command),
+        patch=whole(fix.patch),
+    )

@@ -1,0 +1,97 @@
+"""Judges an alert that no rule matches any more: is it over, or only out of sight?"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from decisions.alerts.rules import CONDITIONS
+from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, member_of
+from decisions.diagnosis.causes import Cause
+from decisions.models import Alert, Outcome
+
+_NOT_OVER = (Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW, Cause.AWAITING_PREEMPTION, Cause.UNKNOWN)
+_OUTCOMES: dict[frozenset[str], str] = {
+    frozenset({Outcome.SCHEDULED}): "Its pods got a node.",
+    frozenset({Outcome.DELETED}): "Its pods were deleted before they got a node.",
+}
+_NO_RULE = "It may still hold, but no rule matches it at this severity any more."
+
+
+class Ending(NamedTuple):
+    is_over: bool
+    note: str
+
+
+class Endings:
+    def __init__(self, situation: Situation, matched: Mapping[str, Alert]) -> None:
+        self._situation, self._matched = situation, matched
+
+    def of(self, alert: Alert) -> Ending:
+        if alert.key == COLLECTION:
+            return Ending(True, _NO_RULE if any(self._situation.blindness()) else "The cluster is collected again.")
+        if alert.key == AUTOSCALER:
+            return self._of_autoscaler()
+        return self._of_workloads(alert) if alert.members else self._of_finding(alert)
+
+    def _of_autoscaler(self) -> Ending:
+        if self._situation.halts():
+            return Ending(True, _NO_RULE)
+        if (state := self._situation.autoscaler) and state.state not in ("hidden", "unknown"):
+            return Ending(True, "The autoscaler is running again." if state.state == "running" else state.summary)
+        return Ending(False, "Whyscale cannot see whether the autoscaler is running.")
+
+    def _of_workloads(self, alert: Alert) -> Ending:
+        # Pods that became pending after the cause had gone are another story.
+        cutoff = self._situation.cluster.in_its_time(alert.unmatched_at or self._situation.now)
+        waiting = [s for member in alert.members for s in self._waiting[member] if s.since and s.since < cutoff]
+        for signal in waiting:
+            other = self._matched.get(signal.key)
+            told_elsewhere = other is not None and other.state == Alert.State.FIRING and signal.key != AUTOSCALER
+            # A halted autoscaler hides the earlier cause, and does not mend it.
+            if not told_elsewhere and (other or signal.key == AUTOSCALER or signal.cause in _NOT_OVER):
+                return Ending(False, f"Its pods still wait. Now: {signal.title}.")
+        if waiting:
+            where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"
+            return Ending(True, f"Its pods still wait, {where}: {waiting[0].title}.")
+        outcomes = frozenset(outcome for member in alert.members for outcome in self._outcomes[member])
+        if not outcomes and alert.clear_since and not alert.note.startswith("Its pods still wait"):
+            return Ending(True, alert.note)
+        return Ending(True, _OUTCOMES.get(outcomes, "Its pods are no longer pending."))
+
+    def _of_finding(self, alert: Alert) -> Ending:
+        if alert.key in self._still_true:
+            return Ending(True, _NO_RULE)
+        family, _, name = alert.key.partition("/")
+        size = self._situation.sizes.get(name)
+        if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
+            return Ending(True, "It is no longer found.")
+        if size.target is None or size.max is None:
+            return Ending(False, f"Whyscale cannot see the size of {name}.")
+        if family == Cause.MAX_SIZE_REACHED:
+            return Ending(True, f"Its target is now {size.target:,} and its maximum is {size.max:,}.")
+        if size.backoff:
+            return Ending(False, f"{name} is still in backoff.")
+        return Ending(True, f"No recent scale-up of {name} is failing.")
+
+    @cached_property
+    def _waiting(self) -> dict[str, list[Signal]]:
+        by_member = defaultdict(list)
+        for signal in self._situation.workloads:
+            if signal.decision:
+                by_member[member_of(signal.decision)].append(signal)
+        return by_member
+
+    @cached_property
+    def _outcomes(self) -> dict[str, list[str]]:
+        """Of the decisions that this collection ended."""
+        by_member, cluster = defaultdict(list), self._situation.cluster
+        for decision in cluster.decisions.filter(until=cluster.observed_at):
+            by_member[member_of(decision)].append(decision.outcome)
+        return by_member
+
+    @cached_property
+    def _still_true(self) -> set[str]:
+        situation = self._situation
+        ruled = (signal for condition in CONDITIONS.values() for signal in condition.default.matching(situation))
+        return {signal.key for signal in (*situation.findings, *ruled)}

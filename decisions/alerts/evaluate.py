@@ -1,0 +1,195 @@
+"""Moves a cluster's alerts from pending to firing to resolved. It runs in a transaction that locks the cluster."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from decisions.alerts.content import content_of, rank
+from decisions.alerts.endings import Endings
+from decisions.alerts.message import clip
+from decisions.alerts.outbox import new_id
+from decisions.alerts.routing import Router
+from decisions.alerts.rules import Rule, admits, rules_in_force
+from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, member_of
+from decisions.diagnosis.frame import Source
+from decisions.models import Alert, Cluster, Silence
+from decisions.models.alerts import Severity
+from decisions.models.text import to_json
+
+# However old its pods are, a verdict must be seen for this long. One odd collection then wakes nobody.
+SETTLE_SECONDS = 30
+_FLAP_WINDOW = timedelta(hours=1)
+_FLAP_FACTOR, _LONGEST_FLAP_SECONDS = 4, 3600
+_COLUMNS = [field.attname for field in Alert._meta.fields if not field.primary_key]
+
+
+class Match(NamedTuple):
+    rule: Rule
+    signal: Signal
+    severity: Severity
+
+
+def evaluate_records(cluster: Cluster, now: datetime) -> None:
+    """After a collection. Without the pods and nodes, the records are old, and prove nothing either way."""
+    if cluster.is_live and cluster.coverage.filter(source=Source.CLUSTER, end=cluster.observed_at).exists():
+        rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
+        alerts = cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION)
+        _Evaluation(Situation(cluster, now), list(alerts)).run(rules)
+
+
+def evaluate_collection(cluster: Cluster, now: datetime) -> None:
+    """Apart from the rest, since it must run when no collection does."""
+    rules = [rule for rule, _ in rules_in_force().values() if rule.when == "collection-failing"]
+    _Evaluation(Situation(cluster, now), list(cluster.alerts.filter(resolved_at=None, key=COLLECTION))).run(rules)
+
+
+def _columns(alert: Alert) -> list[Any]:
+    return [getattr(alert, name) for name in _COLUMNS]
+
+
+def _members(matches: Sequence[Match]) -> list[str]:
+    return sorted({member_of(match.signal.decision) for match in matches if match.signal.decision})
+
+
+class _Evaluation:
+    def __init__(self, situation: Situation, alerts: list[Alert]) -> None:
+        self.situation, self.now = situation, situation.now
+        self.open = {alert.key: alert for alert in alerts}
+        self.before = {alert.uid: _columns(alert) for alert in alerts}
+        self.former_keys = {alert.uid: alert.key for alert in alerts}
+        self.dropped: list[Alert] = []
+
+    def run(self, rules: Sequence[Rule]) -> None:
+        matches: dict[str, list[Match]] = defaultdict(list)
+        for rule in rules:
+            for signal in rule.matching(self.situation):
+                matches[signal.key].append(Match(rule, signal, rule.severity_of(signal)))
+        if not (matches or self.open):
+            return
+        self.router = Router(list(self.open.values()), self.now)
+        matches = {key: found for key, found in matches.items() if self._sustains(self.open.get(key), found)}
+        self._follow_causes(matches)
+        for key, found in matches.items():
+            if key not in self.open:
+                self.open[key] = Alert(
+                    uid=new_id("alert"), cluster=self.situation.cluster, key=key, started_at=self.now
+                )
+            self._hold(self.open[key], found)
+        endings = Endings(self.situation, {key: self.open[key] for key in matches})
+        for key in self.open.keys() - matches.keys():
+            self._release(self.open[key], endings)
+        self._save()
+
+    @staticmethod
+    def _sustains(alert: Alert | None, matches: Sequence[Match]) -> bool:
+        """A page ends once its pods run, though its group may stay full. That becomes a ticket of its own."""
+        if alert is None or alert.state != Alert.State.FIRING or alert.severity != "page":
+            return True
+        return any(match.signal.decision or match.rule.severity == "page" for match in matches)
+
+    def _follow_causes(self, matches: dict[str, list[Match]]) -> None:
+        """An alert whose workloads have a new cause moves to it. A halted autoscaler is always news of its own."""
+        orphans = {
+            member: alert
+            for key, alert in self.open.items()
+            if key not in matches and key != AUTOSCALER and alert.state == Alert.State.FIRING
+            for member in alert.members
+        }
+        for key, found in matches.items() if orphans else ():
+            present = self.open.get(key)
+            if key == AUTOSCALER or (present and present.state == Alert.State.FIRING):
+                continue
+            heirs = (orphans[member] for member in _members(found) if member in orphans)
+            if alert := next((heir for heir in heirs if heir.key not in matches), None):
+                self.dropped += [present] if present else []
+                del self.open[alert.key]
+                alert.key, self.open[key] = key, alert
+
+    def _hold(self, alert: Alert, matches: list[Match]) -> None:
+        alert.unmatched_at, alert.clear_since, alert.note = None, None, ""
+        audible = [match for match in matches if not self._is_silenced(alert, match)]
+        alert.silenced = not audible
+        due = [match for match in audible if self._is_due(alert, match)]
+        any_due = due or [match for match in matches if self._is_due(alert, match)]
+        self._describe(alert, matches, due or audible or any_due or matches, is_due=bool(due if audible else any_due))
+        if alert.state == Alert.State.PENDING:
+            alert.clear_after = max(match.rule.clear_after for match in matches)
+        if alert.state == Alert.State.PENDING and (due or (any_due and alert.silenced)):
+            alert.state, alert.fired_at = Alert.State.FIRING, self.now
+            damped = alert.clear_after * _FLAP_FACTOR ** min(self._flaps[alert.key], 10)
+            alert.clear_after = max(alert.clear_after, min(damped, _LONGEST_FLAP_SECONDS))
+        if alert.state == Alert.State.FIRING and audible:
+            self.router.tell(alert, (pk for m in due for pk in self.router.channels_for(m.rule, m.severity)))
+
+    def _describe(self, alert: Alert, matches: list[Match], speakers: list[Match], is_due: bool) -> None:
+        lead = min(speakers, key=lambda match: (match.severity != "page", rank(match.signal), match.rule.after))
+        rule, severity = lead.rule.name, lead.severity
+        if alert.state == Alert.State.FIRING:
+            old = alert.content
+            if self.router.has_paged(alert):
+                severity = "page"
+            elif not is_due:
+                severity = old.severity
+            if severity == old.severity and alert.key == self.former_keys[alert.uid]:
+                rule = old.rule  # Receivers may know it by its rule.
+        signal = min((m.signal for m in matches if m.severity == lead.severity or m.signal.decision), key=rank)
+        content = content_of(self.situation.name, rule, severity, signal, [match.signal for match in matches])
+        alert.severity, alert.detail, alert.members = severity, to_json(content), _members(matches)
+        alert.content = content
+
+    def _is_due(self, alert: Alert, match: Match) -> bool:
+        seen = (self.now - alert.started_at).total_seconds()
+        lasted = (self.situation.cluster_now - match.signal.since).total_seconds() if match.signal.since else seen
+        return max(lasted, 0) >= match.rule.after and seen >= min(match.rule.after, SETTLE_SECONDS)
+
+    def _is_silenced(self, alert: Alert, match: Match) -> bool:
+        signal = match.signal
+        names = {
+            "cluster": [self.situation.name],
+            "namespace": [signal.namespace],
+            "group": list(signal.groups),
+            "cause": [signal.cause or ""],
+            "rule": [match.rule.name],
+        }
+        return any(
+            all(admits(getattr(silence, field).split(), *values) for field, values in names.items())
+            and (silence.alert is None or self._is_same(silence.alert, alert))
+            for silence in self._silences
+        )
+
+    @staticmethod
+    def _is_same(silenced: Alert, alert: Alert) -> bool:
+        """A silence on an alert also covers the same root cause when it comes back."""
+        return silenced.pk == alert.pk or (silenced.cluster_id, silenced.key) == (alert.cluster_id, alert.key)
+
+    def _release(self, alert: Alert, endings: Endings) -> None:
+        alert.unmatched_at = alert.unmatched_at or self.now
+        is_over, note = endings.of(alert) if alert.state == Alert.State.FIRING else (True, "")
+        alert.clear_since, alert.note = (alert.clear_since or self.now) if is_over else None, clip(note, 600)
+        if alert.clear_since and (self.now - alert.clear_since).total_seconds() >= alert.clear_after:
+            if alert.state == Alert.State.FIRING:
+                self.router.resolve(alert, alert.note)
+            else:
+                self.dropped.append(alert)
+
+    def _save(self) -> None:
+        dropped = {alert.uid for alert in self.dropped}
+        for alert in self.dropped:
+            alert.delete()
+        kept = [alert for alert in self.open.values() if alert.uid not in dropped]
+        for alert in kept:
+            if alert.pk and _columns(alert) != self.before[alert.uid]:
+                alert.save()
+        Alert.objects.bulk_create([alert for alert in kept if not alert.pk], batch_size=200)
+        self.router.commit()
+
+    @cached_property
+    def _silences(self) -> list[Silence]:
+        return list(Silence.objects.filter(until__gt=self.now).select_related("alert"))
+
+    @cached_property
+    def _flaps(self) -> Counter[str]:
+        recent = self.situation.cluster.alerts.filter(resolved_at__gte=self.now - _FLAP_WINDOW)
+        return Counter(recent.values_list("key", flat=True))

@@ -1,0 +1,99 @@
+"""Compares each alert with what its channels were last told, and queues the difference."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import asdict, replace
+
+from decisions.alerts.message import AlertData, AlertMessage, Previous, decode_alert
+from decisions.alerts.outbox import delivery_of
+from decisions.alerts.rules import Rule
+from decisions.models import Alert, Channel, Delivery, Route
+from decisions.models.alerts import Severity
+from decisions.models.text import to_json
+
+# A cause that keeps changing is told at this pace. A ticket that becomes a page is told at once.
+BETWEEN_UPDATES = timedelta(minutes=5)
+_BATCH = 200
+
+
+class Router:
+    """Save the alerts, whose `sequence` it raises, and then call `commit`."""
+
+    def __init__(self, alerts: Sequence[Alert], now: datetime) -> None:
+        self._now = now
+        self._channels = {channel.pk: channel for channel in Channel.objects.all()}
+        self._routes: dict[str, dict[int, Route]] = defaultdict(dict)
+        self._deliveries: list[Delivery] = []
+        self._new: list[Route] = []
+        self._changed: list[Route] = []
+        uids = {alert.pk: alert.uid for alert in alerts}
+        ids = list(uids)
+        for start in range(0, len(ids), _BATCH):
+            for route in Route.objects.filter(alert__in=ids[start : start + _BATCH]):
+                self._routes[uids[route.alert_id]][route.channel_id] = route
+
+    def channels_for(self, rule: Rule, severity: Severity) -> set[int]:
+        """A channel that takes only pages gets no ticket, even from a rule that names it."""
+        return {
+            pk
+            for pk, channel in self._channels.items()
+            if (channel.name in rule.channels if rule.channels else channel.takes != Channel.Takes.NAMED)
+            and (severity == "page" or channel.takes != Channel.Takes.PAGES)
+        }
+
+    def has_paged(self, alert: Alert) -> bool:
+        return any(decode_alert(route.message).data.severity == "page" for route in self._routes[alert.uid].values())
+
+    def tell(self, alert: Alert, channels: Iterable[int]) -> None:
+        """A channel that has heard of an alert hears of it to the end, whatever the rules say by then."""
+        routes, data, queued = self._routes[alert.uid], data_of(alert), len(self._deliveries)
+        for pk, route in routes.items():
+            told = decode_alert(route.message).data
+            changed = route.key != alert.key or data.cause not in (None, told.cause)
+            rested = route.updated_at is None or self._now - route.updated_at >= BETWEEN_UPDATES
+            if told.severity != data.severity or (changed and rested):
+                before = Previous(severity=told.severity, rule=told.rule, cause=told.cause, namespace=told.namespace)
+                message = AlertMessage(type="alert.updated", timestamp=self._now, data=replace(data, previous=before))
+                self._queue(alert, pk, message)
+        for pk in sorted(set(channels) - routes.keys()):
+            self._queue(alert, pk, AlertMessage(type="alert.fired", timestamp=self._now, data=data))
+        alert.sequence += len(self._deliveries) > queued
+
+    def resolve(self, alert: Alert, note: str) -> None:
+        """Even under a silence, or the receiver would keep it open for ever."""
+        alert.state, alert.resolved_at, alert.note = Alert.State.RESOLVED, self._now, note
+        alert.sequence += 1
+        for pk, route in self._routes[alert.uid].items():
+            told = replace(decode_alert(route.message).data, previous=None, sequence=alert.sequence)
+            data = replace(told, resolved_at=max(self._now, told.fired_at), resolution=note)
+            self._queue(alert, pk, AlertMessage(type="alert.resolved", timestamp=self._now, data=data))
+
+    def _queue(self, alert: Alert, channel: int, message: AlertMessage) -> None:
+        self._deliveries.append(delivery_of(message, self._channels[channel], alert))
+        if route := self._routes[alert.uid].get(channel):
+            route.key, route.message, route.updated_at = alert.key, to_json(message), self._now
+            self._changed.append(route)
+        else:
+            self._new.append(Route(alert=alert, channel_id=channel, key=alert.key, message=to_json(message)))
+
+    def commit(self) -> None:
+        Route.objects.bulk_create(self._new, batch_size=_BATCH)
+        for route in self._changed:
+            route.save(update_fields=["key", "message", "updated_at"])
+        # Where a receiver takes one message a second, pages must not wait behind tickets.
+        self._deliveries.sort(key=lambda delivery: delivery.alert is not None and delivery.alert.severity != "page")
+        Delivery.objects.bulk_create(self._deliveries, batch_size=_BATCH)
+
+
+def data_of(alert: Alert) -> AlertData:
+    """For its next message."""
+    content = alert.content
+    return AlertData(
+        **asdict(content),
+        id=alert.uid,
+        sequence=alert.sequence + 1,
+        fired_at=alert.fired_at or alert.started_at,
+        namespace=content.workloads[0].namespace if alert.key.startswith("workload/") else None,
+    )

@@ -1,0 +1,191 @@
+"""The rules: the defaults, which are also the conditions that any rule can use, and those of the user."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, Signal, Situation
+from decisions.cluster.errors import InputError
+from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.verdict import Record
+from decisions.models import StoredRule
+from decisions.models.alerts import Origin, Severity
+
+FILTERS = ("clusters", "namespaces", "groups", "causes")
+_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
+_DURATION = re.compile(r"(?:(\d{1,6})d)?(?:(\d{1,6})h)?(?:(\d{1,6})m(?:in)?)?(?:(\d{1,9})s?)?", re.ASCII)
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+LONGEST_SECONDS = 30 * 86400
+_MOST_PATTERNS, _LONGEST_PATTERN = 100, 253
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    name: str
+    when: str
+    """The condition: the name of a default rule."""
+    enabled: bool = True
+    severity: Severity = "ticket"
+    after: int = 0
+    """Seconds for which it must hold."""
+    clear_after: int = 120
+    percent: int = 90
+    """For `group-near-max`: the target's share of the maximum."""
+    page_if_possible: bool = False
+    clusters: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    """Empty for every channel that takes its severity."""
+
+    def matching(self, situation: Situation) -> list[Signal]:
+        if not (self.enabled and admits(self.clusters, situation.name)):
+            return []
+        return [signal for signal in CONDITIONS[self.when].signals(situation) if self._admits(signal)]
+
+    def _admits(self, signal: Signal) -> bool:
+        return (
+            (signal.cause not in EXPECTED_WAITS or signal.cause in self.causes)
+            and (signal.percent is None or signal.percent >= self.percent)
+            and admits(self.namespaces, signal.namespace)
+            and admits(self.groups, *signal.groups)
+            and admits(self.causes, signal.cause or "")
+        )
+
+    def severity_of(self, signal: Signal) -> Severity:
+        return "ticket" if signal.certainty == Certainty.POSSIBLE and not self.page_if_possible else self.severity
+
+
+def admits(patterns: Sequence[str], *names: str) -> bool:
+    """Patterns are globs, and `!` excludes. With no name at all, only a list with no inclusion admits."""
+    wanted = [pattern for pattern in patterns if pattern[0] != "!"]
+    unwanted = [pattern[1:] for pattern in patterns if pattern[0] == "!"]
+
+    def hit(globs: list[str]) -> bool:
+        return any(fnmatchcase(name, glob) for name in names if name for glob in globs)
+
+    return (not wanted or hit(wanted)) and not hit(unwanted)
+
+
+@dataclass(frozen=True)
+class Condition:
+    meaning: str
+    signals: Callable[[Situation], Iterable[Signal]]
+    default: Rule
+
+
+CONDITIONS: dict[str, Condition] = {}
+
+
+def _declare(name: str, meaning: str, signals: Callable[[Situation], Iterable[Signal]], **defaults: Any) -> None:
+    CONDITIONS[name] = Condition(meaning, signals, Rule(name=name, when=name, **defaults))
+
+
+def _blocked(situation: Situation) -> list[Signal]:
+    return [signal for signal in situation.workloads if signal.waiting and signal.waiting.helps is False]
+
+
+def _findings(causes: set[Cause]) -> Callable[[Situation], list[Signal]]:
+    return lambda situation: [
+        signal for signal in situation.findings if signal.cause in causes and signal.key != AUTOSCALER
+    ]
+
+
+_OTHERS = set(Cause) - GROUP_FAULTS - {Cause.OVER_PROVISIONING, Cause.ZONE_IMBALANCE}
+_declare("workload-blocked", "Pods are pending, and waiting will not help", _blocked, severity="page", after=120)
+_declare("workload-stuck", "Pods are pending", lambda situation: situation.workloads, severity="page", after=600)
+_declare("autoscaler-down", "The autoscaler is down, failing or halted", Situation.halts, severity="page", after=180)
+_declare("collection-failing", "Whyscale cannot collect a cluster", Situation.blindness, severity="page", after=300)
+_declare("scale-up-failed", "A scale-up failed or timed out", Situation.failed_scale_ups)
+_declare("over-provisioning", "A scale-up bought far more nodes than needed", _findings({Cause.OVER_PROVISIONING}))
+_declare("group-near-max", "A group is near or at its maximum", Situation.full_groups, after=900, clear_after=900)
+_declare("zone-imbalance", "Zones are out of balance", _findings({Cause.ZONE_IMBALANCE}), after=3600, clear_after=900)
+_declare("other-findings", "Any other finding", _findings(_OTHERS), after=900, enabled=False)
+
+
+class RuleSpec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A rule as the user writes it. What is left out comes from its condition's default rule."""
+
+    name: str
+    when: str | None = None
+    enabled: bool | None = None
+    severity: str | None = None
+    after: int | str | None = None
+    clear_after: int | str | None = None
+    percent: int | None = None
+    page_if_possible: bool | None = None
+    clusters: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+
+
+def make_rule(spec: RuleSpec) -> Rule:
+    check_name(spec.name, "rule")
+    when = spec.when or spec.name
+    if when not in CONDITIONS:
+        raise InputError(f"Rule {spec.name} needs `when`, which is one of {', '.join(CONDITIONS)}.")
+    if spec.name in CONDITIONS and when != spec.name:
+        raise InputError(f"Rule {spec.name} is a default rule, and keeps its condition. Choose another name.")
+    if spec.severity not in (None, "page", "ticket"):
+        raise InputError(f"Rule {spec.name} needs a severity of page or ticket.")
+    if spec.percent is not None and not 1 <= spec.percent <= 100:
+        raise InputError(f"Rule {spec.name} needs a percent from 1 to 100.")
+    given = {name: value for name, value in asdict(spec).items() if value is not None} | {"when": when}
+    for name in FILTERS:
+        check_patterns(name, given[name])
+    for name in given.keys() & {"after", "clear_after"}:
+        given[name] = seconds_in(given[name])
+    return replace(CONDITIONS[when].default, **{"enabled": True} | given)
+
+
+def check_name(name: str, what: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"A {what}'s name is up to 63 lower-case letters, digits and hyphens, such as team-shop.")
+
+
+def check_patterns(field: str, patterns: Sequence[str]) -> None:
+    if len(patterns) > _MOST_PATTERNS:
+        raise InputError(f"A filter takes at most {_MOST_PATTERNS} entries, and {field} has {len(patterns):,}.")
+    for glob in (pattern.removeprefix("!") for pattern in patterns):
+        if not (0 < len(glob) <= _LONGEST_PATTERN and glob.isprintable()) or " " in glob or "," in glob:
+            raise InputError(f"Each entry of {field} is one name or pattern, such as shop, shop-* or !dev.")
+        if field.startswith("cause") and not any(fnmatchcase(cause, glob) for cause in Cause):
+            raise InputError(f"{glob!r} is not a cause code. An example is max-size-reached.")
+
+
+def seconds_in(duration: int | str) -> int:
+    text = str(duration).lower().replace(" ", "")
+    if text and (found := _DURATION.fullmatch(text)):
+        seconds = sum(int(amount or 0) * unit for amount, unit in zip(found.groups(), _UNITS.values(), strict=True))
+        if seconds <= LONGEST_SECONDS:
+            return seconds
+    raise InputError(f"{str(duration)[:40]!r} is not a duration of up to 30 days, such as 90s, 10m or 1h30m.")
+
+
+def as_duration(seconds: int) -> str:
+    unit = next(name for name, size in _UNITS.items() if seconds % size == 0) if seconds else "s"
+    return f"{seconds // _UNITS[unit]}{unit}"
+
+
+class RuleInForce(NamedTuple):
+    rule: Rule
+    origin: Origin
+
+    @property
+    def read_only(self) -> bool:
+        return self.origin == Origin.FILE
+
+
+def rules_in_force() -> dict[str, RuleInForce]:
+    """The file overrides the dashboard, which overrides the default."""
+    rules = {name: RuleInForce(condition.default, Origin.DEFAULT) for name, condition in CONDITIONS.items()}
+    for row in sorted(StoredRule.objects.all(), key=lambda row: (row.origin == Origin.FILE, row.name)):
+        rules[row.name] = RuleInForce(msgspec.json.decode(row.detail, type=Rule), Origin(row.origin))
+    return rules

@@ -1,0 +1,136 @@
+"""Empties the outbox. One sender at a time holds a channel, which keeps its order and its pace.
+
+A delivery is marked only after the receiver has answered, so a sender that dies costs a repeat and never a loss.
+"""
+
+import logging
+import secrets
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+from msgspec.structs import replace
+
+from decisions.alerts.attempt import Failure, attempt, backoff
+from decisions.alerts.message import AlertMessage, decode, decode_alert
+from decisions.alerts.post import Request
+from decisions.alerts.routing import data_of
+from decisions.alerts.transports import TRANSPORTS
+from decisions.alerts.transports.base import Endpoint, Forgetful
+from decisions.models import Channel, Delivery, Route
+
+log = logging.getLogger(__name__)
+REPEAT_EVERY, REPEAT_RESOLVED_FOR = timedelta(minutes=1), timedelta(minutes=5)
+_TURN_SECONDS = 30
+_REPEAT_BATCH = 250
+_WAITING = Delivery.objects.filter(state=Delivery.State.WAITING)
+
+
+def _lease_term() -> timedelta:
+    """Longer than any one attempt, which is at most two requests."""
+    return timedelta(seconds=2 * settings.ALERT_TIMEOUT + 3)
+
+
+def _due(now: datetime) -> QuerySet[Delivery]:
+    """The first waiting delivery of each thread, if its time has come."""
+    earlier = _WAITING.filter(channel=OuterRef("channel"), thread=OuterRef("thread"), pk__lt=OuterRef("pk"))
+    return _WAITING.filter(~Exists(earlier), due_at__lte=now)
+
+
+def _open_at(now: datetime) -> Q:
+    return Q(disabled=False) & (Q(paused_until=None) | Q(paused_until__lte=now))
+
+
+def claim_channels(now: datetime) -> Iterator[tuple[int, str]]:
+    """Leases each channel that has something to send. The id and the lease go to `send_due`."""
+    free = Channel.objects.filter(_open_at(now), Q(lease_until=None) | Q(lease_until__lte=now))
+    has_work = Exists(_due(now).filter(channel=OuterRef("pk"))) | Q(repeat_at__lte=now)
+    for pk in list(free.filter(has_work).values_list("pk", flat=True)):
+        lease = secrets.token_hex(16)
+        if free.filter(pk=pk).update(lease=lease, lease_until=now + _lease_term()):
+            yield pk, lease
+
+
+def send_due(channel_id: int, lease: str) -> None:
+    """Takes one turn, so that a long backlog does not keep the thread from other channels."""
+    ours = Channel.objects.filter(pk=channel_id, lease=lease)
+    turn_ends = time.monotonic() + _TURN_SECONDS
+    while time.monotonic() < turn_ends and _renew(ours) and (channel := ours.first()):
+        now = timezone.now()
+        due = _due(now).filter(channel=channel)
+        if channel.repeat_at and channel.repeat_at <= now:
+            _repeat(channel, ours)
+        elif delivery := due.filter(event="test").first() or due.first():
+            _deliver(channel, delivery, ours)
+        else:
+            break
+        time.sleep(TRANSPORTS[channel.kind].pause)
+    ours.update(lease="", lease_until=None)
+
+
+def _renew(ours: QuerySet[Channel]) -> bool:
+    now = timezone.now()
+    return bool(ours.filter(_open_at(now)).update(lease_until=now + _lease_term()))
+
+
+def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> None:
+    def build(endpoint: Endpoint) -> list[Request]:
+        message = decode(delivery.event, delivery.message)
+        return TRANSPORTS[channel.kind].requests(message, endpoint, delivery.uid, timezone.now())
+
+    failure = attempt(channel, build)
+    now, attempts = timezone.now(), delivery.attempts + 1
+    if failure is None:
+        result: dict[str, object] = {"state": Delivery.State.SENT}
+    elif failure.permanent or delivery.event == "test":
+        result = {"state": Delivery.State.FAILED, "last_error": failure.error}
+    else:
+        result = {"due_at": now + (failure.retry_after or backoff(attempts)), "last_error": failure.error}
+    with transaction.atomic():
+        if _note(channel, failure, ours, is_retry=delivery.attempts > 0):
+            _WAITING.filter(pk=delivery.pk).update(attempts=attempts, attempted_at=now, **result)
+        if isinstance(TRANSPORTS[channel.kind], Forgetful):
+            ours.filter(repeat_at=None).update(repeat_at=now + REPEAT_EVERY)
+
+
+def _note(channel: Channel, failure: Failure | None, ours: QuerySet[Channel], is_retry: bool = False) -> bool:
+    """False if the lease has gone, or the result is of a URL that has since been replaced."""
+    now, same = timezone.now(), ours.filter(sealed=channel.sealed)
+    if failure is None:
+        if channel.failures:
+            log.info("Channel %s works again.", channel, extra={"channel": channel.name})
+        return bool(ours.update(failures=0, last_sent_at=now))
+    if failure.error != channel.last_error or not channel.failures:
+        log.warning("Cannot send to channel %s: %s", channel, failure.error, extra={"channel": channel.name})
+    # A receiver that is down is left alone for a while. One message that it keeps failing on holds up no other.
+    rest = backoff(min(channel.failures, 3) if is_retry else channel.failures) / 5
+    pause = failure.retry_after or (rest if channel.failures and not failure.permanent else timedelta(0))
+    columns = {"last_error": failure.error, "last_error_at": now, "paused_until": now + pause}
+    return bool(same.update(failures=F("failures") + 1, disabled=failure.gone, **columns))
+
+
+def _repeat(channel: Channel, ours: QuerySet[Channel]) -> None:
+    """An alert with a delivery on its way is left to that, so that the receiver hears of it in order."""
+    transport, now = TRANSPORTS[channel.kind], timezone.now()
+    recent = Q(alert__resolved_at=None) | Q(alert__resolved_at__gte=now - REPEAT_RESOLVED_FOR)
+    on_its_way = _WAITING.filter(channel=channel, thread=OuterRef("alert__uid"))
+    messages = [_latest(route) for route in channel.routes.filter(recent, ~Exists(on_its_way)).select_related("alert")]
+    ours.update(repeat_at=now + REPEAT_EVERY if messages else None)
+    for start in range(0, len(messages), _REPEAT_BATCH):
+        if isinstance(transport, Forgetful) and _renew(ours):
+            failure = attempt(channel, partial(transport.repeat, messages[start : start + _REPEAT_BATCH], now=now))
+            _note(channel, failure, ours)
+
+
+def _latest(route: Route) -> AlertMessage:
+    """With today's counts and wording, unless that would tell of a change that has not been sent."""
+    told, current = decode_alert(route.message), data_of(route.alert)
+    same = all(
+        getattr(told.data, name) == getattr(current, name) for name in ("severity", "rule", "cause", "namespace")
+    )
+    return replace(told, data=current) if same and not told.data.resolved_at else told

@@ -1,0 +1,178 @@
+"""Reads a cluster's records as signals: facts that a rule may alert on. Signals with one key have one root cause."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from decisions import links
+from decisions.diagnosis.causes import Cause, Certainty, Section
+from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.models import AutoscalerState, Cluster, Decision, GroupSize
+from decisions.models.text import NAME_LENGTH, storable
+from decisions.queries.base import is_stale
+
+AUTOSCALER, COLLECTION = "autoscaler", "collection"
+_HALTS = frozenset({Cause.AUTOSCALER_DOWN, Cause.AUTOSCALER_ERROR, Cause.CLUSTER_UNHEALTHY, Cause.NO_NODE_GROUPS})
+# These replace one another as evidence of one failure comes in.
+GROUP_FAULTS = frozenset(
+    {cause for cause in Cause if cause.section in (Section.CANNOT_GROW, Section.NEVER_COMING)}
+    - {Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED, Cause.TEMPLATE_TOO_GENEROUS}
+    | {Cause.CLOUD_ACCESS_DENIED}
+)
+_FAILURE_LASTS = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Signal:
+    key: str
+    title: str
+    summary: str
+    path: str
+    cause: Cause | None = None
+    certainty: Certainty | None = None
+    subject: str = ""
+    groups: tuple[str, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    waiting: Waiting | None = None
+    since: datetime | None = None
+    """None counts from when the alert was first seen."""
+    decision: Decision | None = None
+    percent: float | None = None
+    """How near a group is to its maximum."""
+
+    @property
+    def namespace(self) -> str:
+        return self.decision.namespace if self.decision else ""
+
+
+def member_of(decision: Decision) -> str:
+    return f"{decision.namespace}/{decision.kind}/{decision.name}"
+
+
+def key_of(cause: Cause, subject: str) -> str:
+    if cause in _HALTS or (cause is Cause.CLOUD_ACCESS_DENIED and subject == "autoscaler"):
+        return AUTOSCALER
+    return storable(f"{'group-fault' if cause in GROUP_FAULTS else cause}/{subject}", NAME_LENGTH)
+
+
+class Situation:
+    """Each part is read once, when it is first asked for."""
+
+    def __init__(self, cluster: Cluster, now: datetime) -> None:
+        self.cluster, self.now, self.name = cluster, now, cluster.name
+        self.cluster_now = cluster.in_its_time(now)
+        """By the cluster's clock, which is that of the records."""
+
+    @cached_property
+    def sizes(self) -> dict[str, GroupSize]:
+        sizes = self.cluster.group_sizes.current().select_related("group").defer("group__detail")
+        return {size.group.name: size for size in sizes}
+
+    @cached_property
+    def autoscaler(self) -> AutoscalerState | None:
+        return self.cluster.autoscaler_states.current().first()
+
+    @cached_property
+    def workloads(self) -> list[Signal]:
+        return [self._of_decision(decision) for decision in self.cluster.decisions.current().with_detail()]
+
+    @cached_property
+    def findings(self) -> list[Signal]:
+        return [
+            self._of_verdict(row.finding, key_of(row.finding.cause, row.subject), links.finding(self.name, row.pk))
+            for row in self.cluster.findings.current().with_detail()
+        ]
+
+    def _names_of(self, group: str | None) -> tuple[str, ...]:
+        return (group, *self.sizes[group].group.aliases) if group in self.sizes else (group,) if group else ()
+
+    def _of_decision(self, decision: Decision) -> Signal:
+        workload = decision.workload
+        shared = decision.subject or workload.cause in _HALTS
+        own = storable(f"workload/{member_of(decision)}", NAME_LENGTH)
+        key = key_of(workload.cause, decision.subject) if shared else own
+        return self._of_verdict(workload, key, links.decision(self.name, decision.pk), decision)
+
+    def _of_verdict(self, verdict: Verdict, key: str, path: str, decision: Decision | None = None) -> Signal:
+        subject = "" if verdict.subject in ("autoscaler", "cluster") else verdict.subject
+        return Signal(
+            key=key,
+            title=verdict.cause.label + (f" ({subject})" if subject else ""),
+            summary=verdict.summary,
+            path=path,
+            cause=verdict.cause,
+            certainty=verdict.certainty,
+            subject=verdict.subject,
+            groups=self._names_of(subject or (decision.workload.nearest_group if decision else None)),
+            fixes=verdict.fixes,
+            waiting=verdict.waiting,
+            # The oldest pod that waits now. The decision's own `since` may be of a pod that has long been running.
+            since=(decision.workload.since or decision.start) if decision else None,
+            decision=decision,
+        )
+
+    def halts(self) -> list[Signal]:
+        """With pods pending there may be no finding. Their own rules tell of the pods; this tells only of the fault."""
+        return [signal for signal in self.findings if signal.key == AUTOSCALER] or [
+            replace(signal, decision=None, since=None, groups=())
+            for signal in self.workloads
+            if signal.key == AUTOSCALER
+        ]
+
+    def failed_scale_ups(self) -> Iterator[Signal]:
+        yield from (signal for signal in self.findings if signal.cause in GROUP_FAULTS and signal.key != AUTOSCALER)
+        finished = self.cluster.scale_ups.filter(
+            at__gte=self.cluster_now - 3 * _FAILURE_LASTS, outcome__in=("ready", "failed", "timed-out")
+        )
+        latest = {group: event for event in finished.with_detail().order_by("at") for group in event.scale_up.plan}
+        for group, event in latest.items():
+            if event.outcome == "ready" or self.cluster_now - (event.finished_at or event.at) > _FAILURE_LASTS:
+                continue
+            # A plan's outcome does not say which of its groups failed.
+            plan = sorted(event.scale_up.plan)
+            backed_off = [name for name in plan if name in self.sizes and self.sizes[name].backoff]
+            if group == (backed_off or plan)[0] or group in backed_off:
+                blamed = [group] if backed_off else plan
+                yield Signal(
+                    key=key_of(Cause.GROUP_BACKOFF, group),
+                    title=f"A scale-up of {', '.join(blamed)} {event.outcome.replace('-', ' ')}",
+                    summary=event.summary,
+                    path=links.scale_up(self.name, event.pk),
+                    subject=", ".join(blamed),
+                    groups=tuple(alias for name in blamed for alias in self._names_of(name)),
+                )
+
+    def full_groups(self) -> Iterator[Signal]:
+        """A group whose minimum is its maximum is full by design."""
+        for name, size in self.sizes.items():
+            if not size.max or size.target is None or size.min == size.max or size.group.managed is False:
+                continue
+            room = size.max - size.target
+            outlook = f"It can add {room:,} more." if room > 0 else "The next pods that need it will get no node."
+            yield Signal(
+                key=key_of(Cause.MAX_SIZE_REACHED, name),
+                title=f"{name} is {'near' if room > 0 else 'at'} its maximum",
+                summary=f"Its target is {size.target:,} and its maximum is {size.max:,}. {outlook}",
+                path=links.group(self.name, size.group_id),
+                cause=Cause.MAX_SIZE_REACHED if room <= 0 else None,
+                subject=name,
+                groups=self._names_of(name),
+                fixes=(Fix(summary=f"If {name} should be able to grow further, raise its maximum."),),
+                percent=100 * size.target / size.max,
+            )
+
+    def blindness(self) -> Iterator[Signal]:
+        cluster = self.cluster
+        is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.patience
+        if not (cluster.failing_since or (is_stale(cluster) and not is_new)):
+            return
+        seen = f"since {cluster.observed_at:%b %d %H:%M} UTC" if cluster.observed_at else "yet"
+        reason = cluster.last_error or "No collection has finished: the workers may be down or overloaded."
+        yield Signal(
+            key=COLLECTION,
+            title="Whyscale cannot collect this cluster",
+            summary=f"There is no data {seen}, so no other alert can fire or resolve. {reason}",
+            path=links.cluster(self.name),
+            fixes=(Fix(summary="Run this where Whyscale collects.", when="check", command="whyscale doctor"),),
+        )

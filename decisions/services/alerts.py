@@ -1,0 +1,146 @@
+"""Changes rules and silences, and does the upkeep of alerts that no collection does."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from msgspec import Struct
+
+from decisions.alerts.evaluate import evaluate_collection
+from decisions.alerts.routing import Router
+from decisions.alerts.rules import RuleSpec, check_patterns, make_rule, rules_in_force, seconds_in
+from decisions.alerts.signals import COLLECTION, Situation
+from decisions.cluster.errors import InputError
+from decisions.models import Alert, Channel, Cluster, Delivery, Silence, StoredRule
+from decisions.models.alerts import Origin
+from decisions.models.text import NAME_LENGTH, storable, to_json
+from decisions.services.channels import ChannelSpec, declare_channels
+from decisions.services.prune import delete_in_batches
+
+GIVE_UP_AFTER = timedelta(days=3)
+SILENCE_FILTERS = ("cluster", "namespace", "group", "cause", "rule")
+
+
+class AlertsSection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The file's `alerts`."""
+
+    channels: tuple[ChannelSpec, ...] = ()
+    rules: tuple[RuleSpec, ...] = ()
+
+
+@transaction.atomic
+def declare_alerts(section: AlertsSection) -> None:
+    declare_channels(section.channels, Origin.FILE)
+    StoredRule.objects.filter(origin=Origin.FILE).delete()
+    for spec in section.rules:
+        if sum(other.name == spec.name for other in section.rules) > 1:
+            raise InputError(f"Rule {spec.name} is declared more than once.")
+        _store_rule(spec, Origin.FILE)
+
+
+def save_rule(spec: RuleSpec) -> None:
+    _check_not_in_file(spec.name)
+    _store_rule(spec, Origin.DASHBOARD)
+
+
+def remove_rule(name: str) -> None:
+    """A default rule goes back to its defaults."""
+    _check_not_in_file(name)
+    StoredRule.objects.filter(name=name, origin=Origin.DASHBOARD).delete()
+
+
+def _check_not_in_file(name: str) -> None:
+    if (found := rules_in_force().get(name)) and found.read_only:
+        raise InputError(f"{name} is set by the configuration file. Change it there, and restart.")
+
+
+def _store_rule(spec: RuleSpec, origin: Origin) -> None:
+    rule, known = make_rule(spec), dict(Channel.objects.values_list("name", "takes"))
+    for name in rule.channels:
+        if name not in known:
+            raise InputError(
+                f"Rule {rule.name} names a channel that does not exist. There are: {', '.join(known) or 'none'}."
+            )
+        if known[name] == Channel.Takes.PAGES and rule.severity == "ticket":
+            raise InputError(f"Rule {rule.name} makes tickets, and the channel {name} takes only pages.")
+    StoredRule.objects.update_or_create(name=rule.name, origin=origin, defaults={"detail": to_json(rule)})
+
+
+def add_silence(
+    duration: int | str, *, alert: Alert | None = None, reason: str = "", created_by: str = "", **filters: str
+) -> Silence:
+    """`filters` are those of `SILENCE_FILTERS`, each with patterns separated by commas or spaces."""
+    patterns = {name: text.replace(",", " ").split() for name, text in filters.items()}
+    for name, words in patterns.items():
+        check_patterns(name, words)
+        if len(" ".join(words)) > NAME_LENGTH:
+            raise InputError(f"A silence's {name} takes at most {NAME_LENGTH} characters.")
+    if not (alert or any(patterns.values())):
+        raise InputError("Say what to silence. For everything, give * as the cluster.")
+    if not (seconds := seconds_in(duration)):
+        raise InputError("A silence must last at least a second.")
+    now = timezone.now()
+    return Silence.objects.create(
+        **{name: " ".join(words) for name, words in patterns.items()},
+        alert=alert,
+        reason=storable(reason),
+        created_by=created_by,
+        created_at=now,
+        until=now + timedelta(seconds=seconds),
+    )
+
+
+def end_silence(silence: Silence) -> None:
+    silence.until = min(silence.until, timezone.now())
+    silence.save(update_fields=["until"])
+
+
+def check_collection() -> None:
+    """Alerts on clusters that are not being collected, and ends the alerts of those that are no longer watched."""
+    now, watched = timezone.now(), Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+    still_open = Alert.objects.filter(resolved_at=None)
+    alerting = set(still_open.filter(key=COLLECTION).values_list("cluster", flat=True))
+    for pk in [c.pk for c in watched if c.pk in alerting or any(Situation(c, now).blindness())]:
+        with transaction.atomic():
+            if cluster := watched.select_for_update().filter(pk=pk).first():
+                evaluate_collection(cluster, now)
+    abandoned = still_open.filter(Q(cluster=None) | Q(cluster__watched=False))
+    if abandoned.exists():
+        with transaction.atomic():
+            alerts = abandoned.select_for_update(of=["self"])
+            _close(list(alerts), "Whyscale no longer watches this cluster, so it cannot tell whether this is over.")
+
+
+@transaction.atomic
+def close_alert(alert: Alert) -> None:
+    """For one that missing data holds open. If a rule still matches, a new alert fires."""
+    list(Cluster.objects.select_for_update().filter(pk=alert.cluster_id or 0))
+    _close(list(Alert.objects.filter(pk=alert.pk, state=Alert.State.FIRING)), "It was closed by hand.")
+
+
+def _close(alerts: Sequence[Alert], note: str) -> None:
+    router = Router(alerts, timezone.now())
+    for alert in alerts:
+        if alert.state == Alert.State.PENDING:
+            alert.delete()
+        else:
+            router.resolve(alert, note)
+            alert.save()
+    router.commit()
+
+
+def prune_alerts() -> None:
+    now = timezone.now()
+    _give_up(now)
+    cutoff = now - timedelta(days=settings.RETENTION_DAYS)
+    delete_in_batches(Delivery.objects.filter(created_at__lt=cutoff).exclude(state=Delivery.State.WAITING))
+    delete_in_batches(Silence.objects.filter(until__lt=cutoff))
+    delete_in_batches(Alert.objects.filter(resolved_at__lt=cutoff).exclude(silences__until__gt=now))
+
+
+def _give_up(now: datetime) -> None:
+    stale = Delivery.objects.filter(state=Delivery.State.WAITING, created_at__lt=now - GIVE_UP_AFTER)
+    stale.update(state=Delivery.State.FAILED, last_error=f"It could not be sent within {GIVE_UP_AFTER.days} days.")

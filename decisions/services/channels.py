@@ -1,0 +1,174 @@
+"""Adds, changes, tests and removes the channels that alerts go to."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+from msgspec import Struct
+
+from decisions.alerts.message import Notice, NoticeData, absolute
+from decisions.alerts.outbox import delivery_of
+from decisions.alerts.rules import check_name, rules_in_force
+from decisions.alerts.sealing import seal, unseal
+from decisions.alerts.transports import TRANSPORTS, alertmanager
+from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.webhook import new_secret
+from decisions.cluster.errors import InputError
+from decisions.models import Channel, Delivery
+from decisions.models.alerts import Origin
+from decisions.sources.files import read_file_text
+
+FIRST_CHANNEL = "default"
+_HOSTS = {
+    "slack": ("hooks.slack.com", "hooks.slack-gov.com"),
+    "teams": (".logic.azure.com", ".powerplatform.com"),
+    "pagerduty": (".pagerduty.com",),
+}
+
+
+class ChannelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An entry of the file's `alerts.channels`. The `_env` and `_file` forms keep secrets out of git."""
+
+    name: str
+    kind: str
+    takes: str = ""
+    url: str = ""
+    url_env: str = ""
+    url_file: str = ""
+    secret: str = ""
+    secret_env: str = ""
+    secret_file: str = ""
+
+
+@transaction.atomic
+def add_channel(name: str, kind: str, endpoint: Endpoint, takes: str = "") -> tuple[Channel, str | None]:
+    """A webhook that is given no secret gets a new one. It is returned this once."""
+    check_name(name, "channel")
+    if Channel.objects.filter(name=name).exists():
+        raise InputError(f"There is already a channel named {name}.")
+    made = new_secret() if kind == "webhook" and not endpoint.secret else None
+    return _store(Channel(name=name), kind, Endpoint(endpoint.url, made or endpoint.secret), takes), made
+
+
+@transaction.atomic
+def change_channel(channel: Channel, endpoint: Endpoint, takes: str = "") -> Channel:
+    """What is empty stays as it is, but a stored token or key is never sent to a new URL."""
+    _check_writable(channel)
+    old = unseal(channel.sealed) or Endpoint()
+    url, secret = endpoint.url or old.url, endpoint.secret or old.secret
+    if url != old.url and secret and not endpoint.secret and channel.kind != "webhook":
+        raise InputError("With a new URL, enter the secret again.")
+    if channel.kind == "webhook" and not secret:
+        raise InputError("The stored secret cannot be read. Enter the URL and the secret again.")
+    return _store(channel, channel.kind, Endpoint(url, secret), takes or channel.takes)
+
+
+def remove_channel(channel: Channel) -> None:
+    _check_writable(channel)
+    if users := [name for name, (rule, _) in rules_in_force().items() if channel.name in rule.channels]:
+        raise InputError(f"Rule {users[0]} sends to {channel.name}. Change the rule first.")
+    channel.delete()
+
+
+@transaction.atomic
+def send_test(channel: Channel) -> Delivery:
+    """It goes ahead of the queue, by the same way as an alert. It also revives a channel that was paused."""
+    _revive(channel)
+    lines = (f"The channel {channel.name} works. Nothing is wrong, and there is nothing to do.",)
+    data = NoticeData(title="Test from Whyscale", lines=lines, url=absolute("/alerts/"))
+    delivery = delivery_of(Notice(type="test", timestamp=timezone.now(), data=data), channel)
+    delivery.save()
+    return delivery
+
+
+def _check_writable(channel: Channel) -> None:
+    if channel.read_only:
+        raise InputError(f"{channel.name} is set by {Origin(channel.origin).label}. Change it there, and restart.")
+
+
+def _store(channel: Channel, kind: str, endpoint: Endpoint, takes: str) -> Channel:
+    if kind not in TRANSPORTS:
+        raise InputError(f"A channel's kind is one of {', '.join(TRANSPORTS)}.")
+    if takes and takes not in Channel.Takes:
+        raise InputError(f"A channel takes one of {', '.join(Channel.Takes.values)}.")
+    endpoint = Endpoint(endpoint.url.strip(), endpoint.secret.strip())
+    TRANSPORTS[kind].check(endpoint)
+    changed = (channel.kind, unseal(channel.sealed)) != (kind, endpoint)
+    channel.kind, channel.takes = kind, takes or TRANSPORTS[kind].takes_by_default
+    channel.sealed = seal(endpoint) if changed else channel.sealed
+    channel.save(update_fields=["kind", "takes", "origin", "sealed"] if channel.pk else None)
+    if changed:
+        Channel.objects.filter(pk=channel.pk).update(failures=0, last_sent_at=None)
+        _revive(channel)
+    return channel
+
+
+def _revive(channel: Channel) -> None:
+    """What it refused gets another try, unless a later message about the same alert has taken its place."""
+    Channel.objects.filter(pk=channel.pk).update(disabled=False, paused_until=None)
+    channel.refresh_from_db()
+    later = channel.deliveries.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
+    refused = channel.deliveries.filter(~Exists(later), state=Delivery.State.FAILED, alert__isnull=False)
+    refused.update(state=Delivery.State.WAITING)
+    channel.deliveries.filter(state=Delivery.State.WAITING).update(due_at=timezone.now())
+
+
+@transaction.atomic
+def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
+    """Makes these the channels of that origin. One that is declared takes over from the dashboard's of its name."""
+    for spec in specs:
+        check_name(spec.name, "channel")
+        channel = Channel.objects.filter(name=spec.name).first() or Channel(name=spec.name)
+        if origin == Origin.ENVIRONMENT and channel.origin == Origin.FILE:
+            raise InputError(f"The configuration file also has a channel named {spec.name}. Rename that one.")
+        channel.origin = origin
+        try:
+            _store(channel, spec.kind, Endpoint(_value(spec, "url"), _value(spec, "secret")), spec.takes)
+        except InputError as error:
+            raise InputError(f"Channel {spec.name}: {error}") from None
+    names = Counter(spec.name for spec in specs)
+    for name, uses in names.items():
+        if uses > 1:
+            raise InputError(f"Channel {name} is declared {uses} times.")
+    Channel.objects.filter(origin=origin).exclude(name__in=names).delete()
+
+
+def _value(spec: ChannelSpec, field: str) -> str:
+    """No error repeats what was given, since people put the secret itself in the wrong field."""
+    text, variable, path = (getattr(spec, field + suffix) for suffix in ("", "_env", "_file"))
+    if sum(map(bool, (text, variable, path))) > 1:
+        raise InputError(f"Give only one of {field}, {field}_env and {field}_file.")
+    try:
+        value: str = os.environ.get(variable, "") if variable else read_file_text(path) if path else text
+    except (InputError, ValueError):
+        value = ""
+    if (variable or path) and not value.strip():
+        raise InputError(f"The {'variable' if variable else 'file'} for its {field} is missing, unreadable or empty.")
+    return value
+
+
+def declare_first_channel(target: str, secret: str = "") -> None:
+    """From `--alert-url` or its variable: a URL, `KIND:URL` or `pagerduty:KEY`. With none, that channel goes."""
+    prefix, _, rest = target.strip().partition(":")
+    kind, url = (prefix.lower(), rest) if prefix.lower() in TRANSPORTS else (_kind_of(target), target)
+    if kind == "pagerduty" and "://" not in url:
+        url, secret = "", url or secret
+    specs = [ChannelSpec(name=FIRST_CHANNEL, kind=kind, url=url, secret=secret)] if target else []
+    try:
+        declare_channels(specs, Origin.ENVIRONMENT)
+    except InputError as error:
+        raise InputError(f"--alert-url or WHYSCALE_ALERT_URL: {error}") from None
+
+
+def _kind_of(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        return "webhook"
+    if parts.path.rstrip("/").endswith(alertmanager.PATH):
+        return "alertmanager"
+    return next((kind for kind, hosts in _HOSTS.items() if (parts.hostname or "").endswith(hosts)), "webhook")
