@@ -55,10 +55,10 @@ def groups_of_cluster(
     if with_nodes or (own and not any(group.instances for group in own)):
         return tuple(sorted(own, key=lambda group: group.name))
     # Staging and production often differ in nothing but the account.
-    return None if any(map(_comes_from_a_group, nodes)) or (clues.names and not own) else own
+    return None if any(map(comes_from_a_group, nodes)) or (clues.names and not own) else own
 
 
-def _comes_from_a_group(node: Node) -> bool:
+def comes_from_a_group(node: Node) -> bool:
     """False for nodes that are known to be started in another way."""
     labels = node.labels
     return not (

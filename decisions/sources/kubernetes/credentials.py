@@ -1,8 +1,10 @@
 """Turns a Connection into an address, TLS settings and a token. The kubeconfig is never written."""
 
 import base64
+import binascii
 import json
 import os
+import re
 import signal
 import ssl
 import subprocess
@@ -20,6 +22,7 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 # Token files and certificates rotate without notice.
 _RELOAD_SECONDS = 600
 _EXPIRY_MARGIN_SECONDS = 60
+_SAFE_MESSAGE = re.compile(r"Expected key [\w-]+|Expected object with name \S+|File does not exist: \S+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +43,7 @@ def current_context(kubeconfig: str | None = None) -> str | None:
 def load_credentials(connection: Connection) -> Credentials:
     merged = None if connection.in_cluster else _merged(connection.kubeconfig)
     name = IN_CLUSTER if connection.in_cluster else connection.context or _current(merged)
-    contexts = [str(context["name"]) for context in merged.config["contexts"].value] if merged else []
+    contexts = _contexts(merged) if merged else []
     if name in contexts:
         return _guarded(name, connection, merged)
     if name in (None, IN_CLUSTER) and not connection.kubeconfig and _in_a_pod():
@@ -69,12 +72,18 @@ def _merged(kubeconfig: str | None) -> Any:
 
     joined = os.pathsep.join(map(str, paths))
     try:
-        return KubeConfigMerger(joined)
+        merged = KubeConfigMerger(joined)
+        _contexts(merged)
     except Exception as error:
         # A YAML error quotes the file, which holds secrets.
         mark = getattr(error, "problem_mark", None)
         why = error.strerror if isinstance(error, OSError) else f"line {mark.line + 1} is not YAML" if mark else None
         raise UnreadableClusterError(f"The kubeconfig {joined} cannot be read: {why or 'it is malformed'}.") from None
+    return merged
+
+
+def _contexts(merged: Any) -> list[str]:
+    return [str(context["name"]) for context in merged.config["contexts"].value]
 
 
 def _current(merged: Any) -> str | None:
@@ -93,8 +102,19 @@ def _guarded(name: str, connection: Connection, merged: Any) -> Credentials:
     except UnreadableClusterError:
         raise
     except Exception as error:
-        why = "they took too long" if isinstance(error, TimeoutError) else " ".join(str(error).split())[:200]
-        raise UnreadableClusterError(f"The credentials of {name!r} cannot be loaded: {why}") from error
+        raise UnreadableClusterError(f"The credentials of {name!r} cannot be loaded: {_cause(error)}.") from None
+
+
+def _cause(error: Exception) -> str:
+    """The library's own messages quote whole entries of the kubeconfig, tokens and keys included."""
+    if isinstance(error, TimeoutError):
+        return "they took too long"
+    if isinstance(error, ssl.SSLError | binascii.Error):
+        return "a certificate or key is malformed"
+    if isinstance(error, OSError):
+        return f"{error.filename or 'a file'}: {error.strerror}"
+    known = _SAFE_MESSAGE.search(str(error))
+    return f"the kubeconfig is incomplete ({known[0]})" if known else "its entries are malformed or incomplete"
 
 
 def _from_service_account() -> Credentials:
@@ -116,7 +136,9 @@ def _from_kubeconfig(name: str, merged: Any, timeout: float) -> Credentials:
     if not cluster.get("server"):
         raise UnreadableClusterError(f"The kube context {name!r} names no server.")
     entry = config["users"].get_with_name(context.get("user"), safe=True)
-    user = (entry.value.get("user") if entry else None) or {}
+    user: dict[str, Any] = {}
+    if entry:
+        user = entry.value["user"] = entry.value.get("user") or {}
     # Taken out of the library's sight, which would leave them in temporary files.
     pems = {key: base64.b64decode(data) for key, data in _take_embedded(cluster, user).items()}
     expires = None

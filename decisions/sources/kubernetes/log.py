@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from decisions.autoscaler.log import LogRecord, read_log
 from decisions.cluster.pods import Pod
+from decisions.cluster.process import ContainerStatus
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.objects import GRANT
@@ -22,6 +23,7 @@ _FIRST_READ_SECONDS = 3600
 _MOST_LINES = 100_000
 _OVERLAP = timedelta(seconds=5)
 _HANDOVER = timedelta(seconds=60)
+_STARTING = timedelta(seconds=60)
 _ELSEWHERE = "If your log store has those lines, give them to `whyscale explain`."
 
 
@@ -83,6 +85,8 @@ def _read(api: Api, pod: Pod, position: LogPosition | None, start: datetime | No
         if tail is None:
             lost = _lost(known, restarts) if known.digest or restarts > known.restarts + 1 else ""
             tail = _later_than(earlier, last)
+        elif restarts != known.restarts and not _is_from_the_start(read, status):
+            lost = _lost(known, restarts)
         # While a container waits to start again, both answers are its log.
         lines = (tail if earlier[:1] != read[:1] else []) + (read if known.digest else _later_than(read, last))
         read = read or earlier
@@ -93,6 +97,13 @@ def _read(api: Api, pod: Pod, position: LogPosition | None, start: datetime | No
     return _Stretch(
         LogPosition(stamp=stamp, digest=digest(final), repeats=read.count(final), restarts=restarts), lines, lost
     )
+
+
+def _is_from_the_start(lines: list[bytes], status: ContainerStatus | None) -> bool:
+    """The autoscaler writes as soon as it starts, so a late first line means that the file was rotated since."""
+    started = status.state.running.started_at if status and status.state.running else None
+    first = _time_of(lines[0]) if lines else None
+    return started is None or first is None or first - started < _STARTING
 
 
 def _following(lines: list[bytes], position: LogPosition) -> list[bytes] | None:

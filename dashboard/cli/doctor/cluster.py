@@ -1,0 +1,128 @@
+"""Checks one cluster by collecting it once."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from dashboard.cli.doctor.check import Check, Result
+from decisions.autoscaler.witness import Testimony, Witness, observe
+from decisions.cluster.errors import InputError
+from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.analysis import Analysis
+from decisions.diagnosis.frame import Frame, Options, Source
+from decisions.diagnosis.memory import Memory
+from decisions.sources.aws.membership import comes_from_a_group
+from decisions.sources.kubernetes.kinds import KINDS
+from decisions.sources.kubernetes.permissions import unwatchable_kinds
+from decisions.sources.live import Connection, collect
+
+_FULL_VERBOSITY = 4
+_NAMES_SHOWN = 3
+
+
+def check_cluster(connection: Connection, options: Options) -> list[Check]:
+    try:
+        frame = collect(connection, datetime.now(UTC)).frame
+        unwatchable = [kind.qualified for kind in unwatchable_kinds(connection) if kind.name in frame.cluster.listed]
+        return check_frame(frame, connection, options, unwatchable)
+    except InputError as error:
+        return [Check(Result.FAIL, "access", str(error))]
+
+
+def check_frame(frame: Frame, connection: Connection, options: Options, unwatchable: list[str]) -> list[Check]:
+    witness = observe(
+        frame.cluster, frame.log, frame.metrics, frame.at, Testimony(), options.autoscaler_version, frame.server_version
+    )
+    analysis, _ = analyse(frame, Memory(), options)
+    return [
+        Check(Result.OK, "access", f"The API server answers. Its version is {frame.server_version or 'unknown'}."),
+        *_objects(frame, unwatchable),
+        *_autoscaler(witness),
+        *_status(frame, witness),
+        *_log(frame, witness),
+        *(_gaps(frame, "metrics", Source.METRICS) or ([Check(Result.OK, "metrics", "Read.")] if frame.metrics else [])),
+        *_groups(frame, analysis),
+        *(_gaps(frame, "AWS", Source.CLOUD) or [_aws(frame, connection)]),
+    ]
+
+
+def _gaps(frame: Frame, subject: str, *sources: Source, result: Result = Result.WARN) -> list[Check]:
+    return [Check(result, subject, gap.text) for gap in frame.gaps if gap.source in sources]
+
+
+def _objects(frame: Frame, unwatchable: list[str]) -> list[Check]:
+    result = Result.WARN if {"Pod", "Node"} <= frame.cluster.listed else Result.FAIL
+    checks = _gaps(frame, "objects", Source.CLUSTER, Source.EVENTS, result=result)
+    if unwatchable:
+        text = f"No permission to watch {', '.join(unwatchable)}, so each collection lists them in full."
+        checks.append(Check(Result.WARN, "objects", f"{text} Grant watch on them, as deploy/rbac.yaml does."))
+    return checks or [Check(Result.OK, "objects", f"All {len(KINDS)} kinds can be listed and watched.")]
+
+
+def _autoscaler(witness: Witness) -> Iterator[Check]:
+    pods = witness.installation.pods
+    if witness.version is None:
+        text = f"{witness.version_note} If that is wrong, set the cluster's --autoscaler-version."
+        yield Check(Result.WARN, "autoscaler", text)
+    elif witness.version_note:
+        yield Check(Result.WARN, "autoscaler", f"{witness.version_note} A newer Whyscale may model it.")
+    else:
+        yield Check(Result.OK, "autoscaler", f"Version {witness.version}{f', in {pods[0].key}' if pods else ''}.")
+
+
+def _status(frame: Frame, witness: Witness) -> list[Check]:
+    if gaps := _gaps(frame, "status", Source.STATUS):
+        return gaps
+    if witness.status:
+        return [Check(Result.OK, "status", "The status ConfigMap is read.")]
+    if not witness.flags.enabled("write-status-configmap"):
+        fix = "Remove --write-status-configmap=false from the autoscaler's flags."
+    else:
+        fix = "Check that the autoscaler is on, and may create ConfigMaps in its namespace."
+    return [Check(Result.WARN, "status", f"There is no status ConfigMap to give group sizes and backoff. {fix}")]
+
+
+def _log(frame: Frame, witness: Witness) -> Iterator[Check]:
+    gaps = _gaps(frame, "log", Source.LOG)
+    yield from gaps
+    level, controller = witness.verbosity, witness.installation.controller
+    if level is not None and level < _FULL_VERBOSITY:
+        text = f"The autoscaler runs at --v={level}, which leaves out its reasons for each pod and group. Set --v=4."
+        edit = (
+            ["kubectl", "-n", controller.namespace, "edit", controller.kind.lower(), controller.name]
+            if controller
+            else []
+        )
+        yield Check(Result.WARN, "log level", text, shlex.join(edit))
+    elif not gaps:
+        yield Check(Result.OK, "log", f"It is read{'' if level is None else f', at --v={level}'}.")
+
+
+def _groups(frame: Frame, analysis: Analysis) -> Iterator[Check]:
+    if "Node" not in frame.cluster.listed:
+        return
+    expected = {name for name, node in frame.cluster.nodes.items() if comes_from_a_group(node)}
+    matched = {node.name for node in analysis.nodes if node.group}
+    fix = "Set the cluster's --group-label to the node label that names each group, or give it AWS access."
+    if strays := sorted(expected - matched):
+        text = f"Nodes in no known group: {len(strays)} of {len(expected)} ({_some(strays)})."
+        yield Check(Result.WARN, "groups", f"{text} {fix}")
+    with_nodes = {node.group for node in analysis.nodes}
+    if lost := [group.name for group in analysis.groups if group.registered and group.name not in with_nodes]:
+        yield Check(Result.WARN, "groups", f"The autoscaler counts nodes in {_some(lost)}, but none is matched. {fix}")
+    if not (strays or lost):
+        yield Check(Result.OK, "groups", f"Groups: {len(analysis.groups)}. Nodes matched to them: {len(matched)}.")
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _aws(frame: Frame, connection: Connection) -> Check:
+    groups = frame.cloud.auto_scaling_groups
+    if groups is not None:
+        return Check(Result.OK, "AWS", f"Auto Scaling groups read: {len(groups)}.")
+    return Check(
+        Result.OK, "AWS", "Not read: no node runs on AWS." if connection.aws else "Not read: it is turned off."
+    )

@@ -1,0 +1,1 @@
+"""Writes frames to a folder, as they are or anonymised."""

@@ -1,0 +1,138 @@
+"""A frame that is fit for a public bug report, and gives the same causes.
+
+Every text field is treated as a name unless it is listed here, so a field that is added later cannot leak.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from decisions.autoscaler.flags import parse_command
+from decisions.autoscaler.versions import parse_version
+from decisions.autoscaler.witness import Testimony, observe
+from decisions.cluster.cloud import LaunchData
+from decisions.cluster.events import Event
+from decisions.cluster.nodes import Taint
+from decisions.cluster.pods import Shape
+from decisions.cluster.process import Process
+from decisions.cluster.settings import AutoscalerData
+from decisions.cluster.state import ClusterObject, ClusterState
+from decisions.cluster.userdata import kubelet_settings, user_data_for
+from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.estimator.expanders import priority
+from decisions.estimator.world import build_world
+from decisions.sources.capture.messages import Messages
+from decisions.sources.capture.pseudonyms import Pseudonyms
+from decisions.sources.capture.vocabulary import PROSE, RESOURCES
+
+# Fields whose values Kubernetes or AWS chooses from a fixed set.
+_ENUMERATIONS = frozenset(
+    {
+        *("effect", "operator", "protocol", "phase", "status", "medium", "access_modes", "volume_mode", "version"),
+        *("volume_binding_mode", "when_unsatisfiable", "node_affinity_policy", "node_taints_policy", "restart_policy"),
+        *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type"),
+        "supported_architectures",
+    }
+)
+_AMOUNTS = frozenset({"requests", "limits", "capacity", "allocatable", "overhead"})
+_SENTENCES = frozenset({"kind", "type", "reason", "message", "description", "cause", "status_message"})
+
+
+class Anonymizer:
+    """Use one for all the frames of a capture, so that they agree on the new names."""
+
+    def __init__(self, salt: bytes | None = None) -> None:
+        self._pseudonyms = Pseudonyms(salt)
+        self._messages = Messages(self._pseudonyms)
+        self._shapes: dict[Shape, Shape] = {}
+        self._priorities: str | None = None
+
+    def frame(self, frame: Frame) -> Frame:
+        self._shapes.clear()
+        self._priorities = self._priorities_by_name(frame)
+        objects = [self._value(item) for item in frame.cluster.objects() if _is_known(item)]
+        log, spoiled = self._messages.log(frame.log) if frame.log is not None else (None, 0)
+        # A gap's own text quotes names and errors.
+        sources = dict.fromkeys(gap.source for gap in frame.gaps)
+        gaps = [Gap(source, f"The original capture names a gap in its {source} evidence.") for source in sources]
+        if spoiled:
+            gaps.append(Gap(Source.LOG, f"Anonymising dropped {spoiled} recognised log records. See the original."))
+        return Frame(
+            at=frame.at,
+            cluster=ClusterState(objects, frame.cluster.listed),
+            log=log,
+            metrics=self._messages.metrics(frame.metrics) if frame.metrics else None,
+            cloud=self._value(frame.cloud),
+            gaps=tuple(gaps),
+            server_version=frame.server_version and self._pseudonyms.name(frame.server_version),
+        )
+
+    def _value(self, value: Any, field: str = "") -> Any:
+        if isinstance(value, Struct):
+            return self._struct(value)
+        if isinstance(value, tuple):
+            return tuple(self._value(item, field) for item in value)
+        if isinstance(value, dict):
+            name = self._pseudonyms.name
+            if field in _AMOUNTS:
+                return {key if key in RESOURCES else name(key): amount for key, amount in value.items()}
+            return {name(key): self._value(item, field) for key, item in value.items()}
+        if not isinstance(value, str) or not value or field in _ENUMERATIONS:
+            return value
+        if field == "image":
+            return ""
+        return self._messages.message(value) if field in _SENTENCES else self._pseudonyms.name(value)
+
+    def _struct(self, item: Struct) -> Struct:
+        match item:
+            case Shape():
+                if item not in self._shapes:
+                    self._shapes[item] = self._fields(item)
+                return self._shapes[item]
+            case Process():
+                return self._process(item)
+            case AutoscalerData():
+                return AutoscalerData(
+                    item.status and self._messages.status(item.status), item.priorities and self._priorities
+                )
+            case LaunchData():
+                return replace(self._fields(replace(item, user_data="")), user_data=self._user_data(item.user_data))
+        return self._fields(item)
+
+    def _fields(self, item: Any) -> Any:
+        return type(item)(**{name: self._value(getattr(item, name), name) for name in item.__struct_fields__})
+
+    def _process(self, process: Process) -> Process:
+        """Only its flags: the command may be a script."""
+        flags = parse_command(process.command + process.args)
+        words = [f"--{flag}={self._messages.flag_value(flag, value)}" for flag in flags for value in flags[flag]]
+        version = parse_version(process.image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+        renamed: Process = self._fields(replace(process, command=(), args=()))
+        image = f"cluster-autoscaler:v{version}" if version else "cluster-autoscaler"
+        return replace(renamed, image=image, command=("cluster-autoscaler", *words))
+
+    def _user_data(self, user_data: str) -> str:
+        labels, taints = kubelet_settings(user_data)
+        # Unlike the API's, an effect in a script can be any text.
+        name = self._pseudonyms.name
+        renamed = tuple(Taint(name(taint.key), name(taint.value), name(taint.effect)) for taint in taints)
+        return user_data_for(self._value(labels), renamed)
+
+    def _priorities_by_name(self, frame: Frame) -> str | None:
+        """Its patterns would not match the new names, so each is replaced by the groups that it matches."""
+        if not any(config.data.priorities for config in frame.cluster.config_maps):
+            return None
+        witness = observe(frame.cluster, frame.log, frame.metrics, frame.at, Testimony())
+        world = build_world(frame.cluster, frame.cloud, witness, frame.at)
+        ranks: dict[int, list[str]] = {}
+        for group in world.groups:
+            if (rank := priority(group, world)) is not None:
+                ranks.setdefault(rank, []).append(f"^{self._pseudonyms.name(group).replace('.', '[.]')}$")
+        lines = (f"{rank}: {msgspec.json.encode(patterns).decode()}\n" for rank, patterns in ranks.items())
+        return "".join(lines) or "{}"
+
+
+def _is_known(item: ClusterObject) -> bool:
+    return not isinstance(item, Event) or not item.reason or item.reason.lower() in PROSE

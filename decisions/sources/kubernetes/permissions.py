@@ -1,0 +1,22 @@
+"""Tries the one permission whose lack leaves no gap. It tries by reading, since even an access review is a POST."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from decisions.sources.connection import Connection
+from decisions.sources.kubernetes.api import Api, ApiError
+from decisions.sources.kubernetes.kinds import KINDS, Kind
+
+
+def unwatchable_kinds(connection: Connection) -> list[Kind]:
+    """These are listed in full at every collection."""
+    api = Api(connection)
+
+    def is_refused(kind: Kind) -> bool:
+        try:
+            api.get(kind.path, {"watch": "true", "timeoutSeconds": 1, "fieldSelector": "metadata.name=whyscale-doctor"})
+        except ApiError as error:
+            return error.status == 403
+        return False
+
+    with ThreadPoolExecutor(len(KINDS)) as pool:
+        return [kind for kind, refused in zip(KINDS, pool.map(is_refused, KINDS), strict=True) if refused]

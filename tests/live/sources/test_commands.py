@@ -1,0 +1,78 @@
+"""`capture`, `explain` and `doctor` on a real cluster, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.live.processes import ROOT
+from tests.live.sources.scene import account
+
+
+@pytest.fixture
+def whyscale(kubeconfig, tmp_path):
+    def run(*words, **variables):
+        environment = os.environ | {"KUBECONFIG": str(kubeconfig), "WHYSCALE_DATA_DIR": str(tmp_path / "data")}
+        command = [sys.executable, "-m", "dashboard", *map(str, words)]
+        done = subprocess.run(
+            command, env=environment | variables, cwd=ROOT, capture_output=True, text=True, timeout=90
+        )
+        assert "Traceback" not in done.stderr
+        return done.returncode, " ".join(done.stdout.split())
+
+    return run
+
+
+def test_a_capture_gives_the_clusters_causes_with_or_without_names(control_plane, kube, autoscaler, whyscale, tmp_path):
+    autoscaler.start("ca-1").write("Starting main loop")
+    kube.create_deployment("encoder", namespace="shop", cpu="64")
+    kube.wait_for_pods("encoder", unschedulable=1)
+    # Whether a pod is too new to count would otherwise depend on how fast the commands start.
+    autoscaler.lead("ca-1")
+
+    assert whyscale("capture", tmp_path / "plain", "--frames", 2, "--interval", 2)[0] == 0
+    assert whyscale("capture", tmp_path / "public", "--anonymize")[0] == 0
+
+    assert [(path / "autoscaler.log").read_text().count("\n") for path in sorted((tmp_path / "plain").iterdir())] == [
+        1,
+        0,
+    ]
+    sources = ([], [tmp_path / "plain"], [tmp_path / "public"])
+    answers = [json.loads(whyscale("explain", *paths, "--format", "json")[1])["workloads"] for paths in sources]
+    assert [(workload["cause"], workload["name"] == "encoder") for [workload] in answers] == [
+        ("pod-too-large", True),
+        ("pod-too-large", True),
+        ("pod-too-large", False),
+    ]
+
+
+def test_doctor_passes_with_the_shipped_role_and_creates_no_database(autoscaler, whyscale, tmp_path):
+    autoscaler.start("ca-1").write("Starting main loop")
+    status, output = whyscale("doctor")
+    assert (status, output.rpartition(". ")[2]) == (0, "All is in order.")
+    assert list((tmp_path / "data").glob("*.sqlite3")) == []
+
+
+def test_doctor_names_each_missing_permission(control_plane, autoscaler, whyscale):
+    autoscaler.start("ca-1", "--v=1")
+    kubeconfig = account(control_plane, [{"apiGroups": [""], "resources": ["pods", "nodes"], "verbs": ["list"]}])
+    status, output = whyscale("doctor", "--kubeconfig", kubeconfig)
+    assert status == 0
+    for fix in ("No permission to watch pods, nodes,", "Grant list and watch on jobs.batch", "pods/log", "Set --v=4"):
+        assert fix in output
+
+
+def test_doctor_checks_postgres_and_redis(postgres, database_url, redis, whyscale):
+    fleet = {"WHYSCALE_DATABASE_URL": database_url, "WHYSCALE_BROKER_URL": redis.url, "KUBECONFIG": os.devnull}
+    output = whyscale("doctor", **fleet)[1]
+    assert "Run `whyscale migrate`" in output
+    assert "ok broker Redis answers" in output
+
+    postgres.stop()
+    redis.stop()
+    status, output = whyscale("doctor", **fleet)
+    assert status == 1
+    assert "FAIL database" in output
+    assert "FAIL broker" in output

@@ -1,0 +1,32 @@
+import pytest
+
+from decisions.cluster.errors import InputError
+from decisions.sources.live import frame_from_snapshot, snapshot_of
+from decisions.sources.snapshot import Cursors, Snapshot, SnapshotCache
+from decisions.sources.table import Table
+from tests.sources.recorded import contents, frames_of
+
+
+@pytest.mark.parametrize("recording", ["many-causes", "volume-zone", "scale-down-blocked", "no-capacity"])
+def test_a_snapshot_gives_back_the_cluster_and_the_cloud(recording):
+    frame = frames_of(recording)[-1]
+    restored = frame_from_snapshot(snapshot_of(frame))
+    assert contents(restored) == contents(frame)
+    assert (restored.at, restored.cloud, restored.cluster.listed) == (frame.at, frame.cloud, frame.cluster.listed)
+    shapes = [len({pod.shape for pod in each.cluster.pods.values()}) for each in (frame, restored)]
+    assert shapes[0] == shapes[1]
+
+
+def test_damage_is_one_clear_line():
+    snapshot = snapshot_of(frames_of("max-size")[-1])
+    for damaged in (b"", b"text", snapshot[:-1], snapshot[:-40] + bytes(40), snapshot.replace(b"Node", b"N\xffde")):
+        assert Cursors.read(damaged) == Cursors()
+        with pytest.raises(InputError, match="next collection rebuilds it"):
+            frame_from_snapshot(damaged)
+
+
+def test_the_cache_holds_one_snapshot_a_cluster_and_has_a_size():
+    cache, large = SnapshotCache(), Snapshot({"Pod": Table(dict.fromkeys(range(140_000)))})
+    for cluster, name in (("a", "1"), ("b", "1"), ("a", "2"), ("c", "1")):
+        cache.put(cluster, name, large)
+    assert [cache.get(*key) is large for key in (("a", "1"), ("a", "2"), ("b", "1"), ("c", "1"))] == [0, 1, 0, 1]
