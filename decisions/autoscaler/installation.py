@@ -59,7 +59,8 @@ def find_installation(cluster: ClusterState) -> Installation:
     process = owner.process if owner else None
     platform = _platform(cluster)
     if owner is None or process is None:
-        return Installation(lease=lease, namespace=lease.namespace if lease else None, platform=platform)
+        trace = lease or next(iter(cluster.config_maps), None)
+        return Installation(lease=lease, namespace=trace.namespace if trace else None, platform=platform)
     version = _image_version(process.image)
     values = parse_command(process.command + process.args)
     variables = {variable.name: variable.value for variable in process.env}

@@ -163,7 +163,7 @@ _BLOCKS = (
     ("non-{}, non-mirrored, {...}kube-system pod present: {system_pod}", Block.KUBE_SYSTEM),
     ("{} enough pod disruption budget to move {pod}", Block.DISRUPTION_BUDGET),
     ("replication controller for {pod} has too few replicas", Block.MIN_REPLICAS),
-    ("{...} for {pod} is not ", Block.CONTROLLER_MISSING),
+    ("{...} for {pod} is not", Block.CONTROLLER_MISSING),
     ("{detail}", Block.OTHER),
 )
 

@@ -118,6 +118,7 @@ def test_a_fault_holds_through_a_retry_until_something_succeeds():
     assert cause(group_fault, failed(-590), node(created=-50), log=log) is None
     assert cause(group_fault, failed(-590), log=log, activities=[launch(-95, "new")]) is None
     assert cause(group_fault, failed(-3500)) is None
+    assert ask(group_fault, failed(-3500), excerpt=True).certainty == "likely"
 
 
 def test_lines_without_times_are_judged_by_their_order():
@@ -190,6 +191,7 @@ def test_backoff_ends_with_its_time_a_restart_or_the_status():
     assert backoff(status(0, scale_up="InProgress"), log=[disabled(-100)]).until == at(200)
     assert backoff(status(0, scale_up="Backoff"), log=[]).until is None
     assert backoff(log=[disabled(-400)]) is None
+    assert backoff(status(-9000, scale_up="Backoff"), log=[]) is None
     assert backoff(log=[disabled(-100), line(-50, "Cluster Autoscaler 1.30.5")]) is None
     assert backoff(status(0), log=[disabled(-100)]) is None
 
@@ -202,6 +204,14 @@ def test_weights_that_are_not_yet_met_leave_a_node_to_come():
 
     assert (weighted(1), weighted(2), weighted(3)) == (None, "weighted-capacity", None)
     assert weighted(2, autoscaler_pod(image="cluster-autoscaler:v1.36.1"), status(0, target=2)) is None
+
+
+def test_weights_explain_a_gap_even_when_the_instances_are_not_listed():
+    policy = {"LaunchTemplate": {"Overrides": [{"InstanceType": "m5.2xlarge", "WeightedCapacity": "2"}]}}
+    groups = [{"AutoScalingGroupName": "web", "MixedInstancesPolicy": policy}]
+    verdict = ask(missing_nodes, status(0, ready=4, target=6), groups=groups)
+    assert (verdict.cause, verdict.certainty) == ("weighted-capacity", "likely")
+    assert cause(missing_nodes, status(0), groups=groups) is None
 
 
 def test_a_gap_is_a_phantom_only_when_nothing_is_on_its_way():

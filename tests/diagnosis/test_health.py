@@ -43,6 +43,7 @@ def errors(message, *seconds):
 QUIET = {
     "no evidence": ([node()], {}, "unknown"),
     "hidden, with an old status and lease": ([GKE, status(-9000), lease(-9000)], {}, "hidden"),
+    "a left-over status of a halt": ([GKE, status(-9000, "Unhealthy", group=None)], {}, "hidden"),
     "an old status alone": ([status(-9000)], {}, "unknown"),
     "a standby's silence": ([POD, lease(-2, "other"), status(-5)], {"log": []}, "running"),
     "a crashing standby": ([POD, autoscaler_pod(name="b", container=CRASHING), lease(-2), status(-5)], {}, "running"),
@@ -169,5 +170,6 @@ def test_gaps():
     log, config = witness_gaps(*seen(POD))
     assert "kubectl -n kube-system logs ca-7d-a" in log and "cluster-autoscaler-status" in config
     assert witness_gaps(*seen(POD, gaps=(Gap(Source.LOG, "Forbidden."),))) == [config]
+    assert "out of date" in witness_gaps(*seen(POD, status(-9000), log=[]))[0]
     hidden = " ".join(witness_gaps(*seen(GKE)))
     assert "visibility" in hidden and "--autoscaler-version" in hidden

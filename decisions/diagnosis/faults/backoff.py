@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from decisions.autoscaler.statement import Kind, Skip, Statement
+from decisions.autoscaler.status import GroupStatus, Status
 from decisions.autoscaler.times import newest
 from decisions.autoscaler.witness import Witness
 from decisions.diagnosis.faults.words import evidence_of
+from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 
 # A group is skipped in every loop that has pods to help, so an older line says nothing of now.
 _SKIP_HOLDS = timedelta(minutes=1)
+_STATUS_HOLDS = timedelta(minutes=30)
 _EVENT_HOLDS = timedelta(minutes=6)
 
 
@@ -29,6 +32,13 @@ def is_before(first: datetime | None, second: datetime | None) -> bool:
     return first is not None and second is not None and first < second
 
 
+def current_status(frame: Frame, witness: Witness) -> Status | None:
+    """An autoscaler that was switched off or removed can leave its last status behind."""
+    status = witness.status
+    is_left_over = frame.timed and status and status.at and is_before(status.at + _STATUS_HOLDS, witness.now)
+    return None if is_left_over else status
+
+
 def current_skip(name: str, skips: tuple[Skip, ...], witness: Witness) -> Statement | None:
     """The line that passes the group over for one of these reasons, unless it is out of date."""
     if name:
@@ -42,10 +52,9 @@ def current_skip(name: str, skips: tuple[Skip, ...], witness: Witness) -> Statem
     return None if last is None or (last.at and is_before(last.at + holds, witness.now)) else last
 
 
-def find_backoff(name: str, witness: Witness) -> Backoff | None:
+def find_backoff(name: str, status: GroupStatus | None, witness: Witness) -> Backoff | None:
     logged = _logged(name, witness)
     skip = current_skip(name, (Skip.BACKOFF,), witness)
-    status = witness.group_status(name)
     written = witness.status.at if witness.status else None
     since, until, code = (logged.at, logged.until, logged.code or "") if logged else (None, None, "")
     if status and status.scale_up == "Backoff":

@@ -13,7 +13,7 @@ from decisions.autoscaler.witness import Witness
 from decisions.cluster.cloud import Activity, AutoScalingGroup
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.backoff import Backoff, find_backoff, is_before
+from decisions.diagnosis.faults.backoff import Backoff, current_status, find_backoff, is_before
 from decisions.diagnosis.faults.commands import Commands
 from decisions.diagnosis.faults.errors import cause_of_error
 from decisions.diagnosis.faults.words import clock_time, span
@@ -46,11 +46,11 @@ class Dossier:
 
     @property
     def status(self) -> GroupStatus | None:
-        return self.witness.group_status(self.name)
+        return self.witness.group_status(self.name) if current_status(self.frame, self.witness) else None
 
     @cached_property
     def backoff(self) -> Backoff | None:
-        return find_backoff(self.name, self.witness)
+        return find_backoff(self.name, self.status, self.witness)
 
     @cached_property
     def commands(self) -> Commands:
@@ -136,7 +136,9 @@ class Dossier:
             # Part of a request can succeed, and the group is in backoff all the same.
             return True
         lasts = flags.duration("max-node-group-backoff-duration") + self.provision_time
-        return not is_before(failed, succeeded) and not is_before(failed + lasts, self.witness.now)
+        # What a person chose to paste bears on the incident, however long ago it was.
+        is_old = is_before(failed + lasts, self.witness.now) and not self.frame.excerpt
+        return not is_before(failed, succeeded) and not is_old
 
     def status_evidence(self) -> tuple[Evidence, ...]:
         status, whole = self.status, self.witness.status

@@ -13,10 +13,14 @@ from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 
 # The autoscaler reads the cloud once a minute, so its target can lag that much behind a removed node.
 _REFRESH = timedelta(seconds=90)
+_RAISE = Fix(summary="Raise the group's target by hand, so that a real node starts.", when="now")
+_DROP_WEIGHTS = Fix(summary="Remove WeightedCapacity from the group's overrides, and use one group for each size.")
 
 
 def weighted_capacity(group: Dossier) -> Verdict | None:
     asg = group.asg
+    if asg and (asg.instances is None or asg.desired_capacity is None):
+        return _weights_alone(group, asg)
     if asg is None or asg.desired_capacity is None or not _waits_for_upcoming(group):
         return None
     weights, target = _weights(asg), asg.desired_capacity
@@ -37,18 +41,33 @@ def weighted_capacity(group: Dossier) -> Verdict | None:
         evidence=(Evidence(source="cloud", text=shown), *_autoscalers_view(group)),
         fixes=(
             Fix(summary=f"Raise the desired capacity to {raised} to get an instance now.", when="now", command=command),
-            Fix(
-                summary="Remove WeightedCapacity from the group's overrides, and use one group for each instance size."
-            ),
+            _DROP_WEIGHTS,
         ),
-        waiting=Waiting(
-            helps=False,
-            summary=f"After {span(group.provision_time)} the autoscaler lowers the target, and the gap then returns.",
-        ),
+        waiting=_gap_returns(group),
     )
 
 
-def phantom_node(group: Dossier) -> Verdict | None:
+def _weights_alone(group: Dossier, asg: AutoScalingGroup) -> Verdict | None:
+    """The group has weights, but its instances were not listed."""
+    heavy = [item for item in asg.overrides if item.weighted_capacity not in ("", "1")]
+    gap = _unmet_target(group) if heavy else None
+    if gap is None:
+        return None
+    weights = ", ".join(f"{item.instance_type} weighs {item.weighted_capacity}" for item in heavy)
+    return Verdict(
+        cause=Cause.WEIGHTED_CAPACITY,
+        certainty=Certainty.LIKELY,
+        subject=group.subject,
+        summary=f"The target of {group.label} counts weight units ({weights}). The autoscaler reads it as {gap[0]} "
+        f"nodes, finds {gap[1]}, and keeps pods waiting for the rest.",
+        evidence=(Evidence(source="cloud", text=weights), *_autoscalers_view(group)),
+        fixes=(_RAISE, _DROP_WEIGHTS, _describe(group)),
+        waiting=_gap_returns(group),
+    )
+
+
+def _unmet_target(group: Dossier) -> tuple[int, int] | None:
+    """The target and the nodes that there are, when nothing is on its way to close the gap."""
     status, asg = group.status, group.asg
     placeholders = next(reversed(group.said(Kind.PLACEHOLDERS)), None)
     if status:
@@ -62,6 +81,14 @@ def phantom_node(group: Dossier) -> Verdict | None:
         target = min(target, asg.desired_capacity)
     if target <= registered or not _waits_for_upcoming(group) or _may_be_coming(group):
         return None
+    return target, registered
+
+
+def phantom_node(group: Dossier) -> Verdict | None:
+    gap = _unmet_target(group)
+    if gap is None:
+        return None
+    (target, registered), status, asg = gap, group.status, group.asg
     is_long = _has_lasted(group)
     # Without weights, a gap that nothing shows to be old is most likely a replacement on its way.
     if not is_long and (status is None or asg is not None or group.commands.cloud not in ("aws", None)):
@@ -75,10 +102,6 @@ def phantom_node(group: Dossier) -> Verdict | None:
         summary += " This assumes that the cloud is not starting an instance for a reason of its own."
     if maybe_weights:
         summary += " Instance weights on an Auto Scaling group are the usual cause."
-    describe = group.commands.aws(
-        "autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group.name
-    )
-    check = Fix(summary="See the group's instances and any WeightedCapacity.", when="check", command=describe)
     return Verdict(
         cause=Cause.PHANTOM_NODE,
         certainty=Certainty.LIKELY if is_long else Certainty.POSSIBLE,
@@ -87,11 +110,21 @@ def phantom_node(group: Dossier) -> Verdict | None:
         suspects=(Cause.WEIGHTED_CAPACITY,) if maybe_weights else (Cause.CLOUD_ERROR, Cause.NODES_NOT_JOINING),
         evidence=_autoscalers_view(group),
         fixes=(
-            check if maybe_weights else group.commands.failures(group.name),
-            Fix(summary="Raise the group's target by hand, so that a real node starts.", when="now"),
+            _describe(group) if maybe_weights else group.commands.failures(group.name),
+            _RAISE,
         ),
         waiting=Waiting(summary=f"The autoscaler lowers a target that stays unmet for {span(group.provision_time)}."),
     )
+
+
+def _describe(group: Dossier) -> Fix:
+    words = ("autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group.name)
+    return Fix(summary="See its instances and any WeightedCapacity.", when="check", command=group.commands.aws(*words))
+
+
+def _gap_returns(group: Dossier) -> Waiting:
+    summary = f"After {span(group.provision_time)} the autoscaler lowers the target, and the gap then returns."
+    return Waiting(helps=False, summary=summary)
 
 
 def _weights(asg: AutoScalingGroup) -> list[int]:

@@ -6,7 +6,7 @@ from decisions.autoscaler.statement import Kind
 from decisions.autoscaler.witness import Witness
 from decisions.cluster.cloud import AutoScalingGroup
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.backoff import is_before
+from decisions.diagnosis.faults.backoff import current_status, is_before
 from decisions.diagnosis.faults.commands import Commands, node_region
 from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.frame import Frame
@@ -17,7 +17,7 @@ _Explanation = tuple[str, tuple[Fix, ...]]
 
 
 def no_node_groups(frame: Frame, witness: Witness) -> Verdict | None:
-    if witness.managed_groups != frozenset():
+    if witness.managed_groups != frozenset() or current_status(frame, witness) is not witness.status:
         return None
     status = witness.status if witness.status and witness.status.whole else None
     listing, refusal = witness.latest(Kind.DISCOVERED), witness.latest(Kind.NOT_TRIGGERED)

@@ -2,6 +2,7 @@
 
 from decisions.autoscaler.statement import Kind
 from decisions.autoscaler.witness import Witness
+from decisions.diagnosis.faults.backoff import current_status
 from decisions.diagnosis.faults.commands import Commands
 from decisions.diagnosis.frame import Frame, Source
 
@@ -42,6 +43,9 @@ def _log_gap(witness: Witness, commands: Commands) -> str | None:
 
 
 def _status_gap(witness: Witness, commands: Commands) -> str | None:
+    if witness.status and witness.status.at and not current_status(commands.frame, witness):
+        written = f"{witness.status.at:%Y-%m-%d %H:%M} UTC"
+        return f"The status ConfigMap is out of date, from {written}: check that an autoscaler runs and may write it."
     if witness.status:
         return None
     unknown = "No status ConfigMap, so the groups' targets, limits and backoff may be unknown"

@@ -5,7 +5,7 @@ from datetime import timedelta
 from decisions.autoscaler.statement import Kind
 from decisions.autoscaler.witness import DECISIONS, Witness
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.backoff import is_before
+from decisions.diagnosis.faults.backoff import current_status, is_before
 from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
@@ -15,7 +15,7 @@ _EVENT_HOLDS = timedelta(minutes=6)
 
 
 def cluster_unhealthy(frame: Frame, witness: Witness) -> Verdict | None:
-    status, flags = witness.status, witness.flags
+    status, flags = current_status(frame, witness), witness.flags
     counts = status.cluster if status else None
     last = witness.latest(Kind.CLUSTER_UNHEALTHY, Kind.CLUSTER_EMPTY, *DECISIONS)
     said = last if last and last.kind not in DECISIONS else None
