@@ -1,0 +1,76 @@
+{{- /* A test keeps these rules equal to deploy/rbac.yaml and deploy/rbac-metrics.yaml. */ -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "whyscale.metadata" . | nindent 2 }}
+  annotations: {{ toJson .Values.serviceAccount.annotations }}
+{{- range $kind := list "ClusterRole" "Role" }}
+{{- with $ }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ include "whyscale.globalName" . }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ quote .Values.autoscaler.namespace }}
+  {{- end }}
+  labels:
+    {{- include "whyscale.labels" . | nindent 4 }}
+rules:
+  {{- if eq $kind "ClusterRole" }}
+  - apiGroups: [""]
+    resources: [events, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, storageclasses]
+    verbs: [list, watch]
+  {{- else }}
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-priority-expander, {{ quote .Values.autoscaler.statusConfigMap }}]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ quote .Values.autoscaler.lease }}]
+    verbs: [get]
+  {{- if .Values.autoscaler.readMetrics }}
+  - apiGroups: [""]
+    resources: [pods/proxy]
+    verbs: [get]
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ include "whyscale.globalName" . }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ quote .Values.autoscaler.namespace }}
+  {{- end }}
+  labels:
+    {{- include "whyscale.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ include "whyscale.globalName" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "whyscale.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+{{- end }}
