@@ -25,7 +25,7 @@ from dashboard.api.inputs import Filters, Input
 from dashboard.api.paging import Paged, page_of, take_page
 from dashboard.api.schema import EndpointSchema
 from decisions.models import Cluster
-from decisions.models.text import storable
+from decisions.queries.clusters import cluster_named
 
 _Row = TypeVar("_Row", bound=Model)
 
@@ -36,12 +36,14 @@ class Endpoint(APIView):
     """Its heading in the docs."""
     filters: type[Filters] = Filters
     """The query parameters of a GET."""
+    hints: type[Filters] = Filters
+    """Those of any other method."""
     answer: type[Struct]
     """What a GET gives."""
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        filters = self.filters if request.method in ("GET", "HEAD") else Filters
+        filters = self.filters if request.method in ("GET", "HEAD") else self.hints
         self.query = filters(data=request.query_params)
         self.query.is_valid(raise_exception=True)
         self.given: dict[str, Any] = self.query.validated_data
@@ -61,11 +63,13 @@ class Listing(Endpoint, Generic[_Row]):
     filters: type[Paged] = Paged
     item: type[Struct]
     order: Sequence[str] = ("-id",)
+    beside: Sequence[tuple[str, type]] = ()
+    """Further fields of a page, each an attribute of the view."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "item" in vars(cls):
-            cls.answer = page_of(cls.item)
+            cls.answer = page_of(cls.item, *cls.beside)
 
     def rows(self) -> QuerySet[_Row]:
         raise NotImplementedError
@@ -73,15 +77,20 @@ class Listing(Endpoint, Generic[_Row]):
     def present(self, row: _Row) -> Struct:
         raise NotImplementedError
 
+    def present_all(self, rows: Sequence[_Row]) -> list[Struct]:
+        return [self.present(row) for row in rows]
+
     def get(self, request: Request, **_: Any) -> Response:
         rows = self.rows().filter(self.query.conditions())
         page, cursor = take_page(rows, self.order, self.given["limit"], self.given.get("cursor"))
         following = cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
-        return Response(self.answer([self.present(row) for row in page], following))
+        return Response(
+            self.answer(self.present_all(page), following, *(getattr(self, name) for name, _ in self.beside))
+        )
 
 
 def find_cluster(name: str) -> Cluster:
-    cluster = Cluster.objects.filter(name=storable(name)).first()
+    cluster = cluster_named(name)
     if cluster is None:
         raise NotFound(f"There is no cluster named {name[:100]!r}. /api/v1/clusters/ lists them.")
     return cluster

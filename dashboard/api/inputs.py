@@ -29,14 +29,15 @@ class Input(serializers.Serializer[Any]):
 
 
 class Filters(Input):
-    """Query parameters. Each is optional, and one that is named in `lookups` filters rows by that ORM lookup."""
+    """Query parameters. Each is optional unless `needed`; one in `lookups` filters rows by that ORM lookup."""
 
     lookups: Mapping[str, str] = {}
+    needed: Sequence[str] = ()
 
     def get_fields(self) -> dict[str, Any]:
         fields = super().get_fields()
-        for field in fields.values():
-            field.required = False
+        for name, field in fields.items():
+            field.required = name in self.needed
         return fields
 
     def conditions(self) -> Q:

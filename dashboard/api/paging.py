@@ -22,9 +22,10 @@ class Paged(Filters):
 
 
 @cache
-def page_of(item: type) -> type[msgspec.Struct]:
+def page_of(item: type, *more: tuple[str, type]) -> type[msgspec.Struct]:
     """The answer of a list. `next` is the following page's URL, or null on the last."""
-    return msgspec.defstruct(f"{item.__name__}Page", [("results", list[item]), ("next", str | None)])  # type: ignore[valid-type]
+    fields: list[Any] = [("results", list[item]), ("next", str | None), *more]  # type: ignore[valid-type]
+    return msgspec.defstruct(f"{item.__name__.removesuffix('Entry')}{'History' if more else ''}Page", fields)
 
 
 def take_page(

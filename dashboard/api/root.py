@@ -16,6 +16,7 @@ from dashboard.api.base import Endpoint
 
 
 class Links(Struct):
+    clusters: str
     schema: str
     docs: str
 

@@ -1,7 +1,7 @@
 """A time as a command or the API takes it."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from decisions.cluster.errors import InputError
 
@@ -11,8 +11,8 @@ _UNITS = {"S": 1, "M": 60, "H": 3600, "D": 86400, "W": 604800}
 _LONGEST_AGO = timedelta(days=3660)
 
 
-def parse_when(text: str) -> When:
-    """A time with no offset is in UTC."""
+def parse_when(text: str, zone: tzinfo = UTC) -> When:
+    """A time with no offset is in `zone`."""
     text = text.strip().upper().removesuffix(" UTC")
     if text == "NOW":
         return timedelta(0)
@@ -25,7 +25,7 @@ def parse_when(text: str) -> When:
         moment = None
     if moment is None or not 1971 <= moment.year <= 3000:
         raise InputError("Give a time such as 2026-11-02T08:00:00Z or 2026-11-02, or an age such as 90m, 24h or 7d.")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 
 def resolve(when: When, now: datetime) -> datetime:

@@ -9,14 +9,18 @@ from django.db import transaction
 
 from decisions.cluster.errors import InputError
 from decisions.models import Cluster
+from decisions.reports.schedules import PriceList, ScheduleSpec
 from decisions.services.alerts import AlertsSection, declare_alerts
 from decisions.services.clusters import ClusterSpec, declare_clusters
+from decisions.services.reports import declare_prices, declare_schedules
 from decisions.sources.files import load_yaml_documents, read_file_text
 
 
 class Configuration(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     clusters: tuple[ClusterSpec, ...] = ()
     alerts: AlertsSection = AlertsSection()
+    prices: PriceList = PriceList()
+    reports: tuple[ScheduleSpec, ...] = ()
 
 
 def apply_configuration() -> None:
@@ -25,6 +29,8 @@ def apply_configuration() -> None:
     with _naming_the_file(), transaction.atomic():
         declare_clusters(configuration.clusters, Cluster.Origin.FILE)
         declare_alerts(configuration.alerts)
+        declare_prices(configuration.prices)
+        declare_schedules(configuration.reports)
 
 
 def load_configuration() -> Configuration:

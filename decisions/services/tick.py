@@ -20,6 +20,7 @@ from decisions.services.collect import collect
 from decisions.services.heartbeat import send_heartbeat
 from decisions.services.lease import is_free
 from decisions.services.prune import prune
+from decisions.services.reports import send_due_reports
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 1
@@ -45,6 +46,8 @@ def tick() -> Iterator[Job]:
         yield Job("check-collection", queue="deliver")
     if claim_chore("heartbeat", timedelta(minutes=1), now):
         yield Job("heartbeat")
+    if claim_chore("reports", timedelta(minutes=5), now):
+        yield Job("reports")
     if claim_chore("prune", timedelta(hours=1), now):
         yield Job("prune")
         yield Job("prune-alerts")
@@ -95,6 +98,7 @@ WORK: dict[str, Callable[..., object]] = {
     "prune-alerts": prune_alerts,
     "heartbeat": send_heartbeat,
     "prune": prune,
+    "reports": send_due_reports,
 }
 
 

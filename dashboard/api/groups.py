@@ -1,0 +1,196 @@
+"""Node groups, and how they and the zones changed over time."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from django.db.models import QuerySet
+from msgspec import Struct
+from msgspec.structs import asdict
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from dashboard.api.history import History, InHistory, Moment, Range, Spell, copy, found
+from dashboard.api.inputs import text
+from dashboard.api.paging import Paged
+from decisions import links
+from decisions.diagnosis.analysis import Group
+from decisions.diagnosis.causes import Cause
+from decisions.models import GroupSize, NodeGroup
+from decisions.queries import groups
+from decisions.queries.capacity import zone_timelines
+from decisions.queries.steps import Step
+from decisions.reports.figures import TimeRange
+
+_TOPIC = "Node groups"
+_Step = TypeVar("_Step", bound=TimeRange)
+
+
+class Size(Spell, kw_only=True):
+    target: int | None
+    ready: int | None
+    registered: int | None
+    upcoming: int | None
+    min: int | None
+    max: int | None
+    pending: int | None
+    """Pending pods that fit the group's template."""
+    backoff: bool | None
+    healthy: bool | None
+    blocked: Cause | None
+    """Why it cannot grow."""
+
+
+class GroupEntry(Struct, kw_only=True):
+    id: int
+    """It outlives a change of name."""
+    name: str
+    aliases: list[str]
+    zones: list[str]
+    instance_type: str | None
+    managed: bool | None
+    gone_at: datetime | None
+    size: Size | None
+    """None if the group did not exist at that moment."""
+    page: str
+
+
+class GroupDetail(GroupEntry, kw_only=True):
+    latest: Group
+    """As `whyscale explain` gave it when the group was last seen."""
+
+
+class GroupStep(TimeRange, frozen=True, kw_only=True):
+    target: int | None
+    ready: int | None
+    upcoming: int | None
+    pending: int | None
+    min: int | None
+    max: int | None
+    backoff: bool
+    """Whether it was seen in backoff at any time in the step; likewise `unhealthy`."""
+    unhealthy: bool
+
+
+class BriefStep(TimeRange, frozen=True, kw_only=True):
+    target: int | None
+    ready: int | None
+    trouble: bool
+    """Whether it was seen in backoff or unhealthy."""
+
+
+class ZoneStep(TimeRange, frozen=True, kw_only=True):
+    nodes: int
+    pending: int
+
+
+class Timeline(Struct):
+    """Steps are oldest first. A merged step holds the peaks, and time between two steps was not observed."""
+
+    since: datetime
+    until: datetime
+
+
+class GroupTimeline(Timeline):
+    steps: list[GroupStep]
+
+
+class GroupSeries(Struct):
+    id: int
+    name: str
+    steps: list[BriefStep]
+
+
+class GroupTimelines(Timeline):
+    groups: list[GroupSeries]
+
+
+class ZoneTimelines(Timeline):
+    zones: dict[str, list[ZoneStep]]
+
+
+class GroupFilters(Moment, Paged):
+    name = text("The group's name.")
+    q = text("Part of the name.")
+    lookups = {"name": "name", "q": "name__icontains"}
+
+
+class TimelineFilters(Range):
+    buckets = serializers.IntegerField(
+        min_value=1, max_value=1000, default=200, help_text="The resolution: a bucket has at most two steps."
+    )
+
+
+def _steps(kind: type[_Step], steps: Sequence[Step]) -> list[_Step]:
+    def plain(values: Mapping[str, int | None]) -> dict[str, int | None]:
+        return {name: bool(value) if name in _SWITCHES else value for name, value in values.items()}
+
+    return [
+        kind(start=datetime.fromtimestamp(start, UTC), end=datetime.fromtimestamp(end, UTC), **plain(values))
+        for start, end, values in steps
+    ]
+
+
+_SWITCHES = ("backoff", "unhealthy", "trouble")
+
+
+def _group_entry(view: InHistory, group: NodeGroup, size: GroupSize | None) -> GroupEntry:
+    page = view.page(links.group(view.cluster.name, group.pk))
+    return copy(GroupEntry, group, size=size and copy(Size, size), page=page)
+
+
+class GroupList(History[NodeGroup]):
+    """The groups that exist, or did at a moment, by name."""
+
+    topic, item, filters, order = _TOPIC, GroupEntry, GroupFilters, ("name",)
+
+    def rows(self) -> QuerySet[NodeGroup]:
+        self.sizes = {size.group_id: size for size in self.cluster.group_sizes.at(self.time("at"))}
+        return self.cluster.groups.filter(pk__in=self.sizes).defer("detail")
+
+    def present(self, row: NodeGroup) -> GroupEntry:
+        return _group_entry(self, row, self.sizes[row.pk])
+
+
+class OneGroup(InHistory):
+    """A group, even one that has gone."""
+
+    topic, answer, filters = _TOPIC, GroupDetail, Moment
+
+    def get(self, request: Request, cluster: str, id: int) -> Response:
+        group, size = found(groups.group_of(self.cluster, id, self.time("at")))
+        return Response(GroupDetail(**asdict(_group_entry(self, group, size)), latest=group.latest))
+
+
+class OneGroupTimeline(InHistory):
+    """A group's size over time. Its markers are the scale-ups, scale-downs and changes of that range."""
+
+    topic, answer, filters = _TOPIC, GroupTimeline, TimelineFilters
+
+    def get(self, request: Request, cluster: str, id: int) -> Response:
+        group = found(self.cluster.groups.filter(pk=id).first())
+        steps = groups.group_timeline(group, self.span, self.given["buckets"])
+        return Response(GroupTimeline(*self.span, _steps(GroupStep, steps)))
+
+
+class AllGroupTimelines(InHistory):
+    """Every group's size over time, to compare them."""
+
+    topic, answer, filters = _TOPIC, GroupTimelines, TimelineFilters
+
+    def get(self, request: Request, cluster: str) -> Response:
+        lines = groups.group_timelines(self.cluster, self.span, self.given["buckets"])
+        names = groups.group_names(self.cluster)
+        series = [GroupSeries(pk, name, _steps(BriefStep, lines[pk])) for pk, name in names if pk in lines]
+        return Response(GroupTimelines(*self.span, series))
+
+
+class AllZoneTimelines(InHistory):
+    """Each zone's nodes and pending pods over time."""
+
+    topic, answer, filters = "Nodes and zones", ZoneTimelines, TimelineFilters
+
+    def get(self, request: Request, cluster: str) -> Response:
+        lines = zone_timelines(self.cluster, self.span, self.given["buckets"])
+        return Response(ZoneTimelines(*self.span, {zone: _steps(ZoneStep, lines[zone]) for zone in sorted(lines)}))

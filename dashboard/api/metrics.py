@@ -1,0 +1,112 @@
+"""/metrics. Its labels are a cluster's name and codes from fixed lists, never a workload's, pod's or group's name."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from decisions.diagnosis.frame import Source
+from decisions.models import Cluster, Coverage, ScaleUpEvent
+from decisions.queries.base import is_stale
+from decisions.queries.clusters import Standing, standings
+from decisions.reports.excess import FAILED, is_far_too_many
+
+METRICS = {
+    "last_collection_timestamp_seconds": "When the cluster was last collected, or 0 if it never was.",
+    "collection_up": "1 while its pods and nodes are being read. At 0, the metrics about its state are left out.",
+    "collection_interval_seconds": "The time between collections.",
+    "collection_duration_seconds": "How long the last successful collection took.",
+    "collections_total": "Collections that succeeded.",
+    "collection_failures_total": "Collections that failed.",
+    "source_up": "1 if the last collection read this source.",
+    "evidence_gaps": "Pieces of evidence that are missing.",
+    "autoscaler_state": "1 for the state that the autoscaler is in.",
+    "pending_pods": "Pending pods, whatever their cause.",
+    "stuck_pods": "Pending pods that need a person, by cause.",
+    "waiting_pods": "Pending pods that wait as expected, by cause.",
+    "oldest_pending_seconds": "How long the oldest pod with this cause had been pending at the last collection.",
+    "findings": "Open findings, by cause.",
+    "overprovisioned_nodes": "Nodes beyond the need, in bursts of the last hour that asked for far too many.",
+    "failed_scale_ups": "Scale-ups of the last hour that failed or timed out.",
+}
+_RECENT = timedelta(hours=1)
+_Sample = tuple[str, dict[str, str], float]
+
+
+@dataclass
+class _Fleet(Collector):
+    clusters: Sequence[Cluster]
+
+    def collect(self) -> Iterator[Metric]:
+        families = {
+            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"whyscale_{name}", meaning)
+            for name, meaning in METRICS.items()
+        }
+        ongoing = Coverage.objects.filter(cluster__in=self.clusters, ongoing=True)
+        read = set(ongoing.values_list("cluster_id", "source"))
+        excess, failed = _recent_scale_ups(self.clusters)
+        for standing in standings(self.clusters):
+            cluster = standing.cluster
+            samples = list(_collection(standing, read))
+            if standing.seen:
+                samples += _state(standing)
+                samples += (
+                    ("overprovisioned_nodes", {}, excess[cluster.pk]),
+                    ("failed_scale_ups", {}, failed[cluster.pk]),
+                )
+            for name, labels, value in samples:
+                families[name].add_sample(f"whyscale_{name}", {"cluster": cluster.name, **labels}, value)
+        yield from families.values()
+
+
+def _collection(standing: Standing, read: set[tuple[int, str]]) -> Iterator[_Sample]:
+    cluster = standing.cluster
+    yield "last_collection_timestamp_seconds", {}, cluster.observed_at.timestamp() if cluster.observed_at else 0
+    yield "collection_up", {}, standing.seen
+    yield "collection_interval_seconds", {}, cluster.interval
+    yield "collections_total", {}, cluster.collections
+    yield "collection_failures_total", {}, cluster.failures
+    if cluster.collection_seconds is not None:
+        yield "collection_duration_seconds", {}, cluster.collection_seconds
+    for source in Source:
+        yield "source_up", {"source": source.value}, (cluster.pk, source) in read and not is_stale(cluster)
+
+
+def _state(standing: Standing) -> Iterator[_Sample]:
+    yield "evidence_gaps", {}, len(standing.gaps)
+    yield "autoscaler_state", {"state": standing.autoscaler.state if standing.autoscaler else "unknown"}, 1
+    yield "pending_pods", {}, standing.stuck_pods + standing.waiting_pods
+    for name, rows in (("stuck_pods", standing.stuck), ("waiting_pods", standing.waiting)):
+        by_cause = defaultdict(list)
+        for row in rows:
+            by_cause[row.decision.cause].append(row)
+        for cause, alike in by_cause.items():
+            yield name, {"cause": cause}, sum(row.pods for row in alike)
+            yield "oldest_pending_seconds", {"cause": cause}, max(row.waited for row in alike).total_seconds()
+    for cause, findings in Counter(finding.cause for finding in standing.findings).items():
+        yield "findings", {"cause": cause}, findings
+
+
+def _recent_scale_ups(clusters: Sequence[Cluster]) -> tuple[Counter[int], Counter[int]]:
+    events = ScaleUpEvent.objects.filter(cluster__in=clusters, at__gte=timezone.now() - _RECENT).order_by("at", "pk")
+    rows = list(events.values_list("cluster_id", "burst", "burst_requested", "burst_needed", "outcome"))
+    bursts = {(cluster, burst): (requested, needed) for cluster, burst, requested, needed, _ in rows}
+    excess: Counter[int] = Counter()
+    for (cluster, _), (requested, needed) in bursts.items():
+        if requested is not None and needed is not None and is_far_too_many(requested, needed):
+            excess[cluster] += requested - needed
+    return excess, Counter(cluster for cluster, *_, outcome in rows if outcome in FAILED)
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    """Of watched clusters only: an imported one would look stale for ever."""
+    watched = list(Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True))
+    return HttpResponse(generate_latest(_Fleet(watched)), content_type="text/plain; version=0.0.4; charset=utf-8")

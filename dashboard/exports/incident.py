@@ -1,0 +1,182 @@
+"""An incident report, in the order in which a post-mortem asks: what, how bad, why, the fix, and when."""
+
+from collections.abc import Iterator, Sequence
+
+from dashboard.exports import sections
+from dashboard.exports.document import (
+    Block,
+    Bullets,
+    Chart,
+    Code,
+    Column,
+    Document,
+    Heading,
+    Line,
+    Link,
+    Paragraph,
+    Table,
+    Tile,
+    Tiles,
+    numbers,
+)
+from dashboard.exports.sections import time_in
+from decisions.diagnosis.analysis import GroupFit
+from decisions.diagnosis.verdict import Fix
+from decisions.reports.figures import Explanation, Happening, IncidentReport
+from decisions.reports.words import amount, between, count, duration, moment, money, some
+
+_MOST_GROUPS = 8
+_FIX_LEADS = {"now": "Fix for now", "lasting": "Fix", "check": "Check"}
+_CERTAINTIES = {
+    "confirmed": "Confirmed by direct evidence, or by the autoscaler and the re-run agreeing",
+    "likely": "Likely: it rests on one witness",
+    "possible": "Possible: it rests on an assumption",
+}
+
+
+def lay_out(report: IncidentReport, base_url: str) -> Document:
+    facts = [between(report.since, report.until), duration((report.until - report.since).total_seconds())]
+    if report.autoscaler_version:
+        facts.append(f"Cluster Autoscaler {report.autoscaler_version}")
+    return Document(report.title, " · ".join(facts), list(_blocks(report, base_url)))
+
+
+def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
+    yield Heading("Summary")
+    yield Bullets(report.summary, "summary")
+    if report.totals.waits is not None:
+        yield from _impact(report)
+        yield from _causes(report, base_url)
+        yield from _changes(report)
+    if report.timeline:
+        yield Heading("Timeline")
+        yield _happenings(report, report.timeline)
+        yield from sections.left_out(report.timeline_left_out, "Ask for a shorter range to see them.")
+    yield from _scaling(report)
+    yield from sections.gaps(report)
+    yield from sections.method(
+        report,
+        "In a gap, a pod counts as pending only as far as its own timestamps show it, and under no cause.",
+        "The re-run is Whyscale's own run of that autoscaler version's simulation. A fix is verified when a re-run "
+        "with the change gave the pods a node. Each cause is in the words last recorded for it.",
+    )
+
+
+def _impact(report: IncidentReport) -> Iterator[Block]:
+    totals, waits = report.totals, report.totals.waits
+    assert waits is not None
+    unseen = totals.unseen_pod_minutes or 0
+    pods = waits.scheduled + waits.gone + waits.still_pending
+    excess = f"{count(totals.excess_nodes, 'node')} too many" if totals.excess_nodes else ""
+    if totals.excess_cost:
+        excess = ", ".join(filter(None, (excess, money(totals.excess_cost, report.currency))))
+    tiles = [
+        Tile("Pods that waited", f"{pods:,}", f"{waits.still_pending:,} still pending" * bool(waits.still_pending)),
+        Tile(
+            "Pod-minutes pending",
+            amount((totals.pod_minutes or 0) + unseen),
+            f"{amount(unseen)} of them in gaps" * bool(unseen),
+        ),
+        Tile("Longest wait", duration(waits.longest_seconds) if pods else "none"),
+        Tile("Excess node-hours", amount(totals.excess_node_hours), excess),
+    ]
+    yield Heading("Impact")
+    yield Tiles(tiles)
+    yield from sections.pending_chart(report)
+
+
+def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
+    serious = [cause for cause in report.causes if cause.needs_person]
+    expected = [cause for cause in report.causes if not cause.needs_person]
+    if serious:
+        yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
+    for cause in serious:
+        yield from _cause(report, cause, base_url)
+    yield from sections.left_out(report.causes_left_out, "Ask for one workload, or a shorter range, to see them.")
+    if expected:
+        yield Heading("Expected waiting")
+        rows = [(cause.cause.label, some(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
+        yield Table([Column("Reason"), Column("Workloads"), *numbers("Pod-minutes")], rows)
+
+
+def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterator[Block]:
+    held = f"to {time_in(report, cause.end)}" if cause.end else "and still when last seen"
+    facts = [f"`{cause.cause}`", _CERTAINTIES[cause.certainty], f"Seen from {time_in(report, cause.start)} {held}"]
+    if cause.pod_minutes:
+        facts.append(f"{amount(cause.pod_minutes)} pod-minutes")
+    yield Heading(f"{cause.cause.label}: {some(cause.workloads) or cause.subject}", minor=True)
+    yield Paragraph(" · ".join(facts), style="note")
+    yield Paragraph(cause.summary)
+    for fix in cause.fixes:
+        yield from _fix(fix)
+    evidence = [(item.source.capitalize(), item.text) for item in cause.evidence]
+    quoted = " ".join(text for _, text in evidence)
+    witnesses = (("The autoscaler", cause.said), ("Re-run", cause.rerun))
+    if evidence := [*evidence, *((who, text) for who, text in witnesses if text and text not in quoted)]:
+        yield Table([Column("Source", "time"), Column("Evidence", "quote")], evidence)
+    if cause.groups:
+        rows = [(fit.name, _fit(fit)) for fit in sorted(cause.groups, key=lambda fit: len(fit.failures))]
+        yield Table([Column("Group"), Column("The pod on a new node of it")], rows[:_MOST_GROUPS])
+        yield from sections.left_out(len(rows) - _MOST_GROUPS, "The JSON form has them all.")
+    if base_url:
+        yield Link("Open in Whyscale", base_url + cause.page)
+
+
+def _fix(fix: Fix) -> Iterator[Block]:
+    proof = "" if fix.when == "check" else " (verified by a re-run)" if fix.verified else " (not verified)"
+    yield Paragraph(fix.summary, lead=f"{_FIX_LEADS[fix.when]}{proof}:")
+    if fix.command:
+        yield Code(fix.command, "sh")
+    elif fix.patch:
+        yield Code(fix.patch.rstrip(), "yaml")
+
+
+def _fit(fit: GroupFit) -> str:
+    failures = "; ".join(failure.detail for failure in fit.failures)
+    answer = (
+        "Unknown: the group's template was not seen"
+        if fit.fits is None
+        else "Fits"
+        if fit.fits
+        else f"Does not fit: {failures}"
+    )
+    return f"{answer.rstrip('.')}. {fit.blocked.label}." if fit.blocked else f"{answer.rstrip('.')}."
+
+
+def _changes(report: IncidentReport) -> Iterator[Block]:
+    yield Heading("What changed just before")
+    length, seen = (report.since - report.changes_since).total_seconds(), report.changes_observed_seconds
+    watched = "the autoscaler's version and flags, groups' limits and DaemonSets' requests"
+    if report.changes_before:
+        yield _happenings(report, report.changes_before[-sections.MOST_ROWS :])
+        yield from sections.left_out(len(report.changes_before) - sections.MOST_ROWS)
+    if not seen:
+        yield Paragraph("Unknown: Whyscale was not collecting in the 24 hours before.")
+        return
+    time = "the 24 hours before" if seen >= length else f"the {duration(seen)} that it observed of the 24 hours before"
+    found = "no other change" if report.changes_before else "no change"
+    yield Paragraph(f"In {time}, Whyscale saw {found} to {watched}.")
+
+
+def _happenings(report: IncidentReport, happenings: Sequence[Happening]) -> Table:
+    one_day = {entry.at.date() for entry in happenings} == {report.since.date()}
+    rows = [(time_in(report, entry.at) if one_day else moment(entry.at), entry.text) for entry in happenings]
+    return Table([Column("UTC", "time"), Column("What happened")], rows)
+
+
+def _scaling(report: IncidentReport) -> Iterator[Block]:
+    moved = [group for group in report.groups if len(group.target) > 1 or len(group.ready) > 1]
+    if report.scale_ups or report.overshoots or moved:
+        yield Heading("Scale-ups and node groups")
+    if report.scale_ups:
+        yield from sections.scale_up_table(report, report.scale_ups)
+    if report.overshoots:
+        yield Paragraph("", lead="Over-provisioning")
+        yield from sections.overshoot_table(report)
+    for group in moved:
+        lines = [Line("Ready", group.ready, "area"), Line("Target", group.target, "solid")]
+        peak = max(step.value for line in lines for step in line.steps)
+        # A far maximum would flatten the rest.
+        if group.max and min(step.value for step in group.max) <= 2 * peak:
+            lines.append(Line("Maximum", group.max, "dashed"))
+        yield Chart(f"Nodes in {group.name}", report.since, report.until, lines, sections.blind_spells(report))

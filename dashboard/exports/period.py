@@ -1,0 +1,203 @@
+"""A period report: the headline figures beside those of the period before, then what lies behind each."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from dashboard.exports import sections
+from dashboard.exports.document import Block, Bullets, Column, Document, Heading, Link, Paragraph, Table, numbers
+from dashboard.exports.sections import table, time_in, whole
+from decisions import links
+from decisions.reports.figures import PeriodReport, Totals
+from decisions.reports.period import COMPARABLE_SHARE
+from decisions.reports.words import UNKNOWN, amount, between, count, duration, money, percent, plan
+
+
+def lay_out(report: PeriodReport, base_url: str) -> Document:
+    facts = [between(report.since, report.until), duration((report.until - report.since).total_seconds())]
+    if report.cluster is None:
+        facts.append(count(len(report.clusters), "cluster"))
+    return Document(report.title, " · ".join(facts), list(_blocks(report, base_url)))
+
+
+def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
+    yield Heading("Summary")
+    yield Bullets(report.summary, "summary")
+    if report.totals.waits is not None:
+        for section in (_headline, _clusters, _causes, _scale_ups, _idle, _groups, _zones):
+            yield from section(report)
+    yield from sections.gaps(report)
+    yield from sections.method(
+        report,
+        "Time to schedule runs from a pod's becoming pending to its getting a node, by its own timestamps, "
+        "for pods that got one in this period. p95 is by nearest rank.",
+        "Stuck pods are those whose cause needs a person. Minutes and hours count observed time only.",
+        *["An idle node costs its price times the smaller of its idle shares of CPU and memory."]
+        * bool(report.currency),
+    )
+    if base_url:
+        page = links.between(links.cluster(report.cluster), report.since, report.until) if report.cluster else "/"
+        yield Link("Open in Whyscale", base_url + page)
+
+
+def _wait(totals: Totals, name: str) -> float | None:
+    return getattr(totals.waits, name, None)
+
+
+def _headline(report: PeriodReport) -> Iterator[Block]:
+    cost = partial(money, currency=report.currency)
+    measures: list[tuple[str, Callable[[Totals], float | None], Callable[[float | None], str]]] = [
+        ("Pending pods that got a node", partial(_wait, name="scheduled"), amount),
+        ("Time to schedule, median", partial(_wait, name="median_seconds"), duration),
+        ("Time to schedule, p95", partial(_wait, name="p95_seconds"), duration),
+        ("Pod-minutes pending", lambda totals: totals.pod_minutes, amount),
+        ("Pod-minutes stuck", lambda totals: totals.stuck_pod_minutes, amount),
+        ("Scale-ups", lambda totals: totals.scale_ups, amount),
+        ("Failed scale-ups", lambda totals: totals.failed_scale_ups, amount),
+        ("Excess node-hours", lambda totals: totals.excess_node_hours, amount),
+        *[("Cost of the excess", lambda totals: totals.excess_cost, cost)] * bool(report.currency),
+        ("Idle core-hours", lambda totals: totals.idle_core_hours, amount),
+        *[("Cost of idle capacity", lambda totals: totals.idle_cost, cost)] * bool(report.currency),
+        ("Hours with zones out of balance", lambda totals: totals.zone_imbalance_hours, amount),
+    ]
+    periods = [report.totals, *[report.previous] * (report.previous.waits is not None)]
+    rows = [["Time observed", *(percent(totals.observed_share) for totals in periods), *[""] * report.comparable]]
+    for label, figure, words in measures:
+        values = [figure(totals) for totals in periods]
+        cells = ["no pods" if value is None and words is duration else words(value) for value in values]
+        rows.append([label, *cells, *([_change(*values)] if report.comparable else [])])
+    yield Heading("Key figures")
+    yield Table([Column("Figure"), *numbers("This period", "Period before", "Change")][: len(rows[0])], rows)
+    if len(periods) == 1:
+        yield Paragraph("The period before was not observed, so there is nothing to compare with.", style="note")
+    elif not report.comparable:
+        least = percent(COMPARABLE_SHARE)
+        text = f"No change is given, since a cluster was observed for under {least} of one of the periods."
+        yield Paragraph(text, style="note")
+    yield from sections.pending_chart(report)
+
+
+def _change(now: float | None, before: float | None) -> str:
+    if now is None or before is None:
+        return ""
+    if not before:
+        return "up from 0" if now else "same"
+    share = abs(now / before - 1)
+    return "same" if share < 0.005 else f"{'up' if now > before else 'down'} {share:,.0%}"
+
+
+def _clusters(report: PeriodReport) -> Iterator[Block]:
+    if report.cluster is not None:
+        return
+    ranked = sorted(
+        report.clusters, key=lambda entry: (entry.totals.waits is not None, -(entry.totals.stuck_pod_minutes or 0))
+    )
+    rows = [
+        (
+            entry.cluster,
+            percent(totals.observed_share),
+            "no pods" if totals.waits and not totals.waits.scheduled else duration(_wait(totals, "p95_seconds")),
+            *map(
+                amount,
+                (totals.stuck_pod_minutes, totals.failed_scale_ups, totals.excess_node_hours, totals.idle_core_hours),
+            ),
+        )
+        for entry in ranked
+        for totals in [entry.totals]
+    ]
+    titles = (
+        "Observed",
+        "p95 to schedule",
+        "Pod-minutes stuck",
+        "Failed scale-ups",
+        "Excess node-hours",
+        "Idle core-hours",
+    )
+    yield Heading("Clusters")
+    yield Table([Column("Cluster"), *numbers(*titles)], rows)
+
+
+def _causes(report: PeriodReport) -> Iterator[Block]:
+    yield Heading("Top causes")
+    if not report.causes:
+        yield Paragraph("No pod was seen pending.")
+        return
+    rows = [
+        (
+            total.cause.label + " (expected)" * (not total.needs_person),
+            f"`{total.cause}`",
+            whole(total.workloads),
+            amount(total.pod_minutes),
+        )
+        for total in report.causes
+    ]
+    columns = [Column("Cause"), Column("Code", "time"), *numbers("Workloads", "Pod-minutes")]
+    yield from table(report, columns, rows, [total.pod_minutes for total in report.causes])
+
+
+def _scale_ups(report: PeriodReport) -> Iterator[Block]:
+    yield Heading("Failed scale-ups")
+    if report.failed_scale_ups:
+        rows = [
+            (time_in(report, line.at), line.cluster, plan(line.plan), sections.outcome_of(line), line.summary)
+            for line in reversed(report.failed_scale_ups)
+        ]
+        columns = [Column("UTC", "time"), *map(Column, ("Cluster", "Plan", "Outcome", "What happened"))]
+        yield from table(report, columns, rows)
+    else:
+        yield Paragraph("None was seen.")
+    yield Heading("Over-provisioning")
+    if report.overshoots:
+        yield from sections.overshoot_table(report)
+    elif report.totals.excess_nodes is not None:
+        yield Paragraph("None was seen.")
+    if unjudged := report.totals.unjudged_scale_ups:
+        yield Paragraph(
+            f"The need behind {count(unjudged, 'scale-up')} is unknown, and so is any excess.", style="note"
+        )
+
+
+def _idle(report: PeriodReport) -> Iterator[Block]:
+    yield Heading("Idle capacity, by what kept the nodes")
+    if not report.idle:
+        yield Paragraph("None was seen.")
+        return
+    rows = [
+        (
+            entry.cause.label,
+            *map(amount, (entry.node_hours, entry.gib_hours)),
+            money(entry.cost, report.currency),
+            amount(entry.core_hours),
+        )
+        for entry in report.idle
+    ]
+    columns = [Column("Reason"), *numbers("Node-hours", "Idle GiB-hours", "Cost", "Idle core-hours")]
+    yield from table(report, columns, rows, [entry.core_hours for entry in report.idle])
+
+
+def _groups(report: PeriodReport) -> Iterator[Block]:
+    if report.groups:
+        rows = [
+            (
+                group.cluster,
+                group.name,
+                group.instance_type or UNKNOWN,
+                whole(group.peak),
+                whole(group.max),
+                amount(group.hours_at_max),
+            )
+            for group in report.groups
+        ]
+        columns = [*map(Column, ("Cluster", "Group", "Instance type")), *numbers("Peak", "Maximum", "Hours at maximum")]
+        yield Heading("Node groups")
+        yield from table(report, columns, rows)
+
+
+def _zones(report: PeriodReport) -> Iterator[Block]:
+    if report.zones:
+        rows = [
+            (zone.cluster, zone.name, amount(zone.mean_nodes), whole(zone.peak_nodes), percent(zone.share))
+            for zone in report.zones
+        ]
+        columns = [Column("Cluster"), Column("Zone"), *numbers("Mean nodes", "Peak nodes", "Share")]
+        yield Heading("Zone balance")
+        yield from table(report, columns, rows, [zone.share for zone in report.zones])

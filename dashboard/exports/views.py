@@ -1,0 +1,72 @@
+"""The Reports page, and the downloads that it, the other pages and scheduled summaries link to."""
+
+from importlib.util import find_spec
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.exports.formats import respond
+from dashboard.views.base import whole_number
+from decisions.cluster.errors import InputError
+from decisions.models import Price, ReportSchedule
+from decisions.queries.clusters import all_clusters, cluster_named
+from decisions.queries.times import When, parse_when
+from decisions.reports.order import Order, fill
+from decisions.reports.prices import Till
+from decisions.reports.schedules import next_end
+
+_EXAMPLE = "reports:\n  - name: weekly\n    every: week\n    channel: YOUR-CHANNEL"
+_FORMATS = {"pdf": "PDF", "html": "HTML", "md": "Markdown", "csv": "CSV", "json": "JSON"}
+
+
+def base_url(request: HttpRequest) -> str:
+    return settings.BASE_URL or request.build_absolute_uri("/").rstrip("/")
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    return _form(request)
+
+
+@require_safe
+def download(request: HttpRequest, kind: str, extension: str) -> HttpResponseBase:
+    """HTML opens in the browser, unless `save` is given."""
+    try:
+        filled = fill(kind, _order(request), Till.stored())
+        return respond(filled, extension, base_url(request), attach=extension != "html" or "save" in request.GET)
+    except InputError as error:
+        return _form(request, str(error))
+
+
+def _form(request: HttpRequest, error: str = "") -> HttpResponse:
+    context = {
+        "cluster": cluster_named(request.GET.get("cluster", "")),
+        "clusters": all_clusters().values_list("name", flat=True),
+        "formats": {name: label for name, label in _FORMATS.items() if name != "pdf" or find_spec("weasyprint")},
+        "schedules": [(row, next_end(row.every, row.timezone, row.sent_until)) for row in ReportSchedule.objects.all()],
+        "example": _EXAMPLE,
+        "prices": Price.objects.count(),
+        "error": error,
+    }
+    return render(request, "reports/index.html", context, status=400 if error else 200)
+
+
+def _order(request: HttpRequest) -> Order:
+    return Order(
+        cluster=request.GET.get("cluster", "").strip() or None,
+        since=_when(request, "since"),
+        until=_when(request, "until"),
+        workload=request.GET.get("workload", "").strip() or None,
+        decision=whole_number(request, "decision"),
+        scale_up=whole_number(request, "scale_up"),
+    )
+
+
+def _when(request: HttpRequest, name: str) -> When | None:
+    text = request.GET.get(name, "").strip()
+    try:
+        return parse_when(text) if text else None
+    except InputError as error:
+        raise InputError(f"{name.capitalize()}: {error}") from None

@@ -1,0 +1,230 @@
+"""What a report holds. Encoded as they stand, `IncidentReport` and `PeriodReport` are its JSON.
+
+Unknown is None, never 0. Hours and minutes count only the time in which Whyscale was collecting, unless stated.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from decisions.diagnosis.analysis import GroupFit
+from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.verdict import Evidence, Fix, Record
+
+
+class TimeRange(Record, frozen=True, kw_only=True):
+    start: datetime
+    end: datetime
+
+
+class Step(TimeRange, frozen=True, kw_only=True):
+    """Part of a line on a chart. Where many were merged it holds their peak, and unseen time has none."""
+
+    value: int
+
+
+class Observation(Record, frozen=True, kw_only=True):
+    """How much of the range was seen."""
+
+    cluster: str
+    observed_seconds: float
+    gaps: tuple[TimeRange, ...]
+    """When nothing was collected."""
+    missing: tuple[str, ...]
+    """Evidence that was missing at some time, and how to get it."""
+
+
+class Waits(Record, frozen=True, kw_only=True):
+    """From pending to scheduled, by the pods' own times. A pod that came and went between collections is not seen."""
+
+    scheduled: int
+    median_seconds: float | None
+    p95_seconds: float | None
+    """By nearest rank."""
+    longest_seconds: float | None
+    """Of any pod, even one that got no node, as far as it is known to have waited."""
+    gone: int
+    """Pods that left without being seen on a node."""
+    still_pending: int
+    """Pods that were pending at the end, or when last seen."""
+
+
+class CauseTotal(Record, frozen=True, kw_only=True):
+    cause: Cause
+    needs_person: bool
+    workloads: int
+    pod_minutes: float
+
+
+class ScaleUpLine(Record, frozen=True, kw_only=True):
+    cluster: str
+    id: int
+    at: datetime
+    plan: dict[str, int]
+    requested: int
+    rerun: int | None
+    needed: int | None
+    outcome: str
+    finished_at: datetime | None
+    summary: str
+
+
+class Overshoot(Record, frozen=True, kw_only=True):
+    """A burst of scale-ups that asked for far more nodes than its pods needed."""
+
+    cluster: str
+    scale_up: int
+    """The id of its first scale-up."""
+    at: datetime
+    workloads: tuple[str, ...]
+    requested: int
+    needed: int
+    node_hours: float | None
+    """Of the nodes beyond the need, within the report's range. None if they were never seen."""
+    cost: float | None
+    until: datetime | None
+    """When the count stopped. None if the nodes were still there when last seen."""
+
+
+class IdleCapacity(Record, frozen=True, kw_only=True):
+    cause: Cause
+    node_hours: float
+    core_hours: float | None
+    gib_hours: float | None
+    cost: float | None
+    """Each node's price, times the smaller of its idle shares of CPU and memory."""
+
+
+class GroupUse(Record, frozen=True, kw_only=True):
+    cluster: str
+    id: int
+    name: str
+    instance_type: str | None
+    peak: int | None
+    """The highest target or, where that is unknown, count of nodes."""
+    max: int | None
+    """The last known."""
+    hours_at_max: float | None
+
+
+class ZoneUse(Record, frozen=True, kw_only=True):
+    cluster: str
+    name: str
+    mean_nodes: float | None
+    peak_nodes: int
+    share: float | None
+    """Of the cluster's node-hours, from 0 to 1."""
+
+
+class Totals(Record, frozen=True, kw_only=True):
+    """All but `observed_share` are None when nothing was observed."""
+
+    observed_share: float
+    """From 0 to 1. For the fleet, the mean of its clusters'."""
+    waits: Waits | None = None
+    pod_minutes: float | None = None
+    stuck_pod_minutes: float | None = None
+    """The part whose cause needed a person."""
+    unseen_pod_minutes: float | None = None
+    """More that the pods' own times show during gaps. No cause is known for them."""
+    scale_ups: int | None = None
+    failed_scale_ups: int | None = None
+    unjudged_scale_ups: int | None = None
+    """Those whose need is unknown, so that they may have over-provisioned."""
+    excess_nodes: int | None = None
+    excess_node_hours: float | None = None
+    excess_cost: float | None = None
+    idle_core_hours: float | None = None
+    idle_cost: float | None = None
+    zone_imbalance_hours: float | None = None
+
+
+class ClusterTotals(Record, frozen=True, kw_only=True):
+    cluster: str
+    totals: Totals
+
+
+class Report(Record, frozen=True, kw_only=True):
+    schema: int = 1
+    title: str
+    cluster: str | None
+    """None for the fleet."""
+    since: datetime
+    until: datetime
+    summary: tuple[str, ...] = ()
+    totals: Totals
+    observations: tuple[Observation, ...]
+    pending: tuple[Step, ...]
+    """Pending pods over time."""
+    overshoots: tuple[Overshoot, ...]
+    currency: str | None
+    """None when no prices are set."""
+    unpriced: tuple[str, ...]
+    """Instance types that the costs leave out."""
+
+
+class PeriodReport(Report, frozen=True, kw_only=True):
+    kind: Literal["period"] = "period"
+    previous: Totals
+    """For the period of the same length that ends at `since`."""
+    comparable: bool
+    """False when too little of either period was observed for a change to mean anything."""
+    clusters: tuple[ClusterTotals, ...]
+    causes: tuple[CauseTotal, ...]
+    failed_scale_ups: tuple[ScaleUpLine, ...]
+    idle: tuple[IdleCapacity, ...]
+    groups: tuple[GroupUse, ...]
+    zones: tuple[ZoneUse, ...]
+
+
+class Explanation(Record, frozen=True, kw_only=True):
+    """One root cause, in the words of the decision or finding that weighed most."""
+
+    cause: Cause
+    certainty: Certainty
+    subject: str
+    needs_person: bool
+    summary: str
+    workloads: tuple[str, ...] = ()
+    """As `namespace/name`; none for a finding."""
+    start: datetime
+    end: datetime | None
+    """None if it held at the report's end."""
+    pod_minutes: float | None = None
+    said: str | None = None
+    rerun: str | None = None
+    groups: tuple[GroupFit, ...] = ()
+    evidence: tuple[Evidence, ...]
+    fixes: tuple[Fix, ...]
+    page: str
+
+
+class Happening(Record, frozen=True, kw_only=True):
+    at: datetime
+    kind: Literal["pending", "verdict", "ended", "finding", "scale-up", "scale-down", "change", "autoscaler", "gap"]
+    text: str
+
+
+class GroupTrack(Record, frozen=True, kw_only=True):
+    name: str
+    target: tuple[Step, ...]
+    ready: tuple[Step, ...]
+    max: tuple[Step, ...]
+
+
+class IncidentReport(Report, frozen=True, kw_only=True):
+    kind: Literal["incident"] = "incident"
+    workloads: tuple[str, ...]
+    """Those that had pending pods, as `namespace/name`."""
+    autoscaler_version: str | None
+    causes: tuple[Explanation, ...]
+    """The weightiest first."""
+    causes_left_out: int
+    timeline: tuple[Happening, ...]
+    timeline_left_out: int
+    changes_before: tuple[Happening, ...]
+    changes_since: datetime
+    """From when changes were looked for."""
+    changes_observed_seconds: float
+    """How much of that time was observed."""
+    scale_ups: tuple[ScaleUpLine, ...]
+    groups: tuple[GroupTrack, ...]

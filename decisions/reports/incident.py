@@ -1,0 +1,162 @@
+"""What happened in one incident, why, and what it cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from decisions import links
+from decisions.diagnosis.causes import Cause
+from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup
+from decisions.reports import timeline
+from decisions.reports.excess import scale_up_lines
+from decisions.reports.figures import Explanation, GroupTrack, IncidentReport, ScaleUpLine, Step
+from decisions.reports.pending import pending_steps
+from decisions.reports.prices import Till
+from decisions.reports.scope import Scope
+from decisions.reports.summary import incident_summary
+from decisions.reports.totals import Measures, measure, totals_of
+from decisions.reports.window import Window, thinned
+
+LOOK_BACK = timedelta(days=1)
+_MOST_CAUSES, _MOST_GROUPS = 20, 6
+_ABOUT_SCALE_UPS = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP)
+
+
+def incident_report(scope: Scope, till: Till) -> IncidentReport:
+    cluster, since, until = scope.cluster, scope.since, scope.until
+    window = Window(cluster, since, until)
+    measures = measure(window, till, scope.decisions, scope.scale_ups)
+    chosen = cluster.decisions.all() if scope.decisions is None else scope.decisions
+    decisions = list(chosen.overlapping(since, until).order_by("start", "pk"))  # type: ignore[attr-defined]
+    scale_ups = scale_up_lines(window, measures.scale_ups)
+    groups = _groups(scope, decisions, scale_ups)
+    findings = _findings(scope, decisions, groups)
+    causes, causes_left_out = _causes(measures, decisions, findings)
+    happenings, left_out = timeline.of_incident(
+        window, decisions, findings, scale_ups, None if scope.decisions is None else groups
+    )
+    states = cluster.autoscaler_states.overlapping(since, until).exclude(version=None).order_by("start")
+    report = IncidentReport(
+        title=f"Incident report: {scope.about}",
+        cluster=cluster.name,
+        since=since,
+        until=until,
+        totals=totals_of([measures], till),
+        observations=(window.observation(),),
+        workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in decisions)),
+        autoscaler_version=states.values_list("version", flat=True).first(),
+        pending=thinned(pending_steps(window, measures.pending), since, until),
+        causes=causes,
+        causes_left_out=causes_left_out,
+        timeline=happenings,
+        timeline_left_out=left_out,
+        changes_before=tuple(timeline.changes(cluster.changes.filter(at__gte=since - LOOK_BACK, at__lt=since))),
+        changes_since=since - LOOK_BACK,
+        changes_observed_seconds=Window(cluster, since - LOOK_BACK, since).observed_seconds,
+        scale_ups=scale_ups,
+        overshoots=measures.overshoots,
+        groups=tuple(_tracks(window, groups[:_MOST_GROUPS])),
+        currency=till.currency,
+        unpriced=tuple(sorted(till.unpriced)),
+    )
+    return replace(report, summary=tuple(incident_summary(report)))
+
+
+def _groups(scope: Scope, decisions: Sequence[Decision], scale_ups: Sequence[ScaleUpLine]) -> list[NodeGroup]:
+    """Those that grew or were nearest to a pod, the most involved first."""
+    added: Counter[str] = Counter()
+    for line in scale_ups:
+        added.update(line.plan)
+    nearest = Counter(row.group_id for row in decisions)
+    involved = [group for group in scope.cluster.groups.defer("detail") if group.name in added or group.pk in nearest]
+    return sorted(involved, key=lambda group: (-added[group.name], -nearest[group.pk]))
+
+
+def _findings(scope: Scope, decisions: Sequence[Decision], groups: Sequence[NodeGroup]) -> list[FindingRecord]:
+    findings = scope.cluster.findings.overlapping(scope.since, scope.until).order_by("start", "pk")
+    told = {(row.cause, row.subject) for row in decisions}
+    subjects = {name for group in groups for name in (group.name, *group.aliases)}
+    subjects.update(row.subject for row in decisions)
+    subjects.update(f"{row.namespace}/{row.name}" for row in decisions)
+    for burst, workloads in scope.scale_ups.values_list("burst", "workloads") if scope.decisions is not None else ():
+        subjects.update((burst, *workloads))
+    return [
+        row
+        for row in findings
+        if (row.cause, row.subject) not in told and (scope.decisions is None or row.subject in subjects)
+    ]
+
+
+def _causes(
+    measures: Measures, decisions: Sequence[Decision], findings: Sequence[FindingRecord]
+) -> tuple[tuple[Explanation, ...], int]:
+    window = measures.window
+    minutes: dict[int, float] = defaultdict(float)
+    for count in measures.pending.counts:
+        minutes[count.decision] += count.minutes
+    by_root: dict[tuple[str, ...], list[Decision]] = defaultdict(list)
+    for row in decisions:
+        own = () if row.subject or not row.needs_person else (row.namespace, row.name)
+        by_root[row.cause, row.subject if row.needs_person else "", *own].append(row)
+    ranked = sorted(by_root.values(), key=lambda rows: -sum(minutes[row.pk] for row in rows))
+    ranked.sort(key=lambda rows: not rows[0].needs_person)
+    latest = {(row.cause, row.subject): row.pk for row in findings}
+    shown = ranked[:_MOST_CAUSES]
+    speakers = [max(rows, key=lambda row: (minutes[row.pk], row.start)).pk for rows in shown]
+    detailed = Decision.objects.with_detail().in_bulk(speakers)
+    explained = [
+        _of_decisions(window, rows, detailed[speaker], sum(minutes[row.pk] for row in rows))
+        for rows, speaker in zip(shown, speakers, strict=True)
+    ]
+    found = FindingRecord.objects.with_detail().filter(pk__in=list(latest.values())[:_MOST_CAUSES]).order_by("pk")
+    explained += (_of_finding(window, row) for row in found)
+    explained.sort(key=lambda cause: (not cause.needs_person, not cause.workloads, cause.cause not in _ABOUT_SCALE_UPS))
+    return tuple(explained), len(ranked) + len(latest) - len(explained)
+
+
+def _of_decisions(window: Window, rows: Sequence[Decision], speaker: Decision, minutes: float) -> Explanation:
+    verdict, ends = speaker.workload, [row.end for row in rows if row.end and row.end <= window.until]
+    return Explanation(
+        **_words(verdict),
+        needs_person=speaker.needs_person,
+        workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in (speaker, *rows))),
+        start=rows[0].start,
+        end=max(ends) if len(ends) == len(rows) else None,
+        pod_minutes=minutes,
+        said=verdict.said,
+        rerun=verdict.rerun,
+        groups=verdict.groups,
+        page=links.decision(window.cluster.name, speaker.pk),
+    )
+
+
+def _of_finding(window: Window, row: FindingRecord) -> Explanation:
+    return Explanation(
+        **_words(row.finding),
+        needs_person=True,
+        start=row.start,
+        end=row.end if row.end and row.end <= window.until else None,
+        page=links.finding(window.cluster.name, row.pk),
+    )
+
+
+def _words(verdict: object) -> dict[str, Any]:
+    return {name: getattr(verdict, name) for name in ("cause", "certainty", "subject", "summary", "evidence", "fixes")}
+
+
+def _tracks(window: Window, groups: Sequence[NodeGroup]) -> Iterator[GroupTrack]:
+    sizes = defaultdict(list)
+    for size in GroupSize.objects.filter(group__in=groups).overlapping(window.since, window.until).order_by("start"):
+        sizes[size.group_id].append(size)
+
+    def line(group: NodeGroup, column: str) -> tuple[Step, ...]:
+        values = ((size.start, size.end, getattr(size, column)) for size in sizes[group.pk])
+        return thinned(window.steps(row for row in values if row[2] is not None), window.since, window.until)
+
+    for group in groups:
+        yield GroupTrack(
+            name=group.name, target=line(group, "target"), ready=line(group, "ready"), max=line(group, "max")
+        )

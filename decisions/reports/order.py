@@ -1,0 +1,123 @@
+"""A request for a report, as the command, the page and the API all take it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Max
+from django.utils import timezone
+
+from decisions.cluster.errors import InputError
+from decisions.models import Cluster
+from decisions.queries.base import now_of
+from decisions.queries.clusters import cluster_named, whole_history
+from decisions.queries.times import When, resolve
+from decisions.reports import scope
+from decisions.reports.figures import IncidentReport, PeriodReport
+from decisions.reports.incident import incident_report
+from decisions.reports.period import period_report
+from decisions.reports.prices import Till
+from decisions.reports.words import moment
+
+LONGEST = timedelta(days=400)
+_USUAL_PERIOD, _USUAL_INCIDENT = timedelta(days=7), timedelta(hours=6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    cluster: str | None = None
+    since: When | None = None
+    until: When | None = None
+    workload: str | None = None
+    decision: int | None = None
+    scale_up: int | None = None
+
+    @property
+    def subjects(self) -> int:
+        return sum(subject is not None for subject in (self.workload, self.decision, self.scale_up))
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A report, and the records behind it."""
+
+    report: IncidentReport | PeriodReport
+    scopes: list[scope.Scope]
+
+
+def fill(kind: str, order: Order, till: Till) -> Filled:
+    if any(pk is not None and not 0 < pk < 2**63 for pk in (order.decision, order.scale_up)):
+        raise InputError("A decision's or scale-up's id is the number in its page's address.")
+    return _period(order, till) if kind == "period" else _incident(order, till)
+
+
+def _period(order: Order, till: Till) -> Filled:
+    if order.subjects:
+        raise InputError(
+            "A period report is about a cluster or the fleet. For a workload or scale-up, ask for an incident report."
+        )
+    cluster = _cluster(order.cluster) if order.cluster else None
+    since, until = _range(order, cluster, _USUAL_PERIOD)
+    report = period_report(cluster, since, until, till)
+    clusters = Cluster.objects.filter(name__in=[observation.cluster for observation in report.observations])
+    return Filled(report, [scope.time_range(each, since, until) for each in clusters])
+
+
+def _incident(order: Order, till: Till) -> Filled:
+    about = _scope(order)
+    return Filled(incident_report(about, till), [about])
+
+
+def _scope(order: Order) -> scope.Scope:
+    if not order.cluster:
+        raise InputError("An incident report needs a cluster.")
+    if order.subjects > 1:
+        raise InputError("Give only one of a workload, a decision and a scale-up.")
+    cluster = _cluster(order.cluster)
+    if order.workload is not None and order.since is None:
+        return scope.latest_of_workload(cluster, order.workload, _until(order, now_of(cluster)))
+    if order.workload is not None:
+        return scope.workload(cluster, order.workload, *_range(order, cluster, _USUAL_INCIDENT))
+    if order.subjects and (order.since is not None or order.until is not None):
+        raise InputError("A decision or a scale-up has its own time range. Leave out since and until.")
+    if order.decision is not None:
+        return scope.decision(cluster, order.decision)
+    if order.scale_up is not None:
+        return scope.scale_up(cluster, order.scale_up)
+    return scope.time_range(cluster, *_range(order, cluster, _USUAL_INCIDENT))
+
+
+def _cluster(name: str) -> Cluster:
+    if cluster := cluster_named(name):
+        return cluster
+    names = ", ".join(Cluster.objects.values_list("name", flat=True)[:10])
+    raise InputError(
+        f"There is no cluster named {name[:100]!r}. " + (f"Some are: {names}." if names else "None is stored.")
+    )
+
+
+def _until(order: Order, now: datetime) -> datetime:
+    return now if order.until is None else min(resolve(order.until, now), now)
+
+
+def _range(order: Order, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
+    now = now_of(cluster) if cluster else _now_of_fleet()
+    until = _until(order, now)
+    if order.since is None:
+        first = whole_history(cluster).start if cluster and not cluster.is_live else None
+        return (first if first and first <= until else until - usual), until
+    since = resolve(order.since, now)
+    if since > now:
+        raise InputError(f"The range starts after the history ends, at {moment(now)} UTC.")
+    if since >= until and until < now:
+        raise InputError("The range must start before it ends.")
+    if until - since > LONGEST:
+        raise InputError(f"A report covers at most {LONGEST.days} days.")
+    return since, until
+
+
+def _now_of_fleet() -> datetime:
+    """With imported clusters alone, the end of their history."""
+    if Cluster.objects.filter(kind=Cluster.Kind.LIVE).exists():
+        return timezone.now()
+    last: datetime | None = Cluster.objects.aggregate(last=Max("observed_at"))["last"]
+    return last or timezone.now()

@@ -1,0 +1,105 @@
+"""How a cluster or the fleet did over a period, beside the period before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from decisions.diagnosis.causes import Cause
+from decisions.models import Cluster
+from decisions.reports.capacity import group_use, zone_use
+from decisions.reports.excess import FAILED, scale_up_lines
+from decisions.reports.figures import ClusterTotals, IdleCapacity, PeriodReport, Step
+from decisions.reports.pending import pending_steps, together
+from decisions.reports.prices import Till
+from decisions.reports.summary import period_summary
+from decisions.reports.totals import Measures, measure_all, totals_of
+from decisions.reports.window import Window, known_sum, summed, thinned
+
+COMPARABLE_SHARE = 0.9
+
+
+def period_report(cluster: Cluster | None, since: datetime, until: datetime, till: Till) -> PeriodReport:
+    earlier = since - (until - since)
+    clusters = [cluster] if cluster else _fleet(since, until)
+    parts = [measure_all(Window(each, since, until), till) for each in clusters]
+    # With a till of its own, so that what it cannot price is not laid to this period.
+    former_till = Till(till.hourly)
+    former = [measure_all(Window(each, earlier, since), former_till) for each in clusters]
+    totals, previous = totals_of(parts, till), totals_of(former, former_till)
+    seen = [part for part in parts if part.window.observed]
+    groups = [group for part in seen for group in group_use(part.window)]
+    report = PeriodReport(
+        title=f"Period report: {cluster.name if cluster else 'all clusters'}",
+        cluster=cluster and cluster.name,
+        since=since,
+        until=until,
+        totals=totals,
+        previous=previous,
+        comparable=bool(parts) and all(part.window.observed_share >= COMPARABLE_SHARE for part in (*parts, *former)),
+        observations=tuple(part.window.observation() for part in parts),
+        clusters=tuple(
+            ClusterTotals(cluster=part.window.cluster.name, totals=totals_of([part], till)) for part in parts
+        ),
+        pending=_pending(seen, since, until),
+        causes=together([part.pending for part in seen]).causes(),
+        failed_scale_ups=tuple(
+            line for part in seen for line in scale_up_lines(part.window, part.scale_ups.filter(outcome__in=FAILED))
+        ),
+        overshoots=tuple(burst for part in seen for burst in part.overshoots),
+        idle=_idle(seen),
+        groups=tuple(sorted(groups, key=lambda group: (-(group.hours_at_max or 0), -(group.peak or 0)))),
+        zones=tuple(zone for part in seen for zone in zone_use(part.window)),
+        currency=till.currency,
+        unpriced=tuple(sorted(till.unpriced)),
+    )
+    return replace(report, summary=tuple(period_summary(report)))
+
+
+def _fleet(since: datetime, until: datetime) -> list[Cluster]:
+    """Those that were watched then. One that should have been, but has no data, is there as a gap."""
+    return [
+        cluster
+        for cluster in Cluster.objects.all()
+        if (cluster.is_live and cluster.watched and cluster.created_at <= until)
+        or (
+            cluster.first_observed_at
+            and cluster.observed_at
+            and cluster.first_observed_at <= until
+            and cluster.observed_at >= since
+        )
+    ]
+
+
+def _pending(parts: Sequence[Measures], since: datetime, until: datetime) -> tuple[Step, ...]:
+    """Of the clusters that were observed at each time."""
+    steps = [step for part in parts for step in pending_steps(part.window, part.pending)]
+    if len(parts) == 1:
+        return thinned(steps, since, until)
+    pods = summed((step.start, step.end, step.value) for step in steps)
+    watching = summed((step.start, step.end, 1) for step in steps)
+    merged = (
+        Step(start=start, end=end, value=value)
+        for (start, end, value), (_, _, clusters) in zip(pods, watching, strict=True)
+        if clusters and end
+    )
+    return thinned(merged, since, until)
+
+
+def _idle(parts: Sequence[Measures]) -> tuple[IdleCapacity, ...]:
+    by_cause: dict[Cause, list[IdleCapacity]] = defaultdict(list)
+    for part in parts:
+        for entry in part.idle or ():
+            by_cause[entry.cause].append(entry)
+    merged = (
+        IdleCapacity(
+            cause=cause,
+            node_hours=sum(entry.node_hours for entry in entries),
+            core_hours=known_sum(entry.core_hours for entry in entries),
+            gib_hours=known_sum(entry.gib_hours for entry in entries),
+            cost=known_sum(entry.cost for entry in entries),
+        )
+        for cause, entries in by_cause.items()
+    )
+    return tuple(sorted(merged, key=lambda entry: (-(entry.core_hours or 0), entry.cause)))

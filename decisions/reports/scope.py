@@ -1,0 +1,135 @@
+"""What an incident report is about: its range, decisions and scale-ups."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from decisions.cluster.errors import InputError
+from decisions.models import Cluster, Decision, ScaleUpEvent
+from decisions.models.text import storable
+from decisions.queries.base import now_of
+from decisions.reports.excess import LONGEST, overshoots
+from decisions.reports.prices import Till
+from decisions.reports.window import Window
+
+_PAUSE = timedelta(minutes=10)
+"""A workload's spells of pending pods that are closer than this are one incident."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    cluster: Cluster
+    about: str
+    since: datetime
+    until: datetime
+    decisions: QuerySet[Decision] | None
+    """None for all."""
+    scale_ups: QuerySet[ScaleUpEvent]
+
+
+def time_range(cluster: Cluster, since: datetime, until: datetime) -> Scope:
+    return Scope(cluster, cluster.name, since, until, None, cluster.scale_ups.all())
+
+
+def workload(cluster: Cluster, name: str, since: datetime, until: datetime) -> Scope:
+    return _of_workload(cluster, *_named(cluster, name), since, until)
+
+
+def latest_of_workload(cluster: Cluster, name: str, until: datetime) -> Scope:
+    name, decisions = _named(cluster, name)
+    latest = decisions.filter(start__lte=until).order_by("-until", "-start").first()
+    if latest is None:
+        raise InputError(f"{name} had no pending pods by that time.")
+    return decision(cluster, latest.pk)
+
+
+def _named(cluster: Cluster, name: str) -> tuple[str, QuerySet[Decision]]:
+    """`name` is `namespace/name`, or a name that only one namespace has."""
+    namespace, _, short = storable(name).strip().rpartition("/")
+    decisions = cluster.decisions.filter(name=short, **{"namespace": namespace} if namespace else {})
+    namespaces = sorted(decisions.values_list("namespace", flat=True).distinct())
+    if not namespaces:
+        raise InputError(f"{cluster.name} has no record of pending pods of {name[:200]!r}. Give it as NAMESPACE/NAME.")
+    if len(namespaces) > 1:
+        raise InputError(f"Several namespaces have a {short}. Name one, such as {namespaces[0]}/{short}.")
+    return f"{namespaces[0]}/{short}", decisions
+
+
+def decision(cluster: Cluster, pk: int) -> Scope:
+    """The workload's whole incident, through every verdict that it had."""
+    row = cluster.decisions.filter(pk=pk).first()
+    if row is None:
+        raise InputError(f"{cluster.name} has no decision {pk}. It may have been pruned.")
+    decisions = cluster.decisions.filter(namespace=row.namespace, name=row.name)
+    since, until = _spell(decisions, row.start, row.start, now_of(cluster))
+    return _of_workload(cluster, f"{row.namespace}/{row.name}", decisions, since, until, to_the_end=True)
+
+
+def scale_up(cluster: Cluster, pk: int) -> Scope:
+    """The whole burst, from its pods' first wait until they had nodes and any excess was gone."""
+    row = cluster.scale_ups.filter(pk=pk).first()
+    if row is None:
+        raise InputError(f"{cluster.name} has no scale-up {pk}. It may have been pruned.")
+    events = cluster.scale_ups.filter(burst=row.burst) if row.burst else cluster.scale_ups.filter(pk=pk)
+    burst = list(events.order_by("at"))
+    names = {name for event in burst for name in event.workloads}
+    decisions = _decisions_of(cluster, names, burst[0].at - _PAUSE, burst[-1].at + _PAUSE)
+    since, until = _spell(decisions, burst[0].at, burst[-1].at, now_of(cluster))
+    about = f"the scale-up of {burst[0].at:%Y-%m-%d %H:%M} UTC in {cluster.name}"
+    return Scope(cluster, about, since, _settled(cluster, events, since, until), decisions, events)
+
+
+def _of_workload(
+    cluster: Cluster,
+    name: str,
+    decisions: QuerySet[Decision],
+    since: datetime,
+    until: datetime,
+    to_the_end: bool = False,
+) -> Scope:
+    near = cluster.scale_ups.filter(at__range=(since - _PAUSE, until)).values_list("pk", "at", "workloads")
+    times = {pk: at for pk, at, workloads in near if name in workloads}
+    events = cluster.scale_ups.filter(pk__in=times)
+    if to_the_end:
+        since = min(since, *times.values(), until)
+        until = _settled(cluster, events, since, until)
+    return Scope(cluster, f"{name} in {cluster.name}", since, until, decisions, events)
+
+
+def _decisions_of(cluster: Cluster, names: Collection[str], since: datetime, until: datetime) -> QuerySet[Decision]:
+    near = cluster.decisions.overlapping(since, until).values_list("pk", "namespace", "name")
+    return cluster.decisions.filter(pk__in=[pk for pk, namespace, name in near if f"{namespace}/{name}" in names])
+
+
+def _spell(decisions: QuerySet[Decision], first: datetime, last: datetime, now: datetime) -> tuple[datetime, datetime]:
+    """Widens a range over every decision that touches it, directly or through others."""
+    rows = decisions.values_list("start", "since", "end")
+    spans = [(min(start, since or start), end or now) for start, since, end in rows]
+    for start, end in _joined([*spans, (first, last)]):
+        if start <= first <= end:
+            break
+    return start, end
+
+
+def _joined(spans: Iterable[tuple[datetime, datetime]]) -> list[tuple[datetime, datetime]]:
+    joined: list[tuple[datetime, datetime]] = []
+    for start, end in sorted(spans):
+        if joined and start - joined[-1][1] <= _PAUSE:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _settled(cluster: Cluster, events: QuerySet[ScaleUpEvent], since: datetime, until: datetime) -> datetime:
+    now = now_of(cluster)
+    horizon = min(now, until + LONGEST)
+    ends = [
+        finished or (horizon if outcome == "in-progress" else until)
+        for finished, outcome in events.values_list("finished_at", "outcome")
+    ]
+    bursts = overshoots(Window(cluster, since, horizon), Till(), events)
+    ends += [burst.until or horizon for burst in bursts if burst.node_hours is not None]
+    return min(now, max([until, *ends]))

@@ -1,0 +1,115 @@
+"""The sentences that open a report, and that a schedule sends."""
+
+from collections.abc import Iterator
+
+from decisions.reports.figures import IncidentReport, PeriodReport, Report, Totals
+from decisions.reports.words import amount, count, duration, money, percent, some
+
+_NOTHING_SEEN = "Whyscale collected nothing in this time, so it cannot say what happened."
+
+
+def incident_summary(report: IncidentReport) -> Iterator[str]:
+    totals, waits = report.totals, report.totals.waits
+    if waits is None:
+        yield _NOTHING_SEEN
+        return
+    if pods := waits.scheduled + waits.gone + waits.still_pending:
+        minutes = (totals.pod_minutes or 0) + (totals.unseen_pod_minutes or 0)
+        of = f" of {some(report.workloads)}" if report.workloads else ""
+        yield f"{count(pods, 'pod')}{of} waited for a node, for {amount(minutes)} pod-minutes in all."
+    else:
+        yield "No pod was seen pending."
+    causes = [cause for cause in report.causes if cause.needs_person]
+    if causes:
+        lead = "Cause" if causes[0].workloads else "Found"
+        lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
+        yield f"{lead} ({causes[0].certainty}): {causes[0].cause.label}. {causes[0].summary}"
+    elif pods:
+        yield "Every wait that was seen was an expected one, which needs no person."
+    if others := list(dict.fromkeys(cause.cause.label for cause in causes[1:])):
+        yield f"Also: {'; '.join(others[:6])}{'; and more' * (len(others) > 6)}."
+    yield from _failures(totals)
+    yield from _excess(report)
+    if pods:
+        fates = {
+            f"got {'a node' if waits.scheduled == 1 else 'nodes'}": waits.scheduled,
+            "left without being seen on a node": waits.gone,
+            f"{'was' if waits.still_pending == 1 else 'were'} still pending when last seen": waits.still_pending,
+        }
+        ending = some([f"{count(number, 'pod')} {fate}" for fate, number in fates.items() if number])
+        yield f"{'Not resolved' if waits.still_pending else 'Outcome'}: {ending}."
+    yield from _unseen(report)
+
+
+def period_summary(report: PeriodReport) -> Iterator[str]:
+    totals, waits = report.totals, report.totals.waits
+    if waits is None:
+        yield _NOTHING_SEEN
+        return
+    yield from _unseen(report)
+    if waits.scheduled:
+        yield (
+            f"{count(waits.scheduled, 'pending pod')} got a node, in a median of {duration(waits.median_seconds)} "
+            f"(p95 {duration(waits.p95_seconds)}{_before(report)})."
+        )
+    if waits.still_pending:
+        verb = "was" if waits.still_pending == 1 else "were"
+        yield f"{count(waits.still_pending, 'pod')} {verb} still pending when last seen."
+    stuck = [cause for cause in report.causes if cause.needs_person]
+    if stuck:
+        yield (
+            f"Pods were stuck for {amount(totals.stuck_pod_minutes)} pod-minutes. "
+            f"The top cause, with {amount(stuck[0].pod_minutes)}: {stuck[0].cause.label}."
+        )
+    else:
+        yield "No pod was seen stuck."
+    yield from _failures(totals)
+    yield from _excess(report)
+    if report.idle and totals.idle_core_hours:
+        cost = f" ({_cost(report, totals.idle_cost)})" if totals.idle_cost else ""
+        yield (
+            f"Nodes that stayed left {amount(totals.idle_core_hours)} core-hours idle{cost}. "
+            f"The top reason, with {amount(report.idle[0].core_hours)}: {report.idle[0].cause.label}."
+        )
+    if full := [group for group in report.groups if group.hours_at_max]:
+        named = [f"{group.name} ({duration((group.hours_at_max or 0) * 3600)})" for group in full]
+        yield f"At {'its' if len(full) == 1 else 'their'} maximum: {some(named)}."
+    if totals.zone_imbalance_hours:
+        yield f"Zones were out of balance for {duration(totals.zone_imbalance_hours * 3600)}."
+
+
+def _before(report: PeriodReport) -> str:
+    waits = report.previous.waits
+    if not (report.comparable and waits and waits.scheduled):
+        return ""
+    return f", against {duration(waits.p95_seconds)} in the period before"
+
+
+def _failures(totals: Totals) -> Iterator[str]:
+    if totals.failed_scale_ups:
+        yield f"{totals.failed_scale_ups:,} of {count(totals.scale_ups or 0, 'scale-up')} failed or timed out."
+
+
+def _excess(report: Report) -> Iterator[str]:
+    if not report.overshoots:
+        return
+    requested, needed = (sum(getattr(burst, name) for burst in report.overshoots) for name in ("requested", "needed"))
+    hours, cost = report.totals.excess_node_hours, report.totals.excess_cost
+    text = f"Over-provisioning asked for {count(requested, 'node')} where {needed:,} would do"
+    if hours is None:
+        yield f"{text}. The extra nodes were not seen running."
+        return
+    text += f": {amount(hours)} excess node-hours{f' ({_cost(report, cost)})' if cost else ''}"
+    lasting = any(burst.node_hours is not None and burst.until is None for burst in report.overshoots)
+    yield f"{text}, and extra nodes were still running when last seen." if lasting else f"{text}."
+
+
+def _cost(report: Report, value: float | None) -> str:
+    return f"{'at least ' * bool(report.unpriced)}{money(value, report.currency)}"
+
+
+def _unseen(report: Report) -> Iterator[str]:
+    blind = [observation.cluster for observation in report.observations if observation.gaps]
+    if blind:
+        where = "" if report.cluster else f", with gaps in {some(blind)}"
+        yield f"Whyscale observed {percent(report.totals.observed_share)} of this time{where}. The rest is unknown."

@@ -1,0 +1,126 @@
+"""An incident as a list of moments."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from django.db.models import QuerySet
+
+from decisions.models import Change, Decision, FindingRecord, NodeGroup, Outcome
+from decisions.reports.figures import Happening, ScaleUpLine
+from decisions.reports.window import Window
+from decisions.reports.words import count, duration, plan, some
+
+_MOST = 200
+_ENDINGS: dict[str, str] = {
+    Outcome.SCHEDULED: "{} had no pending pods left: they got nodes.",
+    Outcome.DELETED: "{} had no pending pods left: they were deleted.",
+    Outcome.UNKNOWN: "{} had no pending pods left; what became of them was not seen.",
+}
+_FINISHES = {"ready": "was ready", "timed-out": "timed out", "failed": "failed"}
+_STATES = {"down": "was down", "failing": "was failing", "halted": "had halted", "running": "was running again"}
+
+
+def of_incident(
+    window: Window,
+    decisions: Sequence[Decision],
+    findings: Sequence[FindingRecord],
+    scale_ups: Sequence[ScaleUpLine],
+    groups: Sequence[NodeGroup] | None,
+) -> tuple[tuple[Happening, ...], int]:
+    """Oldest first, and how many more there were. Routine entries are the first to be left out."""
+    stuck = {(row.namespace, row.name) for row in decisions if row.needs_person}
+    by_weight = (
+        *changes(window.cluster.changes.filter(at__range=(window.since, window.until))),
+        *_autoscaler(window),
+        *_gaps(window),
+        *_verdicts([row for row in decisions if (row.namespace, row.name) in stuck]),
+        *(Happening(at=row.start, kind="finding", text=f"Found: {row.label}, in {row.subject}.") for row in findings),
+        *_scale_ups(scale_ups),
+        *_verdicts([row for row in decisions if (row.namespace, row.name) not in stuck]),
+        *_scale_downs(window, groups),
+    )
+    # What was already under way keeps its own, earlier time.
+    inside = [entry for entry in by_weight if entry.at <= window.until]
+    order = ("change", "autoscaler", "pending", "gap", "scale-up", "verdict", "finding", "ended", "scale-down")
+    kept = sorted(inside[:_MOST], key=lambda entry: (entry.at, order.index(entry.kind)))
+    return tuple(kept), len(inside) - len(kept)
+
+
+def changes(rows: QuerySet[Change]) -> Iterator[Happening]:
+    return (Happening(at=row.at, kind="change", text=row.summary) for row in rows.order_by("at", "pk"))
+
+
+def _verdicts(decisions: Sequence[Decision]) -> Iterator[Happening]:
+    by_workload: dict[str, list[Decision]] = defaultdict(list)
+    for row in decisions:
+        by_workload[f"{row.namespace}/{row.name}"].append(row)
+    for name, rows in by_workload.items():
+        for spell in _spells(rows):
+            first, last = spell[0], max(spell, key=lambda row: (row.until, row.outcome != Outcome.CHANGED))
+            began = min(first.since or first.start, first.start)
+            yield Happening(at=began, kind="pending", text=f"The first pod of {name} became pending.")
+            for row in spell:
+                text = f"{name}, {count(row.peak_pods, 'pod')}{' at most' * (row.peak_pods > 1)}"
+                yield Happening(at=row.start, kind="verdict", text=f"{row.label} ({row.certainty}): {text}.")
+            if last.end and last.outcome in _ENDINGS:
+                yield Happening(at=last.end, kind="ended", text=_ENDINGS[last.outcome].format(name))
+
+
+def _spells(rows: Sequence[Decision]) -> Iterator[list[Decision]]:
+    """Runs of verdicts with no moment between them in which nothing was pending."""
+    spell, until = [rows[0]], rows[0].until
+    for row in rows[1:]:
+        if row.start > until:
+            yield spell
+            spell = []
+        spell.append(row)
+        until = max(until, row.until)
+    yield spell
+
+
+def _scale_ups(lines: Sequence[ScaleUpLine]) -> Iterator[Happening]:
+    for line in lines:
+        text = f"The autoscaler asked for {count(line.requested, 'node')}: {plan(line.plan)}."
+        yield Happening(at=line.at, kind="scale-up", text=text)
+    for line in lines:
+        if (
+            line.finished_at
+            and line.outcome in _FINISHES
+            and (line.outcome != "ready" or line in (lines[0], lines[-1]))
+        ):
+            took = duration((line.finished_at - line.at).total_seconds())
+            text = f"The scale-up of {plan(line.plan)} {_FINISHES[line.outcome]} after {took}."
+            yield Happening(at=line.finished_at, kind="scale-up", text=text)
+
+
+def _scale_downs(window: Window, groups: Sequence[NodeGroup] | None) -> Iterator[Happening]:
+    events = window.cluster.scale_downs.filter(at__range=(window.since, window.until)).order_by("at")
+    by_minute: dict[datetime, list[tuple[datetime, str]]] = defaultdict(list)
+    for at, node in (events if groups is None else events.filter(group__in=groups)).values_list("at", "node"):
+        by_minute[at.replace(second=0, microsecond=0)].append((at, node))
+    for removed in by_minute.values():
+        text = f"The autoscaler removed {count(len(removed), 'node')}: {some([node for _, node in removed])}."
+        yield Happening(at=removed[0][0], kind="scale-down", text=text)
+
+
+def _autoscaler(window: Window) -> Iterator[Happening]:
+    rows = window.cluster.autoscaler_states.overlapping(window.since, window.until).filter(state__in=_STATES)
+    for (_, before), (start, state) in pairwise(
+        [(None, "running"), *rows.order_by("start").values_list("start", "state")]
+    ):
+        if start and state != before:
+            yield Happening(at=start, kind="autoscaler", text=f"The autoscaler {_STATES[state]}.")
+
+
+def _gaps(window: Window) -> Iterator[Happening]:
+    first = window.cluster.first_observed_at
+    for start, end in window.gaps:
+        length = duration((end - start).total_seconds())
+        if end == first:
+            yield Happening(
+                at=end, kind="gap", text=f"Whyscale's records begin. The {length} before were not observed."
+            )
+        else:
+            yield Happening(at=start, kind="gap", text=f"Whyscale collected nothing for {length}.")

@@ -1,0 +1,84 @@
+"""The headline figures, which both kinds of report share."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from decisions.diagnosis.causes import EXPECTED_WAITS
+from decisions.models import Decision, ScaleUpEvent
+from decisions.reports.capacity import idle_capacity, imbalance_hours
+from decisions.reports.excess import FAILED, overshoots
+from decisions.reports.figures import IdleCapacity, Overshoot, Totals
+from decisions.reports.pending import Pending, pending_in, together
+from decisions.reports.prices import Till
+from decisions.reports.window import Window, known_sum
+
+
+@dataclass
+class Measures:
+    """Of one cluster in one range."""
+
+    window: Window
+    pending: Pending
+    scale_ups: QuerySet[ScaleUpEvent]
+    outcomes: Counter[str]
+    unjudged: int
+    overshoots: tuple[Overshoot, ...]
+    idle: Sequence[IdleCapacity] | None = None
+    imbalance_hours: float | None = None
+
+
+def measure(
+    window: Window, till: Till, decisions: QuerySet[Decision] | None, scale_ups: QuerySet[ScaleUpEvent]
+) -> Measures:
+    inside = scale_ups.filter(at__range=(window.since, window.until))
+    rows = list(inside.values_list("outcome", "burst_needed"))
+    return Measures(
+        window,
+        pending_in(window, decisions),
+        inside,
+        Counter(outcome for outcome, _ in rows),
+        sum(needed is None for _, needed in rows),
+        overshoots(window, till, scale_ups),
+    )
+
+
+def measure_all(window: Window, till: Till) -> Measures:
+    # An event at the very end belongs to the next period, if there is one yet.
+    last = window.cluster.observed_at
+    later = {"at": window.until} if last and last > window.until else {}
+    measures = measure(window, till, None, window.cluster.scale_ups.exclude(**later))
+    measures.idle, measures.imbalance_hours = idle_capacity(window, till), imbalance_hours(window)
+    return measures
+
+
+def totals_of(everyone: Sequence[Measures], till: Till) -> Totals:
+    share = sum(part.window.observed_share for part in everyone) / max(1, len(everyone))
+    parts = [part for part in everyone if part.window.observed]
+    if not parts:
+        return Totals(observed_share=0)
+    pending = together([part.pending for part in parts])
+    bursts = [burst for part in parts for burst in part.overshoots]
+    idle = [entry for part in parts for entry in part.idle or ()]
+    has_idle = parts[0].idle is not None
+    scale_ups, unjudged = sum(part.outcomes.total() for part in parts), sum(part.unjudged for part in parts)
+    excess_is_known = bool(bursts) or not unjudged or unjudged < scale_ups
+    new = (burst for burst in bursts if burst.at >= parts[0].window.since)
+    return Totals(
+        observed_share=share,
+        waits=pending.waits(),
+        pod_minutes=sum(count.minutes for count in pending.counts),
+        stuck_pod_minutes=sum(count.minutes for count in pending.counts if count.cause not in EXPECTED_WAITS),
+        unseen_pod_minutes=pending.unseen_minutes,
+        scale_ups=scale_ups,
+        failed_scale_ups=sum(part.outcomes[outcome] for part in parts for outcome in FAILED),
+        unjudged_scale_ups=unjudged,
+        excess_nodes=sum(burst.requested - burst.needed for burst in new) if excess_is_known else None,
+        excess_node_hours=known_sum(burst.node_hours for burst in bursts) if excess_is_known else None,
+        excess_cost=known_sum(burst.cost for burst in bursts) if till.hourly and excess_is_known else None,
+        idle_core_hours=known_sum(entry.core_hours for entry in idle) if has_idle else None,
+        idle_cost=known_sum(entry.cost for entry in idle) if has_idle and till.hourly else None,
+        zone_imbalance_hours=known_sum(part.imbalance_hours for part in parts),
+    )

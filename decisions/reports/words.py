@@ -1,0 +1,60 @@
+"""Figures as words. None reads as unknown."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+UNKNOWN = "unknown"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(value: float | None) -> str:
+    """A small amount is never rounded to nothing."""
+    if value is None:
+        return UNKNOWN
+    if 0 < value < 0.05:
+        return "under 0.1"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}".removesuffix(".0")
+
+
+def money(value: float | None, currency: str | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"under 0.01 {currency}" if 0 < value < 0.005 else f"{value:,.2f} {currency}"
+
+
+def percent(share: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if share is None:
+        return UNKNOWN
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    whole = max(0, int(seconds))
+    parts = ((whole // 86400, "d"), (whole // 3600 % 24, "h"), (whole // 60 % 60, "min"), (whole % 60, "s"))
+    first = next((place for place, (number, _) in enumerate(parts) if number), 3)
+    shown = parts[first : first + (1 if 600 <= whole < 3600 else 2)]
+    return " ".join(f"{number} {unit}" for number, unit in shown if number or not whole)
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    listed = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else list(names)
+    return " and ".join(filter(None, (", ".join(listed[:-1]), *listed[-1:])))
+
+
+def plan(nodes: Mapping[str, int]) -> str:
+    return ", ".join(f"{group} +{added}" for group, added in nodes.items())
+
+
+def moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M:%S}"
+
+
+def between(since: datetime, until: datetime) -> str:
+    end = f"{until:%H:%M:%S}" if since.date() == until.date() else moment(until)
+    return f"{moment(since)} to {end} UTC"
