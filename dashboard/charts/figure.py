@@ -50,12 +50,41 @@ def line(name: str, steps: Sequence[Step], figure: str, colour: str, dash: str =
         "type": "scatter",
         "mode": "lines+markers",
         "name": as_text(name),
+        "legendgroup": as_text(name),
         "x": [on_axis(at) for at, _ in corners],
         "y": [value for _, value in corners],
         "line": {"shape": "hv", "color": colour, "dash": dash, "width": width},
         "marker": {"size": [*dots, 0], "color": colour, "opacity": 1, "line": {"width": 0}},
         "hoverinfo": "none",
     }
+
+
+def area(name: str, shapes: Sequence[Sequence[tuple[float, float]]], colour: str) -> Json:
+    """Closed shapes, since plotly would carry a line's own fill across its breaks."""
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": [on_axis(at) for shape in shapes for at, _ in (*shape, shape[-1])],
+        "y": [value for shape in shapes for value in (*(height for _, height in shape), None)],
+        "line": {"width": 0, "color": colour},
+        "fill": "toself",
+        "fillcolor": colour,
+        "hoverinfo": "skip",
+    }
+
+
+def under(trace: Json, steps: Sequence[Step], figure: str, colour: str) -> Json:
+    """The shading beneath a line, which is hidden along with it."""
+    shapes: list[list[tuple[float, float]]] = []
+    held = None
+    for at, value in _corners(steps, figure):
+        if held is None:
+            shapes.append([])
+        shapes[-1] += [(at, held or 0), (at, value or 0)]
+        held = value
+    shared = {"legendgroup": trace["legendgroup"], "yaxis": trace.get("yaxis", "y"), "showlegend": False}
+    return area("", shapes, colour) | shared
 
 
 def series_line(place: int, name: str, steps: Sequence[Step], figure: str) -> Json:

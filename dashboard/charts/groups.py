@@ -3,7 +3,19 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from dashboard.charts.figure import SERIES, Json, as_text, count_axis, figure, line, on_axis, series_line, stretches
+from dashboard.charts.figure import (
+    SERIES,
+    Json,
+    area,
+    as_text,
+    count_axis,
+    figure,
+    line,
+    on_axis,
+    series_line,
+    stretches,
+    under,
+)
 from decisions import links
 from decisions.models import Change, ScaleDownEvent, ScaleUpShare
 from decisions.queries.base import Span
@@ -26,14 +38,15 @@ def timeline(
     if not (steps or shares or downs):
         return None
     sizes = [
-        line("Ready", steps, "ready", "var(--good)", width=1.5) | {"fill": "tozeroy", "fillcolor": "var(--good-wash)"},
+        line("Ready", steps, "ready", "var(--good)", width=1.5),
         line("Target", steps, "target", "var(--series-1)", width=2.5),
         line("Upcoming", steps, "upcoming", "var(--series-2)", "dashdot", 1.5),
         line("Maximum", steps, "max", "var(--bad)", "dash", 1.5),
         line("Minimum", steps, "min", "var(--muted)", "dot", 1.5),
     ]
     pending = line("Pending pods that fit", steps, "pending", "var(--warn)", width=1.5)
-    pending |= {"yaxis": "y2", "fill": "tozeroy", "fillcolor": "var(--warn-wash)"}
+    pending["yaxis"] = "y2"
+    nodes_axis = count_axis("Nodes", sizes, domain=[0.24, 0.87])
     ups = [
         (share.at, f"Scale-up: +{share.nodes:,} in this group", links.scale_up(cluster, share.event_id))
         for share in shares
@@ -41,8 +54,10 @@ def timeline(
     removals = [(down.at, f"Scale-down: {down.node}", links.scale_down(cluster, down.pk)) for down in downs]
     return figure(
         [
-            _band("Backoff", stretches(steps, "backoff"), "var(--warn-wash)", "/"),
-            _band("Unhealthy", stretches(steps, "unhealthy"), "var(--bad-wash)", "x"),
+            under(sizes[0], steps, "ready", "var(--good-wash)"),
+            under(pending, steps, "pending", "var(--warn-wash)"),
+            _band("Backoff", stretches(steps, "backoff"), nodes_axis["range"][1], "warn", "/"),
+            _band("Unhealthy", stretches(steps, "unhealthy"), nodes_axis["range"][1], "bad", "x"),
             *sizes,
             pending,
             _markers("Scale-up", ups, "triangle-up", "var(--series-1)", 2),
@@ -51,26 +66,17 @@ def timeline(
         ],
         span,
         440,
-        yaxis=count_axis("Nodes", sizes, domain=[0.24, 0.87], overlaying="y4"),
+        yaxis=nodes_axis,
         yaxis2=count_axis("Pods", [pending], domain=[0, 0.17], dtick=None, nticks=3),
         yaxis3={"domain": [0.88, 1], "range": [-0.6, 2.6], "visible": False, "fixedrange": True},
-        yaxis4={"domain": [0.24, 0.87], "range": [0, 1], "visible": False, "fixedrange": True},
     )
 
 
-def _band(name: str, spells: Sequence[tuple[float, float]], colour: str, pattern: str) -> Json:
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": name,
-        "yaxis": "y4",
-        "x": [on_axis(at) for start, end in spells for at in (start, start, end, end, end)],
-        "y": [0, 1, 1, 0, None] * len(spells),
-        "line": {"width": 1, "color": colour},
-        "fill": "toself",
-        "fillpattern": {"shape": pattern, "fgcolor": colour.replace("-wash", ""), "bgcolor": colour, "solidity": 0.06},
-        "hoverinfo": "skip",
-    }
+def _band(name: str, spells: Sequence[tuple[float, float]], top: float, tone: str, pattern: str) -> Json:
+    shapes = [[(start, 0), (start, top), (end, top), (end, 0)] for start, end in spells]
+    wash = f"var(--{tone}-wash)"
+    hatching = {"shape": pattern, "fgcolor": f"var(--{tone})", "bgcolor": wash, "solidity": 0.06}
+    return area(name, shapes, wash) | {"fillpattern": hatching, "line": {"width": 1, "color": wash}}
 
 
 def _markers(name: str, marks: Sequence[Mark], symbol: str, colour: str, lane: int) -> Json:

@@ -1,5 +1,6 @@
 """Filters that put values into words. None always reads as unknown, never as 0."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from django import template
@@ -89,14 +90,20 @@ def prose(text: str) -> str:
     parts = text.split("`")
     if len(parts) % 2 == 0:
         return text
-    pairs = zip(parts[:-1:2], parts[1::2], strict=True)
-    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", pairs), parts[-1])
+    spans = zip(parts[:-1:2], parts[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", spans), parts[-1])
 
 
 @register.filter
 def cause_label(code: str) -> str:
     """A code from a later version of Whyscale stands for itself."""
     return _LABELS.get(code, code)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """In a template, `.items` would find a key of that name first."""
+    return list(mapping.items())
 
 
 @register.filter

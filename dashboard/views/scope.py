@@ -1,7 +1,7 @@
 """The time that a page is about, as its URL gives it."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from django.http import HttpRequest
@@ -12,6 +12,7 @@ from decisions.cluster.errors import InputError
 from decisions.models import Cluster
 from decisions.queries.base import Span, now_of
 from decisions.queries.clusters import whole_history
+from decisions.queries.times import parse_when, resolve
 
 RANGES = {
     "15m": timedelta(minutes=15),
@@ -64,7 +65,7 @@ def read_scope(request: HttpRequest, cluster: Cluster | None) -> Scope:
     if (zone := request.GET.get("tz")) and zone_named(zone) is None:
         raise InputError("tz takes the name of a time zone, such as UTC or Europe/Berlin.")
     now = now_of(cluster) if cluster else timezone.now()
-    at, start, end = (_read_time(request, name) for name in ("at", "from", "to"))
+    at, start, end = (_read_time(request, name, now) for name in ("at", "from", "to"))
     if start and start > (end or at or start):
         raise InputError("The time range starts after it ends.")
     preset = request.GET.get("range") or ("all" if cluster and not cluster.is_live else "6h")
@@ -73,17 +74,10 @@ def read_scope(request: HttpRequest, cluster: Cluster | None) -> Scope:
     return Scope(cluster, now, at if at and at < now else None, start, end, "" if start else preset)
 
 
-def _read_time(request: HttpRequest, name: str) -> datetime | None:
+def _read_time(request: HttpRequest, name: str, now: datetime) -> datetime | None:
     """With no offset, it is in the page's time zone."""
-    text = request.GET.get(name, "").strip().upper()
-    if not text:
-        return None
-    if "T" in text:
-        text = text.replace(" ", "+")  # An offset's plus, typed into the address bar.
+    text = request.GET.get(name, "").strip()
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = None
-    if moment is None or not 1971 <= moment.year <= 3000:
-        raise InputError(f"{name} takes a time such as 2026-11-02T08:00:00Z.")
-    return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)
+        return resolve(parse_when(text, timezone.get_current_timezone()), now) if text else None
+    except InputError as error:
+        raise InputError(f"{name} is not a time. {error}") from None

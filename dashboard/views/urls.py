@@ -3,7 +3,7 @@
 from django.urls import path, register_converter
 from django.urls.converters import IntConverter
 
-from dashboard.views import capacity, groups, overview, verdicts
+from dashboard.views import capacity, groups, overview, paste, verdicts
 from dashboard.views.plotly_script import plotly_script
 
 
@@ -17,6 +17,7 @@ _CLUSTER = "clusters/<name>/"
 urlpatterns = [
     path("", overview.fleet, name="fleet"),
     path("search/", overview.search, name="search"),
+    path("paste/", paste.paste, name="paste"),
     path("scripts/plotly.js", plotly_script, name="plotly"),
     path(_CLUSTER, overview.overview, name="cluster"),
     path(f"{_CLUSTER}decisions/", verdicts.decisions, name="decisions"),
