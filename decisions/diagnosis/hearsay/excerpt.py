@@ -1,0 +1,165 @@
+"""Completes the analysis of a paste."""
+
+from collections.abc import Iterator
+from dataclasses import replace as with_fields
+from typing import cast
+
+from msgspec.structs import asdict, replace
+
+from decisions.autoscaler.installation import Platform
+from decisions.autoscaler.statement import Kind
+from decisions.autoscaler.witness import Witness
+from decisions.cluster.nodes import Node
+from decisions.cluster.state import ClusterState
+from decisions.diagnosis.analysis import Analysis, FilterFailure, Finding, GroupFit, LogLine, PendingPod, Workload
+from decisions.diagnosis.causes import Cause, Section
+from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.health import autoscaler_health, version_skew
+from decisions.diagnosis.hearsay import balance, growth
+from decisions.diagnosis.hearsay.advice import WHOLE_CLUSTER
+from decisions.diagnosis.hearsay.dates import without_dates
+from decisions.diagnosis.hearsay.lore import Lore
+from decisions.diagnosis.hearsay.nodes import node_reports, skipped_nodes_gap, whole_group_reports
+from decisions.diagnosis.hearsay.pods import judge, not_enough
+from decisions.diagnosis.hearsay.stories import Story, untold_stories
+from decisions.diagnosis.hearsay.troubles import GENERAL, all_troubles
+from decisions.diagnosis.verdict import Verdict
+
+_GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NEVER_COMING)
+_NOT_FAULTS = (*GENERAL, Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED)
+_UNNAMED = "a pod that the text does not name"
+_EXCERPT = (
+    f"The text shows only part of the cluster, so nothing was re-run and no fix is verified: run `{WHOLE_CLUSTER}`."
+)
+
+
+def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
+    lore = _lore(frame, witness)
+    autoscaler, health = autoscaler_health(lore.frame, lore.witness)
+    stories = untold_stories(lore)
+    verdicts = [(story, judge(story, lore, health) or not_enough(story, lore)) for story in stories]
+    verdicts = [(story, verdict) for story, verdict in verdicts if _is_worth_telling(story, verdict, lore)]
+    workloads = (*analysis.workloads, *(_workload(story, verdict, lore) for story, verdict in verdicts if story.name))
+    unnamed = [replace(verdict, subject=verdict.subject or _UNNAMED) for story, verdict in verdicts if not story.name]
+    steps = growth.steps_of(lore)
+    told = {workload.cause for workload in workloads} | {verdict.cause for verdict in unnamed}
+    found = [*unnamed, *filter(None, (health, *_findings(steps, stories, told, lore)))]
+    nodes = node_reports(lore) or ([] if verdicts or found else whole_group_reports(lore))
+    named = {node.name for node in nodes}
+    gaps = filter(None, (None if nodes else skipped_nodes_gap(lore), None if analysis.workloads else _EXCERPT))
+    completed = replace(
+        analysis,
+        autoscaler=autoscaler,
+        workloads=workloads,
+        findings=_merged(analysis.findings, found, workloads),
+        scale_ups=analysis.scale_ups or tuple(growth.scale_ups(steps)),
+        nodes=(*nodes, *(node for node in analysis.nodes if node.name not in named)),
+        gaps=tuple(dict.fromkeys((*gaps, *analysis.gaps))),
+    )
+    return completed if frame.dated else cast("Analysis", without_dates(completed))
+
+
+def _lore(frame: Frame, witness: Witness) -> Lore:
+    """The nodes and the autoscaler's pods that are known in part serve here, since nothing is re-run."""
+    fragments, installation = frame.fragments, witness.installation
+    nodes: dict[str, Node] = {}
+    for node in fragments.nodes:
+        before = nodes.get(node.name, node)
+        fuller = node if node.status.allocatable else before
+        nodes[node.name] = replace(fuller, metadata=replace(fuller.metadata, labels=before.labels | node.labels))
+    cluster = ClusterState(
+        [
+            *(replace(node, metadata=replace(node.metadata, name=name or "the node")) for name, node in nodes.items()),
+            *frame.cluster.objects(),
+        ]
+    )
+    pods = installation.pods or tuple(
+        {pod.name: pod for pod in fragments.pods if pod.process and not pod.is_finished}.values()
+    )
+    installation = with_fields(
+        installation,
+        pods=pods,
+        namespace=next((pod.namespace for pod in pods if pod.namespace), installation.namespace),
+        platform=installation.platform or (None if pods else _platform(cluster, frame, witness)),
+    )
+    return Lore(with_fields(frame, cluster=cluster), with_fields(witness, installation=installation))
+
+
+def _platform(cluster: ClusterState, frame: Frame, witness: Witness) -> Platform | None:
+    if any(said.source == "log" for said in witness.fresh):
+        return None
+    selected = (key for pod in (*frame.fragments.pods, *frame.fragments.specs) for key in pod.shape.spec.node_selector)
+    told = " ".join((*cluster.nodes, *witness.named_groups, *selected, *(said.source for said in witness.fresh)))
+    return "gke" if "gke-" in told or "visibility" in told else "aks" if "aks-" in told else None
+
+
+def _is_worth_telling(story: Story, verdict: Verdict, lore: Lore) -> bool:
+    """A pod that the log mentions in passing, or whose node has come, is most likely running by now."""
+    if story.sketches or story.latest(Kind.NOT_TRIGGERED):
+        return True
+    if verdict.cause is Cause.SCALE_UP_IN_PROGRESS:
+        last = lore.witness.about_group(verdict.subject, Kind.SCALE_UP_FINISHED, Kind.PLAN, Kind.FITS_UPCOMING)[-1:]
+        return bool(story.name or story.said) and not (last and last[0].kind is Kind.SCALE_UP_FINISHED)
+    return (
+        verdict.cause is not Cause.UNKNOWN
+        or bool(story.latest(Kind.FAILED_SCHEDULING, Kind.UNSCHEDULABLE))
+        or not story.said
+    )
+
+
+def _workload(story: Story, verdict: Verdict, lore: Lore) -> Workload:
+    refusals = {said.group: said for said in story.of_kind(Kind.REFUSED) if said.group}
+    said = story.latest(Kind.NOT_TRIGGERED, Kind.TRIGGERED)
+    return Workload(
+        **asdict(verdict),
+        namespace=story.namespace,
+        kind=story.kind,
+        name=story.name,
+        pods=tuple(story.pods),
+        pending=tuple(PendingPod(name=name) for name in story.pods),
+        groups=tuple(
+            GroupFit(
+                name=group,
+                fits=False,
+                failures=tuple(
+                    FilterFailure(plugin=refusal.plugin or "", detail=reason.text) for reason in refusal.reasons
+                ),
+                said=refusal.text,
+            )
+            for group, refusal in refusals.items()
+        ),
+        said=said.text if said else None,
+        log=tuple(LogLine(text=record.raw, about=about) for record, about in lore.witness.log_around(story.pods)),
+    )
+
+
+def _findings(steps: list[growth.Step], stories: list[Story], told: set[Cause], lore: Lore) -> Iterator[Verdict | None]:
+    yield from all_troubles(lore)
+    too_many = growth.over_provisioning(steps, stories, lore)
+    yield too_many
+    if not too_many and told.isdisjoint(
+        {Cause.TEMPLATE_TOO_GENEROUS, Cause.NODES_NOT_JOINING, Cause.PROVIDER_ID_MISMATCH}
+    ):
+        yield growth.startup_not_declared(steps, stories, lore) or growth.slow_scale_up(steps) or growth.flapping(lore)
+    yield balance.groups_not_similar(steps, lore) or balance.zone_imbalance(lore)
+    yield balance.mixed_instance_sizes(lore)
+    yield balance.cloud_terminated_node(lore)
+    yield version_skew(lore.frame, lore.witness)
+
+
+def _merged(earlier: tuple[Finding, ...], found: list[Verdict], workloads: tuple[Workload, ...]) -> tuple[Finding, ...]:
+    """Ours replace those of the same cause or subject that knew less, and a general cause gives way to a specific one."""
+    subjects = {verdict.subject for verdict in found if verdict.cause.section is not Section.FINDING}
+    causes = {verdict.cause for verdict in found}
+    kept = [
+        item
+        for item in earlier
+        if item.cause not in causes and (item.cause.section is Section.FINDING or item.subject not in subjects)
+    ]
+    on_pods = {(workload.cause, workload.subject) for workload in workloads}
+    ours = {(verdict.cause, verdict.subject): Finding(**asdict(verdict)) for verdict in reversed(found)}
+    findings = [*kept, *(finding for key, finding in reversed(ours.items()) if key not in on_pods)]
+    explained = any(
+        item.cause.section in _GROUP_SECTIONS and item.cause not in _NOT_FAULTS for item in (*findings, *workloads)
+    )
+    return tuple(item for item in findings if not (explained and item.cause in GENERAL and item.subject == "cluster"))
