@@ -1,9 +1,41 @@
 """The one entry to diagnosis."""
 
+from decisions.diagnosis import hearsay
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Options
+from decisions.diagnosis.groups import report_daemonsets, report_groups, rerun_gaps
+from decisions.diagnosis.health import autoscaler_health, witness_gaps
 from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.pending.review import review_pending
+from decisions.diagnosis.scene import set_scene
+from decisions.diagnosis.standing_findings import standing_findings
+from decisions.diagnosis.staying.review import review_nodes
 
 
 def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, Memory]:
-    return Analysis(at=frame.at), memory
+    """What the frame shows, and the Memory to pass with the next one."""
+    scene = set_scene(frame, memory, options)
+    witness = scene.witness
+    autoscaler, health = autoscaler_health(frame, witness)
+    pending = review_pending(scene, health)
+    staying = review_nodes(scene, health)
+    gaps = (*(gap.text for gap in frame.gaps), *witness_gaps(frame, witness), *rerun_gaps(scene))
+    analysis = Analysis(
+        at=frame.at,
+        autoscaler=autoscaler,
+        workloads=pending.workloads,
+        groups=report_groups(scene, pending),
+        findings=tuple(standing_findings(scene, health, pending.workloads)),
+        nodes=staying.nodes,
+        blockers=staying.blockers,
+        daemonsets=report_daemonsets(scene),
+        gaps=tuple(dict.fromkeys(gaps)),
+        unrecognised=frame.unrecognised,
+    )
+    learnt = Memory(
+        testimony=witness.testimony,
+        last_nodes=scene.world.last_nodes,
+        doubts=pending.doubts,
+        unneeded_since=staying.unneeded_since,
+    )
+    return hearsay.supplement(analysis, frame, witness), learnt

@@ -14,3 +14,5 @@ class Memory(Struct, frozen=True, kw_only=True):
     """By group."""
     doubts: dict[str, datetime] = {}
     """Since when each workload has been in a state that is normal for a moment and a fault if it lasts."""
+    unneeded_since: dict[str, datetime] = {}
+    """By node. Unlike the autoscaler's own timers, these outlast its restarts."""

@@ -1,12 +1,20 @@
 """One frame, seen by both witnesses."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from decisions.autoscaler.witness import Witness, observe
+from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
+from decisions.diagnosis.faults import group_fault
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.verdict import Verdict
+from decisions.estimator.host import Host
+from decisions.estimator.node_groups import NodeGroup
+from decisions.estimator.settle import open_hosts
 from decisions.estimator.template import Template
 from decisions.estimator.world import World, build_world
 
@@ -21,13 +29,26 @@ class Scene:
     memory: Memory
     """As it was before this frame."""
     options: Options
+    faults: Mapping[str, Verdict]
+    """Why a group cannot grow, limits aside. Such a group is `paused` in the world."""
 
     @property
     def cluster(self) -> ClusterState:
         return self.frame.cluster
 
+    @cached_property
+    def sees_all_pods(self) -> bool:
+        """Without the running pods, every node would look empty."""
+        return not self.frame.excerpt and len(self.cluster.unbound_pods) < len(self.cluster.pods)
+
+    @cached_property
+    def open_hosts(self) -> list[Host]:
+        """The nodes whose room pending pods may use."""
+        return [host for host in open_hosts(self.world) if self.sees_all_pods or not host.is_real]
+
     def age(self, moment: datetime | None) -> timedelta | None:
-        return self.frame.at - moment if self.frame.at and moment else None
+        now = self.witness.now
+        return now - moment if now and moment else None
 
     def is_older(self, moment: datetime | None, span: timedelta) -> bool:
         """False when the age is unknown."""
@@ -53,10 +74,22 @@ def set_scene(frame: Frame, memory: Memory, options: Options) -> Scene:
         frame.cluster,
         frame.cloud,
         witness,
-        frame.at,
+        witness.now,
         ages_known=frame.timed,
         last_nodes=memory.last_nodes,
         group_label=options.group_label,
         exact=shown,
     )
-    return Scene(frame, witness, world, memory, options)
+    faults = {
+        group.name: fault
+        for group in world.groups.values()
+        if group.managed is not False and (fault := group_fault(group.name, known_nodes(group, frame), frame, witness))
+    }
+    world = world.with_groups(*(replace(world.groups[name], paused=True) for name in faults))
+    return Scene(frame, witness, world, memory, options, faults)
+
+
+def known_nodes(group: NodeGroup, frame: Frame) -> tuple[Node, ...] | None:
+    """None when the group may have nodes that we do not see, or cannot match to it."""
+    is_known = "Node" in frame.cluster.listed and not frame.excerpt and len(group.nodes) >= group.ready
+    return group.nodes if is_known else None

@@ -47,6 +47,8 @@ class Snapshot:
         self._serial += 1
         twin = host.copy(f"new-node-{self._serial}", own_keys)
         self.add(twin)
+        if self._undo is not None:
+            self._fresh.add(twin)
         return twin
 
     def pool(self, identity: Hashable, keys: Iterable[str], admits: Callable[[Host], bool]) -> Pool:
@@ -60,7 +62,6 @@ class Snapshot:
     def add(self, host: Host) -> None:
         if self._undo is not None:
             self._undo.append((host, None, 1))
-            self._fresh.add(host)
         self._attach(host)
 
     def remove(self, host: Host) -> None:
@@ -71,7 +72,7 @@ class Snapshot:
 
     def place(self, demand: Demand, host: Host, count: int = 1) -> None:
         """Runs no filter. A negative count evicts."""
-        # A host that this fork added goes whole at its end, so its pods need no undoing.
+        # A copy that this fork made goes whole at its end, so its pods need no undoing.
         if self._undo is not None and host not in self._fresh:
             self._undo.append((host, demand, count))
         host.take(demand, count)

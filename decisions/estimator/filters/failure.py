@@ -1,6 +1,6 @@
 """A rejection, as data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -40,6 +40,12 @@ class Failure(NamedTuple):
     subject: Taint | Term | SpreadConstraint | HostPort | NodeSelector | None = None
     requested: int | None = None
     available: int | None = None
+
+    @property
+    def broken_rule(self) -> Hashable:
+        """Equal for two failures of the same rule, whatever the node, and whichever claim is behind it."""
+        is_keyed = self.rule in (Rule.RESOURCE, Rule.SPREAD_KEY, Rule.SPREAD_SKEW)
+        return self.rule, self.key if is_keyed else self.subject
 
 
 Check = Callable[[Host], Sequence[Failure]]

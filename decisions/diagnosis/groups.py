@@ -1,0 +1,84 @@
+"""Node groups and DaemonSets, as an Analysis shows them."""
+
+from collections.abc import Iterator
+
+from decisions.diagnosis.analysis import DaemonSetRequests, Estimate, Group
+from decisions.diagnosis.faults import backoff_of
+from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.pending.review import PendingReview
+from decisions.diagnosis.scene import Scene, known_nodes
+from decisions.estimator.filters.claims import claim_names, claims_were_read
+from decisions.estimator.from_zero import instance_type_of
+from decisions.estimator.node_groups import NodeGroup
+from decisions.estimator.requests import pod_requests
+
+
+def report_groups(scene: Scene, pending: PendingReview) -> tuple[Group, ...]:
+    return tuple(_report(group, scene, pending) for group in scene.world.groups.values())
+
+
+def _report(group: NodeGroup, scene: Scene, pending: PendingReview) -> Group:
+    status, backoff = scene.witness.group_status(group.name), backoff_of(group.name, scene.frame, scene.witness)
+    is_counted = known_nodes(group, scene.frame) is not None
+    from_cloud = instance_type_of(group.asg, scene.frame.cloud) if group.asg else None
+    return Group(
+        name=group.name,
+        aliases=group.aliases,
+        zones=group.zones,
+        ready=group.ready if is_counted else status.ready if status else None,
+        registered=len(group.nodes) if is_counted else status.registered if status else None,
+        upcoming=None if group.target is None else group.upcoming,
+        target=group.target,
+        min=group.min,
+        max=group.max,
+        estimate=pending.estimates.get(group.name, Estimate()),
+        managed=group.managed,
+        blocked=pending.blocked[group.name],
+        backoff=backoff is not None,
+        backoff_until=backoff.until if backoff else None,
+        healthy=status.health == "Healthy" if status and status.health else None,
+        instance_type=(group.template and group.template.node.instance_type) or from_cloud,
+        template=group.template.origin if group.template else None,
+        pending_pods=pending.fitting_pods.get(group.name, 0),
+    )
+
+
+def report_daemonsets(scene: Scene) -> tuple[DaemonSetRequests, ...]:
+    sized = (
+        (entry, pod_requests(entry.spec.template.spec, scene.world.behaviour)) for entry in scene.cluster.daemonsets
+    )
+    return tuple(
+        DaemonSetRequests(
+            name=f"{entry.namespace}/{entry.name}", cpu=requests.get("cpu", 0), memory=requests.get("memory", 0)
+        )
+        for entry, requests in sized
+    )
+
+
+def rerun_gaps(scene: Scene) -> Iterator[str]:
+    """What the re-run lacked. The words stay the same while the gap does, since they identify it."""
+    world, cluster = scene.world, scene.cluster
+    if not cluster.nodes:
+        return
+    if unseen := [group.name for group in world.groups.values() if group.template is None and group.managed]:
+        how = (
+            "Give Whyscale read access to AWS" if world.provider == "aws" else "Add the autoscaler's /snapshotz output"
+        )
+        yield f"No template for {listed(unseen)}, with no node to copy. {how}, or let it watch until one has run."
+    if unmatched := [group.name for group in world.groups.values() if len(group.nodes) < group.ready]:
+        yield (
+            f"The nodes of {listed(unmatched)} could not be told from the others. Name their label with --group-label."
+        )
+    elif not world.groups and not all(node.is_karpenter for node in world.ungrouped):
+        yield "No node has a label that names its group. Name the label that does with --group-label."
+    if any(node.is_karpenter for node in world.ungrouped):
+        yield "Karpenter provides some nodes. Whyscale shows them, but does not read its decisions."
+    if not claims_were_read(cluster) and any(claim_names(pod.shape) for pod in cluster.unbound_pods):
+        yield (
+            "No volume claims were read, so volumes are left out of the re-run. Add `kubectl get pvc,pv,sc -A -o json`."
+        )
+    if cluster.unbound_pods and not scene.sees_all_pods:
+        yield (
+            "The running pods were not read, so DaemonSets and room on nodes are unknown. Add `kubectl get "
+            "pods -A -o json`."
+        )

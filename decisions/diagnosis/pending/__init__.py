@@ -1,0 +1,1 @@
+"""Why each pending pod has no node."""

@@ -1,0 +1,117 @@
+"""The re-run finds a group that fits and can grow, and the autoscaler declines all the same."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from decisions.autoscaler.statement import Skip, Statement
+from decisions.diagnosis import hearsay
+from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.faults.commands import Commands
+from decisions.diagnosis.faults.words import listed, span
+from decisions.diagnosis.group_commands import grow_command
+from decisions.diagnosis.pending.cohort import Cohort
+from decisions.diagnosis.pending.coming import PATIENCE, in_progress
+from decisions.diagnosis.pending.counterfactual import nearest_path, verdict_of
+from decisions.diagnosis.pending.doubts import Doubts
+from decisions.diagnosis.pending.limits import at_cluster_limit, at_maximum, unexplained_pause
+from decisions.diagnosis.remedies.step import Trial, meet
+from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.estimator.node_groups import NodeGroup
+
+
+def declined(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statement, doubts: Doubts) -> Verdict:
+    if verdict := _limit_we_cannot_see(cohort, groups) or _other_sample(cohort, groups, decline):
+        return verdict
+    names = listed([group.name for group in groups])
+    is_about_limits = (
+        bool(decline.reasons)
+        and not any(cohort.word.refusal_on(group.name) for group in groups)
+        and (sum(reason.count or 1 for reason in decline.reasons if reason.skip) >= len(groups))
+    )
+    # A limit that has just been lifted leaves such an event behind, so its age says nothing.
+    lasted = doubts.lasted(cohort, "declined", None if is_about_limits else decline.first_said)
+    is_fresh = lasted < PATIENCE and (is_about_limits or not doubts.is_first_sight(cohort))
+    if is_fresh:
+        summary = f"It fits {names}, which can grow. The autoscaler declined it earlier; this assumes that has changed."
+        return in_progress(summary, Certainty.POSSIBLE, None)
+    if cohort.not_modelled or not any(group.managed for group in groups):
+        return _unexplained(cohort, names)
+    return _disagreement(cohort, groups, f"for {span(lasted)}" if lasted >= PATIENCE else None)
+
+
+def _limit_we_cannot_see(cohort: Cohort, groups: Sequence[NodeGroup]) -> Verdict | None:
+    word, witness = cohort.word, cohort.scene.witness
+    if word.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and witness.status is None:
+        heard = hearsay.pod_verdict(cohort.pods[0], cohort.scene.frame, witness)
+        return heard if heard and heard.cause is not Cause.UNKNOWN else unexplained_pause(cohort, groups)
+    if word.skips(Skip.CLUSTER_LIMIT) and not witness.flags.known:
+        return at_cluster_limit(cohort, groups, ())
+    if word.skips(Skip.MAX_SIZE) and all(group.max is None or group.target is None for group in groups):
+        return at_maximum(cohort, groups, ())
+    return None
+
+
+def _other_sample(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statement) -> Verdict | None:
+    """The autoscaler copies any one node of a group, and may have taken another than the re-run did."""
+    plugins = {reason.plugin for reason in decline.reasons}
+    starts = [meet(cohort.scene, Trial(cohort.shape, group, other)) for group in groups for other in group.variants]
+    path = nearest_path(cohort, [start for start in starts if start.failures and start.failures[0].plugin in plugins])
+    if path is None:
+        return None
+    verdict = verdict_of(path, cohort)
+    note = (
+        f"The nodes of {path.group} differ. It fits a copy of some, but not of {path.start.trial.template.node.name}."
+    )
+    return replace(
+        verdict,
+        certainty=verdict.certainty.at_most(Certainty.LIKELY),
+        summary=f"{verdict.summary} {note}",
+        waiting=Waiting(summary="A later loop may copy another node, and succeed."),
+    )
+
+
+def _unexplained(cohort: Cohort, names: str) -> Verdict:
+    commands = Commands(cohort.scene.frame, cohort.scene.witness)
+    summary = f"The re-run fits it on {names}, yet the autoscaler declines. "
+    if cohort.not_modelled:
+        summary += f"The re-run does not model {listed(list(cohort.not_modelled))}."
+        fix = Fix(summary="Read the autoscaler's reason for each group.", when="check", command=commands.log())
+    else:
+        summary += "Nothing shows that it manages that group."
+        fix = Fix(summary="See which groups it manages.", when="check", command=commands.status())
+    suspects = (
+        () if cohort.not_modelled else (Cause.GROUP_NOT_DISCOVERED, Cause.NO_NODE_GROUPS, Cause.AUTOSCALER_DISAGREES)
+    )
+    return Verdict(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, suspects=suspects, fixes=(fix,))
+
+
+def _disagreement(cohort: Cohort, groups: Sequence[NodeGroup], how_long: str | None) -> Verdict:
+    scene, group = cohort.scene, groups[0]
+    commands = Commands(scene.frame, scene.witness)
+    summary = f"It fits a new node of {listed([group.name for group in groups])}, which can grow, yet the autoscaler "
+    summary += f"has declined it {how_long}." if how_long else "declines it. This assumes that nothing changed since."
+    affinity = cohort.shape.spec.affinity
+    prefers = (shape.spec.affinity.pod_anti_affinity.preferred for shape in scene.cluster.shapes)
+    if any(prefers) or affinity.pod_affinity.preferred:
+        summary += " Preferred affinity rules play no part in a scale-up, so they are not the cause."
+    is_unseen = all(group.template and group.template.origin != "node" for group in groups)
+    return Verdict(
+        cause=Cause.AUTOSCALER_DISAGREES,
+        certainty=Certainty.LIKELY if how_long and not is_unseen else Certainty.POSSIBLE,
+        summary=summary + (" It may still hold an old node of that group as its template." if is_unseen else ""),
+        suspects=(Cause.STALE_TEMPLATE,) if is_unseen else (),
+        fixes=(
+            Fix(summary=f"Add a node to {group.name} by hand.", when="now", command=grow_command(group, 1, scene)),
+            Fix(
+                summary="Restart the autoscaler, which clears its cached templates.",
+                when="now",
+                command=commands.restart(),
+            ),
+            Fix(
+                summary="Upgrade it to the latest patch of the cluster's minor version. If that does not help, report "
+                "the defect upstream with a bundle from `whyscale capture --anonymize`."
+            ),
+        ),
+        waiting=Waiting(helps=False, summary="It decides the same way in every loop."),
+    )

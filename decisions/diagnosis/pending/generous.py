@@ -1,0 +1,86 @@
+"""The pod fits the template that the autoscaler built from the cloud, and not the node that comes."""
+
+from decisions.cluster.quantity import format_amount
+from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.faults.words import counted, evidence_of
+from decisions.diagnosis.group_commands import tag_command, template_tags
+from decisions.diagnosis.pending.cohort import Cohort
+from decisions.diagnosis.pending.verify import as_fix
+from decisions.diagnosis.remedies.labels import spell_labels
+from decisions.diagnosis.remedies.resources import too_little_room
+from decisions.diagnosis.remedies.step import Obstacles, Trial, meet
+from decisions.diagnosis.remedies.taints import untolerated_taint
+from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.estimator.filters.failure import Rule
+from decisions.estimator.host import allocatable_of
+from decisions.estimator.node_groups import NodeGroup
+
+
+def will_not_fit(cohort: Cohort, group: NodeGroup) -> Verdict | None:
+    """For a pod that fits the group's template."""
+    if group.real is None:
+        return None
+    obstacles = meet(cohort.scene, Trial(cohort.shape, group, group.real))
+    is_seen = group.real.origin != "cloud"
+    # Of a node that is only predicted, the size and the taints are all that can be trusted.
+    told = [
+        failure
+        for failure in obstacles.of(Rule.RESOURCE, Rule.TAINT)
+        if is_seen or failure.key in ("cpu", "memory") or failure.rule is Rule.TAINT
+    ]
+    if not told:
+        return None
+    summary = (
+        f"It fits the template that the autoscaler built for {group.name}, but not that group's real nodes: "
+        f"{told[0].detail}. Nodes come for it and stay unused."
+    )
+    return _verdict(
+        cohort, obstacles, summary, Certainty.CONFIRMED if is_seen and cohort.word.triggers else Certainty.LIKELY
+    )
+
+
+def did_not_fit(cohort: Cohort) -> Verdict | None:
+    """For a pod that fits no template now, although it caused a scale-up from zero whose nodes have come."""
+    groups = cohort.scene.world.groups
+    for trigger in cohort.word.triggers:
+        for step in trigger.plan:
+            group = groups.get(step.group)
+            if step.before != 0 or group is None or group.template is None or not group.nodes:
+                continue
+            obstacles = Obstacles(cohort.scene, Trial(cohort.shape, group, group.template), cohort.grid[group.name])
+            if told := obstacles.of(Rule.RESOURCE, Rule.TAINT):
+                summary = (
+                    f"It fitted the template that the autoscaler built for {group.name} at zero, and "
+                    f"{counted(len(group.nodes), 'node')} came. It does not fit the real ones: {told[0].detail}."
+                )
+                return _verdict(cohort, obstacles, summary, Certainty.CONFIRMED)
+    return None
+
+
+def _verdict(cohort: Cohort, obstacles: Obstacles, summary: str, certainty: Certainty) -> Verdict:
+    group, real = obstacles.trial.group, obstacles.trial.template
+    step = too_little_room(obstacles) or untolerated_taint(obstacles)
+    allocatable = allocatable_of(real.node)
+    sizes = {f.key: format_amount(f.key, allocatable.get(f.key, 0)) for f in obstacles.of(Rule.RESOURCE)}
+    taints = {
+        t.key: f"{t.value}:{t.effect}" for t in real.node.spec.taints if any(f.subject == t for f in obstacles.failures)
+    }
+    tags = template_tags("resources", sizes) | template_tags("taint", taints)
+    honest = Fix(
+        summary=f"Stop the useless scale-ups: tag {group.name} with {spell_labels(tags)}. The pod still "
+        "needs a change.",
+        command=tag_command(group, tags, cohort.scene),
+    )
+    seen = Evidence(
+        source="re-run", text=f"On a real node of {group.name}: " + "; ".join(f.detail for f in obstacles.failures)
+    )
+    return Verdict(
+        cause=Cause.TEMPLATE_TOO_GENEROUS,
+        certainty=certainty,
+        subject=group.name,
+        summary=summary,
+        also=(step.cause,) if step else (),
+        evidence=(seen, *evidence_of(*cohort.word.triggers[-1:])),
+        fixes=(*(as_fix(proposal, cohort) for proposal in (step.proposals if step else ())), honest),
+        waiting=Waiting(helps=False, summary="No node of that group can hold it."),
+    )

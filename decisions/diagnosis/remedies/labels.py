@@ -1,0 +1,46 @@
+"""Which node labels a failure is about, and moving a template between zones."""
+
+from collections.abc import Iterable
+
+from decisions.cluster import names
+from decisions.cluster.selectors import NodeSelector
+from decisions.estimator.filters.failure import Failure, Rule
+from decisions.estimator.template import Template
+
+_KEYED = (Rule.SPREAD_KEY, Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
+
+
+def label_keys(failures: Iterable[Failure]) -> set[str]:
+    keys = set()
+    for failure in failures:
+        if isinstance(failure.subject, NodeSelector):
+            terms = failure.subject.node_selector_terms
+            keys.update(requirement.key for term in terms for requirement in term.match_expressions)
+        elif failure.rule in _KEYED:
+            keys.add(failure.key)
+    return keys
+
+
+def zones_named(failures: Iterable[Failure]) -> list[str]:
+    """The zones that the failed selectors and volumes ask for."""
+    selectors = [failure.subject for failure in failures if isinstance(failure.subject, NodeSelector)]
+    return sorted(
+        {
+            zone
+            for selector in selectors
+            for term in selector.node_selector_terms
+            for requirement in term.match_expressions
+            if requirement.key in names.ZONE_KEYS and requirement.operator == "In"
+            for zone in requirement.values
+        }
+    )
+
+
+def in_zone(template: Template, zone: str, also: Iterable[str] = ()) -> Template:
+    """`also` are keys to set even if the template lacks them."""
+    keys = {*template.labels, *also}
+    return template.with_labels({key: zone for key in names.ZONE_KEYS if key in keys})
+
+
+def spell_labels(labels: dict[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in sorted(labels.items()))

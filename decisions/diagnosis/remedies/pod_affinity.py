@@ -1,0 +1,49 @@
+"""No new node would be beside the pods that this one needs."""
+
+from msgspec.structs import replace
+
+from decisions.cluster import names
+from decisions.cluster.podspec import PodAffinity, WeightedTerm
+from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.estimator.filters.failure import Rule
+from decisions.estimator.terms import Term
+
+
+def pod_affinity_unmet(obstacles: Obstacles) -> Step | None:
+    failures, trial = obstacles.of(Rule.AFFINITY), obstacles.trial
+    if not failures or not isinstance(term := failures[0].subject, Term):
+        return None
+    own = trial.spec.affinity.pod_affinity
+    domains = sorted(obstacles.scene.world.snapshot.tallies.selected((term.selection,), term.key).counts)
+    preferred = _with(trial, PodAffinity((), own.preferred + tuple(WeightedTerm(100, entry) for entry in own.required)))
+    proposals = [Proposal("Make that affinity preferred, if the pods can work apart.", preferred)]
+    if not domains:
+        summary = f"It must share a {term.key} with {term.selection}, and no such pod runs on a node with that label."
+        proposals.insert(0, Proposal(f"Start the {term.selection}, or correct the term's selector.", when="now"))
+    elif term.key == names.HOSTNAME:
+        summary = (
+            f"It must share a node with {term.selection}. Their nodes have no room for it, and a new node "
+            "has none of them."
+        )
+        zonal = tuple(
+            replace(entry, topology_key=names.ZONE) if entry.topology_key == term.key else entry
+            for entry in own.required
+        )
+        proposals += [
+            Proposal("Or ask for the same zone instead of the same node.", _with(trial, replace(own, required=zonal))),
+            Proposal(f"Move other pods off {listed(domains)} to make room beside them.", when="now"),
+        ]
+    else:
+        summary = (
+            f"It must share a {term.key} with {term.selection}. They run in {listed(domains)}, where no group "
+            "open to it adds nodes."
+        )
+        beside = trial.in_new_group(trial.template.with_labels({term.key: domains[0]}))
+        proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {domains[0]}.", beside))
+    return Step(Cause.POD_AFFINITY_UNMET, summary, preferred, tuple(proposals))
+
+
+def _with(trial: Trial, affinity: PodAffinity) -> Trial:
+    return trial.with_spec(affinity=replace(trial.spec.affinity, pod_affinity=affinity))

@@ -1,0 +1,83 @@
+"""The template copied something from one node that a new node would not have."""
+
+from shlex import join
+
+from msgspec.structs import replace
+
+from decisions.cluster import names
+from decisions.cluster.nodes import Taint
+from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.group_commands import grow_command
+from decisions.diagnosis.remedies.labels import label_keys, spell_labels
+from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.estimator.filters.failure import Rule
+
+# Set by repair, termination, reboot and start-up agents, and taken off again.
+_PASSING_TAINTS = (
+    *("remediator.kubernetes.azure.com/", "remediator.aks.microsoft.com/", "aws-node-termination-handler/"),
+    *("weave.works/kured", "kured.dev/", "node.kubernetes.io/out-of-service", "node.cluster.x-k8s.io/"),
+)
+_STARTUP_SUFFIXES = ("agent-not-ready", "not-ready")
+
+
+def passing_taint(obstacles: Obstacles) -> Step | None:
+    trial = obstacles.trial
+    if trial.template.origin == "cloud":
+        return None
+    others = [template for template in (trial.group.template, *trial.group.variants) if template]
+    taints = [
+        taint
+        for failure in obstacles.of(Rule.TAINT)
+        if isinstance(taint := failure.subject, Taint)
+        and (_is_passing(taint) or any(taint not in other.node.spec.taints for other in others))
+    ]
+    if not taints and not obstacles.of(Rule.CORDON):
+        return None
+    template = trial.template.with_taints(taint for taint in trial.template.node.spec.taints if taint not in taints)
+    node = template.node
+    clean = trial.with_template(replace(template, node=replace(node, spec=replace(node.spec, unschedulable=False))))
+    what = f"the taint {', '.join(map(str, taints))}" if taints else "a cordon"
+    summary = f"The template of {trial.group.name} copied {what} from {node.name}. A new node would not keep it."
+    return Step(Cause.STALE_TEMPLATE, summary, clean, _taint_proposals(obstacles, clean, taints), in_group=True)
+
+
+def odd_label(obstacles: Obstacles) -> Step | None:
+    trial = obstacles.trial
+    keys = label_keys(obstacles.of(Rule.SELECTOR)) - {*names.ZONE_KEYS, names.HOSTNAME}
+    for other in (trial.group.template, *trial.group.variants) if keys else ():
+        labels = {key: other.labels[key] for key in keys & other.labels.keys()} if other else {}
+        changed = trial.with_template(trial.template.with_labels(labels))
+        if other and labels and obstacles.eased_by(changed):
+            summary = (
+                f"The nodes of {trial.group.name} differ: {other.node.name} has {spell_labels(labels)} and "
+                f"{trial.template.node.name} does not. The autoscaler copies any one of them as its template."
+            )
+            fix = f"Give every node of {trial.group.name} that label in the group's own settings, or split the group."
+            return Step(Cause.STALE_TEMPLATE, summary, changed, (Proposal(fix, changed),), in_group=True)
+    return None
+
+
+def _is_passing(taint: Taint) -> bool:
+    return taint.key.startswith(_PASSING_TAINTS) or taint.key.endswith(_STARTUP_SUFFIXES)
+
+
+def _taint_proposals(obstacles: Obstacles, clean: Trial, taints: list[Taint]) -> tuple[Proposal, ...]:
+    group, sample = clean.group, clean.template.node.name
+    if clean.template.origin == "node":
+        words = ["taint", "node", sample, *(f"{taint.key}:{taint.effect}-" for taint in taints)]
+        now = Proposal(
+            f"Take it off {sample}, once whatever put it there is done.",
+            clean,
+            "now",
+            join(["kubectl", *(words if taints else ["uncordon", sample])]),
+        )
+    else:
+        fix = f"Start one node in {group.name} by hand, so that the autoscaler copies a clean one."
+        now = Proposal(fix, clean, "now", grow_command(group, 1, obstacles.scene))
+    flags = " ".join(f"--ignore-taint={taint.key}" for taint in taints)
+    is_ours = bool(taints) and not obstacles.scene.witness.installation.hidden
+    return (
+        (now, Proposal(f"Start the autoscaler with {flags}, so that no template keeps it.", clean))
+        if is_ours
+        else (now,)
+    )

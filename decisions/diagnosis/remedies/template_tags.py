@@ -1,0 +1,79 @@
+"""A template from zero lacks a label or a resource that the group's real nodes have."""
+
+from decisions.cluster.quantity import describe_amount, format_amount
+from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.group_commands import grow_command, tag_command, template_tags
+from decisions.diagnosis.remedies.labels import label_keys, spell_labels
+from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.estimator.filters.failure import Rule
+from decisions.estimator.from_zero import disk_size
+from decisions.estimator.host import allocatable_of
+
+_DISK = "ephemeral-storage"
+# The kubelet holds back a tenth of the disk for eviction, and a little more for itself.
+_USABLE_DISK_SHARE = 0.85
+
+
+def missing_label(obstacles: Obstacles) -> Step | None:
+    trial = obstacles.trial
+    real, name = trial.group.real, trial.group.name
+    if real is None:
+        return None
+    wanted = label_keys(obstacles.failures) - trial.template.labels.keys()
+    labels = {key: value for key, value in real.labels.items() if key in wanted}
+    tagged = trial.with_template(trial.template.with_labels(labels))
+    if not labels or not obstacles.eased_by(tagged):
+        return None
+    summary = (
+        f"Real nodes of {name} have the label {spell_labels(labels)}, but the autoscaler has no node of it to copy, "
+        "and the template that it builds from the group's tags lacks that label."
+    )
+    proposals = _proposals(obstacles, tagged, template_tags("label", labels))
+    return Step(Cause.TEMPLATE_MISSING_LABEL, summary, tagged, proposals, in_group=True)
+
+
+def missing_resource(obstacles: Obstacles) -> Step | None:
+    trial = obstacles.trial
+    if trial.template.origin not in ("cloud", "snapshot"):
+        return None
+    offered = allocatable_of(trial.template.node)
+    for failure in obstacles.of(Rule.RESOURCE):
+        resource, asked = failure.key, failure.requested or 0
+        needed = asked - (failure.available or 0)
+        amount = _real_amount(obstacles, resource)
+        if offered.get(resource) or (amount is None and resource != _DISK) or (amount or needed) < needed:
+            continue
+        tagged = trial.with_template(trial.template.with_resources({resource: amount or needed}))
+        summary = (
+            f"It asks for {describe_amount(resource, asked)}. The autoscaler has no node of {trial.group.name} to "
+            f"copy, and the template that it builds from the group's tags has no {resource} at all."
+        )
+        tags = template_tags("resources", {resource: format_amount(resource, amount or _round_up(needed))})
+        note = "" if amount else " The disk's size is not known here: use what its nodes really offer, if that is more."
+        proposals = _proposals(obstacles, tagged, tags, note)
+        return Step(Cause.TEMPLATE_MISSING_RESOURCE, summary, tagged, proposals, in_group=True)
+    return None
+
+
+def _real_amount(obstacles: Obstacles, resource: str) -> int | None:
+    group = obstacles.trial.group
+    if amount := allocatable_of(group.real.node).get(resource) if group.real else None:
+        return amount
+    disk = disk_size(group.asg, obstacles.scene.frame.cloud) if group.asg and resource == _DISK else None
+    return int(disk * _USABLE_DISK_SHARE) >> 30 << 30 if disk else None
+
+
+def _round_up(size: int) -> int:
+    return -(-size >> 20) << 20
+
+
+def _proposals(obstacles: Obstacles, tagged: Trial, tags: dict[str, str], note: str = "") -> tuple[Proposal, ...]:
+    group, scene = tagged.group, obstacles.scene
+    return (
+        Proposal(f"Tag {group.name} with {spell_labels(tags)}.{note}", tagged, command=tag_command(group, tags, scene)),
+        Proposal(
+            f"Start one node in {group.name} by hand. The autoscaler copies it from then on, until it restarts.",
+            when="now",
+            command=grow_command(group, 1, scene),
+        ),
+    )

@@ -1,0 +1,38 @@
+"""Faults of the autoscaler or of a group that hold up no pod yet."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import asdict
+
+from decisions.diagnosis.analysis import Finding, Workload
+from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.faults import missing_nodes
+from decisions.diagnosis.health import version_skew
+from decisions.diagnosis.scene import Scene, known_nodes
+from decisions.diagnosis.verdict import Verdict
+
+
+def standing_findings(scene: Scene, health: Verdict | None, workloads: Sequence[Workload]) -> Iterator[Finding]:
+    frame, witness = scene.frame, scene.witness
+    missing = (
+        missing_nodes(group.name, known_nodes(group, frame), frame, witness)
+        for group in scene.world.groups.values()
+        if group.upcoming and group.name not in scene.faults
+    )
+    sure = (verdict for verdict in missing if verdict and verdict.certainty is not Certainty.POSSIBLE)
+    shown = {(workload.cause, workload.subject) for workload in workloads}
+    for verdict in (health, *scene.faults.values(), *sure, version_skew(frame, witness)):
+        if verdict and (verdict.cause, verdict.subject) not in shown:
+            yield Finding(**asdict(verdict))
+    # The wasted nodes outlast the pod that caused them, and concern the group's owner.
+    wasteful = {entry.subject: entry for entry in workloads if entry.cause is Cause.TEMPLATE_TOO_GENEROUS}
+    for group, entry in wasteful.items():
+        yield Finding(
+            cause=entry.cause,
+            certainty=entry.certainty,
+            subject=group,
+            summary=f"The template of {group} at zero promises more than its nodes have, so nodes come for "
+            f"{entry.namespace}/{entry.name} and stay unused.",
+            evidence=entry.evidence,
+            fixes=entry.fixes[-1:],
+        )
