@@ -11,6 +11,7 @@ from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
 
 _WORKLOADS, _FIXES, _CODE_WEIGHT = 10, 3, 1000
+_URGENCY = ("now", "lasting", "check")
 _CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]
 
 
@@ -42,7 +43,7 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
         subject=clip(lead.subject, 253) or None,
         summary=clip(summary, 1500),
         waiting=clip(lead.waiting.summary if lead.waiting else "", 300) or None,
-        fixes=tuple(map(_fitted, lead.fixes[:_FIXES])),
+        fixes=tuple(map(_fitted, sorted(lead.fixes, key=lambda fix: _URGENCY.index(fix.when))[:_FIXES])),
         workloads=tuple(workloads[:_WORKLOADS]),
         workload_count=len(workloads),
         pods=pods,

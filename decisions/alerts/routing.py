@@ -18,6 +18,12 @@ BETWEEN_UPDATES = timedelta(minutes=5)
 _BATCH = 200
 
 
+def reaches(rule: Rule, severity: Severity, channel: Channel) -> bool:
+    """A channel that takes only pages gets no ticket, even from a rule that names it."""
+    is_chosen = channel.name in rule.channels if rule.channels else channel.takes != Channel.Takes.NAMED
+    return is_chosen and (severity == "page" or channel.takes != Channel.Takes.PAGES)
+
+
 class Router:
     """Save the alerts, whose `sequence` it raises, and then call `commit`."""
 
@@ -35,13 +41,7 @@ class Router:
                 self._routes[uids[route.alert_id]][route.channel_id] = route
 
     def channels_for(self, rule: Rule, severity: Severity) -> set[int]:
-        """A channel that takes only pages gets no ticket, even from a rule that names it."""
-        return {
-            pk
-            for pk, channel in self._channels.items()
-            if (channel.name in rule.channels if rule.channels else channel.takes != Channel.Takes.NAMED)
-            and (severity == "page" or channel.takes != Channel.Takes.PAGES)
-        }
+        return {pk for pk, channel in self._channels.items() if reaches(rule, severity, channel)}
 
     def has_paged(self, alert: Alert) -> bool:
         return any(decode_alert(route.message).data.severity == "page" for route in self._routes[alert.uid].values())

@@ -143,6 +143,11 @@ class Alert(models.Model):
     def content(self) -> Content:
         return msgspec.json.decode(self.detail, type=Content)
 
+    @property
+    def path(self) -> str:
+        """Of the page that explains it, whichever address Whyscale had when it fired."""
+        return "".join(self.content.url.rpartition("/clusters/" + self.content.cluster + "/")[1:])
+
 
 class Route(models.Model):
     """What a channel was last told of an alert."""

@@ -41,6 +41,12 @@ def declare_alerts(section: AlertsSection) -> None:
         _store_rule(spec, Origin.FILE)
 
 
+def add_rule(spec: RuleSpec) -> None:
+    if spec.name in rules_in_force():
+        raise InputError(f"There is already a rule named {spec.name}.")
+    _store_rule(spec, Origin.DASHBOARD)
+
+
 def save_rule(spec: RuleSpec) -> None:
     _check_not_in_file(spec.name)
     _store_rule(spec, Origin.DASHBOARD)

@@ -18,6 +18,12 @@ def _text(text: str, **style: bool) -> dict[str, Any]:
     return {"type": "text", "text": text} | ({"style": style} if style else {})
 
 
+def _with_code(text: str) -> list[dict[str, Any]]:
+    """Our sentences mark code with backticks."""
+    parts = text.split("`") if text.count("`") in (2, 4, 6) and text.strip("`") else [text or " "]
+    return [_text(part, code=True) if place % 2 else _text(part) for place, part in enumerate(parts) if part]
+
+
 def _line(*elements: dict[str, Any], kind: str = "section") -> dict[str, Any]:
     return {"type": f"rich_text_{kind}", "elements": elements}
 
@@ -34,7 +40,7 @@ class Slack(Transport):
         for paragraph in prose.paragraphs:
             label = [_text(f"{paragraph.label} ", bold=True)] if paragraph.label else []
             code = [_line(_text(paragraph.code), kind="preformatted")] if paragraph.code else []
-            blocks.append([_line(*label, _text(paragraph.text or " ")), *code])
+            blocks.append([_line(*label, *_with_code(paragraph.text)), *code])
         last = [{"type": "link", "url": prose.url, "text": prose.link}] if "://" in prose.url else []
         if prose.footer:
             last.append(_text(f"{' · ' if last else ''}{prose.footer}"))

@@ -1,0 +1,112 @@
+"""What the alerts' API answers. No struct here has a channel's URL."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec.structs import asdict
+
+from decisions.alerts.rules import Rule, RuleInForce
+from decisions.diagnosis.verdict import Record
+from decisions.models import Alert, Channel, Delivery, Silence
+from decisions.models.alerts import Content
+
+
+class AlertAnswer(Content, frozen=True, kw_only=True):
+    id: str
+    state: str
+    """pending, firing or resolved."""
+    silenced: bool
+    note: str | None
+    """Why it is still open though no rule matches it, or how it ended."""
+    started_at: datetime
+    fired_at: datetime | None
+    resolved_at: datetime | None
+
+
+def alert_answer(alert: Alert) -> AlertAnswer:
+    same = {name: getattr(alert, name) for name in ("state", "silenced", "started_at", "fired_at", "resolved_at")}
+    return AlertAnswer(**asdict(alert.content), **same, id=alert.uid, note=alert.note or None)
+
+
+class RuleAnswer(Rule, frozen=True, kw_only=True):
+    origin: str
+    """default, dashboard or file."""
+    read_only: bool
+
+
+def rule_answer(found: RuleInForce) -> RuleAnswer:
+    return RuleAnswer(**asdict(found.rule), origin=found.origin.value, read_only=found.read_only)
+
+
+class RuleAnswers(Record, frozen=True, kw_only=True):
+    results: list[RuleAnswer]
+
+
+class ChannelAnswer(Record, frozen=True, kw_only=True):
+    name: str
+    kind: str
+    takes: str
+    origin: str
+    """dashboard, file or environment."""
+    read_only: bool
+    state: Literal["disabled", "failing", "working", "untried"]
+    waiting: int
+    """Deliveries in the outbox."""
+    last_sent_at: datetime | None
+    last_error_at: datetime | None
+    last_error: str | None
+
+
+class NewChannelAnswer(ChannelAnswer, frozen=True, kw_only=True):
+    secret: str | None
+    """The signing secret, if Whyscale made it. It is not shown again."""
+
+
+def channel_answer(channel: Channel) -> ChannelAnswer:
+    same = {name: getattr(channel, name) for name in ChannelAnswer.__struct_fields__}
+    return ChannelAnswer(**same | {"takes": str(channel.takes), "last_error": channel.last_error or None})
+
+
+class DeliveryAnswer(Record, frozen=True, kw_only=True):
+    id: str
+    """A webhook gets it as `webhook-id`."""
+    channel: str
+    alert: str | None
+    event: str
+    title: str
+    state: str
+    """waiting, sent or failed."""
+    created_at: datetime
+    attempts: int
+    attempted_at: datetime | None
+    last_error: str | None
+
+
+def delivery_answer(delivery: Delivery) -> DeliveryAnswer:
+    return DeliveryAnswer(
+        **{name: getattr(delivery, name) for name in ("event", "title", "created_at", "attempts", "attempted_at")},
+        id=delivery.uid,
+        channel=delivery.channel.name,
+        alert=delivery.alert.uid if delivery.alert else None,
+        state=str(delivery.state),
+        last_error=delivery.last_error or None,
+    )
+
+
+class SilenceAnswer(Record, frozen=True, kw_only=True):
+    id: int
+    alert: str | None
+    cluster: str
+    namespace: str
+    group: str
+    cause: str
+    rule: str
+    reason: str
+    created_by: str
+    created_at: datetime
+    until: datetime
+
+
+def silence_answer(silence: Silence) -> SilenceAnswer:
+    same = {name: getattr(silence, name) for name in SilenceAnswer.__struct_fields__}
+    return SilenceAnswer(**same | {"alert": silence.alert.uid if silence.alert else None})
