@@ -28,7 +28,10 @@ class Drain:
         self._gone: set[Host] = set()
 
     def empty(self, host: Host) -> Demand | None:
-        """Removes the host and moves its pods. If one has no place, changes nothing and returns it."""
+        """Moves the host's pods. If one has no place, changes nothing and returns it.
+
+        The emptied host stays in the snapshot, as in the autoscaler's, so its zone is still a domain to spread over.
+        """
         movable = [
             (demand, count)
             for demand, count in host.residents.items()
@@ -36,20 +39,20 @@ class Drain:
         ]
         movable.sort(key=lambda pair: (pair[0].cpu, pair[0].memory), reverse=True)
         snapshot = self._snapshot
-        snapshot.remove(host)
-        moves: list[tuple[Demand, Host]] = []
+        moves = [(demand, host, -count) for demand, count in movable]
+        for move in moves:
+            snapshot.place(*move)
         unsettled = {host}
         for demand, count in movable:
             fit = fit_of(demand.shape, snapshot)
             for _ in range(count):
                 target = self._find(fit, host, unsettled)
                 if target is None:
-                    for moved, place in moves:
-                        snapshot.place(moved, place, -1)
-                    snapshot.add(host)
+                    for moved, place, change in reversed(moves):
+                        snapshot.place(moved, place, -change)
                     return demand
                 snapshot.place(demand, target)
-                moves.append((demand, target))
+                moves.append((demand, target, 1))
                 unsettled.add(target)
         self._gone.add(host)
         return None

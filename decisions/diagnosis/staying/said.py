@@ -48,6 +48,8 @@ def reconciled(node: str, found: Stay, said: Statement | None, scene: Scene) -> 
         return found._replace(certainty=Certainty.CONFIRMED)
     if cause is Cause.SCALE_DOWN_PENDING and found.cause in (*_UNHELD, Cause.MIN_SIZE_REACHED):
         return found
+    if _is_outdated(said, found, node, scene):
+        return found
     # Where the re-run sees nothing, or lacks the flags, the autoscaler knows better. Otherwise it is the fresher.
     if found.cause in _UNHELD or found.cause is Cause.NO_ROOM_ELSEWHERE or not scene.witness.flags.known:
         pod = f"{said.namespace}/{said.pod}" if said.namespace and said.pod else said.pod
@@ -55,3 +57,13 @@ def reconciled(node: str, found: Stay, said: Statement | None, scene: Scene) -> 
         return Stay(cause, f"The autoscaler says: {words} The re-run differs: {found.summary}", pod=pod)
     summary = f"{found.summary} The autoscaler's last word differs: {cause.label.lower()}."
     return found._replace(summary=summary, certainty=found.certainty.at_most(Certainty.LIKELY))
+
+
+def _is_outdated(said: Statement, found: Stay, node: str, scene: Scene) -> bool:
+    if said.kind is Kind.NOT_AUTOSCALED:
+        # It reads the cloud once a minute, and knows no new node until then.
+        return not scene.is_older(scene.cluster.nodes[node].metadata.creation_timestamp, 2 * _LINE_HOLDS)
+    if said.kind in _SIMULATED:
+        return found.cause is Cause.UTILIZATION_HIGH and scene.witness.flags.known
+    loop = scene.witness.latest(Kind.LOOP)
+    return bool(loop and loop.at and said.at and said.at < loop.at)
