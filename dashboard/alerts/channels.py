@@ -1,6 +1,6 @@
 """The pages of channels. No URL or secret is ever put in one, but for a new signing secret, once."""
 
-import time
+from time import monotonic, sleep
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -73,9 +73,9 @@ def channel_page(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _test(request: HttpRequest, channel: Channel) -> None:
-    delivery, deadline = send_test(channel), time.monotonic() + TEST_WAIT_SECONDS
-    while delivery.state == Delivery.State.WAITING and time.monotonic() < deadline:
-        time.sleep(0.2)
+    delivery, deadline = send_test(channel), monotonic() + TEST_WAIT_SECONDS
+    while delivery.state == Delivery.State.WAITING and monotonic() < deadline:
+        sleep(0.2)
         delivery = queries.deliveries().filter(pk=delivery.pk).first() or delivery
     if delivery.state == Delivery.State.SENT:
         messages.success(request, "The receiver accepted the test. Check that it shows up there.")

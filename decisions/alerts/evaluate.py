@@ -108,20 +108,24 @@ class _Evaluation:
                 alert.key, self.open[key] = key, alert
 
     def _hold(self, alert: Alert, matches: list[Match]) -> None:
-        alert.unmatched_at, alert.clear_since, alert.note = None, None, ""
         audible = [match for match in matches if not self._is_silenced(alert, match)]
-        alert.silenced = not audible
-        due = [match for match in audible if self._is_due(alert, match)]
-        any_due = due or [match for match in matches if self._is_due(alert, match)]
-        self._describe(alert, matches, due or audible or any_due or matches, is_due=bool(due if audible else any_due))
-        if alert.state == Alert.State.PENDING:
-            alert.clear_after = max(match.rule.clear_after for match in matches)
-        if alert.state == Alert.State.PENDING and (due or (any_due and alert.silenced)):
+        # Under a silence it fires all the same, and tells nobody.
+        due = [match for match in audible or matches if self._is_due(alert, match)]
+        before = alert.state, alert.severity
+        alert.unmatched_at, alert.clear_since, alert.note, alert.silenced = None, None, "", not audible
+        self._describe(alert, matches, due or audible or matches, is_due=bool(due))
+        if due and alert.state == Alert.State.PENDING:
             alert.state, alert.fired_at = Alert.State.FIRING, self.now
-            damped = alert.clear_after * _FLAP_FACTOR ** min(self._flaps[alert.key], 10)
-            alert.clear_after = max(alert.clear_after, min(damped, _LONGEST_FLAP_SECONDS))
+        if (alert.state, alert.severity) != before:
+            alert.clear_after = self._clear_after(alert, matches)
         if alert.state == Alert.State.FIRING and audible:
             self.router.tell(alert, (pk for m in due for pk in self.router.channels_for(m.rule, m.severity)))
+
+    def _clear_after(self, alert: Alert, matches: list[Match]) -> int:
+        deciding = [match for match in matches if match.severity == alert.severity] or matches
+        seconds = max(match.rule.clear_after for match in deciding)
+        flaps = self._flaps[alert.key] if alert.state == Alert.State.FIRING else 0
+        return max(seconds, min(seconds * int(_FLAP_FACTOR**flaps), _LONGEST_FLAP_SECONDS))
 
     def _describe(self, alert: Alert, matches: list[Match], speakers: list[Match], is_due: bool) -> None:
         lead = min(speakers, key=lambda match: (match.severity != "page", rank(match.signal), match.rule.after))

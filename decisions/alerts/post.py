@@ -48,7 +48,9 @@ def post(request: Request, allowed: AllowList, seconds: float) -> Answer:
     host, secure = parts.hostname or "", parts.scheme == "https"
     try:
         with _connect(host, parts.port or (443 if secure else 80), allowed, deadline) as raw, _cut_at(deadline, raw):
-            return _exchange(_tls().wrap_socket(raw, server_hostname=host) if secure else raw, parts, request)
+            answer = _exchange(_tls().wrap_socket(raw, server_hostname=host) if secure else raw, parts, request)
+            _left(deadline)  # An answer that was cut off can look whole.
+            return answer
     except (OSError, ValueError, http.client.HTTPException) as error:
         late = isinstance(error, TimeoutError) or time.monotonic() >= deadline
         raise NoAnswer(f"No answer within {seconds:g} s." if late else _in_words(error)) from None

@@ -52,7 +52,9 @@ def _change(message: AlertMessage) -> str:
     before = message.data.previous
     if message.type != "alert.updated" or before is None:
         return ""
-    return "Cause changed: " if before.severity == message.data.severity else "Now a page: "
+    if before.severity != message.data.severity:
+        return "Now a page: "
+    return "Update: " if before.cause in (None, message.data.cause) else "Cause changed: "
 
 
 def _explanation(alert: AlertData) -> list[Paragraph]:
