@@ -85,7 +85,7 @@ class Anonymizer:
             return ""
         return self._messages.message(value) if field in _SENTENCES else self._pseudonyms.name(value)
 
-    def _struct(self, item: Struct) -> Struct:
+    def _struct(self, item: Struct) -> Any:
         match item:
             case Shape():
                 if item not in self._shapes:
