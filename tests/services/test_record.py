@@ -226,6 +226,12 @@ class TestNodes:
         assert [start for start, _ in spans(cluster.node_stays)] == [at(0), at(hours=1), at(hours=2)]
         assert cluster.node_stays.current().values_list("idle_cpu", "summary").get() == (12, "12")
 
+    def test_an_import_keeps_every_change(self, db):
+        cluster = make.cluster(kind="imported")
+        for step in range(3):
+            observe(cluster, step, nodes=[make.node(idle_cpu=step)])
+        assert cluster.node_stays.at(at(1)).get().idle_cpu == 1
+
     def test_a_new_blocker_is_recorded_at_once(self, cluster):
         observe(cluster, 0, nodes=[make.node()])
         observe(cluster, 15, nodes=[make.node(stays=Cause.POD_LOCAL_STORAGE)])

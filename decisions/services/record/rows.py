@@ -85,7 +85,8 @@ class Series:
     exact: tuple[str, ...] = ()
     """A change in one of these starts a new interval."""
     drifting: tuple[str, ...] = ()
-    """So does a change in these, once the interval is as old as `settle`. That bounds the rows that noise costs."""
+    """So does a change in these, once the interval is as old as `settle`. That bounds what a live cluster's noise
+    costs. An import has an end, so all its changes are kept."""
     settle: timedelta = timedelta(0)
 
     def key_of(self, row: Row) -> Key:
@@ -127,5 +128,5 @@ class Series:
         return written
 
     def _is_new(self, moment: Moment, old: Row, row: Row) -> bool:
-        settled = moment.at - old["start"] >= self.settle
+        settled = not moment.cluster.is_live or moment.at - old["start"] >= self.settle
         return any(old[name] != row[name] for name in self.exact + (self.drifting if settled else ()))

@@ -1,0 +1,19 @@
+import os
+import subprocess
+import sys
+
+from tests.live.processes import ROOT
+
+
+def test_the_records_behave_on_postgresql_as_on_sqlite(database_url):
+    tests = [f"tests/services/test_{name}.py" for name in ("record", "collect", "prune")] + [
+        "tests/queries/test_base.py"
+    ]
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
+        cwd=ROOT,
+        env=os.environ | {"TEST_DATABASE_URL": database_url},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout[-6000:]
