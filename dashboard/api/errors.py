@@ -36,7 +36,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
 def _faults(detail: Any, name: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(detail, dict):
         for key, inner in detail.items():
-            unnamed = key == api_settings.NON_FIELD_ERRORS_KEY
+            unnamed = key == api_settings.NON_FIELD_ERRORS_KEY or (isinstance(key, int) and isinstance(inner, list))
             yield from _faults(inner, name if unnamed else f"{name}.{key}".lstrip("."))
     elif isinstance(detail, list):
         for position, inner in enumerate(detail):

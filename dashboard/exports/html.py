@@ -15,7 +15,7 @@ from decisions.cluster.errors import InputError
 def to_html(document: Document) -> str:
     context = {
         "title": printable(document.title),
-        "subtitle": document.subtitle,
+        "subtitle": printable(document.subtitle),
         "body": _all(map(_block, document.blocks)),
     }
     return render_to_string("reports/document.html", context)

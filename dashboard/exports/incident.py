@@ -1,5 +1,6 @@
 """An incident report, in the order in which a post-mortem asks: what, how bad, why, the fix, and when."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from dashboard.exports import sections
@@ -27,11 +28,6 @@ from decisions.reports.words import amount, between, count, duration, moment, mo
 
 _MOST_GROUPS = 8
 _FIX_LEADS = {"now": "Fix for now", "lasting": "Fix", "check": "Check"}
-_CERTAINTIES = {
-    "confirmed": "Confirmed by direct evidence, or by the autoscaler and the re-run agreeing",
-    "likely": "Likely: it rests on one witness",
-    "possible": "Possible: it rests on an assumption",
-}
 
 
 def lay_out(report: IncidentReport, base_url: str) -> Document:
@@ -59,6 +55,8 @@ def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
         "In a gap, a pod counts as pending only as far as its own timestamps show it, and under no cause.",
         "The re-run is Whyscale's own run of that autoscaler version's simulation. A fix is verified when a re-run "
         "with the change gave the pods a node. Each cause is in the words last recorded for it.",
+        "A cause is confirmed by direct evidence or when the autoscaler and the re-run agree, likely on the word of "
+        "one of them, and possible when it rests on an assumption.",
     )
 
 
@@ -67,7 +65,7 @@ def _impact(report: IncidentReport) -> Iterator[Block]:
     assert waits is not None
     unseen = totals.unseen_pod_minutes or 0
     pods = waits.scheduled + waits.gone + waits.still_pending
-    excess = f"{count(totals.excess_nodes, 'node')} too many" if totals.excess_nodes else ""
+    excess = count(totals.excess_nodes, "node") if totals.excess_nodes else ""
     if totals.excess_cost:
         excess = ", ".join(filter(None, (excess, money(totals.excess_cost, report.currency))))
     tiles = [
@@ -101,7 +99,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
 
 def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterator[Block]:
     held = f"to {time_in(report, cause.end)}" if cause.end else "and still when last seen"
-    facts = [f"`{cause.cause}`", _CERTAINTIES[cause.certainty], f"Seen from {time_in(report, cause.start)} {held}"]
+    facts = [f"`{cause.cause}`", cause.certainty.capitalize(), f"Seen from {time_in(report, cause.start)} {held}"]
     if cause.pod_minutes:
         facts.append(f"{amount(cause.pod_minutes)} pod-minutes")
     yield Heading(f"{cause.cause.label}: {some(cause.workloads) or cause.subject}", minor=True)
@@ -115,8 +113,11 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     if evidence := [*evidence, *((who, text) for who, text in witnesses if text and text not in quoted)]:
         yield Table([Column("Source", "time"), Column("Evidence", "quote")], evidence)
     if cause.groups:
-        rows = [(fit.name, _fit(fit)) for fit in sorted(cause.groups, key=lambda fit: len(fit.failures))]
-        yield Table([Column("Group"), Column("The pod on a new node of it")], rows[:_MOST_GROUPS])
+        alike = defaultdict(list)
+        for fit in sorted(cause.groups, key=lambda fit: (len(fit.failures), fit.blocked is not None)):
+            alike[_fit(fit)].append(fit.name)
+        rows = [(some(names), answer) for answer, names in alike.items()]
+        yield Table([Column("Group"), Column("The pod on a new node")], rows[:_MOST_GROUPS])
         yield from sections.left_out(len(rows) - _MOST_GROUPS, "The JSON form has them all.")
     if base_url:
         yield Link("Open in Whyscale", base_url + cause.page)

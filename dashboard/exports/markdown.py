@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from dashboard.exports.document import (
     Block,
@@ -23,8 +24,16 @@ _LIST_MARK = re.compile(r"^(\d*)([-+=.)])(?=[\s=-]|$)")
 
 
 def to_markdown(document: Document) -> str:
-    parts = (f"# {_words(document.title)}", _words(document.subtitle), *map(_block, document.blocks))
+    written = [block for block in document.blocks if not isinstance(block, Chart)]
+    blocks = [
+        block for block, after in pairwise([*written, None]) if block and not all(map(_opens_section, (block, after)))
+    ]
+    parts = (f"# {_words(document.title)}", _words(document.subtitle), *map(_block, blocks))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _opens_section(block: Block | None) -> bool:
+    return isinstance(block, Heading) and not block.minor
 
 
 def _words(text: str, in_table: bool = False) -> str:

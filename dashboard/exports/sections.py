@@ -121,7 +121,8 @@ def gaps(report: Report) -> Iterator[Block]:
 
 def method(report: Report, *more: str) -> Iterator[Block]:
     notes = [
-        "A pod-minute is one pod pending for one minute. A pod that came and went between two collections is not seen.",
+        "A pod-minute is one pod pending for one minute, by its own timestamps. A pod that came and went between "
+        "two collections is not seen.",
         *more,
     ]
     if report.overshoots:
@@ -129,7 +130,7 @@ def method(report: Report, *more: str) -> Iterator[Block]:
             "Excess node-hours count a burst's nodes beyond its need, while observed, until they were removed, "
             "their groups grew for other pods, or a day passed."
         )
-    if report.currency:
+    if report.currency and (report.overshoots or report.totals.idle_core_hours):
         unpriced = f" They leave out {some(report.unpriced, 10)}, for lack of a price." if report.unpriced else ""
         notes.append(f"Costs use the hourly prices in the configuration file.{unpriced}")
     yield Heading("How this was measured")

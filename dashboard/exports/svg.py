@@ -42,7 +42,7 @@ def draw(chart: Chart) -> SafeString:
     parts += (part for line in chart.lines for part in _line(line, scale))
     return format_html(
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}" role="img" aria-label="{}, up to {}" '
-        'font-family="sans-serif" font-size="10.5">{}</svg>',
+        'font-family="Inter, Arial, sans-serif" font-size="10.5">{}</svg>',
         _WIDTH,
         _HEIGHT,
         chart.title,

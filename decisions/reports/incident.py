@@ -36,7 +36,7 @@ def incident_report(scope: Scope, till: Till) -> IncidentReport:
     findings = _findings(scope, decisions, groups)
     causes, causes_left_out = _causes(measures, decisions, findings)
     happenings, left_out = timeline.of_incident(
-        window, decisions, findings, scale_ups, None if scope.decisions is None else groups
+        measures, decisions, findings, scale_ups, None if scope.decisions is None else groups
     )
     states = cluster.autoscaler_states.overlapping(since, until).exclude(version=None).order_by("start")
     report = IncidentReport(
@@ -95,8 +95,7 @@ def _causes(
 ) -> tuple[tuple[Explanation, ...], int]:
     window = measures.window
     minutes: dict[int, float] = defaultdict(float)
-    for count in measures.pending.counts:
-        minutes[count.decision] += count.minutes
+    minutes.update((pk, share.minutes) for pk, share in measures.pending.shares.items())
     by_root: dict[tuple[str, ...], list[Decision]] = defaultdict(list)
     for row in decisions:
         own = () if row.subject or not row.needs_person else (row.namespace, row.name)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import Max, Min
 from django.utils import timezone
 
 from decisions.cluster.errors import InputError
@@ -83,7 +83,10 @@ def _scope(order: Order) -> scope.Scope:
         return scope.decision(cluster, order.decision)
     if order.scale_up is not None:
         return scope.scale_up(cluster, order.scale_up)
-    return scope.time_range(cluster, *_range(order, cluster, _USUAL_INCIDENT))
+    since, until = _range(order, cluster, _USUAL_INCIDENT)
+    if order.since is None and not cluster.is_live:
+        since = min(since, cluster.pod_waits.aggregate(first=Min("start", default=since))["first"])
+    return scope.time_range(cluster, since, until)
 
 
 def _cluster(name: str) -> Cluster:

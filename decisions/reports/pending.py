@@ -1,37 +1,41 @@
-"""How long pods waited, and under which causes."""
+"""How long pods waited, by their own timestamps, and under which causes."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import groupby, pairwise
 from math import ceil
+from operator import itemgetter
 from statistics import median
-from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
 from decisions.models import Decision, Outcome, PodWait
+from decisions.models.base import FOREVER
 from decisions.reports.figures import CauseTotal, Step, Waits
 from decisions.reports.window import Window, summed
 
 
-class Count(NamedTuple):
-    start: datetime
-    end: datetime | None
-    pods: int
-    decision: int
+@dataclass(slots=True)
+class Share:
+    """One decision's part of the waiting."""
+
     cause: str
     workload: tuple[int, str, str, str]
-    minutes: float
+    start: datetime
+    end: datetime | None
+    minutes: float = 0
+    last_left: datetime | None = None
+    """When the last pod that ended its wait under it did so."""
 
 
 @dataclass
 class Pending:
-    """Adding another's lists to these gives the figures of several clusters."""
-
-    counts: list[Count] = field(default_factory=list)
+    shares: dict[int, Share] = field(default_factory=dict)
+    spans: Counter[tuple[datetime, datetime | None]] = field(default_factory=Counter)
     waited: list[float] = field(default_factory=list)
     """The seconds of each pod that got a node."""
     gone: int = 0
@@ -51,42 +55,77 @@ class Pending:
         )
 
     def causes(self) -> tuple[CauseTotal, ...]:
-        by_cause: dict[str, list[Count]] = defaultdict(list)
-        for count in self.counts:
-            by_cause[count.cause].append(count)
+        by_cause: dict[str, list[Share]] = defaultdict(list)
+        for share in self.shares.values():
+            by_cause[share.cause].append(share)
         totals = (
             CauseTotal(
                 cause=Cause(cause),
                 needs_person=cause not in EXPECTED_WAITS,
-                workloads=len({count.workload for count in counts}),
-                pod_minutes=sum(count.minutes for count in counts),
+                workloads=len({share.workload for share in shares}),
+                pod_minutes=sum(share.minutes for share in shares),
             )
-            for cause, counts in by_cause.items()
+            for cause, shares in by_cause.items()
         )
         return tuple(sorted(totals, key=lambda total: (-total.pod_minutes, total.cause)))
 
 
 def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> Pending:
-    """Of those decisions, or of all."""
+    """Of the pods of those decisions, or of all."""
     cluster, pending = window.cluster, Pending()
-    counts = cluster.pod_counts.overlapping(window.since, window.until)
-    if decisions is not None:
-        counts = counts.filter(decision__in=decisions)
-    columns = ("decision", "decision__cause", "decision__namespace", "decision__kind", "decision__name")
-    for start, end, pods, decision, cause, *workload in counts.values_list("start", "end", "pods", *columns):
-        minutes = pods * window.seen(start, end) / 60
-        pending.counts.append(Count(start, end, pods, decision, cause, (cluster.pk, *workload), minutes))
-    for start, end, outcome in pod_waits(window, decisions).values_list("start", "end", "outcome").iterator():
-        last = min(_surely_until(window, end, outcome), window.until)
-        pending.unseen_minutes += window.unseen(start, last) / 60
-        pending.longest = max(pending.longest or 0, (last - start).total_seconds())
-        if end is None or end > window.until:
-            pending.still_pending += 1
-        elif outcome == Outcome.SCHEDULED:
-            pending.waited.append((end - start).total_seconds())
-        else:
-            pending.gone += 1
+    links = PodWait.decisions.through.objects.filter(podwait__in=pod_waits(window, decisions))
+    columns = ("pk", "cause", "start", "end", "namespace", "kind", "name")
+    verdicts = Decision.objects.filter(pk__in=links.values("decision")).values_list(*columns)
+    shares = {pk: Share(cause, (cluster.pk, *names), start, end) for pk, cause, start, end, *names in verdicts}
+    columns = ("podwait", "podwait__start", "podwait__end", "podwait__outcome", "decision")
+    rows = links.order_by("podwait", "pk").values_list(*columns).iterator()
+    for (_, start, end, outcome), history in groupby(rows, itemgetter(0, 1, 2, 3)):
+        # A collection may land between the two queries.
+        if pks := [row[-1] for row in history if row[-1] in shares]:
+            last = _add_wait(window, pending, start, end, outcome)
+            times = [
+                start,
+                *_handovers(start, end, [shares[pk] for pk in pks], timedelta(seconds=cluster.interval)),
+                last,
+            ]
+            for pk, (since, until) in zip(pks, pairwise(times), strict=True):
+                if since <= window.until and until >= window.since:
+                    pending.shares[pk] = shares[pk]
+                    shares[pk].minutes += window.seen(since, min(until, last)) / 60
+            if end is not None:
+                shares[pks[-1]].last_left = max(end, shares[pks[-1]].last_left or end)
     return pending
+
+
+def _add_wait(window: Window, pending: Pending, start: datetime, end: datetime | None, outcome: str) -> datetime:
+    """Gives the end of the wait within the range."""
+    sure = min(_surely_until(window, end, outcome), window.until)
+    pending.spans[start, end] += 1
+    pending.unseen_minutes += window.unseen(start, sure) / 60
+    pending.longest = max(pending.longest or 0, (sure - start).total_seconds())
+    if end is None or end > window.until:
+        pending.still_pending += 1
+        return window.until
+    if outcome == Outcome.SCHEDULED:
+        pending.waited.append((end - start).total_seconds())
+    else:
+        pending.gone += 1
+    return end
+
+
+def _handovers(
+    moment: datetime, end: datetime | None, verdicts: Sequence[Share], interval: timedelta
+) -> Iterator[datetime]:
+    """When a pod passed from each verdict to the next. If other pods kept both open, it is taken to be at once."""
+    for old, new in pairwise(verdicts):
+        moment = max(moment, old.start)
+        if new.start > moment:
+            moment = new.start
+        elif old.end and moment < old.end < (end or FOREVER):
+            moment = old.end
+        else:
+            moment += interval
+        yield moment
 
 
 def pod_waits(window: Window, decisions: QuerySet[Decision] | None = None) -> QuerySet[PodWait]:
@@ -100,15 +139,16 @@ def _surely_until(window: Window, end: datetime | None, outcome: str) -> datetim
     """A pod that was found gone after a gap may have left at any time in it."""
     if end is None:
         return window.cluster.observed_at or window.since
-    if outcome == Outcome.SCHEDULED:
+    if outcome == Outcome.SCHEDULED or (end > window.until and end > window.next_observed):
         return end
     place = bisect_left(window.gaps, min(end, window.until), key=lambda gap: gap.end)
     return min(end, window.gaps[place].start) if place < len(window.gaps) else end
 
 
 def together(parts: Sequence[Pending]) -> Pending:
+    """The figures of several clusters."""
     return Pending(
-        counts=[count for part in parts for count in part.counts],
+        shares={pk: share for part in parts for pk, share in part.shares.items()},
         waited=[seconds for part in parts for seconds in part.waited],
         gone=sum(part.gone for part in parts),
         still_pending=sum(part.still_pending for part in parts),
@@ -118,4 +158,4 @@ def together(parts: Sequence[Pending]) -> Pending:
 
 
 def pending_steps(window: Window, pending: Pending) -> Iterator[Step]:
-    return window.steps(summed([(window.since, None, 0), *(count[:3] for count in pending.counts)]))
+    return window.steps(summed([(window.since, None, 0), *((*span, pods) for span, pods in pending.spans.items())]))

@@ -28,7 +28,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, til
     former_till = Till(till.hourly)
     former = [measure_all(Window(each, earlier, since), former_till) for each in clusters]
     totals, previous = totals_of(parts, till), totals_of(former, former_till)
-    seen = [part for part in parts if part.window.observed]
+    seen = [part for part in parts if part.counts]
     groups = [group for part in seen for group in group_use(part.window)]
     report = PeriodReport(
         title=f"Period report: {cluster.name if cluster else 'all clusters'}",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decisions.reports.figures import IncidentReport, PeriodReport, Report, Totals
 from decisions.reports.words import amount, count, duration, money, percent, some
 
-_NOTHING_SEEN = "Whyscale collected nothing in this time, so it cannot say what happened."
+_NOTHING_SEEN = "Whyscale observed none of this time, so it cannot say what happened."
 
 
 def incident_summary(report: IncidentReport) -> Iterator[str]:
@@ -45,6 +45,8 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
     totals, waits = report.totals, report.totals.waits
     if waits is None:
         yield _NOTHING_SEEN
+        if report.since == report.until:
+            yield "A single moment has no period. An incident report tells what it showed."
         return
     yield from _unseen(report)
     if waits.scheduled:

@@ -1,7 +1,7 @@
 """An incident as a list of moments."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 
@@ -9,13 +9,14 @@ from django.db.models import QuerySet
 
 from decisions.models import Change, Decision, FindingRecord, NodeGroup, Outcome
 from decisions.reports.figures import Happening, ScaleUpLine
+from decisions.reports.totals import Measures
 from decisions.reports.window import Window
 from decisions.reports.words import count, duration, plan, some
 
 _MOST = 200
 _ENDINGS: dict[str, str] = {
-    Outcome.SCHEDULED: "{} had no pending pods left: they got nodes.",
-    Outcome.DELETED: "{} had no pending pods left: they were deleted.",
+    Outcome.SCHEDULED: "The last pending pod of {} got a node.",
+    Outcome.DELETED: "The last pending pod of {} was deleted.",
     Outcome.UNKNOWN: "{} had no pending pods left; what became of them was not seen.",
 }
 _FINISHES = {"ready": "was ready", "timed-out": "timed out", "failed": "failed"}
@@ -23,22 +24,24 @@ _STATES = {"down": "was down", "failing": "was failing", "halted": "had halted",
 
 
 def of_incident(
-    window: Window,
+    measures: Measures,
     decisions: Sequence[Decision],
     findings: Sequence[FindingRecord],
     scale_ups: Sequence[ScaleUpLine],
     groups: Sequence[NodeGroup] | None,
 ) -> tuple[tuple[Happening, ...], int]:
     """Oldest first, and how many more there were. Routine entries are the first to be left out."""
+    window = measures.window
+    left = {pk: share.last_left for pk, share in measures.pending.shares.items()}
     stuck = {(row.namespace, row.name) for row in decisions if row.needs_person}
     by_weight = (
         *changes(window.cluster.changes.filter(at__range=(window.since, window.until))),
         *_autoscaler(window),
         *_gaps(window),
-        *_verdicts([row for row in decisions if (row.namespace, row.name) in stuck]),
+        *_verdicts([row for row in decisions if (row.namespace, row.name) in stuck], left),
         *(Happening(at=row.start, kind="finding", text=f"Found: {row.label}, in {row.subject}.") for row in findings),
         *_scale_ups(scale_ups),
-        *_verdicts([row for row in decisions if (row.namespace, row.name) not in stuck]),
+        *_verdicts([row for row in decisions if (row.namespace, row.name) not in stuck], left),
         *_scale_downs(window, groups),
     )
     # What was already under way keeps its own, earlier time.
@@ -52,7 +55,7 @@ def changes(rows: QuerySet[Change]) -> Iterator[Happening]:
     return (Happening(at=row.at, kind="change", text=row.summary) for row in rows.order_by("at", "pk"))
 
 
-def _verdicts(decisions: Sequence[Decision]) -> Iterator[Happening]:
+def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]) -> Iterator[Happening]:
     by_workload: dict[str, list[Decision]] = defaultdict(list)
     for row in decisions:
         by_workload[f"{row.namespace}/{row.name}"].append(row)
@@ -62,10 +65,11 @@ def _verdicts(decisions: Sequence[Decision]) -> Iterator[Happening]:
             began = min(first.since or first.start, first.start)
             yield Happening(at=began, kind="pending", text=f"The first pod of {name} became pending.")
             for row in spell:
-                text = f"{name}, {count(row.peak_pods, 'pod')}{' at most' * (row.peak_pods > 1)}"
+                text = f"{name}, {count(row.peak_pods, 'pod')}"
                 yield Happening(at=row.start, kind="verdict", text=f"{row.label} ({row.certainty}): {text}.")
             if last.end and last.outcome in _ENDINGS:
-                yield Happening(at=last.end, kind="ended", text=_ENDINGS[last.outcome].format(name))
+                ended = max(filter(None, (left.get(row.pk) for row in spell)), default=last.end)
+                yield Happening(at=max(ended, last.start), kind="ended", text=_ENDINGS[last.outcome].format(name))
 
 
 def _spells(rows: Sequence[Decision]) -> Iterator[list[Decision]]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from decisions.diagnosis.causes import EXPECTED_WAITS
+from decisions.diagnosis.frame import Source
 from decisions.models import Decision, ScaleUpEvent
+from decisions.queries.base import covered
 from decisions.reports.capacity import idle_capacity, imbalance_hours
 from decisions.reports.excess import FAILED, overshoots
 from decisions.reports.figures import IdleCapacity, Overshoot, Totals
@@ -26,6 +27,10 @@ class Measures:
     outcomes: Counter[str]
     unjudged: int
     overshoots: tuple[Overshoot, ...]
+    heard: bool
+    """Whether a scale-up would have been noticed."""
+    counts: bool
+    """Whether enough was observed to give figures."""
     idle: Sequence[IdleCapacity] | None = None
     imbalance_hours: float | None = None
 
@@ -42,6 +47,10 @@ def measure(
         Counter(outcome for outcome, _ in rows),
         sum(needed is None for _, needed in rows),
         overshoots(window, till, scale_ups),
+        heard=any(
+            covered(window.cluster, window.since, window.until, source) for source in (Source.LOG, Source.EVENTS)
+        ),
+        counts=bool(window.observed),
     )
 
 
@@ -51,29 +60,33 @@ def measure_all(window: Window, till: Till) -> Measures:
     later = {"at": window.until} if last and last > window.until else {}
     measures = measure(window, till, None, window.cluster.scale_ups.exclude(**later))
     measures.idle, measures.imbalance_hours = idle_capacity(window, till), imbalance_hours(window)
+    # Rates over a single moment would all be 0.
+    measures.counts = window.observed_seconds > 0
     return measures
 
 
 def totals_of(everyone: Sequence[Measures], till: Till) -> Totals:
     share = sum(part.window.observed_share for part in everyone) / max(1, len(everyone))
-    parts = [part for part in everyone if part.window.observed]
+    parts = [part for part in everyone if part.counts]
     if not parts:
         return Totals(observed_share=0)
     pending = together([part.pending for part in parts])
+    causes = pending.causes()
     bursts = [burst for part in parts for burst in part.overshoots]
     idle = [entry for part in parts for entry in part.idle or ()]
     has_idle = parts[0].idle is not None
     scale_ups, unjudged = sum(part.outcomes.total() for part in parts), sum(part.unjudged for part in parts)
-    excess_is_known = bool(bursts) or not unjudged or unjudged < scale_ups
+    heard = bool(scale_ups) or any(part.heard for part in parts)
+    excess_is_known = bool(bursts) or (heard and (not unjudged or unjudged < scale_ups))
     new = (burst for burst in bursts if burst.at >= parts[0].window.since)
     return Totals(
         observed_share=share,
         waits=pending.waits(),
-        pod_minutes=sum(count.minutes for count in pending.counts),
-        stuck_pod_minutes=sum(count.minutes for count in pending.counts if count.cause not in EXPECTED_WAITS),
+        pod_minutes=sum(cause.pod_minutes for cause in causes),
+        stuck_pod_minutes=sum(cause.pod_minutes for cause in causes if cause.needs_person),
         unseen_pod_minutes=pending.unseen_minutes,
-        scale_ups=scale_ups,
-        failed_scale_ups=sum(part.outcomes[outcome] for part in parts for outcome in FAILED),
+        scale_ups=scale_ups if heard else None,
+        failed_scale_ups=sum(part.outcomes[outcome] for part in parts for outcome in FAILED) if heard else None,
         unjudged_scale_ups=unjudged,
         excess_nodes=sum(burst.requested - burst.needed for burst in new) if excess_is_known else None,
         excess_node_hours=known_sum(burst.node_hours for burst in bursts) if excess_is_known else None,

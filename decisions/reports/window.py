@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from decisions.models import Cluster
+from decisions.models.base import FOREVER
 from decisions.queries.base import Span, covered
 from decisions.reports.figures import Observation, Step, TimeRange
 
@@ -32,6 +33,11 @@ class Window:
     def gaps(self) -> list[Span]:
         edges = [self.since, *(edge for span in self.observed for edge in span), self.until]
         return [Span(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+    @cached_property
+    def next_observed(self) -> datetime:
+        """The first observed moment at or after the range's end."""
+        return next((span.start for span in covered(self.cluster, self.until, FOREVER)), FOREVER)
 
     def seen(self, start: datetime, end: datetime | None) -> float:
         """The observed seconds of an interval."""
