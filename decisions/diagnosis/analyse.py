@@ -7,6 +7,7 @@ from decisions.diagnosis.groups import report_daemonsets, report_groups, rerun_g
 from decisions.diagnosis.health import autoscaler_health, witness_gaps
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.pending.review import review_pending
+from decisions.diagnosis.scale_ups.review import review_scaling
 from decisions.diagnosis.scene import set_scene
 from decisions.diagnosis.standing_findings import standing_findings
 from decisions.diagnosis.staying.review import review_nodes
@@ -19,12 +20,15 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
     autoscaler, health = autoscaler_health(frame, witness)
     pending = review_pending(scene, health)
     staying = review_nodes(scene, health)
+    scaling = review_scaling(scene)
     gaps = (*(gap.text for gap in frame.gaps), *witness_gaps(frame, witness), *rerun_gaps(scene))
     analysis = Analysis(
         at=frame.at,
         autoscaler=autoscaler,
         workloads=pending.workloads,
         groups=report_groups(scene, pending),
+        scale_ups=scaling.scale_ups,
+        scale_downs=scaling.scale_downs,
         findings=tuple(standing_findings(scene, health, pending.workloads)),
         nodes=staying.nodes,
         blockers=staying.blockers,
@@ -36,6 +40,7 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         testimony=witness.testimony,
         last_nodes=scene.world.last_nodes,
         doubts=pending.doubts,
+        scaling=scaling.history,
         unneeded_since=staying.unneeded_since,
     )
     return hearsay.supplement(analysis, frame, witness), learnt

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from decisions.autoscaler.testimony import Testimony
+from decisions.diagnosis.scale_ups.history import History
 from decisions.estimator.template_source import LastNode
 
 
@@ -16,3 +17,4 @@ class Memory(Struct, frozen=True, kw_only=True):
     """Since when each workload has been in a state that is normal for a moment and a fault if it lasts."""
     unneeded_since: dict[str, datetime] = {}
     """By node. Unlike the autoscaler's own timers, these outlast its restarts."""
+    scaling: History = History()

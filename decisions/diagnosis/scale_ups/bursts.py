@@ -1,0 +1,69 @@
+"""Scale-ups for the same pods, judged as a whole."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from decisions.cluster.pods import Pod
+from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.scene import Scene
+from decisions.estimator.needed import same_size
+
+
+def is_far_too_many(requested: int | None, needed: int | None) -> bool:
+    return requested is not None and needed is not None and requested >= max(1.5 * needed, needed + 3)
+
+
+def bursts_of(steps: Iterable[Step]) -> list[list[Step]]:
+    bursts: dict[str, list[Step]] = {}
+    for step in steps:
+        bursts.setdefault(step.report.burst, []).append(step)
+    return list(bursts.values())
+
+
+def joined(scene: Scene, step: Step, pods: Sequence[Pod], earlier: Sequence[Step]) -> Step:
+    """In the burst at whose start most of its pods were waiting already. A steady stream of pods so makes no burst."""
+    born = [(f"{pod.namespace}/{scene.cluster.workload_of(pod.shape, pod.name)[1]}", pod.created) for pod in pods]
+    for burst in reversed(bursts_of(earlier)):
+        workloads, start = {name for other in burst for name in other.report.workloads}, burst[0].at
+        old = sum(name in workloads and (created or start) <= start for name, created in born)
+        if old and 2 * old >= len(born):
+            return replace(step, report=replace(step.report, burst=burst[0].report.burst), newer_pods=old < len(born))
+    return step
+
+
+def in_force(burst: Sequence[Step]) -> list[Step]:
+    """Without the requests that came to nothing and were made again."""
+    kept = [step for place, step in enumerate(burst) if not _is_superseded(step, burst[place + 1 :])]
+    return kept or list(burst[-1:])
+
+
+def _is_superseded(step: Step, later: Sequence[Step]) -> bool:
+    starts = ((name, before) for other in later for name, before in other.report.before.items())
+    has_fallen = any(before < (step.target(name) or 0) for name, before in starts)
+    return bool(later) and (step.has_failed or has_fallen)
+
+
+def burst_needed(scene: Scene, steps: Sequence[Step], together: Callable[[], int | None]) -> int | None:
+    """`steps` are those in force. `together` places all their pods at once."""
+    first = steps[0].report
+    if first.needed is None or len(steps) == 1:
+        return first.needed
+    if _have_one_size(scene, steps):
+        if not any(step.newer_pods for step in steps[1:]):
+            return first.needed
+        if (whole := together()) is not None:
+            return max(whole, first.needed)
+    # Each step's need was counted with the nodes of those before it, so this is enough, if not tight.
+    *earlier, last = (step.report for step in steps)
+    useful = sum(
+        report.requested if report.needed is None else min(report.needed, report.requested) for report in earlier
+    )
+    return None if last.needed is None else useful + last.needed
+
+
+def _have_one_size(scene: Scene, steps: Sequence[Step]) -> bool:
+    groups = (scene.world.groups.get(name) for step in steps for name in step.report.plan)
+    templates = [group.template if group else None for group in groups]
+    return all(one and other and same_size(one, other) for one, other in pairwise(templates))

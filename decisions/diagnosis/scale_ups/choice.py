@@ -1,0 +1,125 @@
+"""The options of a scale-up, why this one won, and which groups took no share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from decisions.autoscaler.statement import Kind, Statement, short_name
+from decisions.diagnosis.analysis import ExpansionOption, LeftOut, ScaleUp
+from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.scene import Scene
+from decisions.estimator.expanders import expander_names, priority, waste
+from decisions.estimator.scale_up import Decision
+from decisions.estimator.world import World
+
+_BEFORE_THE_PLAN = timedelta(seconds=5)
+_MOST_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the log said on the way to a plan."""
+
+    winner: str | None
+    nodes: int | None
+    wastes: dict[str, float]
+    highest: frozenset[str]
+    """The groups that the priority expander kept."""
+
+
+def told_of(scene: Scene, step: Step, previous: datetime | None, names: Mapping[str, str]) -> Told:
+    """`previous` is when the scale-up before it was planned."""
+    start = max(filter(None, (step.at - _BEFORE_THE_PLAN, previous)))
+
+    def lines(kind: Kind) -> dict[str, Statement]:
+        return {
+            names.get(short_name(said.group), said.group): said
+            for said in scene.witness.of_kind(kind)
+            if step.logged and said.group and said.at and start < said.at <= step.at
+        }
+
+    winner = next(reversed(lines(Kind.BEST_OPTION)), None)
+    estimated = lines(Kind.ESTIMATED).get(winner or "")
+    wastes = {name: said.value for name, said in lines(Kind.WASTE).items() if said.value is not None}
+    return Told(winner, estimated.count if estimated else None, wastes, frozenset(lines(Kind.PRIORITY_CHOSEN)))
+
+
+def with_what_was_told(report: ScaleUp, scene: Scene, told: Told) -> ScaleUp:
+    """For a scale-up that has not been re-run."""
+    options = [
+        ExpansionOption(
+            group=name,
+            nodes=told.nodes if name == told.winner else None,
+            waste=told.wastes.get(name),
+            chosen=name == told.winner,
+        )
+        for name in {*told.wastes, *told.highest, *filter(None, [told.winner])}
+    ]
+    return replace(report, expander=_expander(scene.world), options=_shown(options), choice=_why_by_log(told))
+
+
+def with_choice(report: ScaleUp, decision: Decision, world: World, told: Told) -> ScaleUp:
+    winner = decision.chosen.group.name
+    is_ranked = "priority" in expander_names(world)
+    options = [
+        ExpansionOption(
+            group=option.group.name,
+            nodes=option.estimate.nodes,
+            pods=option.estimate.pods,
+            waste=told.wastes.get(option.group.name, round(waste(option, world) / 2, 4)),
+            priority=priority(option.group.name, world) if is_ranked else None,
+            chosen=option is decision.chosen,
+        )
+        for option in decision.options
+    ]
+    return replace(
+        report,
+        options=_shown(options),
+        choice=_why_by_log(told) or _why_by_rerun(winner, decision, world),
+        left_out=_left_out(report, decision),
+    )
+
+
+def _expander(world: World) -> str | None:
+    return ",".join(expander_names(world)) if world.flags.known else None
+
+
+def _shown(options: list[ExpansionOption]) -> tuple[ExpansionOption, ...]:
+    return tuple(sorted(options, key=lambda option: (not option.chosen, option.waste or 0, option.group))[:_MOST_SHOWN])
+
+
+def _why_by_log(told: Told) -> str | None:
+    if told.winner is None:
+        return None
+    reasons, tied = [], 1
+    if told.winner in told.highest:
+        reasons.append("has the highest priority")
+        tied = len(told.highest)
+    if told.winner in told.wastes and len(told.wastes) > 1:
+        own = told.wastes[told.winner]
+        tied = list(told.wastes.values()).count(own)
+        reasons.append(f"leaves the least CPU and memory unused ({own:.0%}, least-waste)")
+    if not reasons:
+        return None
+    among = f", and was picked from {tied} equal options" if tied > 1 else ""
+    return f"{told.winner} {' and '.join(reasons)}{among}."
+
+
+def _why_by_rerun(winner: str, decision: Decision, world: World) -> str:
+    tied = [option.group.name for option in decision.choice.tied]
+    if len(decision.options) > 1 and not world.flags.known:
+        return f"{winner} was one of {len(decision.options)} options in the re-run. The expander is not known."
+    if winner not in tied:
+        return f"{winner} was chosen, although the re-run's expander prefers {listed(tied)}."
+    return f"{winner} was chosen: by the re-run, {decision.choice.why}."
+
+
+def _left_out(report: ScaleUp, decision: Decision) -> tuple[LeftOut, ...]:
+    """Groups that could have taken the pods come first, then those that differ least."""
+    options = {option.group.name for option in decision.options}
+    reasons = {name: why for name, why in decision.left_out.items() if name not in report.plan}
+    ranked = sorted(reasons, key=lambda name: (name not in options, reasons[name].count(";"), name))
+    return tuple(LeftOut(group=name, reason=reasons[name]) for name in ranked[:_MOST_SHOWN])

@@ -1,0 +1,73 @@
+"""What is remembered of scaling. It is stored with the Memory, so a new field needs a default."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from decisions.diagnosis.analysis import ScaleDown, ScaleUp
+from decisions.diagnosis.verdict import Fix
+
+
+class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A workload's rule that the estimator handles badly."""
+
+    kind: Literal["spread", "anti-affinity"]
+    key: str
+    workload: str
+    max_skew: int | None = None
+    relaxed: Fix | None = None
+    """The change that makes the rule a preference."""
+
+
+class Lag(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Nodes that were Ready, and not yet of use, when the same pods caused another scale-up."""
+
+    group: str
+    taint: str | None = None
+    resource: str | None = None
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One scale-up. `report` is all that is shown of it."""
+
+    report: ScaleUp
+    at: datetime
+    heard_until: datetime
+    """Its events trail behind it, a few each second."""
+    logged: bool = False
+    """Its time is that of the plan in the log."""
+    maxima: dict[str, int] = {}
+    tries: int = 0
+    """How many frames have tried to count it."""
+    named_pods: int = 0
+    """How many pods had its event when it was counted."""
+    newer_pods: bool = False
+    """Some of its pods were created after its burst began."""
+    unplaced: int = 0
+    """Pods that `needed` leaves out, as no node of these groups can take them."""
+    rule: Rule | None = None
+    lag: Lag | None = None
+
+    @property
+    def id(self) -> str:
+        return self.report.id
+
+    @property
+    def has_failed(self) -> bool:
+        return self.report.outcome in ("failed", "timed-out")
+
+    def target(self, group: str) -> int | None:
+        """The group's target after the plan."""
+        before = self.report.before.get(group)
+        return None if before is None else before + self.report.plan[group]
+
+
+class History(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    steps: tuple[Step, ...] = ()
+    removals: tuple[ScaleDown, ...] = ()
+    steps_after: datetime | None = None
+    """Scale-ups until then were dropped, and must not be found anew in old events; likewise `removals_after`."""
+    removals_after: datetime | None = None
+    leaving: dict[str, str] = {}
+    """The group of each node that may be gone by the next frame."""

@@ -1,0 +1,143 @@
+"""Brings the history of scaling up to date with one frame."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from decisions.diagnosis.analysis import ScaleDown, ScaleUp
+from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, in_force, joined
+from decisions.diagnosis.scale_ups.choice import told_of, with_what_was_told
+from decisions.diagnosis.scale_ups.counts import count, count_together, recover, workloads_of
+from decisions.diagnosis.scale_ups.history import History, Step
+from decisions.diagnosis.scale_ups.lag import lag_before
+from decisions.diagnosis.scale_ups.outcome import with_outcome
+from decisions.diagnosis.scale_ups.removals import find_removals, leaving_nodes
+from decisions.diagnosis.scale_ups.rewind import Rewinder
+from decisions.diagnosis.scale_ups.sightings import find_steps, group_names
+from decisions.diagnosis.scale_ups.summary import summarise
+from decisions.diagnosis.scene import Scene
+
+_REMEMBERED_FOR = timedelta(hours=3)
+_MOST_STEPS = 100
+_MOST_REMOVALS = 300
+_MOST_TRIES = 3
+# A rewind costs a pass over the nodes, so a large cluster gets fewer in one frame. The rest wait for the next.
+_NODES_REWOUND = 20_000
+_FEWEST_REWINDS = 5
+_MOST_LATER_STEPS = 200
+
+
+class Scaling(NamedTuple):
+    steps: Sequence[Step] = ()
+    """Oldest first; likewise `scale_downs`."""
+    scale_downs: tuple[ScaleDown, ...] = ()
+    history: History = History()
+
+    @property
+    def scale_ups(self) -> tuple[ScaleUp, ...]:
+        return tuple(step.report for step in self.steps)
+
+
+def review_scaling(scene: Scene) -> Scaling:
+    """An excerpt has nothing to rewind, and is left to `hearsay`."""
+    history = scene.memory.scaling
+    if scene.frame.excerpt:
+        return Scaling(history=history)
+    steps = _Ledger(scene, history).updated()
+    removals = find_removals(scene, history)
+    now = scene.witness.now
+    old_steps = _too_old([step.at for step in steps], now, _MOST_STEPS)
+    old_removals = _too_old([removal.at for removal in removals], now, _MOST_REMOVALS)
+    kept = History(
+        steps=tuple(steps[old_steps:]),
+        removals=tuple(removals[old_removals:]),
+        steps_after=max(
+            filter(None, (history.steps_after, *(step.heard_until for step in steps[:old_steps]))), default=None
+        ),
+        removals_after=removals[old_removals - 1].at if old_removals else history.removals_after,
+        leaving=leaving_nodes(scene),
+    )
+    return Scaling(steps, tuple(removals), kept)
+
+
+def _too_old(times: Sequence[datetime | None], now: datetime | None, most: int) -> int:
+    expired = sum(bool(now and time and now - time > _REMEMBERED_FOR) for time in times)
+    return max(expired, len(times) - most)
+
+
+class _Ledger:
+    def __init__(self, scene: Scene, history: History) -> None:
+        self._scene = scene
+        self._before = {step.id: step for step in history.steps}
+        found = find_steps(scene, history)
+        self._steps, self._named = found.steps, found.pods
+
+    def updated(self) -> list[Step]:
+        steps = self._steps
+        for place, step in enumerate(steps):
+            steps[place] = with_outcome(self._scene, step, steps[place + 1 : place + _MOST_LATER_STEPS])
+        due = [place for place, step in enumerate(steps) if self._is_due(step)]
+        most = min(max(_NODES_REWOUND // (len(self._scene.cluster.nodes) + 1), _FEWEST_REWINDS), _MOST_STEPS)
+        for place in due[-most:]:
+            steps[place] = self._counted(place)
+        totals = {step.id: step for burst in bursts_of(steps) for step in self._totalled(burst)}
+        return [totals[step.id] for step in steps]
+
+    @cached_property
+    def _rewinder(self) -> Rewinder:
+        return Rewinder(self._scene, self._steps[0].at)
+
+    def _is_due(self, step: Step) -> bool:
+        is_counted = step.report.needed is not None or step.report.rerun is not None
+        has_more_pods = len(self._named.get(step.id, ())) > step.named_pods
+        return not is_counted and (step.tries < _MOST_TRIES or has_more_pods)
+
+    def _counted(self, place: int) -> Step:
+        scene, step, earlier = self._scene, self._steps[place], self._steps[:place]
+        told = told_of(scene, step, earlier[-1].at if earlier else None, group_names(scene))
+        names = self._named.get(step.id, set())
+        report = step.report if step.report.options else with_what_was_told(step.report, scene, told)
+        step = replace(step, report=report, named_pods=len(names), tries=step.tries + 1)
+        pods = recover(self._rewinder, step, names) if scene.sees_all_pods else None
+        if pods is None or not pods.waiting:
+            return step
+        if pods.named:
+            step = replace(step, report=replace(report, workloads=workloads_of(scene, pods.named)))
+            step = joined(scene, step, pods.named, earlier)
+        step = count(scene, self._rewinder, step, self._steps, pods, told)
+        if not pods.named:
+            shown = set(step.report.workloads)
+            served = [pod for pod in pods.waiting if workloads_of(scene, [pod])[0] in shown]
+            step = joined(scene, step, served, earlier)
+        burst = [other for other in earlier if other.report.burst == step.report.burst]
+        before = {name for other in burst for name in self._named.get(other.id, ())}
+        again = [pod for pod in pods.named if (pod.namespace, pod.name) in before]
+        return replace(step, lag=lag_before(scene, step, burst, again))
+
+    def _totalled(self, burst: list[Step]) -> list[Step]:
+        """Totals change only with the burst's steps, and stand once its first steps are forgotten."""
+        if any(_tally(step) != _tally(self._before.get(step.id)) for step in burst):
+            steps = in_force(burst)
+            requested, needed = burst[0].report.burst_requested, burst[0].report.burst_needed
+            if burst[0].id == burst[0].report.burst:
+                requested = sum(step.report.requested for step in steps)
+                needed = burst_needed(self._scene, steps, partial(self._together, steps))
+            elif requested is not None:
+                requested += sum(step.report.requested for step in steps if step.id not in self._before)
+            burst = [
+                replace(step, report=replace(step.report, burst_requested=requested, burst_needed=needed))
+                for step in burst
+            ]
+        return [replace(step, report=replace(step.report, summary=summarise(step.report))) for step in burst]
+
+    def _together(self, steps: Sequence[Step]) -> int | None:
+        each = [recover(self._rewinder, step, self._named.get(step.id, ())) for step in steps]
+        found = [pods for pods in each if pods and pods.named]
+        return count_together(self._rewinder, steps, self._steps, found) if len(found) == len(steps) else None
+
+
+def _tally(step: Step | None) -> object:
+    return step and (step.report.burst, step.report.requested, step.report.needed, step.has_failed)

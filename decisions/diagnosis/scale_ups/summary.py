@@ -1,0 +1,29 @@
+"""A scale-up in a few sentences."""
+
+from decisions.diagnosis.analysis import ScaleUp
+from decisions.diagnosis.faults.words import counted, gist, listed, span
+
+
+def summarise(report: ScaleUp) -> str:
+    shares = [f"{nodes} in {group}" for group, nodes in report.plan.items()]
+    where = f" ({listed(shares)})" if len(shares) > 1 else f" in {listed(list(report.plan))}"
+    whom = f" for {listed(list(report.workloads), 3)}" if report.workloads else ""
+    sentences = [f"The autoscaler asked for {counted(report.requested, 'node')}{where}{whom}."]
+    if report.needed is not None and report.pods is not None:
+        need = report.needed or "none beyond those already asked for"
+        sentences.append(f"The {counted(report.pods, 'waiting pod')} needed {need}.")
+    if report.rerun not in (None, report.requested):
+        sentences.append(f"The re-run gives {report.rerun}.")
+    return " ".join([*sentences, *_ending(report)])
+
+
+def _ending(report: ScaleUp) -> list[str]:
+    took = f" after {span(report.finished_at - report.at)}" if report.finished_at and report.at else ""
+    match report.outcome:
+        case "ready":
+            return [f"{'The node was' if report.requested == 1 else 'The nodes were'} ready{took}."]
+        case "timed-out":
+            return [f"It timed out{took}."]
+        case "failed":
+            return [f"It failed: {gist(report.evidence[-1].text)}"]
+    return []
