@@ -11,7 +11,7 @@ from dashboard.templatetags.page import href, icon
 from decisions import links
 from decisions.diagnosis.analysis import GroupFit, Room, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS
-from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.verdict import Evidence, Fix, Verdict
 
 register = template.Library()
 
@@ -79,6 +79,12 @@ def is_expected(cause: str) -> bool:
 @register.filter
 def fixes_in_order(verdict: Verdict) -> list[Fix]:
     return sorted(verdict.fixes, key=lambda fix: ("now", "lasting", "check").index(fix.when))
+
+
+@register.filter
+def further_evidence(workload: Workload) -> list[Evidence]:
+    """Without the re-run's sentence, which the page has already shown."""
+    return [item for item in workload.evidence if item.text != workload.rerun]
 
 
 @register.simple_tag(takes_context=True)

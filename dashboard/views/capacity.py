@@ -11,7 +11,7 @@ from decisions.queries.groups import group_names
 
 @cluster_page
 def zones(visit: Visit) -> HttpResponse:
-    cluster, at, span = visit.cluster, visit.scope.at, visit.scope.span
+    cluster, at, span = visit.cluster, visit.scope.at, visit.scope.charted
     sizes = list(capacity.zones_at(cluster, at))
     page = paged(visit.request, capacity.spreads_at(cluster, at, text=visit.text("q")))
     names = sorted({zone.name for zone in sizes}.union(*(spread.pods for spread in page.rows)))

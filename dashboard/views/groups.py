@@ -15,7 +15,7 @@ _FEW = 12
 
 @cluster_page
 def groups(visit: Visit) -> HttpResponse:
-    span, text, only = visit.scope.span, visit.text("q").lower(), visit.text("state")
+    span, text, only = visit.scope.charted, visit.text("q").lower(), visit.text("state")
     states = [
         state
         for state in queries.groups_at(visit.cluster, visit.scope.at, since=span.start)
@@ -34,7 +34,7 @@ def groups(visit: Visit) -> HttpResponse:
 
 @cluster_page
 def group(visit: Visit, pk: int) -> HttpResponse:
-    cluster, span = visit.cluster, visit.scope.span
+    cluster, span = visit.cluster, visit.scope.charted
     state = visit.found(queries.group_of(cluster, pk, visit.scope.at), "group")
     shares = list(scaling.largest_shares(state.group, span)[: MOST_MARKERS + 1])
     downs = list(scaling.scale_downs_in(cluster, span, group=pk)[: MOST_MARKERS + 1])

@@ -6,16 +6,25 @@ from django.views.decorators.http import require_safe
 
 from dashboard.views.base import Visit, cluster_page, explains_bad_input, paged
 from dashboard.views.scope import read_scope
+from decisions.diagnosis.causes import Cause
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder
 from decisions.queries.base import age_of, is_stale
+from decisions.queries.capacity import blockers_at
 from decisions.queries.clusters import all_clusters, changes_in, standings
 from decisions.queries.groups import GroupState, groups_at
 from decisions.queries.scaling import scale_downs_in, scale_ups_in
 from decisions.queries.verdicts import causes_ever, decisions_in, findings_in
 
 _FEW = 8
+_STAYS_AS_MEANT = (
+    Cause.UTILIZATION_HIGH,
+    Cause.NOT_AUTOSCALED,
+    Cause.MIN_SIZE_REACHED,
+    Cause.SCALE_DOWN_DISABLED,
+    Cause.SCALE_DOWN_PENDING,
+)
 
 
 @require_safe
@@ -64,6 +73,7 @@ def overview(visit: Visit) -> HttpResponse:
         "stuck": paged(visit.request, standing.stuck),
         "findings": standing.other_findings,
         "groups": groups[:_FEW],
+        "blockers": blockers_at(cluster, at).exclude(cause__in=_STAYS_AS_MEANT),
         "group_count": len(groups),
         "events": sorted([*events, *changes_in(cluster, span)[:_FEW]], key=lambda event: event.at, reverse=True)[:_FEW],
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],

@@ -56,6 +56,14 @@ class Scope:
             start = whole_history(self.cluster).start if self.cluster else end
         return Span(min(start, end - _SHORTEST), end)
 
+    @cached_property
+    def charted(self) -> Span:
+        """The span without the time before the history starts, which would squeeze a young cluster's lines."""
+        if self.cluster is None or not RANGES.get(self.preset):
+            return self.span
+        start, end = self.span
+        return Span(min(max(start, whole_history(self.cluster).start), end - _SHORTEST), end)
+
     @property
     def presets(self) -> list[str]:
         return list(RANGES)

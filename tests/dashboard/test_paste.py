@@ -1,0 +1,66 @@
+import gzip
+from pathlib import Path
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from dashboard.cli.demo import RECORDINGS
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
+from decisions.models import Cluster
+from decisions.sources.files import read_text
+from tests.dashboard.story import words
+
+PASTES = sorted((Path(__file__).parents[1] / "cases/pastes").glob("*.txt"))
+
+
+def frame_files():
+    frame = max((RECORDINGS / "daemonset-overhead").iterdir())
+    return [SimpleUploadedFile(path.name, path.read_bytes()) for path in frame.iterdir()]
+
+
+def test_each_paste_gets_the_commands_answer_and_is_not_stored(client, db):
+    assert PASTES
+    for path in PASTES:
+        text = path.read_text()
+        response = client.post("/paste/", {"text": text.replace("\n", "\r\n")})
+        expected = replay([read_text(text)], Options())
+        for verdict in (*expected.workloads, *expected.findings):
+            assert verdict.cause.label in words(response), path.name
+        assert "no-store" in response["Cache-Control"]
+    assert not Cluster.objects.exists()
+
+
+def test_an_admin_can_keep_one_under_a_new_name(client, cluster):
+    response = client.post("/paste/", {"files": frame_files(), "keep": "ticket-1"}, follow=True)
+    assert response.redirect_chain == [("/clusters/ticket-1/", 302)]
+    assert "DaemonSets take the room" in words(response)
+    for name, reason in (("prod", "already a cluster named prod"), ("a/b", "cannot name a cluster")):
+        assert reason in words(client.post("/paste/", {"files": frame_files(), "keep": name}))
+    assert Cluster.objects.count() == 2
+
+
+def test_a_viewer_can_ask_but_not_keep(client, db, settings):
+    settings.LOGIN_REQUIRED = True
+    client.force_login(User.objects.create(username="ben"))
+    assert "Keep it as" not in words(client.get("/paste/"))
+    assert "DaemonSets take the room" in words(client.post("/paste/", {"files": frame_files()}))
+    assert "Only an admin" in words(client.post("/paste/", {"files": frame_files(), "keep": "mine"}))
+    assert not Cluster.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("form", "reason"),
+    [
+        ({"text": " "}, "Paste some text"),
+        ({"text": "Is lunch at noon?"}, "nothing about Kubernetes"),
+        ({"text": "Is lunch at noon?", "version": "new"}, "looks like 1.30"),
+        ({"files": SimpleUploadedFile("cut.gz", gzip.compress(b"{}")[:5])}, "cut.gz"),
+    ],
+)
+def test_bad_input_gets_one_line_and_keeps_the_text(client, db, form, reason):
+    response = client.post("/paste/", form)
+    assert response.status_code == 400
+    assert reason in words(response)
+    assert form.get("text", "").strip() in words(response)

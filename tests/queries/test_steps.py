@@ -1,0 +1,35 @@
+from itertools import pairwise
+
+from decisions.models import Coverage, GroupSize
+from decisions.queries.base import Span
+from decisions.queries.groups import group_timeline, group_timelines
+from decisions.queries.steps import peak_of
+from tests.factories import at
+
+
+def test_thinning_keeps_each_peak_near_its_time_and_leaves_no_hole(cluster, clock):
+    group, peaks, span = cluster.groups.create(name="general"), {123: 90, 1777: 70}, Span(at(0), at(30_000))
+    clock.now = cluster.observed_at = span.end
+    Coverage.objects.create(cluster=cluster, source="cluster", start=span.start, end=span.end)
+    GroupSize.objects.bulk_create(
+        GroupSize(
+            cluster=cluster,
+            group=group,
+            start=at(15 * n),
+            end=at(15 * n + 15),
+            target=peaks.get(n, n % 3),
+            backoff=n == 9,
+        )
+        for n in range(2000)
+    )
+    for steps, flag in (
+        (group_timeline(group, span, 40), "backoff"),
+        (group_timelines(cluster, span, 40)[group.pk], "trouble"),
+    ):
+        assert 40 <= len(steps) <= 80
+        assert all(one.end == following.start for one, following in pairwise(steps))
+        for n, peak in peaks.items():
+            (step,) = (step for step in steps if step.values["target"] == peak)
+            assert step.start <= at(15 * n).timestamp() < step.end <= step.start + 750
+        assert sum(step.values[flag] for step in steps) == 1
+        assert peak_of(steps, "ready") is None
