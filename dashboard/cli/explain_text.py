@@ -25,7 +25,7 @@ def describe(analysis: Analysis) -> Iterator[str]:
     explained = {(workload.cause, workload.summary) for workload in stuck}
     findings = [finding for finding in analysis.findings if (finding.cause, finding.summary) not in explained]
     yield from _headline(analysis, stuck, waiting)
-    yield from _section("Needs a person", _stuck(stuck))
+    yield from _section("Needs a person", describe_stuck(stuck))
     yield from _section("Findings", _findings(findings))
     yield from _section("Waiting as expected", _waiting(waiting))
     yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
@@ -63,7 +63,7 @@ def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
     return sorted(groups.values(), key=lambda group: -_pods(group))
 
 
-def _stuck(workloads: Sequence[Workload]) -> Iterator[str]:
+def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
     groups = _by_root_cause(workloads)
     if len(workloads) <= _IN_FULL:
         # A cause that lies in each workload has its own numbers and fix for each.

@@ -32,3 +32,15 @@ def replay(frames: Iterable[Frame], options: Options) -> Analysis:
         scale_ups=tuple(scale_ups.values()),
         scale_downs=tuple(scale_downs.values()),
     )
+
+
+def last_frame(frames: Iterable[Frame], options: Options) -> tuple[Frame, Memory]:
+    """The last frame, and what those before it taught."""
+    memory, last = Memory(), None
+    for frame in frames:
+        if last is not None:
+            _, memory = analyse(last, memory, options)
+        last = frame
+    if last is None:
+        raise InputError("there is no frame to start from")
+    return last, memory

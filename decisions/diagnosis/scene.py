@@ -66,6 +66,10 @@ def set_scene(frame: Frame, memory: Memory, options: Options) -> Scene:
         options.autoscaler_version,
         frame.server_version,
     )
+    return scene_with(witness, frame, memory, options)
+
+
+def scene_with(witness: Witness, frame: Frame, memory: Memory, options: Options) -> Scene:
     shown = {
         name: Template(node, tuple(pod.shape for pod in pods), "snapshot")
         for name, (node, pods) in frame.templates.items()

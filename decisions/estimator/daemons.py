@@ -50,19 +50,19 @@ class Daemons:
     def wanted_on(self, node: Node, present: Sequence[Shape] = ()) -> list[Shape]:
         """Those that the autoscaler expects on the node and that are not among `present`."""
         have = set(map(daemon_key, present))
-        taints = tuple(taint for taint in node.spec.taints if taint.key not in _ALWAYS_TOLERATED)
-        matching = [
-            shape
-            for shape in self.shapes
-            if daemon_key(shape) not in have
-            and not untolerated(shape.spec, taints)
-            and ((selector := selector_of(shape.spec)) is None or selector.matches(node.name, node.labels))
-        ]
+        matching = [shape for shape in self.shapes if daemon_key(shape) not in have and runs_on(shape, node)]
         if Change.DAEMONSETS_BY_CONTROLLER_RULE in self._behaviour:
             return matching
         alone = Snapshot(self._cluster, self._behaviour)
         alone.add(host := alone.new_host(node, present))
         return [shape for shape in matching if fit_of(shape, alone).passes(host)]
+
+
+def runs_on(shape: Shape, node: Node) -> bool:
+    """By the DaemonSet controller's rule, which does not look at resources."""
+    taints = tuple(taint for taint in node.spec.taints if taint.key not in _ALWAYS_TOLERATED)
+    selector = selector_of(shape.spec)
+    return not untolerated(shape.spec, taints) and (selector is None or selector.matches(node.name, node.labels))
 
 
 def daemon_key(shape: Shape) -> tuple[str, str]:

@@ -87,9 +87,9 @@ def _rerun(cohort: Cohort, nearest: NodeGroup | None, blocked: dict[str, Cause |
         f" On {nearest.name}, the nearest: {'; '.join(f.detail for f in failures)}." if nearest and failures else ""
     )
     return (
-        f"It fits a new node of no group whose template is known.{detail}"
+        f"It fits no group whose template is known.{detail}"
         if len(cohort.grid) < len(blocked)
-        else f"It fits a new node of no group.{detail}"
+        else f"It fits no group's template.{detail}"
     )
 
 

@@ -34,12 +34,13 @@ class PendingReview:
     doubts: dict[str, datetime]
 
 
-def review_pending(scene: Scene, health: Verdict | None) -> PendingReview:
+def review_pending(scene: Scene, health: Verdict | None, pods: Sequence[Pod] | None = None) -> PendingReview:
+    """Of `pods`, or of all that are pending."""
     world = scene.world
     rules = PodRules(scene.cluster, world.flags, world.behaviour)
     blocked = {name: blocked_by(group, scene) for name, group in world.groups.items()}
     by_standing: defaultdict[Cause | None, list[Pod]] = defaultdict(list)
-    for pod in _pending_pods(scene):
+    for pod in pending_pods(scene) if pods is None else pods:
         by_standing[standing.standing(pod, rules, scene)].append(pod)
     candidates = by_standing.pop(None, [])
     doubts = Doubts(scene)
@@ -63,9 +64,9 @@ def review_pending(scene: Scene, health: Verdict | None) -> PendingReview:
     for cohort in arriving:
         cohort.host = hosts[cohort.pods[0].key]
     add(arriving)
-    for cause, pods in by_standing.items():
-        grids = _grids(scene, [pod for pod in pods if not (pod.node_name or pod.shape.is_daemon)])
-        for cohort in _cohorts(scene, pods, grids, lambda pod: standing.why_not_unschedulable(pod)[0]):
+    for cause, aside in by_standing.items():
+        grids = _grids(scene, [pod for pod in aside if not (pod.node_name or pod.shape.is_daemon)])
+        for cohort in _cohorts(scene, aside, grids, lambda pod: standing.why_not_unschedulable(pod)[0]):
             verdict = standing.VERDICTS[cause or Cause.UNKNOWN](cohort, rules)
             workloads.append(present(cohort, verdict, None, blocked))
     workloads = merge_arrivals(workloads)
@@ -73,7 +74,7 @@ def review_pending(scene: Scene, health: Verdict | None) -> PendingReview:
     return PendingReview(tuple(workloads), estimates, fitting_pods, blocked, doubts.remembered)
 
 
-def _pending_pods(scene: Scene) -> list[Pod]:
+def pending_pods(scene: Scene) -> list[Pod]:
     pods = (pod for pod in scene.cluster.pods.values() if pod.phase == "Pending" or not (pod.node_name or pod.phase))
     return sorted((pod for pod in pods if standing.is_worth_reporting(pod, scene)), key=lambda pod: pod.name)
 

@@ -1,0 +1,124 @@
+"""What the user asks about, in the short forms that the command, the page and the API share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from decisions.autoscaler.versions import parse_version
+from decisions.cluster.errors import InputError
+from decisions.cluster.nodes import Taint
+from decisions.cluster.quantity import Resources, parse_amount
+from decisions.cluster.state import ClusterObject
+
+MOST_PODS = 20_000
+_EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
+GROUP_EXAMPLE = "big=like=general,cpu=16,memory=64Gi,zone=eu-west-1b,max=10,label=pool=big,taint=gpu=yes:NoSchedule"
+
+
+@dataclass(frozen=True, slots=True)
+class NewGroup:
+    name: str
+    like: str | None = None
+    zone: str | None = None
+    max: int | None = None
+    resources: Resources = field(default_factory=dict)
+    """Allocatable."""
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """A workload is named `namespace/name`, or by its name alone where that is unique."""
+
+    manifests: tuple[ClusterObject, ...] = ()
+    replicas: dict[str, int] = field(default_factory=dict)
+    requests: dict[str, Resources] = field(default_factory=dict)
+    maxima: dict[str, int] = field(default_factory=dict)
+    groups: tuple[NewGroup, ...] = ()
+    lost_zones: tuple[str, ...] = ()
+    version: str | None = None
+
+
+def parse_changes(
+    *,
+    manifests: Iterable[ClusterObject] = (),
+    replicas: Iterable[str] = (),
+    requests: Iterable[str] = (),
+    maxima: Iterable[str] = (),
+    groups: Iterable[str] = (),
+    lost_zones: Iterable[str] = (),
+    version: str | None = None,
+) -> Changes:
+    """From entries such as `shop/web=20`, `shop/web=cpu=2,memory=4Gi`, `general=10` and GROUP_EXAMPLE."""
+    if version and parse_version(version) is None:
+        raise InputError(f"{version!r} is not an autoscaler version: give one such as 1.30 or 1.30.5")
+    changes = Changes(
+        tuple(manifests),
+        {name: _count(value) for name, value in _pairs(replicas, "shop/web=20")},
+        {name: _resources(value) for name, value in _pairs(requests, "shop/web=cpu=2,memory=4Gi")},
+        {name: _count(value) for name, value in _pairs(maxima, "general=10")},
+        tuple(_group(name, value) for name, value in _pairs(groups, GROUP_EXAMPLE)),
+        tuple(filter(None, map(str.strip, lost_zones))),
+        version or None,
+    )
+    if changes == Changes():
+        raise InputError("name a change: a manifest, replicas, requests, a maximum, a group, a zone or a version")
+    return changes
+
+
+def _pairs(entries: Iterable[str], example: str) -> list[tuple[str, str]]:
+    pairs = []
+    for entry in filter(None, map(str.strip, entries)):
+        name, _, value = map(str.strip, entry.partition("="))
+        if not (name and value):
+            raise InputError(f"{entry!r} is not of the form {example}")
+        pairs.append((name, value))
+    return pairs
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise InputError(f"{text!r} is not a count: give a whole number, such as 20")
+    return int(text)
+
+
+def _amount(resource: str, text: str) -> int:
+    try:
+        return parse_amount(resource, text)
+    except ValueError as error:
+        raise InputError(f"{error}, such as 500m or 4Gi") from error
+
+
+def _resource_name(key: str) -> str:
+    name = key.lower()
+    if name in ("cpu", "memory", "pods", "ephemeral-storage") or name.startswith("hugepages-") or "/" in name:
+        return name if "/" not in name and "-" not in name else key
+    raise InputError(f"{key!r} is not a resource: give cpu, memory, ephemeral-storage or a name such as nvidia.com/gpu")
+
+
+def _resources(text: str) -> Resources:
+    pairs = ((_resource_name(key), value) for key, value in _pairs(text.split(","), "cpu=2"))
+    return {name: _amount(name, value) for name, value in pairs}
+
+
+def _group(name: str, text: str) -> NewGroup:
+    plain: dict[str, str] = {}
+    resources: Resources = {}
+    labels: dict[str, str] = {}
+    taints = []
+    for key, value in _pairs(text.split(","), "like=general"):
+        if key in ("like", "zone", "max"):
+            plain[key] = value
+        elif key == "label":
+            labels.update(_pairs([value], "label=pool=big"))
+        elif key == "taint":
+            pair, _, effect = value.rpartition(":")
+            if not pair or effect not in _EFFECTS:
+                raise InputError(f"{value!r} is not a taint: give key=value:NoSchedule")
+            taints.append(Taint(*pair.partition("=")[::2], effect))
+        else:
+            resources[_resource_name(key)] = _amount(key.lower(), value)
+    if "like" not in plain and not {"cpu", "memory"} <= resources.keys():
+        raise InputError(f"the new group {name} needs like=GROUP, or both cpu and memory")
+    most = _count(plain["max"]) if "max" in plain else None
+    return NewGroup(name, plain.get("like"), plain.get("zone"), most, resources, labels, tuple(taints))
