@@ -23,7 +23,7 @@
   function styled({ data, layout }) {
     const family = getComputedStyle(document.body).fontFamily;
     const common = {
-      template: { layout: { xaxis: { ...AXIS, hoverformat: "%b %d %H:%M:%S" }, yaxis: AXIS } },
+      template: { layout: { xaxis: { ...AXIS, hoverformat: "%b %d %H:%M:%S", tickangle: 0 }, yaxis: AXIS } },
       margin: MARGIN,
       font: { family, size: 12, color: "var(--muted)" },
       paper_bgcolor: "rgba(0,0,0,0)",

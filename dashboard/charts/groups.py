@@ -41,12 +41,14 @@ def timeline(
         line("Ready", steps, "ready", "var(--good)", width=1.5),
         line("Target", steps, "target", "var(--series-1)", width=2.5),
         line("Upcoming", steps, "upcoming", "var(--series-2)", "dashdot", 1.5),
-        line("Maximum", steps, "max", "var(--bad)", "dash", 1.5),
         line("Minimum", steps, "min", "var(--muted)", "dot", 1.5),
     ]
-    pending = line("Pending pods that fit", steps, "pending", "var(--warn)", width=1.5)
+    pending = line("Pending", steps, "pending", "var(--warn)", width=1.5)
     pending["yaxis"] = "y2"
-    nodes_axis = count_axis("Nodes", sizes, domain=[0.24, 0.87])
+    # A maximum far above the group's size would flatten every other line.
+    is_far = (peak_of(steps, "max") or 0) > 5 * max(4, *(peak_of(steps, name) or 0 for name in ("target", "ready")))
+    maximum = line("Maximum (off the scale)" if is_far else "Maximum", steps, "max", "var(--bad)", "dash", 1.5)
+    nodes_axis = count_axis("Nodes", sizes if is_far else [*sizes, maximum], domain=[0.24, 0.87])
     ups = [
         (share.at, f"Scale-up: +{share.nodes:,} in this group", links.scale_up(cluster, share.event_id))
         for share in shares
@@ -59,6 +61,7 @@ def timeline(
             _band("Backoff", stretches(steps, "backoff"), nodes_axis["range"][1], "warn", "/"),
             _band("Unhealthy", stretches(steps, "unhealthy"), nodes_axis["range"][1], "bad", "x"),
             *sizes,
+            maximum,
             pending,
             _markers("Scale-up", ups, "triangle-up", "var(--series-1)", 2),
             _markers("Scale-down", removals, "triangle-down", "var(--series-3)", 1),

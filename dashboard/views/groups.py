@@ -8,6 +8,7 @@ from dashboard.views.base import Visit, cluster_page, paged, whole_number
 from decisions.queries import groups as queries
 from decisions.queries import scaling
 from decisions.queries.steps import peak_of
+from decisions.queries.verdicts import verdicts_about
 
 _MOST_GROUPS = 200
 _FEW = 12
@@ -45,6 +46,7 @@ def group(visit: Visit, pk: int) -> HttpResponse:
         "state": state,
         "group": state.group,
         "size": state.size,
+        "troubles": verdicts_about(cluster, state.group.name, visit.scope.at),
         "chart": timeline(cluster.name, steps, span, shares, downs, changes),
         "marks_some": MOST_MARKERS if max(map(len, (shares, downs, changes))) > MOST_MARKERS else None,
         "events": sorted(events, key=lambda event: event.at, reverse=True)[:_FEW],

@@ -3,7 +3,7 @@
 from django.urls import path, register_converter
 from django.urls.converters import IntConverter
 
-from dashboard.views import capacity, groups, overview, paste, verdicts
+from dashboard.views import capacity, groups, overview, paste, verdicts, what_if
 from dashboard.views.plotly_script import plotly_script
 
 
@@ -32,4 +32,5 @@ urlpatterns = [
     path(f"{_CLUSTER}scale-downs/<record:pk>/", groups.scale_down, name="scale-down"),
     path(f"{_CLUSTER}zones/", capacity.zones, name="zones"),
     path(f"{_CLUSTER}nodes/", capacity.nodes, name="nodes"),
+    path(f"{_CLUSTER}what-if/", what_if.what_if, name="what-if"),
 ]

@@ -144,6 +144,16 @@ def decisions_explained_by(finding: FindingRecord) -> QuerySet[Decision]:
     return rows.filter(subject=finding.subject)
 
 
+def verdicts_about(
+    cluster: Cluster, subject: str, moment: datetime | None = None, most: int = 5
+) -> list[Decision | FindingRecord]:
+    """What needs a person and lies in one subject, such as a group. A finding is left out if a decision tells it."""
+    stuck = cluster.decisions.at(moment).filter(subject=subject).exclude(cause__in=EXPECTED_WAITS)
+    decisions = list(stuck.order_by("-pods")[:most])
+    findings = cluster.findings.at(moment).filter(subject=subject).exclude(cause__in=[one.cause for one in decisions])
+    return [*decisions, *findings.order_by("start")[:most]]
+
+
 def causes_ever(clusters: Sequence[Cluster]) -> dict[int, list[Cause]]:
     """For each cluster's id, all that has needed a person. It reads their whole history, so it suits recordings."""
     found: dict[int, set[str]] = defaultdict(set)

@@ -12,7 +12,7 @@ from tests import factories as make
 from tests.factories import at
 
 MARKUP = '<img src=x id=markup><a href="/away">%{y}</a>&amp;'
-LISTS = ("", "decisions/", "findings/", "groups/", "scale-ups/", "scale-downs/", "zones/", "nodes/")
+LISTS = ("", "decisions/", "findings/", "groups/", "scale-ups/", "scale-downs/", "zones/", "nodes/", "what-if/")
 
 
 def tell(cluster, size=1, name=""):

@@ -1,10 +1,9 @@
 """Every page, once light on a desktop and once dark on a phone."""
 
-from axe_playwright_python.sync_playwright import Axe
-
 from tests import factories as make
 from tests.dashboard.story import paths, tell
 from tests.factories import at
+from tests.live.pages.axe import serious_findings
 
 LOOKS = (("light", 1440), ("dark", 375))
 
@@ -14,16 +13,12 @@ def test_every_page_passes_axe_and_fits_the_screen(site, cluster, clock, page):
     tell(cluster, size=2, name="-with-a-long-generated-name-0123456789abcdef")
     make.cluster("silent")
     make.cluster("recorded", kind="demo", title="A recording", watched=False)
-    axe, faults = Axe(), []
+    faults = []
     for path in [*paths(cluster), "/paste/", "/clusters/silent/"]:
         site(path)
         for theme, width in LOOKS:
             page.emulate_media(color_scheme=theme)
             page.set_viewport_size({"width": width, "height": 800})
             page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=10_000)
-            faults += [
-                (path, theme, violation["id"], [node["html"][:150] for node in violation["nodes"][:3]])
-                for violation in axe.run(page).response["violations"]
-                if violation["impact"] in ("serious", "critical")
-            ]
+            faults += [(path, theme, finding) for finding in serious_findings(page)]
     assert faults == []

@@ -13,6 +13,7 @@ from decisions.sources.files import read_frames
 from tests import factories as make
 from tests.dashboard.story import MARKUP, moment, tell
 from tests.factories import at
+from tests.live.pages.axe import serious_findings
 
 
 def middle_of(locator):
@@ -157,3 +158,16 @@ def test_a_paste_on_a_phone(site, page):
     expect(page.locator(".result h2").first).to_contain_text("Group at its maximum")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     assert not Cluster.objects.exists()
+    assert serious_findings(page) == []
+
+
+def test_what_if_a_zone_is_lost(site, page):
+    import_frames("shop", read_frames([RECORDINGS / "volume-zone"]))
+    site("/clusters/shop/")
+    page.get_by_role("link", name="What-if").click()
+    page.get_by_role("checkbox").first.check()
+    page.get_by_role("button", name="See what would happen").click()
+    expect(page.locator("h1")).to_contain_text("would stay stuck")
+    expect(page.get_by_role("checkbox").first).to_be_checked()
+    page.locator("summary", has_text="The evidence").first.click()
+    assert serious_findings(page) == []
