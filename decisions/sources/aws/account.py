@@ -39,6 +39,10 @@ class _PassingError(AwsError):
     """Trouble with the whole account, which asking again at once would only make worse."""
 
 
+class _CredentialsError(AwsError):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class _Answer:
     until: float
@@ -93,6 +97,13 @@ class Account:
             raise AwsError(known.value)
         return known.value
 
+    def back_off(self, reason: str) -> None:
+        """Makes no call for a while, twice as long as last time if that was recent."""
+        if clock() >= self._paused_until:
+            recent = clock() < self._paused_until + _LONGEST_PAUSE
+            self._pause = min(max(self._pause * 2 if recent else 0, _FIRST_PAUSE), _LONGEST_PAUSE)
+            self._paused_until, self._paused_for = clock() + self._pause, reason
+
     def forget_old_answers(self) -> None:
         limit = clock() - _FORGET_AFTER
         self._answers = {key: answer for key, answer in self._answers.copy().items() if answer.until > limit}
@@ -129,10 +140,7 @@ class Account:
         try:
             answer = _explained(ACTIONS[operation], lambda: self._call(operation, arguments))
         except _PassingError as error:
-            if clock() >= self._paused_until:
-                recent = clock() < self._paused_until + _LONGEST_PAUSE
-                self._pause = min(max(self._pause * 2 if recent else 0, _FIRST_PAUSE), _LONGEST_PAUSE)
-                self._paused_until, self._paused_for = clock() + self._pause, str(error)
+            self.back_off(str(error))
             raise
         except _CredentialsError:
             # So that credentials which were renewed on disk are read at the next try.
@@ -151,10 +159,6 @@ class Account:
         if client.can_paginate(operation):
             return client.get_paginator(operation).paginate(**arguments).build_full_result()
         return getattr(client, operation)(**arguments)
-
-
-class _CredentialsError(AwsError):
-    pass
 
 
 def _explained(action: str, call: Callable[[], Any]) -> Any:

@@ -41,11 +41,15 @@ def read_cloud(connection: Connection, nodes: Iterable[Node], clues: Clues) -> C
     region = connection.aws_region or region_of(on_aws)
     if region is None:
         return _unread("The nodes do not show their region. Set the cluster's AWS region.")
-    limit = 2 * connection.timeout
+    aws, limit = account(region, connection.aws_role), 2 * connection.timeout
     try:
-        return within(limit, lambda: _read(account(region, connection.aws_role), on_aws, clues))
+        return within(limit, lambda: _read(aws, on_aws, clues))
     except TimeoutError:
-        return _unread(f"AWS, or what supplies its credentials, gave no answer in {limit:g} s.")
+        why = (
+            f"AWS, or what supplies its credentials, gave no answer in {limit:g} s. Try `aws sts get-caller-identity`."
+        )
+        aws.back_off(why)
+        return _unread(why)
     except AwsError as error:
         return _unread(str(error))
 

@@ -42,6 +42,11 @@ class _Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.closing = Event()
+        self.connections = 0
+
+    def verify_request(self, *_):
+        self.connections += 1
+        return True
 
     def __enter__(self):
         Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -65,7 +70,7 @@ class Proxy(_Server):
         self.requests = []
         self.fault = lambda path: None
         self.rewrite = lambda path, body: body
-        self.clock_ahead = 0
+        self.clock_ahead = self.bytes_sent = 0
         self._upstream = urllib3.connection_from_url(
             api_server.url, ca_certs=str(api_server.certificate), maxsize=32, timeout=30
         )
@@ -74,10 +79,13 @@ class Proxy(_Server):
         self.requests.append((method, path))
         if answer := self.fault(path):
             return answer
-        sent = {"Authorization": headers.get("Authorization", "")}
-        response = self._upstream.request(method, path, headers=sent, retries=1)
-        date = formatdate(time() + self.clock_ahead, usegmt=True)
-        return Answer(response.status, self.rewrite(path, response.data), {"Date": date})
+        sent = {name: headers.get(name, "") for name in ("Authorization", "Accept-Encoding")}
+        response = self._upstream.request(method, path, headers=sent, retries=1, decode_content=False)
+        passed = {"Date": formatdate(time() + self.clock_ahead, usegmt=True)}
+        if encoding := response.headers.get("Content-Encoding"):
+            passed["Content-Encoding"] = encoding
+        self.bytes_sent += len(response.data)
+        return Answer(response.status, self.rewrite(path, response.data), passed)
 
     def hang(self):
         self.closing.wait()

@@ -7,8 +7,9 @@ import msgspec
 
 from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.diagnosis.frame import Source
-from decisions.sources.kubernetes import mirror
-from decisions.sources.live import frame_from_snapshot
+from decisions.sources.kubernetes import credentials, mirror
+from decisions.sources.kubernetes.kinds import KINDS
+from decisions.sources.live import frame_from_snapshot, read_live
 from decisions.sources.snapshot import Cursors
 from decisions.sources.table import pack
 from tests.live.admin import node
@@ -63,6 +64,32 @@ def test_catching_up_in_another_process_lists_nothing(admin, proxy, proxied, mon
     assert cluster.pod("shop/web-1").shape.labels == {"changed": "yes"}
     assert cluster.pod("shop/web-5").shape is cluster.pod("shop/web-2").shape
     assert list(frame_from_snapshot(proxied.snapshot).cluster.nodes) == ["new"]
+
+
+def test_listings_are_gzipped_and_connections_are_kept(admin, proxy, proxied):
+    large = pod("large")
+    large["metadata"]["annotations"] = {"filler": "x" * 200_000}
+    admin.apply(large)
+    assert pod_names(proxied.collect()) == ["large"]
+    assert proxy.bytes_sent < 100_000
+    proxied.collect()
+    assert proxy.connections <= len(KINDS)
+
+
+def test_a_backlog_of_changes_is_caught_up_whole(admin, watcher):
+    watcher.collect()
+    for number in range(150):
+        admin.request("POST", "/api/v1/nodes", node(f"node-{number}"))
+    assert len(watcher.collect().frame.cluster.nodes) == 150
+
+
+def test_a_pods_service_account_is_enough(control_plane, tmp_path, monkeypatch):
+    (tmp_path / "token").write_text(control_plane.reader_token)
+    (tmp_path / "ca.crt").symlink_to(control_plane.api_server.certificate)
+    monkeypatch.setattr(credentials, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(control_plane.api_server.port))
+    assert {"Pod", "Node"} < read_live().cluster.listed
 
 
 def test_heartbeats_rewrite_no_snapshot(admin, watcher, autoscaler):

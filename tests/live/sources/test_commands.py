@@ -29,18 +29,21 @@ def test_a_capture_gives_the_clusters_causes_with_or_without_names(control_plane
     autoscaler.start("ca-1").write("Starting main loop")
     kube.create_deployment("encoder", namespace="shop", cpu="64")
     kube.wait_for_pods("encoder", unschedulable=1)
-    # Whether a pod is too new to count would otherwise depend on how fast the commands start.
-    autoscaler.lead("ca-1")
 
-    assert whyscale("capture", tmp_path / "plain", "--frames", 2, "--interval", 2)[0] == 0
-    assert whyscale("capture", tmp_path / "public", "--anonymize")[0] == 0
+    def on_the_cluster(*words):
+        autoscaler.lead("ca-1")
+        status, output = whyscale(*words)
+        assert status == 0
+        return output
 
-    assert [(path / "autoscaler.log").read_text().count("\n") for path in sorted((tmp_path / "plain").iterdir())] == [
-        1,
-        0,
-    ]
+    # By the second frame, the pod is no longer too new to count.
+    on_the_cluster("capture", tmp_path / "plain", "--frames", 2, "--interval", 3)
+    on_the_cluster("capture", tmp_path / "public", "--anonymize")
     sources = ([], [tmp_path / "plain"], [tmp_path / "public"])
-    answers = [json.loads(whyscale("explain", *paths, "--format", "json")[1])["workloads"] for paths in sources]
+    answers = [json.loads(on_the_cluster("explain", *paths, "--format", "json"))["workloads"] for paths in sources]
+
+    logs = sorted(tmp_path.glob("plain/*/autoscaler.log"))
+    assert [log.read_text().count("Starting main loop") for log in logs] == [1, 0]
     assert [(workload["cause"], workload["name"] == "encoder") for [workload] in answers] == [
         ("pod-too-large", True),
         ("pod-too-large", True),

@@ -182,10 +182,11 @@ def test_missing_credentials_are_a_gap(monkeypatch):
     assert "There are no AWS credentials" in read_cloud(Connection(), [node()], Clues()).gaps[0].text
 
 
-def test_a_credential_source_that_hangs_is_given_up(monkeypatch):
+def test_a_credential_source_that_hangs_is_given_up_and_left_alone(monkeypatch):
     released = Event()
-    monkeypatch.setattr(read, "_read", lambda *_: released.wait())
-    assert "gave no answer" in read_cloud(Connection(timeout=0.01), [node()], Clues()).gaps[0].text
+    monkeypatch.setattr(accounts.Account, "_call", lambda *_: released.wait() and {})
+    for timeout in (0.01, 5):
+        assert "gave no answer in 0.02 s" in read_cloud(Connection(timeout=timeout), [node()], Clues()).gaps[0].text
     released.set()
 
 
