@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import TypeVar
 
 from dashboard.cli.terminal import wrapped
-from decisions.cluster.quantity import describe_amount
 from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Section
 from decisions.diagnosis.verdict import Fix, Verdict
 
 _IN_FULL = 6
@@ -24,29 +24,39 @@ def describe(analysis: Analysis) -> Iterator[str]:
     waiting = [workload for workload in analysis.workloads if workload.cause in EXPECTED_WAITS]
     explained = {(workload.cause, workload.summary) for workload in stuck}
     findings = [finding for finding in analysis.findings if (finding.cause, finding.summary) not in explained]
-    yield from _headline(analysis, stuck, waiting)
-    yield from _section("Needs a person", describe_stuck(stuck))
-    yield from _section("Findings", _findings(findings))
-    yield from _section("Waiting as expected", _waiting(waiting))
+    expected = [finding for finding in findings if finding.cause in EXPECTED_WAITS]
+    findings = [finding for finding in findings if finding.cause not in EXPECTED_WAITS]
+    faults = [finding for finding in findings if _is_standing_fault(finding, analysis)]
+    findings = [finding for finding in findings if not _is_standing_fault(finding, analysis)]
+    yield from _headline(analysis, stuck, waiting, len(faults), len(findings))
+    yield from _section("Needs a person", chain(describe_stuck(stuck), _findings(faults, dated=False)))
+    yield from _section("Findings", _findings(findings, dated=True))
+    yield from _section("Waiting as expected", _waiting(waiting, expected))
     yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
     yield from _section("Why nodes stay", _nodes(analysis))
-    yield from _section("Missing evidence", (line for gap in analysis.gaps for line in wrapped(gap, "- ")))
+    yield from _section("Missing evidence", (line for gap in analysis.gaps for line in _gap(gap)))
     yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
 
 
-def _headline(analysis: Analysis, stuck: Sequence[Workload], waiting: Sequence[Workload]) -> Iterator[str]:
-    parts = []
-    if stuck:
-        parts.append(f"{_count(_pods(stuck), 'pod')} stuck in {_count(len(stuck), 'workload')}")
-    if waiting:
-        parts.append(f"{_count(_pods(waiting), 'pod')} waiting as expected")
-    if analysis.findings:
-        parts.append(_count(len(analysis.findings), "finding"))
-    headline = "; ".join(parts) or "This evidence shows no pending pod"
-    yield headline + (f", as of {_time(analysis.at)}." if analysis.at else ".")
+def _is_standing_fault(finding: Finding, analysis: Analysis) -> bool:
+    return finding.cause.section is not Section.FINDING and finding.at == analysis.at
+
+
+def _headline(
+    analysis: Analysis, stuck: Sequence[Workload], waiting: Sequence[Workload], faults: int, findings: int
+) -> Iterator[str]:
+    counts = (
+        (_pods(stuck), "pod", f" stuck in {_count(len(stuck), 'workload')}"),
+        (faults, "problem", ""),
+        (_pods(waiting), "pod", " waiting as expected"),
+        (findings, "finding", ""),
+    )
+    headline = "; ".join(_count(number, noun) + rest for number, noun, rest in counts if number)
+    yield (headline or "This evidence names no stuck pod") + (f", as of {_time(analysis.at)}." if analysis.at else ".")
     autoscaler = analysis.autoscaler
-    name = f"Autoscaler {autoscaler.version}" if autoscaler.version else "Autoscaler (version unknown)"
-    yield from wrapped(f"{name}: {autoscaler.summary or 'state ' + autoscaler.state + '.'}")
+    is_told_below = any(item.summary == autoscaler.summary for item in (*stuck, *analysis.findings))
+    state = f"{autoscaler.state}." if is_told_below or not autoscaler.summary else autoscaler.summary
+    yield from wrapped(f"Autoscaler {autoscaler.version or '(version unknown)'}: {state}", "", "  ")
 
 
 def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
@@ -68,10 +78,14 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
     if len(workloads) <= _IN_FULL:
         # A cause that lies in each workload has its own numbers and fix for each.
         groups = [part for group in groups for part in ([group] if group[0].subject else [[one] for one in group])]
+    if len(groups) > 2:
+        yield from (
+            f"- {group[0].cause.label}: {_some([*map(_workload_name, group)], 2)}" for group in groups[:_LISTED]
+        )
     for group in groups[:_LISTED]:
         first, *others = group
         since = f", pending since {_time(first.since)}" if first.since else ""
-        yield from _verdict(first, f"{first.kind} {_workload_name(first)}{since}")
+        yield from _verdict(first, f"{first.kind} {_workload_name(first)}{since}", alone=len(groups) == 1)
         if first.not_modelled:
             yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
         if others:
@@ -81,8 +95,10 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
         yield from _brief(groups[_LISTED:])
 
 
-def _waiting(workloads: Sequence[Workload]) -> Iterator[str]:
-    return _brief(_by_root_cause(workloads))
+def _waiting(workloads: Sequence[Workload], findings: Sequence[Finding]) -> Iterator[str]:
+    yield from _brief(_by_root_cause(workloads))
+    for finding in findings[:_LISTED]:
+        yield from wrapped(f"{finding.cause}: {finding.summary}", "- ")
 
 
 def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
@@ -92,16 +108,16 @@ def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
     yield from _rest(groups, _LISTED, "cause")
 
 
-def _findings(findings: Sequence[Finding]) -> Iterator[str]:
+def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
     by_cause = _grouped((finding.cause, finding) for finding in findings)
     for cause in sorted(by_cause, key=list(Cause).index):
         first, *others = by_cause[cause]
-        yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if first.at else ""))
+        yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
             yield from _item("Same for", _some([other.subject for other in others]))
 
 
-def _verdict(verdict: Verdict, about: str) -> Iterator[str]:
+def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]:
     yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", f"  {about}")
     yield from wrapped(verdict.summary, "  ")
     if verdict.also:
@@ -109,16 +125,16 @@ def _verdict(verdict: Verdict, about: str) -> Iterator[str]:
     if verdict.suspects:
         yield from _item("Suspects", ", ".join(verdict.suspects))
     waiting = verdict.waiting
-    answer = {True: "Helps.", False: "Does not help.", None: "Not known to help."}[waiting.helps]
-    until = f" Until {_time(waiting.until)}." if waiting.until else ""
-    yield from _item("Waiting", (waiting.summary or answer) + until)
+    answer = {True: "Helps.", False: "Does not help.", None: ""}[waiting.helps]
+    until = f" Until {_time(waiting.until)}." if waiting.until and "UTC" not in waiting.summary else ""
+    yield from _item("Waiting", (f"{answer} {waiting.summary}".strip() or "Not known to help.") + until)
     for fix in sorted(verdict.fixes, key=lambda fix: list(_FIX_HEADINGS).index(fix.when)):
-        yield from _fix(fix)
+        yield from _fix(fix, alone)
     for position, evidence in enumerate(verdict.evidence[:_EVIDENCE]):
         yield from _item("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")
 
 
-def _fix(fix: Fix) -> Iterator[str]:
+def _fix(fix: Fix, alone: bool) -> Iterator[str]:
     nodes = "" if fix.nodes is None else f": {_count(fix.nodes, 'new node')}"
     yield from _item(
         _FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else "")
@@ -126,7 +142,8 @@ def _fix(fix: Fix) -> Iterator[str]:
     # Neither is wrapped, so that each can be copied as it stands.
     if fix.command:
         yield f"{'':14}{fix.command}"
-    if fix.patch:
+    # The command holds the same patch, so it is spelt out only where there is room.
+    if fix.patch and (alone or not fix.command):
         yield from (f"{'':14}{line}" for line in fix.patch.rstrip().split("\n"))
 
 
@@ -148,21 +165,26 @@ def _nodes(analysis: Analysis) -> Iterator[str]:
         nodes, blocker = by_cause[cause], blockers.get(cause)
         idle = ""
         if blocker and blocker.idle_cpu is not None and blocker.idle_memory is not None:
-            cpu, memory = describe_amount("cpu", blocker.idle_cpu), describe_amount("memory", blocker.idle_memory)
-            idle = f", {cpu} and {memory} idle"
+            idle = f", {blocker.idle_cpu / 1000:,.1f} CPUs and {blocker.idle_memory / 2**30:,.1f} GiB idle"
         yield f"- {cause.label} [{cause}]: {_count(len(nodes), 'node')}{idle}"
         yield from _node(nodes[0])
         if nodes[1:]:
-            yield from wrapped(f"Also {_some([node.name for node in nodes[1:]])}.", "  ")
+            yield from wrapped(f"Also {_some([node.name for node in nodes[1:]], 2)}.", "  ")
 
 
 def _node(node: NodeReport) -> Iterator[str]:
     yield from wrapped(f"{node.name}: {node.summary} {node.fix or ''}", "  ")
 
 
+def _gap(text: str) -> list[str]:
+    """A command at its end gets a line of its own, so that it can be copied."""
+    words, _, command = text.removesuffix("`.").rpartition(" `")
+    return [*wrapped(words, "- "), f"    {command}"] if words and text.endswith("`.") else wrapped(text, "- ")
+
+
 def _unrecognised(lines: Sequence[str]) -> Iterator[str]:
-    yield from (f"| {_cut(line.expandtabs())}" for line in lines[:_LISTED])
-    yield from _rest(lines, _LISTED, "line")
+    yield from (f"| {_cut(line.expandtabs())}" for line in lines[:_NAMES])
+    yield from _rest(lines, _NAMES, "line")
 
 
 def _grouped(pairs: Iterable[tuple[Cause, _T]]) -> dict[Cause, list[_T]]:
@@ -190,8 +212,8 @@ def _pods(workloads: Iterable[Workload]) -> int:
     return sum(len(workload.pods) or 1 for workload in workloads)
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMES]) + (f" and {len(names) - _NAMES:,} more" if names[_NAMES:] else "")
+def _some(names: Sequence[str], most: int = _NAMES) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def _count(number: int, noun: str) -> str:

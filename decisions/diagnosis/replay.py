@@ -21,7 +21,7 @@ def replay(frames: Iterable[Frame], options: Options) -> Analysis:
     for frame in frames:
         analysis, memory = analyse(frame, memory, options)
         for finding in analysis.findings:
-            findings[finding.cause, finding.subject] = finding if finding.at else replace(finding, at=frame.at)
+            findings[finding.cause, finding.subject] = finding if finding.at else replace(finding, at=analysis.at)
         scale_ups.update((scale_up.id, scale_up) for scale_up in analysis.scale_ups)
         scale_downs.update((scale_down.id, scale_down) for scale_down in analysis.scale_downs)
     if analysis is None:

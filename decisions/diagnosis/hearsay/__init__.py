@@ -21,8 +21,8 @@ def pod_verdict(pod: Pod, frame: Frame, witness: Witness) -> Verdict | None:
 
 def supplement(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     """Adds what the cluster's objects did not cover. A full listing leaves nothing to add, and imports nothing."""
-    if not frame.excerpt:
+    if not (frame.excerpt or frame.templates):
         return analysis
-    from decisions.diagnosis.hearsay.excerpt import complete
+    from decisions.diagnosis.hearsay.excerpt import add_workloads, complete
 
-    return complete(analysis, frame, witness)
+    return (complete if frame.excerpt else add_workloads)(analysis, frame, witness)

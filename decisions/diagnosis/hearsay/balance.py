@@ -103,7 +103,7 @@ def mixed_instance_sizes(lore: Lore) -> Verdict | None:
                 certainty=Certainty.LIKELY,
                 subject=sketch.name or "cluster",
                 summary=f"{sketch.name or 'A group'} mixes instances of different sizes: {types}. The autoscaler takes "
-                "every new node to be like one sample, so it can refuse a pod that fits, or add a node that is too small.",
+                "every new node to be like one sample, so it can refuse a pod that fits, or add too small a node.",
                 evidence=(Evidence(source="paste", text=f"Instance types: {types}"),),
                 fixes=(Fix(summary="Keep the same CPU and memory within a group."), groups_check(lore)),
                 waiting=Waiting(helps=False, summary="Its answers change with the node that it samples."),

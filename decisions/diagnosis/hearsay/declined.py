@@ -77,7 +77,7 @@ def _failing(skips: list[Refusal], hearing: Hearing) -> Guess:
         cause=Cause.GROUP_BACKOFF,
         certainty=Certainty.LIKELY,
         subject=skips[0].subject,
-        summary=f"The autoscaler passes over {skips[0].label} as in backoff or not ready. The evidence does not say why.",
+        summary=f"The autoscaler passes over {skips[0].label} as in backoff or not ready. Nothing here says why.",
         suspects=(Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR, Cause.NODES_NOT_JOINING),
         evidence=evidence,
         fixes=(Fix(summary="See which group it is, and why.", when="check", command=lore.commands().status()),),
@@ -141,8 +141,9 @@ def _without_reasons(hearing: Hearing) -> Verdict | None:
             cause=Cause.NO_NODE_GROUPS,
             certainty=Certainty.LIKELY if is_empty and unmanaged else Certainty.POSSIBLE,
             subject="autoscaler",
-            summary="The autoscaler gives a reason for each group that it tries, and here it gives none, so it has found "
-            "no group. Its region, discovery tags or cluster name are the usual fault. This assumes that no line was cut.",
+            summary="The autoscaler gives a reason for each group that it tries, and here gives none, so it has "
+            "found no group. Its region, discovery tags or cluster name are the usual fault. This assumes that the "
+            "line was not cut.",
             evidence=evidence_of(declined, unmanaged),
             fixes=(
                 Fix(summary="Make its account, region and discovery flag match the groups' own.", when="now"),
@@ -176,7 +177,7 @@ def _plainly_fits(hearing: Hearing, evidence: tuple[Evidence, ...]) -> Verdict |
     return Verdict(
         cause=Cause.AUTOSCALER_DISAGREES,
         certainty=Certainty.POSSIBLE,
-        summary=f"The autoscaler says that it would not fit a new node, yet nothing in its spec rules one out.{preferred} "
+        summary=f"The autoscaler says that it fits no new node, yet nothing in its spec rules one out.{preferred} "
         "If a group can grow and has no taint, this is a defect in the autoscaler, as early versions had.",
         suspects=(Cause.NO_NODE_GROUPS, Cause.MAX_SIZE_REACHED),
         evidence=evidence,

@@ -21,8 +21,8 @@ from decisions.diagnosis.hearsay.dates import without_dates
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.nodes import node_reports, skipped_nodes_gap, whole_group_reports
 from decisions.diagnosis.hearsay.pods import judge, not_enough
-from decisions.diagnosis.hearsay.stories import Story, untold_stories
-from decisions.diagnosis.hearsay.troubles import GENERAL, all_troubles
+from decisions.diagnosis.hearsay.stories import Story, story_of, untold_stories
+from decisions.diagnosis.hearsay.troubles import GENERAL, all_troubles, cannot_watch
 from decisions.diagnosis.verdict import Verdict
 
 _GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NEVER_COMING)
@@ -33,20 +33,37 @@ _EXCERPT = (
 )
 
 
+def add_workloads(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
+    """For /snapshotz, which shows every node and running pod, but not the pods that need a new node."""
+    lore = Lore(frame, witness)
+    stories = [story for story in untold_stories(lore) if story.name]
+    verdicts = ((story, judge(story, lore, None) or not_enough(story, lore)) for story in stories)
+    added = (_workload(story, verdict, lore) for story, verdict in verdicts if _is_worth_telling(story, verdict, lore))
+    return replace(analysis, workloads=(*analysis.workloads, *added))
+
+
 def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     lore = _lore(frame, witness)
     autoscaler, health = autoscaler_health(lore.frame, lore.witness)
-    stories = untold_stories(lore)
+    if health is None and (health := cannot_watch(lore)):
+        autoscaler = replace(autoscaler, state="failing", summary=health.summary)
+    stories, was_rerun = untold_stories(lore), bool(frame.cluster.nodes or frame.templates)
     verdicts = [(story, judge(story, lore, health) or not_enough(story, lore)) for story in stories]
     verdicts = [(story, verdict) for story, verdict in verdicts if _is_worth_telling(story, verdict, lore)]
-    workloads = (*analysis.workloads, *(_workload(story, verdict, lore) for story, verdict in verdicts if story.name))
+    workloads = (
+        *(_heard_again(workload, lore, health, was_rerun) for workload in analysis.workloads),
+        *(_workload(story, verdict, lore) for story, verdict in verdicts if story.name),
+    )
     unnamed = [replace(verdict, subject=verdict.subject or _UNNAMED) for story, verdict in verdicts if not story.name]
     steps = growth.steps_of(lore)
     told = {workload.cause for workload in workloads} | {verdict.cause for verdict in unnamed}
     found = [*unnamed, *filter(None, (health, *_findings(steps, stories, told, lore)))]
     nodes = node_reports(lore) or ([] if verdicts or found else whole_group_reports(lore))
     named = {node.name for node in nodes}
-    gaps = filter(None, (None if nodes else skipped_nodes_gap(lore), None if analysis.workloads else _EXCERPT))
+    gaps = filter(
+        None, (None if nodes else skipped_nodes_gap(lore), None if was_rerun and analysis.workloads else _EXCERPT)
+    )
+    note = None if was_rerun else witness.version_note
     completed = replace(
         analysis,
         autoscaler=autoscaler,
@@ -54,7 +71,7 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
         findings=_merged(analysis.findings, found, workloads),
         scale_ups=analysis.scale_ups or tuple(growth.scale_ups(steps)),
         nodes=(*nodes, *(node for node in analysis.nodes if node.name not in named)),
-        gaps=tuple(dict.fromkeys((*gaps, *analysis.gaps))),
+        gaps=tuple(dict.fromkeys((*gaps, *(gap for gap in analysis.gaps if not (note and gap.startswith(note)))))),
     )
     return completed if frame.dated else cast("Analysis", without_dates(completed))
 
@@ -91,6 +108,15 @@ def _platform(cluster: ClusterState, frame: Frame, witness: Witness) -> Platform
     selected = (key for pod in (*frame.fragments.pods, *frame.fragments.specs) for key in pod.shape.spec.node_selector)
     told = " ".join((*cluster.nodes, *witness.named_groups, *selected, *(said.source for said in witness.fresh)))
     return "gke" if "gke-" in told or "visibility" in told else "aks" if "aks-" in told else None
+
+
+def _heard_again(workload: Workload, lore: Lore, health: Verdict | None, was_rerun: bool) -> Workload:
+    """A whole pod with no node to test it on is judged as any other, with the rest of the text to help."""
+    pod = lore.frame.cluster.pod(f"{workload.namespace}/{workload.pods[0]}")
+    if pod is None or (workload.cause is not Cause.UNKNOWN and (was_rerun or not pod.is_unschedulable)):
+        return workload
+    verdict = judge(story_of(pod, lore), lore, health)
+    return replace(workload, **asdict(verdict)) if verdict else workload
 
 
 def _is_worth_telling(story: Story, verdict: Verdict, lore: Lore) -> bool:
@@ -148,7 +174,7 @@ def _findings(steps: list[growth.Step], stories: list[Story], told: set[Cause], 
 
 
 def _merged(earlier: tuple[Finding, ...], found: list[Verdict], workloads: tuple[Workload, ...]) -> tuple[Finding, ...]:
-    """Ours replace those of the same cause or subject that knew less, and a general cause gives way to a specific one."""
+    """Ours replace those of the same cause or subject, and a general cause gives way to a specific one."""
     subjects = {verdict.subject for verdict in found if verdict.cause.section is not Section.FINDING}
     causes = {verdict.cause for verdict in found}
     kept = [

@@ -87,8 +87,8 @@ def over_provisioning(steps: list[Step], stories: list[Story], lore: Lore) -> Ve
     step = max(steps, key=lambda step: step.added, default=None)
     if step is None or any(_needs_own_node(story, lore) for story in stories):
         return None
-    spreads = any(
-        story.spec.topology_spread_constraints or any("spread" in said.text for said in story.said) for story in stories
+    spreads = any(story.spec.topology_spread_constraints for story in stories) or "spread" in _all_that_was_told(
+        stories, lore
     )
     has_defect = spreads and (
         lore.witness.version is None or Change.ESTIMATOR_CHECKS_NEW_NODE not in lore.witness.behaviour
@@ -97,6 +97,7 @@ def over_provisioning(steps: list[Step], stories: list[Story], lore: Lore) -> Ve
     if estimate is None or step.added < max(1.5 * estimate[0], estimate[0] + 3):
         return None
     total = sum(other.added for other in steps)
+    in_all = f" and {total} in all" if total > step.added else ""
     upgrade = (
         "Upgrade to 1.24.1 or later, which tests each pod on the node added for it. Those versions can instead crawl, "
         "a few nodes in each loop; one group for each zone with --balance-similar-node-groups eases that."
@@ -105,7 +106,7 @@ def over_provisioning(steps: list[Step], stories: list[Story], lore: Lore) -> Ve
         cause=Cause.OVER_PROVISIONING,
         certainty=Certainty.LIKELY if has_defect and step.waste else Certainty.POSSIBLE,
         subject=step.plan[0].group,
-        summary=f"The autoscaler asked for {counted(step.added, 'node')} at once{f' and {total} in all' * (total > step.added)}, but {estimate[1]}. "
+        summary=f"The autoscaler asked for {counted(step.added, 'node')} at once{in_all}, but {estimate[1]}. "
         + (
             "Up to 1.24.0 it adds an empty node for each pod that a zone spread keeps out of the group's zone."
             if has_defect
@@ -117,6 +118,13 @@ def over_provisioning(steps: list[Step], stories: list[Story], lore: Lore) -> Ve
             helps=True, summary="Empty nodes are removed after the scale-down delay, and paid for until then."
         ),
     )
+
+
+def _all_that_was_told(stories: list[Story], lore: Lore) -> str:
+    """The reasons given for any pod, placed since or not, and the resources that pods ask for."""
+    events = {event.message for event in lore.frame.cluster.events if event.reason == "FailedScheduling"}
+    logged = {reason.text for said in lore.witness.of_kind(Kind.REFUSED) for reason in said.reasons}
+    return " ".join(sorted({*events, *logged, *(name for story in stories for name in requests_of(story, lore))}))
 
 
 def _needs_own_node(story: Story, lore: Lore) -> bool:
@@ -135,7 +143,11 @@ def _needed(step: Step, stories: list[Story], has_defect: bool, lore: Lore) -> t
     replicas = [item.spec.replicas or 0 for item in lore.frame.cluster.controllers.values() if not item.process]
     pods = max([len(step.pods) + step.unnamed_pods, *replicas])
     if not (step.unnamed_pods or any(replicas)):
-        return (step.added // 2, "a zone spread is at play") if has_defect and step.added >= 10 else None
+        return (
+            (step.added // 2, "that is probably far more than the pods need")
+            if has_defect and step.added >= 10
+            else None
+        )
     if each := min((count for story in stories for count in _pods_per_node(story, lore)), default=0):
         return math.ceil(pods / each), f"{counted(pods, 'pod')} of this size fit on about {math.ceil(pods / each)}"
     is_one_each = has_defect and step.added * 3 >= pods * 2
@@ -151,24 +163,23 @@ def _pods_per_node(story: Story, lore: Lore) -> Iterator[int]:
 
 
 def slow_scale_up(steps: list[Step]) -> Verdict | None:
-    runs: list[list[Step]] = []
-    for before, step in pairwise([None, *steps]):
-        same_burst = before is not None and (
-            not before.pods.isdisjoint(step.pods) or min(before.unnamed_pods, step.unnamed_pods) > 0
-        )
+    runs = [steps[:1]]
+    for before, step in pairwise(steps):
+        same_burst = not before.pods.isdisjoint(step.pods) or min(before.unnamed_pods, step.unnamed_pods) > 0
         if same_burst and step.after.isdisjoint({*_FAILURES, Kind.REMOVING}) and step.added <= len(step.plan) + 1:
             runs[-1].append(step)
         else:
-            runs.append([step] if step else [])
-    run = max(runs, key=len, default=[])
+            runs.append([step])
+    run = max(runs, key=len)
     if len(run) < _STEPS_OF_A_CRAWL - bool(run and run[0].unnamed_pods):
         return None
     return Verdict(
         cause=Cause.SLOW_SCALE_UP,
         certainty=Certainty.LIKELY,
         subject=run[0].plan[0].group,
-        summary=f"The same pods were served in {len(run)} scale-ups of {counted(sum(step.added for step in run), 'node')} in all. The autoscaler "
-        "estimates for one group at a time, so a hard spread or anti-affinity lets it add only a little in each loop.",
+        summary=f"The same pods were served in {len(run)} scale-ups of {sum(step.added for step in run)} nodes in all. "
+        "The autoscaler estimates for one group at a time, so a hard spread or anti-affinity lets it add only a little "
+        "in each loop.",
         evidence=evidence_of(run[0].said, run[-1].said),
         fixes=(
             Fix(summary="Raise the groups' sizes by hand.", when="now"),
@@ -179,29 +190,27 @@ def slow_scale_up(steps: list[Step]) -> Verdict | None:
 
 
 def startup_not_declared(steps: list[Step], stories: list[Story], lore: Lore) -> Verdict | None:
-    refusals = [said for story in stories for said in story.of_kind(Kind.FAILED_SCHEDULING, Kind.REFUSED)]
-    told = " ".join(
-        [*(said.text for said in refusals), *(name for story in stories for name in requests_of(story, lore))]
-    )
+    told = _all_that_was_told(stories, lore)
     taints = re.findall(r"taint \{([^:{}\s]+)", told)
     starting = [key for key in taints if PASSING_TAINT.search(key) and not key.startswith("node.kubernetes.io/")]
     for first, second in pairwise(steps):
         # The second order is for no more than the first was meant for, and comes when the first has arrived.
         is_repeat = (
-            bool(second.pods)
+            (bool(second.pods) or second.said.kind is Kind.TRIGGERED)
             and second.pods <= first.pods
             and len(second.pods) + second.unnamed_pods <= first.added * 2
         )
         is_gpu = "gpu" in f"{told} {first.plan[0].group}".lower()
         has_arrived = Kind.SCALE_UP_FINISHED in second.after or second.said.source == "event"
         if is_repeat and has_arrived and second.after.isdisjoint({*_FAILURES, Kind.REMOVING}) and (is_gpu or starting):
-            label = f"Label GPU nodes with {listed(list(names.GPU_KEYS[:1]))} (on AWS), so that they count as starting until the GPU shows."
+            label = f"Give GPU nodes their cloud's GPU label ({names.GPU_KEYS[0]} on AWS), so that it waits."
+            early = f"while it still had the taint {starting[0]}" if starting else "before its GPU driver did"
             return Verdict(
                 cause=Cause.STARTUP_NOT_DECLARED,
                 certainty=Certainty.POSSIBLE,
                 subject=first.plan[0].group,
                 summary="A second node was ordered for the same pod, most likely because the first turned Ready "
-                f"{f'while it still had the taint {starting[0]}' if starting else 'before its GPU driver did'}. This assumes that no other pod took it.",
+                f"{early}. This assumes that no other pod took it.",
                 evidence=evidence_of(first.said, second.said),
                 fixes=(
                     Fix(
@@ -232,7 +241,7 @@ def flapping(lore: Lore) -> Verdict | None:
         cause=Cause.FLAPPING,
         certainty=Certainty.LIKELY if rounds > 2 else Certainty.POSSIBLE,
         subject=group,
-        summary=f"Nodes were added and removed again {rounds} times. This matters unless the load itself comes and goes.",
+        summary=f"Nodes were added and removed again {rounds} times. That is waste, unless the load comes and goes.",
         evidence=evidence_of(*turns[-4:]),
         fixes=(
             Fix(summary="Lengthen --scale-down-unneeded-time, or raise the group's minimum."),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from decisions.autoscaler.statement import Kind, Statement, short_name
 from decisions.autoscaler.witness import Witness
-from decisions.cluster.cloud import AutoScalingGroup, CloudState
+from decisions.cluster.cloud import AutoScalingGroup, CloudState, Instance, Override
 from decisions.cluster.nodes import Node
 from decisions.cluster.userdata import kubelet_settings
 from decisions.diagnosis.faults.commands import Commands
@@ -19,7 +19,7 @@ from decisions.diagnosis.verdict import Evidence
 OUTCOMES = (Kind.PLAN, Kind.SETTING_SIZE, Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL)
 
 _AT_ZERO = re.compile(
-    r"\b(?:at|to|from|is|has|size|desired) (?:0|zero)\b(?![.:%/]\d)|\b(?:0|zero|no) (?:nodes|instances) (?:in|right|now)"
+    r"\b(?:at|to|from|is|has|size|desired) (?:0|zero)\b(?![.:%/]\d)|\bno (?:nodes|instances) (?:in|right|now)"
     r"|\b(?:0|zero) (?:nodes|instances|of \d)|from-zero|(?:group|pool) is empty|empty (?:node ?)?(?:group|pool)",
     re.IGNORECASE,
 )
@@ -110,6 +110,9 @@ class Lore:
         remarked = [found[0] for line in self._remarks for found in INSTANCE_TYPE.finditer(line)]
         return list(dict.fromkeys(sketched or labelled or remarked))
 
+    def is_remark(self, evidence: Evidence) -> bool:
+        return any(evidence.text == shortened(line.strip()) for line in self._remarks)
+
     def outcome_after(self, said: Statement) -> Statement | None:
         """How the loop that said this ended."""
         return self._outcomes.get(id(said))
@@ -140,7 +143,7 @@ def is_named(group: str, name: str) -> bool:
 
 def _sketch_of(group: AutoScalingGroup, cloud: CloudState) -> GroupSketch:
     launch = cloud.launch_data(group)
-    machines = [*group.overrides, *(group.instances or ())]
+    machines: list[Override | Instance] = [*group.overrides, *(group.instances or ())]
     types = [machine.instance_type for machine in machines] or [launch.instance_type if launch else ""]
     weights = (machine.weighted_capacity for machine in machines)
     return GroupSketch(

@@ -1,8 +1,11 @@
 """Why nodes stay, when they are known only by name."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Block, Kind, Statement
 from decisions.cluster.names import SCALE_DOWN_DISABLED
@@ -75,7 +78,7 @@ _Reason = tuple[Cause, str, str | None]
 def node_reports(lore: Lore) -> list[NodeReport]:
     witness = lore.witness
     last = {said.node or "": said for said in witness.of_kind(Kind.UTILIZATION)}
-    for said in witness.of_kind(*_TELLING):
+    for said in _telling(lore):
         before = last.get(said.node or "")
         # A node whose removal failed is unneeded again in the next loop, and chosen again in a later one.
         if not (
@@ -86,6 +89,17 @@ def node_reports(lore: Lore) -> list[NodeReport]:
     reports = [_report(name, said, name in restarted, lore) for name, said in last.items() if name or len(last) == 1]
     found = {report.name: report for report in reports if report}
     return [*found.values(), *{report.name: report for report in _shown(lore) if report.name not in last}.values()]
+
+
+def _telling(lore: Lore) -> Iterator[Statement]:
+    named = {said.node for said in lore.witness.statements if said.node}
+    for said in lore.witness.of_kind(*_TELLING, Kind.ERROR):
+        # The errors of a failed removal are worded in many ways, and name the node somewhere inside.
+        if not said.node and (said.kind is Kind.SCALE_DOWN_FAILED or said.text.startswith("Scale-down: couldn't")):
+            node = next((word for word in re.findall(r"[\w.-]+", said.text) if word in named), None)
+            yield replace(said, kind=Kind.SCALE_DOWN_FAILED, node=node)
+        elif said.kind is not Kind.ERROR:
+            yield said
 
 
 def _report(name: str, said: Statement, restarted: bool, lore: Lore) -> NodeReport | None:
@@ -137,7 +151,7 @@ def _unneeded(said: Statement, restarted: bool, lore: Lore) -> _Reason:
         fix = "Shorten --scale-down-delay-after-add, or set --scale-down-delay-type-local."
         return Cause.SCALE_DOWN_STARVED, f"It has been unneeded for {span(waited)}, but {why}.", fix
     if restarted:
-        fix = "Stop the autoscaler's restarts or the short-lived pods that land on it, or shorten --scale-down-unneeded-time."
+        fix = "Stop the restarts or short-lived pods that reset it, or shorten --scale-down-unneeded-time."
         return Cause.SCALE_DOWN_STARVED, "It is unneeded, but its timer starts again before it runs out.", fix
     so_far = f" for {span(waited)}" if waited else ""
     until = (

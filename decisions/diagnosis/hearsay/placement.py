@@ -131,7 +131,7 @@ def _missing_label(refusal: Refusal, hearing: Hearing, own: Requirements, meant:
         cause=Cause.TEMPLATE_MISSING_LABEL,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=name,
-        summary=f"While {name or 'a group'} is at zero the autoscaler knows its labels only from its tags, and finds no "
+        summary=f"While {name or 'a group'} is at zero the autoscaler knows its labels only from tags, and finds no "
         f"{_wording(own)} there."
         + ("" if is_shown else " This assumes that the group is at zero and that its nodes match."),
         suspects=() if is_shown else (Cause.NO_MATCHING_GROUP,),
@@ -230,7 +230,7 @@ def port_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
     verdict = Verdict(
         cause=Cause.HOST_PORT_CONFLICT,
         certainty=Certainty.LIKELY,
-        summary=f"A DaemonSet pod on every new node of {refusal.label} already holds its host port {listed(ports)}".strip()
+        summary=f"A DaemonSet pod on each new node of {refusal.label} holds its host port {listed(ports)}".strip()
         + ".",
         evidence=refusal.evidence,
         fixes=(

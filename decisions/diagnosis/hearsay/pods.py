@@ -176,9 +176,7 @@ def _fits_a_real_node(story: Story, word: Statement, lore: Lore) -> Verdict | No
             Fix(
                 summary="Cordon that node or add one by hand, so that the autoscaler stops counting on it.", when="now"
             ),
-            Fix(
-                summary="Remove what the two see differently: a volume attach limit, another scheduler, or their versions."
-            ),
+            Fix(summary="Remove what they see differently: a volume attach limit, another scheduler, or a version."),
             story.check("Read the scheduler's reason.", "describe"),
         ),
         waiting=Waiting(helps=False, summary="Each waits for the other."),

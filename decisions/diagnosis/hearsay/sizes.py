@@ -119,14 +119,14 @@ def _runs_elsewhere(hearing: Hearing) -> bool:
 
 def _overhead(resource: str, asked: int, room: Room, refusal: Refusal) -> Verdict:
     free = room.allocatable - room.daemons
-    is_shown = asked > free
+    is_shown, whole = asked > free, format_amount(resource, room.allocatable)
     left = f"leave {format_amount(resource, max(free, 0))}" if is_shown else "must leave less than that"
     most = f"at most {describe_amount(resource, max(free, 0))}" if is_shown else f"less {resource}"
     daemons = f"its {counted(len(room.daemon_names), 'DaemonSet pod')}" if is_shown else "its DaemonSet pods"
     return Verdict(
         cause=Cause.DAEMONSET_OVERHEAD,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
-        summary=f"It asks for {describe_amount(resource, asked)}. A node has {format_amount(resource, room.allocatable)}, "
+        summary=f"It asks for {describe_amount(resource, asked)}. A node has {whole}, "
         f"but {daemons} {left}. This takes a new node to be like {room.node or 'the one shown'}.",
         suspects=() if is_shown else (Cause.POD_TOO_LARGE,),
         evidence=(*refusal.evidence, room.evidence(resource)),
@@ -161,7 +161,7 @@ def _missing(resource: str, refusal: Refusal, hearing: Hearing, room: Room | Non
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=group,
         summary=f"While {group or 'a group'} is at zero, the autoscaler takes its nodes to have no {resource} unless a "
-        f"tag says so. This assumes that {'' if is_shown else 'the group is at zero and that '}its real nodes have enough.",
+        f"tag says so. This assumes that {'' if is_shown else 'it is at zero and that '}its real nodes have enough.",
         suspects=(Cause.POD_TOO_LARGE,),
         evidence=(*refusal.evidence, *filter(None, [zero])),
         fixes=(template_tag_fix(lore, group, "resources", resource, amount), groups_check(lore)),
@@ -180,7 +180,7 @@ def too_generous(resource: str, story: Story, lore: Lore, evidence: tuple[Eviden
     return Verdict(
         cause=Cause.TEMPLATE_TOO_GENEROUS,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
-        summary=f"The autoscaler adds a node for it, counting the instance type's whole {resource}, but the real node has "
+        summary=f"The autoscaler adds a node for it, counting the machine's whole {resource}, but the real node has "
         f"too little.{figures or ' This assumes that no other pod took the new node.'}",
         evidence=(*evidence, *([room.evidence(resource)] if room else ())),
         fixes=(

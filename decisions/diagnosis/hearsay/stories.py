@@ -4,7 +4,11 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from msgspec.structs import replace
+
+from decisions.autoscaler.phrasebook import understand
 from decisions.autoscaler.statement import Kind, Reason, Statement
 from decisions.cluster.pods import Pod, PodAnnotations, Shape
 from decisions.cluster.podspec import PodSpec
@@ -63,7 +67,9 @@ def story_of(pod: Pod, lore: Lore) -> Story:
     kind, name = lore.frame.cluster.workload_of(pod.shape, pod.name)
     own = lore.witness.about_pod(pod.namespace, pod.name, *PENDING_KINDS)
     unnamed = _unnamed(lore) if lore.frame.excerpt and len(lore.frame.cluster.unbound_pods) == 1 else []
-    return Story(name, kind, pod.namespace, {pod.name: None}, [pod], [*unnamed, *own], pod.shape)
+    condition = understand(pod.scheduled.message) if pod.scheduled and pod.scheduled.message else None
+    said = [*([replace(condition, source="event")] if condition else ()), *unnamed, *own]
+    return Story(name, kind, pod.namespace, {pod.name: None}, [pod], said, pod.shape)
 
 
 def untold_stories(lore: Lore) -> list[Story]:
@@ -143,7 +149,7 @@ def _name_after_owner(story: Story) -> None:
 
 def _merged(shapes: Sequence[Shape]) -> Shape:
     """Each field from the first shape that tells it."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for name in PodSpec.__struct_fields__:
         values: Iterable[object] = (getattr(shape.spec, name) for shape in shapes)
         if name == "containers":

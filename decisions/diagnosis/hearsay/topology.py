@@ -27,9 +27,7 @@ def multi_zone(refusal: Refusal, hearing: Hearing, need: str, zone: str | None =
     simulated = next(reversed(hearing.lore.witness.about_group(group, Kind.MULTI_ZONE)), None)
     if simulated and zone and simulated.detail == zone:
         return None
-    is_shown = bool(simulated) or (
-        shown.text not in hearing.lore.frame.unrecognised and " has the zones " in shown.text
-    )
+    is_shown = not hearing.lore.is_remark(shown)
     verdict = Verdict(
         cause=Cause.MULTI_ZONE_GROUP,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
@@ -149,7 +147,7 @@ def spread_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
     verdict = Verdict(
         cause=Cause.TOPOLOGY_SPREAD_UNMET,
         certainty=Certainty.LIKELY if lacks_key else Certainty.POSSIBLE,
-        summary=f"As the autoscaler pictures it, a new node of {refusal.label} has no label for {key}, so the spread cannot hold."
+        summary=f"Its spread needs a label for {key}, which the autoscaler does not expect on {refusal.label}."
         if lacks_key
         else f"Its spread over {key} needs a node in a domain that no group reaches, if no group spans several zones.",
         suspects=(Cause.TEMPLATE_MISSING_LABEL if lacks_key else Cause.MULTI_ZONE_GROUP,),
@@ -179,7 +177,7 @@ def affinity_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
     verdict = Verdict(
         cause=Cause.ANTI_AFFINITY_UNMET,
         certainty=Certainty.POSSIBLE,
-        summary=f"{whose} anti-affinity rules out a new node of {refusal.label}, so every domain that the groups reach is "
+        summary=f"{whose} anti-affinity rules out a new node of {refusal.label}, so every domain within reach is "
         "taken. This assumes that no group spans several zones"
         + ("." if terms else ", and that the term matches no DaemonSet pod."),
         suspects=(
@@ -217,7 +215,7 @@ def _per_node_term(term: PodAffinityTerm, refusal: Refusal, hearing: Hearing) ->
     return Verdict(
         cause=Cause.ANTI_AFFINITY_COPIED_LABEL,
         certainty=Certainty.LIKELY if _OF_ONE_NODE.search(key) else Certainty.POSSIBLE,
-        summary=f"The autoscaler pictures a new node as a copy of an old one, {key} included, so the anti-affinity sees "
+        summary=f"The autoscaler pictures a new node as a copy of an old one, {key} included, so the term sees "
         "the old node's pods on it. This assumes that each real node has its own value of that label.",
         suspects=(Cause.ANTI_AFFINITY_UNMET,),
         evidence=refusal.evidence,

@@ -6,10 +6,11 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind
+from decisions.autoscaler.witness import DECISIONS
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults import group_fault, missing_nodes
 from decisions.diagnosis.faults.errors import cause_of_error
-from decisions.diagnosis.faults.words import evidence_of, gist, shortened
+from decisions.diagnosis.faults.words import evidence_of, gist, listed, shortened
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 
@@ -22,6 +23,8 @@ _BAD_ID = re.compile(
 _REMARK_ON_ID = re.compile(r"provider[ _-]?id", re.IGNORECASE)
 _REMARK_ON_WEIGHTS = re.compile(r"weighted[ _]?capacity|instance weight|\bweights? (?:of |is |= ?)?\d", re.IGNORECASE)
 _ERROR_CODE = re.compile(r"\b(?:[A-Z][a-z]+){2,6}\b|\b[A-Z]+_[A-Z_]+\b|is not authorized|[Qq]uota .{0,60}exceeded")
+_ABOUT_GROWTH = re.compile(r"creat|provision|resiz|increas|capacity", re.IGNORECASE)
+_GONE_API = re.compile(r"to list \*([\w.]+): the server could not find the requested resource")
 _MOST_LINES = 2000
 
 
@@ -58,10 +61,13 @@ def _is_short(group: str, lore: Lore) -> bool:
 
 def _wrong_provider_id(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
     unregistered = lore.witness.latest(*_UNREGISTERED)
-    if (group and found is None and not _is_short(group, lore)) or not (unregistered or found):
+    if group and found is None and not _is_short(group, lore):
         return None
     records = (record for record in (lore.frame.log or ())[-_MOST_LINES:] if _BAD_ID.search(record.message))
     logged = [Evidence(source="log", text=shortened(record.message), at=record.at) for record in records][-1:]
+    # Nodes outside every group may rightly have no id.
+    if not (unregistered or found or any("wrong id" in item.text for item in logged)):
+        return None
     removed = {
         (said.node or "").rpartition("/")[2]: said.node for said in lore.witness.of_kind(Kind.REMOVING_UNREGISTERED)
     }
@@ -137,7 +143,7 @@ def _instances_removed(group: str, found: Verdict | None, lore: Lore) -> Verdict
         cause=Cause.NODES_NOT_JOINING,
         certainty=Certainty.LIKELY,
         subject=group or "cluster",
-        summary="The cloud starts instances, but they do not become nodes in time, and the autoscaler gives up on them.",
+        summary="The cloud starts instances, but they do not become nodes in time, so the autoscaler gives them up.",
         suspects=(Cause.PROVIDER_ID_MISMATCH,),
         evidence=(*evidence_of(*real[-2:]), *(found.evidence if found else ())),
         fixes=(
@@ -159,11 +165,11 @@ def _quoted_error(group: str, found: Verdict | None, lore: Lore) -> Verdict | No
     """An error of the cloud's that no wording of the autoscaler's introduces."""
     if (group and found is None) or (found and found.cause is not Cause.GROUP_BACKOFF):
         return None
-    errors = [said.text for said in lore.witness.of_kind(Kind.ERROR)] if found else []
-    for text in (*errors[-20:], *lore.frame.unrecognised[:_MOST_LINES]):
-        codes = " ".join(_ERROR_CODE.findall(text[:_MOST_LINES]))
-        cause = cause_of_error(codes)
-        if cause in (Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ACCESS_DENIED) and cause:
+    errors = [said.text for said in lore.witness.of_kind(Kind.ERROR)[-20:] if found and _ABOUT_GROWTH.search(said.text)]
+    for text in (*errors, *lore.frame.unrecognised[:_MOST_LINES]):
+        # Prose speaks of quotas and capacity to rule them out, so only an error's own code counts there.
+        cause = cause_of_error(text if text in errors else " ".join(_ERROR_CODE.findall(text[:_MOST_LINES])))
+        if cause and (cause is not Cause.CLOUD_ERROR or text in errors):
             return Verdict(
                 cause=cause,
                 certainty=Certainty.POSSIBLE,
@@ -174,3 +180,25 @@ def _quoted_error(group: str, found: Verdict | None, lore: Lore) -> Verdict | No
                 waiting=found.waiting if found else Waiting(),
             )
     return None
+
+
+def cannot_watch(lore: Lore) -> Verdict | None:
+    """No loop starts until every watched resource has been listed, and a newer server may have dropped one."""
+    witness = lore.witness
+    errors = [said for said in witness.of_kind(Kind.ERROR) if _GONE_API.search(said.text)]
+    if not errors or witness.latest(*DECISIONS):
+        return None
+    kinds = listed(sorted({found for said in errors for found in _GONE_API.findall(said.text)}))
+    return Verdict(
+        cause=Cause.AUTOSCALER_ERROR,
+        certainty=Certainty.LIKELY,
+        subject="autoscaler",
+        summary=f"The autoscaler waits to list {kinds}, which this cluster does not serve, and no loop of it is seen.",
+        suspects=(Cause.VERSION_SKEW,),
+        evidence=evidence_of(*errors[-2:]),
+        fixes=(
+            Fix(summary="Run the autoscaler release whose minor version is the cluster's.", when="now"),
+            Fix(summary="See the cluster's version.", when="check", command="kubectl version"),
+        ),
+        waiting=Waiting(helps=False, summary="No node is added or removed until this is put right."),
+    )

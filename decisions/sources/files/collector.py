@@ -16,7 +16,7 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.diagnosis.frame import Frame, Gap, Source
-from decisions.sources.files.logs import LogText, merged_records
+from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
 from decisions.sources.files.sketches import Sketches, only_version
 
 Progress = Callable[[str], None]
@@ -86,8 +86,10 @@ class Collector:
 
     @property
     def is_empty(self) -> bool:
-        found = (self.objects, self.listed, self.gaps, self.metrics, self.templates, self.clouds)
-        return not any(found) and not any(self.logs) and self.sketches.is_empty
+        """Also true of a log that is some other program's."""
+        if any((self.objects, self.listed, self.gaps, self.metrics, self.templates, self.clouds)):
+            return False
+        return self.sketches.is_empty and not any(map(is_the_autoscalers, self.logs))
 
     def frame(self, at: datetime | None = None) -> Frame:
         """`at` is the time in a frame folder's name."""

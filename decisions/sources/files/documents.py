@@ -126,7 +126,7 @@ def _read_keyed(document: Json, collector: Collector, log: list[str]) -> bool:
 def _read_manifest(document: Json, collector: Collector) -> bool:
     """False for one that has lost what a re-run needs. It is then read as a fragment."""
     manifest = msgspec.json.decode(document)
-    kind = manifest["kind"]
+    kind = str(manifest["kind"])
     template = _at(manifest, "spec", "template") if kind in CONTROLLER_KINDS else manifest
     is_cut = (
         not _at(manifest, "metadata", "name")

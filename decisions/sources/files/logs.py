@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import pairwise
+from itertools import accumulate, pairwise
+
+from msgspec.structs import replace
 
 from decisions.autoscaler.log import LogRecord, read_log
+from decisions.autoscaler.statements import is_recognised
 
 LogText = str | list[str]
 """A log as it was written, or one text for each of its records."""
 
 _CLEAN_HEADER = r'(?:\d{4}-\S{10,30} (?:std\w{3} [FP] )?)?(?:[IWEF]\d{4} \d\d:[\d:.]{5,15} +\d+ [\w.-]+:\d+\]|\{"ts":)'
+_OWN_WORDS = re.compile(r"autoscaler|_manager\.go|_cloud_provider\.go|clusterstate|Failed to (?:watch|list) \*v")
 _STARTS_CLEAN = re.compile(_CLEAN_HEADER)
 _OTHER_LINE = re.compile(rf"\n(?!{_CLEAN_HEADER}|\t|caused by:|\r?\n|\Z)")
-_MARKED_UP = re.compile(r"\*\*|\r(?!\n)|\] [^\n]{0,300} [IWEF]\d{4} \d\d:\d\d:")
+_MARKED_UP = re.compile(r"\*\*|&quot;|&#|&gt;|\r(?!\n)|\] [^\n]{0,300} [IWEF]\d{4} \d\d:\d\d:")
 
 
 def is_plain_log(text: str) -> bool:
@@ -21,6 +25,13 @@ def is_plain_log(text: str) -> bool:
     return (
         bool(_STARTS_CLEAN.match(text)) and text.isascii() and not (_OTHER_LINE.search(text) or _MARKED_UP.search(text))
     )
+
+
+def is_the_autoscalers(log: LogText) -> bool:
+    texts = [log] if isinstance(log, str) else log
+    if any(map(_OWN_WORDS.search, texts)):
+        return True
+    return any(is_recognised(record.message) for text in texts for record in read_log(text, None))
 
 
 def merged_records(logs: Iterable[LogText], near: datetime) -> tuple[LogRecord, ...]:
@@ -40,6 +51,7 @@ def _oldest_first(records: list[LogRecord]) -> list[LogRecord]:
     times = [record.at for record in records if record.at]
     rising = sum((later > earlier) - (later < earlier) for earlier, later in pairwise(times))
     ordered = records[::-1] if rising < 0 else records
-    if len(times) < len(records):
-        return ordered
-    return sorted(ordered, key=lambda record: record.at or times[0])
+    if len(times) == len(records):
+        return sorted(ordered, key=lambda record: record.at or times[0])
+    # A line with no header, such as a panic, came after the one above it.
+    return list(accumulate(ordered, lambda before, record: record if record.at else replace(record, at=before.at)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from decisions.cluster.cloud import Activity
-from decisions.cluster.controllers import Controller, PodDisruptionBudget
+from decisions.cluster.controllers import Controller, ControllerSpec, PodDisruptionBudget
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
@@ -40,6 +40,8 @@ class Sketches:
     events: list[AgedEvent] = field(default_factory=list)
     activities: list[Activity] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    is_scaled_to_zero: bool = False
+    """Of the autoscaler's Deployment, as are the flags, the region and the versions."""
     region: str | None = None
     versions: set[str] = field(default_factory=set)
     server_versions: set[str] = field(default_factory=set)
@@ -47,11 +49,18 @@ class Sketches:
     @property
     def is_empty(self) -> bool:
         """A version or a region alone is no evidence."""
-        return not (self.objects or self.events or self.activities or self.flags) and self.fragments() == Fragments()
+        found = self.objects or self.events or self.activities or self.flags or self.is_scaled_to_zero
+        return not found and self.fragments() == Fragments()
 
     def fragments(self) -> Fragments:
-        parts = (self.pods, self.specs, self.nodes, self.daemonsets, self.budgets, self.groups)
-        return Fragments(*map(tuple, parts))  # type: ignore[arg-type]
+        return Fragments(
+            tuple(self.pods),
+            tuple(self.specs),
+            tuple(self.nodes),
+            tuple(self.daemonsets),
+            tuple(self.budgets),
+            tuple(self.groups),
+        )
 
     def timed_events(self, now: datetime | None) -> list[Event]:
         """Oldest first. Those with no age keep their order, after the rest."""
@@ -78,7 +87,7 @@ class Sketches:
     def autoscaler(self) -> Controller | None:
         """The flags, version and region that the text names, in the form in which a cluster would show them."""
         version = only_version(self.versions)
-        if not (self.flags or version or self.region):
+        if not (self.flags or version or self.region or self.is_scaled_to_zero):
             return None
         process = Process(
             "cluster-autoscaler",
@@ -87,7 +96,8 @@ class Sketches:
             env=(Variable(REGION_VARIABLES[0], self.region),) if self.region else (),
         )
         namespace = next((pod.namespace for pod in self.pods if pod.process and pod.namespace), "kube-system")
-        return Controller(Metadata("cluster-autoscaler", namespace), kind="Deployment", process=process)
+        spec = ControllerSpec(replicas=0 if self.is_scaled_to_zero else None)
+        return Controller(Metadata("cluster-autoscaler", namespace), "Deployment", spec, process)
 
 
 def only_version(versions: set[str]) -> str | None:

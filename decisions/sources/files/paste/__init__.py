@@ -10,7 +10,7 @@ from decisions.sources.files.paste.describe import read_detail, read_heading
 from decisions.sources.files.paste.described import add_described
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.events import read_event_row, read_quoted_event
-from decisions.sources.files.paste.lines import cleaned, is_ellipsis, split_lines
+from decisions.sources.files.paste.lines import cleaned, dedented, is_ellipsis, single_spaced, split_lines
 from decisions.sources.files.paste.records import is_stack_trace, read_bare_message, read_log_record
 from decisions.sources.files.paste.remarks import note_settings, read_activity, read_metric, read_tag_row
 from decisions.sources.files.paste.status import read_status_lines, status_config_maps
@@ -30,8 +30,8 @@ _PROGRESS_STEP = 20_000
 
 
 def read_paste(text: str, collector: Collector) -> None:
-    written = _without_other_logs(split_lines(text))
-    draft = Draft([cleaned(line) for line in written], collector)
+    written = _without_other_logs(single_spaced(split_lines(text)))
+    draft = Draft(dedented([cleaned(line) for line in written]), collector)
     place = reported = 0
     while place < len(written):
         if place >= reported + _PROGRESS_STEP:

@@ -78,6 +78,9 @@ def _read_fragment(draft: Draft, start: int, end: int) -> None:
     visible = visibility_entries("\n".join(lines))
     draft.log += visible
     draft.tried_until = end
+    values = {entry.key: entry.value for entry in entries}
+    if "ActivityId" in values or "StatusMessage" in values:
+        draft.context.group, draft.understood_until = values.get("AutoScalingGroupName", draft.context.group), end
     if any(
         [visible, read_group_fragment(entries, draft.context.group, sketches), read_spec_fragment(entries, sketches)]
     ):

@@ -19,12 +19,12 @@ _KINDS = {
         ("Roles", "Taints", "Unschedulable", "Allocatable", "Non-terminated Pods", "ProviderID", "Allocated resources"),
         "Node",
     ),
-    **dict.fromkeys(("Claim", "Reclaim Policy", "Node Affinity", "Required Terms"), "PersistentVolume"),
+    **dict.fromkeys(("Claim", "Reclaim Policy", "Node Affinity", "Required Terms", "Term"), "PersistentVolume"),
     **dict.fromkeys(("Volume", "Used By", "Mounted By"), "PersistentVolumeClaim"),
     **dict.fromkeys(("Min available", "Max unavailable", "Allowed disruptions"), "PodDisruptionBudget"),
 }
 _SHARED = ("Name", "Namespace", "Labels", "Annotations", "Capacity", "Conditions", "Events", "Command", "Args", "State")
-_HEADING = re.compile(r"\s*([A-Z][A-Za-z-]{1,30}(?: [A-Za-z]{2,12}){0,5}):(?:\s+(.*))?")
+_HEADING = re.compile(r"\s*([A-Z][A-Za-z-]{1,30}(?: [A-Za-z]{2,12}){0,5})(?: \d)?:(?:\s+(.*))?")
 _POD_STATUS = ("Pending", "Running")
 _NAME = re.compile(r"[\w.<>*\[\]-]{1,253}")
 _CONFIG_MAP_PARTS = ("Data", "BinaryData", "====", "----", "status:")

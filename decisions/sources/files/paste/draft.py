@@ -1,8 +1,10 @@
 """What the readers of one paste have found so far, and where they are."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from decisions.sources.files.collector import Collector
+from decisions.sources.files.paste.wrapping import Wrapping
 
 
 @dataclass
@@ -43,5 +45,7 @@ class Draft:
     """The end of the last block that was read as a fragment. Its lines are not read as a block again."""
     understood_until: int = 0
     not_status_until: int = 0
-    wrap: tuple[int, int, bool] = (0, 0, False)
-    """For the paragraph in hand: its end, its width, and whether it is wrapped in the middle of words."""
+
+    @cached_property
+    def wrapping(self) -> Wrapping:
+        return Wrapping(self.lines)

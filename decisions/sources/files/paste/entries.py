@@ -1,7 +1,8 @@
 """Fragments of YAML, JSON and HCL as one flat run of keys and values, which survives cuts and lost indentation."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from decisions.cluster.quantity import Quantity, parse_amount
@@ -9,7 +10,7 @@ from decisions.sources.files.paste.lines import indent_of
 
 _KEYED = re.compile(r"""["']?([\w./$@{}-]{1,200}?)["']?(?:\s{0,60}=(?:\s|(?=["\[{]))|:(?:\s|$)|(?<=["']):)\s*(.*)""")
 _BLOCK = re.compile(r'(\w{1,80})((?:\s+"[^"]{0,200}"){0,2})\s*\{$')
-_FLOW_PART = re.compile(r"""(?:"[^"]*"|'[^']*'|\$\{[^{}]*\}|[^,{}\[\]"'])+|\{""")
+_FLOW_PART = re.compile(r"""(?:"[^"]*"|'[^']*'|\$\{[^{}]*\}|[^,{}\[\]"'])+|[{}]""")
 _DASHES = ("- ", "* ", "\u2022 ")
 _LONGEST = 4000
 
@@ -28,12 +29,13 @@ def is_entry(line: str) -> bool:
     return bare.startswith(_DASHES) or bool(_KEYED.match(bare) or _BLOCK.match(bare))
 
 
-def entries_of(lines: Iterable[str]) -> Iterator[Entry]:
-    starts_item = False
+def entries_of(lines: Sequence[str]) -> Iterator[Entry]:
+    starts_item, is_flat = False, _has_lost_indentation(lines)
     for line in lines:
         bare, indent = line.strip()[:_LONGEST].partition(" #")[0].rstrip(" ,"), indent_of(line)
         if bare.startswith(_DASHES):
             bare, indent, starts_item = bare[2:].lstrip(), indent + 2, True
+        indent = 0 if is_flat else indent
         if bare in ("{", "-", "}, {"):
             starts_item = True
         elif block := _BLOCK.match(bare):
@@ -41,6 +43,16 @@ def entries_of(lines: Iterable[str]) -> Iterator[Entry]:
         elif bare.strip("{}[] ") and not bare.startswith("#"):
             yield from _entries_in(bare, indent, starts_item)
             starts_item = False
+
+
+def _has_lost_indentation(lines: Sequence[str]) -> bool:
+    """Whether most sections have their content no deeper than their key."""
+    steps = [
+        indent_of(following) - indent_of(line)
+        for line, following in pairwise(lines)
+        if line.endswith((":", "{")) and following and not following.lstrip().startswith(_DASHES)
+    ]
+    return sum(step <= 0 for step in steps) * 2 > len(steps)
 
 
 def _entries_in(text: str, indent: int, starts_item: bool) -> Iterator[Entry]:
@@ -53,8 +65,8 @@ def _entries_in(text: str, indent: int, starts_item: bool) -> Iterator[Entry]:
         yield Entry(keyed[1], "", indent, starts_item)
     starts_item = False
     for part in map(str.strip, _FLOW_PART.findall(value)):
-        if part == "{":
-            starts_item = True
+        if part in ("{", "}"):
+            starts_item, indent = part == "{", indent + (1 if part == "{" else -1)
         elif part:
             inner = _KEYED.match(part)
             yield Entry(inner[1] if inner else "", _plain(inner[2] if inner else part), indent + 1, starts_item)

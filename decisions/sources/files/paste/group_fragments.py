@@ -22,10 +22,11 @@ _LABELS = ("labels", "nodelabels", "k8slabels")
 _SWITCHES = ("enableautoscaling", "autoscalingenabled")
 _LISTS_OF_GROUPS = ("nodegroups", "managednodegroups", "eksmanagednodegroups", "selfmanagednodegroups")
 _TELLING = frozenset({*_SIZES, *_TYPES, *_SWITCHES, "availabilityzones", "weightedcapacity", "nodelabels"})
+_SECTIONS = frozenset({*_TYPES, *_ZONES, *_LABELS, "tags", "taints", "subnetids"})
 _TAG = re.compile(r"k8s\.io[/_]cluster-autoscaler[/_]|capacity\.cluster-autoscaler\.kubernetes\.io/")
 _KUBELET_LABELS = re.compile(r"--node-labels[= ]['\"]?([\w./=,-]+)")
 _NUMBER = re.compile(r"\d{1,9}", re.ASCII)
-_NOT_A_LABEL = re.compile(r"[a-z]+[A-Z]\w*|tags|taints|iam|ssh")
+_NOT_A_LABEL = re.compile(r"[a-z]+[A-Z_]\w*|tags|taints|iam|ssh")
 
 
 class _Builder:
@@ -34,6 +35,8 @@ class _Builder:
         self._section, self._indent = "", 0
         self._name_indent: int | None = None
         self._tag = ""
+        self._is_keyed = False
+        """Whether the groups are the keys of a map, as in Terraform's EKS module."""
 
     def take(self, entry: Entry) -> None:
         key = _plain_key(entry.key)
@@ -47,12 +50,10 @@ class _Builder:
             self._section = ""
             self._take_field(key, entry)
         else:
-            if self._section in _LISTS_OF_GROUPS or (entry.indent == self._name_indent and self._is_keyed):
+            is_sibling = self._is_keyed and entry.indent == self._name_indent and (entry.indent or key not in _SECTIONS)
+            if self._section in _LISTS_OF_GROUPS or is_sibling:
                 self._take_name(entry.key, entry.indent, keyed=True)
             self._section, self._indent = key, entry.indent
-
-    _is_keyed = False
-    """Whether the groups are the keys of a map, as in Terraform's EKS module."""
 
     def _is_label(self, entry: Entry) -> bool:
         if self._section not in _LABELS or not entry.value or (entry.starts_item and entry.key == "name"):

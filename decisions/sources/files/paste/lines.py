@@ -30,6 +30,7 @@ _ENTITY = re.compile(r"&(?:quot|gt|lt|amp|nbsp|apos|#\d{2,4}|#x[0-9a-f]{2,4});")
 _ELLIPSIS = re.compile(r"[\s#/]*[<\[(]?\s?(?:\.{2,}|snip|truncated|omitted|redacted)[\s.\])>,]*|--", re.IGNORECASE)
 _WORD = re.compile(r"[(\"']?[A-Za-z][a-z']*[.,:;?!)\"]{0,2}")
 _LONGEST_MARK = 40
+_FEWEST_DOUBLE_SPACED = 6
 
 
 def split_lines(text: str) -> list[str]:
@@ -40,12 +41,20 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def single_spaced(lines: list[str]) -> list[str]:
+    """Some editors put an empty line after every line."""
+    filled = [place for place, line in enumerate(lines) if line]
+    is_double = len(filled) >= _FEWEST_DOUBLE_SPACED and all(place % 2 == filled[0] % 2 for place in filled)
+    return lines[filled[0] :: 2] if is_double else lines
+
+
 def cleaned(line: str) -> str:
     if not line.isascii():
         line = _without_box(line.translate(_TYPOGRAPHY))
     if "\x1b" in line:
         line = _ESCAPES.sub("", line)
-    if "&" in line:
+    # A ticket that quotes another escapes it again.
+    for _ in range(2 * ("&" in line)):
         line = _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
     if quoted := _QUOTED.match(line):
         line = line[quoted.end() :]
@@ -67,6 +76,11 @@ def _without_box(line: str) -> str:
     for border in _BORDERS:
         line = line.replace(border, " ")
     return line
+
+
+def dedented(lines: list[str]) -> list[str]:
+    margin = min((indent_of(line) for line in lines if line), default=0)
+    return [line[margin:] for line in lines] if margin else lines
 
 
 def is_ellipsis(line: str) -> bool:

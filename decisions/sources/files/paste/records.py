@@ -17,7 +17,17 @@ _EVENT_ROW = re.compile(r"(?<!\S)(?:Normal|Warning)\s+[A-Z][A-Za-z]+\s")
 _CONTINUES = re.compile(r"\s+\S|[}\]]|caused by:|status code:|RESPONSE \d|ERROR CODE:|-{20}|(?:GET|PUT|POST) http|\{$")
 _FIELD = re.compile(r"\"?\w+\"?: ")
 _STACK = re.compile(r"goroutine \d|\[signal |created by |[\w./*()@-]+\(.*\)$|\s+/")
-_COUNTED_REASON = re.compile(r"\s*(?:\d+ (?:node|Insuff|max|in back|not ready|Too many|pod|No pre|Preemp)|preemption:)")
+_COUNTED_REASON = re.compile(
+    r"\s*(?:\d+ (?:node|max|in back|not ready|Too many|pod|No pre|Preemp)|(?:\d+ )?Insuff|node\(s\)|preemption:)"
+)
+_MESSAGE_BEGUN = re.compile(r"(?:scheduler|autoscaler|kubelet|/\S+)\s+(?!\S*(?:scheduler|autoscaler)$)\S")
+_OWN_BLOCK = re.compile(
+    r"(?:- )?[\w-]+:|(?:Name|apiVersion|kind|time):\s.*|NAME(?:SPACE)?\s.*|LAST SEEN\s.*|\S+\s+\d+/\d+\s.*"
+)
+# Reports of nodes that do not join quote the kubelet, whose errors would read as the autoscaler's.
+_OF_A_KUBELET = re.compile(
+    r'kubelet(?:\[\d+\]:|\w{0,30}\.go:)|run [Kk]ubelet|User \\?"system:(?:node|anonymous|bootstrap)'
+)
 _NARROWEST_WRAP = 60
 _PREFIX_WORDS = 5
 
@@ -29,6 +39,9 @@ def read_log_record(draft: Draft, start: int) -> int:
     if header is None:
         return 0
     text, end = whole_message(draft, start)
+    if _OF_A_KUBELET.search(text):
+        draft.collector.unrecognised += draft.lines[start:end]
+        return end - start
     prefix, text = text[: header.start()], text[header.start() :]
     if prefix.endswith('"'):
         # A cell of a CSV file, or a string in JSON that is too damaged to read as such.
@@ -53,20 +66,13 @@ def read_bare_message(draft: Draft, start: int) -> int:
 
 def whole_message(draft: Draft, start: int) -> tuple[str, int]:
     """The line with those that continue it, and the place of the line after them."""
-    lines = draft.lines
-    width, mid_word = _wrapping(draft, start)
-    parts, end = [lines[start]], start + 1
-    crashed = lines[start].startswith(("F", "panic"))
-    open_braces = lines[start].endswith("{")
+    lines, end = draft.lines, start + 1
+    parts = [lines[start]]
     while end < len(lines) and (line := lines[end]) and not _starts_something(line):
         before = lines[end - 1]
-        if mid_word and len(before) == width:
-            parts.append(line)
-        elif _bare_message_start(line) is not None and not _COUNTED_REASON.match(line):
-            break
-        elif _is_wrapped(before, line, width) or _COUNTED_REASON.match(line):
-            parts.append(" " + line.lstrip())
-        elif _CONTINUES.match(line) or (crashed and _STACK.match(line)) or (open_braces and _FIELD.match(line)):
+        if _continues_list(line) or _is_wrapped(draft, start, end):
+            parts.append(draft.wrapping.joint(before, line) + line.lstrip())
+        elif _is_part_of_error(lines[start], line):
             parts.append("\n" + line)
         else:
             break
@@ -103,28 +109,31 @@ def _starts_something(line: str) -> bool:
     return bool(starts_record or line.startswith('{"') or is_ellipsis(line) or is_command(line))
 
 
-def _is_wrapped(before: str, line: str, width: int) -> bool:
-    """Whether its first word would not have fitted on the line before."""
-    if width < _NARROWEST_WRAP or len(before) + 1 + len(line.split(None, 1)[0]) <= width:
+def _continues_list(line: str) -> bool:
+    return bool(_COUNTED_REASON.match(line)) and _bare_message_start(line) is None
+
+
+def _is_part_of_error(first: str, line: str) -> bool:
+    is_stack = first.startswith(("F", "panic")) and _STACK.match(line)
+    is_field = first.endswith("{") and _FIELD.match(line)
+    return bool(is_stack or is_field or (_CONTINUES.match(line) and _bare_message_start(line) is None))
+
+
+def _is_wrapped(draft: Draft, start: int, place: int) -> bool:
+    """A message's wording is matched from its start, so to take a stray line in does less harm than to cut it short."""
+    before, line = draft.lines[place - 1], draft.lines[place].lstrip()
+    if len(before) + len(line.split(None, 1)[0]) < _NARROWEST_WRAP or draft.lines[place].startswith(
+        ("\t", "caused by:")
+    ):
         return False
-    is_remark = is_prose(line) and (line.endswith(("?", ":")) or line.startswith(("I ", "We ", "The ", "Why ", "Any")))
-    return not is_remark
-
-
-def _wrapping(draft: Draft, start: int) -> tuple[int, bool]:
-    if start >= draft.wrap[0]:
-        lines, end = draft.lines, start + 1
-        while end < len(lines) and lines[end] and not is_command(lines[end]):
-            end += 1
-        width = max(map(len, lines[start:end]))
-        broken = [
-            len(lines[place - 1])
-            for place in range(start + 1, end)
-            if len(lines[place - 1]) > width * 0.8
-            and not _starts_something(lines[place])
-            and _bare_message_start(lines[place]) is None
-        ]
-        # A terminal breaks every long line at the same column, less one where the break fell on a space.
-        exact = bool(broken) and min(broken) >= width - 1 and (len(broken) > 1 or width % 10 == 0)
-        draft.wrap = (end, width, exact and width >= _NARROWEST_WRAP)
-    return draft.wrap[1:]
+    if draft.wrapping.is_full(before):
+        return not (len(line) == len(before) and _bare_message_start(line) is not None)
+    if _bare_message_start(line) is not None:
+        # An event's row may be broken just before its message.
+        return _EVENT_ROW.search(before) is not None and not _MESSAGE_BEGUN.search(before)
+    if _OWN_BLOCK.fullmatch(line):
+        return False
+    is_sentence = line.endswith("?") or (line[0].isupper() and line.endswith((":", ".")) and not before.endswith("."))
+    following = draft.lines[place + 1] if place + 1 < len(draft.lines) else ""
+    is_remark = is_sentence and is_prose(line) and (line.endswith("?") or not following or _starts_something(following))
+    return not is_remark and (place == start + 1 or len(before) * 2 > len(draft.lines[start]))

@@ -122,6 +122,9 @@ class _Builder:
 
 
 def read_spec_fragment(entries: Sequence[Entry], sketches: Sketches) -> bool:
+    if any(entry.value.startswith("--cloud-provider") or "/cluster-autoscaler:" in entry.value for entry in entries):
+        # The autoscaler's own requests must not be taken for the pending pod's.
+        return True
     builder = _Builder()
     for entry in entries:
         builder.take(entry)

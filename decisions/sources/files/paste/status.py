@@ -5,7 +5,7 @@ import re
 from decisions.cluster.settings import AutoscalerData, ConfigMap
 from decisions.cluster.wire import Metadata
 from decisions.sources.files.paste.draft import Draft
-from decisions.sources.files.paste.lines import indent_of, is_ellipsis, is_prose
+from decisions.sources.files.paste.lines import is_ellipsis
 
 _HEADING = re.compile(r"Cluster-autoscaler status at |^\s*autoscalerStatus:")
 _KEYS = (
@@ -14,19 +14,20 @@ _KEYS = (
     *("beingDeleted", "suspended", "cloudProviderTarget", "minSize", "maxSize", "candidates", "backoffInfo"),
     *("errorCode", "errorMessage", "lastProbeTime", "lastTransitionTime"),
 )
-_LINE = re.compile(rf"\s*(?:(?:- +)?(?:{'|'.join(_KEYS)}):(?:\s|$)|Initializing$|\(?\w+=\d)", re.IGNORECASE)
+_LINE = re.compile(rf"\s*(?:(?:- +)?(?:{'|'.join(_KEYS)}):(?:\s|$)|Initializing$)", re.IGNORECASE)
 _TELLING = re.compile(
     r"Cluster-autoscaler status at |autoscalerStatus:|cloudProviderTarget|nodeCounts:|backoffInfo:|\(ready=\d"
 )
 _RUN_TOGETHER = re.compile(r" (?=(?:Cluster-wide|NodeGroups|Name|Health|ScaleUp|ScaleDown|Last\w{1,12}Time):)")
+_MOST_FOLDS = 10
 
 
 def read_status_lines(draft: Draft, start: int) -> int:
     lines = draft.lines
     if start < draft.not_status_until or not _is_status_line(lines[start]):
         return 0
-    end, cut = _extent(lines, start)
-    block = [_RUN_TOGETHER.sub("\n", line.replace("\\n", "\n")) for line in lines[start:end] if not is_ellipsis(line)]
+    found, end, cut = _extent(draft, start)
+    block = [_RUN_TOGETHER.sub("\n", line.replace("\\n", "\n")) for line in found]
     text = "\n".join(block)
     if not _TELLING.search(text):
         draft.not_status_until = end
@@ -52,21 +53,27 @@ def _is_status_line(line: str) -> bool:
     return bool(_LINE.match(line) or _HEADING.search(line))
 
 
-def _extent(lines: list[str], start: int) -> tuple[int, bool]:
-    end, cut, folded = start, False, None
+def _extent(draft: Draft, start: int) -> tuple[list[str], int, bool]:
+    """Its lines, unwrapped; the place after them; and whether some were left out."""
+    lines, found = draft.lines, list[str]()
+    end, cut, folds = start, False, 0
     for place in range(start, len(lines)):
         line = lines[place]
-        if _is_status_line(line):
-            if place > start and not lines[place - 1] and _starts_description(lines, place):
-                break
-            end, folded = place + 1, indent_of(line) if "errorMessage:" in line else None
-        elif is_ellipsis(line):
-            end, cut = place + 1, True
-        elif line and folded is not None and (indent_of(line) > folded or not (folded or is_prose(line))):
-            end = place + 1
-        elif line:
+        if not line:
+            folds = 0
+            continue
+        if is_ellipsis(line):
+            cut = True
+        elif _is_status_line(line) and (place == start or lines[place - 1] or not _starts_description(lines, place)):
+            found.append(line)
+            folds = _MOST_FOLDS if "errorMessage:" in line or "(ready=" in line else 0
+        elif folds and ("errorMessage:" in found[-1] or found[-1].count("(") > found[-1].count(")")):
+            found[-1] += draft.wrapping.joint(lines[place - 1], line) + line.lstrip()
+            folds -= 1
+        else:
             break
-    return end, cut
+        end = place + 1
+    return found, end, cut
 
 
 def _starts_description(lines: list[str], place: int) -> bool:

@@ -79,6 +79,11 @@ def _node(draft: Draft, row: Row) -> None:
     )
 
 
+def _deployment(draft: Draft, row: Row) -> None:
+    if is_autoscaler(row["name"]) and row["wanted"] == "0":
+        draft.collector.sketches.is_scaled_to_zero = True
+
+
 def _daemonset(draft: Draft, row: Row) -> None:
     draft.collector.sketches.daemonsets.append(row["name"])
 
@@ -104,6 +109,7 @@ _ROWS: tuple[tuple[re.Pattern[str], Callable[[Draft, Row], None]], ...] = (
     ),
     (re.compile(rf"\s*{_NAME}\s+\d+m\s+\d+%\s+\d+[KMG]i\s+\d+%$"), _node),
     (re.compile(rf"\s*{_NAME}\s+(?:[\w.-]+\s+){{0,2}}(?:{ZONE.pattern})(?:\s+[\w.-]+){{0,2}}$(?<=.{{22}})"), _node),
+    (re.compile(_NAMED + r"\d{1,6}/(?P<wanted>\d{1,6})\s+\d+\s+\d+\s+\d\w+"), _deployment),
     (re.compile(_NAMED + r"(?:\d{1,6}\s+){5}(?:<none>|\S+=\S*)\s"), _daemonset),
     (re.compile(_NAMED + r"(?:N/A\s+\d+%?|\d+%?\s+N/A)\s+(?P<allowed>\d{1,6})\s"), _budget),
     (re.compile(_NAMED + r"(?P<phase>Bound(?=\s+\S+\s+\d+[MGT]i)|Pending|Lost)\s+(?:\S+\s+){1,6}\d\w+$"), _claim),
