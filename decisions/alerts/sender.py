@@ -12,7 +12,7 @@ from functools import partial
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -27,6 +27,7 @@ from decisions.models import Channel, Delivery, Route
 log = logging.getLogger(__name__)
 REPEAT_EVERY, REPEAT_RESOLVED_FOR = timedelta(minutes=1), timedelta(minutes=5)
 _TURN_SECONDS = 30
+_ROUND, _ROUND_SECONDS = 50, 1
 _REPEAT_BATCH = 250
 _WAITING = Delivery.objects.filter(state=Delivery.State.WAITING)
 
@@ -38,8 +39,9 @@ def _lease_term() -> timedelta:
 
 def _due(now: datetime) -> QuerySet[Delivery]:
     """The first waiting delivery of each thread, if its time has come."""
-    earlier = _WAITING.filter(channel=OuterRef("channel"), thread=OuterRef("thread"), pk__lt=OuterRef("pk"))
-    return _WAITING.filter(~Exists(earlier), due_at__lte=now)
+    # A subquery for each row is one look in an index. As a join, PostgreSQL compares every pair after a burst.
+    thread = _WAITING.filter(channel=OuterRef("channel"), thread=OuterRef("thread")).order_by("pk")
+    return _WAITING.filter(pk=Subquery(thread.values("pk")[:1]), due_at__lte=now)
 
 
 def _open_at(now: datetime) -> Q:
@@ -62,14 +64,12 @@ def send_due(channel_id: int, lease: str) -> None:
     turn_ends = time.monotonic() + _TURN_SECONDS
     while time.monotonic() < turn_ends and _renew(ours) and (channel := ours.first()):
         now = timezone.now()
-        due = _due(now).filter(channel=channel)
         if channel.repeat_at and channel.repeat_at <= now:
             _repeat(channel, ours)
-        elif delivery := due.filter(event="test").first() or due.first():
-            _deliver(channel, delivery, ours)
+        elif deliveries := _next_round(channel, now):
+            _deliver_round(channel, deliveries, ours)
         else:
             break
-        time.sleep(TRANSPORTS[channel.kind].pause)
     ours.update(lease="", lease_until=None)
 
 
@@ -78,7 +78,23 @@ def _renew(ours: QuerySet[Channel]) -> bool:
     return bool(ours.filter(_open_at(now)).update(lease_until=now + _lease_term()))
 
 
-def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> None:
+def _next_round(channel: Channel, now: datetime) -> list[Delivery]:
+    """A test comes before all else. No two of these are of one thread."""
+    tests = _WAITING.filter(channel=channel, event="test")
+    return list(tests.order_by("pk")[:1] or _due(now).filter(channel=channel).order_by("pk")[:_ROUND])
+
+
+def _deliver_round(channel: Channel, deliveries: list[Delivery], ours: QuerySet[Channel]) -> None:
+    """It ends soon, and at any failure, so that the lease is renewed and the channel read afresh."""
+    round_ends = time.monotonic() + _ROUND_SECONDS
+    for delivery in deliveries:
+        went_well = _deliver(channel, delivery, ours)
+        time.sleep(TRANSPORTS[channel.kind].pause)
+        if not went_well or time.monotonic() > round_ends:
+            return
+
+
+def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> bool:
     def build(endpoint: Endpoint) -> list[Request]:
         message = decode(delivery.event, delivery.message)
         return TRANSPORTS[channel.kind].requests(message, endpoint, delivery.uid, timezone.now())
@@ -92,10 +108,11 @@ def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> N
     else:
         result = {"due_at": now + (failure.retry_after or backoff(attempts)), "last_error": failure.error}
     with transaction.atomic():
-        if _note(channel, failure, ours, is_retry=delivery.attempts > 0):
+        if is_ours := _note(channel, failure, ours, is_retry=delivery.attempts > 0):
             _WAITING.filter(pk=delivery.pk).update(attempts=attempts, attempted_at=now, **result)
         if isinstance(TRANSPORTS[channel.kind], Forgetful):
             ours.filter(repeat_at=None).update(repeat_at=now + REPEAT_EVERY)
+    return is_ours and failure is None
 
 
 def _note(channel: Channel, failure: Failure | None, ours: QuerySet[Channel], is_retry: bool = False) -> bool:
@@ -104,7 +121,8 @@ def _note(channel: Channel, failure: Failure | None, ours: QuerySet[Channel], is
     if failure is None:
         if channel.failures:
             log.info("Channel %s works again.", channel, extra={"channel": channel.name})
-        return bool(ours.update(failures=0, last_sent_at=now))
+            channel.failures = 0
+        return bool(same.update(failures=0, last_sent_at=now))
     if failure.error != channel.last_error or not channel.failures:
         log.warning("Cannot send to channel %s: %s", channel, failure.error, extra={"channel": channel.name})
     # A receiver that is down is left alone for a while. One message that it keeps failing on holds up no other.

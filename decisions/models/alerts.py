@@ -189,8 +189,8 @@ class Delivery(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["channel", "thread", "id"]),
-            models.Index(fields=["channel", "id"], condition=Q(state="waiting"), name="waiting_deliveries"),
+            models.Index(fields=["channel", "thread", "state", "id"]),
+            models.Index(fields=["channel", "state", "id"]),
         ]
 
 

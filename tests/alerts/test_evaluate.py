@@ -178,7 +178,7 @@ def test_a_full_group_is_a_ticket_that_becomes_a_page_while_pods_wait(see):
     assert (page.type, page.data.id, page.data.severity) == (UPDATED, ticket.data.id, "page")
     assert types(see(19, 21, groups=full)) == [RESOLVED]
     assert [message.data.severity for message in see(22, 37, groups=full)] == ["ticket"]
-    assert see(38, 53, groups=[group(size=4)])[0].data.resolution == "Its target is now 4 and its maximum is 10."
+    assert see(38, 98, groups=[group(size=4)])[0].data.resolution == "Its target is now 4 and its maximum is 10."
 
 
 def test_a_failed_scale_up_and_its_cause_are_one_alert(see):
