@@ -2,6 +2,7 @@
 
 from decisions.diagnosis import hearsay
 from decisions.diagnosis.analysis import Analysis
+from decisions.diagnosis.findings import find_all
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.groups import report_daemonsets, report_groups, rerun_gaps
 from decisions.diagnosis.health import autoscaler_health, witness_gaps
@@ -11,6 +12,7 @@ from decisions.diagnosis.scale_ups.review import review_scaling
 from decisions.diagnosis.scene import set_scene
 from decisions.diagnosis.standing_findings import standing_findings
 from decisions.diagnosis.staying.review import review_nodes
+from decisions.diagnosis.zones import Zones
 
 
 def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, Memory]:
@@ -20,7 +22,8 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
     autoscaler, health = autoscaler_health(frame, witness)
     pending = review_pending(scene, health)
     staying = review_nodes(scene, health)
-    scaling = review_scaling(scene)
+    scaling, zones = review_scaling(scene), Zones(scene)
+    findings = find_all(scene, scaling, zones)
     gaps = (*(gap.text for gap in frame.gaps), *witness_gaps(frame, witness), *rerun_gaps(scene))
     analysis = Analysis(
         at=frame.at,
@@ -29,9 +32,11 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         groups=report_groups(scene, pending),
         scale_ups=scaling.scale_ups,
         scale_downs=scaling.scale_downs,
-        findings=tuple(standing_findings(scene, health, pending.workloads)),
+        findings=(*standing_findings(scene, health, pending.workloads), *findings),
         nodes=staying.nodes,
         blockers=staying.blockers,
+        zones=zones.report(),
+        workload_zones=tuple(spread.report for spread in zones.spreads),
         daemonsets=report_daemonsets(scene),
         gaps=tuple(dict.fromkeys(gaps)),
         unrecognised=frame.unrecognised,
@@ -41,6 +46,7 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         last_nodes=scene.world.last_nodes,
         doubts=pending.doubts,
         scaling=scaling.history,
+        raised=tuple((finding.cause, finding.subject) for finding in findings),
         unneeded_since=staying.unneeded_since,
     )
     return hearsay.supplement(analysis, frame, witness), learnt

@@ -18,3 +18,5 @@ class Memory(Struct, frozen=True, kw_only=True):
     unneeded_since: dict[str, datetime] = {}
     """By node. Unlike the autoscaler's own timers, these outlast its restarts."""
     scaling: History = History()
+    raised: tuple[tuple[str, str], ...] = ()
+    """The cause and subject of each finding on a group or a scale-up."""

@@ -46,6 +46,10 @@ class Scene:
         """The nodes whose room pending pods may use."""
         return [host for host in open_hosts(self.world) if self.sees_all_pods or not host.is_real]
 
+    def was_raised(self, cause: str, subject: str) -> bool:
+        """A finding that the last frame had does not lapse just because nodes are coming or going."""
+        return (cause, subject) in self.memory.raised
+
     def age(self, moment: datetime | None) -> timedelta | None:
         now = self.witness.now
         return now - moment if now and moment else None

@@ -1,6 +1,7 @@
 """Scale-ups for the same pods, judged as a whole."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -9,6 +10,8 @@ from decisions.cluster.pods import Pod
 from decisions.diagnosis.scale_ups.history import Step
 from decisions.diagnosis.scene import Scene
 from decisions.estimator.needed import same_size
+
+_RECENT = timedelta(hours=1)
 
 
 def is_far_too_many(requested: int | None, needed: int | None) -> bool:
@@ -67,3 +70,8 @@ def _have_one_size(scene: Scene, steps: Sequence[Step]) -> bool:
     groups = (scene.world.groups.get(name) for step in steps for name in step.report.plan)
     templates = [group.template if group else None for group in groups]
     return all(one and other and same_size(one, other) for one, other in pairwise(templates))
+
+
+def recent_bursts(scene: Scene, steps: Iterable[Step]) -> list[list[Step]]:
+    """Those that are still worth a finding, oldest first."""
+    return [burst for burst in bursts_of(steps) if not scene.is_older(burst[-1].at, _RECENT)]

@@ -72,12 +72,13 @@ def count(scene: Scene, rewinder: Rewinder, step: Step, steps: Sequence[Step], p
             pods=len(served),
             workloads=workloads_of(scene, pods.named or served),
         )
-        is_off = placement is not None and placement.nodes != report.requested
+        is_off = placement is not None and abs(placement.nodes - report.requested) > 1
+        has_fix = any(other.rule and other.rule.relaxed for other in steps if other.report.burst == report.burst)
         return replace(
             step,
             report=with_choice(report, decision, past.world, told) if decision else report,
             unplaced=placement.unplaced if placement else 0,
-            rule=awkward_rule(scene, past.world, served, hosts, with_fix=report.burst == step.id) if is_off else None,
+            rule=awkward_rule(scene, past.world, served, hosts, with_fix=not has_fix) if is_off else None,
         )
 
 

@@ -56,7 +56,7 @@ def _end_in(name: str, scene: Scene, step: Step, later: Sequence[Step]) -> _End:
     until = min(filter(None, (fell and fell - _ROUNDING, deadline + patience)))
     arrived = _arrived(group, scene, step, until) if group else None
     finished = _first(scene, name, step.at, until, Kind.SCALE_UP_FINISHED)
-    success = min(filter(None, (arrived, finished and finished.at)), default=until)
+    success = min(filter(None, (arrived, finished.at if finished else None)), default=until)
     if failure := _failure(scene, name, step, later, success + _ROUNDING):
         return failure
     if arrived:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -74,6 +74,7 @@ class _Ledger:
         self._before = {step.id: step for step in history.steps}
         found = find_steps(scene, history)
         self._steps, self._named = found.steps, found.pods
+        self._rewinder: Rewinder | None = None
 
     def updated(self) -> list[Step]:
         steps = self._steps
@@ -86,9 +87,10 @@ class _Ledger:
         totals = {step.id: step for burst in bursts_of(steps) for step in self._totalled(burst)}
         return [totals[step.id] for step in steps]
 
-    @cached_property
-    def _rewinder(self) -> Rewinder:
-        return Rewinder(self._scene, self._steps[0].at)
+    def _rewinder_for(self, step: Step) -> Rewinder:
+        if self._rewinder is None or step.at < self._rewinder.earliest:
+            self._rewinder = Rewinder(self._scene, step.at)
+        return self._rewinder
 
     def _is_due(self, step: Step) -> bool:
         is_counted = step.report.needed is not None or step.report.rerun is not None
@@ -101,13 +103,14 @@ class _Ledger:
         names = self._named.get(step.id, set())
         report = step.report if step.report.options else with_what_was_told(step.report, scene, told)
         step = replace(step, report=report, named_pods=len(names), tries=step.tries + 1)
-        pods = recover(self._rewinder, step, names) if scene.sees_all_pods else None
+        rewinder = self._rewinder_for(step)
+        pods = recover(rewinder, step, names) if scene.sees_all_pods else None
         if pods is None or not pods.waiting:
             return step
         if pods.named:
             step = replace(step, report=replace(report, workloads=workloads_of(scene, pods.named)))
             step = joined(scene, step, pods.named, earlier)
-        step = count(scene, self._rewinder, step, self._steps, pods, told)
+        step = count(scene, rewinder, step, self._steps, pods, told)
         if not pods.named:
             shown = set(step.report.workloads)
             served = [pod for pod in pods.waiting if workloads_of(scene, [pod])[0] in shown]
@@ -134,9 +137,10 @@ class _Ledger:
         return [replace(step, report=replace(step.report, summary=summarise(step.report))) for step in burst]
 
     def _together(self, steps: Sequence[Step]) -> int | None:
-        each = [recover(self._rewinder, step, self._named.get(step.id, ())) for step in steps]
+        rewinder = self._rewinder_for(steps[0])
+        each = [recover(rewinder, step, self._named.get(step.id, ())) for step in steps]
         found = [pods for pods in each if pods and pods.named]
-        return count_together(self._rewinder, steps, self._steps, found) if len(found) == len(steps) else None
+        return count_together(rewinder, steps, self._steps, found) if len(found) == len(steps) else None
 
 
 def _tally(step: Step | None) -> object:

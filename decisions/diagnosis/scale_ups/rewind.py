@@ -43,6 +43,7 @@ class Rewinder:
 
     def __init__(self, scene: Scene, earliest: datetime) -> None:
         self._scene = scene
+        self.earliest = earliest
         self._rules = PodRules(scene.cluster, scene.world.flags, scene.world.behaviour)
         earliest -= _IN_THE_QUEUE
         self._moved = [

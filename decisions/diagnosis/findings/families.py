@@ -1,0 +1,134 @@
+"""Groups that are meant to be the same pool in different zones."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from itertools import combinations
+
+from decisions.autoscaler.statement import short_name
+from decisions.cluster.names import GPU, HOSTNAME, TO_BE_DELETED_TAINT, ZONE_KEYS
+from decisions.diagnosis.scene import Scene
+from decisions.diagnosis.zones import selected_keys
+from decisions.estimator.balancing import Difference, differences
+from decisions.estimator.host import capacity_of
+from decisions.estimator.membership import GKE_POOL, label_value_in
+from decisions.estimator.needed import same_size
+from decisions.estimator.node_groups import NodeGroup
+from decisions.estimator.template import Template
+
+_PURCHASE_KEYS = (
+    *("eks.amazonaws.com/capacityType", "lifecycle", "node.kubernetes.io/lifecycle", "node-lifecycle"),
+    *("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible", "kubernetes.azure.com/scalesetpriority"),
+)
+_IMAGE_KEYS = ("eks.amazonaws.com/nodegroup-image", "kubernetes.azure.com/node-image-version")
+_BETWEEN_REPLACEMENTS = timedelta(minutes=30)
+_NUMBERED = re.compile(r"[-_.]?(?:az|zone|z)?[-_]?\d$")
+_MOST_SAMPLES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Several groups of one zone each, or one group that spans zones."""
+
+    name: str
+    groups: Sequence[NodeGroup]
+    scene: Scene
+
+    @cached_property
+    def unlike(self) -> dict[tuple[str, str], list[Difference]]:
+        """For each two groups, what keeps them from being similar, whichever nodes the autoscaler samples."""
+        found = {}
+        for one, other in combinations(self.groups, 2):
+            if one.zones != other.zones and (lasting := self._lasting_differences(one, other)):
+                found[one.name, other.name] = lasting
+        return found
+
+    @cached_property
+    def is_being_upgraded(self) -> bool:
+        """Nodes are replaced a few at a time, which for a while makes groups differ and zones lean."""
+        nodes = [node for group in self.groups for node in group.nodes]
+        if any(node.spec.unschedulable and not node.has_taint(TO_BE_DELETED_TAINT) for node in nodes):
+            return True
+        newest = max(filter(None, (node.metadata.creation_timestamp for node in nodes)), default=None)
+        builds = {(node.status.node_info.kubelet_version, *map(node.labels.get, _IMAGE_KEYS)) for node in nodes}
+        return len(builds) > 1 and not self.scene.is_older(newest, _BETWEEN_REPLACEMENTS)
+
+    def _lasting_differences(self, one: NodeGroup, other: NodeGroup) -> list[Difference]:
+        each = [differences(left, right, self.scene.world) for left in _samples(one) for right in _samples(other)]
+        keys = [{(found.kind, found.key) for found in pair} for pair in each]
+        return [found for found in each[0] if all((found.kind, found.key) in pair for pair in keys)] if each else []
+
+
+def families_of(scene: Scene) -> list[Family]:
+    """Groups that pods tell apart, by a taint or by a label that they select, are meant to differ."""
+    groups = [group for group in scene.world.groups.values() if group.managed is not False and group.max != 0]
+    families = [Family(group.name, [group], scene) for group in groups if len(group.zones) > 1]
+    zonal = [
+        (group, template) for group in groups if len(group.zones) == 1 and (template := group.real or group.template)
+    ]
+    if len({group.zones for group, _ in zonal}) < 2:
+        return families
+    keys = sorted({*_selected_labels(scene), *_PURCHASE_KEYS} - {HOSTNAME, *ZONE_KEYS})
+    alike: dict[Hashable, list[tuple[NodeGroup, Template]]] = {}
+    for group, template in zonal:
+        taints = frozenset(taint for taint in template.node.spec.taints if taint.repels)
+        purpose = taints, bool(capacity_of(template.node).get(GPU)), *map(template.labels.get, keys)
+        alike.setdefault(purpose, []).append((group, template))
+    for members in alike.values():
+        families += _siblings(scene, members)
+    return families
+
+
+def _selected_labels(scene: Scene) -> set[str]:
+    """A DaemonSet's selector follows the nodes, and does not tell what they are for."""
+    keys: set[str] = set()
+    for shape in scene.cluster.shapes:
+        if not shape.is_daemon:
+            keys.update(shape.spec.node_selector)
+            keys.update(selected_keys(shape.spec.affinity.node_affinity.required))
+    return keys
+
+
+def _siblings(scene: Scene, members: list[tuple[NodeGroup, Template]]) -> Iterator[Family]:
+    """By a name that differs in the zone alone; failing that, by size."""
+    by_stem: dict[str | None, list[tuple[NodeGroup, Template]]] = {}
+    for group, template in members:
+        by_stem.setdefault(_stem(group, template), []).append((group, template))
+    rest = by_stem.pop(None, [])
+    for stem, named in by_stem.items():
+        if stem and len({group.zones for group, _ in named}) > 1:
+            yield Family(stem, [group for group, _ in named], scene)
+    while rest:
+        size = rest[0][1]
+        groups = [group for group, template in rest if same_size(size, template)]
+        rest = [pair for pair in rest if not same_size(size, pair[1])]
+        stems = {_NUMBERED.sub("", _own_name(group)) for group in groups}
+        family = Family((min(stems) if len(stems) == 1 else "") or groups[0].name, groups, scene)
+        is_one_each = len({group.zones for group in groups}) == len(groups) > 1
+        if is_one_each and (len(stems) == 1 or not family.unlike):
+            yield family
+
+
+def _own_name(group: NodeGroup) -> str:
+    name = short_name(group.name)
+    return label_value_in(name) or min(group.aliases, default=name)
+
+
+def _stem(group: NodeGroup, template: Template) -> str | None:
+    """The name without its zone, as in workers-a, workers-1a and workers-eu-west-1a. None if it has no zone in it."""
+    if pool := template.labels.get(GKE_POOL):
+        return pool
+    zone, name = group.zones[0], _own_name(group)
+    words = zone.split("-")
+    marks = (zone, "".join(words), *("-".join(words[start:]) for start in range(1, len(words))), zone[-1])
+    for mark in (mark for mark in marks if not mark.isdigit()):
+        stem, count = re.subn(rf"(?:^|[-_.])(?:az|zone)?[-_]?{re.escape(mark)}(?=$|[-_.])", "", name, count=1)
+        if count:
+            return stem.strip("-_.") or None
+    return None
+
+
+def _samples(group: NodeGroup) -> list[Template]:
+    return [group.template, *group.variants][:_MOST_SAMPLES] if group.template else []
