@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
 from msgspec import Struct
-from rest_framework.exceptions import NotFound
+from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -49,7 +49,10 @@ class Endpoint(APIView):
         self.given: dict[str, Any] = self.query.validated_data
 
     def body(self, form: type[Input]) -> dict[str, Any]:
-        checked = form(data=self.request.data)
+        try:
+            checked = form(data=self.request.data)
+        except RecursionError:
+            raise ParseError("The body is nested too deeply.") from None
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
 

@@ -13,10 +13,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from decisions.diagnosis.frame import Source
+from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import Cluster, Coverage, ScaleUpEvent
 from decisions.queries.base import is_stale
 from decisions.queries.clusters import Standing, standings
-from decisions.reports.excess import FAILED, is_far_too_many
+from decisions.reports.excess import FAILED
 
 METRICS = {
     "last_collection_timestamp_seconds": "When the cluster was last collected, or 0 if it never was.",

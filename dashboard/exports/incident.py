@@ -23,6 +23,7 @@ from dashboard.exports.document import (
 from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.verdict import Fix
+from decisions.reports.excess import FAILED
 from decisions.reports.figures import Explanation, Happening, IncidentReport
 from decisions.reports.words import amount, between, count, duration, moment, money, some
 
@@ -88,6 +89,9 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
     expected = [cause for cause in report.causes if not cause.needs_person]
     if serious:
         yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
+    if len(serious) > 2:
+        rows = [(cause.cause.label, some(cause.workloads) or cause.subject, cause.certainty) for cause in serious]
+        yield Table([Column("Cause"), Column("Of"), Column("Certainty")], rows)
     for cause in serious:
         yield from _cause(report, cause, base_url)
     yield from sections.left_out(report.causes_left_out, "Ask for one workload, or a shorter range, to see them.")
@@ -171,6 +175,8 @@ def _scaling(report: IncidentReport) -> Iterator[Block]:
         yield Heading("Scale-ups and node groups")
     if report.scale_ups:
         yield from sections.scale_up_table(report, report.scale_ups)
+        telling = [line for line in report.scale_ups if len(report.scale_ups) == 1 or line.outcome in FAILED]
+        yield from (Paragraph(line.summary, lead=f"{time_in(report, line.at)}:") for line in telling[:3])
     if report.overshoots:
         yield Paragraph("", lead="Over-provisioning")
         yield from sections.overshoot_table(report)

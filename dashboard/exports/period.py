@@ -33,6 +33,7 @@ def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
         "Time to schedule runs from a pod's becoming pending to its getting a node, by its own timestamps, "
         "for pods that got one in this period. p95 is by nearest rank.",
         "Stuck pods are those whose cause needs a person. Minutes and hours count observed time only.",
+        "Idle capacity is what pods did not request, on nodes that stayed for any reason but being in use.",
         *["An idle node costs its price times the smaller of its idle shares of CPU and memory."]
         * bool(report.currency),
     )
@@ -65,7 +66,7 @@ def _headline(report: PeriodReport) -> Iterator[Block]:
     rows = [["Time observed", *(percent(totals.observed_share) for totals in periods), *[""] * report.comparable]]
     for label, figure, words in measures:
         values = [figure(totals) for totals in periods]
-        cells = ["no pods" if value is None and words is duration else words(value) for value in values]
+        cells = ["none scheduled" if value is None and words is duration else words(value) for value in values]
         rows.append([label, *cells, *([_change(*values)] if report.comparable else [])])
     yield Heading("Key figures")
     yield Table([Column("Figure"), *numbers("This period", "Period before", "Change")][: len(rows[0])], rows)
@@ -97,7 +98,7 @@ def _clusters(report: PeriodReport) -> Iterator[Block]:
         (
             entry.cluster,
             percent(totals.observed_share),
-            "no pods" if totals.waits and not totals.waits.scheduled else duration(_wait(totals, "p95_seconds")),
+            "none scheduled" if totals.waits and not totals.waits.scheduled else duration(_wait(totals, "p95_seconds")),
             *map(
                 amount,
                 (totals.stuck_pod_minutes, totals.failed_scale_ups, totals.excess_node_hours, totals.idle_core_hours),
@@ -140,10 +141,10 @@ def _scale_ups(report: PeriodReport) -> Iterator[Block]:
     yield Heading("Failed scale-ups")
     if report.failed_scale_ups:
         rows = [
-            (time_in(report, line.at), line.cluster, plan(line.plan), sections.outcome_of(line), line.summary)
+            (time_in(report, line.at), line.cluster, line.summary or plan(line.plan))
             for line in reversed(report.failed_scale_ups)
         ]
-        columns = [Column("UTC", "time"), *map(Column, ("Cluster", "Plan", "Outcome", "What happened"))]
+        columns = [Column("UTC", "time"), *map(Column, ("Cluster", "What happened"))]
         yield from table(report, columns, rows)
     else:
         yield Paragraph(_UNHEARD if report.totals.scale_ups is None else "None was seen.")

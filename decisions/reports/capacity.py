@@ -11,7 +11,8 @@ _CORE, _GIB = 1000, 2**30
 
 
 def idle_capacity(window: Window, till: Till) -> list[IdleCapacity]:
-    totals = window.cluster.blockers.overlapping(window.since, window.until)
+    """Room on nodes that are in use is no waste, since no node could go."""
+    totals = window.cluster.blockers.overlapping(window.since, window.until).exclude(cause=Cause.UTILIZATION_HIGH)
     spells = defaultdict(list)
     for cause, start, end, *amounts in totals.values_list("cause", "start", "end", "nodes", "idle_cpu", "idle_memory"):
         hours = window.seen(start, end) / HOUR

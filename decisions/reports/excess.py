@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Prefetch, QuerySet
 
+from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import GroupSize, ScaleUpEvent, ScaleUpShare
 from decisions.reports.figures import Overshoot, ScaleUpLine
 from decisions.reports.prices import Till
@@ -16,6 +17,7 @@ LONGEST = timedelta(days=1)
 """Nodes that outlast this are in use, or are idle capacity with a blocker of its own."""
 _ARRIVAL = timedelta(minutes=20)
 """A little more than the autoscaler waits for a node by default."""
+_BURST = ("burst", "burst_requested", "burst_needed")
 FAILED = ("failed", "timed-out")
 
 
@@ -55,13 +57,6 @@ def overshoots(window: Window, till: Till, events: QuerySet[ScaleUpEvent]) -> tu
     history = _History(window, [event for burst in bursts.values() for event in burst])
     found = (_overshoot(window, till, history, burst, *judged[key]) for key, burst in bursts.items())
     return tuple(overshoot for overshoot in found if overshoot.at >= window.since or overshoot.node_hours)
-
-
-_BURST = ("burst", "burst_requested", "burst_needed")
-
-
-def is_far_too_many(requested: int | None, needed: int | None) -> bool:
-    return requested is not None and needed is not None and requested >= max(1.5 * needed, needed + 3)
 
 
 class _History:

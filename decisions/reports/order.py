@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from decisions.cluster.errors import InputError
 from decisions.models import Cluster
-from decisions.queries.base import now_of
+from decisions.queries.base import Span, now_of
 from decisions.queries.clusters import cluster_named, whole_history
 from decisions.queries.times import When, resolve
 from decisions.reports import scope
@@ -103,11 +103,11 @@ def _until(order: Order, now: datetime) -> datetime:
 
 
 def _range(order: Order, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
-    now = now_of(cluster) if cluster else _now_of_fleet()
+    recorded = _recorded(cluster)
+    now = recorded.end if recorded else now_of(cluster) if cluster else timezone.now()
     until = _until(order, now)
     if order.since is None:
-        first = whole_history(cluster).start if cluster and not cluster.is_live else None
-        return (first if first and first <= until else until - usual), until
+        return (recorded.start if recorded and recorded.start <= until else until - usual), until
     since = resolve(order.since, now)
     if since > now:
         raise InputError(f"The range starts after the history ends, at {moment(now)} UTC.")
@@ -118,9 +118,11 @@ def _range(order: Order, cluster: Cluster | None, usual: timedelta) -> tuple[dat
     return since, until
 
 
-def _now_of_fleet() -> datetime:
-    """With imported clusters alone, the end of their history."""
+def _recorded(cluster: Cluster | None) -> Span | None:
+    """The history of an imported cluster, or of a fleet that has no other kind."""
+    if cluster:
+        return None if cluster.is_live else whole_history(cluster)
     if Cluster.objects.filter(kind=Cluster.Kind.LIVE).exists():
-        return timezone.now()
-    last: datetime | None = Cluster.objects.aggregate(last=Max("observed_at"))["last"]
-    return last or timezone.now()
+        return None
+    first, last = Cluster.objects.aggregate(Min("first_observed_at"), Max("observed_at")).values()
+    return Span(max(first, last - LONGEST), last) if first and last else None

@@ -24,8 +24,10 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
         lead = "Cause" if causes[0].workloads else "Found"
         lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
         yield f"{lead} ({causes[0].certainty}): {causes[0].cause.label}. {causes[0].summary}"
+        if fix := next((fix for fix in causes[0].fixes if fix.when != "check"), None):
+            yield f"Fix{' (verified by a re-run)' * fix.verified}: {fix.summary}"
     elif pods:
-        yield "Every wait that was seen was an expected one, which needs no person."
+        yield "No pod was seen stuck: every wait was an expected one."
     if others := list(dict.fromkeys(cause.cause.label for cause in causes[1:])):
         yield f"Also: {'; '.join(others[:6])}{'; and more' * (len(others) > 6)}."
     yield from _failures(totals)
@@ -74,7 +76,10 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
             f"The top reason, with {amount(report.idle[0].core_hours)}: {report.idle[0].cause.label}."
         )
     if full := [group for group in report.groups if group.hours_at_max]:
-        named = [f"{group.name} ({duration((group.hours_at_max or 0) * 3600)})" for group in full]
+        named = [
+            f"{group.name}{f' in {group.cluster}' * (not report.cluster)} ({duration((group.hours_at_max or 0) * 3600)})"
+            for group in full
+        ]
         yield f"At {'its' if len(full) == 1 else 'their'} maximum: {some(named)}."
     if totals.zone_imbalance_hours:
         yield f"Zones were out of balance for {duration(totals.zone_imbalance_hours * 3600)}."

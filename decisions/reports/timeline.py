@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from django.db.models import QuerySet
 
@@ -64,9 +64,10 @@ def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]
             first, last = spell[0], max(spell, key=lambda row: (row.until, row.outcome != Outcome.CHANGED))
             began = min(first.since or first.start, first.start)
             yield Happening(at=began, kind="pending", text=f"The first pod of {name} became pending.")
-            for row in spell:
+            # A change of certainty alone is no news.
+            for row in (next(alike) for _, alike in groupby(spell, lambda row: (row.cause, row.subject))):
                 text = f"{name}, {count(row.peak_pods, 'pod')}"
-                yield Happening(at=row.start, kind="verdict", text=f"{row.label} ({row.certainty}): {text}.")
+                yield Happening(at=row.start, kind="verdict", text=f"{row.label}: {text}.")
             if last.end and last.outcome in _ENDINGS:
                 ended = max(filter(None, (left.get(row.pk) for row in spell)), default=last.end)
                 yield Happening(at=max(ended, last.start), kind="ended", text=_ENDINGS[last.outcome].format(name))

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from decisions.diagnosis.faults.words import listed
+
 UNKNOWN = "unknown"
 
 
@@ -14,9 +16,9 @@ def amount(value: float | None) -> str:
     """A small amount is never rounded to nothing."""
     if value is None:
         return UNKNOWN
-    if 0 < value < 0.05:
-        return "under 0.1"
-    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}".removesuffix(".0")
+    if 0 < value < 0.005:
+        return "under 0.01"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.{1 + (value < 1)}f}".rstrip("0").rstrip(".")
 
 
 def money(value: float | None, currency: str | None) -> str:
@@ -42,13 +44,12 @@ def duration(seconds: float | None) -> str:
     return " ".join(f"{number} {unit}" for number, unit in shown if number or not whole)
 
 
-def some(names: Sequence[str], most: int = 3) -> str:
-    listed = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else list(names)
-    return " and ".join(filter(None, (", ".join(listed[:-1]), *listed[-1:])))
+def some(names: Sequence[str], most: int = 4) -> str:
+    return listed(list(names), most)
 
 
 def plan(nodes: Mapping[str, int]) -> str:
-    return ", ".join(f"{group} +{added}" for group, added in nodes.items())
+    return ", ".join(f"{group} +{added}" for group, added in sorted(nodes.items()))
 
 
 def moment(at: datetime) -> str:

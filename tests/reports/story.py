@@ -42,7 +42,7 @@ def tell(name="prod", **fields):
             scale_downs=[f.scale_down(f"node-{n}", minute(38)) for n in (7, 8, 9)] * (now == 40),
             findings=[f.finding()] * (now in (40, 100)),
             nodes=[f.node("node-2", Cause.POD_LOCAL_STORAGE, idle_cpu=3000)],
-            blockers=[f.blocker()],
+            blockers=[f.blocker(), f.blocker(Cause.UTILIZATION_HIGH)],
             zones=[f.zone(nodes=3), f.zone("us-west-2b", 1 if now < 110 else 7)],
             daemonsets=[f.daemonset(cpu=100 if now < 0 else 1100)],
             gaps=["No cloud access: install the `aws` extra."] * (now == 20),

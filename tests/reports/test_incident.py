@@ -24,6 +24,7 @@ def test_a_workloads_incident_runs_until_the_excess_is_gone(prod):
         "2 pods of shop/encoder waited for a node, for 34 pod-minutes in all.",
         "Cause (confirmed): DaemonSets take the room. "
         "It asks for 3000m CPU; a new node has 2820m left after 1 DaemonSet.",
+        "Fix (verified by a re-run): Request at most 2820m CPU.",
         "Over-provisioning asked for 8 nodes where 2 would do: 1.5 excess node-hours (0.30 USD).",
         "Outcome: 2 pods got nodes.",
         "Whyscale observed 41% of this time. The rest is unknown.",

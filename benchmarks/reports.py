@@ -1,0 +1,68 @@
+"""What the API and the reports cost on 30 days of history (100 groups, 100,000 decisions), and on a tenth of it.
+
+    python -m benchmarks.reports [--days N] [--keep FOLDER]
+
+Each figure is the CPU time of one request, on SQLite. A report of the whole history reads all of it, so it should cost
+about ten times what it does on the tenth, and the rest much the same on both.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.pages import NOW, build, cost, use
+
+
+def paths(database):
+    from decisions.models import Cluster
+
+    use(database)
+    cluster = Cluster.objects.get()
+    api, query = f"/api/v1/clusters/{cluster.name}/", f"cluster={cluster.name}"
+    minutes = (NOW - cluster.first_observed_at).total_seconds() // 60
+    return {
+        "metrics": "/metrics",
+        **{f"API: {name}": f"{api}{name}/" for name in ("decisions", "nodes", "groups", "scale-ups")},
+        **{f"API: {name}, all time": f"{api}{name}/?since=400d" for name in ("decisions", "pods", "nodes")},
+        "incident, one workload": f"/reports/incident.html?{query}&decision={cluster.decisions.last().pk}",
+        "incident, one scale-up": f"/reports/incident.html?{query}&scale_up={cluster.scale_ups.last().pk}",
+        "incident, one hour": f"/reports/incident.html?{query}&since=1h",
+        "period, one hour": f"/reports/period.html?{query}&since=1h",
+        "period, all time": f"/reports/period.html?{query}&since={minutes:.0f}m",
+    }
+
+
+def measure(folder, days):
+    from django.test import Client
+
+    databases = [folder / f"{length:g}-days.sqlite3" for length in (days / 10, days)]
+    build(databases[0], days / 10)
+    build(databases[1], days)
+    asked, client = [paths(database) for database in databases], Client(HTTP_HOST="localhost")
+    print(f"{'request':28}{'a tenth':>10}{'in full':>10}{'ratio':>7}")
+    for name in asked[0]:
+        tenth, full = (cost(client, database, of[name]) for database, of in zip(databases, asked, strict=True))
+        print(f"{name:28}{tenth:7.0f} ms{full:7.0f} ms{full / tenth:7.1f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--days", type=float, default=30, help="the length of the full history (default: 30)")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the databases for the next run")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, patch("django.utils.timezone.now", lambda: NOW):
+        for name in [name for name in os.environ if name.startswith("WHYSCALE_")]:
+            del os.environ[name]
+        os.environ["WHYSCALE_DATA_DIR"] = scratch
+        from dashboard.bootstrap import setup_django
+
+        setup_django()
+        folder = arguments.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        measure(folder, arguments.days)
+
+
+if __name__ == "__main__":
+    main()

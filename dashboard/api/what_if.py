@@ -1,0 +1,64 @@
+"""`whyscale what-if`, against a cluster's stored snapshot. Nothing is changed or stored."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from dashboard.access.marks import viewer_may_post
+from dashboard.api.base import Endpoint
+from dashboard.api.inputs import Input
+from decisions.cluster.errors import InputError
+from decisions.cluster.state import ClusterObject
+from decisions.diagnosis.whatif import GROUP_EXAMPLE, Forecast, parse_changes
+from decisions.queries.forecast import forecast_for
+from decisions.sources.files import read_manifests
+
+
+def _entries(example: str) -> serializers.ListField:
+    entry = serializers.CharField(max_length=4000)
+    return serializers.ListField(child=entry, max_length=1000, required=False, help_text=f"Each as in `{example}`.")
+
+
+class WhatIfChanges(Input):
+    """At least one."""
+
+    manifest = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="YAML or JSON text of workloads to add or replace."
+    )
+    replicas = _entries("shop/web=20")
+    requests = _entries("shop/web=cpu=2,memory=4Gi")
+    max = _entries("general=10")
+    add_group = _entries(GROUP_EXAMPLE)
+    lose_zone = _entries("us-west-2a")
+    to_version = serializers.CharField(required=False, max_length=100, help_text="Another autoscaler version.")
+
+    def validate_manifest(self, text: str) -> list[ClusterObject]:
+        try:
+            found = read_manifests(text)
+        except InputError as error:
+            raise serializers.ValidationError(str(error)) from None
+        if not found:
+            raise serializers.ValidationError("It holds nothing that needs a node, such as a Deployment, Job or Pod.")
+        return found
+
+
+@viewer_may_post
+class WhatIf(Endpoint):
+    """The JSON of `whyscale what-if`, against the snapshot of the time `at`. It changes and stores nothing."""
+
+    topic = "Explain and what-if"
+
+    @extend_schema(request=WhatIfChanges, responses=Forecast)
+    def post(self, request: Request, cluster: str) -> Response:
+        given = self.body(WhatIfChanges)
+        changes = parse_changes(
+            manifests=given.get("manifest", ()),
+            replicas=given.get("replicas", ()),
+            requests=given.get("requests", ()),
+            maxima=given.get("max", ()),
+            groups=given.get("add_group", ()),
+            lost_zones=given.get("lose_zone", ()),
+            version=given.get("to_version"),
+        )
+        return Response(forecast_for(self.cluster, changes))
