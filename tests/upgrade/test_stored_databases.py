@@ -1,0 +1,47 @@
+"""Each release's database, from write_database.py, must open whole in every later version."""
+
+import gzip
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+
+from tests.live.processes import ROOT
+from tests.live.stack import Stack
+from tests.upgrade.read_database import check_kept
+from tests.upgrade.write_database import SECRET_KEY
+
+DUMPS = sorted(Path(__file__).parent.glob("*.sql.gz"))
+
+
+def row_counts(stack):
+    tables = stack.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'decisions%'")
+    return {table: stack.query(f"SELECT count(*) FROM {table}")[0][0] for (table,) in tables}
+
+
+def test_the_migrations_match_the_models(db):
+    assert DUMPS
+    call_command("makemigrations", check=True, dry_run=True, verbosity=0)
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.name)
+def test_it_opens_whole(dump):
+    with Stack(WHYSCALE_SECRET_KEY=SECRET_KEY) as stack:
+        with closing(sqlite3.connect(stack.folder / "whyscale.sqlite3")) as database:
+            database.executescript(gzip.decompress(dump.read_bytes()).decode())
+        before = row_counts(stack)
+        command = [sys.executable, "-m", "tests.upgrade.read_database"]
+        result = subprocess.run(command, cwd=ROOT, env=stack.environment, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        assert all(before.values())
+        assert before.items() <= row_counts(stack).items()
+
+
+@pytest.mark.parametrize("decoded", [{"renamed": [{"b": 1}]}, {"a": [{"b": 2}]}, {"a": [{}]}])
+def test_a_lost_field_is_noticed(decoded):
+    with pytest.raises(AssertionError):
+        check_kept({"a": [{"b": 1}]}, decoded, "")
