@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from decisions.alerts.rules import Rule, RuleInForce
 from decisions.diagnosis.verdict import Record
@@ -64,7 +64,7 @@ class NewChannelAnswer(ChannelAnswer, frozen=True, kw_only=True):
 
 def channel_answer(channel: Channel) -> ChannelAnswer:
     same = {name: getattr(channel, name) for name in ChannelAnswer.__struct_fields__}
-    return ChannelAnswer(**same | {"takes": str(channel.takes), "last_error": channel.last_error or None})
+    return replace(ChannelAnswer(**same), last_error=channel.last_error or None)
 
 
 class DeliveryAnswer(Record, frozen=True, kw_only=True):
@@ -109,4 +109,4 @@ class SilenceAnswer(Record, frozen=True, kw_only=True):
 
 def silence_answer(silence: Silence) -> SilenceAnswer:
     same = {name: getattr(silence, name) for name in SilenceAnswer.__struct_fields__}
-    return SilenceAnswer(**same | {"alert": silence.alert.uid if silence.alert else None})
+    return replace(SilenceAnswer(**same), alert=silence.alert.uid if silence.alert else None)

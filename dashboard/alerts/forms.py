@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from msgspec import convert
 
 from decisions.alerts.rules import CONDITIONS, FILTERS, Rule, RuleSpec, as_duration
 from decisions.alerts.transports import TRANSPORTS
@@ -91,8 +92,8 @@ class RuleForm(forms.Form):
     @property
     def spec(self) -> RuleSpec:
         given = {name: value for name, value in self.cleaned_data.items() if value != ""}
-        lists = {name: tuple(given.get(name, "").replace(",", " ").split()) for name in FILTERS}
-        return RuleSpec(**given | lists | {"channels": tuple(given.get("channels", ()))})
+        lists = {name: given.get(name, "").replace(",", " ").split() for name in FILTERS}
+        return convert(given | lists, RuleSpec)
 
 
 def _initial(rule: Rule) -> dict[str, Any]:

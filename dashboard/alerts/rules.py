@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 from dashboard.access.marks import admin_only
 from dashboard.alerts.actions import found, reads_and_writes, refusals
 from dashboard.alerts.forms import RuleForm
-from decisions.alerts.routing import reaches
+from decisions.alerts.routing import reached
 from decisions.alerts.rules import CONDITIONS, FILTERS, as_duration, rules_in_force
 from decisions.queries.alerts import channels
 from decisions.services.alerts import add_rule, remove_rule, save_rule
@@ -24,7 +24,7 @@ def rule_list(request: HttpRequest) -> HttpResponse:
             "meaning": CONDITIONS[rule.when].meaning,
             "after": as_duration(rule.after),
             "filters": {name: getattr(rule, name) for name in FILTERS if getattr(rule, name)},
-            "channels": [channel.name for channel in known if reaches(rule, rule.severity, channel)],
+            "channels": [channel.name for channel in reached(rule, rule.severity, known)],
         }
         for rule, origin in rules_in_force().values()
     ]

@@ -25,6 +25,7 @@ def alert_list(request: HttpRequest) -> HttpResponse:
     context = {
         "tab": "resolved" if resolved else "open",
         "page": paged(request, rows.filter(cluster__name=name) if name else rows),
+        "unseen": queries.unseen_clusters(),
         "only_cluster": name,
         "channels": list(queries.channels()),
         "now": timezone.now(),

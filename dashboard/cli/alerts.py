@@ -1,11 +1,14 @@
 """The first alert channel, from one flag or variable."""
 
 import argparse
+import logging
 import os
 
 from django.conf import settings
 
 from dashboard import environment
+
+log = logging.getLogger(__name__)
 
 
 def add_alert_argument(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +27,14 @@ def declare_alert_url(flag: str | None = None, *, keep_if_unset: bool = False) -
     target = flag or environment.ALERT_URL.text()
     if target or not keep_if_unset:
         declare_first_channel(target, environment.ALERT_SECRET.text())
+
+
+def warn_of_refused_channels() -> None:
+    """At start, and not when the first alert fails to arrive."""
+    from decisions.services.channels import refused_channels
+
+    for name in refused_channels():
+        log.warning("Channel %s is on a private address, and gets nothing until WHYSCALE_ALERT_ALLOW lists it.", name)
 
 
 def link_alerts_to(address: str) -> None:

@@ -16,9 +16,9 @@ _CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]
 
 
 def rank(signal: Signal) -> tuple[object, ...]:
-    """The lowest speaks for the alert. It ignores the count of pods, so that the speaker seldom changes."""
-    decision = signal.decision
-    return not decision, not signal.cause, _CERTAINTIES.index(signal.certainty), decision.pk if decision else 0
+    """The lowest speaks for the alert."""
+    size = (-signal.decision.pods, signal.decision.pk) if signal.decision else ()
+    return not signal.decision, not signal.cause, _CERTAINTIES.index(signal.certainty), size
 
 
 def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signals: Sequence[Signal]) -> Content:

@@ -33,7 +33,8 @@ class Match(NamedTuple):
 
 def evaluate_records(cluster: Cluster, now: datetime) -> None:
     """After a collection. Without the pods and nodes, the records are old, and prove nothing either way."""
-    if cluster.is_live and cluster.coverage.filter(source=Source.CLUSTER, end=cluster.observed_at).exists():
+    seen = cluster.observed_at and cluster.coverage.filter(source=Source.CLUSTER, end=cluster.observed_at).exists()
+    if cluster.is_live and seen:
         rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
         alerts = cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION)
         _Evaluation(Situation(cluster, now), list(alerts)).run(rules)

@@ -56,6 +56,15 @@ def post(request: Request, allowed: AllowList, seconds: float) -> Answer:
         raise NoAnswer(f"No answer within {seconds:g} s." if late else _in_words(error)) from None
 
 
+def is_refused(url: str, allowed: AllowList) -> bool:
+    """False when its name does not resolve at once, since that may pass."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return not any(allowed.permits(host, entry[4][0]) for entry in _look_up(host, 443, time.monotonic() + 1))
+    except (OSError, ValueError):
+        return False
+
+
 def _connect(host: str, port: int, allowed: AllowList, deadline: float) -> socket.socket:
     found = [entry for entry in _look_up(host, port, deadline) if allowed.permits(host, entry[4][0])]
     if not found:

@@ -1,7 +1,7 @@
 """Compares each alert with what its channels were last told, and queues the difference."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import asdict, replace
@@ -18,10 +18,11 @@ BETWEEN_UPDATES = timedelta(minutes=5)
 _BATCH = 200
 
 
-def reaches(rule: Rule, severity: Severity, channel: Channel) -> bool:
-    """A channel that takes only pages gets no ticket, even from a rule that names it."""
-    is_chosen = channel.name in rule.channels if rule.channels else channel.takes != Channel.Takes.NAMED
-    return is_chosen and (severity == "page" or channel.takes != Channel.Takes.PAGES)
+def reached(rule: Rule, severity: Severity, channels: Collection[Channel]) -> list[Channel]:
+    """A rule whose channels have all gone falls back on the usual ones, and does not fall silent."""
+    named = [channel for channel in channels if channel.name in rule.channels]
+    chosen = named or [channel for channel in channels if channel.takes != Channel.Takes.NAMED]
+    return [channel for channel in chosen if severity == "page" or channel.takes != Channel.Takes.PAGES]
 
 
 class Router:
@@ -41,7 +42,7 @@ class Router:
                 self._routes[uids[route.alert_id]][route.channel_id] = route
 
     def channels_for(self, rule: Rule, severity: Severity) -> set[int]:
-        return {pk for pk, channel in self._channels.items() if reaches(rule, severity, channel)}
+        return {channel.pk for channel in reached(rule, severity, self._channels.values())}
 
     def has_paged(self, alert: Alert) -> bool:
         return any(decode_alert(route.message).data.severity == "page" for route in self._routes[alert.uid].values())

@@ -43,7 +43,8 @@ class Signal:
 
     @property
     def namespace(self) -> str:
-        return self.decision.namespace if self.decision else ""
+        """A finding about a workload has `namespace/name` as its subject."""
+        return self.decision.namespace if self.decision else self.subject.rpartition("/")[0]
 
 
 def member_of(decision: Decision) -> str:

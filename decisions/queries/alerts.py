@@ -4,8 +4,9 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from decisions.models import Alert, Channel, Delivery, Silence
+from decisions.models import Alert, Channel, Cluster, Delivery, Silence
 from decisions.models.text import storable
+from decisions.queries.base import is_stale
 
 
 def alerts() -> QuerySet[Alert]:
@@ -21,6 +22,11 @@ def open_alerts() -> QuerySet[Alert]:
 
 def resolved_alerts() -> QuerySet[Alert]:
     return alerts().filter(resolved_at__isnull=False).order_by("-resolved_at", "-pk")
+
+
+def unseen_clusters() -> list[Cluster]:
+    """Those that are watched but stale, whose lack of alerts says nothing."""
+    return list(filter(is_stale, Cluster.objects.filter(watched=True)))
 
 
 def alert_with_id(uid: str) -> Alert | None:

@@ -3,8 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
@@ -12,6 +14,7 @@ from msgspec import Struct
 
 from decisions.alerts.message import Notice, NoticeData, absolute
 from decisions.alerts.outbox import delivery_of
+from decisions.alerts.post import is_refused
 from decisions.alerts.rules import check_name, rules_in_force
 from decisions.alerts.sealing import seal, unseal
 from decisions.alerts.transports import TRANSPORTS, alertmanager
@@ -47,7 +50,7 @@ class ChannelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 @transaction.atomic
 def add_channel(name: str, kind: str, endpoint: Endpoint, takes: str = "") -> tuple[Channel, str | None]:
     """A webhook that is given no secret gets a new one. It is returned this once."""
-    check_name(name, "channel")
+    _check_name(name, Origin.DASHBOARD)
     if Channel.objects.filter(name=name).exists():
         raise InputError(f"There is already a channel named {name}.")
     made = new_secret() if kind == "webhook" and not endpoint.secret else None
@@ -83,6 +86,12 @@ def send_test(channel: Channel) -> Delivery:
     delivery = delivery_of(Notice(type="test", timestamp=timezone.now(), data=data), channel)
     delivery.save()
     return delivery
+
+
+def _check_name(name: str, origin: Origin) -> None:
+    check_name(name, "channel")
+    if name == FIRST_CHANNEL and origin != Origin.ENVIRONMENT:
+        raise InputError(f"The name {FIRST_CHANNEL} is kept for the channel of --alert-url. Choose another.")
 
 
 def _check_writable(channel: Channel) -> None:
@@ -121,10 +130,8 @@ def _revive(channel: Channel) -> None:
 def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
     """Makes these the channels of that origin. One that is declared takes over from the dashboard's of its name."""
     for spec in specs:
-        check_name(spec.name, "channel")
+        _check_name(spec.name, origin)
         channel = Channel.objects.filter(name=spec.name).first() or Channel(name=spec.name)
-        if origin == Origin.ENVIRONMENT and channel.origin == Origin.FILE:
-            raise InputError(f"The configuration file also has a channel named {spec.name}. Rename that one.")
         channel.origin = origin
         try:
             _store(channel, spec.kind, Endpoint(_value(spec, "url"), _value(spec, "secret")), spec.takes)
@@ -149,6 +156,14 @@ def _value(spec: ChannelSpec, field: str) -> str:
     if (variable or path) and not value.strip():
         raise InputError(f"The {'variable' if variable else 'file'} for its {field} is missing, unreadable or empty.")
     return value
+
+
+def refused_channels() -> list[str]:
+    """Those that the guard would turn away now. It looks their names up, and connects to nothing."""
+    urls = {channel.name: (unseal(channel.sealed) or Endpoint()).url for channel in Channel.objects.all()}
+    with ThreadPoolExecutor(10) as pool:
+        refusals = pool.map(lambda url: url and is_refused(url, settings.ALERT_ALLOW), urls.values())
+        return [name for name, refused in zip(urls, refusals, strict=True) if refused]
 
 
 def declare_first_channel(target: str, secret: str = "") -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from dashboard.cli.alerts import warn_of_refused_channels
+from decisions.alerts.guard import AllowList
 from decisions.alerts.message import AlertData, AlertMessage
 from decisions.alerts.rules import CONDITIONS, RuleSpec, as_duration, rules_in_force, seconds_in
 from decisions.alerts.sealing import unseal
@@ -67,6 +69,7 @@ def test_the_file_sets_channels_and_rules_and_they_are_read_only_elsewhere(confi
     ("section", "words"),
     [
         ("channels: [{name: a, kind: mail, url: URL}]", "kind is one of"),
+        ("channels: [{name: default, kind: slack, url: URL}]", "kept for"),
         ("channels: [{name: a, kind: slack}]", "needs a URL"),
         ("channels: [{name: URL, kind: slack}]", "lower-case letters"),
         ("channels: [{name: a, kind: slack, url_env: URL}]", "variable for its url is missing"),
@@ -115,6 +118,16 @@ def test_one_value_is_enough_for_the_first_channel(db, target, kind):
     assert [(channel.kind, channel.read_only) for channel in Channel.objects.all()] == [(kind, True)]
     declare_first_channel("")
     assert not Channel.objects.exists()
+
+
+def test_a_channel_that_the_guard_would_refuse_is_named_at_start(channel, receiver, settings, caplog):
+    channel()
+    declare_first_channel(URL)
+    warn_of_refused_channels()
+    assert caplog.messages == []
+    settings.ALERT_ALLOW = AllowList()
+    warn_of_refused_channels()
+    assert ([message.split()[1] for message in caplog.messages], receiver.requests) == (["ops"], [])
 
 
 @pytest.mark.parametrize(("text", "seconds"), [(90, 90), ("90s", 90), ("10 min", 600), ("1H30M", 5400), ("0", 0)])

@@ -220,6 +220,19 @@ def test_a_rule_filters_and_routes_without_a_second_alert(see, channel, filters,
     assert (told(), len({message.data.id for message in messages})) == (["ops", "team"] if matches else ["ops"], 1)
 
 
+def test_a_finding_about_a_workload_is_in_its_namespace(see):
+    save_rule(RuleSpec(name="over-provisioning", namespaces=("shop",)))
+    findings = [finding(Cause.OVER_PROVISIONING, subject) for subject in ("shop/web", "bank/web", "shop")]
+    assert [message.data.subject for message in see(0, findings=findings)] == ["shop/web"]
+
+
+def test_a_rule_whose_channel_has_gone_does_not_fall_silent(see, channel):
+    team = channel("team")
+    save_rule(RuleSpec(name="workload-blocked", channels=("team",)))
+    team.delete()
+    assert (types(see(0, 2, workloads=[blocked()])), told()) == ([FIRED], ["ops"])
+
+
 def test_turning_a_rule_off_does_not_claim_that_the_pods_run(see):
     see(0, 2, workloads=[blocked()])
     for name in ("workload-blocked", "workload-stuck"):

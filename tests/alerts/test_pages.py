@@ -51,6 +51,13 @@ def test_an_alerts_page_leads_to_the_drill_down(client, see):
     assert "encoder" in client.get(re.search(r'href="([^"]+)">See the evidence', page)[1]).text
 
 
+def test_no_alerts_is_not_shown_as_healthy_without_data(client, see, clock):
+    see(0)
+    assert "no fresh data" not in client.get("/alerts/").text
+    clock.advance(minutes=1)
+    assert "no fresh data from prod" in client.get("/alerts/").text
+
+
 def test_a_new_webhooks_secret_is_shown_once(client, db):
     added = client.post("/alerts/new-channel/?kind=webhook", {"name": "ops", "url": URL, "takes": "all"})
     secret = unseal(Channel.objects.get().sealed).secret

@@ -59,15 +59,16 @@ def _change(message: AlertMessage) -> str:
 
 def _explanation(alert: AlertData) -> list[Paragraph]:
     paragraphs = [Paragraph(alert.summary, f"{_CERTAINTY.get(alert.certainty or '', 'Why')}:")]
-    if alert.workloads:
+    if alert.workload_count > 1:
         named = [f"{w.namespace}/{w.name} ({count(w.pods, 'pod')})" for w in alert.workloads[:_NAMED_WORKLOADS]]
         more = alert.workload_count - len(named)
         paragraphs.append(Paragraph(", ".join(named) + (f" and {more:,} more" if more else ""), "Pending:"))
     if alert.waiting:
         paragraphs.append(Paragraph(alert.waiting, "If you wait:"))
-    return paragraphs + [Paragraph(fix.summary, _fix_label(fix), fix.command or "") for fix in alert.fixes]
+    return paragraphs + [Paragraph(fix.summary, _fix_label(fix, alert), fix.command or "") for fix in alert.fixes]
 
 
-def _fix_label(fix: Fix) -> str:
+def _fix_label(fix: Fix, alert: AlertData) -> str:
     name = {"now": "Fix now", "lasting": "Fix", "check": "Check"}[fix.when]
-    return f"{name} (verified by a re-run):" if fix.verified else f"{name}:"
+    scope = " of that workload" if alert.workload_count > 1 else ""
+    return f"{name} (verified by a re-run{scope}):" if fix.verified else f"{name}:"

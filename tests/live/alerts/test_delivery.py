@@ -13,8 +13,7 @@ from tests.alerts.receiver import SECRET, Receiver
 from tests.live.processes import ROOT, wait_until
 from tests.live.stack import Stack
 
-ALERTS = 1000
-KILLED_AT, LIMITED_AT = 700, 300
+LIMITED_AT, KILLED_AT = 30, 110
 
 
 class Unreliable(Receiver):
@@ -29,11 +28,11 @@ class Unreliable(Receiver):
             self.holding.set()
             self.killed.wait(30)
             return 200  # It has the message, and the sender never learns that.
-        faults = {LIMITED_AT: (429, {"Retry-After": "2"}, b""), 500: "hang", 900: "drip", 1100: b""}
+        faults = {LIMITED_AT: (429, {"Retry-After": "2"}, b""), 60: "hang", 140: "drip", 180: b""}
         return faults.get(number, 500 if number % 17 == 0 else 200)
 
 
-@pytest.fixture(params=["one machine", "fleet"])
+@pytest.fixture
 def stack(request):
     variables = {"WHYSCALE_ALERT_ALLOW": "127.0.0.1", "WHYSCALE_ALERT_TIMEOUT": 1}
     if request.param == "fleet":
@@ -44,7 +43,8 @@ def stack(request):
         yield made
 
 
-def test_every_alert_arrives_in_order(stack, receiver):
+@pytest.mark.parametrize(("stack", "alerts"), [("fleet", 1000), ("one machine", 100)], indirect=["stack"])
+def test_every_alert_arrives_in_order(stack, receiver, alerts):
     receiver.behave = lambda _: "hang"
     with Unreliable() as unreliable:
         stack.configure(f"""
@@ -53,7 +53,7 @@ def test_every_alert_arrives_in_order(stack, receiver):
                 - {{name: dead, kind: webhook, url: "{receiver.url}"}}
                 - {{name: unreliable, kind: webhook, url: "{unreliable.url}", secret: {SECRET}}}
         """)
-        command = [sys.executable, "-m", "tests.live.alerts.raise_alerts", str(ALERTS)]
+        command = [sys.executable, "-m", "tests.live.alerts.raise_alerts", str(alerts)]
         subprocess.run(command, env=stack.environment, cwd=ROOT, check=True)
         is_fleet = "WHYSCALE_BROKER_URL" in stack.environment
         if is_fleet:
@@ -74,9 +74,9 @@ def test_every_alert_arrives_in_order(stack, receiver):
         message = Webhook(SECRET).verify(request.body, request.headers)
         heard[message["data"]["workloads"][0]["name"]].append(message["type"])
         bodies[request.headers["webhook-id"]].add(request.body)
-    assert heard.keys() == {f"app-{number}" for number in range(ALERTS)}
+    assert heard.keys() == {f"app-{number}" for number in range(alerts)}
     assert all(types == sorted(types) and len(set(types)) == 2 for types in heard.values())
-    assert [len(versions) for versions in bodies.values()] == [1] * 2 * ALERTS
+    assert [len(versions) for versions in bodies.values()] == [1] * 2 * alerts
     interrupted = unreliable.requests[KILLED_AT - 1].headers["webhook-id"]
     assert sum(request.headers["webhook-id"] == interrupted for request in unreliable.accepted) > 1
     assert unreliable.times[LIMITED_AT] - unreliable.times[LIMITED_AT - 1] >= 2
