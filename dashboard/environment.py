@@ -65,7 +65,8 @@ class Variable:
         except ValueError:
             usable = False
         if value and not usable:
-            raise InputError(f"{self.name} must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}.")
+            starts = " or ".join(f"{scheme}://" for scheme in schemes)
+            raise InputError(f"{self.name} must be a URL that starts with {starts}, with any password percent-encoded.")
         return value
 
 

@@ -101,7 +101,8 @@ def _database() -> dict[str, Any]:
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216"
         options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}
     elif find_spec("psycopg"):
-        options = {"connect_timeout": 10}
+        # A server that vanishes is given up on within a minute.
+        options = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
     else:
         raise InputError("PostgreSQL needs the postgres extra: pip install 'whyscale[postgres]'.")
     return database | {

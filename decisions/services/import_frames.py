@@ -56,6 +56,6 @@ def import_frames(
                 columns = {"at": frame.at, "packed_memory": pack(memory), "snapshot": b""}
                 Checkpoint.objects.update_or_create(cluster_id=cluster.pk, defaults=columns)
         stored, newest = stored + 1, frame
-    if newest is not None:
+    if newest is not None and newest.at is not None:
         Checkpoint.objects.filter(cluster=cluster, at=newest.at).update(snapshot=snapshot_of(newest))
     return Imported(cluster, stored, skipped)

@@ -60,6 +60,10 @@ class Lease:
     def ending(self, **columns: object) -> Iterator[None]:
         """A transaction that gives the lease up and sets the columns. Raises LeaseLostError if another holds it."""
         with transaction.atomic():
+            if connection.vendor == "postgresql":
+                # If this machine vanishes, the server would otherwise keep its locks for hours.
+                with connection.cursor() as cursor:
+                    cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
             # This locks the row, so the lease cannot change hands before the commit.
             if not self._row.update(lease="", lease_until=None, **columns):
                 raise LeaseLostError

@@ -1,5 +1,6 @@
 """Deletes history that is past retention, in short transactions so that collection is not held up."""
 
+import time
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.utils import timezone
 from decisions.models import Cluster, PodWait
 
 _BATCH = 500
+_PAUSE_SECONDS = 0.11
 
 
 def prune() -> int:
@@ -31,6 +33,9 @@ def delete_in_batches(rows: QuerySet[Any]) -> int:
     deleted = 0
     while batch := list(rows.order_by().values_list("pk", flat=True)[:_BATCH]):
         deleted += rows.model._base_manager.filter(pk__in=batch).only("pk").delete()[0]
+        if len(batch) == _BATCH:
+            # SQLite has no queue for its write lock: a waiting collection only tries again every 100 ms.
+            time.sleep(_PAUSE_SECONDS)
     return deleted
 
 

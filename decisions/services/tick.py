@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db import Error, close_old_connections
+from django.db import Error, close_old_connections, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from decisions.alerts.sender import claim_channels, send_due
@@ -71,8 +72,14 @@ def _due_collections(now: datetime) -> Iterator[Job]:
         period = timedelta(seconds=row.interval)
         # Counting from the due time keeps the tick's own lateness out of the interval.
         following = (row.due_at if abs(now - row.due_at) < period / 2 else now) + period
-        if _is_due(row.due_at, period, now) and watched.filter(pk=row.pk, due_at=row.due_at).update(due_at=following):
+        if _is_due(row.due_at, period, now) and _claim(watched.filter(pk=row.pk, due_at=row.due_at), following):
             yield Job("collect", (row.pk, row.collections + row.failures))
+
+
+@transaction.atomic
+def _claim(unclaimed: QuerySet[Cluster], following: datetime) -> bool:
+    """A worker that froze in its write still locks that cluster's row. Waiting for it would stop all the others."""
+    return unclaimed.select_for_update(skip_locked=True).exists() and bool(unclaimed.update(due_at=following))
 
 
 def _collect_if_still_due(cluster_id: int, attempts: int) -> None:

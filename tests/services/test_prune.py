@@ -22,6 +22,7 @@ def incident_that_ended(cluster):
 
 def test_history_goes_after_thirty_days(cluster, clock, monkeypatch):
     monkeypatch.setattr("decisions.services.prune._BATCH", 1)
+    monkeypatch.setattr("decisions.services.prune._PAUSE_SECONDS", 0)
     incident_that_ended(cluster)
     before = history(cluster)
     clock.now = at(days=30)

@@ -1,5 +1,7 @@
 """After each fault: what began in the blind spell is found, nothing is stored twice, and the spell is a gap."""
 
+import json
+import socket
 import time
 from datetime import UTC, datetime
 
@@ -102,6 +104,23 @@ def test_two_beats_and_two_workers_collect_once_an_interval(kube, fleet):
     assert sorted(uid for (uid,) in fleet.query("SELECT uid FROM decisions_podwait")) == sorted(pods)
     assert fleet.query("SELECT name FROM decisions_decision WHERE outcome = ''") == [("stuck",)]
     assert all(process.running and "took over" not in process.output for process in processes)
+
+
+def test_a_cluster_that_is_locked_or_hangs_delays_no_other(control_plane, fleet, kubeconfig, database_url):
+    with socket.create_server(("127.0.0.1", 0)) as silent, psycopg.connect(database_url) as frozen:
+        config = json.loads(kubeconfig.read_text())
+        config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{silent.getsockname()[1]}"
+        (fleet.folder / "silent").write_text(json.dumps(config))
+        common = {"context": config["current-context"], "interval": 1}
+        hanging = {"name": "hanging", "kubeconfig": str(fleet.folder / "silent")}
+        fleet.configure(json.dumps({"clusters": [common | c for c in ({"name": "locked"}, hanging, {"name": "prod"})]}))
+        fleet.start("beat")
+        wait_until(lambda: fleet.query("SELECT 1 FROM decisions_cluster"), "the clusters to be declared")
+        frozen.execute("SELECT 1 FROM decisions_cluster WHERE name = 'locked' FOR UPDATE")
+        fleet.start("worker")
+        wait_until(lambda: fleet.query("SELECT 1 FROM decisions_cluster WHERE collections >= 3"), "three collections")
+        assert fleet.query("SELECT name FROM decisions_cluster WHERE collections > 0") == [("prod",)]
+        assert fleet.query("SELECT 1 FROM decisions_cluster WHERE name = 'hanging' AND attempted_at IS NOT NULL")
 
 
 @pytest.mark.django_db(transaction=True)
