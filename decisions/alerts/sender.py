@@ -58,6 +58,11 @@ def claim_channels(now: datetime) -> Iterator[tuple[int, str]]:
             yield pk, lease
 
 
+def release_channels() -> None:
+    """Saves waiting for the leases of a process that is known to have ended."""
+    Channel.objects.exclude(lease="").update(lease="", lease_until=None)
+
+
 def send_due(channel_id: int, lease: str) -> None:
     """Takes one turn, so that a long backlog does not keep the thread from other channels."""
     ours = Channel.objects.filter(pk=channel_id, lease=lease)

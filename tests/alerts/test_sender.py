@@ -7,7 +7,7 @@ from standardwebhooks import Webhook
 
 from decisions.alerts.guard import AllowList
 from decisions.alerts.outbox import queue_notice
-from decisions.alerts.sender import claim_channels, send_due
+from decisions.alerts.sender import claim_channels, release_channels, send_due
 from decisions.alerts.transports.base import Endpoint
 from decisions.alerts.transports.webhook import new_secret
 from decisions.cluster.errors import InputError
@@ -149,6 +149,15 @@ def test_one_sender_holds_a_channel_until_its_lease_runs_out(channel, receiver, 
     assert receiver.requests == []
     send_due(*heir)
     assert len(receiver.requests) == 1
+
+
+def test_a_restart_need_not_wait_for_the_old_lease(channel, send, receiver, clock):
+    channel()
+    queue_notice("ops", "one", [])
+    assert list(claim_channels(clock.now))
+    release_channels()
+    send()
+    assert len(receiver.accepted) == 1
 
 
 def test_the_guard_holds_a_delivery_until_the_operator_allows_it(channel, send, receiver, clock, settings):
