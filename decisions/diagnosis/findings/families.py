@@ -1,7 +1,7 @@
 """Groups that are meant to be the same pool in different zones."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -18,13 +18,15 @@ from decisions.estimator.needed import same_size
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.template import Template
 
+Member = tuple[NodeGroup, Template]
+
 _PURCHASE_KEYS = (
     *("eks.amazonaws.com/capacityType", "lifecycle", "node.kubernetes.io/lifecycle", "node-lifecycle"),
     *("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible", "kubernetes.azure.com/scalesetpriority"),
 )
 _IMAGE_KEYS = ("eks.amazonaws.com/nodegroup-image", "kubernetes.azure.com/node-image-version")
 _BETWEEN_REPLACEMENTS = timedelta(minutes=30)
-_NUMBERED = re.compile(r"[-_.]?(?:az|zone|z)?[-_]?\d$")
+_NUMBERED = re.compile(r"[-_.]?(?:az|zone|z)?[-_]?\d$|[-_.][a-f]$")
 _MOST_SAMPLES = 3
 
 
@@ -71,7 +73,7 @@ def families_of(scene: Scene) -> list[Family]:
     if len({group.zones for group, _ in zonal}) < 2:
         return families
     keys = sorted({*_selected_labels(scene), *_PURCHASE_KEYS} - {HOSTNAME, *ZONE_KEYS})
-    alike: dict[Hashable, list[tuple[NodeGroup, Template]]] = {}
+    alike: dict[Hashable, list[Member]] = {}
     for group, template in zonal:
         taints = frozenset(taint for taint in template.node.spec.taints if taint.repels)
         purpose = taints, bool(capacity_of(template.node).get(GPU)), *map(template.labels.get, keys)
@@ -91,24 +93,45 @@ def _selected_labels(scene: Scene) -> set[str]:
     return keys
 
 
-def _siblings(scene: Scene, members: list[tuple[NodeGroup, Template]]) -> Iterator[Family]:
-    """By a name that differs in the zone alone; failing that, by size."""
-    by_stem: dict[str | None, list[tuple[NodeGroup, Template]]] = {}
-    for group, template in members:
-        by_stem.setdefault(_stem(group, template), []).append((group, template))
-    rest = by_stem.pop(None, [])
-    for stem, named in by_stem.items():
+def _siblings(scene: Scene, members: list[Member]) -> Iterator[Family]:
+    """By a name that differs in the zone alone; then by size and a numbered name; then by size alone."""
+    rest = []
+    for stem, named in _sorted_by(members, _stem).items():
         if stem and len({group.zones for group, _ in named}) > 1:
             yield Family(stem, [group for group, _ in named], scene)
+        else:
+            rest += named
     while rest:
         size = rest[0][1]
-        groups = [group for group, template in rest if same_size(size, template)]
-        rest = [pair for pair in rest if not same_size(size, pair[1])]
-        stems = {_NUMBERED.sub("", _own_name(group)) for group in groups}
-        family = Family((min(stems) if len(stems) == 1 else "") or groups[0].name, groups, scene)
-        is_one_each = len({group.zones for group in groups}) == len(groups) > 1
-        if is_one_each and (len(stems) == 1 or not family.unlike):
-            yield family
+        sized = [member for member in rest if same_size(size, member[1])]
+        rest = [member for member in rest if not same_size(size, member[1])]
+        strays: list[NodeGroup] = []
+        for stem, named in _sorted_by(sized, lambda group, _: _NUMBERED.sub("", _own_name(group))).items():
+            groups = [group for group, _ in named]
+            if _is_one_in_each_zone(groups):
+                yield Family(stem or groups[0].name, groups, scene)
+            else:
+                strays += groups
+        strays.sort(key=lambda group: group.name)
+        if _is_one_in_each_zone(strays):
+            family = Family(strays[0].name, strays, scene)
+            # Any two groups may lie in two zones by chance, and differ in one label that names their purpose.
+            keys = {found.key for pair in family.unlike.values() for found in pair}
+            if len(keys) <= (len(strays) > 2):
+                yield family
+
+
+def _sorted_by(
+    members: list[Member], stem: Callable[[NodeGroup, Template], str | None]
+) -> dict[str | None, list[Member]]:
+    found: dict[str | None, list[Member]] = {}
+    for member in members:
+        found.setdefault(stem(*member), []).append(member)
+    return found
+
+
+def _is_one_in_each_zone(groups: Sequence[NodeGroup]) -> bool:
+    return len({group.zones for group in groups}) == len(groups) > 1
 
 
 def _own_name(group: NodeGroup) -> str:

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 from decisions.autoscaler.times import BEGINNING
 from decisions.cluster.nodes import Node
-from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import listed
@@ -77,4 +76,4 @@ def _born(node: Node) -> datetime:
 
 def _described(size: tuple[int, int], nodes: list[Node]) -> str:
     types = listed(sorted({node.instance_type for node in nodes if node.instance_type}), 3)
-    return f"{format_amount('cpu', size[0])} CPU with {size[1] / 2**30:.0f} GiB{f' ({types})' * bool(types)}"
+    return f"{size[0] / 1000:g} CPU with {size[1] / 2**30:.0f} GiB{f' ({types})' * bool(types)}"

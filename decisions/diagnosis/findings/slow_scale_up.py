@@ -1,6 +1,7 @@
 """One burst of pods was served in many small steps."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from decisions.autoscaler.versions import Change
 from decisions.cluster.names import HOSTNAME
@@ -16,15 +17,12 @@ from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.estimator.balancing import split
 
 _FEWEST_STEPS = 4
+# Long enough for a node to start, for a rule that lets the next pod in only then.
+_LONGEST_PAUSE = timedelta(minutes=5)
 
 
 def slow_scale_up(scene: Scene, burst: Sequence[Step]) -> Finding | None:
-    # A step that filled its groups could not have been larger.
-    steps = [
-        step
-        for step in in_force(burst)
-        if any(step.target(name) != step.maxima.get(name, -1) for name in step.report.plan)
-    ]
+    steps = _longest_run(scene, burst)
     if len(steps) < _FEWEST_STEPS or (needed := steps[0].report.needed) is None:
         return None
     sizes = [step.report.requested for step in steps]
@@ -58,6 +56,18 @@ def slow_scale_up(scene: Scene, burst: Sequence[Step]) -> Finding | None:
             else "These steps are over. The next burst will be as slow.",
         ),
     )
+
+
+def _longest_run(scene: Scene, burst: Sequence[Step]) -> list[Step]:
+    """Steps in quick succession that could have been larger. One that ran into a limit could not."""
+    runs: list[list[Step]] = [[]]
+    for step in in_force(burst):
+        if all(step.target(name) == step.maxima.get(name, -1) for name in step.report.plan):
+            continue
+        if runs[-1] and step.at - runs[-1][-1].at > _LONGEST_PAUSE + scene.world.flags.duration("scan-interval"):
+            runs.append([])
+        runs[-1].append(step)
+    return max(runs, key=len)
 
 
 def _reason(scene: Scene, steps: Sequence[Step]) -> tuple[str, list[Fix]]:

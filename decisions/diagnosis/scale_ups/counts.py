@@ -26,6 +26,7 @@ from decisions.estimator.settle import absorb, open_hosts
 from decisions.estimator.template import Template
 from decisions.estimator.world import World
 
+_INVENT_PODS = ("enable-proactive-scaleup", "capacity-buffer-pod-injection-enabled", "enable-provisioning-requests")
 _MOST_MISSING = 0.25
 _MOST_WORKLOADS = 20
 _TRAIL_ENDED = timedelta(seconds=5)
@@ -61,8 +62,10 @@ def count(scene: Scene, rewinder: Rewinder, step: Step, steps: Sequence[Step], p
         hosts = _open_hosts(past, served)
         decision = _rerun(scene, past.world, step, pods, hosts, told.winner)
         rerun = sum(decision.plan.values()) if decision else None
-        # Without events, only a re-run that comes close shows that these are the pods.
-        if not pods.named and not step.report.requested <= 1.5 * (rerun or 0):
+        # Without events, or where it also counts pods of its own invention, only a re-run that comes close shows
+        # that these are the pods.
+        is_vouched = pods.named and not any(map(scene.world.flags.enabled, _INVENT_PODS))
+        if not is_vouched and not (rerun and 1 / 1.5 <= step.report.requested / rerun <= 1.5):
             return step
         placement = _needed(past.world, step, served, pods.waiting, hosts)
         report = replace(

@@ -37,6 +37,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Its events trail behind it, a few each second."""
     logged: bool = False
     """Its time is that of the plan in the log."""
+    for_minimum: bool = False
+    """It raised groups to their minimum, and was for no pod."""
     maxima: dict[str, int] = {}
     tries: int = 0
     """How many frames have tried to count it."""

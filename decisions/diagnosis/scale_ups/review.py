@@ -95,7 +95,7 @@ class _Ledger:
     def _is_due(self, step: Step) -> bool:
         is_counted = step.report.needed is not None or step.report.rerun is not None
         has_more_pods = len(self._named.get(step.id, ())) > step.named_pods
-        return not is_counted and (step.tries < _MOST_TRIES or has_more_pods)
+        return not (is_counted or step.for_minimum) and (step.tries < _MOST_TRIES or has_more_pods)
 
     def _counted(self, place: int) -> Step:
         scene, step, earlier = self._scene, self._steps[place], self._steps[:place]
@@ -134,7 +134,7 @@ class _Ledger:
                 replace(step, report=replace(step.report, burst_requested=requested, burst_needed=needed))
                 for step in burst
             ]
-        return [replace(step, report=replace(step.report, summary=summarise(step.report))) for step in burst]
+        return [replace(step, report=replace(step.report, summary=summarise(step))) for step in burst]
 
     def _together(self, steps: Sequence[Step]) -> int | None:
         rewinder = self._rewinder_for(steps[0])

@@ -73,7 +73,8 @@ def _hear(steps: list[Step], at: datetime, said: Statement, plan: list[Increase]
         first = min(plan, key=attrgetter("group"))
         name = f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{short_name(first.group)}-{first.after or first.added}"
         report = ScaleUp(id=name, at=at, plan={}, requested=0, burst=name, evidence=evidence_of(said))
-        step = _with_parts(Step(report=report, at=at, heard_until=at, logged=is_logged), plan)
+        step = Step(report=report, at=at, heard_until=at, logged=is_logged, for_minimum=said.kind is Kind.MIN_SIZE_PLAN)
+        step = _with_parts(step, plan)
         insort(steps, step, key=_TIME)
         return step
     step = _with_parts(steps[place], plan)

@@ -2,15 +2,19 @@
 
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.faults.words import counted, gist, listed, span
+from decisions.diagnosis.scale_ups.history import Step
 
 
-def summarise(report: ScaleUp) -> str:
+def summarise(step: Step) -> str:
+    report = step.report
     shares = [f"{nodes} in {group}" for group, nodes in report.plan.items()]
     where = f" ({listed(shares)})" if len(shares) > 1 else f" in {listed(list(report.plan))}"
     whom = f" for {listed(list(report.workloads), 3)}" if report.workloads else ""
+    whom += " to reach the minimum size" * step.for_minimum
     sentences = [f"The autoscaler asked for {counted(report.requested, 'node')}{where}{whom}."]
     if report.needed is not None and report.pods is not None:
         need = report.needed or "none beyond those already asked for"
+        need = f"{need}, and {step.unplaced} of them can use no new node" if step.unplaced else need
         sentences.append(f"The {counted(report.pods, 'waiting pod')} needed {need}.")
     if report.rerun not in (None, report.requested):
         sentences.append(f"The re-run gives {report.rerun}.")
@@ -25,5 +29,5 @@ def _ending(report: ScaleUp) -> list[str]:
         case "timed-out":
             return [f"It timed out{took}."]
         case "failed":
-            return [f"It failed: {gist(report.evidence[-1].text)}"]
+            return [f"It failed. {gist(report.evidence[-1].text)}"]
     return []
