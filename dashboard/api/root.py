@@ -33,19 +33,19 @@ class Root(Endpoint):
 
 
 class SchemaView(SpectacularAPIView):
-    permission_classes = api_settings.DEFAULT_PERMISSION_CLASSES  # type: ignore[assignment]
+    permission_classes = api_settings.DEFAULT_PERMISSION_CLASSES
     renderer_classes = [OpenApiJsonRenderer2, OpenApiJsonRenderer, OpenApiYamlRenderer]
 
 
 class DocsView(SpectacularSwaggerSplitView):
     """Split, because the Content-Security-Policy allows no inline script."""
 
-    permission_classes = api_settings.DEFAULT_PERMISSION_CLASSES  # type: ignore[assignment]
+    permission_classes = api_settings.DEFAULT_PERMISSION_CLASSES
     url_name = "api:schema"
 
 
 @csrf_exempt
 def wrong_path(request: HttpRequest, **_: Any) -> HttpResponse:
     if not request.path_info.endswith("/") and resolve(f"{request.path_info}/").func is not wrong_path:
-        return HttpResponsePermanentRedirect(request.get_full_path(force_append_slash=True), preserve_request=True)  # type: ignore[call-arg]
+        return HttpResponsePermanentRedirect(request.get_full_path(force_append_slash=True), preserve_request=True)
     return JsonResponse({"detail": f"There is no such endpoint. See {reverse('api:docs')}."}, status=404)

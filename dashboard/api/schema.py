@@ -105,7 +105,7 @@ def _describe(kind: types.Type, schema: AutoSchema) -> Schema:
             return {"type": "string", "enum": list(kind.values)}
         case types.EnumType():
             values = {"type": "string", "enum": [member.value for member in kind.cls]}
-            component = ResolvedComponent(kind.cls.__name__, ResolvedComponent.SCHEMA, values, kind.cls)
+            component = ResolvedComponent(kind.cls.__name__, ResolvedComponent.SCHEMA, values, kind.cls)  # type: ignore[no-untyped-call]
             schema.registry.register_on_missing(component)
             return dict(component.ref)
     return dict(_PLAIN[type(kind)])

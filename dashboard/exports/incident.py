@@ -25,7 +25,8 @@ from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.verdict import Fix
 from decisions.reports.excess import FAILED
 from decisions.reports.figures import Explanation, Happening, IncidentReport
-from decisions.reports.words import amount, between, count, duration, moment, money, some
+from decisions.reports.summary import at_last
+from decisions.reports.words import amount, between, count, duration, moment, money, quantity, some
 
 _MOST_GROUPS = 8
 _FIX_LEADS = {"now": "Fix for now", "lasting": "Fix", "check": "Check"}
@@ -90,7 +91,10 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
     if serious:
         yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
     if len(serious) > 2:
-        rows = [(cause.cause.label, some(cause.workloads) or cause.subject, cause.certainty) for cause in serious]
+        rows = [
+            (cause.cause.label, some(cause.workloads) or cause.subject, cause.certainty.capitalize())
+            for cause in serious
+        ]
         yield Table([Column("Cause"), Column("Of"), Column("Certainty")], rows)
     for cause in serious:
         yield from _cause(report, cause, base_url)
@@ -102,20 +106,22 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
 
 
 def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterator[Block]:
-    held = f"to {time_in(report, cause.end)}" if cause.end else "and still when last seen"
+    held = f"to {time_in(report, cause.end)}" if cause.end else f"and still {at_last(report)}"
     facts = [f"`{cause.cause}`", cause.certainty.capitalize(), f"Seen from {time_in(report, cause.start)} {held}"]
     if cause.pod_minutes:
-        facts.append(f"{amount(cause.pod_minutes)} pod-minutes")
+        facts.append(quantity(cause.pod_minutes, "pod-minute"))
     yield Heading(f"{cause.cause.label}: {some(cause.workloads) or cause.subject}", minor=True)
     yield Paragraph(" · ".join(facts), style="note")
     yield Paragraph(cause.summary)
     for fix in cause.fixes:
         yield from _fix(fix)
-    evidence = [(item.source.capitalize(), item.text) for item in cause.evidence]
-    quoted = " ".join(text for _, text in evidence)
-    witnesses = (("The autoscaler", cause.said), ("Re-run", cause.rerun))
-    if evidence := [*evidence, *((who, text) for who, text in witnesses if text and text not in quoted)]:
-        yield Table([Column("Source", "time"), Column("Evidence", "quote")], evidence)
+    evidence = [
+        (item.source.capitalize(), item.text, time_in(report, item.at) if item.at else "") for item in cause.evidence
+    ]
+    quoted = " ".join(item.text for item in cause.evidence)
+    witnesses = (("Autoscaler", cause.said), ("Re-run", cause.rerun))
+    if evidence := [*evidence, *((who, text, "") for who, text in witnesses if text and text not in quoted)]:
+        yield Table([Column("Source", "time"), Column("Evidence", "quote"), Column("UTC", "time")], evidence)
     if cause.groups:
         alike = defaultdict(list)
         for fit in sorted(cause.groups, key=lambda fit: (len(fit.failures), fit.blocked is not None)):

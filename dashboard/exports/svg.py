@@ -9,6 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from dashboard.exports.document import Chart, Line
+from dashboard.exports.text import printable
 from decisions.reports.figures import Step
 
 _WIDTH, _HEIGHT = 720, 150
@@ -45,7 +46,7 @@ def draw(chart: Chart) -> SafeString:
         'font-family="Inter, Arial, sans-serif" font-size="10.5">{}</svg>',
         _WIDTH,
         _HEIGHT,
-        chart.title,
+        printable(chart.title),
         peak,
         format_html_join("", "{}", ([part] for part in parts)),
     )

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from decisions import links
-from decisions.diagnosis.causes import Cause
-from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup
+from decisions.diagnosis.causes import Cause, Section
+from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
 from decisions.reports import timeline
-from decisions.reports.excess import scale_up_lines
+from decisions.reports.excess import scale_up_lines, with_shares
 from decisions.reports.figures import Explanation, GroupTrack, IncidentReport, ScaleUpLine, Step
 from decisions.reports.pending import pending_steps
 from decisions.reports.prices import Till
@@ -33,7 +34,7 @@ def incident_report(scope: Scope, till: Till) -> IncidentReport:
     decisions = list(chosen.overlapping(since, until).order_by("start", "pk"))  # type: ignore[attr-defined]
     scale_ups = scale_up_lines(window, measures.scale_ups)
     groups = _groups(scope, decisions, scale_ups)
-    findings = _findings(scope, decisions, groups)
+    findings = _findings(scope, decisions, groups, with_shares(measures.scale_ups))
     causes, causes_left_out = _causes(measures, decisions, findings)
     happenings, left_out = timeline.of_incident(
         measures, decisions, findings, scale_ups, None if scope.decisions is None else groups
@@ -75,18 +76,23 @@ def _groups(scope: Scope, decisions: Sequence[Decision], scale_ups: Sequence[Sca
     return sorted(involved, key=lambda group: (-added[group.name], -nearest[group.pk]))
 
 
-def _findings(scope: Scope, decisions: Sequence[Decision], groups: Sequence[NodeGroup]) -> list[FindingRecord]:
-    findings = scope.cluster.findings.overlapping(scope.since, scope.until).order_by("start", "pk")
+def _findings(
+    scope: Scope, decisions: Sequence[Decision], groups: Sequence[NodeGroup], scale_ups: QuerySet[ScaleUpEvent]
+) -> list[FindingRecord]:
+    """Those that no decision already tells. A workload or scale-up gets only the ones that bear on it."""
     told = {(row.cause, row.subject) for row in decisions}
-    subjects = {name for group in groups for name in (group.name, *group.aliases)}
-    subjects.update(row.subject for row in decisions)
-    subjects.update(f"{row.namespace}/{row.name}" for row in decisions)
-    for burst, workloads in scope.scale_ups.values_list("burst", "workloads") if scope.decisions is not None else ():
-        subjects.update((burst, *workloads))
+    findings = scope.cluster.findings.overlapping(scope.since, scope.until).order_by("start", "pk")
+    untold = [row for row in findings if (row.cause, row.subject) not in told]
+    if scope.decisions is None:
+        return untold
+    scaled = {name for event in scale_ups for name in (*event.workloads, *(s.group.name for s in event.shares.all()))}
+    involved = {name for group in groups for name in (group.name, *group.aliases)}
+    involved.update(name for row in decisions for name in (row.subject, f"{row.namespace}/{row.name}"))
     return [
         row
-        for row in findings
-        if (row.cause, row.subject) not in told and (scope.decisions is None or row.subject in subjects)
+        for row in untold
+        if row.subject in (scaled if row.cause in _ABOUT_SCALE_UPS else involved)
+        or Cause(row.cause).section == Section.AUTOSCALER
     ]
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import groupby, pairwise
@@ -24,7 +24,7 @@ class Share:
     """One decision's part of the waiting."""
 
     cause: str
-    workload: tuple[int, str, str, str]
+    workload: Hashable
     start: datetime
     end: datetime | None
     minutes: float = 0
@@ -77,8 +77,8 @@ def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> P
     columns = ("pk", "cause", "start", "end", "namespace", "kind", "name")
     verdicts = Decision.objects.filter(pk__in=links.values("decision")).values_list(*columns)
     shares = {pk: Share(cause, (cluster.pk, *names), start, end) for pk, cause, start, end, *names in verdicts}
-    columns = ("podwait", "podwait__start", "podwait__end", "podwait__outcome", "decision")
-    rows = links.order_by("podwait", "pk").values_list(*columns).iterator()
+    wait = ("podwait", "podwait__start", "podwait__end", "podwait__outcome")
+    rows = links.order_by("podwait", "pk").values_list(*wait, "decision").iterator()
     for (_, start, end, outcome), history in groupby(rows, itemgetter(0, 1, 2, 3)):
         # A collection may land between the two queries.
         if pks := [row[-1] for row in history if row[-1] in shares]:
@@ -89,7 +89,7 @@ def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> P
                 last,
             ]
             for pk, (since, until) in zip(pks, pairwise(times), strict=True):
-                if since <= window.until and until >= window.since:
+                if since <= window.until and (until > window.since or until == last):
                     pending.shares[pk] = shares[pk]
                     shares[pk].minutes += window.seen(since, min(until, last)) / 60
             if end is not None:

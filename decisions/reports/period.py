@@ -32,7 +32,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, til
     groups = [group for part in seen for group in group_use(part.window)]
     report = PeriodReport(
         title=f"Period report: {cluster.name if cluster else 'all clusters'}",
-        cluster=cluster and cluster.name,
+        cluster=cluster.name if cluster else None,
         since=since,
         until=until,
         totals=totals,

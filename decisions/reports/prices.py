@@ -21,7 +21,7 @@ class Till:
         return cls({price.instance_type: price.hourly for price in prices}, prices[0].currency if prices else None)
 
     def cost(self, instance_type: str | None, node_hours: float) -> float | None:
-        if instance_type in self.hourly:
+        if instance_type and instance_type in self.hourly:
             return self.hourly[instance_type] * node_hours
         if self.hourly and node_hours:
             self.unpriced.add(instance_type or "(unknown type)")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from decisions.reports.figures import IncidentReport, PeriodReport, Report, Totals
-from decisions.reports.words import amount, count, duration, money, percent, some
+from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
+from decisions.reports.words import amount, count, duration, money, percent, quantity, some
 
 _NOTHING_SEEN = "Whyscale observed none of this time, so it cannot say what happened."
 
@@ -16,7 +16,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     if pods := waits.scheduled + waits.gone + waits.still_pending:
         minutes = (totals.pod_minutes or 0) + (totals.unseen_pod_minutes or 0)
         of = f" of {some(report.workloads)}" if report.workloads else ""
-        yield f"{count(pods, 'pod')}{of} waited for a node, for {amount(minutes)} pod-minutes in all."
+        yield f"{count(pods, 'pod')}{of} waited for a node, for {quantity(minutes, 'pod-minute')} in all."
     else:
         yield "No pod was seen pending."
     causes = [cause for cause in report.causes if cause.needs_person]
@@ -24,8 +24,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
         lead = "Cause" if causes[0].workloads else "Found"
         lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
         yield f"{lead} ({causes[0].certainty}): {causes[0].cause.label}. {causes[0].summary}"
-        if fix := next((fix for fix in causes[0].fixes if fix.when != "check"), None):
-            yield f"Fix{' (verified by a re-run)' * fix.verified}: {fix.summary}"
+        yield from _fix(causes[0])
     elif pods:
         yield "No pod was seen stuck: every wait was an expected one."
     if others := list(dict.fromkeys(cause.cause.label for cause in causes[1:])):
@@ -36,7 +35,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
         fates = {
             f"got {'a node' if waits.scheduled == 1 else 'nodes'}": waits.scheduled,
             "left without being seen on a node": waits.gone,
-            f"{'was' if waits.still_pending == 1 else 'were'} still pending when last seen": waits.still_pending,
+            f"{'was' if waits.still_pending == 1 else 'were'} still pending {at_last(report)}": waits.still_pending,
         }
         ending = some([f"{count(number, 'pod')} {fate}" for fate, number in fates.items() if number])
         yield f"{'Not resolved' if waits.still_pending else 'Outcome'}: {ending}."
@@ -58,11 +57,11 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
         )
     if waits.still_pending:
         verb = "was" if waits.still_pending == 1 else "were"
-        yield f"{count(waits.still_pending, 'pod')} {verb} still pending when last seen."
+        yield f"{count(waits.still_pending, 'pod')} {verb} still pending {at_last(report)}."
     stuck = [cause for cause in report.causes if cause.needs_person]
     if stuck:
         yield (
-            f"Pods were stuck for {amount(totals.stuck_pod_minutes)} pod-minutes. "
+            f"Pods were stuck for {quantity(totals.stuck_pod_minutes, 'pod-minute')}. "
             f"The top cause, with {amount(stuck[0].pod_minutes)}: {stuck[0].cause.label}."
         )
     else:
@@ -72,17 +71,23 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
     if report.idle and totals.idle_core_hours:
         cost = f" ({_cost(report, totals.idle_cost)})" if totals.idle_cost else ""
         yield (
-            f"Nodes that stayed left {amount(totals.idle_core_hours)} core-hours idle{cost}. "
+            f"Nodes that stayed left {quantity(totals.idle_core_hours, 'core-hour')} idle{cost}. "
             f"The top reason, with {amount(report.idle[0].core_hours)}: {report.idle[0].cause.label}."
         )
     if full := [group for group in report.groups if group.hours_at_max]:
-        named = [
-            f"{group.name}{f' in {group.cluster}' * (not report.cluster)} ({duration((group.hours_at_max or 0) * 3600)})"
-            for group in full
-        ]
+        names = [group.name if report.cluster else f"{group.name} in {group.cluster}" for group in full]
+        lengths = [duration((group.hours_at_max or 0) * 3600) for group in full]
+        named = [f"{name} ({length})" for name, length in zip(names, lengths, strict=True)]
         yield f"At {'its' if len(full) == 1 else 'their'} maximum: {some(named)}."
     if totals.zone_imbalance_hours:
         yield f"Zones were out of balance for {duration(totals.zone_imbalance_hours * 3600)}."
+
+
+def _fix(cause: Explanation) -> Iterator[str]:
+    """A post-mortem wants the lasting one. One that starts with "Or" cannot stand alone."""
+    fixes = [fix for fix in cause.fixes if fix.when != "check" and not fix.summary.startswith("Or ")]
+    for fix in sorted(fixes, key=lambda fix: (not fix.verified, fix.when != "lasting"))[:1]:
+        yield f"Fix{' (verified by a re-run)' * fix.verified}: {fix.summary}"
 
 
 def _before(report: PeriodReport) -> str:
@@ -106,9 +111,9 @@ def _excess(report: Report) -> Iterator[str]:
     if hours is None:
         yield f"{text}. The extra nodes were not seen running."
         return
-    text += f": {amount(hours)} excess node-hours{f' ({_cost(report, cost)})' if cost else ''}"
+    text += f": {quantity(hours, 'excess node-hour')}{f' ({_cost(report, cost)})' if cost else ''}"
     lasting = any(burst.node_hours is not None and burst.until is None for burst in report.overshoots)
-    yield f"{text}, and extra nodes were still running when last seen." if lasting else f"{text}."
+    yield f"{text}, and extra nodes were still running {at_last(report)}." if lasting else f"{text}."
 
 
 def _cost(report: Report, value: float | None) -> str:
@@ -120,3 +125,8 @@ def _unseen(report: Report) -> Iterator[str]:
     if blind:
         where = "" if report.cluster else f", with gaps in {some(blind)}"
         yield f"Whyscale observed {percent(report.totals.observed_share)} of this time{where}. The rest is unknown."
+
+
+def at_last(report: Report) -> str:
+    ends_unseen = any(seen.gaps and seen.gaps[-1].end == report.until for seen in report.observations)
+    return "when last seen" if ends_unseen else "at the end"

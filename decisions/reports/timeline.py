@@ -20,7 +20,7 @@ _ENDINGS: dict[str, str] = {
     Outcome.UNKNOWN: "{} had no pending pods left; what became of them was not seen.",
 }
 _FINISHES = {"ready": "was ready", "timed-out": "timed out", "failed": "failed"}
-_STATES = {"down": "was down", "failing": "was failing", "halted": "had halted", "running": "was running again"}
+_STATES = {"down": "down", "failing": "failing", "halted": "halted", "running": "running again"}
 
 
 def of_incident(
@@ -116,7 +116,7 @@ def _autoscaler(window: Window) -> Iterator[Happening]:
         [(None, "running"), *rows.order_by("start").values_list("start", "state")]
     ):
         if start and state != before:
-            yield Happening(at=start, kind="autoscaler", text=f"The autoscaler {_STATES[state]}.")
+            yield Happening(at=start, kind="autoscaler", text=f"Whyscale found the autoscaler {_STATES[state]}.")
 
 
 def _gaps(window: Window) -> Iterator[Happening]:

@@ -21,6 +21,10 @@ def amount(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.{1 + (value < 1)}f}".rstrip("0").rstrip(".")
 
 
+def quantity(value: float | None, noun: str) -> str:
+    return f"{amount(value)} {noun}{'' if amount(value) == '1' else 's'}"
+
+
 def money(value: float | None, currency: str | None) -> str:
     if value is None:
         return UNKNOWN

@@ -3,11 +3,14 @@ from datetime import timedelta
 import pytest
 from pytest import approx
 
+from dashboard.cli.demo import RECORDINGS
 from decisions.cluster.errors import InputError
 from decisions.queries.verdicts import pending_at
 from decisions.reports.order import Order, fill
 from decisions.reports.prices import Till
+from decisions.services.import_frames import import_frames
 from decisions.services.record import record
+from decisions.sources.files import read_frames
 from tests import factories as f
 from tests.reports.story import PRICES, minute
 
@@ -67,7 +70,7 @@ def test_a_range_has_every_cause_and_matches_the_overview(prod):
 
 def test_nothing_after_the_range_is_told(prod):
     report = incident(since=minute(0), until=minute(21))
-    assert "Not resolved: 2 pods were still pending when last seen." in report.summary
+    assert "Not resolved: 2 pods were still pending at the end." in report.summary
     assert max(entry.at for entry in report.timeline) == minute(20)
     assert report.causes[-1].end is None
 
@@ -77,6 +80,29 @@ def test_a_later_spell_of_the_workload_is_another_incident(prod, clock):
     record(prod, f.analysis(minute(130), workloads=[f.workload(pods=["new"], since=minute(128))]))
     assert incident(workload="encoder").since == minute(128)
     assert incident(workload="encoder", until=minute(100)).since == minute(8)
+
+
+def test_a_workload_is_not_given_the_findings_of_others_or_of_an_earlier_burst(cluster, clock):
+    subjects = {"over-provisioning": "shop/encoder", "flapping": "general-1", "mixed-instance-sizes": "other"}
+    findings = [f.finding(cause, subject) for cause, subject in subjects.items()]
+    record(cluster, f.analysis(workloads=[f.workload()], groups=[f.group()], findings=findings))
+    assert [cause.cause for cause in incident(workload="encoder").causes] == ["daemonset-overhead", "flapping"]
+
+
+def test_the_recorded_overshoot_matches_its_page(db, client):
+    cluster = import_frames("prod", read_frames([RECORDINGS / "spread-overshoot"])).cluster
+    event = cluster.scale_ups.get()
+    report = incident(scale_up=event.pk)
+    [burst] = report.overshoots
+    assert (
+        f"Scale-up of {burst.requested} nodes, where {burst.needed} were needed"
+        in client.get(event.get_absolute_url()).text
+    )
+    assert (report.causes[0].cause, report.totals.excess_nodes, report.totals.waits.scheduled) == (
+        "over-provisioning",
+        26,
+        41,
+    )
 
 
 def test_one_root_cause_is_told_once(cluster, clock):

@@ -82,6 +82,7 @@ def test_two_periods_add_up_to_the_whole(prod, cut):
 def test_a_change_is_given_only_between_observed_periods(prod):
     report = report_of(prod, 20, 40)
     assert (report.comparable, report.totals.stuck_pod_minutes, report.previous.stuck_pod_minutes) == (True, 5, 24)
+    assert [total.cause for total in report.causes] == ["scale-up-in-progress", "untolerated-taint"]
     assert not report_of(prod, 60, 120).comparable
     assert report_of(prod, -10, 120).previous == Totals(observed_share=0)
 
@@ -98,6 +99,7 @@ def test_a_cluster_that_went_stale_stops_counting(cluster, clock):
     clock.now = minute(60)
     totals = report_of(cluster, 0, 60).totals
     assert (totals.pod_minutes, totals.unseen_pod_minutes, totals.waits.longest_seconds) == (2, 0, 30)
+    assert "4 pods were still pending when last seen." in report_of(cluster, 0, 60).summary
 
 
 def test_a_pod_found_gone_after_a_gap_is_not_counted_in_it(cluster, clock):
