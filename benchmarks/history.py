@@ -4,11 +4,12 @@ Each day has 3,333 decisions of two pods each, 500 scale-ups and scale-downs, 30
 change in each zone every five minutes. The present is the same whatever the length of the history.
 """
 
+import json
 import random
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from decisions import models
 from decisions.diagnosis.analysis import GroupFit
@@ -22,6 +23,26 @@ CAUSES = (*[Cause.SCALE_UP_IN_PROGRESS] * 7, Cause.MAX_SIZE_REACHED, Cause.DAEMO
 STAYS = (*[Cause.UTILIZATION_HIGH] * 7, Cause.POD_LOCAL_STORAGE, Cause.POD_KUBE_SYSTEM, Cause.MIN_SIZE_REACHED)
 
 
+def stored(value):
+    if isinstance(value, datetime):
+        return str(value).removesuffix("+00:00")
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+def peaks(sizes):
+    merged = []
+    for size in sizes:
+        peak = size | {"trouble": int(size["backoff"] or not size["healthy"])}
+        last = merged[-1] if merged else None
+        if last and last["end"] and size["start"] - last["start"] < models.GroupPeak.LENGTH:
+            last |= {name: max(last[name], peak[name]) for name in ("target", "ready", "trouble")} | {
+                "end": size["end"]
+            }
+        else:
+            merged.append(peak)
+    return merged
+
+
 class History:
     def __init__(self, now, days, groups=100):
         self.now, self.days, self.random = now, days, random.Random(1)
@@ -30,8 +51,16 @@ class History:
         self.groups = self.insert(models.NodeGroup, (self.group(number) for number in range(groups)))
 
     def insert(self, model, rows):
-        shared = {} if model is models.ScaleUpShare else {"cluster": self.cluster}
-        return model.objects.bulk_create((model(**shared, **row) for row in rows), batch_size=500)
+        """Into an empty table, by plain SQL: the ORM would take minutes. Gives the rows back with their ids."""
+        rows = [row | {"id": number, "cluster_id": self.cluster.pk} for number, row in enumerate(rows, start=1)]
+        fields = [field for field in model._meta.concrete_fields if not field.generated]
+        defaults = {field.column: field.get_default() for field in fields}
+        columns = ", ".join(map(connection.ops.quote_name, defaults))
+        values = [[stored(row.get(column, default)) for column, default in defaults.items()] for row in rows]
+        with connection.cursor() as cursor:
+            marks = ", ".join(["%s"] * len(fields))
+            cursor.executemany(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})", values)
+        return rows
 
     def times(self, a_day):
         length = self.now - self.start
@@ -59,7 +88,8 @@ class History:
             "summary": "The autoscaler changed from 1.30.4 to 1.30.5.",
         }
         self.insert(models.Change, (change | {"at": at} for at in self.times(5)))
-        self.insert(models.GroupSize, (size for group in self.groups for size in self.sizes(group)))
+        sizes = self.insert(models.GroupSize, (size for group in self.groups for size in self.sizes(group)))
+        self.insert(models.GroupPeak, peaks(sizes))
         self.verdicts()
         self.scale_events()
         self.nodes()
@@ -73,12 +103,13 @@ class History:
             figures = {"target": target, "ready": ready, "registered": ready, "upcoming": target - ready}
             states = {"backoff": self.random.random() < 0.02, "healthy": self.random.random() > 0.005}
             limits = {"min": 1, "max": 20, "pending": 3 * (target - ready)}
-            yield {"group": group, "start": start, "end": end} | figures | states | limits
+            yield {"group_id": group["id"], "start": start, "end": end} | figures | states | limits
 
     def verdicts(self):
         failures = factories.workload().groups[0].failures
         grid = [
-            GroupFit(name=group.name, fits=False, failures=failures[: n % 2]) for n, group in enumerate(self.groups)
+            GroupFit(name=group["name"], fits=not n % 2, failures=failures[: n % 2])
+            for n, group in enumerate(self.groups)
         ]
         # Only the newest and the oldest are opened. The rest are smaller than life, to keep the file small.
         small, large = (to_json(factories.workload(groups=groups)) for groups in (grid[:3], grid))
@@ -94,16 +125,16 @@ class History:
                 | {"peak_pods": 2, "outcome": "" if is_open else "scheduled"}
             )
         decisions = self.insert(models.Decision, rows)
-        held = [{"decision": decision, "start": decision.start, "end": decision.end} for decision in decisions]
+        held = [{"decision_id": row["id"], "start": row["start"], "end": row["end"]} for row in decisions]
         self.insert(models.PodCount, (row | {"pods": 2} for row in held))
         pods = (
-            row | {"namespace": "shop", "name": f"{decision.name}-{decision.pk:x}{n}", "outcome": decision.outcome}
+            row
+            | {"namespace": "shop", "name": f"{decision['name']}-{decision['id']:x}{n}", "outcome": decision["outcome"]}
             for row, decision in zip(held, decisions, strict=True)
             for n in range(2)
         )
-        link = models.PodWait.decisions.through
         waits = self.insert(models.PodWait, pods)
-        link.objects.bulk_create((link(podwait_id=w.pk, decision_id=w.decision_id) for w in waits), batch_size=500)
+        self.insert(models.PodWait.decisions.through, (wait | {"podwait_id": wait["id"]} for wait in waits))
         finding = factories.finding()
         row = {"cause": finding.cause, "certainty": "likely", "subject": "pool0", "summary": finding.summary}
         row["detail"] = to_json(finding)
@@ -118,14 +149,17 @@ class History:
                 "finished_at": at + timedelta(seconds=80),
                 "workloads": [f"shop/app-{n % WORKLOADS}"],
             }
-            | {"detail": to_json(factories.scale_up(str(n), at, {group.name: nodes}))}
+            | {"detail": to_json(factories.scale_up(str(n), at, {group["name"]: nodes}))}
             for n, (at, group, nodes) in enumerate(plans)
         )
         events = zip(self.insert(models.ScaleUpEvent, rows), plans, strict=True)
-        shares = ({"event": event, "group": group, "at": at, "nodes": nodes} for event, (at, group, nodes) in events)
+        shares = (
+            {"event_id": event["id"], "group_id": group["id"], "at": at, "nodes": nodes}
+            for event, (at, group, nodes) in events
+        )
         self.insert(models.ScaleUpShare, shares)
         downs = (
-            {"key": str(n), "at": at, "node": f"node-{NODES + n}", "group": self.random.choice(self.groups)}
+            {"key": str(n), "at": at, "node": f"node-{NODES + n}", "group_id": self.random.choice(self.groups)["id"]}
             for n, at in enumerate(self.times(500))
         )
         self.insert(models.ScaleDownEvent, (row | {"summary": "It was empty."} for row in downs))
@@ -133,12 +167,18 @@ class History:
     def nodes(self):
         lives = [(self.start, None)] * NODES + [(end - timedelta(hours=3), end) for end in self.times(500)]
         rows = (
-            {"name": f"node-{n}", "group": self.groups[n % len(self.groups)], "zone": ZONES[n % 3]}
+            {"name": f"node-{n}", "group_id": n % len(self.groups) + 1, "zone": ZONES[n % 3]}
             | {"start": start, "end": end, "cpu": 4000, "memory": 2**34}
             for n, (start, end) in enumerate(lives)
         )
         stays = (
-            {"node": node, "start": node.start, "end": node.end, "cause": self.random.choice(STAYS), "ready": True}
+            {
+                "node_id": node["id"],
+                "start": node["start"],
+                "end": node["end"],
+                "cause": self.random.choice(STAYS),
+                "ready": True,
+            }
             | {"idle_cpu": self.random.randrange(3000), "idle_memory": 2**32, "summary": factories.node().summary}
             for node in self.insert(models.NodeLife, rows)
         )

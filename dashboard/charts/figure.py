@@ -1,7 +1,7 @@
 """The parts that the charts share. A colour is the name of a CSS token, which charts.js looks up in the theme."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -21,10 +21,10 @@ def as_text(name: str) -> str:
     return html.escape(name, quote=False).replace("%{", "&#37;{")
 
 
-def on_axis(seconds: float) -> str:
+def on_axis(times: Iterable[float]) -> list[str]:
     """plotly has no time zones, so it is given the time on the reader's clock."""
-    local = datetime.fromtimestamp(seconds, timezone.get_current_timezone())
-    return local.replace(tzinfo=None).isoformat(" ", "seconds")
+    zone = timezone.get_current_timezone()
+    return [str(datetime.fromtimestamp(seconds, zone))[:19] for seconds in times]
 
 
 def _corners(steps: Sequence[Step], figure: str) -> Iterator[tuple[float, int | None]]:
@@ -51,7 +51,7 @@ def line(name: str, steps: Sequence[Step], figure: str, colour: str, dash: str =
         "mode": "lines+markers",
         "name": as_text(name),
         "legendgroup": as_text(name),
-        "x": [on_axis(at) for at, _ in corners],
+        "x": on_axis(at for at, _ in corners),
         "y": [value for _, value in corners],
         "line": {"shape": "hv", "color": colour, "dash": dash, "width": width},
         "marker": {"size": [*dots, 0], "color": colour, "opacity": 1, "line": {"width": 0}},
@@ -65,7 +65,7 @@ def area(name: str, shapes: Sequence[Sequence[tuple[float, float]]], colour: str
         "type": "scatter",
         "mode": "lines",
         "name": name,
-        "x": [on_axis(at) for shape in shapes for at, _ in (*shape, shape[-1])],
+        "x": on_axis(at for shape in shapes for at, _ in (*shape, shape[-1])),
         "y": [value for shape in shapes for value in (*(height for _, height in shape), None)],
         "line": {"width": 0, "color": colour},
         "fill": "toself",
@@ -109,6 +109,6 @@ def count_axis(title: str, traces: Sequence[Json], **more: object) -> Json:
 
 def figure(traces: Sequence[Json], span: Span, height: int, **axes: Json) -> Json:
     margin = (span.end - span.start) / 100
-    edges = [on_axis((span.start - margin).timestamp()), on_axis((span.end + margin).timestamp())]
+    edges = on_axis(edge.timestamp() for edge in (span.start - margin, span.end + margin))
     time_axis = {"type": "date", "range": edges, "anchor": "free", "position": 0}
     return {"data": [trace for trace in traces if trace["x"]], "layout": {"height": height, "xaxis": time_axis, **axes}}

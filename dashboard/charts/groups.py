@@ -89,7 +89,7 @@ def _markers(name: str, marks: Sequence[Mark], symbol: str, colour: str, lane: i
         "mode": "markers",
         "name": name,
         "yaxis": "y3",
-        "x": [on_axis(at.timestamp()) for at, _, _ in marks],
+        "x": on_axis(at.timestamp() for at, _, _ in marks),
         "y": [lane] * len(marks),
         "text": [as_text(text[:_LONGEST_LABEL] + "…" * (len(text) > _LONGEST_LABEL)) for _, text, _ in marks],
         "customdata": [path for _, _, path in marks],

@@ -70,6 +70,7 @@ def scale_up(visit: Visit, pk: int) -> HttpResponse:
         "scale_up": event.scale_up,
         "most": max(event.requested, event.rerun or 0, event.needed or 0),
         "has_priorities": any(option.priority is not None for option in event.scale_up.options),
+        "findings": scaling.findings_about(event)[:3],
         "burst": paged(visit.request, scaling.burst_of(event)),
         "group_ids": queries.group_ids(visit.cluster),
     }

@@ -1,15 +1,12 @@
 """Why not scaled, and findings: the lists and the drill-downs."""
 
-from datetime import timedelta
-
 from django.http import HttpResponse
 
 from dashboard.views.base import Visit, cluster_page, paged
 from decisions.diagnosis.causes import Cause, Section
 from decisions.queries import verdicts
-from decisions.queries.base import Span
 from decisions.queries.groups import group_ids
-from decisions.queries.scaling import scale_ups_for, scale_ups_in
+from decisions.queries.scaling import scale_ups_behind, scale_ups_for
 
 _MOST_PODS = 20
 _STATES: dict[str, dict[str, bool]] = {
@@ -18,7 +15,6 @@ _STATES: dict[str, dict[str, bool]] = {
     "expected": {"needs_person": False},
     "ended": {"ended": True},
 }
-_OF_SCALE_UPS = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP, Cause.FLAPPING)
 
 
 def _causes(*left_out: Section) -> list[Cause]:
@@ -63,16 +59,12 @@ def findings(visit: Visit) -> HttpResponse:
 @cluster_page
 def finding(visit: Visit, pk: int) -> HttpResponse:
     record = visit.found(verdicts.finding_of(visit.cluster, pk), "finding")
-    groups, seen_until = group_ids(visit.cluster), verdicts.last_seen(record)
     context = {
         "record": record,
         "finding": record.finding,
-        "lasted": seen_until - record.start,
+        "lasted": verdicts.last_seen(record) - record.start,
         "decisions": verdicts.decisions_explained_by(record)[:20],
-        "group_ids": groups,
+        "scale_ups": scale_ups_behind(record),
+        "group_ids": group_ids(visit.cluster),
     }
-    if record.cause in _OF_SCALE_UPS:
-        began = min(record.finding.at or record.start, record.start)
-        around = Span(began - timedelta(minutes=10), min(seen_until, record.start + timedelta(minutes=10)))
-        context["scale_ups"] = scale_ups_in(visit.cluster, around)[:20]
     return visit.render("pages/finding.html", context)

@@ -21,6 +21,7 @@ from decisions.models.context import AutoscalerState as AutoscalerState
 from decisions.models.context import Change as Change
 from decisions.models.context import DaemonSetSize as DaemonSetSize
 from decisions.models.context import GapRecord as GapRecord
+from decisions.models.groups import GroupPeak as GroupPeak
 from decisions.models.groups import GroupSize as GroupSize
 from decisions.models.groups import NodeGroup as NodeGroup
 from decisions.models.groups import ScaleDownEvent as ScaleDownEvent

@@ -1,5 +1,6 @@
 """Node groups, their sizes, and the events that changed them."""
 
+from datetime import timedelta
 from functools import cached_property
 
 import msgspec
@@ -58,6 +59,23 @@ class GroupSize(Interval):
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("group", "until", "start")]
+
+
+class GroupPeak(Interval):
+    """A live group's sizes merged into their peaks, so that weeks of every group can be drawn from few rows."""
+
+    LENGTH = timedelta(hours=12)
+    """It takes in changes for this long, and ends at the next one."""
+
+    cluster = cluster_key("group_peaks")
+    group = models.ForeignKey(NodeGroup, models.CASCADE, related_name="peaks")
+    target = models.BigIntegerField(null=True)
+    ready = models.BigIntegerField(null=True)
+    trouble = models.SmallIntegerField()
+    """1 if it was ever in backoff or unhealthy."""
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
 
 
 class ScaleUpEvent(models.Model):

@@ -36,7 +36,7 @@ def zones_at(cluster: Cluster, moment: datetime | None = None) -> QuerySet[ZoneS
     return cluster.zone_sizes.at(moment).order_by("name")
 
 
-def zone_timelines(cluster: Cluster, span: Span, buckets: int = 160) -> dict[str, list[Step]]:
+def zone_timelines(cluster: Cluster, span: Span, buckets: int = 120) -> dict[str, list[Step]]:
     """By zone. Each step has nodes and pending."""
     peaks = {"nodes": Max("nodes"), "pending": Max("pending_pods")}
     return steps_by("name", cluster.zone_sizes.all(), peaks, span, covered(cluster, *span), buckets)

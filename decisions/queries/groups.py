@@ -1,9 +1,9 @@
 """Node groups: their sizes at a moment, and over time."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, Max, Min, Q, QuerySet, When
+from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 
 from decisions.models import Change, Cluster, GroupSize, NodeGroup
 from decisions.queries.base import Span, covered
@@ -39,9 +39,17 @@ class GroupState(NamedTuple):
         return self.size is not None and (bool(self.size.backoff) or self.size.healthy is False)
 
 
+def _sizes_at(cluster: Cluster, moment: datetime | None) -> QuerySet[GroupSize]:
+    """One look-up for each group, where `at` would pass over all the history since that moment."""
+    if moment is None:
+        return cluster.group_sizes.current()
+    first = GroupSize.objects.filter(group=OuterRef("pk"), until__gt=moment).order_by("until").values("pk")[:1]
+    return GroupSize.objects.filter(pk__in=cluster.groups.values(size=Subquery(first)), start__lte=moment)
+
+
 def groups_at(cluster: Cluster, moment: datetime | None = None, since: datetime | None = None) -> list[GroupState]:
     """By name. With `since`, also those that have gone since then."""
-    sizes = {size.group_id: size for size in cluster.group_sizes.at(moment)}
+    sizes = {size.group_id: size for size in _sizes_at(cluster, moment)}
     wanted = Q(pk__in=sizes) | Q(gone_at__gte=since) if since else Q(pk__in=sizes)
     groups = cluster.groups.filter(wanted).defer("detail", "sources", "aliases")
     return [GroupState(group, sizes.get(group.pk)) for group in groups]
@@ -58,15 +66,22 @@ def group_ids(cluster: Cluster) -> dict[str, int]:
     return {alias: pk for pk, _, aliases in groups for alias in aliases} | {name: pk for pk, name, _ in groups}
 
 
-def group_timeline(group: NodeGroup, span: Span, buckets: int = 240) -> list[Step]:
+def group_timeline(group: NodeGroup, span: Span, buckets: int = 160) -> list[Step]:
     """Each step has target, ready, upcoming, pending, min and max, and 0 or 1 for backoff and unhealthy."""
     seen = covered(group.cluster, *span)
     return steps_by("group_id", group.sizes.all(), _ONE_GROUP, span, seen, buckets).get(group.pk, [])
 
 
 def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int, list[Step]]:
-    """By group id. Each step has target and ready, and 0 or 1 for trouble, which is backoff or ill health."""
-    return steps_by("group_id", cluster.group_sizes.all(), _EVERY_GROUP, span, covered(cluster, *span), buckets)
+    """By group id. Each step has target and ready, and 0 or 1 for trouble, which is backoff or ill health.
+
+    Over more than a week, a live cluster's steps are the peaks of half a day or so.
+    """
+    seen = covered(cluster, *span)
+    if cluster.is_live and span.end - span.start > timedelta(days=7):
+        peaks = {name: Max(name) for name in _EVERY_GROUP}
+        return steps_by("group_id", cluster.group_peaks.all(), peaks, span, seen, buckets)
+    return steps_by("group_id", cluster.group_sizes.all(), _EVERY_GROUP, span, seen, buckets)
 
 
 def changes_for(group: NodeGroup, span: Span) -> QuerySet[Change]:

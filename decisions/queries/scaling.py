@@ -4,9 +4,21 @@ from datetime import timedelta
 
 from django.db.models import Prefetch, QuerySet
 
-from decisions.models import Cluster, Decision, NodeGroup, NodeStay, ScaleDownEvent, ScaleUpEvent, ScaleUpShare
+from decisions.diagnosis.causes import Cause
+from decisions.models import (
+    Cluster,
+    Decision,
+    FindingRecord,
+    NodeGroup,
+    NodeStay,
+    ScaleDownEvent,
+    ScaleUpEvent,
+    ScaleUpShare,
+)
 from decisions.models.text import storable
 from decisions.queries.base import Span, now_of
+
+_OF_A_BURST = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP)
 
 
 def _with_plans(events: QuerySet[ScaleUpEvent]) -> QuerySet[ScaleUpEvent]:
@@ -44,9 +56,9 @@ def scale_down_of(cluster: Cluster, pk: int) -> ScaleDownEvent | None:
 
 
 def burst_of(event: ScaleUpEvent) -> QuerySet[ScaleUpEvent]:
-    """All the scale-ups for the same pods, oldest first."""
+    """All the scale-ups for the same pods, in the order in which they were recorded."""
     events = event.cluster.scale_ups
-    return _with_plans(events.filter(burst=event.burst) if event.burst else events.filter(pk=event.pk)).order_by("at")
+    return _with_plans(events.filter(burst=event.burst) if event.burst else events.filter(pk=event.pk)).order_by("pk")
 
 
 def scale_ups_for(decision: Decision, most: int = 10) -> list[ScaleUpEvent]:
@@ -54,6 +66,20 @@ def scale_ups_for(decision: Decision, most: int = 10) -> list[ScaleUpEvent]:
     since = decision.start - timedelta(minutes=1)
     events = scale_ups_in(decision.cluster, Span(since, decision.end or now_of(decision.cluster)))
     return list(events.filter(workloads__icontains=f'"{decision.namespace}/{decision.name}"')[:most])
+
+
+def findings_about(event: ScaleUpEvent) -> QuerySet[FindingRecord]:
+    """What was found wrong with the scale-ups for its workloads, at about its time."""
+    findings = event.cluster.findings.overlapping(event.at, (event.finished_at or event.at) + timedelta(minutes=10))
+    return findings.filter(cause__in=_OF_A_BURST, subject__in=event.workloads[:100]).order_by("start")
+
+
+def scale_ups_behind(record: FindingRecord, most: int = 20) -> list[ScaleUpEvent]:
+    """The burst that a finding is about, if it is about one."""
+    if record.cause not in _OF_A_BURST or record.finding.at is None:
+        return []
+    first = record.cluster.scale_ups.filter(at=record.finding.at).first()
+    return [] if first is None else list(burst_of(first)[:most])
 
 
 def stays_before(event: ScaleDownEvent, most: int = 20) -> list[NodeStay]:

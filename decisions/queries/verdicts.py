@@ -44,11 +44,12 @@ def last_seen(record: Decision | FindingRecord, moment: datetime | None = None) 
 
 def pending_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Pending]:
     """The most pods first, then the longest wait."""
+    decisions = _in_clusters(Decision.objects.at(moment), clusters)
     counts: dict[int, int] = {}
     if moment is not None:
-        counts.update(PodCount.objects.filter(cluster__in=clusters).at(moment).values_list("decision_id", "pods"))
+        counts.update(PodCount.objects.filter(decision__in=decisions).at(moment).values_list("decision_id", "pods"))
     alike: dict[object, list[Pending]] = defaultdict(list)
-    for decision in _in_clusters(Decision.objects.at(moment), clusters):
+    for decision in decisions:
         waited = last_seen(decision, moment) - min(decision.since or decision.start, decision.start)
         key = decision.cluster_id, decision.namespace, decision.kind, decision.name, decision.cause
         alike[key].append(Pending(decision, counts.get(decision.pk, decision.pods), waited))
@@ -78,10 +79,15 @@ def decisions_in(
     needs_person: bool | None = None,
     ended: bool | None = None,
 ) -> QuerySet[Decision]:
-    """Those that still hold, then the most recently ended. `text` is part of a name, or `namespace/` and one."""
+    """Those that still hold, then the most recently ended.
+
+    `text` is a namespace, part of a name, or `namespace/name`, which matches one workload alone if it can.
+    """
     rows = cluster.decisions.overlapping(*span)
     namespace, slash, name = storable(text).rpartition("/")
-    if slash:
+    if slash and cluster.decisions.filter(name=name, namespace=namespace).exists():
+        rows = rows.filter(name=name, namespace=namespace)
+    elif slash:
         rows = rows.filter(namespace=namespace.lower(), name__icontains=name)
     elif name:
         rows = rows.filter(Q(name__icontains=name) | Q(namespace__iexact=name))

@@ -47,6 +47,7 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
     intervals = (
         cluster.findings,
         cluster.group_sizes,
+        cluster.group_peaks,
         cluster.node_stays,
         cluster.nodes,
         cluster.blockers,

@@ -76,6 +76,7 @@ def test_filters_and_paging(client, cluster, clock):
 
     assert len({*names(), *names(page=2)}) == 52
     assert names(q="jobs") == names(q="jobs/BAT") == names(state="expected") == names(cause="too-new") == ["batch"]
+    assert len(names(q="shop/web-0")) == 10
     assert names(q="shop/batch") == names(state="ended") == []
 
 
