@@ -45,7 +45,7 @@ class Failure(NamedTuple):
     def broken_rule(self) -> Hashable:
         """Equal for two failures of the same rule, whatever the node, and whichever claim is behind it."""
         is_keyed = self.rule in (Rule.RESOURCE, Rule.SPREAD_KEY, Rule.SPREAD_SKEW)
-        return self.rule, self.key if is_keyed else self.subject
+        return self.plugin, self.rule, self.key if is_keyed else self.subject
 
 
 Check = Callable[[Host], Sequence[Failure]]

@@ -1,0 +1,40 @@
+"""The scorer's own checks, run in this process instead of through the command."""
+
+import json
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+import msgspec
+
+from decisions.cluster.cloud import CloudState
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
+from decisions.sources.files import read_frames
+from tests.cases import check
+
+CASES = Path(__file__).parent
+RECORDINGS = CASES.parents[1] / "dashboard" / "recordings"
+
+
+def expected(name):
+    return json.loads((CASES / name).read_text())
+
+
+@cache
+def frames_of(path):
+    return list(read_frames([path]))
+
+
+def answer(path, version=None, log=True, cloud=True):
+    frames = [
+        replace(frame, log=frame.log if log else None, cloud=frame.cloud if cloud else CloudState())
+        for frame in frames_of(path)
+    ]
+    return json.loads(msgspec.json.encode(replay(frames, Options(version))))
+
+
+def misses(kind, path, truth, **options):
+    with mock.patch.object(check, "explain", lambda *_: answer(path, truth.get("version"), **options)):
+        return list(getattr(check, kind)(path, truth))
