@@ -57,7 +57,8 @@ class Relay(BaseRequestHandler):
 def create(admin, item):
     status, metadata = item["status"], item["metadata"]
     del metadata["uid"], metadata["creationTimestamp"]
-    item["spec"].pop("priority", None)
+    if item["kind"] == "Pod":
+        item["spec"]["serviceAccountName"] = "default"
     admin.request("POST", admin.path("v1", item["kind"], metadata.get("namespace", "")), item)
     if item["kind"] == "Pod":
         admin.patch(item, {"status": status}, "/status")
