@@ -13,7 +13,6 @@ from decisions.alerts.outbox import new_id
 from decisions.alerts.routing import Router
 from decisions.alerts.rules import Rule, admits, rules_in_force
 from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, member_of
-from decisions.diagnosis.frame import Source
 from decisions.models import Alert, Cluster, Silence
 from decisions.models.alerts import Severity
 from decisions.models.text import to_json
@@ -33,11 +32,11 @@ class Match(NamedTuple):
 
 def evaluate_records(cluster: Cluster, now: datetime) -> None:
     """After a collection. Without the pods and nodes, the records are old, and prove nothing either way."""
-    seen = cluster.observed_at and cluster.coverage.filter(source=Source.CLUSTER, end=cluster.observed_at).exists()
-    if cluster.is_live and seen:
+    situation = Situation(cluster, now)
+    if cluster.is_live and situation.has_pods_and_nodes:
         rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
         alerts = cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION)
-        _Evaluation(Situation(cluster, now), list(alerts)).run(rules)
+        _Evaluation(situation, list(alerts)).run(rules)
 
 
 def evaluate_collection(cluster: Cluster, now: datetime) -> None:

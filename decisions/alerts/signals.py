@@ -7,6 +7,7 @@ from functools import cached_property
 
 from decisions import links
 from decisions.diagnosis.causes import Cause, Certainty, Section
+from decisions.diagnosis.frame import Source
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.models import AutoscalerState, Cluster, Decision, GroupSize
 from decisions.models.text import NAME_LENGTH, storable
@@ -64,6 +65,12 @@ class Situation:
         self.cluster, self.now, self.name = cluster, now, cluster.name
         self.cluster_now = cluster.in_its_time(now)
         """By the cluster's clock, which is that of the records."""
+
+    @cached_property
+    def has_pods_and_nodes(self) -> bool:
+        """A collection that may list only one of them still succeeds, with a gap."""
+        at = self.cluster.observed_at
+        return at is not None and self.cluster.coverage.filter(source=Source.CLUSTER, end=at).exists()
 
     @cached_property
     def sizes(self) -> dict[str, GroupSize]:
@@ -166,14 +173,17 @@ class Situation:
     def blindness(self) -> Iterator[Signal]:
         cluster = self.cluster
         is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.patience
-        if not (cluster.failing_since or (is_stale(cluster) and not is_new)):
+        if cluster.failing_since or (is_stale(cluster) and not is_new):
+            lack = f"There is no data since {cluster.observed_at:%b %d %H:%M} UTC" if cluster.observed_at else ""
+            reason = cluster.last_error or "No collection has finished: the workers may be down or overloaded."
+        elif not (is_new or self.has_pods_and_nodes):
+            lack, reason = "Its pods or its nodes cannot be listed", "Its overview names the gap."
+        else:
             return
-        seen = f"since {cluster.observed_at:%b %d %H:%M} UTC" if cluster.observed_at else "yet"
-        reason = cluster.last_error or "No collection has finished: the workers may be down or overloaded."
         yield Signal(
             key=COLLECTION,
             title="Whyscale cannot collect this cluster",
-            summary=f"There is no data {seen}, so no other alert can fire or resolve. {reason}",
+            summary=f"{lack or 'There is no data yet'}, so no other alert can fire or resolve. {reason}",
             path=links.cluster(self.name),
             fixes=(Fix(summary="Run this where Whyscale collects.", when="check", command="whyscale doctor"),),
         )

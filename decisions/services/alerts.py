@@ -12,11 +12,12 @@ from msgspec import Struct
 from decisions.alerts.evaluate import evaluate_collection
 from decisions.alerts.routing import Router
 from decisions.alerts.rules import RuleSpec, check_patterns, make_rule, rules_in_force, seconds_in
-from decisions.alerts.signals import COLLECTION, Situation
+from decisions.alerts.signals import COLLECTION
 from decisions.cluster.errors import InputError
 from decisions.models import Alert, Channel, Cluster, Delivery, Silence, StoredRule
 from decisions.models.alerts import Origin
 from decisions.models.text import NAME_LENGTH, storable, to_json
+from decisions.queries.alerts import unseen_clusters
 from decisions.services.channels import ChannelSpec, declare_channels
 from decisions.services.prune import delete_in_batches
 
@@ -108,8 +109,8 @@ def check_collection() -> None:
     """Alerts on clusters that are not being collected, and ends the alerts of those that are no longer watched."""
     now, watched = timezone.now(), Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
     still_open = Alert.objects.filter(resolved_at=None)
-    alerting = set(still_open.filter(key=COLLECTION).values_list("cluster", flat=True))
-    for pk in [c.pk for c in watched if c.pk in alerting or any(Situation(c, now).blindness())]:
+    alerting = still_open.filter(key=COLLECTION, cluster__watched=True).values_list("cluster", flat=True)
+    for pk in {*alerting, *(cluster.pk for cluster in unseen_clusters())}:
         with transaction.atomic():
             if cluster := watched.select_for_update().filter(pk=pk).first():
                 evaluate_collection(cluster, now)

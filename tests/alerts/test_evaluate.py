@@ -297,6 +297,14 @@ def test_being_unable_to_collect_pages_and_resolves_nothing_else(see, clock):
     assert list(Alert.objects.order_by("pk").values_list("state", flat=True)) == ["firing", "resolved"]
 
 
+def test_collections_that_succeed_without_the_pods_page_too(see):
+    for minute in (0, 5):
+        see(minute, frame=frame(listed=("Node",)))
+        check_collection()
+    alert = Alert.objects.get(state="firing")
+    assert alert.content.summary.startswith("Its pods or its nodes cannot be listed")
+
+
 def test_a_restart_after_a_long_stop_pages_nobody(see, clock):
     see(0)
     clock.advance(days=1)
