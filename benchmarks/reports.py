@@ -2,8 +2,8 @@
 
     python -m benchmarks.reports [--days N] [--keep FOLDER]
 
-Each figure is the CPU time of one request, on SQLite. A report of the whole history reads all of it, so it should cost
-about ten times what it does on the tenth, and the rest much the same on both.
+Each figure is the CPU time of one request, on SQLite. Those over all time read the whole range, so they may cost up to
+ten times what they do on the tenth; the rest should cost much the same on both.
 """
 
 import argparse

@@ -27,7 +27,7 @@ def test_from_the_form_to_a_report_and_its_saved_file(prod, site, page):
     site("/clusters/prod/")
     page.get_by_role("link", name="Reports").click()
     assert serious_findings(page) == []
-    page.get_by_label("Workload").fill("shop/encoder")
+    page.get_by_label("Workload (optional)").fill("shop/encoder")
     with page.expect_download() as download:
         page.get_by_role("button", name="HTML").first.click()
     assert download.value.suggested_filename == "whyscale-incident-prod-2026-11-02.html"
