@@ -124,7 +124,8 @@ def _unseen(report: Report) -> Iterator[str]:
     blind = [observation.cluster for observation in report.observations if observation.gaps]
     if blind:
         where = "" if report.cluster else f", with gaps in {some(blind)}"
-        yield f"Whyscale observed {percent(report.totals.observed_share)} of this time{where}. The rest is unknown."
+        share = percent(report.totals.observed_share) if report.totals.observed_share else "only single moments"
+        yield f"Whyscale observed {share} of this time{where}. The rest is unknown."
 
 
 def at_last(report: Report) -> str:

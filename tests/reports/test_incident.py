@@ -105,6 +105,13 @@ def test_the_recorded_overshoot_matches_its_page(db, client):
     )
 
 
+def test_a_single_frame_still_tells_the_cause_and_the_wait(cluster, clock):
+    record(cluster, f.analysis(workloads=[f.workload(pods=6, since=minute(-10))]))
+    summary = incident(workload="encoder").summary
+    assert "for 60 pod-minutes" in summary[0]
+    assert summary[-1] == "Whyscale observed only single moments of this time. The rest is unknown."
+
+
 def test_one_root_cause_is_told_once(cluster, clock):
     stuck = [f.workload(f"w{n}", "max-size-reached", subject="general-1") for n in range(150)]
     record(cluster, f.analysis(workloads=stuck, findings=[f.finding("max-size-reached", "general-1")]))
