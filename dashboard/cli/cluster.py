@@ -34,6 +34,14 @@ def cluster_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _SETTINGS if (value := getattr(arguments, name, None)) is not None}
 
 
+def current_source(given: dict[str, Any]) -> dict[str, Any]:
+    """The setting that names the current context, or the pod's own cluster. Empty when there is neither."""
+    from decisions.sources.live import IN_CLUSTER, current_context
+
+    context = current_context(given.get("kubeconfig"))
+    return {} if context is None else {"in_cluster": True} if context == IN_CLUSTER else {"context": context}
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     add = actions.add_parser("add", help="watch a cluster, or replace its settings")
@@ -55,11 +63,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _add(arguments: argparse.Namespace) -> list[str]:
     from decisions.services.clusters import ClusterSpec, add_cluster
-    from decisions.sources.live import IN_CLUSTER, current_context
 
     given = cluster_settings(arguments)
-    if not given.keys() & {"context", "in_cluster"} and (context := current_context(given.get("kubeconfig"))):
-        given |= {"in_cluster": True} if context == IN_CLUSTER else {"context": context}
+    if not given.keys() & {"context", "in_cluster"}:
+        given |= current_source(given)
     cluster = add_cluster(ClusterSpec(name=arguments.name, **given))
     return [f"{cluster.name} is collected every {cluster.interval} s from {_source(cluster)}, while Whyscale runs."]
 

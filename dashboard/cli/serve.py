@@ -10,7 +10,7 @@ from django.conf import settings
 from dashboard.access.addresses import is_loopback
 from dashboard.bootstrap import setup_django
 from dashboard.cli.alerts import add_alert_argument, declare_alert_url, link_alerts_to, warn_of_refused_channels
-from dashboard.cli.cluster import add_cluster_arguments, cluster_settings
+from dashboard.cli.cluster import add_cluster_arguments, cluster_settings, current_source
 from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_server
 from dashboard.cli.store import open_store
 from dashboard.cli.terminal import write_lines
@@ -56,7 +56,6 @@ def _watch_context(arguments: argparse.Namespace) -> None:
     """Watches the context that is named or, when no cluster is declared, the current one."""
     from decisions.models import Cluster
     from decisions.services.clusters import ClusterSpec, declare_clusters, named_after_context
-    from decisions.sources.live import IN_CLUSTER, current_context
 
     given = cluster_settings(arguments)
     declared = Cluster.objects.filter(watched=True).exclude(origin=Cluster.Origin.SERVE)
@@ -66,8 +65,8 @@ def _watch_context(arguments: argparse.Namespace) -> None:
     elif declared.exists():
         if given:
             raise InputError("Declared clusters have their own settings. To watch one more, name it with --context.")
-    elif context := current_context(given.get("kubeconfig")):
-        given |= {"in_cluster": True} if context == IN_CLUSTER else {"context": context}
+    elif source := current_source(given):
+        given |= source
     elif "kubeconfig" in given:
         raise InputError(f"{given['kubeconfig']} has no current context. Name one with --context.")
     else:

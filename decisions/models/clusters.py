@@ -1,5 +1,6 @@
 """Clusters, and what is known about watching them."""
 
+import logging
 import zlib
 from datetime import datetime, timedelta
 
@@ -13,6 +14,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
 from decisions.sources.connection import Connection
 
+log = logging.getLogger(__name__)
 DEFAULT_INTERVAL = 15
 
 
@@ -122,7 +124,9 @@ class Checkpoint(models.Model):
         """An unreadable Memory starts afresh."""
         try:
             return msgspec.json.decode(zlib.decompress(self.packed_memory), type=Memory)
-        except (zlib.error, msgspec.DecodeError):
+        except (zlib.error, msgspec.DecodeError) as error:
+            if self.packed_memory:
+                log.warning("What was remembered of %s cannot be read, and starts afresh: %s", self.cluster, error)
             return Memory()
 
 

@@ -104,7 +104,10 @@ def declare_clusters(specs: Sequence[ClusterSpec], origin: Cluster.Origin) -> No
         if uses > 1:
             raise InputError(f"Cluster {name} is declared {uses} times.")
     kept = [add_cluster(spec, origin).pk for spec in specs]
-    Cluster.objects.filter(origin=origin).exclude(pk__in=kept).update(watched=False)
+    others = Cluster.objects.filter(origin=origin).exclude(pk__in=kept)
+    others.update(watched=False)
+    # Such as a mistyped context, which would stay in every list.
+    others.filter(observed_at=None).delete()
 
 
 def named_after_context(spec: ClusterSpec) -> ClusterSpec:

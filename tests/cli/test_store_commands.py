@@ -98,8 +98,11 @@ def test_a_busy_port_is_one_line(whyscale):
 def test_serve_watches_the_current_context_or_the_one_named(whyscale, kube_context):
     assert "Watching dev." in whyscale("serve", "--port", 0)[1]
     assert (watched(), whyscale.children) == ([("dev", "dev", 15)], ["web", "scheduler"])
+    record(Cluster.objects.get(), make.analysis())
+    whyscale("serve", "--port", 0, "--context", "mistyped")
     whyscale("serve", "--port", 0, "--context", "other", "--interval", 5)
-    assert (watched(), Cluster.objects.count()) == ([("other", "other", 5)], 2)
+    assert watched() == [("other", "other", 5)]
+    assert [cluster.name for cluster in Cluster.objects.all()] == ["dev", "other"]
 
 
 def test_serve_leaves_the_current_context_alone_once_clusters_are_declared(whyscale, kube_context):

@@ -7,6 +7,7 @@ from django.core import serializers
 from dashboard.cli.demo import RECORDINGS
 from decisions.cluster.errors import InputError
 from decisions.models import Cluster
+from decisions.models.text import to_json
 from decisions.queries.base import coverage_gaps, now_of
 from decisions.services.import_frames import import_frames
 from decisions.sources.files import read_frames
@@ -41,7 +42,8 @@ def test_an_interrupted_import_resumes_to_the_same_history(db):
     resumed, *counts = import_frames("resumed", frames())
     assert counts == [1, 2]
     assert history(resumed) == history(whole)
-    assert resumed.checkpoint.memory == whole.checkpoint.memory
+    assert resumed.checkpoint.memory.testimony.statements
+    assert to_json(resumed.checkpoint.memory) == to_json(whole.checkpoint.memory)
 
 
 def test_its_last_frame_is_its_now_and_its_snapshot(db):
