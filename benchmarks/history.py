@@ -15,6 +15,7 @@ from decisions import models
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.causes import Cause
 from decisions.models.text import to_json
+from decisions.services.record.peaks import GROUP_PEAKS, ZONE_PEAKS
 from tests import factories
 
 ZONES = ("eu-west-1a", "eu-west-1b", "eu-west-1c")
@@ -29,17 +30,14 @@ def stored(value):
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
-def peaks(sizes):
+def peaks(series, sizes):
     merged = []
     for size in sizes:
-        peak = size | {"trouble": int(size["backoff"] or not size["healthy"])}
         last = merged[-1] if merged else None
-        if last and last["end"] and size["start"] - last["start"] < models.GroupPeak.LENGTH:
-            last |= {name: max(last[name], peak[name]) for name in ("target", "ready", "trouble")} | {
-                "end": size["end"]
-            }
+        if last and last["end"] and size["start"] - last["start"] < series.settle:
+            last |= {name: max(last[name], size[name]) for name in series.drifting} | {"end": size["end"]}
         else:
-            merged.append(peak)
+            merged.append(dict(size))
     return merged
 
 
@@ -89,7 +87,7 @@ class History:
         }
         self.insert(models.Change, (change | {"at": at} for at in self.times(5)))
         sizes = self.insert(models.GroupSize, (size for group in self.groups for size in self.sizes(group)))
-        self.insert(models.GroupPeak, peaks(sizes))
+        self.insert(models.GroupPeak, peaks(GROUP_PEAKS, sizes))
         self.verdicts()
         self.scale_events()
         self.nodes()
@@ -102,6 +100,7 @@ class History:
             ready = min(before, target)
             figures = {"target": target, "ready": ready, "registered": ready, "upcoming": target - ready}
             states = {"backoff": self.random.random() < 0.02, "healthy": self.random.random() > 0.005}
+            states["trouble"] = int(states["backoff"] or not states["healthy"])
             limits = {"min": 1, "max": 20, "pending": 3 * (target - ready)}
             yield {"group_id": group["id"], "start": start, "end": end} | figures | states | limits
 
@@ -197,7 +196,7 @@ class History:
             for zone in ZONES
             for start, end in self.intervals(288)
         )
-        self.insert(models.ZoneSize, sizes)
+        self.insert(models.ZonePeak, peaks(ZONE_PEAKS, self.insert(models.ZoneSize, sizes)))
         spreads = (
             {"namespace": "shop", "kind": "Deployment", "name": f"app-{number}", "start": start, "end": end}
             | {"pods": (pods := {zone: self.random.randint(0, 6) for zone in ZONES}), "max_skew": number % 5 or None}

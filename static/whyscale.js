@@ -25,8 +25,9 @@
     announce(`The theme is ${next}.`);
   }
 
-  function switchZone() {
+  function switchZone(button) {
     const url = new URL(location);
+    for (const [name, value] of new URLSearchParams(button.dataset.zoneSwitch)) url.searchParams.set(name, value);
     if (url.searchParams.has("tz")) url.searchParams.delete("tz");
     else url.searchParams.set("tz", Intl.DateTimeFormat().resolvedOptions().timeZone);
     location.assign(url);

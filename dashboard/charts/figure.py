@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -108,7 +108,7 @@ def count_axis(title: str, traces: Sequence[Json], **more: object) -> Json:
 
 
 def figure(traces: Sequence[Json], span: Span, height: int, **axes: Json) -> Json:
-    margin = (span.end - span.start) / 100
+    margin = (span.end - span.start) / 100 + timedelta(seconds=1)
     edges = on_axis(edge.timestamp() for edge in (span.start - margin, span.end + margin))
     time_axis = {"type": "date", "range": edges, "anchor": "free", "position": 0}
     return {"data": [trace for trace in traces if trace["x"]], "layout": {"height": height, "xaxis": time_axis, **axes}}

@@ -90,7 +90,7 @@ def further_evidence(workload: Workload) -> list[Evidence]:
 @register.simple_tag(takes_context=True)
 def group_link(context: template.Context, name: str) -> str:
     """Plain text unless the context's `group_ids` has the name."""
-    pk = context.get("group_ids", {}).get(name)
+    pk = (context.get("group_ids") or {}).get(name)
     if pk is None:
         return name
     return format_html('<a href="{}">{}</a>', href(context, links.group(context["cluster"].name, pk)), name)

@@ -36,7 +36,7 @@ def when(moment: datetime | None, pattern: str = "%b %d %H:%M:%S") -> str:
 def duration(length: timedelta | None) -> str:
     if not isinstance(length, timedelta):
         return UNKNOWN
-    seconds = max(0, int(length.total_seconds()))
+    seconds = max(0, round(length.total_seconds()))
     parts = ((seconds // 86400, "d"), (seconds // 3600 % 24, "h"), (seconds // 60 % 60, "min"), (seconds % 60, "s"))
     first = next((place for place, (amount, _) in enumerate(parts) if amount), 3)
     shown = parts[first : first + (1 if 600 <= seconds < 3600 else 2)]

@@ -1,8 +1,10 @@
 """What the views share: finding the cluster, reading the scope, paging, and pages for what goes wrong."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import wraps
+from itertools import chain
+from operator import attrgetter
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from django.db.models import QuerySet
@@ -13,7 +15,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.views.scope import Scope, read_scope
 from decisions.cluster.errors import InputError
-from decisions.models import Cluster
+from decisions.models import Change, Cluster, ScaleDownEvent, ScaleUpEvent
 from decisions.queries.base import age_of, is_stale
 from decisions.queries.clusters import cluster_named, seen_at
 
@@ -40,7 +42,9 @@ class Visit:
 
     def found(self, record: _T | None, what: str) -> _T:
         if record is None:
-            raise Missing(f"{self.cluster.name} has no such {what}. Old history is pruned in time.", self.cluster)
+            raise Missing(
+                f"{self.cluster.name} has no such {what}. It may be older than the history that is kept.", self.cluster
+            )
         return record
 
     def text(self, name: str) -> str:
@@ -83,10 +87,10 @@ def visit_to(request: HttpRequest, name: str) -> Visit:
 def cluster_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """For a view that only reads, and takes a Visit in place of the request and the cluster's name."""
 
+    @wraps(view)
     @require_safe
     @explains_bad_input
-    @wraps(view)
-    def page(request: HttpRequest, name: str, **ids: int) -> HttpResponse:
+    def page(request: HttpRequest, /, name: str, **ids: int) -> HttpResponse:
         return view(visit_to(request, name), **ids)
 
     return page
@@ -111,6 +115,10 @@ def paged(request: HttpRequest, rows: "QuerySet[Any, _T] | Sequence[_T]", size: 
     number = whole_number(request, "page") or 1
     taken = list(rows[(number - 1) * size : number * size + 1])
     return Page(taken[:size], number - 1 or None, number + 1 if len(taken) > size else None)
+
+
+def newest_events(most: int, *kinds: Iterable[ScaleUpEvent | ScaleDownEvent | Change]) -> Sequence[object]:
+    return sorted(chain(*kinds), key=attrgetter("at"), reverse=True)[:most]
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

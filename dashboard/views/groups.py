@@ -4,7 +4,7 @@ from django.http import HttpResponse
 
 from dashboard.charts.groups import MOST_MARKERS, comparison, timeline
 from dashboard.charts.sparkline import sparkline
-from dashboard.views.base import Visit, cluster_page, paged, whole_number
+from dashboard.views.base import Visit, cluster_page, newest_events, paged, whole_number
 from decisions.queries import groups as queries
 from decisions.queries import scaling
 from decisions.queries.steps import peak_of
@@ -40,7 +40,6 @@ def group(visit: Visit, pk: int) -> HttpResponse:
     shares = list(scaling.largest_shares(state.group, span)[: MOST_MARKERS + 1])
     downs = list(scaling.scale_downs_in(cluster, span, group=pk)[: MOST_MARKERS + 1])
     changes = list(queries.changes_for(state.group, span)[: MOST_MARKERS + 1])
-    events = [*scaling.scale_ups_in(cluster, span, group=pk)[:_FEW], *downs[:_FEW], *changes[:_FEW]]
     steps = queries.group_timeline(state.group, span)
     context = {
         "state": state,
@@ -48,8 +47,8 @@ def group(visit: Visit, pk: int) -> HttpResponse:
         "size": state.size,
         "troubles": verdicts_about(cluster, state.group.name, visit.scope.at),
         "chart": timeline(cluster.name, steps, span, shares, downs, changes),
-        "marks_some": MOST_MARKERS if max(map(len, (shares, downs, changes))) > MOST_MARKERS else None,
-        "events": sorted(events, key=lambda event: event.at, reverse=True)[:_FEW],
+        "marks_some": MOST_MARKERS if max(len(shares), len(downs), len(changes)) > MOST_MARKERS else None,
+        "events": newest_events(_FEW, scaling.scale_ups_in(cluster, span, group=pk)[:_FEW], downs, changes),
     }
     return visit.render("pages/group.html", context)
 

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.views.base import Visit, cluster_page, explains_bad_input, paged
+from dashboard.views.base import Visit, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
 from decisions.diagnosis.causes import Cause
 from decisions.models import Cluster
@@ -62,7 +62,7 @@ def overview(visit: Visit) -> HttpResponse:
     cluster, at, span = visit.cluster, visit.scope.at, visit.scope.span
     (standing,) = standings([cluster], at)
     groups = sorted(groups_at(cluster, at), key=_urgency)
-    events = [*scale_ups_in(cluster, span)[:_FEW], *scale_downs_in(cluster, span)[:_FEW]]
+    events = scale_ups_in(cluster, span)[:_FEW], scale_downs_in(cluster, span)[:_FEW], changes_in(cluster, span)[:_FEW]
     moment = visit.scope.moment
     ended = [
         *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
@@ -75,7 +75,7 @@ def overview(visit: Visit) -> HttpResponse:
         "groups": groups[:_FEW],
         "blockers": blockers_at(cluster, at).exclude(cause__in=_STAYS_AS_MEANT),
         "group_count": len(groups),
-        "events": sorted([*events, *changes_in(cluster, span)[:_FEW]], key=lambda event: event.at, reverse=True)[:_FEW],
+        "events": newest_events(_FEW, *events),
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],
     }
     return visit.render("pages/overview.html", context)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from urllib.parse import urlencode
 
 from django.http import HttpRequest
 from django.utils import timezone
 
 from dashboard.views.timezones import zone_named
+from decisions import links
 from decisions.cluster.errors import InputError
 from decisions.models import Cluster
 from decisions.queries.base import Span, now_of
@@ -63,6 +65,12 @@ class Scope:
             return self.span
         start, end = self.span
         return Span(min(max(start, whole_history(self.cluster).start), end - _SHORTEST), end)
+
+    @property
+    def pinned(self) -> str:
+        """Its times as parameters that mean the same in any zone."""
+        times = {"at": self.at, "from": self.start, "to": self.end}
+        return urlencode({name: links.instant(moment) for name, moment in times.items() if moment})
 
     @property
     def presets(self) -> list[str]:

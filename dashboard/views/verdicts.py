@@ -40,6 +40,7 @@ def decision(visit: Visit, pk: int) -> HttpResponse:
         "workload": record.workload,
         "waited": verdicts.last_seen(record) - min(record.since or record.start, record.start),
         "latest": verdicts.latest_verdict(record) if record.end else None,
+        "findings": verdicts.findings_beside(record)[:3],
         "history": verdicts.verdict_history(record),
         "pods": paged(visit.request, verdicts.pods_of(record), _MOST_PODS),
         "outcomes": outcomes.items(),

@@ -12,6 +12,7 @@ from decisions.models.capacity import BlockerTotal as BlockerTotal
 from decisions.models.capacity import NodeLife as NodeLife
 from decisions.models.capacity import NodeStay as NodeStay
 from decisions.models.capacity import WorkloadSpread as WorkloadSpread
+from decisions.models.capacity import ZonePeak as ZonePeak
 from decisions.models.capacity import ZoneSize as ZoneSize
 from decisions.models.clusters import Checkpoint as Checkpoint
 from decisions.models.clusters import Chore as Chore

@@ -68,6 +68,18 @@ class ZoneSize(Interval):
         indexes = [index("cluster", "until", "start")]
 
 
+class ZonePeak(Interval):
+    """As GroupPeak, for a zone."""
+
+    cluster = cluster_key("zone_peaks")
+    name = models.CharField(max_length=NAME_LENGTH)
+    nodes = models.BigIntegerField()
+    pending_pods = models.BigIntegerField()
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+
 class WorkloadSpread(Interval):
     cluster = cluster_key("workload_spreads")
     namespace = models.CharField(max_length=NAME_LENGTH)

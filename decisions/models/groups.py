@@ -1,6 +1,5 @@
 """Node groups, their sizes, and the events that changed them."""
 
-from datetime import timedelta
 from functools import cached_property
 
 import msgspec
@@ -63,9 +62,6 @@ class GroupSize(Interval):
 
 class GroupPeak(Interval):
     """A live group's sizes merged into their peaks, so that weeks of every group can be drawn from few rows."""
-
-    LENGTH = timedelta(hours=12)
-    """It takes in changes for this long, and ends at the next one."""
 
     cluster = cluster_key("group_peaks")
     group = models.ForeignKey(NodeGroup, models.CASCADE, related_name="peaks")

@@ -8,7 +8,7 @@ from decisions.diagnosis.causes import Cause
 from decisions.models import BlockerTotal, Cluster, FindingRecord, NodeStay, WorkloadSpread, ZoneSize
 from decisions.models.text import storable
 from decisions.queries.base import Span, covered
-from decisions.queries.steps import Step, steps_by
+from decisions.queries.steps import Step, reads_peaks, steps_by
 
 _ZONE_CAUSES = (Cause.ZONE_IMBALANCE, Cause.GROUPS_NOT_SIMILAR, Cause.MULTI_ZONE_GROUP)
 
@@ -39,7 +39,8 @@ def zones_at(cluster: Cluster, moment: datetime | None = None) -> QuerySet[ZoneS
 def zone_timelines(cluster: Cluster, span: Span, buckets: int = 120) -> dict[str, list[Step]]:
     """By zone. Each step has nodes and pending."""
     peaks = {"nodes": Max("nodes"), "pending": Max("pending_pods")}
-    return steps_by("name", cluster.zone_sizes.all(), peaks, span, covered(cluster, *span), buckets)
+    rows = cluster.zone_peaks.all() if reads_peaks(cluster, span) else cluster.zone_sizes.all()
+    return steps_by("name", rows, peaks, span, covered(cluster, *span), buckets)
 
 
 def spreads_at(cluster: Cluster, moment: datetime | None = None, *, text: str = "") -> QuerySet[WorkloadSpread]:

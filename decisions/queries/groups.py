@@ -1,6 +1,6 @@
 """Node groups: their sizes at a moment, and over time."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
@@ -8,7 +8,7 @@ from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, Wh
 from decisions.models import Change, Cluster, GroupSize, NodeGroup
 from decisions.queries.base import Span, covered
 from decisions.queries.clusters import changes_in
-from decisions.queries.steps import Step, steps_by
+from decisions.queries.steps import Step, reads_peaks, steps_by
 
 
 def _ever(condition: Q) -> Max:
@@ -78,7 +78,7 @@ def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int
     Over more than a week, a live cluster's steps are the peaks of half a day or so.
     """
     seen = covered(cluster, *span)
-    if cluster.is_live and span.end - span.start > timedelta(days=7):
+    if reads_peaks(cluster, span):
         peaks = {name: Max(name) for name in _EVERY_GROUP}
         return steps_by("group_id", cluster.group_peaks.all(), peaks, span, seen, buckets)
     return steps_by("group_id", cluster.group_sizes.all(), _EVERY_GROUP, span, seen, buckets)

@@ -70,7 +70,9 @@ def scale_ups_for(decision: Decision, most: int = 10) -> list[ScaleUpEvent]:
 
 def findings_about(event: ScaleUpEvent) -> QuerySet[FindingRecord]:
     """What was found wrong with the scale-ups for its workloads, at about its time."""
-    findings = event.cluster.findings.overlapping(event.at, (event.finished_at or event.at) + timedelta(minutes=10))
+    findings: QuerySet[FindingRecord] = event.cluster.findings.overlapping(
+        event.at, (event.finished_at or event.at) + timedelta(minutes=10)
+    )
     return findings.filter(cause__in=_OF_A_BURST, subject__in=event.workloads[:100]).order_by("start")
 
 

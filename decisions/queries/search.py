@@ -14,7 +14,7 @@ from decisions.models.text import storable
 
 MOST = 15
 _RECENT = 2000
-_Named = TypeVar("_Named", Decision, PodWait, NodeLife)
+_Named = TypeVar("_Named", bound=Decision | PodWait | NodeLife)
 
 
 class Matches(NamedTuple):
@@ -52,7 +52,7 @@ def search(text: str) -> Matches:
 def _latest(rows: QuerySet[_Named], clusters: list[int], name: str, *also: str) -> list[_Named]:
     """One record for each name. `also` are further columns that tell two names apart."""
     identity = ("cluster_id", "name", *also)
-    everything = rows.model.objects.all()
+    everything: QuerySet[Any] = rows.model.objects.all()
 
     def newest(candidates: QuerySet[Any]) -> list[int]:
         grouped = candidates.values(*identity).annotate(newest=Max("pk")).order_by(*identity)

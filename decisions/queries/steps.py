@@ -7,10 +7,12 @@ other interval keeps its exact times. So a series has at most two steps in each 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Aggregate, F, FloatField, Func, Max, Min
 
+from decisions.models import Cluster
 from decisions.models.base import Intervals
 from decisions.queries.base import Span
 
@@ -71,6 +73,11 @@ def steps_by(
                 break
             series[name].append(Step(max(begins, start), min(ends, end), values))
     return {name: sorted(steps, key=lambda step: step[:2]) for name, steps in series.items()}
+
+
+def reads_peaks(cluster: Cluster, span: Span) -> bool:
+    """Whether to draw from the coarse copy that a live cluster keeps."""
+    return cluster.is_live and span.end - span.start > timedelta(days=7)
 
 
 def peak_of(steps: Sequence[Step], name: str) -> int | None:

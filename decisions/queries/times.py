@@ -13,7 +13,9 @@ _LONGEST_AGO = timedelta(days=3660)
 
 def parse_when(text: str, zone: tzinfo = UTC) -> When:
     """A time with no offset is in `zone`."""
-    text = text.strip().upper().removesuffix(" UTC")
+    text = text.strip().upper()
+    if text.endswith(" UTC"):
+        text, zone = text.removesuffix(" UTC"), UTC
     if text == "NOW":
         return timedelta(0)
     if ago := re.fullmatch(r"(?:NOW-|-)?([0-9]{1,7})([SMHDW])", text):

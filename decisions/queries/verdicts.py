@@ -85,8 +85,10 @@ def decisions_in(
     """
     rows = cluster.decisions.overlapping(*span)
     namespace, slash, name = storable(text).rpartition("/")
+    order = ["-until", "-start", "-pk"]
     if slash and cluster.decisions.filter(name=name, namespace=namespace).exists():
         rows = rows.filter(name=name, namespace=namespace)
+        order.remove("-start")  # It is not in the index by name, which SQLite would then pass over.
     elif slash:
         rows = rows.filter(namespace=namespace.lower(), name__icontains=name)
     elif name:
@@ -97,7 +99,7 @@ def decisions_in(
         rows = rows.exclude(cause__in=EXPECTED_WAITS) if needs_person else rows.filter(cause__in=EXPECTED_WAITS)
     if ended is not None:
         rows = rows.filter(until__lt=FOREVER) if ended else rows.filter(until=FOREVER)
-    return rows.order_by("-until", "-start", "-pk")
+    return rows.order_by(*order)
 
 
 def findings_in(cluster: Cluster, span: Span, *, text: str = "", cause: str = "") -> QuerySet[FindingRecord]:
@@ -148,6 +150,12 @@ def pod_outcomes(decision: Decision) -> dict[Outcome | None, int]:
 def decisions_explained_by(finding: FindingRecord) -> QuerySet[Decision]:
     rows = decisions_in(finding.cluster, Span(finding.start, last_seen(finding)), cause=finding.cause)
     return rows.filter(subject=finding.subject)
+
+
+def findings_beside(decision: Decision) -> QuerySet[FindingRecord]:
+    """Those about its workload while it held, such as that the scale-up for it crawls."""
+    rows = findings_in(decision.cluster, Span(decision.start, last_seen(decision)))
+    return rows.filter(subject=f"{decision.namespace}/{decision.name}").exclude(cause=decision.cause)
 
 
 def verdicts_about(

@@ -52,6 +52,7 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
         cluster.nodes,
         cluster.blockers,
         cluster.zone_sizes,
+        cluster.zone_peaks,
         cluster.workload_spreads,
         cluster.autoscaler_states,
         cluster.daemonset_sizes,

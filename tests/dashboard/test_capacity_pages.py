@@ -70,11 +70,12 @@ def test_the_biggest_waste_comes_first_and_leads_to_its_nodes(client, cluster, c
 def test_a_scale_up_and_the_finding_about_it_lead_to_each_other(client, cluster, clock):
     finding = make.finding(Cause.OVER_PROVISIONING, "shop/encoder", at=at(-5))
     ups = [make.scale_up(when=at(-5)), make.scale_up("other", at(-3), workloads=["shop/web"])]
-    record(cluster, make.analysis(scale_ups=ups, findings=[finding]))
+    record(cluster, make.analysis(scale_ups=ups, findings=[finding], workloads=[make.workload()]))
     wasteful, other, found = (
         row.get_absolute_url() for row in (*cluster.scale_ups.order_by("at"), cluster.findings.get())
     )
     assert f'href="{found}"' in client.get(wasteful).text
+    assert f'href="{found}"' in client.get(cluster.decisions.get().get_absolute_url()).text
     assert f'href="{found}"' not in client.get(other).text
     assert f'href="{wasteful}"' in client.get(found).text
     assert f'href="{other}"' not in client.get(found).text

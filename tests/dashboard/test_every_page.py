@@ -73,6 +73,7 @@ def test_stale_data_is_said_on_every_page(client, told, clock):
         assert "This data is 20 min old." in text, path
         assert "The API server refused the connection." in text, path
     assert "No fresh data from 1 cluster: prod." in words(client.get("/"))
+    assert "shop/encoder-0 Stale" in words(client.get("/"))
 
 
 def test_plotly_loads_only_where_there_is_a_chart(client, told):

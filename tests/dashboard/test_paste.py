@@ -64,3 +64,10 @@ def test_bad_input_gets_one_line_and_keeps_the_text(client, db, form, reason):
     assert response.status_code == 400
     assert reason in words(response)
     assert form.get("text", "").strip() in words(response)
+
+
+def test_a_kept_excerpt_is_not_called_healthy(client, db):
+    text = "2026-11-02T08:00:00Z I1102 08:00:00.000000 1 static_autoscaler.go:306] Starting main loop"
+    page = words(client.post("/paste/", {"text": text, "keep": "one-line"}, follow=True))
+    assert "does not list all the pods and nodes" in page
+    assert "No pod" not in page

@@ -28,6 +28,7 @@ def test_the_zone_in_the_url_applies_to_text_charts_and_typed_times(client, told
     assert "As it was at Nov 02 13:31:00 IST" in words(response)
     assert chart(response)["Scale-up"]["x"] == ["2026-11-02 13:30:45"]
     assert b'href="/clusters/prod/zones/?at=2026-11-02T13:31&amp;tz=Asia/Kolkata"' in response.content
+    assert "13:31:00 IST" in words(client.get("/", {"tz": "Asia/Kolkata", "at": "2026-11-02 08:01 UTC"}))
     assert "Nov 02 08:00:45" in words(client.get("/clusters/prod/"))
 
 

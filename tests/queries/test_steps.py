@@ -2,6 +2,7 @@ from itertools import pairwise
 
 from decisions.models import Coverage, GroupSize
 from decisions.queries.base import Span
+from decisions.queries.capacity import zone_timelines
 from decisions.queries.groups import group_timeline, group_timelines
 from decisions.queries.steps import peak_of
 from decisions.services.record import record
@@ -37,14 +38,21 @@ def test_thinning_keeps_each_peak_near_its_time_and_leaves_no_hole(cluster, cloc
         assert peak_of(steps, "ready") is None
 
 
-def test_weeks_of_every_group_come_from_half_day_peaks(cluster, clock):
+def test_weeks_of_groups_and_zones_come_from_their_peaks(cluster, clock):
     cluster.interval = 86_400
     sizes = {0: 2, 1: 9, 2: 3, 13: 3, 14: 1, 100: 1, 170: 1, 200: 4}
     for hours, size in sizes.items():
         clock.now = at(hours=hours)
-        record(cluster, make.analysis(clock.now, groups=[make.group(size=size, backoff=hours == 14)]))
+        record(
+            cluster,
+            make.analysis(
+                clock.now, groups=[make.group(size=size, backoff=hours == 14)], zones=[make.zone(nodes=size)]
+            ),
+        )
     Coverage.objects.update(start=at(0), end=clock.now)
     cluster.coverage.filter(ongoing=False).delete()
     (steps,) = group_timelines(cluster, Span(at(0), clock.now)).values()
     shown = [((step.start - at(0).timestamp()) / 3600, step.values["target"], step.values["trouble"]) for step in steps]
     assert shown == [(0, 9, 0), (13, 3, 1), (100, 1, 0), (200, 4, 0)]
+    (steps,) = zone_timelines(cluster, Span(at(0), clock.now)).values()
+    assert [step.values["nodes"] for step in steps] == [9, 3, 1, 4]

@@ -7,6 +7,7 @@ from decisions.diagnosis.analysis import Analysis, NodeReport
 from decisions.models import BlockerTotal, NodeLife, NodeStay, WorkloadSpread, ZoneSize
 from decisions.services.record.groups import GroupIds
 from decisions.services.record.moment import Moment
+from decisions.services.record.peaks import ZONE_PEAKS, record_peaks
 from decisions.services.record.rows import Series, as_name, fields_of
 
 _FIVE_MINUTES = timedelta(minutes=5)
@@ -56,3 +57,4 @@ def record_totals(moment: Moment, analysis: Analysis) -> None:
             (_SPREADS, analysis.workload_zones),
         ):
             series.write(moment, (fields_of(item, *series.key, *series.exact, *series.drifting) for item in items))
+        record_peaks(moment, ZONE_PEAKS, (fields_of(zone, "name", "nodes", "pending_pods") for zone in analysis.zones))

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from decisions.diagnosis.analysis import Group
 from decisions.diagnosis.frame import Source
-from decisions.models import Change, GroupPeak, GroupSize, NodeGroup
+from decisions.models import Change, GroupSize, NodeGroup
 from decisions.models.text import to_json
 from decisions.services.record.context import note_change
 from decisions.services.record.moment import Moment
+from decisions.services.record.peaks import GROUP_PEAKS, record_peaks
 from decisions.services.record.rows import Row, Series, as_name, fields_of, fit, overwrite
 
 _FIGURES = ("target", "ready", "registered", "upcoming", "min", "max", "backoff", "healthy", "blocked")
 _SIZES = Series(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending"))
-_PEAKS = Series(GroupPeak, key=("group_id",), drifting=("target", "ready", "trouble"), settle=GroupPeak.LENGTH)
 _UNKNOWN = dict.fromkeys(_SIZES.exact)
 _KNOW_GROUPS = {Source.CLUSTER, Source.STATUS, Source.CLOUD}
 
@@ -64,21 +64,12 @@ def record_groups(moment: Moment, groups: Sequence[Group]) -> GroupIds:
     for before, size in _SIZES.write(moment, sizes).opened:
         if before is not None and size["max"] is not None:
             _note_limits(moment, names[size["group_id"]], before, size)
-    if moment.cluster.is_live:
-        _record_peaks(moment, sizes)
+    record_peaks(moment, GROUP_PEAKS, (size | {"trouble": int(_is_troubled(size))} for size in sizes))
     return GroupIds(moment, [*rows, *stored.values()])
 
 
-def _record_peaks(moment: Moment, sizes: Sequence[Row]) -> None:
-    stored, peaks = _PEAKS.open_rows(moment), []
-    for size in sizes:
-        peak = {name: size[name] for name in ("group_id", "target", "ready")}
-        peak["trouble"] = int(bool(size["backoff"]) or size["healthy"] is False)
-        old = stored.get(_PEAKS.key_of(peak))
-        if old is not None and moment.at - old["start"] < GroupPeak.LENGTH:
-            peak |= {name: max({old[name], peak[name]} - {None}, default=None) for name in _PEAKS.drifting}
-        peaks.append(peak)
-    _PEAKS.write(moment, peaks, stored=stored)
+def _is_troubled(size: Row) -> bool:
+    return bool(size["backoff"]) or size["healthy"] is False
 
 
 def _describe(moment: Moment, group: Group, old: Row | None) -> Row:

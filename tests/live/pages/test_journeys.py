@@ -137,7 +137,7 @@ def test_time_zone_moment_filter_and_theme_last_from_page_to_page(site, told, pa
     page.get_by_role("button", name="UTC").click()
     page.wait_for_url(re.compile("tz=Asia"))
     page.get_by_text("Choose a time").click()
-    page.get_by_label("As it was at").fill("2026-11-02T17:00:20")
+    page.get_by_label("As it was at").fill("2026-11-02 17:00:20")
     page.get_by_role("button", name="Show").click()
     page.get_by_role("link", name="Why not scaled").click()
     page.get_by_label("Cause").select_option("too-new")
@@ -146,6 +146,8 @@ def test_time_zone_moment_filter_and_theme_last_from_page_to_page(site, told, pa
     expect(page.locator("#past")).to_contain_text("As it was at Nov 02 17:00:20 JST")
     expect(page.locator("#list li")).to_contain_text("Too new for a scale-up")
     assert page.evaluate(background) != light
+    page.get_by_role("button", name="JST").click()
+    expect(page.locator("#past")).to_contain_text("As it was at Nov 02 08:00:20 UTC")
 
 
 def test_a_paste_on_a_phone(site, page):
