@@ -2,12 +2,12 @@
 
 import math
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from decisions.autoscaler.times import parse_duration
 from decisions.autoscaler.versions import NEWEST, Version
+from decisions.cluster.process import without_script
 
 FlagValues = dict[str, tuple[str, ...]]
 
@@ -73,7 +73,6 @@ _LATER_DEFAULTS = {
 _BOOLEANS = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 _FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
 _RANGE = re.compile(r"(\d{1,15}):(\d{1,15})", re.ASCII)
-_SHELLS = ("sh", "bash", "ash", "dash")
 
 
 class Flags:
@@ -153,9 +152,7 @@ class Flags:
 
 def parse_command(words: Sequence[str]) -> FlagValues:
     """From a container's command and arguments, which may be one string for a shell."""
-    if words and words[0].rpartition("/")[2] in _SHELLS:
-        script = next((word for word in words[1:] if not word.startswith("-")), "")
-        words = [*_autoscaler_words(script), *(words[words.index(script) + 1 :] if script else words[1:])]
+    words = without_script(words)
     found: FlagValues = {}
     for word, following in zip(words, [*words[1:], "--"], strict=False):
         match = _FLAG.fullmatch(word.strip())
@@ -167,16 +164,6 @@ def parse_command(words: Sequence[str]) -> FlagValues:
             value = "true" if is_switch else following
         found[name] = (*found.get(name, ()), value)
     return found
-
-
-def _autoscaler_words(script: str) -> list[str]:
-    """The flags of the one command in a script that runs the autoscaler. The others may hold secrets."""
-    commands = re.split(r"&&|\|\|?|[;\n]", script.replace("\\\n", " "))
-    runs = [command for command in commands if re.search(r"autoscaler\S{0,20}\s+['\"]?-", command)]
-    try:
-        return shlex.split(runs[-1]) if runs else []
-    except ValueError:
-        return runs[-1].split()
 
 
 def parse_logged(lines: Iterable[tuple[str, str]]) -> FlagValues:

@@ -15,7 +15,7 @@ from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodAnnotations, Shape
 from decisions.cluster.podspec import NodeAffinity, PodSpec
-from decisions.cluster.process import REGION_VARIABLES, ContainerStatus, Process, autoscaler_container
+from decisions.cluster.process import REGION_VARIABLES, ContainerStatus, Process, autoscaler_container, without_script
 from decisions.cluster.quantity import parse_resources
 from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
 from decisions.cluster.state import ClusterObject
@@ -230,6 +230,8 @@ def _process(pod: dict[str, Any], name: str) -> Process:
     statuses = _without_nulls((pod.get("status") or {}).get("containerStatuses") or [])
     return replace(
         process,
+        command=without_script(process.command + process.args),
+        args=(),
         env=tuple(variable for variable in process.env if variable.name in REGION_VARIABLES),
         status=next((entry for entry in msgspec.convert(statuses, list[ContainerStatus]) if entry.name == name), None),
     )

@@ -34,14 +34,15 @@ def test_a_selector_on_a_pods_own_label_keeps_that_label():
 def test_secrets_are_dropped_and_the_autoscalers_region_is_kept():
     env = [{"name": "AWS_REGION", "value": "eu-west-1"}, {"name": "AWS_SECRET_ACCESS_KEY", "value": "hunter2"}]
     own, _ = autoscaler()
-    own["spec"]["containers"][0]["env"] = env
+    script = "export KEY=hunter2; TOKEN=hunter2 exec ./cluster-autoscaler --v=4"
+    own["spec"]["containers"][0] |= {"env": env, "command": ["/bin/sh", "-c"], "args": [script]}
     applied = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
     other = pod("web-0", containers=[container(env=env, args=["--password=hunter2"])], annotations=applied)
     deployment = controller("Deployment", "web", containers=[container(env=env)])
     deployment["metadata"]["annotations"] = applied
     written = b"".join(encode_list(objects(own, other, deployment))).decode()
     assert "hunter2" not in written
-    assert written.count("eu-west-1") == 1
+    assert (written.count("eu-west-1"), written.count("--v=4")) == (1, 1)
 
 
 @pytest.mark.parametrize("name", ["many-causes", "volume-zone", "scale-down-blocked"])
