@@ -125,7 +125,7 @@ class _Packer:
             each = min(left, fit.local_room(fresh)) if fit.passes(fresh) else 1
             self._place(fit, fresh, each)
             copies = min(left // each - 1, self._permits)
-            twins = [self._snapshot.add_copy(fresh, self._own_keys) for _ in range(copies)]
+            twins = self._snapshot.add_copies(fresh, self._own_keys, copies)
             self._permits -= copies
             self._added += twins
             self.used.update(twins)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from decisions.autoscaler.versions import Behaviour
 from decisions.cluster.nodes import Node
@@ -24,7 +25,7 @@ class Snapshot:
         """The filters' own cache. They hold live tallies, so only a new anti-affinity term outdates them."""
         self._demands: dict[Shape, Demand] = {}
         self._pools: dict[Hashable, Pool] = {}
-        self._undo: list[tuple[Host, Demand | None, int]] | None = None
+        self._undo: list[Callable[[], None]] | None = None
         self._fresh: set[Host] = set()
         self._serial = 0
 
@@ -44,12 +45,16 @@ class Snapshot:
         return Host(node, [known(shape) or self.demand(shape) for shape in shapes], group)
 
     def add_copy(self, host: Host, own_keys: tuple[str, ...]) -> Host:
-        self._serial += 1
-        twin = host.copy(f"new-node-{self._serial}", own_keys)
-        self.add(twin)
+        return self.add_copies(host, own_keys, 1)[0]
+
+    def add_copies(self, host: Host, own_keys: tuple[str, ...], count: int) -> list[Host]:
+        twins = [host.copy(f"new-node-{self._serial + number}", own_keys) for number in range(count)]
+        self._serial += count
+        self._attach(twins)
         if self._undo is not None:
-            self._fresh.add(twin)
-        return twin
+            self._undo.append(partial(self._detach, twins))
+            self._fresh.update(twins)
+        return twins
 
     def pool(self, identity: Hashable, keys: Iterable[str], admits: Callable[[Host], bool]) -> Pool:
         pool = self._pools.get(identity)
@@ -61,20 +66,20 @@ class Snapshot:
 
     def add(self, host: Host) -> None:
         if self._undo is not None:
-            self._undo.append((host, None, 1))
-        self._attach(host)
+            self._undo.append(partial(self._detach, [host]))
+        self._attach([host])
 
     def remove(self, host: Host) -> None:
         """Takes the host out with its pods. When a fork puts it back, it comes last in `hosts`."""
         if self._undo is not None:
-            self._undo.append((host, None, -1))
-        self._detach(host)
+            self._undo.append(partial(self._attach, [host]))
+        self._detach([host])
 
     def place(self, demand: Demand, host: Host, count: int = 1) -> None:
         """Runs no filter. A negative count evicts."""
         # A copy that this fork made goes whole at its end, so its pods need no undoing.
         if self._undo is not None and host not in self._fresh:
-            self._undo.append((host, demand, count))
+            self._undo.append(partial(self.place, demand, host, -count))
         host.take(demand, count)
         if total := host.residents.get(demand):
             self.tallies.hosts_of[demand][host] = total
@@ -87,37 +92,34 @@ class Snapshot:
     def fork(self) -> Iterator[None]:
         """Undoes every change made inside. Forks nest."""
         outer = self._undo, self._fresh
-        undo: list[tuple[Host, Demand | None, int]] = []
+        undo: list[Callable[[], None]] = []
         self._undo, self._fresh = undo, set()
         try:
             yield
         finally:
             self._undo = None
-            for host, demand, count in reversed(undo):
-                if demand is not None:
-                    self.place(demand, host, -count)
-                elif count > 0:
-                    self._detach(host)
-                else:
-                    self._attach(host)
+            for step in reversed(undo):
+                step()
             self._undo, self._fresh = outer
 
-    def _attach(self, host: Host) -> None:
-        self.hosts[host.name] = host
-        for pool in self._pools.values():
-            pool.add(host)
-        hosts_of, fed_by = self.tallies.hosts_of, self.tallies.fed_by
-        for demand, count in host.residents.items():
-            hosts_of[demand][host] = count
-            for tally in fed_by[demand]:
-                tally.add(host, count)
+    def _attach(self, hosts: list[Host]) -> None:
+        hosts_of, fed_by, pools = self.tallies.hosts_of, self.tallies.fed_by, self._pools.values()
+        for host in hosts:
+            self.hosts[host.name] = host
+            for pool in pools:
+                pool.add(host)
+            for demand, count in host.residents.items():
+                hosts_of[demand][host] = count
+                for tally in fed_by[demand]:
+                    tally.add(host, count)
 
-    def _detach(self, host: Host) -> None:
-        hosts_of, fed_by = self.tallies.hosts_of, self.tallies.fed_by
-        for demand, count in host.residents.items():
-            del hosts_of[demand][host]
-            for tally in fed_by[demand]:
-                tally.add(host, -count)
-        for pool in self._pools.values():
-            pool.remove(host)
-        del self.hosts[host.name]
+    def _detach(self, hosts: list[Host]) -> None:
+        hosts_of, fed_by, pools = self.tallies.hosts_of, self.tallies.fed_by, self._pools.values()
+        for host in hosts:
+            for demand, count in host.residents.items():
+                del hosts_of[demand][host]
+                for tally in fed_by[demand]:
+                    tally.add(host, -count)
+            for pool in pools:
+                pool.remove(host)
+            del self.hosts[host.name]
