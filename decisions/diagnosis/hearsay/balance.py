@@ -65,7 +65,7 @@ def groups_not_similar(steps: list[Step], lore: Lore) -> Verdict | None:
 
 def zone_imbalance(lore: Lore) -> Verdict | None:
     families: dict[str, dict[str, int]] = {"": Counter(node.zone for node in lore.nodes if node.zone)}
-    for group in sorted(lore.witness.named_groups):
+    for group in lore.groups:
         if "*" in (family := _family(group)) and (size := lore.size(group)) is not None:
             families.setdefault(family, {})[group] = size
     for family, sizes in families.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace as with_fields
+from itertools import chain
 from typing import cast
 
 from msgspec.structs import asdict, replace
@@ -27,6 +28,7 @@ from decisions.diagnosis.verdict import Verdict
 
 _GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NEVER_COMING)
 _NOT_FAULTS = (*GENERAL, Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED)
+_MOST_WORKLOADS = 200
 _UNNAMED = "a pod that the text does not name"
 _EXCERPT = (
     f"The text shows only part of the cluster, so nothing was re-run and no fix is verified: run `{WHOLE_CLUSTER}`."
@@ -48,6 +50,7 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     if health is None and (health := cannot_watch(lore)):
         autoscaler = replace(autoscaler, state="failing", summary=health.summary)
     stories, was_rerun = untold_stories(lore), bool(frame.cluster.nodes or frame.templates)
+    left_out, stories = max(len(stories) - _MOST_WORKLOADS, 0), stories[-_MOST_WORKLOADS:]
     verdicts = [(story, judge(story, lore, health) or not_enough(story, lore)) for story in stories]
     verdicts = [(story, verdict) for story, verdict in verdicts if _is_worth_telling(story, verdict, lore)]
     workloads = (
@@ -63,6 +66,8 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     gaps = filter(
         None, (None if nodes else skipped_nodes_gap(lore), None if was_rerun and analysis.workloads else _EXCERPT)
     )
+    if left_out:
+        gaps = chain(gaps, [f"Only the last {_MOST_WORKLOADS} workloads were judged, and {left_out:,} were left out."])
     note = None if was_rerun else witness.version_note
     completed = replace(
         analysis,

@@ -1,7 +1,7 @@
 """What the text tells of the cluster's groups and nodes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisions.autoscaler.statement import Kind, Statement, short_name
@@ -14,7 +14,7 @@ from decisions.diagnosis.faults.words import evidence_of, shortened
 from decisions.diagnosis.fragments import GroupSketch
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.hearsay.machines import INSTANCE_TYPE
-from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.verdict import Evidence, Verdict
 
 OUTCOMES = (Kind.PLAN, Kind.SETTING_SIZE, Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL)
 
@@ -31,16 +31,24 @@ _SPANS_ZONES = re.compile(
 _ONE_PER_ZONE = re.compile(r"(?:per|each|single)[ -](?:availability )?(?:zone|AZ)|GKE", re.IGNORECASE)
 _DASHES = str.maketrans("._/", "---")
 _MOST_REMARKS = 200
-_MOST_SKETCHES = 300
+_MOST_GROUPS = 300
 
 
 @dataclass(frozen=True)
 class Lore:
     frame: Frame
     witness: Witness
+    troubles: dict[str | None, list[Verdict]] = field(default_factory=dict)
+    """What `troubles` has found for each group, and under None for all, since many pods ask about the same groups."""
+    _names: dict[str, str | None] = field(default_factory=dict)
+    _sketches: dict[str, list[GroupSketch]] = field(default_factory=dict)
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return sorted(self.witness.named_groups)[:_MOST_GROUPS]
 
     def commands(self, *hints: str) -> Commands:
-        return Commands(self.frame, self.witness, (*hints, *sorted(self.witness.named_groups)[:3]))
+        return Commands(self.frame, self.witness, (*hints, *self.groups[:3]))
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -54,15 +62,21 @@ class Lore:
             for group in cloud.managed_groups
         ]
         read = [_sketch_of(group, cloud) for group in cloud.auto_scaling_groups or ()]
-        return [*self.frame.fragments.groups, *read, *managed][:_MOST_SKETCHES]
+        return [*self.frame.fragments.groups, *read, *managed][:_MOST_GROUPS]
 
     def sketches_of(self, group: str) -> list[GroupSketch]:
         """With no name, those of every group. A sketch with no name is taken to be about the group in question."""
-        return [sketch for sketch in self.sketches if not group or not sketch.name or is_named(group, sketch.name)]
+        if group not in self._sketches:
+            self._sketches[group] = [
+                one for one in self.sketches if not (group and one.name) or is_named(group, one.name)
+            ]
+        return self._sketches[group]
 
     def group_named(self, name: str) -> str | None:
         """The autoscaler's name for a group that a manifest or a label calls `name`."""
-        return next((group for group in sorted(self.witness.named_groups) if is_named(group, name)), None)
+        if name not in self._names:
+            self._names[name] = next((group for group in self.groups if is_named(group, name)), None)
+        return self._names[name]
 
     def size(self, group: str) -> int | None:
         status = self.witness.group_status(group)
@@ -72,7 +86,7 @@ class Lore:
 
     def empty_groups(self, among: list[str]) -> list[str]:
         """With no names, among all that are known."""
-        return [group for group in among or sorted(self.witness.named_groups) if self.size(group) == 0]
+        return [group for group in among or self.groups if self.size(group) == 0]
 
     def sign_of_zero(self, groups: list[str]) -> Evidence | None:
         """Something that says that one of these groups, or of all, has no node or may have none."""
@@ -86,7 +100,7 @@ class Lore:
 
     def spanning_group(self, groups: list[str], zone: str | None) -> tuple[str, Evidence] | None:
         """One of these groups, or of all, that spans zones, among them `zone` as far as is known."""
-        for group in groups or sorted(self.witness.named_groups) or [""]:
+        for group in groups or self.groups or [""]:
             logged = self.witness.about_group(group, Kind.MULTI_ZONE)[-1:]
             zoned = [sketch for sketch in self.sketches_of(group) if sketch.zones]
             for sketch in zoned:

@@ -11,6 +11,7 @@ from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.verdict import Evidence, Verdict, Waiting
 
 NOTHING_CHANGES = Waiting(helps=False, summary="The autoscaler gives the same answer in every loop.")
+_MOST_SKIPS = 300
 
 
 class Weight(IntEnum):
@@ -88,7 +89,9 @@ def hearing_of(story: Story, lore: Lore) -> Hearing:
     event = story.latest(Kind.NOT_TRIGGERED)
     # An event lists every group. The log's skips are for any pod, so they only put names to its counts.
     listed_skips = {reason.skip for reason in event.reasons} if event and event.reasons else set(Skip)
-    for said in {said.group: said for said in witness.of_kind(Kind.SKIPPED) if said.group not in tested}.values():
+    for said in {
+        said.group: said for said in witness.of_kind(Kind.SKIPPED)[-_MOST_SKIPS:] if said.group not in tested
+    }.values():
         skip = Skip(said.code or Skip.NOT_READY)
         if skip in listed_skips or (Skip.NOT_READY in listed_skips and skip in (Skip.UNHEALTHY, Skip.NO_TEMPLATE)):
             hearing.note(Reason(said.detail or "", skip=skip), said)

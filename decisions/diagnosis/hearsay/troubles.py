@@ -30,6 +30,19 @@ _MOST_LINES = 2000
 
 def trouble_of(group: str, lore: Lore) -> Verdict | None:
     """Why the group cannot grow, or why its nodes will not come. An empty name stands for one that is not named."""
+    if group not in lore.troubles:
+        lore.troubles[group] = list(filter(None, [_find_trouble(group, lore)]))
+    return next(iter(lore.troubles[group]), None)
+
+
+def all_troubles(lore: Lore) -> list[Verdict]:
+    """The most specific first."""
+    if None not in lore.troubles:
+        lore.troubles[None] = _find_all(lore)
+    return lore.troubles[None]
+
+
+def _find_trouble(group: str, lore: Lore) -> Verdict | None:
     frame, witness = lore.frame, lore.witness
     # A paste is about the trouble in it, however long before its last line that was.
     timeless = with_fields(witness, now=None) if frame.excerpt else witness
@@ -44,9 +57,8 @@ def trouble_of(group: str, lore: Lore) -> Verdict | None:
     return next(filter(None, (sharpen(group, found, lore) for sharpen in sharpeners)), found)
 
 
-def all_troubles(lore: Lore) -> list[Verdict]:
-    """The most specific first."""
-    groups = {*lore.witness.named_groups, *(activity.group for activity in lore.frame.cloud.activities)} - {""}
+def _find_all(lore: Lore) -> list[Verdict]:
+    groups = {*lore.groups, *(activity.group for activity in lore.frame.cloud.activities)} - {""}
     named = list(filter(None, (trouble_of(group, lore) for group in sorted(groups))))
     if any(verdict.cause not in GENERAL for verdict in named):
         return sorted(named, key=lambda verdict: verdict.cause in GENERAL)

@@ -40,6 +40,9 @@ def load_yaml_documents(text: str) -> list[Any]:
         events = yaml.parse(text.removeprefix("\ufeff"), Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         return [document for document in _Builder().documents(events) if document is not None]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            # The parser looks ahead, and can meet its own limit before it reports the levels that pass ours.
+            raise limits.too_deep() from error
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"it is not valid YAML{line}: {error.problem}") from error
     except (yaml.YAMLError, UnicodeError) as error:

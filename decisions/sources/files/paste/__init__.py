@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from decisions.sources.files.collector import Collector
-from decisions.sources.files.paste.blocks import read_json_block, read_keyed_block
+from decisions.sources.files.paste.blocks import read_json_block, read_keyed_block, read_yaml_document
 from decisions.sources.files.paste.commands import read_command
 from decisions.sources.files.paste.describe import read_detail, read_heading
 from decisions.sources.files.paste.described import add_described
@@ -26,10 +26,14 @@ _STRUCTURES: tuple[Reader, ...] = (
     *(read_quoted_event, read_bare_message, read_activity, read_tag_row),
 )
 _DUMPED_LOG = re.compile(r"==== (START|END) logs for container (\S+) of pod (\S+) ====")
+_LISTING = re.compile(r"apiVersion: v1\s+items:")
 _PROGRESS_STEP = 20_000
 
 
 def read_paste(text: str, collector: Collector) -> None:
+    # A listing as kubectl wrote it needs no repair, and the scripts inside it could look like damage.
+    if _LISTING.match(text) and read_yaml_document(text, collector, []):
+        return
     written = _without_other_logs(single_spaced(split_lines(text)))
     draft = Draft(dedented([cleaned(line) for line in written]), collector)
     place = reported = 0

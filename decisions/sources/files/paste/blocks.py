@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from decisions.cluster.decode import plain_json
 from decisions.cluster.errors import InputError
 from decisions.sources.files import limits
+from decisions.sources.files.collector import Collector
 from decisions.sources.files.documents import read_document
 from decisions.sources.files.paste.commands import is_command
 from decisions.sources.files.paste.draft import Draft
@@ -60,15 +61,18 @@ def read_keyed_block(draft: Draft, start: int) -> int:
 
 def _read_yaml(draft: Draft, lines: list[str]) -> bool:
     text = textwrap.dedent("\n".join(lines))
-    if not _DOCUMENT_KEY.search(text) or any(map(is_ellipsis, lines)):
-        return False
+    is_whole = _DOCUMENT_KEY.search(text) is not None and not any(map(is_ellipsis, lines))
+    return is_whole and read_yaml_document(text, draft.collector, draft.log)
+
+
+def read_yaml_document(text: str, collector: Collector, log: list[str]) -> bool:
     try:
         documents = load_yaml_documents(text)
     except limits.LimitError:
         raise
     except InputError:
         return False
-    return len(documents) == 1 and read_document(plain_json(documents[0]), draft.collector, draft.log)
+    return len(documents) == 1 and read_document(plain_json(documents[0]), collector, log)
 
 
 def _read_fragment(draft: Draft, start: int, end: int) -> None:

@@ -1,0 +1,83 @@
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
+from decisions.sources.files import read_frames, read_text
+from tests.cases.damage import DAMAGE
+
+CASES = Path(__file__).parents[1] / "cases"
+EXPECTED = {
+    f"{folder}/{name}": expected
+    for folder in ("pastes", "more_pastes")
+    for name, expected in json.loads((CASES / folder / "expected.json").read_text()).items()
+}
+# One of each kind of text: a log, JSON, tables, descriptions, both forms of the status, and fragments.
+SAMPLES = [f"pastes/{number:02}.txt" for number in (1, 2, 3, 6, 11, 17, 19)] + ["more_pastes/terraform-label.txt"]
+
+
+def explained(name):
+    return replay(read_frames([CASES / name]), Options())
+
+
+def causes(analysis):
+    return {verdict.cause for verdict in (*analysis.workloads, *analysis.findings)}
+
+
+def causes_and_blockers(analysis):
+    return causes(analysis) | {node.stays for node in analysis.nodes if node.stays}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_paste_gets_its_cause(name):
+    expected, analysis = EXPECTED[name], explained(name)
+    found = causes_and_blockers(analysis)
+    if expected["any_of"]:
+        assert (found or {"unknown"}) & set(expected["any_of"])
+    else:
+        assert causes(analysis) <= {"scale-up-in-progress"}
+    assert not found & set(expected["never"])
+    for workload in analysis.workloads:
+        assert not any(fix.verified for fix in workload.fixes)
+        if workload.certainty == "possible":
+            assert any(fix.when == "check" and fix.command for fix in workload.fixes)
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_changes_no_cause(damage):
+    for name in SAMPLES:
+        damaged = read_text(DAMAGE[damage]((CASES / name).read_text()))
+        assert causes_and_blockers(replay([damaged], Options())) == causes_and_blockers(explained(name)), name
+
+
+def test_the_room_left_by_daemonsets_comes_from_the_described_node():
+    (workload,) = explained("pastes/17.txt").workloads
+    assert (workload.kind, workload.namespace, workload.name) == ("StatefulSet", "planning", "solver")
+    assert "at most 7280m CPU" in workload.fixes[0].summary
+
+
+def test_the_missing_tag_is_spelt_out_for_the_right_group():
+    command = explained("pastes/05.txt").workloads[0].fixes[0].command
+    assert "ResourceId=eksctl-studio-nodegroup-render-NodeGroup-Qm4Zt8LwX2cB," in command
+    assert "Key=k8s.io/cluster-autoscaler/node-template/label/workload,Value=render" in command
+
+
+def test_a_verdict_that_rests_on_the_authors_words_is_only_possible():
+    event = "pod didn't trigger scale-up: 1 node(s) had volume node affinity conflict\n"
+    (finding,) = replay([read_text(f"Our one group spans three zones.\n\n{event}")], Options()).findings
+    assert (finding.cause, finding.certainty) == ("multi-zone-group", "possible")
+    assert finding.evidence[-1].text == "Our one group spans three zones."
+
+
+@pytest.mark.parametrize("name", ["pastes/09.txt", "pastes/17.txt"])
+def test_text_without_a_date_is_given_none(name):
+    analysis = explained(name)
+    assert analysis.at is None
+    assert b"2000-" not in msgspec.json.encode(analysis)
+
+
+def test_skipped_nodes_are_a_gap_with_the_command_that_closes_it():
+    assert any("skips 6 nodes" in gap and "--since=15m" in gap for gap in explained("pastes/14.txt").gaps)
