@@ -33,9 +33,11 @@ $(BIN)/pip:
 .venv/run-installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing Whyscale into .venv. The first time takes about a minute."
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[aws,pdf]'
+	@$(BIN)/python -m compileall -q dashboard decisions
 	@touch $@
 
 .venv/dev-installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing Whyscale and its test tools into .venv. The first time takes a few minutes."
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python -m compileall -q dashboard decisions
 	@touch $@ .venv/run-installed

@@ -35,6 +35,10 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def module_of(command: str) -> str:
+    return f"dashboard.cli.{_MODULES.get(command, command)}"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="whyscale", description="Explains Kubernetes' Cluster Autoscaler.")
@@ -43,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if words[:1] == [name]:
-            module = import_module(f"dashboard.cli.{_MODULES.get(name, name)}")
+            module = import_module(module_of(name))
             module.configure(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])

@@ -1,0 +1,56 @@
+"""The manual names all that we offer, and nothing that is gone."""
+
+import argparse
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from dashboard.cli.main import COMMANDS, module_of
+from decisions.diagnosis.causes import Cause
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+MANUAL = "\n".join(PAGES.values())
+
+
+def flags_of(parser):
+    for action in parser._actions:
+        yield from (flag for flag in action.option_strings if flag.startswith("--") and flag != "--help")
+        if isinstance(action, argparse._SubParsersAction):
+            for child in action.choices.values():
+                yield from flags_of(child)
+
+
+def test_each_cause_says_what_it_means_and_how_to_confirm_and_fix_it():
+    entries = re.findall(
+        r"^\| `([a-z-]+)` \| [^|]{5,} \| [^|]{5,} \| [^|]{5,} \|$", PAGES[ROOT / "docs/causes.md"], re.M
+    )
+    assert entries == list(Cause)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_and_flag_is_in_the_manual(command):
+    parser = argparse.ArgumentParser()
+    import_module(module_of(command)).configure(parser)
+    assert f"whyscale {command}" in PAGES[ROOT / "README.md"]
+    assert [flag for flag in flags_of(parser) if not re.search(rf"{flag}(?![\w-])", MANUAL)] == []
+
+
+def test_the_manual_names_no_command_that_is_gone():
+    assert set(re.findall(r"(?:^|`)whyscale ([a-z][a-z-]+)", MANUAL, re.M)) <= set(COMMANDS)
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for path, text in PAGES.items():
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+            assert (path.parent / target).exists(), f"{path.name} links to {target}"
+    assert [path.name for path in list(PAGES)[1:] if f"docs/{path.name}" not in PAGES[ROOT / "README.md"]] == []
+
+
+def test_the_architecture_names_every_package():
+    text = PAGES[ROOT / "docs/architecture.md"]
+    for parent, form in (("decisions", "`decisions/{}`"), ("decisions/diagnosis", "| `{}` |")):
+        packages = {path.parent.name for path in (ROOT / parent).glob("*/__init__.py")} - {"migrations"}
+        assert [name for name in packages if form.format(name) not in text] == []
