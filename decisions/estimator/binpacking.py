@@ -72,9 +72,12 @@ def estimate(
     ordered.sort(key=score, reverse=True)
     with snapshot.fork():
         packer = _Packer(snapshot, template, limit, bulk)
-        placed = [packer.pack(batch, seed * 1_000_003 + index) for index, batch in enumerate(ordered)]
+        placed = [
+            packer.pack(batch, seed * 1_000_003 + index, is_last=index == len(ordered) - 1)
+            for index, batch in enumerate(ordered)
+        ]
     helped = tuple(batch._replace(pods=pods) for batch, pods in zip(ordered, placed, strict=True) if pods)
-    return Estimate(len(packer.used), helped)
+    return Estimate(len(packer.used) + packer.only_counted, helped)
 
 
 class _Packer:
@@ -90,8 +93,10 @@ class _Packer:
         self._bulk = bulk
         self._added: list[Host] = []
         self.used: set[Host] = set()
+        self.only_counted = 0
+        """Full nodes that were never built, because no later pod could be affected by them."""
 
-    def pack(self, batch: Batch, seed: int) -> int:
+    def pack(self, batch: Batch, seed: int, *, is_last: bool) -> int:
         """Returns how many of the pods were placed."""
         if self._refused and not self._packs_groups:
             return 0
@@ -99,7 +104,7 @@ class _Packer:
         order = SearchOrder(seed, self._added)
         hosts = OpenHosts(fit, self._added, self._own_keys, self._snapshot, shortcuts=self._bulk)
         if self._bulk and fit.is_local(self._own_keys):
-            return self._pack_in_bulk(fit, batch.pods, hosts.passing(), order)
+            return self._pack_in_bulk(fit, batch.pods, hosts.passing(), order, is_last)
         searches_once = self._packs_groups and not batch.alone
         left, searching = batch.pods, True
         while left:
@@ -115,7 +120,7 @@ class _Packer:
             left -= 1
         return batch.pods - left
 
-    def _pack_in_bulk(self, fit: Fit, pods: int, hosts: list[Host], order: SearchOrder) -> int:
+    def _pack_in_bulk(self, fit: Fit, pods: int, hosts: list[Host], order: SearchOrder, is_last: bool) -> int:
         """For pods that affect only their own node. All three forms then fill what is there, and add as needed."""
         left = pods
         for host, share in _share_out(fit, pods, hosts, order).items():
@@ -125,7 +130,8 @@ class _Packer:
             each = min(left, fit.local_room(fresh)) if fit.passes(fresh) else 1
             self._place(fit, fresh, each)
             copies = min(left // each - 1, self._permits)
-            twins = self._snapshot.add_copies(fresh, self._own_keys, copies)
+            twins = self._snapshot.add_copies(fresh, self._own_keys, 0 if is_last else copies)
+            self.only_counted += copies - len(twins)
             self._permits -= copies
             self._added += twins
             self.used.update(twins)
