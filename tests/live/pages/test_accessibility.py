@@ -5,7 +5,8 @@ from tests.dashboard.story import paths, tell
 from tests.factories import at
 from tests.live.pages.axe import serious_findings
 
-LOOKS = (("light", 1440), ("dark", 375))
+# The markup is the same in both, so the second needs only the rules about colour and layout.
+LOOKS = (("light", 1440, ()), ("dark", 375, ("color-contrast", "link-in-text-block", "scrollable-region-focusable")))
 
 
 def test_every_page_passes_axe_and_fits_the_screen(site, cluster, clock, page):
@@ -16,9 +17,9 @@ def test_every_page_passes_axe_and_fits_the_screen(site, cluster, clock, page):
     faults = []
     for path in [*paths(cluster), "/paste/", "/clusters/silent/"]:
         site(path)
-        for theme, width in LOOKS:
+        for theme, width, rules in LOOKS:
             page.emulate_media(color_scheme=theme)
             page.set_viewport_size({"width": width, "height": 800})
             page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=10_000)
-            faults += [(path, theme, finding) for finding in serious_findings(page)]
+            faults += [(path, theme, finding) for finding in serious_findings(page, rules)]
     assert faults == []
