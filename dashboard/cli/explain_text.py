@@ -89,7 +89,7 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
         if first.not_modelled:
             yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
         if others:
-            yield from _item("Same for", _some([_workload_name(other) for other in others]))
+            yield from _item("Likewise", _some([_workload_name(other) for other in others]))
     if groups[_LISTED:]:
         yield ""
         yield from _brief(groups[_LISTED:])
@@ -114,7 +114,7 @@ def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
         first, *others = by_cause[cause]
         yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
-            yield from _item("Same for", _some([other.subject for other in others]))
+            yield from _item("Likewise", _some([other.subject for other in others]))
 
 
 def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]:

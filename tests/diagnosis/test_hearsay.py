@@ -81,3 +81,21 @@ def test_text_without_a_date_is_given_none(name):
 
 def test_skipped_nodes_are_a_gap_with_the_command_that_closes_it():
     assert any("skips 6 nodes" in gap and "--since=15m" in gap for gap in explained("pastes/14.txt").gaps)
+
+
+@pytest.mark.parametrize(
+    ("recording", "expected"),
+    [
+        ("healthy-cycle", set()),
+        ("preferred-anti-affinity", set()),
+        ("never-joins", {"nodes-not-joining"}),
+        ("spread-crawl", {"slow-scale-up"}),
+        ("spread-overshoot", {"over-provisioning"}),
+        ("template-too-generous", {"template-too-generous"}),
+        ("untolerated-taint", {"untolerated-taint"}),
+        ("zone-imbalance", {"groups-not-similar"}),
+    ],
+)
+def test_a_real_log_read_alone_names_its_incident_and_no_other(recording, expected):
+    logs = sorted((CASES.parents[1] / "dashboard/recordings" / recording).glob("*/autoscaler.log"))
+    assert causes(replay(read_frames(logs), Options())) - {"scale-up-in-progress"} == expected

@@ -64,7 +64,8 @@ def steps_of(lore: Lore) -> list[Step]:
             if not (
                 steps and set(said.plan) <= set(steps[-1].plan) and between.isdisjoint({*_FAILURES, Kind.REMOVING})
             ):
-                steps.append(Step(said, said.plan, pods, unnamed, wastes.get(said.plan[0].group), between))
+                waste = next(filter(None, (wastes.get(increase.group) for increase in said.plan)), None)
+                steps.append(Step(said, said.plan, pods, unnamed, waste, between))
             pods, unnamed, wastes, between = set(), 0, {}, set()
     return steps
 

@@ -11,6 +11,7 @@ from decisions.diagnosis.fragments import GroupSketch
 from decisions.diagnosis.hearsay.advice import groups_check, template_tag_fix
 from decisions.diagnosis.hearsay.lore import is_named
 from decisions.diagnosis.hearsay.refusals import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
+from decisions.diagnosis.hearsay.sizes import requests_of, short_resources
 from decisions.diagnosis.hearsay.topology import multi_zone
 from decisions.diagnosis.verdict import Fix, Verdict
 
@@ -165,14 +166,7 @@ def taint_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
     taints = {key: value for key, value in found.items() if "DeletionCandidate" not in key}
     if passing := [key for key in taints if PASSING_TAINT.search(key)]:
         return stale_template(refusal, hearing, f"the taint {passing[0]}")
-    wanted = " ".join(
-        [
-            describe(_needs(hearing)),
-            *(name for item in story.spec.containers for name in {**item.resources.limits, **item.resources.requests}),
-            *(f"{item.key} {item.value}" for item in story.spec.tolerations),
-        ]
-    )
-    words = set(re.split(r"[\s=(),]+", wanted)) - {""}
+    words = _words_of_pod(hearing)
     related = [key for key, value in taints.items() if not words.isdisjoint({key, value} - {"true"})]
     others = [key for key in taints if not _FOR_THE_SYSTEM.search(key)]
     key = next(iter(related or others or taints), "")
@@ -194,6 +188,17 @@ def taint_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
     )
     is_routine = bool(_needs(hearing)) or (bool(taints) and not others)
     return Guess(Weight.SPECIFIC if related else Weight.ROUTINE if is_routine else Weight.GENERAL, verdict)
+
+
+def _words_of_pod(hearing: Hearing) -> set[str]:
+    """A taint that names what the pod selects, tolerates or asks for is on the group that the pod is meant for."""
+    story = hearing.story
+    short = short_resources(list(hearing.refusals.get("NodeResourcesFit", Refusal()).reasons))
+    words = {*short, *requests_of(story, hearing.lore)} - {"cpu", "memory"}
+    words.update([name.rpartition("/")[2] for name in words])
+    words.update(word for need in _needs(hearing) for word in (need.key, *need.values))
+    words.update(word for toleration in story.spec.tolerations for word in (toleration.key, toleration.value))
+    return words - {""}
 
 
 def cordon_refusal(refusal: Refusal, hearing: Hearing) -> Guess:

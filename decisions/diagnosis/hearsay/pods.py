@@ -1,5 +1,7 @@
 """One verdict for one story, by the autoscaler's last word on it."""
 
+from datetime import timedelta
+
 from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind, Statement
@@ -18,7 +20,9 @@ from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 
 _WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
 _REQUESTS = (Kind.PLAN, Kind.SETTING_SIZE, Kind.TRIGGERED)
+_NEAR_MISS = 1.3
 _LOOPS_TO_SETTLE = 3
+_TIME_TO_SETTLE = timedelta(minutes=10)
 
 
 def judge(story: Story, lore: Lore, health: Verdict | None) -> Verdict | None:
@@ -101,14 +105,9 @@ def _never_fits(story: Story, word: Statement, lore: Lore) -> Verdict | None:
     went_unused = lore.witness.latest(Kind.REMOVING, Kind.REMOVED, Kind.UNNEEDED)
     for resource in short_resources(reasons) or requests:
         room, asked = largest_room(resource, lore), requests.get(resource, 0)
-        exceeds = room is not None and asked > room.allocatable - room.daemons
-        if (
-            "gpu" not in resource
-            and starts
-            and (
-                (exceeds and (is_again or went_unused or lore.frame.excerpt)) or (is_again and went_unused and reasons)
-            )
-        ):
+        # A node that is far too small is of another group than the one that was asked to grow.
+        just_misses = room is not None and room.allocatable - room.daemons < asked < room.allocatable * _NEAR_MISS
+        if "gpu" not in resource and starts and (just_misses or (is_again and went_unused and reasons)):
             return too_generous(resource, story, lore, evidence_of(word, refusal, went_unused))
     return None
 
@@ -159,8 +158,10 @@ def _on_its_way(word: Statement, groups: list[str], lore: Lore) -> Verdict:
 
 def _fits_a_real_node(story: Story, word: Statement, lore: Lore) -> Verdict | None:
     refusal, request = story.latest(Kind.FAILED_SCHEDULING), lore.witness.latest(*_REQUESTS)
-    times = sum(said.repeats for said in story.of_kind(Kind.FITS_EXISTING) if said.pod == word.pod)
-    if request and times < _LOOPS_TO_SETTLE:
+    times = word.repeats
+    # While new nodes arrive, the autoscaler sees their room a little before the scheduler uses it.
+    is_recent = request and request.at and word.at and word.at - request.at < _TIME_TO_SETTLE
+    if request and (is_recent or times < _LOOPS_TO_SETTLE):
         return _on_its_way(request, _groups_in(request), lore)
     if times == 1 and not (refusal or story.sketches):
         return None

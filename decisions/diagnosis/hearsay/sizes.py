@@ -96,11 +96,13 @@ def _short_of(resource: str, refusal: Refusal, hearing: Hearing) -> Guess:
         limit = f"{listed(types)} has about {format_amount(resource, nominal)} in all, and the system takes some"
     else:
         limit = f"a new node of {refusal.label} has too little, on its own or after its DaemonSet pods"
+    is_alone = not hearing.skips and hearing.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
     need = describe_amount(resource, asked) if asked else "a pod slot" if resource == "pods" else resource
     verdict = Verdict(
         cause=Cause.POD_TOO_LARGE,
-        certainty=Certainty.LIKELY if is_shown or not hearing.skips else Certainty.POSSIBLE,
-        summary=f"It asks for {need}, and {limit}.",
+        certainty=Certainty.LIKELY if is_shown or is_alone else Certainty.POSSIBLE,
+        summary=f"It asks for {need}, and {limit}."
+        + ("" if is_shown or is_alone else " This assumes that it is not meant for another group."),
         suspects=() if is_shown else (Cause.DAEMONSET_OVERHEAD,),
         evidence=(*refusal.evidence, *([room.evidence(resource)] if room else ())),
         fixes=(

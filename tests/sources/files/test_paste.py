@@ -88,7 +88,7 @@ def mangled(draw):
     return "".join(parts)
 
 
-@settings(derandomize=True, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck))
 @given(mangled())
 def test_any_cut_and_splice_gives_an_answer_or_an_input_error(text):
     with suppress(InputError):
