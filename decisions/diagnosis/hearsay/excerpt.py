@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace as with_fields
-from itertools import chain
 from typing import cast
 
 from msgspec.structs import asdict, replace
@@ -63,11 +62,11 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     found = [*unnamed, *filter(None, (health, *_findings(steps, stories, told, lore)))]
     nodes = node_reports(lore) or ([] if verdicts or found else whole_group_reports(lore))
     named = {node.name for node in nodes}
-    gaps = filter(
-        None, (None if nodes else skipped_nodes_gap(lore), None if was_rerun and analysis.workloads else _EXCERPT)
+    gaps = (
+        None if nodes else skipped_nodes_gap(lore),
+        None if was_rerun and analysis.workloads else _EXCERPT,
+        f"Only the last {_MOST_WORKLOADS} workloads were judged; {left_out:,} were left out." if left_out else None,
     )
-    if left_out:
-        gaps = chain(gaps, [f"Only the last {_MOST_WORKLOADS} workloads were judged, and {left_out:,} were left out."])
     note = None if was_rerun else witness.version_note
     completed = replace(
         analysis,
@@ -76,7 +75,9 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
         findings=_merged(analysis.findings, found, workloads),
         scale_ups=analysis.scale_ups or tuple(growth.scale_ups(steps)),
         nodes=(*nodes, *(node for node in analysis.nodes if node.name not in named)),
-        gaps=tuple(dict.fromkeys((*gaps, *(gap for gap in analysis.gaps if not (note and gap.startswith(note)))))),
+        gaps=tuple(
+            dict.fromkeys((*filter(None, gaps), *(gap for gap in analysis.gaps if not (note and gap.startswith(note)))))
+        ),
     )
     return completed if frame.dated else cast("Analysis", without_dates(completed))
 
