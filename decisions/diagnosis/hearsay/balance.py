@@ -13,7 +13,7 @@ from decisions.diagnosis.hearsay.machines import nominal_size
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 
 _GENERATED = re.compile(r"-[0-9a-fx]{8}(?:-[0-9a-fx]{4,12})*(?=-|$)|-NodeGroup-\w+|\d{8,}")
-_ZONE_MARK = re.compile(r"(?<=\d)[a-f]\b|(?<=[-_.])[a-f]\b|(?<=az)[1-3a-f]\b|(?<=zone)[1-3a-f]\b|(?<=[-z])[1-3]\b")
+_ZONE_MARK = re.compile(r"(?<=\d)[a-f]\b|(?<=[-_.])[a-f]\b|(?<=az)[1-3a-f]\b|(?<=zone)[1-3a-f]\b|(?<=[-z])[1-9]\b")
 _TERMINATIONS = {
     "balance": "zone rebalancing",
     "Spot": "a Spot interruption",
@@ -24,19 +24,19 @@ _TERMINATION_EVENTS = ("SpotInterruption", "PreemptScheduled", "SpotEvictionInco
 _STAYS = Waiting(helps=False, summary="The autoscaler does not move nodes to even things out.")
 
 
-def _family(group: str) -> str:
+def family_of(group: str) -> str:
     """The name that a group shares with its siblings in other zones."""
     return _ZONE_MARK.sub("*", _GENERATED.sub("", group))
 
 
 def _siblings(group: str, lore: Lore) -> list[str]:
-    family = _family(group)
-    return sorted(other for other in lore.witness.named_groups if "*" in family and _family(other) == family)
+    family = family_of(group)
+    return sorted(other for other in lore.witness.named_groups if "*" in family and family_of(other) == family)
 
 
 def groups_not_similar(steps: list[Step], lore: Lore) -> Verdict | None:
     witness = lore.witness
-    pairs = [said for said in witness.of_kind(Kind.NOT_SIMILAR) if len({*map(_family, said.groups)}) == 1]
+    pairs = [said for said in witness.of_kind(Kind.NOT_SIMILAR) if len({*map(family_of, said.groups)}) == 1]
     step = max((step for step in steps if len(step.plan) == 1), key=lambda step: step.added, default=None)
     options = {said.group for said in witness.of_kind(Kind.WASTE)}
     siblings = _siblings(step.plan[0].group, lore) if step and step.added > 1 else []
@@ -66,7 +66,7 @@ def groups_not_similar(steps: list[Step], lore: Lore) -> Verdict | None:
 def zone_imbalance(lore: Lore) -> Verdict | None:
     families: dict[str, dict[str, int]] = {"": Counter(node.zone for node in lore.nodes if node.zone)}
     for group in lore.groups:
-        if "*" in (family := _family(group)) and (size := lore.size(group)) is not None:
+        if "*" in (family := family_of(group)) and (size := lore.size(group)) is not None:
             families.setdefault(family, {})[group] = size
     for family, sizes in families.items():
         most, least = max(sizes.values(), default=0), min(sizes.values(), default=0)

@@ -9,6 +9,7 @@ from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.hearsay import placement, topology
 from decisions.diagnosis.hearsay.advice import rerun_check
+from decisions.diagnosis.hearsay.balance import family_of
 from decisions.diagnosis.hearsay.machines import nominal_size
 from decisions.diagnosis.hearsay.refusals import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
 from decisions.diagnosis.hearsay.sizes import largest_room, requests_of, size_refusal
@@ -59,7 +60,16 @@ def _skipped(hearing: Hearing) -> Iterator[Guess]:
     if Skip.CLUSTER_LIMIT in skips:
         yield Guess(Weight.BACKOFF, _cluster_limit(skips[Skip.CLUSTER_LIMIT]))
     if Skip.MAX_SIZE in skips:
-        yield Guess(Weight.UNTESTED_GROUP, at_maximum(skips[Skip.MAX_SIZE], hearing))
+        full = skips[Skip.MAX_SIZE]
+        yield Guess(
+            Weight.ROUTINE if _would_be_too_small(full, hearing) else Weight.UNTESTED_GROUP, at_maximum(full, hearing)
+        )
+
+
+def _would_be_too_small(full: Refusal, hearing: Hearing) -> bool:
+    """Each full group has a sibling that was tested and is too small, so a higher maximum would not help."""
+    too_small = {family_of(group) for group in hearing.refusals.get("NodeResourcesFit", Refusal()).groups}
+    return bool(full.groups) and all(family_of(group) in too_small for group in full.groups)
 
 
 def _failing(skips: list[Refusal], hearing: Hearing) -> Guess:

@@ -127,14 +127,20 @@ def _missing_label(refusal: Refusal, hearing: Hearing, own: Requirements, meant:
         return None
     need = own[0] if own else Requirement("KEY", "In", ("VALUE",))
     name = group or next((sketch.name for sketch in meant), "")
-    is_shown = is_meant and bool(lore.empty_groups([group] if group else []))
+    is_empty = bool(lore.empty_groups([group] if group else []))
+    # A group that is merely named like the label's value may not have the label.
+    is_shown = is_empty and bool(meant)
     verdict = Verdict(
         cause=Cause.TEMPLATE_MISSING_LABEL,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=name,
         summary=f"While {name or 'a group'} is at zero the autoscaler knows its labels only from tags, and finds no "
         f"{_wording(own)} there."
-        + ("" if is_shown else " This assumes that the group is at zero and that its nodes match."),
+        + (
+            ""
+            if is_shown
+            else f" This assumes that {'' if is_empty else 'the group is at zero and that '}its nodes match."
+        ),
         suspects=() if is_shown else (Cause.NO_MATCHING_GROUP,),
         evidence=(*(evidence_of(*[said for said in refusal.said if said.group == group]) or refusal.evidence), zero),
         fixes=(
