@@ -30,13 +30,13 @@ def scale_down(cluster_name: str, pk: int) -> str:
 
 
 def instant(moment: datetime) -> str:
-    """A time as the pages' `at` and `from` take it."""
+    """A time as the pages' `at` and `since` take it."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
 def between(path: str, since: datetime, until: datetime) -> str:
     """The page with that time range, as it was at the range's end."""
-    return f"{path}?{urlencode({'from': instant(since), 'at': instant(until)}, safe=':')}"
+    return f"{path}?{urlencode({'since': instant(since), 'at': instant(until)}, safe=':')}"
 
 
 def period_report(cluster_name: str, since: datetime, until: datetime) -> str:

@@ -72,8 +72,8 @@
     if (!change["xaxis.range[0]"]) return;
     const url = new URL(location);
     for (const name of ["range", "page"]) url.searchParams.delete(name);
-    url.searchParams.set("from", change["xaxis.range[0]"].slice(0, 19).replace(" ", "T"));
-    url.searchParams.set("to", change["xaxis.range[1]"].slice(0, 19).replace(" ", "T"));
+    url.searchParams.set("since", change["xaxis.range[0]"].slice(0, 19).replace(" ", "T"));
+    url.searchParams.set("until", change["xaxis.range[1]"].slice(0, 19).replace(" ", "T"));
     location.assign(url);
   }
 

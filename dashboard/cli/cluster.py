@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from dashboard.cli.store import open_store
+from dashboard.cli.table import table
 from dashboard.cli.terminal import write_lines
 
 if TYPE_CHECKING:
@@ -95,9 +96,7 @@ def _list(_: argparse.Namespace) -> list[str]:
     ]
     if not rows:
         return ["There are no clusters. Add one with `whyscale cluster add NAME --context CONTEXT`."]
-    rows.insert(0, ("NAME", "SOURCE", "ADDED BY", "NEWEST DATA (UTC)", "STATE"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return table([("NAME", "SOURCE", "ADDED BY", "NEWEST DATA (UTC)", "STATE"), *rows])
 
 
 def _source(cluster: "Cluster") -> str:

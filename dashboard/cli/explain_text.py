@@ -8,6 +8,7 @@ from typing import TypeVar
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Section
+from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix, Verdict
 
 _IN_FULL = 6
@@ -46,12 +47,12 @@ def _headline(
     analysis: Analysis, stuck: Sequence[Workload], waiting: Sequence[Workload], faults: int, findings: int
 ) -> Iterator[str]:
     counts = (
-        (_pods(stuck), "pod", f" stuck in {_count(len(stuck), 'workload')}"),
+        (_pods(stuck), "pod", f" stuck in {counted(len(stuck), 'workload')}"),
         (faults, "problem", ""),
         (_pods(waiting), "pod", " waiting as expected"),
         (findings, "finding", ""),
     )
-    headline = "; ".join(_count(number, noun) + rest for number, noun, rest in counts if number)
+    headline = "; ".join(counted(number, noun) + rest for number, noun, rest in counts if number)
     yield (headline or "This evidence names no stuck pod") + (f", as of {_time(analysis.at)}." if analysis.at else ".")
     autoscaler = analysis.autoscaler
     is_told_below = any(item.summary == autoscaler.summary for item in (*stuck, *analysis.findings))
@@ -135,7 +136,7 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
 
 
 def _fix(fix: Fix, alone: bool) -> Iterator[str]:
-    nodes = "" if fix.nodes is None else f": {_count(fix.nodes, 'new node')}"
+    nodes = "" if fix.nodes is None else f": {counted(fix.nodes, 'new node')}"
     yield from _item(
         _FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else "")
     )
@@ -166,7 +167,7 @@ def _nodes(analysis: Analysis) -> Iterator[str]:
         idle = ""
         if blocker and blocker.idle_cpu is not None and blocker.idle_memory is not None:
             idle = f", {blocker.idle_cpu / 1000:,.1f} CPUs and {blocker.idle_memory / 2**30:,.1f} GiB idle"
-        yield f"- {cause.label} [{cause}]: {_count(len(nodes), 'node')}{idle}"
+        yield f"- {cause.label} [{cause}]: {counted(len(nodes), 'node')}{idle}"
         yield from _node(nodes[0])
         if nodes[1:]:
             yield from wrapped(f"Also {_some([node.name for node in nodes[1:]], 2)}.", "  ")
@@ -196,7 +197,7 @@ def _grouped(pairs: Iterable[tuple[Cause, _T]]) -> dict[Cause, list[_T]]:
 
 def _rest(items: Sequence[object], shown: int, noun: str) -> Iterator[str]:
     if len(items) > shown:
-        yield f"... and {_count(len(items) - shown, 'more ' + noun)}; --format json lists them all."
+        yield f"... and {counted(len(items) - shown, 'more ' + noun)}; --format json lists them all."
 
 
 def _item(heading: str, text: str) -> list[str]:
@@ -214,10 +215,6 @@ def _pods(workloads: Iterable[Workload]) -> int:
 
 def _some(names: Sequence[str], most: int = _NAMES) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _cut(text: str) -> str:

@@ -22,11 +22,12 @@ from dashboard.exports.document import (
 )
 from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import GroupFit
+from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix
 from decisions.reports.excess import FAILED
 from decisions.reports.figures import Explanation, Happening, IncidentReport
 from decisions.reports.summary import at_last
-from decisions.reports.words import amount, between, count, duration, moment, money, quantity, some
+from decisions.reports.words import amount, between, duration, moment, money, quantity, some
 
 _MOST_GROUPS = 8
 _FIX_LEADS = {"now": "Fix for now", "lasting": "Fix", "check": "Check"}
@@ -67,7 +68,7 @@ def _impact(report: IncidentReport) -> Iterator[Block]:
     assert waits is not None
     unseen = totals.unseen_pod_minutes or 0
     pods = waits.scheduled + waits.gone + waits.still_pending
-    excess = count(totals.excess_nodes, "node") if totals.excess_nodes else ""
+    excess = counted(totals.excess_nodes, "node") if totals.excess_nodes else ""
     if totals.excess_cost:
         excess = ", ".join(filter(None, (excess, money(totals.excess_cost, report.currency))))
     tiles = [

@@ -7,9 +7,10 @@ from dashboard.exports import sections
 from dashboard.exports.document import Block, Bullets, Column, Document, Heading, Link, Paragraph, Table, numbers
 from dashboard.exports.sections import table, time_in, whole
 from decisions import links
+from decisions.diagnosis.faults.words import counted
 from decisions.reports.figures import PeriodReport, Totals
 from decisions.reports.period import COMPARABLE_SHARE
-from decisions.reports.words import UNKNOWN, amount, between, count, duration, money, percent, plan
+from decisions.reports.words import UNKNOWN, amount, between, duration, money, percent, plan
 
 _UNHEARD = "Unknown: neither the autoscaler's log nor events were read."
 
@@ -17,7 +18,7 @@ _UNHEARD = "Unknown: neither the autoscaler's log nor events were read."
 def lay_out(report: PeriodReport, base_url: str) -> Document:
     facts = [between(report.since, report.until), duration((report.until - report.since).total_seconds())]
     if report.cluster is None:
-        facts.append(count(len(report.clusters), "cluster"))
+        facts.append(counted(len(report.clusters), "cluster"))
     return Document(report.title, " · ".join(facts), list(_blocks(report, base_url)))
 
 
@@ -157,7 +158,7 @@ def _scale_ups(report: PeriodReport) -> Iterator[Block]:
         yield Paragraph("None was seen.")
     if unjudged := report.totals.unjudged_scale_ups:
         yield Paragraph(
-            f"The need behind {count(unjudged, 'scale-up')} is unknown, and so is any excess.", style="note"
+            f"The need behind {counted(unjudged, 'scale-up')} is unknown, and so is any excess.", style="note"
         )
 
 

@@ -16,7 +16,7 @@ from dashboard.views.plotly_script import script_url
 
 register = template.Library()
 
-CARRIED = ("range", "from", "to", "at", "tz")
+CARRIED = ("range", "since", "until", "at", "tz")
 
 
 @register.simple_tag

@@ -11,9 +11,12 @@ from django.utils.safestring import mark_safe
 from decisions import links
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.faults.words import counted
 from decisions.models.base import Interval
+from decisions.reports import words
 
 register = template.Library()
+register.filter("count", counted)
 
 UNKNOWN = mark_safe('<span class="muted">unknown</span>')
 _LABELS = {cause.value: cause.label for cause in Cause}
@@ -36,21 +39,12 @@ def when(moment: datetime | None, pattern: str = "%b %d %H:%M:%S") -> str:
 def duration(length: timedelta | None) -> str:
     if not isinstance(length, timedelta):
         return UNKNOWN
-    seconds = max(0, round(length.total_seconds()))
-    parts = ((seconds // 86400, "d"), (seconds // 3600 % 24, "h"), (seconds // 60 % 60, "min"), (seconds % 60, "s"))
-    first = next((place for place, (amount, _) in enumerate(parts) if amount), 3)
-    shown = parts[first : first + (1 if 600 <= seconds < 3600 else 2)]
-    return "\N{NO-BREAK SPACE}".join(f"{n}\N{NO-BREAK SPACE}{unit}" for n, unit in shown if n or not seconds)
+    return words.duration(length.total_seconds()).replace(" ", "\N{NO-BREAK SPACE}")
 
 
 @register.filter
 def number(value: int | None) -> str:
     return f"{value:,}" if isinstance(value, int) else UNKNOWN
-
-
-@register.filter
-def count(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'' if value == 1 else 's'}"
 
 
 @register.filter

@@ -37,7 +37,7 @@ class Scope:
     start: datetime | None
     end: datetime | None
     preset: str
-    """Empty when the URL gives `from`."""
+    """Empty when the URL gives `since`."""
 
     @property
     def moment(self) -> datetime:
@@ -69,7 +69,7 @@ class Scope:
     @property
     def pinned(self) -> str:
         """Its times as parameters that mean the same in any zone."""
-        times = {"at": self.at, "from": self.start, "to": self.end}
+        times = {"at": self.at, "since": self.start, "until": self.end}
         return urlencode({name: links.instant(moment) for name, moment in times.items() if moment})
 
     @property
@@ -81,7 +81,7 @@ def read_scope(request: HttpRequest, cluster: Cluster | None) -> Scope:
     if (zone := request.GET.get("tz")) and zone_named(zone) is None:
         raise InputError("tz takes the name of a time zone, such as UTC or Europe/Berlin.")
     now = now_of(cluster) if cluster else timezone.now()
-    at, start, end = (_read_time(request, name, now) for name in ("at", "from", "to"))
+    at, start, end = (_read_time(request, name, now) for name in ("at", "since", "until"))
     if start and start > (end or at or start):
         raise InputError("The time range starts after it ends.")
     preset = request.GET.get("range") or ("all" if cluster and not cluster.is_live else "6h")

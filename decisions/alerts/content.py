@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from decisions.alerts.message import absolute, clip, count, weight
+from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
 from decisions.diagnosis.causes import Certainty
+from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
@@ -28,9 +29,9 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
     if lead.certainty == Certainty.POSSIBLE and lead.cause != "unknown":
         title += " (possible)"
     if len(workloads) == 1:
-        title = f"{workloads[0].namespace}/{workloads[0].name} has {count(pods, 'pod')} pending: {title}"
+        title = f"{workloads[0].namespace}/{workloads[0].name} has {counted(pods, 'pod')} pending: {title}"
     elif workloads:
-        title = f"{len(workloads):,} workloads have {count(pods, 'pod')} pending: {title}"
+        title = f"{len(workloads):,} workloads have {counted(pods, 'pod')} pending: {title}"
     if len(workloads) > 1 and lead.decision:
         summary = f"For {lead.decision.namespace}/{lead.decision.name}: {summary}"
     return Content(

@@ -79,7 +79,3 @@ def clip(text: str, limit: int) -> str:
             break
         kept.append(character)
     return "".join(kept) + "…"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 
 from decisions.cluster.errors import InputError
+from decisions.diagnosis.faults.words import counted
 from decisions.models import Cluster, Decision, ScaleUpEvent
 from decisions.models.text import storable
 from decisions.queries.base import now_of
 from decisions.reports.excess import LONGEST, overshoots
 from decisions.reports.prices import Till
 from decisions.reports.window import Window
-from decisions.reports.words import count
 
 _PAUSE = timedelta(minutes=10)
 """A workload's spells of pending pods that are closer than this are one incident."""
@@ -78,7 +78,7 @@ def scale_up(cluster: Cluster, pk: int) -> Scope:
     names = {name for event in burst for name in event.workloads}
     decisions = _decisions_of(cluster, names, burst[0].at - _PAUSE, burst[-1].at + _PAUSE)
     since, until = _spell(decisions, burst[0].at, burst[-1].at, now_of(cluster))
-    about = f"scale-up of {count(sum(event.requested for event in burst), 'node')} in {cluster.name}"
+    about = f"scale-up of {counted(sum(event.requested for event in burst), 'node')} in {cluster.name}"
     return Scope(cluster, about, since, _settled(cluster, events, since, until), decisions, events)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from decisions.diagnosis.faults.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
-from decisions.reports.words import amount, count, duration, money, percent, quantity, some
+from decisions.reports.words import amount, duration, money, percent, quantity, some
 
 _NOTHING_SEEN = "Whyscale observed none of this time, so it cannot say what happened."
 
@@ -16,7 +17,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     if pods := waits.scheduled + waits.gone + waits.still_pending:
         minutes = (totals.pod_minutes or 0) + (totals.unseen_pod_minutes or 0)
         of = f" of {some(report.workloads)}" if report.workloads else ""
-        yield f"{count(pods, 'pod')}{of} waited for a node, for {quantity(minutes, 'pod-minute')} in all."
+        yield f"{counted(pods, 'pod')}{of} waited for a node, for {quantity(minutes, 'pod-minute')} in all."
     else:
         yield "No pod was seen pending."
     causes = [cause for cause in report.causes if cause.needs_person]
@@ -37,7 +38,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
             "left without being seen on a node": waits.gone,
             f"{'was' if waits.still_pending == 1 else 'were'} still pending {at_last(report)}": waits.still_pending,
         }
-        ending = some([f"{count(number, 'pod')} {fate}" for fate, number in fates.items() if number])
+        ending = some([f"{counted(number, 'pod')} {fate}" for fate, number in fates.items() if number])
         yield f"{'Not resolved' if waits.still_pending else 'Outcome'}: {ending}."
     yield from _unseen(report)
 
@@ -52,12 +53,12 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
     yield from _unseen(report)
     if waits.scheduled:
         yield (
-            f"{count(waits.scheduled, 'pending pod')} got a node, in a median of {duration(waits.median_seconds)} "
+            f"{counted(waits.scheduled, 'pending pod')} got a node, in a median of {duration(waits.median_seconds)} "
             f"(p95 {duration(waits.p95_seconds)}{_before(report)})."
         )
     if waits.still_pending:
         verb = "was" if waits.still_pending == 1 else "were"
-        yield f"{count(waits.still_pending, 'pod')} {verb} still pending {at_last(report)}."
+        yield f"{counted(waits.still_pending, 'pod')} {verb} still pending {at_last(report)}."
     stuck = [cause for cause in report.causes if cause.needs_person]
     if stuck:
         yield (
@@ -99,7 +100,7 @@ def _before(report: PeriodReport) -> str:
 
 def _failures(totals: Totals) -> Iterator[str]:
     if totals.failed_scale_ups:
-        yield f"{totals.failed_scale_ups:,} of {count(totals.scale_ups or 0, 'scale-up')} failed or timed out."
+        yield f"{totals.failed_scale_ups:,} of {counted(totals.scale_ups or 0, 'scale-up')} failed or timed out."
 
 
 def _excess(report: Report) -> Iterator[str]:
@@ -107,7 +108,7 @@ def _excess(report: Report) -> Iterator[str]:
         return
     requested, needed = (sum(getattr(burst, name) for burst in report.overshoots) for name in ("requested", "needed"))
     hours, cost = report.totals.excess_node_hours, report.totals.excess_cost
-    text = f"Over-provisioning asked for {count(requested, 'node')} where {needed:,} would do"
+    text = f"Over-provisioning asked for {counted(requested, 'node')} where {needed:,} would do"
     if hours is None:
         yield f"{text}. The extra nodes were not seen running."
         return

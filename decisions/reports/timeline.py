@@ -7,11 +7,12 @@ from itertools import groupby, pairwise
 
 from django.db.models import QuerySet
 
+from decisions.diagnosis.faults.words import counted
 from decisions.models import Change, Decision, FindingRecord, NodeGroup, Outcome
 from decisions.reports.figures import Happening, ScaleUpLine
 from decisions.reports.totals import Measures
 from decisions.reports.window import Window
-from decisions.reports.words import count, duration, plan, some
+from decisions.reports.words import duration, plan, some
 
 _MOST = 200
 _ENDINGS: dict[str, str] = {
@@ -66,7 +67,7 @@ def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]
             yield Happening(at=began, kind="pending", text=f"The first pod of {name} became pending.")
             # A change of certainty alone is no news.
             for row in (next(alike) for _, alike in groupby(spell, lambda row: (row.cause, row.subject))):
-                text = f"{name}, {count(row.peak_pods, 'pod')}"
+                text = f"{name}, {counted(row.peak_pods, 'pod')}"
                 yield Happening(at=row.start, kind="verdict", text=f"{row.label}: {text}.")
             if last.end and last.outcome in _ENDINGS:
                 ended = max(filter(None, (left.get(row.pk) for row in spell)), default=last.end)
@@ -87,7 +88,7 @@ def _spells(rows: Sequence[Decision]) -> Iterator[list[Decision]]:
 
 def _scale_ups(lines: Sequence[ScaleUpLine]) -> Iterator[Happening]:
     for line in lines:
-        text = f"The autoscaler asked for {count(line.requested, 'node')}: {plan(line.plan)}."
+        text = f"The autoscaler asked for {counted(line.requested, 'node')}: {plan(line.plan)}."
         yield Happening(at=line.at, kind="scale-up", text=text)
     for line in lines:
         if (
@@ -106,7 +107,7 @@ def _scale_downs(window: Window, groups: Sequence[NodeGroup] | None) -> Iterator
     for at, node in (events if groups is None else events.filter(group__in=groups)).values_list("at", "node"):
         by_minute[at.replace(second=0, microsecond=0)].append((at, node))
     for removed in by_minute.values():
-        text = f"The autoscaler removed {count(len(removed), 'node')}: {some([node for _, node in removed])}."
+        text = f"The autoscaler removed {counted(len(removed), 'node')}: {some([node for _, node in removed])}."
         yield Happening(at=removed[0][0], kind="scale-down", text=text)
 
 

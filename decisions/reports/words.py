@@ -8,10 +8,6 @@ from decisions.diagnosis.faults.words import listed
 UNKNOWN = "unknown"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def amount(value: float | None) -> str:
     """A small amount is never rounded to nothing."""
     if value is None:

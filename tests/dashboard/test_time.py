@@ -36,8 +36,16 @@ def test_a_range_leaves_out_what_lies_outside_it(client, told):
     def listed(**query):
         return len(client.get("/clusters/prod/scale-ups/", query).context["page"].rows)
 
-    assert listed() == listed(range="all") == listed(to="2026-11-02T08:00:45Z") == 1
-    assert listed(to="2026-11-02T08:00:44Z") == listed(**{"from": "1m"}) == 0
+    assert listed() == listed(range="all") == listed(until="2026-11-02T08:00:45Z") == 1
+    assert listed(until="2026-11-02T08:00:44Z") == listed(since="1m") == 0
+
+
+def test_since_and_until_follow_the_reader_until_a_link_replaces_them(client, told):
+    page = client.get("/clusters/prod/decisions/?since=2h&until=1h").content.decode()
+    assert 'href="/clusters/prod/zones/?since=2h&amp;until=1h"' in page
+    assert 'href="/clusters/prod/decisions/?range=1h"' in page
+    assert 'href="/clusters/prod/decisions/?range=all">Show all history' in page
+    assert page.count('name="since" value="2026-') == page.count('name="until" placeholder') == 1
 
 
 @pytest.mark.parametrize(
@@ -47,7 +55,7 @@ def test_a_range_leaves_out_what_lies_outside_it(client, told):
         ("range=1y", "range takes one of"),
         ("tz=../etc", "tz takes the name of a time zone"),
         ("tz=Europe", "tz takes the name of a time zone"),
-        ("from=2026-11-03&to=2026-11-02", "starts after it ends"),
+        ("since=2026-11-03&until=2026-11-02", "starts after it ends"),
         ("page=two", "page takes a whole number"),
     ],
 )

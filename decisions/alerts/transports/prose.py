@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from decisions.alerts.message import AlertData, AlertMessage, Message, Notice, count
+from decisions.alerts.message import AlertData, AlertMessage, Message, Notice
+from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix
 
 _NAMED_WORKLOADS = 5
@@ -60,7 +61,7 @@ def _change(message: AlertMessage) -> str:
 def _explanation(alert: AlertData) -> list[Paragraph]:
     paragraphs = [Paragraph(alert.summary, f"{_CERTAINTY.get(alert.certainty or '', 'Why')}:")]
     if alert.workload_count > 1:
-        named = [f"{w.namespace}/{w.name} ({count(w.pods, 'pod')})" for w in alert.workloads[:_NAMED_WORKLOADS]]
+        named = [f"{w.namespace}/{w.name} ({counted(w.pods, 'pod')})" for w in alert.workloads[:_NAMED_WORKLOADS]]
         more = alert.workload_count - len(named)
         paragraphs.append(Paragraph(", ".join(named) + (f" and {more:,} more" if more else ""), "Pending:"))
     if alert.waiting:

@@ -57,7 +57,7 @@ def test_a_timeline_gives_values_zooms_and_opens_its_markers(site, told, page):
     page.mouse.down()
     page.mouse.move(x + 300, y, steps=4)
     page.mouse.up()
-    page.wait_for_url(re.compile(r"from=2026-11-02T09%3A00.*to=2026-11-02T09%3A01"))
+    page.wait_for_url(re.compile(r"since=2026-11-02T09%3A00.*until=2026-11-02T09%3A01"))
     page.wait_for_selector("[data-drawn]")
     page.mouse.move(*middle_of(page.locator(".subplot.xy3 .point").first))
     expect(page.locator(".hovertext")).to_contain_text("Scale-up: +2")
