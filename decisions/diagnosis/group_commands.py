@@ -63,7 +63,9 @@ def maximum_command(group: NodeGroup, most: int, scene: Scene) -> str | None:
 def grow_command(group: NodeGroup, by: int, scene: Scene) -> str | None:
     """Adds nodes by hand, which the autoscaler then accepts as its own."""
     target = group.size + by
-    if scene.world.provider != "aws" or not _has_cloud_name(group, scene) or target > (group.max or target):
+    # Without the present target, the command could lower it and end nodes.
+    is_safe = group.target is not None and (group.max is None or target <= group.max)
+    if scene.world.provider != "aws" or not _has_cloud_name(group, scene) or not is_safe:
         return None
     words = ["aws", "autoscaling", "set-desired-capacity", "--auto-scaling-group-name", group.name]
     return join([*words, "--desired-capacity", str(target), *_region(group)])

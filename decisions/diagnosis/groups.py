@@ -9,6 +9,7 @@ from decisions.diagnosis.pending.review import PendingReview
 from decisions.diagnosis.scene import Scene, known_nodes
 from decisions.estimator.filters.claims import claim_names, claims_were_read
 from decisions.estimator.from_zero import instance_type_of
+from decisions.estimator.membership import special_kind
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.requests import pod_requests
 
@@ -69,7 +70,7 @@ def rerun_gaps(scene: Scene) -> Iterator[str]:
         yield (
             f"The nodes of {listed(unmatched)} could not be told from the others. Name their label with --group-label."
         )
-    elif not world.groups and not all(node.is_karpenter for node in world.ungrouped):
+    elif not world.groups and not all(node.is_karpenter or special_kind(node) for node in world.ungrouped):
         yield "No node has a label that names its group. Name the label that does with --group-label."
     if any(node.is_karpenter for node in world.ungrouped):
         yield "Karpenter provides some nodes. Whyscale shows them, but does not read its decisions."

@@ -52,7 +52,19 @@ def _as_written(spec: PodSpec) -> dict[str, Any]:
         if toleration.key not in _ADDED_ON_ADMISSION or toleration.toleration_seconds != _ADMISSION_SECONDS
     )
     written: dict[str, Any] = json.loads(msgspec.json.encode(msgspec.structs.replace(spec, tolerations=own)))
+    _drop_merged_keys(written.get("affinity"))
     return written
+
+
+def _drop_merged_keys(value: object) -> None:
+    """The API server copies a term's matchLabelKeys into a pod's selector, and refuses a template with both."""
+    if isinstance(value, dict):
+        keys = {*value.get("matchLabelKeys", ()), *value.get("mismatchLabelKeys", ())}
+        if keys and (selector := value.get("labelSelector")) and (entries := selector.get("matchExpressions")):
+            selector["matchExpressions"] = [entry for entry in entries if entry.get("key") not in keys]
+        value = list(value.values())
+    for child in value if isinstance(value, list) else ():
+        _drop_merged_keys(child)
 
 
 def _difference(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:

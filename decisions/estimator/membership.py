@@ -63,6 +63,16 @@ def match_nodes(
     return found
 
 
+def special_kind(node: Node) -> str | None:
+    """What a node is, when it is of a kind that nobody would put under the autoscaler."""
+    labels = node.labels
+    if labels.get("eks.amazonaws.com/compute-type") == "fargate":
+        return "a Fargate node"
+    if labels.get("type") == "virtual-kubelet" or node.has_taint("virtual-kubelet.io/provider"):
+        return "a virtual node"
+    return None if labels.keys().isdisjoint(_CONTROL_PLANE) else "a control-plane node"
+
+
 def _label_value(node: Node, label: str | None) -> str | None:
     labels = node.labels
     key = next((key for key in (label, *GROUP_LABELS) if key in labels), None)
@@ -106,9 +116,7 @@ def _match_by_count(found: Membership, registered: Mapping[str, int | None], kno
     """Pairs a group that found no nodes with the only stray set of nodes of its size, when no other group has it."""
     empty = {name: count for name, count in registered.items() if count and name not in found.nodes}
     strays: dict[str | None, list[Node]] = {name: nodes for name, nodes in found.nodes.items() if name not in known}
-    strays[None] = [
-        node for node in found.ungrouped if not node.is_karpenter and node.labels.keys().isdisjoint(_CONTROL_PLANE)
-    ]
+    strays[None] = [node for node in found.ungrouped if not (node.is_karpenter or special_kind(node))]
     for name, count in empty.items():
         fitting = [stray for stray, nodes in strays.items() if len(nodes) == count]
         if len(fitting) > 1 or list(empty.values()).count(count) > 1:

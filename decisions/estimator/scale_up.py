@@ -48,7 +48,8 @@ def can_grow(group: NodeGroup, world: World) -> bool:
 def option_for(group: NodeGroup, template: Template, fitting: tuple[Batch, ...], world: World) -> Option:
     limits = [world.flags.integer("max-nodes-per-scaleup") or None]
     if fitting and Change.HEADROOM_CAPS_ESTIMATE in world.behaviour:
-        if group.headroom is not None:
+        # Each pod takes one node at most, so a larger headroom caps nothing.
+        if group.headroom is not None and group.headroom <= sum(batch.pods for batch in fitting):
             similar, _ = similar_groups(group, fitting, world)
             limits.append(group.headroom + sum(other.headroom or 0 for other in similar))
         limits += [limit.nodes_left for limit in limits_for(world, template) if limit.flag == "max-nodes-total"]
@@ -66,8 +67,8 @@ def similar_groups(group: NodeGroup, batches: Sequence[Batch], world: World) -> 
             continue
         if other.template is None:
             left_out[other.name] = "its template is unknown"
-        elif found := differences(group.template, other.template, world):
-            left_out[other.name] = "; ".join(map(str, found[:3]))
+        elif found := _unlike(group.template, other.template, world):
+            left_out[other.name] = found
         elif other.paused:
             left_out[other.name] = "it is in backoff or unhealthy"
         elif other.headroom == 0:
@@ -79,10 +80,19 @@ def similar_groups(group: NodeGroup, batches: Sequence[Batch], world: World) -> 
     return similar, left_out
 
 
-def decide(world: World, batches: Sequence[Batch], chosen: str | None = None) -> Decision | None:
-    """None when no group can help. `chosen` names the group that the real expander took, if that is known."""
+def _unlike(one: Template, other: Template, world: World) -> str:
+    key = id(one), id(other)
+    if key not in world.compared:
+        world.compared[key] = one, other, "; ".join(map(str, differences(one, other, world)[:3]))
+    return world.compared[key][2]
+
+
+def decide(
+    world: World, batches: Sequence[Batch], chosen: str | None = None, among: Iterable[str] | None = None
+) -> Decision | None:
+    """None when no group can help, or none `among` these. `chosen` is the one that the real expander took."""
     options = []
-    for group in world.groups.values():
+    for group in map(world.groups.__getitem__, world.groups if among is None else among):
         if group.template and can_grow(group, world):
             fitting = fitting_batches(group.template, batches, world.snapshot)
             if fitting and (option := option_for(group, group.template, fitting, world)).estimate.nodes:

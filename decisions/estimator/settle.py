@@ -1,6 +1,6 @@
 """Runs the autoscaler's loop until the pods have nodes or nothing more can be done."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from decisions.estimator.world import World
 # A pod that fails on these may pass on the same node once other pods are placed.
 _PASSING_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY)
 _MOST_FRUITLESS_LOOPS = 10
+_EXACT_LOOPS = 100
+_RECENT_WINNERS = 12
 
 
 class Outcome(NamedTuple):
@@ -71,7 +73,14 @@ def settle(world: World, batches: Sequence[Batch], hosts: Sequence[Host]) -> Out
     hosts = list(hosts)
     left = _absorb_all(world.snapshot, batches, hosts)
     loops = fruitless = 0
-    while left and fruitless < _MOST_FRUITLESS_LOOPS and (decision := decide(world, left)) and decision.plan:
+    winners: deque[str] = deque(maxlen=_RECENT_WINNERS)
+    while left and fruitless < _MOST_FRUITLESS_LOOPS:
+        # A long crawl repeats itself, so the groups that won lately are tried first.
+        is_long = loops >= _EXACT_LOOPS and len(world.groups) > _RECENT_WINNERS and not fruitless
+        decision = (decide(world, left, among=sorted(set(winners))) if is_long else None) or decide(world, left)
+        if decision is None or not decision.plan:
+            break
+        winners.append(decision.chosen.group.name)
         loops += 1
         for name, count in decision.plan.items():
             group = world.groups[name]

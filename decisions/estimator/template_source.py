@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from decisions.autoscaler.versions import Change
 from decisions.autoscaler.witness import Witness
 from decisions.cluster.cloud import AutoScalingGroup, CloudState
+from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.nodes import Node, NodeStatus
 from decisions.cluster.state import ClusterState
 from decisions.estimator.daemons import Daemons
@@ -113,10 +115,22 @@ class TemplateSource:
             return template.with_resources(lacking) if lacking else template
         return template
 
+    @cached_property
+    def _zone_keys(self) -> list[str]:
+        """Those in use here. A CSI driver puts its own on every node, and on its volumes."""
+        reaches = filter(None, (volume.spec.node_affinity.required for volume in self._cluster.volumes.values()))
+        keys = {
+            entry.key for reach in reaches for term in reach.node_selector_terms for entry in term.match_expressions
+        }
+        return [
+            key for key in ZONE_KEYS if key in keys or any(key in node.labels for node in self._cluster.nodes.values())
+        ]
+
     def _predicted(self, template: Template, asg: AutoScalingGroup) -> GroupTemplates:
         """Real nodes have the kubelet's labels and taints, and the size of any live node of the same type."""
         labels, taints = real_settings(asg, self._cloud)
-        real = template.with_labels(labels)
+        zone = asg.availability_zones[0]
+        real = template.with_labels(dict.fromkeys(self._zone_keys, zone) | labels)
         real = real.with_taints(dict.fromkeys((*(taint for taint in real.node.spec.taints if taint.repels), *taints)))
         node, type_name = self.copier.sanitised(real.node), instance_type_of(asg, self._cloud)
         twin = next(

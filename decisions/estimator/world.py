@@ -38,6 +38,8 @@ class World:
     """Hosts of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
     """To pass to the next `build_world`."""
+    compared: dict[tuple[int, int], tuple[Template, Template, str]] = field(default_factory=dict, compare=False)
+    """How two templates differ, by their ids. It holds them, so that no other takes the id."""
 
     @property
     def behaviour(self) -> Behaviour:

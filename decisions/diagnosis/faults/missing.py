@@ -35,9 +35,9 @@ def weighted_capacity(group: Dossier) -> Verdict | None:
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.CONFIRMED,
         subject=group.subject,
-        summary=f"The target of {group.label} counts weight units, and {counted(len(weights), 'instance')} already "
-        f"fill all {target}. The autoscaler reads it as {target} nodes, and keeps pods waiting for "
-        f"{counted(missing, 'upcoming node')} that AWS will never launch.",
+        summary=f"The target of {group.label} counts weight units, and all {target} are met "
+        f"by {counted(len(weights), 'instance')}. The autoscaler reads it as {target} nodes, and keeps pods waiting "
+        f"for {counted(missing, 'upcoming node')} that AWS will never launch.",
         evidence=(Evidence(source="cloud", text=shown), *_autoscalers_view(group)),
         fixes=(
             Fix(summary=f"Raise the desired capacity to {raised} to get an instance now.", when="now", command=command),

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from decisions.cluster.names import HOSTNAME, ZONE_KEYS
+from decisions.cluster.names import ZONE_KEYS
+from decisions.diagnosis.remedies.labels import domain_noun
 from decisions.diagnosis.scale_ups.history import Rule, Step
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Fix
@@ -19,7 +20,7 @@ def rule_of(steps: Sequence[Step]) -> Rule | None:
 
 
 def domain(rule: Rule) -> str:
-    return "zone" if rule.key in ZONE_KEYS else "node" if rule.key == HOSTNAME else f"value of {rule.key}"
+    return domain_noun(rule.key)
 
 
 def spelt(rule: Rule) -> str:

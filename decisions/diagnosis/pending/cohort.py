@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import cached_property
 
 from decisions.cluster.pods import Pod, Shape
+from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.pending.effort import Effort
 from decisions.diagnosis.pending.word import Word, word_on
 from decisions.diagnosis.scene import Scene
 from decisions.estimator.binpacking import Batch
@@ -27,6 +29,11 @@ class Cohort:
     grid: Grid = field(default_factory=dict)
     host: Host | None = None
     """The real or upcoming node that the re-run gives the first of them."""
+    vacancy: str | None = None
+    """The node that the first of them fits once its terminating pods have ended."""
+    blocked: Mapping[str, Cause | None] = field(default_factory=dict)
+    """Why each group cannot grow."""
+    effort: Effort = field(default_factory=Effort)
 
     @property
     def shape(self) -> Shape:

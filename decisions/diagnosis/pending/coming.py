@@ -60,7 +60,9 @@ def on_upcoming_node(cohort: Cohort, group: NodeGroup) -> Verdict:
 
 def on_real_node(cohort: Cohort, node: str, settled: bool, doubts: Doubts) -> Verdict:
     scene, said = cohort.scene, cohort.word.latest(Kind.FITS_EXISTING)
-    lasted = doubts.lasted(cohort, "has room", said.first_said if said else None) if settled else timedelta()
+    # In a busy queue some pod always has room for a moment. Only the same pod and the same room are a doubt.
+    state = f"room:{cohort.pods[0].name}:{node}"
+    lasted = doubts.lasted(cohort, state, said.first_said if said else None) if settled else timedelta()
     is_old = settled and doubts.is_first_sight(cohort) and scene.is_older(cohort.since, LONG_SILENCE)
     if lasted < PATIENCE and not is_old:
         summary = (
@@ -74,7 +76,7 @@ def on_real_node(cohort: Cohort, node: str, settled: bool, doubts: Doubts) -> Ve
         "the scheduler refuses it."
     )
     if lasted < PATIENCE:
-        doubts.lasted(cohort, "has room", cohort.since)
+        doubts.lasted(cohort, state, cohort.since)
         summary += " This assumes that the room did not open a moment ago."
     summary += f" It uses {listed(list(cohort.not_modelled))}, which may be why." if cohort.not_modelled else ""
     return Verdict(

@@ -37,10 +37,10 @@ _REMEDIES: tuple[Remedy, ...] = (
     *(anti_affinity.all_taken, pod_affinity.pod_affinity_unmet, spread.spread_unmet),
 )
 _MOST_CHANGES = 3
+_FEW_GROUPS = 3
+_COST_OF_A_PATH = 3
 _PLAIN_RULES = (Rule.RESOURCE, Rule.TAINT, Rule.SELECTOR, Rule.CLAIM)
 
-# Each of these claims that no group at all offers something, so it yields to any group that does.
-_LAST_RESORTS = (Cause.NO_MATCHING_GROUP, Cause.VOLUME_ZONE)
 # Among paths of equal length: how far each kind of change is from what the pod's owner meant. Others count 0.
 _DISTANCES = {
     Cause.DAEMONSET_OVERHEAD: 1,
@@ -66,21 +66,39 @@ class Path:
 
     @property
     def rank(self) -> tuple[object, ...]:
-        causes = [step.cause for step in self.steps]
+        # A group that is full or failing is no further from the pod, or the cause would change as groups fill.
+        changes = [step for step in self.steps if not step.is_limit]
+        causes = [step.cause for step in changes]
         distance = sum(_DISTANCES.get(cause, 0) for cause in causes)
         shortfall = sum(step.shortfall for step in self.steps)
-        return *(cause in causes for cause in _LAST_RESORTS), len(causes), distance, shortfall, self.group
+        far = [step.cause for step in changes if step.far_fetched]
+        # A claim that no group at all offers a label, a zone or a resource yields to any group that does.
+        return (
+            Cause.NO_MATCHING_GROUP in causes,
+            Cause.UNTOLERATED_TAINT in far,
+            Cause.VOLUME_ZONE in causes,
+            *(len(far), len(causes), distance, shortfall, len(self.steps), self.group),
+        )
 
 
 def nearest_path(cohort: Cohort, starts: Sequence[Obstacles]) -> Path | None:
     # A group that the pod's selector rules out for good can win only if all are, so try the others first.
     selected = [start for start in starts if not start.of(Rule.SELECTOR) or _may_mislead(start)]
     for chosen in (selected, starts):
-        paths = [path for start in _one_of_each_kind(chosen) if (path := _walk(start, cohort))]
+        kinds = list(_one_of_each_kind(chosen))
+        if not cohort.effort.spend(_COST_OF_A_PATH * len(kinds)):
+            kinds = sorted(kinds, key=_roughly)[:_FEW_GROUPS]
+        paths = [path for start in kinds if (path := _walk(start, cohort))]
         nearest = min(paths, key=lambda path: path.rank, default=None)
         if nearest and (chosen is starts or Cause.NO_MATCHING_GROUP not in [step.cause for step in nearest.steps]):
             return nearest
     return None
+
+
+def _roughly(start: Obstacles) -> tuple[int, int]:
+    """How near a group looks before any change is tried."""
+    short = start.of(Rule.RESOURCE)
+    return len(start.failures), sum((failure.requested or 0) - (failure.available or 0) for failure in short)
 
 
 def _may_mislead(start: Obstacles) -> bool:
@@ -117,7 +135,7 @@ def _walk(start: Obstacles, cohort: Cohort) -> Path | None:
         steps.append(step)
         obstacles = meet(start.scene, step.trial)
     if step := group_state.cannot_grow(obstacles, len(cohort.pods)):
-        steps.append(step)
+        steps.append(replace(step, is_limit=True))
     return Path(start, tuple(steps)) if steps else None
 
 

@@ -7,8 +7,9 @@ from decisions.diagnosis.group_commands import tag_command, template_tags
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import as_fix
 from decisions.diagnosis.remedies.labels import spell_labels
+from decisions.diagnosis.remedies.real_nodes import in_words, lasting, on_real_nodes
 from decisions.diagnosis.remedies.resources import too_little_room
-from decisions.diagnosis.remedies.step import Obstacles, Trial, meet
+from decisions.diagnosis.remedies.step import Obstacles, Trial
 from decisions.diagnosis.remedies.taints import untolerated_taint
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.estimator.filters.failure import Rule
@@ -18,21 +19,13 @@ from decisions.estimator.node_groups import NodeGroup
 
 def will_not_fit(cohort: Cohort, group: NodeGroup) -> Verdict | None:
     """For a pod that fits the group's template."""
-    if group.real is None:
+    obstacles = on_real_nodes(Trial(cohort.shape, group, group.real), cohort.scene) if group.real else None
+    if obstacles is None:
         return None
-    obstacles = meet(cohort.scene, Trial(cohort.shape, group, group.real))
-    is_seen = group.real.origin != "cloud"
-    # Of a node that is only predicted, the size and the taints are all that can be trusted.
-    told = [
-        failure
-        for failure in obstacles.of(Rule.RESOURCE, Rule.TAINT)
-        if is_seen or failure.key in ("cpu", "memory") or failure.rule is Rule.TAINT
-    ]
-    if not told:
-        return None
+    is_seen = obstacles.trial.template.origin != "cloud"
     summary = (
         f"It fits the template that the autoscaler built for {group.name}, but not that group's real nodes: "
-        f"{told[0].detail}. Nodes come for it and stay unused."
+        f"{in_words(obstacles.failures[0])}. Nodes come for it and stay unused."
     )
     return _verdict(
         cohort, obstacles, summary, Certainty.CONFIRMED if is_seen and cohort.word.triggers else Certainty.LIKELY
@@ -47,11 +40,12 @@ def did_not_fit(cohort: Cohort) -> Verdict | None:
             group = groups.get(step.group)
             if step.before != 0 or group is None or group.template is None or not group.nodes:
                 continue
-            obstacles = Obstacles(cohort.scene, Trial(cohort.shape, group, group.template), cohort.grid[group.name])
-            if told := obstacles.of(Rule.RESOURCE, Rule.TAINT):
+            trial = Trial(cohort.shape, group, group.template)
+            if obstacles := lasting(Obstacles(cohort.scene, trial, cohort.grid[group.name])):
                 summary = (
                     f"It fitted the template that the autoscaler built for {group.name} at zero, and "
-                    f"{counted(len(group.nodes), 'node')} came. It does not fit the real ones: {told[0].detail}."
+                    f"{counted(len(group.nodes), 'node')} came. It does not fit the real ones: "
+                    f"{in_words(obstacles.failures[0])}."
                 )
                 return _verdict(cohort, obstacles, summary, Certainty.CONFIRMED)
     return None

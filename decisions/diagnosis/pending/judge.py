@@ -7,13 +7,12 @@ from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind, short_name
 from decisions.diagnosis.causes import Cause, Certainty, Section
-from decisions.diagnosis.pending import coming, generous
+from decisions.diagnosis.pending import coming, generous, moments
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.declined import declined
 from decisions.diagnosis.pending.doubts import Doubts
-from decisions.diagnosis.pending.limits import all_blocked, at_cluster_limit, blocked_by
+from decisions.diagnosis.pending.limits import all_blocked, at_cluster_limit
 from decisions.diagnosis.pending.misfit import misfit
-from decisions.diagnosis.remedies.step import Trial, meet
 from decisions.diagnosis.verdict import Verdict
 from decisions.estimator.node_groups import NodeGroup
 
@@ -49,15 +48,16 @@ def _as_if_healthy(cohort: Cohort, rivals: Sequence[Cohort], doubts: Doubts) -> 
     if awaited := scene.world.groups[host.group] if host and host.group else _awaited_group(cohort):
         return coming.on_upcoming_node(cohort, awaited), awaited.name
     fitting = [group for group in cohort.fitting if group.managed is not False]
-    if growable := [group for group in fitting if blocked_by(group, scene) is None]:
+    if growable := [group for group in fitting if cohort.blocked[group.name] is None]:
         return _can_grow(cohort, growable, doubts), growable[0].name
+    if verdict := (
+        moments.behind_ending_pod(cohort) or moments.on_starting_node(cohort) or moments.on_uncertain_template(cohort)
+    ):
+        return verdict, None
     if fitting:
         return all_blocked(cohort, fitting, rivals), fitting[0].name
     if verdict := generous.did_not_fit(cohort):
         return verdict, verdict.subject
-    if not word.decline and not scene.is_older(cohort.since, coming.PATIENCE) and (lucky := _fits_a_variant(cohort)):
-        summary = f"It fits a copy of some nodes of {lucky.name}. This assumes that the autoscaler copies one of those."
-        return coming.in_progress(summary, Certainty.POSSIBLE, None), lucky.name
     return _failed_group(cohort) or misfit(cohort)
 
 
@@ -93,14 +93,6 @@ def _failed_group(cohort: Cohort) -> tuple[Verdict, str] | None:
     scene = cohort.scene
     tried = {short_name(step.group) for trigger in cohort.word.triggers for step in trigger.plan}
     for name, fault in scene.faults.items():
-        if scene.world.groups[name].template is None and short_name(name) in tried:
+        if short_name(name) in tried and scene.world.groups[name].template is None:
             return fault, name
-    return None
-
-
-def _fits_a_variant(cohort: Cohort) -> NodeGroup | None:
-    for group in cohort.scene.world.groups.values():
-        trials = (Trial(cohort.shape, group, variant) for variant in group.variants)
-        if blocked_by(group, cohort.scene) is None and any(not meet(cohort.scene, trial).failures for trial in trials):
-            return group
     return None

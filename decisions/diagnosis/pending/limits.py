@@ -1,6 +1,6 @@
 """A group fits, but a fault or a limit keeps it from growing."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -15,11 +15,12 @@ from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import run_with
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.estimator.binpacking import Batch
 from decisions.estimator.limits import Limit, limits_for, reached_limit
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.world import World
 
-_MOST_RIVALS = 200
+_FEW_GROUPS = 3
 _NO_WAIT = Waiting(helps=False, summary="Only if other pods finish and leave room.")
 
 
@@ -40,16 +41,18 @@ def all_blocked(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequence[Co
     scene = cohort.scene
     full = [group for group in groups if group.headroom == 0 and not group.paused]
     faults = [scene.faults[group.name] for group in groups if group.name in scene.faults]
-    limited = [group for group in groups if blocked_by(group, scene) is Cause.CLUSTER_LIMIT_REACHED]
+    limited = [group for group in groups if cohort.blocked[group.name] is Cause.CLUSTER_LIMIT_REACHED]
     others = [at_cluster_limit(cohort, limited, rivals)] if limited else []
     others += [at_maximum(cohort, full, rivals)] if full else []
+    if full and not limited and all(group.template and reached_limit(scene.world, group.template) for group in full):
+        others.append(at_cluster_limit(cohort, full, ()))
     faults.sort(key=lambda fault: (fault.cause is Cause.GROUP_BACKOFF, fault.subject))
     first, *rest = [*faults, *others] or [unexplained_pause(cohort, groups)]
     rest = [verdict for verdict in rest if verdict.cause is not first.cause]
     summary = first.summary
     if faults and first is faults[0]:
         alike = [fault.subject for fault in faults[1:] if fault.cause is first.cause]
-        summary += f" So it is with {listed(alike)}." if alike else ""
+        summary += f" The same goes for {listed(alike)}." if alike else ""
         summary += "" if rest or alike else " No other group fits this pod."
     return structs.replace(
         first,
@@ -61,12 +64,12 @@ def all_blocked(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequence[Co
 
 def at_maximum(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequence[Cohort]) -> Verdict:
     scene = cohort.scene
-    sizes = listed([f"{group.name} ({group.max})" if group.max is not None else group.name for group in groups])
+    sizes = listed([f"{group.name} (maximum {group.max})" if group.max is not None else group.name for group in groups])
     skipped = [said for group in groups for said in scene.witness.about_group(group.name, Kind.SKIPPED)[-1:]]
     skipped = [said for said in skipped if said.code == Skip.MAX_SIZE]
     is_known = all(group.max is not None for group in groups)
     is_said = bool(skipped) or cohort.word.skips(Skip.MAX_SIZE)
-    summary = f"It fits {sizes}, and {'each is' if len(groups) > 1 else 'that group is'} at its maximum size."
+    summary = f"It fits {sizes}, but {'each' if len(groups) > 1 else 'that group'} is at its maximum size."
     if not is_known:
         summary = f"It fits {sizes}, and the autoscaler passed over groups at their maximum size without naming them."
     fixes = (
@@ -95,14 +98,14 @@ def _higher_maxima(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequence
     scene = cohort.scene
     for raised in ([groups[0]], groups) if len(groups) > 1 else (groups,):
         world = replace(scene.world, groups={group.name: replace(group, max=None) for group in raised})
-        added, shared = _growth(world, cohort, rivals)
+        added, note = _growth(world, "maximum", cohort, rivals)
         if not added:
             continue
         maxima = {name: scene.world.groups[name].size + count for name, count in added.items()}
         pinned = [name for name in maxima if name in scene.witness.flags.named_bounds("nodes")]
         commands = [maximum_command(scene.world.groups[name], most, scene) for name, most in maxima.items()]
         summary = f"Raise the maximum of {listed([f'{name} to {most}' for name, most in maxima.items()], 9)}."
-        summary += f" That also covers {counted(shared, 'other pending pod')}." if shared else ""
+        summary += note
         summary += f" Change it in the autoscaler's --nodes flag for {listed(pinned)} too." if pinned else ""
         verified = not cohort.not_modelled
         command = " && ".join(filter(None, commands)) if all(commands) else None
@@ -110,26 +113,34 @@ def _higher_maxima(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequence
         return [Fix(summary=summary, verified=verified, nodes=nodes, when="now", command=command)]
     return [
         Fix(
-            summary=f"Raise the maximum of {groups[0].name}. The re-run shows that this alone will not place all.",
+            summary=f"Raise the maximum of {groups[0].name}. No re-run shows that this alone places every pod.",
             when="now",
         )
     ]
 
 
-def _growth(world: World, cohort: Cohort, rivals: Sequence[Cohort]) -> tuple[dict[str, int], int]:
-    """The nodes that the pods take, along with how many other pods that would compete for them."""
-    sharing = [
-        batch
-        for rival in rivals
-        if rival is not cohort and any(group.name in world.groups for group in rival.fitting)
-        for batch in rival.batches
-    ][:_MOST_RIVALS]
-    for others in (sharing, []) if sharing else ([],):
-        outcome = run_with(world, cohort, others=others)
-        own = {batch.shape for batch in cohort.batches}
-        if not any(batch.shape in own for batch in outcome.left):
-            return outcome.added, sum(batch.pods for batch in others) - sum(batch.pods for batch in outcome.left)
-    return {}, 0
+def _growth(world: World, change: Hashable, cohort: Cohort, rivals: Sequence[Cohort]) -> tuple[dict[str, int], str]:
+    """The nodes that the pods take after the change, and a sentence on the other pods that compete for them."""
+    effort, key = cohort.effort, (change, *world.groups)
+    is_rival = bool(rivals) and any(cohort.grid.get(name) == [] for name in world.groups)
+    if is_rival and key not in effort.shared and effort.spend(len(rivals) * len(world.groups)):
+        sharing = [rival for rival in rivals if any(rival.grid.get(name) == [] for name in world.groups)]
+        others = [batch for rival in sharing if rival is not cohort for batch in rival.batches]
+        effort.shared[key] = run_with(world, cohort, others=others), len(cohort.pods) + _count(others)
+    own = {batch.shape for batch in cohort.batches}
+    outcome, pods = effort.shared.get(key, (None, 0))
+    if is_rival and outcome and own.isdisjoint(batch.shape for batch in outcome.left):
+        covered = pods - _count(outcome.left) - len(cohort.pods)
+        return outcome.added, f" That also covers {counted(covered, 'other pending pod')}." if covered else ""
+    if not effort.spend(len(cohort.batches) * len(world.groups)):
+        return {}, ""
+    note = " That is for these pods alone: other pending pods may take the room first." * (pods > len(cohort.pods))
+    outcome = run_with(world, cohort)
+    return {} if outcome.left else outcome.added, note
+
+
+def _count(batches: Sequence[Batch]) -> int:
+    return sum(batch.pods for batch in batches)
 
 
 def at_cluster_limit(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequence[Cohort]) -> Verdict:
@@ -166,11 +177,18 @@ def _higher_limit(cohort: Cohort, groups: Sequence[NodeGroup], limit: Limit, riv
         if limit.flag == "gpu-total" and not value.startswith(limit.prefix)
     ]
 
-    def with_most(most: int) -> World:
+    def with_most(most: int, used: Iterable[str]) -> World:
         flags = world.flags.changed(limit.flag, *others, f"{limit.prefix}{most}")
-        return replace(world, flags=flags, groups={group.name: group for group in groups})
+        return replace(world, flags=flags, groups={name: world.groups[name] for name in used})
 
-    added, _ = _growth(with_most(10**9), cohort, rivals)
+    def growth(most: int, used: Iterable[str]) -> tuple[dict[str, int], str]:
+        return _growth(with_most(most, used), (limit.flag, limit.prefix, most), cohort, rivals)
+
+    # Any group may win, but trying them all for every pod would cost too much.
+    names = [group.name for group in groups]
+    added, note = growth(10**9, names[:_FEW_GROUPS])
+    if not added and names[_FEW_GROUPS:]:
+        added, note = growth(10**9, names)
     templates = ((world.groups[name].template, count) for name, count in added.items())
     sizes = (
         own.each * count
@@ -180,10 +198,10 @@ def _higher_limit(cohort: Cohort, groups: Sequence[NodeGroup], limit: Limit, riv
         if (own.flag, own.prefix) == (limit.flag, limit.prefix)
     )
     most = ceil(limit.used + (sum(sizes) or limit.each))
-    verified = bool(added) and not cohort.not_modelled and bool(_growth(with_most(most), cohort, rivals)[0])
+    verified = bool(added) and not cohort.not_modelled and bool(growth(most, added)[0])
     commands = Commands(cohort.scene.frame, cohort.scene.witness)
     return Fix(
-        summary=f"Start the autoscaler with --{limit.flag}={limit.prefix}{most}.",
+        summary=f"Start the autoscaler with --{limit.flag}={limit.prefix}{most}.{note}",
         verified=verified,
         nodes=sum(added.values()) if verified else None,
         when="now",

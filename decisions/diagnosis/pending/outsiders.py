@@ -14,6 +14,7 @@ from decisions.estimator.daemons import Daemons
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.filters.node_affinity import selector_of
 from decisions.estimator.from_node import NodeCopier
+from decisions.estimator.membership import special_kind
 from decisions.estimator.node_groups import NodeGroup
 
 _MOST_KINDS = 20
@@ -61,7 +62,9 @@ def ungrouped_starts(cohort: Cohort) -> list[Obstacles]:
         return []
     return [
         start
-        for start in _starts(cohort, (node for node in world.ungrouped if not node.is_karpenter))
+        for start in _starts(
+            cohort, (node for node in world.ungrouped if not (node.is_karpenter or special_kind(node)))
+        )
         if not start.failures
     ]
 

@@ -12,8 +12,10 @@ from decisions.diagnosis.pending import standing
 from decisions.diagnosis.pending.cohort import Cohort, Grid
 from decisions.diagnosis.pending.coming import is_settled
 from decisions.diagnosis.pending.doubts import Doubts
+from decisions.diagnosis.pending.effort import Effort
 from decisions.diagnosis.pending.judge import judge
 from decisions.diagnosis.pending.limits import blocked_by
+from decisions.diagnosis.pending.moments import room_of_ending_pods
 from decisions.diagnosis.pending.present import merge_arrivals, present
 from decisions.diagnosis.pending.word import word_on
 from decisions.diagnosis.scene import Scene
@@ -43,12 +45,13 @@ def review_pending(scene: Scene, health: Verdict | None, pods: Sequence[Pod] | N
     for pod in pending_pods(scene) if pods is None else pods:
         by_standing[standing.standing(pod, rules, scene)].append(pod)
     candidates = by_standing.pop(None, [])
-    doubts = Doubts(scene)
+    doubts, effort = Doubts(scene), Effort()
     workloads: list[Workload] = []
 
     def add(cohorts: Sequence[Cohort]) -> None:
         rivals = [cohort for cohort in cohorts if all(blocked[group.name] for group in cohort.fitting)]
-        for cohort in cohorts:
+        for cohort in sorted(cohorts, key=lambda cohort: -len(cohort.pods)):
+            cohort.blocked, cohort.effort = blocked, effort
             doubts.notice(cohort)
             workloads.append(present(cohort, *judge(cohort, health, rivals, doubts), blocked))
 
@@ -57,7 +60,12 @@ def review_pending(scene: Scene, health: Verdict | None, pods: Sequence[Pod] | N
         left = [pod for pod in candidates if pod.key not in hosts]
         grids = _grids(scene, left)
         estimates, fitting_pods = _estimates(scene, left, grids)
-        add(_cohorts(scene, left, grids))
+        vacancies = room_of_ending_pods(scene, left)
+        waiting = _cohorts(scene, left, grids)
+        for cohort in waiting:
+            if all(pod.key in vacancies for pod in cohort.pods):
+                cohort.vacancy = vacancies[cohort.pods[0].key]
+        add(waiting)
     # These are judged without themselves in place, or their own rules would count against them.
     placed = [pod for pod in candidates if pod.key in hosts]
     arriving = _cohorts(scene, placed, _grids(scene, placed), lambda pod: _destination(hosts[pod.key], scene))
@@ -67,6 +75,7 @@ def review_pending(scene: Scene, health: Verdict | None, pods: Sequence[Pod] | N
     for cause, aside in by_standing.items():
         grids = _grids(scene, [pod for pod in aside if not (pod.node_name or pod.shape.is_daemon)])
         for cohort in _cohorts(scene, aside, grids, lambda pod: standing.why_not_unschedulable(pod)[0]):
+            cohort.blocked, cohort.effort = blocked, effort
             verdict = standing.VERDICTS[cause or Cause.UNKNOWN](cohort, rules)
             workloads.append(present(cohort, verdict, None, blocked))
     workloads = merge_arrivals(workloads)

@@ -5,17 +5,23 @@ from datetime import timedelta
 from shlex import join
 
 from decisions.autoscaler.statement import Kind
+from decisions.cluster.names import TO_BE_DELETED_TAINT
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import clock_time, evidence_of, listed, span
 from decisions.diagnosis.pending.cohort import Cohort
+from decisions.diagnosis.pending.verify import as_fix
+from decisions.diagnosis.remedies.real_nodes import in_words, on_real_nodes
+from decisions.diagnosis.remedies.step import Proposal, Trial
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.estimator.candidates import PodRules
+from decisions.estimator.eviction import EvictionRules
 from decisions.estimator.filters.failure import Failure
 from decisions.estimator.fit import fit_of
 from decisions.estimator.host import Host
+from decisions.estimator.readiness import Readiness
 
 _TIME_TO_BE_SEEN = timedelta(seconds=30)
 _TIME_TO_START = timedelta(minutes=5)
@@ -28,8 +34,18 @@ def is_worth_reporting(pod: Pod, scene: Scene) -> bool:
         return not pod.deleted and (scene.is_older(bound, _TIME_TO_START) or scene.frame.excerpt)
     if pod.deleted and not pod.is_unschedulable:
         return False
+    if pod.shape.is_daemon and _is_node_in_transit(pinned_node(pod), scene):
+        return False
     is_new = scene.frame.timed and pod.created is not None and not scene.is_older(pod.created, _TIME_TO_BE_SEEN)
     return pod.scheduled is not None or bool(pod.shape.spec.scheduling_gates) or not is_new
+
+
+def _is_node_in_transit(name: str | None, scene: Scene) -> bool:
+    """A DaemonSet makes pods for nodes that are still starting, and for those that are going or just gone."""
+    if name is None or not scene.cluster.nodes or not scene.frame.timed or scene.frame.excerpt:
+        return False
+    node = scene.cluster.nodes.get(name)
+    return node is None or node.has_taint(TO_BE_DELETED_TAINT) or scene.world.readiness[name] is Readiness.NOT_STARTED
 
 
 def standing(pod: Pod, rules: PodRules, scene: Scene) -> Cause | None:
@@ -38,7 +54,7 @@ def standing(pod: Pod, rules: PodRules, scene: Scene) -> Cause | None:
     if not (is_manifest or rules.is_seen_as_unschedulable(pod)):
         return Cause.NOT_UNSCHEDULABLE
     if pod.shape.is_daemon:
-        return Cause.DAEMONSET_POD
+        return Cause.AWAITING_PREEMPTION if rules.awaits_preemption(pod) else Cause.DAEMONSET_POD
     if rules.is_expendable(pod.shape):
         return Cause.LOW_PRIORITY
     if rules.awaits_preemption(pod):
@@ -96,14 +112,15 @@ def _daemonset_pod(cohort: Cohort, _: PodRules) -> Verdict:
     nodes = sorted(filter(None, map(pinned_node, cohort.pods)))
     host = snapshot.hosts.get(pinned_node(cohort.pods[0]) or "") if cohort.scene.sees_all_pods else None
     failures = fit_of(cohort.shape, snapshot).failures(host) if host else []
-    summary = f"It belongs to a DaemonSet and can run on {listed(nodes) or 'one node'} alone, so no new node can help."
+    summary = f"It belongs to a DaemonSet and can run only on {listed(nodes) or 'one node'}, so no new node can help."
     fixes = []
     if host and failures:
-        summary += f" On {host.name}: {failures[0].detail}."
+        summary += f" {'There' if len(nodes) == 1 else f'On {host.name}'}, {in_words(failures[0])}."
         if fillers := _fillers(cohort.scene, host, failures[0]):
-            summary += f" It is filled by {listed([text for text, _ in fillers])}."
+            summary += f" The node is filled by {listed([text for text, _ in fillers])}."
             pod = fillers[0][1]
-            command = join(["kubectl", "-n", pod.namespace, "delete", "pod", pod.name]) if pod.shape.owner else None
+            is_safe = _is_safe_to_delete(pod, cohort.scene)
+            command = join(["kubectl", "-n", pod.namespace, "delete", "pod", pod.name]) if is_safe else None
             fixes.append(Fix(summary=f"Move a pod such as {pod.key} off {host.name}.", when="now", command=command))
     if not failures or failures[0].requested is not None:
         fixes.append(Fix(summary="Give the DaemonSet a priority class above the other pods, so that it preempts them."))
@@ -116,6 +133,12 @@ def _daemonset_pod(cohort: Cohort, _: PodRules) -> Verdict:
         fixes=tuple(fixes),
         waiting=Waiting(helps=False, summary="Only a pod leaving that node makes room."),
     )
+
+
+def _is_safe_to_delete(pod: Pod, scene: Scene) -> bool:
+    """Deleting asks no budget, so it is offered only for a replica that the autoscaler itself would evict."""
+    is_replica = pod.shape.owner is not None and pod.shape.owner.kind == "ReplicaSet"
+    return is_replica and not EvictionRules(scene.world, scene.witness.now).blockages([pod])
 
 
 def _fillers(scene: Scene, host: Host, failure: Failure) -> list[tuple[str, Pod]]:
@@ -132,6 +155,10 @@ def _fillers(scene: Scene, host: Host, failure: Failure) -> list[tuple[str, Pod]
 def _low_priority(cohort: Cohort, rules: PodRules) -> Verdict:
     priority, flags = rules.priority(cohort.shape), cohort.scene.witness.flags
     said = cohort.word.latest(Kind.EXPENDABLE)
+    growable = [group for group in cohort.fitting if cohort.blocked[group.name] is None]
+    trials = (Trial(cohort.shape, group, group.template) for group in growable if group.template)
+    trial = next((trial for trial in trials if not on_real_nodes(trial, cohort.scene)), None)
+    raise_it = f"If it should get nodes of its own, give it a priority class of {rules.cutoff} or more."
     return Verdict(
         cause=Cause.LOW_PRIORITY,
         certainty=Certainty.CONFIRMED if flags.known or said else Certainty.LIKELY,
@@ -139,7 +166,7 @@ def _low_priority(cohort: Cohort, rules: PodRules) -> Verdict:
         f"{'' if flags.known else ' (the default)'}, so it never causes a scale-up.",
         evidence=evidence_of(said),
         fixes=(
-            Fix(summary=f"If it should get nodes of its own, give it a priority class of {rules.cutoff} or more."),
+            as_fix(Proposal(raise_it, trial), cohort),
             Fix(summary=f"Or start the autoscaler with --expendable-pods-priority-cutoff={priority}."),
         ),
         waiting=Waiting(summary="It runs when other pods leave room."),

@@ -11,15 +11,19 @@ from decisions.cluster.podspec import PodAffinity, PodAffinityTerm, WeightedTerm
 from decisions.cluster.selectors import LabelSelector, Requirement
 from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.remedies.labels import domain_noun
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.daemons import daemon_key
 from decisions.estimator.filters.failure import Failure, Rule
+from decisions.estimator.filters.node_affinity import selector_of
 from decisions.estimator.terms import Term, resolve
 
 _REPELLING = (Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
-_NAMES_A_NODE = re.compile(r"(?:host|node|instance|machine)[-_.]?(?:name|id)$", re.IGNORECASE)
-_NODES_TO_TELL = 2
+_NAMES_A_NODE = re.compile(
+    r"(?:^|[-_./])(?:host|node|instance|machine|server|vm)[-_.]?(?:name|u?u?id)?$", re.IGNORECASE
+)
+_TELLING_LENGTH = 8
 
 
 def copied_label(obstacles: Obstacles) -> Step | None:
@@ -68,24 +72,44 @@ def all_taken(obstacles: Obstacles) -> Step | None:
     failures, trial = obstacles.of(*_REPELLING), obstacles.trial
     if not failures or not isinstance(term := failures[0].subject, Term):
         return None
-    world, key = obstacles.scene.world, term.key
-    reached = sorted({group.template.labels.get(key, "") for group in world.groups.values() if group.template} - {""})
+    key, noun = term.key, domain_noun(term.key)
+    reached = _reached(obstacles, key)
     if failures[0].rule is Rule.ANTI_AFFINITY:
-        rule = f"It must not share a {key} with {term.selection}"
+        rule = f"It must not share a {noun} with {term.selection}"
     else:
-        rule = f"{listed(_owners(failures[0], obstacles)) or 'A running pod'} forbids {term.selection} in its {key}"
-    summary = f"{rule}, and each value that a group open to it can add is taken. The groups reach {listed(reached)}."
+        rule = f"{listed(_owners(failures[0], obstacles)) or 'A running pod'} forbids {term.selection} in its {noun}"
+    summary = f"{rule}, and every {noun} where it could get a new node is taken: {listed(reached)}."
     elsewhere = trial.in_new_group(trial.template.with_labels({failure.key: "new-domain" for failure in failures}))
-    proposals = [Proposal(f"Add a group like {trial.group.name} with a {key} that is not in use yet.", elsewhere)]
+    proposals = [Proposal(f"Add a group like {trial.group.name} in a {noun} that is not in use yet.", elsewhere)]
     strict = [term for term in _terms(trial) if term.topology_key == key]
     if strict:
         anti = trial.spec.affinity.pod_anti_affinity
         kept = tuple(term for term in anti.required if term not in strict)
         relaxed = PodAffinity(kept, anti.preferred + tuple(WeightedTerm(100, term) for term in strict))
-        fix = f"Make that anti-affinity preferred, if two may share a {key}. Running replicas keep it until replaced."
+        fix = f"Make that anti-affinity preferred, if two may share a {noun}."
         affinity = replace(trial.spec.affinity, pod_anti_affinity=relaxed)
-        proposals += [Proposal(fix, trial.with_spec(affinity=affinity)), Proposal("Or run fewer replicas.", when="now")]
+        proposals += [Proposal(fix, trial.with_spec(affinity=affinity)), _fewer_pods(obstacles)]
     return Step(Cause.ANTI_AFFINITY_UNMET, summary, elsewhere, tuple(proposals), suspects=zone_suspects(obstacles))
+
+
+def _reached(obstacles: Obstacles, key: str) -> list[str]:
+    selector = selector_of(obstacles.trial.spec)
+    templates = (obstacles.trial.template, *(group.template for group in obstacles.scene.world.groups.values()))
+    labels = (template.labels for template in templates if template)
+    return sorted({own[key] for own in labels if key in own and (selector is None or selector.matches("", own))})
+
+
+def _fewer_pods(obstacles: Obstacles) -> Proposal:
+    shape, cluster = obstacles.trial.shape, obstacles.scene.cluster
+    workload = cluster.workload_of(shape)
+    older = (
+        demand.shape
+        for demand, hosts in obstacles.scene.world.snapshot.tallies.hosts_of.items()
+        if hosts and demand.shape.namespace == shape.namespace and demand.shape.owner != shape.owner
+    )
+    if workload[0] == "Deployment" and any(cluster.workload_of(other) == workload for other in older):
+        return Proposal("If a rollout is stuck on its own old pods, set maxSurge: 0 and maxUnavailable: 1.", when="now")
+    return Proposal("Or run fewer replicas.", when="now")
 
 
 def _narrow(obstacles: Obstacles, place: int, term: Term, daemons: list[Shape]) -> Step:
@@ -134,13 +158,13 @@ def _is_per_node(key: str, obstacles: Obstacles) -> bool:
     if len({node.labels[key] for node in nodes}) < len(nodes):
         return False
     siblings = [node for node in obstacles.trial.group.nodes if key in node.labels]
-    if _NAMES_A_NODE.search(key) or (
-        len(siblings) >= _NODES_TO_TELL and len({node.zone for node in siblings}) < len(siblings)
-    ):
+    if _NAMES_A_NODE.search(key) or len({node.zone for node in siblings}) < len(siblings):
         return True
+    own_names = ((node, (node.name.partition(".")[0], node.spec.provider_id.rpartition("/")[2])) for node in nodes)
     return any(
-        node.labels[key] in (node.name, node.name.partition(".")[0], node.spec.provider_id.rpartition("/")[2])
-        for node in nodes
+        name == node.labels[key] or (len(name) >= _TELLING_LENGTH and name.removeprefix("i-") in node.labels[key])
+        for node, own in own_names
+        for name in (node.name, *own)
     )
 
 

@@ -7,6 +7,7 @@ from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.group_commands import grow_command, maximum_command, tag_command
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step
 from decisions.estimator.binpacking import Batch, estimate
+from decisions.estimator.limits import reached_limit
 from decisions.estimator.node_groups import missing_discovery_tags
 
 
@@ -44,8 +45,16 @@ def cannot_grow(obstacles: Obstacles, pods: int) -> Step | None:
         fix = Proposal(fault.fixes[0].summary if fault and fault.fixes else f"Find out why {group.name} fails.")
         return Step(fault.cause if fault else Cause.GROUP_BACKOFF, summary, mended, (fix,), in_group=True)
     if group.headroom != 0:
-        return None
+        return _cluster_limit(obstacles)
     most = group.size + max(estimate(scene.world.snapshot, trial.template, [Batch(trial.shape, pods)]).nodes, 1)
     raised = replace(trial, group=replace(group, max=most))
     fix = Proposal(f"Raise the maximum of {group.name} to {most}.", raised, "now", maximum_command(group, most, scene))
     return Step(Cause.MAX_SIZE_REACHED, f"{group.name} is at its maximum, {group.max}.", raised, (fix,), in_group=True)
+
+
+def _cluster_limit(obstacles: Obstacles) -> Step | None:
+    limit = reached_limit(obstacles.scene.world, obstacles.trial.template)
+    if limit is None:
+        return None
+    summary = f"The cluster has {limit.used:,.0f} {limit.unit} and --{limit.flag} allows {limit.most:,}."
+    return Step(Cause.CLUSTER_LIMIT_REACHED, summary, obstacles.trial, (Proposal(f"Raise --{limit.flag}."),))

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 from decisions.cluster import names
 from decisions.cluster.selectors import NodeSelector
+from decisions.diagnosis.remedies.step import Trial
 from decisions.estimator.filters.failure import Failure, Rule
+from decisions.estimator.filters.node_affinity import selector_of
 from decisions.estimator.template import Template
 
 _KEYED = (Rule.SPREAD_KEY, Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
+_COMMON_ENDINGS = ("/os", "/arch", "/zone", "/region")
 
 
 def label_keys(failures: Iterable[Failure]) -> set[str]:
@@ -19,6 +22,17 @@ def label_keys(failures: Iterable[Failure]) -> set[str]:
         elif failure.rule in _KEYED:
             keys.add(failure.key)
     return keys
+
+
+def singles_out(trial: Trial) -> bool:
+    """Whether the pod selects the group by more than its platform and zone, or tolerates one of its taints by name."""
+    template, selector = trial.template, selector_of(trial.spec)
+    if selector and selector.matches("", template.labels):
+        asked = (entry for term in selector.node_selector_terms for entry in term.match_expressions)
+        if any(entry.operator in ("In", "Exists") and not entry.key.endswith(_COMMON_ENDINGS) for entry in asked):
+            return True
+    tolerated = {toleration.key for toleration in trial.spec.tolerations}
+    return any(taint.repels and taint.key in tolerated for taint in template.node.spec.taints)
 
 
 def zones_named(failures: Iterable[Failure]) -> list[str]:
@@ -40,6 +54,10 @@ def in_zone(template: Template, zone: str, also: Iterable[str] = ()) -> Template
     """`also` are keys to set even if the template lacks them."""
     keys = {*template.labels, *also}
     return template.with_labels({key: zone for key in names.ZONE_KEYS if key in keys})
+
+
+def domain_noun(key: str) -> str:
+    return "zone" if key in names.ZONE_KEYS else "node" if key == names.HOSTNAME else f"value of {key}"
 
 
 def spell_labels(labels: dict[str, str]) -> str:

@@ -29,7 +29,7 @@ def multi_zone_group(obstacles: Obstacles) -> Step | None:
         is_known = zone in zones
         summary = (
             f"{group.name} spans {listed(zones) if is_known else 'several zones'}, but the autoscaler simulates its "
-            f"new node in {here} alone, where the pod cannot run. In {zone} it could"
+            f"new node only in {here}, where the pod cannot run. In {zone} it could"
             + ("." if is_known or zone == _UNNAMED_ZONE else ", if that is one of the group's zones.")
         )
         split = _split(trial, zone, zones) if is_known else moved

@@ -6,6 +6,7 @@ from decisions.cluster import names
 from decisions.cluster.podspec import PodAffinity, WeightedTerm
 from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.remedies.labels import domain_noun
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.terms import Term
@@ -15,13 +16,21 @@ def pod_affinity_unmet(obstacles: Obstacles) -> Step | None:
     failures, trial = obstacles.of(Rule.AFFINITY), obstacles.trial
     if not failures or not isinstance(term := failures[0].subject, Term):
         return None
-    own = trial.spec.affinity.pod_affinity
+    own, noun = trial.spec.affinity.pod_affinity, domain_noun(term.key)
     domains = sorted(obstacles.scene.world.snapshot.tallies.selected((term.selection,), term.key).counts)
     preferred = _with(trial, PodAffinity((), own.preferred + tuple(WeightedTerm(100, entry) for entry in own.required)))
     proposals = [Proposal("Make that affinity preferred, if the pods can work apart.", preferred)]
+    waiting = (pod.shape for pod in obstacles.scene.cluster.unbound_pods if pod.shape.labels != trial.shape.labels)
+    is_early = not domains and term.key in trial.template.labels and any(map(term.selection.selects, waiting))
     if not domains:
-        summary = f"It must share a {term.key} with {term.selection}, and no such pod runs on a node with that label."
-        proposals.insert(0, Proposal(f"Start the {term.selection}, or correct the term's selector.", when="now"))
+        summary = f"It must share a {noun} with {term.selection}, and no such pod runs."
+        if term.key not in trial.template.labels:
+            summary = f"It must share a {noun} with {term.selection}, but new nodes have no such label."
+        fix = f"Start the {term.selection}, or correct the term's selector."
+        if is_early:
+            summary = f"It must share a {noun} with {term.selection}, which have no node yet."
+            fix = f"See what holds up the {term.selection}. It can follow only once they have a node."
+        proposals.insert(0, Proposal(fix, when="now"))
     elif term.key == names.HOSTNAME:
         summary = (
             f"It must share a node with {term.selection}. Their nodes have no room for it, and a new node "
@@ -37,12 +46,12 @@ def pod_affinity_unmet(obstacles: Obstacles) -> Step | None:
         ]
     else:
         summary = (
-            f"It must share a {term.key} with {term.selection}. They run in {listed(domains)}, where no group "
-            "open to it adds nodes."
+            f"It must share a {noun} with {term.selection}. They run in {listed(domains)}, where no group "
+            "that it can use adds nodes."
         )
         beside = trial.in_new_group(trial.template.with_labels({term.key: domains[0]}))
         proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {domains[0]}.", beside))
-    return Step(Cause.POD_AFFINITY_UNMET, summary, preferred, tuple(proposals))
+    return Step(Cause.POD_AFFINITY_UNMET, summary, preferred, tuple(proposals), assumed=is_early)
 
 
 def _with(trial: Trial, affinity: PodAffinity) -> Trial:

@@ -34,9 +34,9 @@ def too_little_room(obstacles: Obstacles) -> Step | None:
     absent = [failure.key for failure in beyond if not allocatable.get(failure.key)]
     offers = listed([format_amount(failure.key, allocatable.get(failure.key, 0)) for failure in beyond])
     summary = f"It asks for {asks}; " + (
-        f"no group open to it has any {listed(absent)}."
+        f"no group that it can use has any {listed(absent)}."
         if absent
-        else f"the nearest group open to it, {name}, has nodes with {offers} allocatable."
+        else f"the largest nodes that it could use, those of {name}, have {offers} allocatable."
     )
     needs = {
         failure.key: (failure.requested or 0) + allocatable.get(failure.key, 0) - (failure.available or 0)
@@ -50,7 +50,9 @@ def too_little_room(obstacles: Obstacles) -> Step | None:
     )
     suspects = (Cause.TEMPLATE_MISSING_RESOURCE,) if absent and at_zero else ()
     if absent or not shrink:
-        return Step(Cause.POD_TOO_LARGE, summary, larger, (add, *shrink), shortfall, suspects=suspects)
+        return Step(
+            Cause.POD_TOO_LARGE, summary, larger, (add, *shrink), shortfall, suspects=suspects, far_fetched=bool(absent)
+        )
     return Step(Cause.POD_TOO_LARGE, summary, smaller, (*shrink, add), shortfall)
 
 
@@ -105,9 +107,13 @@ def _capped(spec: PodSpec, resource: str, most: int, behaviour: Behaviour) -> Po
     containers = sorted(
         spec.containers + spec.init_containers, key=lambda entry: -container_requests(entry).get(resource, 0)
     )
+    total, overhead = most + excess(), parse_amount(resource, (spec.overhead or {}).get(resource, 0))
     for container in containers:
         if excess() > 0 and (own := container_requests(container).get(resource, 0)):
-            lowered = replace(container, resources=_asking(container.resources, resource, max(own - excess(), 0)))
+            # The largest takes the whole cut, unless that would starve it: then all share it.
+            share = own * max(most - overhead, 0) // max(total - overhead, 1)
+            amount = own - excess() if 2 * (own - excess()) >= share else share
+            lowered = replace(container, resources=_asking(container.resources, resource, amount))
             spec = replace(
                 spec,
                 containers=_swapped(spec.containers, container, lowered),

@@ -32,7 +32,7 @@ def no_matching_group(obstacles: Obstacles) -> Step | None:
     summary = f"It needs a node with {describe(missing)}, and no group offers one"
     others = len(selector.node_selector_terms[0].match_expressions) > len(missing)
     summary += " along with its other labels." if others else "."
-    summary += f" The groups have {missing[0].key} {listed(values)}." if values else ""
+    summary += f" The groups set {missing[0].key} to {listed(values)}." if values else ""
     labelled = trial.in_new_group(trial.template.with_labels({entry.key: _satisfying(entry) for entry in missing}))
     add = Proposal(f"Add a group like {trial.group.name} whose nodes have {describe(missing)}.", labelled)
     # A group at zero whose launch settings were not read may well give its nodes the label.

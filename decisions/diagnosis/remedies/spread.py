@@ -6,7 +6,7 @@ from decisions.autoscaler.versions import Change
 from decisions.cluster import names
 from decisions.cluster.podspec import SpreadConstraint
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.faults.words import counted, listed
 from decisions.diagnosis.remedies.labels import in_zone
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
@@ -22,7 +22,7 @@ def spread_unmet(obstacles: Obstacles) -> Step | None:
     soft = _changed(trial, [failure.subject for failure in failures], when_unsatisfiable="ScheduleAnyway")
     proposals = [Proposal("Set whenUnsatisfiable to ScheduleAnyway, if an uneven spread will do.", soft)]
     if failures[0].rule is Rule.SPREAD_KEY:
-        summary = f"It must spread over {key}, and the new nodes of the groups open to it have no such label."
+        summary = f"It must spread over {key}, and the new nodes of the groups that it can use have no such label."
         labelled = trial.with_template(trial.template.with_labels({key: "new-domain"}))
         proposals.insert(0, Proposal(f"Give the nodes of {trial.group.name} a {key} label.", labelled))
         return Step(Cause.TOPOLOGY_SPREAD_UNMET, summary, soft, tuple(proposals))
@@ -31,8 +31,8 @@ def spread_unmet(obstacles: Obstacles) -> Step | None:
     emptiest = sorted(domain for domain in spread.domains if spread.counts.get(domain, 0) == fewest)
     if emptiest:
         summary = (
-            f"With maxSkew {constraint.max_skew} on {key}, its next pod must go to {listed(emptiest)}, which has "
-            f"{fewest}. No group open to it adds nodes there."
+            f"With maxSkew {constraint.max_skew} on {key}, its next pod must go to {listed(emptiest)}, with "
+            f"{counted(fewest, 'such pod')} now. No group that it can use adds nodes there."
         )
     else:
         summary = f"Its minDomains asks for {spread.min_domains} values of {key}, and there are {len(spread.domains)}."

@@ -1,5 +1,6 @@
 """The template copied something from one node that a new node would not have."""
 
+from datetime import timedelta
 from shlex import join
 
 from msgspec.structs import replace
@@ -10,7 +11,11 @@ from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.remedies.labels import label_keys, spell_labels
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
-from decisions.estimator.filters.failure import Rule
+from decisions.diagnosis.scene import Scene
+from decisions.estimator.filters.failure import Failure, Rule
+from decisions.estimator.host import allocatable_of
+from decisions.estimator.readiness import Readiness
+from decisions.estimator.template import Template
 
 # Set by repair, termination, reboot and start-up agents, and taken off again.
 _PASSING_TAINTS = (
@@ -18,6 +23,7 @@ _PASSING_TAINTS = (
     *("weave.works/kured", "kured.dev/", "node.kubernetes.io/out-of-service", "node.cluster.x-k8s.io/"),
 )
 _STARTUP_SUFFIXES = ("agent-not-ready", "not-ready")
+_TIME_TO_START = timedelta(minutes=5)
 
 
 def passing_taint(obstacles: Obstacles) -> Step | None:
@@ -29,7 +35,7 @@ def passing_taint(obstacles: Obstacles) -> Step | None:
         taint
         for failure in obstacles.of(Rule.TAINT)
         if isinstance(taint := failure.subject, Taint)
-        and (_is_passing(taint) or any(taint not in other.node.spec.taints for other in others))
+        and (is_passing(taint) or any(taint not in other.node.spec.taints for other in others))
     ]
     if not taints and not obstacles.of(Rule.CORDON):
         return None
@@ -47,7 +53,7 @@ def odd_label(obstacles: Obstacles) -> Step | None:
     for other in (trial.group.template, *trial.group.variants) if keys else ():
         labels = {key: other.labels[key] for key in keys & other.labels.keys()} if other else {}
         changed = trial.with_template(trial.template.with_labels(labels))
-        if other and labels and obstacles.eased_by(changed):
+        if other and not labels.items() <= trial.template.labels.items() and obstacles.eased_by(changed):
             summary = (
                 f"The nodes of {trial.group.name} differ: {other.node.name} has {spell_labels(labels)} and "
                 f"{trial.template.node.name} does not. The autoscaler copies any one of them as its template."
@@ -57,8 +63,21 @@ def odd_label(obstacles: Obstacles) -> Step | None:
     return None
 
 
-def _is_passing(taint: Taint) -> bool:
-    return taint.key.startswith(_PASSING_TAINTS) or taint.key.endswith(_STARTUP_SUFFIXES)
+def is_passing(taint: object) -> bool:
+    return isinstance(taint, Taint) and (taint.key.startswith(_PASSING_TAINTS) or taint.key.endswith(_STARTUP_SUFFIXES))
+
+
+def is_starting_up(failure: Failure, template: Template, scene: Scene) -> bool:
+    """Whether the failure is one that the template's sample node, being new, may soon grow out of."""
+    if isinstance(failure.subject, Taint):
+        may_pass = failure.subject.key.endswith(_STARTUP_SUFFIXES)
+    else:
+        may_pass = failure.rule is Rule.RESOURCE and "/" in failure.key and not failure.available
+    node = scene.cluster.nodes.get(template.node.name) if may_pass and template.origin == "node" else None
+    if node is None or not scene.frame.timed or allocatable_of(node).get(failure.key):
+        return False
+    age = scene.age(node.metadata.creation_timestamp)
+    return scene.world.readiness[node.name] is Readiness.NOT_STARTED or (age is not None and age < _TIME_TO_START)
 
 
 def _taint_proposals(obstacles: Obstacles, clean: Trial, taints: list[Taint]) -> tuple[Proposal, ...]:

@@ -68,6 +68,10 @@ class Step:
     suspects: tuple[Cause, ...] = ()
     assumed: bool = False
     """True when the summary states an assumption that it rests on."""
+    far_fetched: bool = False
+    """True when the group is plainly not made for the pod, so that any group that is explains it better."""
+    is_limit: bool = False
+    """True when the pod fits by now, and only the group's growth is in the way."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,10 @@
 """A template from zero lacks a label or a resource that the group's real nodes have."""
 
-from decisions.cluster.quantity import describe_amount, format_amount
+from decisions.cluster import names
+from decisions.cluster.quantity import describe_amount, format_amount, is_bytes
 from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.group_commands import grow_command, tag_command, template_tags
-from decisions.diagnosis.remedies.labels import label_keys, spell_labels
+from decisions.diagnosis.remedies.labels import label_keys, singles_out, spell_labels
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.from_zero import disk_size
@@ -19,14 +20,18 @@ def missing_label(obstacles: Obstacles) -> Step | None:
     real, name = trial.group.real, trial.group.name
     if real is None:
         return None
-    wanted = label_keys(obstacles.failures) - trial.template.labels.keys()
-    labels = {key: value for key, value in real.labels.items() if key in wanted}
+    own = trial.template.labels
+    # A tag with the wrong value is as good as none. Where the nodes are is not the tags' to say.
+    wanted = label_keys(obstacles.failures) - (own.keys() & {names.HOSTNAME, *names.ZONE_KEYS})
+    labels = {key: value for key, value in real.labels.items() if key in wanted and own.get(key) != value}
     tagged = trial.with_template(trial.template.with_labels(labels))
     if not labels or not obstacles.eased_by(tagged):
         return None
+    wrong = {key: own[key] for key in labels if key in own}
     summary = (
         f"Real nodes of {name} have the label {spell_labels(labels)}, but the autoscaler has no node of it to copy, "
-        "and the template that it builds from the group's tags lacks that label."
+        "and the template that it builds from the group's tags "
+        + (f"has {spell_labels(wrong)}." if wrong else "lacks that label.")
     )
     proposals = _proposals(obstacles, tagged, template_tags("label", labels))
     return Step(Cause.TEMPLATE_MISSING_LABEL, summary, tagged, proposals, in_group=True)
@@ -41,18 +46,36 @@ def missing_resource(obstacles: Obstacles) -> Step | None:
         resource, asked = failure.key, failure.requested or 0
         needed = asked - (failure.available or 0)
         amount = _real_amount(obstacles, resource)
-        if offered.get(resource) or (amount is None and resource != _DISK) or (amount or needed) < needed:
+        assumed = amount is None and resource != _DISK
+        if offered.get(resource) or (amount or needed) < needed or (assumed and not _may_have(trial, resource)):
             continue
         tagged = trial.with_template(trial.template.with_resources({resource: amount or needed}))
         summary = (
             f"It asks for {describe_amount(resource, asked)}. The autoscaler has no node of {trial.group.name} to "
             f"copy, and the template that it builds from the group's tags has no {resource} at all."
         )
-        tags = template_tags("resources", {resource: format_amount(resource, amount or _round_up(needed))})
-        note = "" if amount else " The disk's size is not known here: use what its nodes really offer, if that is more."
+        summary += " This assumes that its real nodes have some, since the pod is aimed at them." * assumed
+        size = amount or (_round_up(needed) if is_bytes(resource) else needed)
+        tags = template_tags("resources", {resource: format_amount(resource, size)})
+        note = "" if amount else " That is only what one pod needs: give the amount that its nodes really offer."
         proposals = _proposals(obstacles, tagged, tags, note)
-        return Step(Cause.TEMPLATE_MISSING_RESOURCE, summary, tagged, proposals, in_group=True)
+        return Step(
+            Cause.TEMPLATE_MISSING_RESOURCE,
+            summary,
+            tagged,
+            proposals,
+            in_group=True,
+            suspects=(Cause.POD_TOO_LARGE,) * assumed,
+            assumed=assumed,
+        )
     return None
+
+
+def _may_have(trial: Trial, resource: str) -> bool:
+    """The instance type tells its CPU, memory and GPUs. Of any other resource, only a real node does."""
+    real = trial.group.real
+    is_told = resource in ("cpu", "memory", "pods", names.GPU) or (real is not None and real.origin != "cloud")
+    return not is_told and singles_out(trial)
 
 
 def _real_amount(obstacles: Obstacles, resource: str) -> int | None:

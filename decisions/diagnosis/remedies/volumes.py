@@ -47,7 +47,7 @@ def volume_zone(obstacles: Obstacles) -> Step | None:
         if obstacles.after(there).of(Rule.VOLUME_TOPOLOGY):
             continue
         reached = sorted({zone for group in obstacles.scene.world.groups.values() for zone in group.zones})
-        summary = f"Its claim {name} can be used in {zone} alone, and no group open to it adds nodes there."
+        summary = f"Its volume {name} can be used only in {zone}, and no group that it can use adds nodes there."
         summary += f" The groups are in {listed(reached)}." if reached else ""
         fix = Proposal(f"Add a group like {trial.group.name} in {zone}.", there)
         if zone == names.zone_of(trial.template.labels):

@@ -5,6 +5,7 @@ from decisions.cluster.nodes import Node
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.staying.stay import Stay
+from decisions.estimator.membership import special_kind
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.readiness import Readiness
 from decisions.estimator.utilization import Utilization
@@ -25,6 +26,8 @@ def outside(node: Node, scene: Scene) -> Stay:
             f"Karpenter manages it ({pool}), not the Cluster Autoscaler.",
             certainty=Certainty.CONFIRMED,
         )
+    if kind := special_kind(node):
+        return Stay(Cause.NOT_AUTOSCALED, f"It is {kind}, which the autoscaler leaves alone.")
     groups = scene.world.groups.values()
     is_told = scene.witness.managed_groups is not None and all(len(group.nodes) >= group.ready for group in groups)
     if is_told or any(group.asg for group in groups):

@@ -86,7 +86,9 @@ def _forecast(now: Scene, witness: Witness, changes: Changes) -> Forecast:
     rollout = Rollout(now.cluster, changes)
     edited = scene_with(witness, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
     world = regroup(edited.world, now.world, changes, rollout.daemons)
-    scene = replace(edited, world=world, faults=now.faults)
+    scene = replace(
+        edited, world=world, faults={name: fault for name, fault in now.faults.items() if name in world.groups}
+    )
     health = autoscaler_health(now.frame, now.witness)[1] or _halted(scene, changes)
     pods = [pod for pod in pending_pods(scene) if not pod.node_name] + start_daemons(world, rollout.daemons)
     outcome, left = _place(scene, pods, is_halted=health is not None)
