@@ -21,11 +21,15 @@ class AlertAnswer(Content, frozen=True, kw_only=True):
     started_at: datetime
     fired_at: datetime | None
     resolved_at: datetime | None
+    outcome: str | None
+    """Once resolved: cleared, or unknown if it was closed though it may still hold."""
 
 
 def alert_answer(alert: Alert) -> AlertAnswer:
     same = {name: getattr(alert, name) for name in ("state", "silenced", "started_at", "fired_at", "resolved_at")}
-    return AlertAnswer(**asdict(alert.content), **same, id=alert.uid, note=alert.note or None)
+    return AlertAnswer(
+        **asdict(alert.content), **same, id=alert.uid, note=alert.note or None, outcome=alert.outcome or None
+    )
 
 
 class RuleAnswer(Rule, frozen=True, kw_only=True):

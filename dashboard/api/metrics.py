@@ -1,9 +1,9 @@
 """/metrics. Its labels are a cluster's name and codes from fixed lists, never a workload's, pod's or group's name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -16,11 +16,11 @@ from decisions.diagnosis.frame import Source
 from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import Cluster, Coverage, ScaleUpEvent
 from decisions.queries.base import is_stale
-from decisions.queries.clusters import Standing, standings
+from decisions.queries.clusters import Standing, last_listed, standings
 from decisions.reports.excess import FAILED
 
 METRICS = {
-    "last_collection_timestamp_seconds": "When the cluster was last collected, or 0 if it never was.",
+    "last_collection_timestamp_seconds": "When its pods and nodes were last read, or 0 if they never were.",
     "collection_up": "1 while its pods and nodes are being read. At 0, the metrics about its state are left out.",
     "collection_interval_seconds": "The time between collections.",
     "collection_duration_seconds": "How long the last successful collection took.",
@@ -43,19 +43,20 @@ _Sample = tuple[str, dict[str, str], float]
 
 @dataclass
 class _Fleet(Collector):
-    clusters: Sequence[Cluster]
+    listed_at: Mapping[Cluster, datetime | None]
 
     def collect(self) -> Iterator[Metric]:
+        clusters = list(self.listed_at)
         families = {
             name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"whyscale_{name}", meaning)
             for name, meaning in METRICS.items()
         }
-        ongoing = Coverage.objects.filter(cluster__in=self.clusters, ongoing=True)
+        ongoing = Coverage.objects.filter(cluster__in=clusters, ongoing=True)
         read = set(ongoing.values_list("cluster_id", "source"))
-        excess, failed = _recent_scale_ups(self.clusters)
-        for standing in standings(self.clusters):
+        excess, failed = _recent_scale_ups(clusters)
+        for standing in standings(clusters):
             cluster = standing.cluster
-            samples = list(_collection(standing, read))
+            samples = list(_collection(standing, self.listed_at[cluster], read))
             if standing.seen:
                 samples += _state(standing)
                 samples += (
@@ -67,9 +68,9 @@ class _Fleet(Collector):
         yield from families.values()
 
 
-def _collection(standing: Standing, read: set[tuple[int, str]]) -> Iterator[_Sample]:
+def _collection(standing: Standing, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:
     cluster = standing.cluster
-    yield "last_collection_timestamp_seconds", {}, cluster.observed_at.timestamp() if cluster.observed_at else 0
+    yield "last_collection_timestamp_seconds", {}, listed_at.timestamp() if listed_at else 0
     yield "collection_up", {}, standing.seen
     yield "collection_interval_seconds", {}, cluster.interval
     yield "collections_total", {}, cluster.collections
@@ -109,5 +110,4 @@ def _recent_scale_ups(clusters: Sequence[Cluster]) -> tuple[Counter[int], Counte
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
     """Of watched clusters only: an imported one would look stale for ever."""
-    watched = list(Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True))
-    return HttpResponse(generate_latest(_Fleet(watched)), content_type="text/plain; version=0.0.4; charset=utf-8")
+    return HttpResponse(generate_latest(_Fleet(last_listed())), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -64,7 +64,8 @@ class DecisionDetail(DecisionEntry, kw_only=True):
 
 
 class FindingEntry(VerdictEntry, kw_only=True):
-    pass
+    lost_sources: list[str]
+    """With any, it was ended because these were unread for a day, and it may still hold."""
 
 
 class FindingDetail(FindingEntry, kw_only=True):

@@ -2,25 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
 from decisions.alerts.rules import CONDITIONS
-from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, member_of
+from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, key_of, member_of
 from decisions.diagnosis.causes import Cause
 from decisions.models import Alert, Outcome
+from decisions.models.verdicts import UNSEEN_LIMIT
 
 _NOT_OVER = (Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW, Cause.AWAITING_PREEMPTION, Cause.UNKNOWN)
 _OUTCOMES: dict[frozenset[str], str] = {
     frozenset({Outcome.SCHEDULED}): "Its pods got a node.",
     frozenset({Outcome.DELETED}): "Its pods were deleted before they got a node.",
 }
-_NO_RULE = "It may still hold, but no rule matches it at this severity any more."
+# A finding ends at its frame's time, which is before its alert is looked at.
+_WRITE_LAG = timedelta(minutes=10)
 
 
 class Ending(NamedTuple):
     is_over: bool
     note: str
+    is_known: bool = True
+    """False when the alert ends though its cause may still hold."""
+
+
+_NO_RULE = Ending(True, "It may still hold, but no rule matches it at this severity any more.", is_known=False)
 
 
 class Endings:
@@ -29,17 +37,19 @@ class Endings:
 
     def of(self, alert: Alert) -> Ending:
         if alert.key == COLLECTION:
-            return Ending(True, _NO_RULE if any(self._situation.blindness()) else "The cluster is collected again.")
+            return _NO_RULE if any(self._situation.blindness()) else Ending(True, "The cluster is collected again.")
         if alert.key == AUTOSCALER:
-            return self._of_autoscaler()
+            return self._of_autoscaler(alert)
         return self._of_workloads(alert) if alert.members else self._of_finding(alert)
 
-    def _of_autoscaler(self) -> Ending:
+    def _of_autoscaler(self, alert: Alert) -> Ending:
         if self._situation.halts():
-            return Ending(True, _NO_RULE)
+            return _NO_RULE
+        if lost := self._lost(alert):
+            return lost
         if (state := self._situation.autoscaler) and state.state not in ("hidden", "unknown"):
             return Ending(True, "The autoscaler is running again." if state.state == "running" else state.summary)
-        return Ending(False, "Whyscale cannot see whether the autoscaler is running.")
+        return self._unseen(alert, "whether the autoscaler is running")
 
     def _of_workloads(self, alert: Alert) -> Ending:
         # Pods that became pending after the cause had gone are another story.
@@ -53,7 +63,7 @@ class Endings:
                 return Ending(False, f"Its pods still wait. Now: {signal.title}.")
         if waiting:
             where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"
-            return Ending(True, f"Its pods still wait, {where}: {waiting[0].title}.")
+            return Ending(True, f"Its pods still wait, {where}: {waiting[0].title}.", is_known=False)
         outcomes = frozenset(outcome for member in alert.members for outcome in self._outcomes[member])
         if not outcomes and alert.clear_since and not alert.note.startswith("Its pods still wait"):
             return Ending(True, alert.note)
@@ -61,18 +71,33 @@ class Endings:
 
     def _of_finding(self, alert: Alert) -> Ending:
         if alert.key in self._still_true:
-            return Ending(True, _NO_RULE)
+            return _NO_RULE
+        if lost := self._lost(alert):
+            return lost
         family, _, name = alert.key.partition("/")
         size = self._situation.sizes.get(name)
         if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
             return Ending(True, "It is no longer found.")
         if size.target is None or size.max is None:
-            return Ending(False, f"Whyscale cannot see the size of {name}.")
+            return self._unseen(alert, f"the size of {name}")
         if family == Cause.MAX_SIZE_REACHED:
             return Ending(True, f"Its target is now {size.target:,} and its maximum is {size.max:,}.")
         if size.backoff:
             return Ending(False, f"{name} is still in backoff.")
         return Ending(True, f"No recent scale-up of {name} is failing.")
+
+    def _unseen(self, alert: Alert, what: str) -> Ending:
+        if alert.unmatched_at and self._situation.now - alert.unmatched_at >= UNSEEN_LIMIT:
+            note = f"Whyscale could not see {what} for a day, so it cannot tell whether this is over."
+            return Ending(True, note, is_known=False)
+        return Ending(False, f"Whyscale cannot see {what}.")
+
+    def _lost(self, alert: Alert) -> Ending | None:
+        """Its rules may have stopped matching only because a finding's evidence is gone."""
+        since = self._situation.cluster.in_its_time(alert.unmatched_at or self._situation.now) - _WRITE_LAG
+        ended = self._situation.cluster.findings.filter(until__gte=since).exclude(lost_sources=[])
+        own = (row for row in ended if key_of(Cause(row.cause), row.subject) == alert.key)
+        return next((Ending(True, row.lost_note, is_known=False) for row in own), None)
 
     @cached_property
     def _waiting(self) -> dict[str, list[Signal]]:

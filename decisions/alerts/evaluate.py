@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from decisions.alerts.content import content_of, rank
-from decisions.alerts.endings import Endings
+from decisions.alerts.endings import Ending, Endings
 from decisions.alerts.message import clip
 from decisions.alerts.outbox import new_id
 from decisions.alerts.routing import Router
@@ -170,11 +170,11 @@ class _Evaluation:
 
     def _release(self, alert: Alert, endings: Endings) -> None:
         alert.unmatched_at = alert.unmatched_at or self.now
-        is_over, note = endings.of(alert) if alert.state == Alert.State.FIRING else (True, "")
+        is_over, note, is_known = endings.of(alert) if alert.state == Alert.State.FIRING else Ending(True, "")
         alert.clear_since, alert.note = (alert.clear_since or self.now) if is_over else None, clip(note, 600)
         if alert.clear_since and (self.now - alert.clear_since).total_seconds() >= alert.clear_after:
             if alert.state == Alert.State.FIRING:
-                self.router.resolve(alert, alert.note)
+                self.router.resolve(alert, alert.note, is_known=is_known)
             else:
                 self.dropped.append(alert)
 

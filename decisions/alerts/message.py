@@ -27,6 +27,7 @@ class AlertData(Content, frozen=True, kw_only=True):
     previous: Previous | None = None
     resolved_at: datetime | None = None
     resolution: str | None = None
+    outcome: str | None = None
 
 
 class NoticeData(Record, frozen=True, kw_only=True):

@@ -62,13 +62,14 @@ class Router:
             self._queue(alert, pk, AlertMessage(type="alert.fired", timestamp=self._now, data=data))
         alert.sequence += len(self._deliveries) > queued
 
-    def resolve(self, alert: Alert, note: str) -> None:
+    def resolve(self, alert: Alert, note: str, *, is_known: bool) -> None:
         """Even under a silence, or the receiver would keep it open for ever."""
         alert.state, alert.resolved_at, alert.note = Alert.State.RESOLVED, self._now, note
+        alert.outcome = "cleared" if is_known else "unknown"
         alert.sequence += 1
         for pk, route in self._routes[alert.uid].items():
             told = replace(decode_alert(route.message).data, previous=None, sequence=alert.sequence)
-            data = replace(told, resolved_at=max(self._now, told.fired_at), resolution=note)
+            data = replace(told, resolved_at=max(self._now, told.fired_at), resolution=note, outcome=alert.outcome)
             self._queue(alert, pk, AlertMessage(type="alert.resolved", timestamp=self._now, data=data))
 
     def _queue(self, alert: Alert, channel: int, message: AlertMessage) -> None:

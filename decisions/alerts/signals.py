@@ -68,7 +68,7 @@ class Situation:
 
     @cached_property
     def has_pods_and_nodes(self) -> bool:
-        """A collection that may list only one of them still succeeds, with a gap."""
+        """A collection that may list only one of them is still recorded, with a gap."""
         at = self.cluster.observed_at
         return at is not None and self.cluster.coverage.filter(source=Source.CLUSTER, end=at).exists()
 
@@ -173,11 +173,11 @@ class Situation:
     def blindness(self) -> Iterator[Signal]:
         cluster = self.cluster
         is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.patience
-        if cluster.failing_since or (is_stale(cluster) and not is_new):
+        if not (is_stale(cluster) or self.has_pods_and_nodes):
+            lack, reason = "Its pods or its nodes cannot be listed", cluster.last_error or "Its overview names the gap."
+        elif cluster.failing_since or (is_stale(cluster) and not is_new):
             lack = f"There is no data since {cluster.observed_at:%b %d %H:%M} UTC" if cluster.observed_at else ""
             reason = cluster.last_error or "No collection has finished: the workers may be down or overloaded."
-        elif not (is_new or self.has_pods_and_nodes):
-            lack, reason = "Its pods or its nodes cannot be listed", "Its overview names the gap."
         else:
             return
         yield Signal(

@@ -132,6 +132,8 @@ class Alert(models.Model):
     note = models.TextField(default="")
     """Why it is still open though no rule matches, or how it ended."""
     resolved_at = models.DateTimeField(null=True, db_index=True)
+    outcome = models.CharField(max_length=20, default="")
+    """`cleared` if it was seen to be over, and `unknown` if it was closed though it may still hold."""
 
     class Meta:
         indexes = [models.Index(fields=["cluster", "key", "resolved_at"])]

@@ -1,5 +1,6 @@
 """Why pods had no node, and findings about groups and scale-ups."""
 
+from datetime import timedelta
 from functools import cached_property
 
 import msgspec
@@ -10,6 +11,16 @@ from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
 from decisions.models.base import Interval, LightIntervalManager, cluster_key, index
 from decisions.models.text import NAME_LENGTH
+
+UNSEEN_LIMIT = timedelta(days=1)
+"""After this, evidence is taken to be gone for good, and what it held open is ended as unknown."""
+_SOURCE_NAMES = {
+    "events": "the events",
+    "status": "the autoscaler's status",
+    "log": "the autoscaler's log",
+    "metrics": "the autoscaler's metrics",
+    "cloud": "AWS",
+}
 
 
 class Outcome(models.TextChoices):
@@ -102,7 +113,9 @@ class FindingRecord(VerdictInterval):
 
     cluster = cluster_key("findings")
     sources = models.JSONField(default=list)
-    """What it rests on. It cannot end while one of these is unread."""
+    """What it rests on. It stays open while one of these is unread, for up to `UNSEEN_LIMIT`."""
+    lost_sources = models.JSONField(default=list)
+    """Those whose long absence ended it. With any, whether it is over is unknown."""
     detail = models.TextField()
 
     objects = LightIntervalManager()  # type: ignore[misc]
@@ -116,3 +129,9 @@ class FindingRecord(VerdictInterval):
     @cached_property
     def finding(self) -> Finding:
         return msgspec.json.decode(self.detail, type=Finding)
+
+    @property
+    def lost_note(self) -> str:
+        """Empty unless it was ended for lack of evidence."""
+        lost = " or ".join(_SOURCE_NAMES.get(source, source) for source in self.lost_sources)
+        return lost and f"Whyscale could not read {lost} for a day, so it cannot tell whether this is over."

@@ -1,13 +1,13 @@
 """Reads alerts, channels, deliveries and silences."""
 
-from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from decisions.diagnosis.frame import Source
-from decisions.models import Alert, Channel, Cluster, Coverage, Delivery, Silence
+from decisions.models import Alert, Channel, Cluster, Delivery, Silence
 from decisions.models.text import storable
 from decisions.queries.base import is_stale
+from decisions.queries.clusters import last_listed
 
 
 def alerts() -> QuerySet[Alert]:
@@ -27,9 +27,11 @@ def resolved_alerts() -> QuerySet[Alert]:
 
 def unseen_clusters() -> list[Cluster]:
     """Those that are watched, but failing, stale or without their pods and nodes. Their lack of alerts says nothing."""
-    listed = Coverage.objects.filter(cluster=OuterRef("pk"), source=Source.CLUSTER, end=OuterRef("observed_at"))
-    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True).annotate(listed=Exists(listed))
-    return [cluster for cluster in watched if cluster.failing_since or is_stale(cluster) or not cluster.listed]
+    return [
+        cluster
+        for cluster, listed_at in last_listed().items()
+        if cluster.failing_since or is_stale(cluster) or listed_at != cluster.observed_at
+    ]
 
 
 def alert_with_id(uid: str) -> Alert | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from decisions.diagnosis.frame import Source
 from decisions.models import AutoscalerState, Change, Cluster, Coverage, FindingRecord, GapRecord
@@ -43,6 +43,13 @@ class Standing:
 
 def all_clusters() -> QuerySet[Cluster]:
     return Cluster.objects.all()
+
+
+def last_listed() -> dict[Cluster, datetime | None]:
+    """Each watched cluster, and when its pods and nodes were last read. A collection may have read only the rest."""
+    spells = Coverage.objects.filter(cluster=OuterRef("pk"), source=Source.CLUSTER).order_by("-end")
+    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+    return {cluster: cluster.listed_at for cluster in watched.annotate(listed_at=Subquery(spells.values("end")[:1]))}
 
 
 def cluster_named(name: str) -> Cluster | None:

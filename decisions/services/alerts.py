@@ -112,12 +112,13 @@ def check_collection() -> None:
     alerting = still_open.filter(key=COLLECTION, cluster__watched=True).values_list("cluster", flat=True)
     for pk in {*alerting, *(cluster.pk for cluster in unseen_clusters())}:
         with transaction.atomic():
-            if cluster := watched.select_for_update().filter(pk=pk).first():
+            # A worker that froze in its write still locks its cluster. Waiting would leave all the others unchecked.
+            if cluster := watched.select_for_update(skip_locked=True).filter(pk=pk).first():
                 evaluate_collection(cluster, now)
     abandoned = still_open.filter(Q(cluster=None) | Q(cluster__watched=False))
     if abandoned.exists():
         with transaction.atomic():
-            alerts = abandoned.select_for_update(of=["self"])
+            alerts = abandoned.select_for_update(of=["self"], skip_locked=True)
             _close(list(alerts), "Whyscale no longer watches this cluster, so it cannot tell whether this is over.")
 
 
@@ -134,7 +135,7 @@ def _close(alerts: Sequence[Alert], note: str) -> None:
         if alert.state == Alert.State.PENDING:
             alert.delete()
         else:
-            router.resolve(alert, note)
+            router.resolve(alert, note, is_known=False)
             alert.save()
     router.commit()
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from decisions.alerts.evaluate import evaluate_records
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.frame import Source
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.models.text import storable
@@ -60,7 +61,7 @@ def _collect(lease: Lease) -> None:
         columns["snapshot"] = collection.snapshot
 
     was_failing, seconds = cluster.failing_since is not None, time.monotonic() - started
-    with lease.ending(last_error="", failing_since=None, collections=F("collections") + 1):
+    with lease.ending(**_result(cluster, collection)):
         record(cluster, analysis, collection.frame, collection.seen)
         if not stored.update(**columns):
             Checkpoint.objects.create(cluster_id=cluster.pk, **columns)
@@ -68,8 +69,26 @@ def _collect(lease: Lease) -> None:
         cluster.collection_seconds, cluster.clock_skew = seconds, (at - now).total_seconds()
         cluster.save(update_fields=["collection_seconds", "clock_skew"])
         evaluate_records(cluster, timezone.now())
+    if cluster.failing_since:
+        return
     level = logging.INFO if was_failing or cluster.collections == 1 else logging.DEBUG
     log.log(level, "Collected %s in %.1f s.", cluster, seconds, extra={"cluster": cluster.name, "seconds": seconds})
+
+
+def _result(cluster: Cluster, collection: live.Collection) -> dict[str, object]:
+    """What was read is recorded in any case, but without the pods and nodes the collection has failed."""
+    if Source.CLUSTER in collection.seen:
+        return {"last_error": "", "failing_since": None, "collections": F("collections") + 1}
+    gaps = (gap.text for gap in collection.frame.gaps if gap.source is Source.CLUSTER)
+    return _failure(cluster, next(gaps, "Its pods or its nodes cannot be listed."))
+
+
+def _failure(cluster: Cluster, reason: str) -> dict[str, object]:
+    reason = storable(" ".join(reason.split()))[:_LONGEST_ERROR]
+    if reason != cluster.last_error:
+        log.warning("Cannot collect %s: %s", cluster, reason, extra={"cluster": cluster.name})
+    since = cluster.failing_since or timezone.now()
+    return {"last_error": reason, "failing_since": since, "failures": F("failures") + 1}
 
 
 def _check_clock(cluster: Cluster, at: datetime) -> None:
@@ -81,14 +100,11 @@ def _check_clock(cluster: Cluster, at: datetime) -> None:
 
 
 def _store_failure(lease: Lease, reason: str) -> None:
-    cluster, now = lease.cluster, timezone.now()
-    reason = storable(" ".join(reason.split()))[:_LONGEST_ERROR]
+    cluster = lease.cluster
     # The write that failed may have changed the instance.
     cluster.refresh_from_db(fields=["last_error", "failing_since", "observed_at", "first_observed_at"])
-    if reason != cluster.last_error:
-        log.warning("Cannot collect %s: %s", cluster, reason, extra={"cluster": cluster.name})
     try:
-        with lease.ending(last_error=reason, failing_since=cluster.failing_since or now, failures=F("failures") + 1):
-            record_blindness(cluster, now, reason)
+        with lease.ending(**_failure(cluster, reason)):
+            record_blindness(cluster, timezone.now(), cluster.last_error)
     except LeaseLostError:
         log.warning("Another collection of %s took over, so this failure is dropped.", cluster)

@@ -7,16 +7,16 @@ from urllib.request import Request, urlopen
 
 from django.conf import settings
 
-from decisions.models import Cluster
-from decisions.queries.base import is_stale
+from decisions.queries.base import now_of
+from decisions.queries.clusters import last_listed
 
 log = logging.getLogger(__name__)
 
 
 def send_heartbeat() -> None:
-    """Only while some cluster is being collected: a Whyscale that sees nothing is as good as dead."""
-    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
-    if not settings.HEARTBEAT_URL or all(map(is_stale, watched)):
+    """Only while some cluster's pods and nodes are read: a Whyscale that sees nothing is as good as dead."""
+    fresh = (at and now_of(cluster) - at <= cluster.patience for cluster, at in last_listed().items())
+    if not (settings.HEARTBEAT_URL and any(fresh)):
         return
     # The URL is a secret, and some errors repeat it.
     try:

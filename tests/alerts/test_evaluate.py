@@ -4,11 +4,13 @@ import pytest
 
 from decisions.alerts.evaluate import evaluate_records
 from decisions.alerts.rules import RuleSpec
+from decisions.alerts.transports.prose import prose_of
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Waiting
 from decisions.models import Alert, Cluster, Delivery
 from decisions.services.alerts import add_silence, check_collection, close_alert, prune_alerts, save_rule
 from decisions.services.clusters import remove_cluster
+from tests.dashboard.story import words
 from tests.factories import at, autoscaler, finding, frame, group, pod, scale_up, workload
 
 FIRED, UPDATED, RESOLVED = "alert.fired", "alert.updated", "alert.resolved"
@@ -155,6 +157,34 @@ def test_missing_data_neither_resolves_nor_fires(see):
     unseen = {"workloads": [blocked()], "groups": [group(size=None)]}
     assert see(121, 200, **unseen, frame=frame(log=None)) == []
     assert Alert.objects.filter(state="firing").count() == 3
+
+
+@pytest.mark.parametrize("cause", [Cause.OVER_PROVISIONING, Cause.AUTOSCALER_ERROR])
+def test_an_alert_whose_source_is_gone_for_a_day_closes_as_unknown(see, client, cluster, cause):
+    logged = finding(cause, evidence=[Evidence(source="log", text="...")])
+    assert types(see(0, 15, findings=[logged])) == [FIRED]
+    assert see(16, 1454, frame=frame(log=None)) == []
+    [closed] = see(1455, 1520, frame=frame(log=None))
+    note = "could not read the autoscaler's log for a day"
+    assert (closed.type, closed.data.outcome) == (RESOLVED, "unknown")
+    assert note in closed.data.resolution
+    assert prose_of(closed).title.startswith("Closed, and may still hold")
+    assert "Closed, and may still hold" in words(client.get(f"/alerts/{closed.data.id}/"))
+    assert "Lost from sight" in words(client.get(cluster.findings.get().get_absolute_url()))
+
+
+def test_an_alert_on_a_size_that_is_unknown_for_a_day_closes_as_unknown(see):
+    assert types(see(0, 15, groups=[group(size=9)])) == [FIRED]
+    assert see(16, 1455, groups=[group(size=None)]) == []
+    [closed] = see(1456, 1520, groups=[group(size=None)])
+    assert closed.data.outcome == "unknown"
+
+
+def test_an_alert_that_is_seen_to_be_over_has_cleared(see):
+    see(0, findings=[finding(Cause.OVER_PROVISIONING)])
+    [resolved] = see(1, 60)
+    assert resolved.data.outcome == "cleared"
+    assert prose_of(resolved).title.startswith("Resolved")
 
 
 def test_flapping_is_damped(see):

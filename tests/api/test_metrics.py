@@ -52,6 +52,13 @@ def test_a_cluster_that_is_not_read_has_no_state(cluster, client, clock):
     assert [key for key in samples if "pods" in key[0] or "imported" in key] == []
 
 
+def test_a_collection_without_the_nodes_does_not_move_the_timestamp(cluster, client, clock):
+    fill(cluster)
+    clock.advance(minutes=5)
+    record(cluster, f.analysis(clock.now), f.frame(clock.now, listed=["Pod"]))
+    assert scrape(client)["last_collection_timestamp_seconds", "prod"] == f.START.timestamp()
+
+
 def test_neither_series_nor_queries_grow_with_the_data(cluster, client, clock, django_assert_num_queries):
     fill(cluster)
     fill(f.cluster("big"), workloads=50)

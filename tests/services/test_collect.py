@@ -26,13 +26,12 @@ class Script:
         self.during = lambda: None
         self.skew = timedelta(0)
         self.snapshots = []
+        self.seen = frozenset(Source)
 
     def collect(self, _, now, cursors, load_snapshot):
         self.during()
         self.snapshots.append(load_snapshot())
-        return Collection(
-            make.frame(now + self.skew), frozenset(Source), cursors + b"+", None if cursors else b"objects"
-        )
+        return Collection(make.frame(now + self.skew), self.seen, cursors + b"+", None if cursors else b"objects")
 
     def analyse(self, frame, memory, _):
         doubts = memory.doubts | {str(len(memory.doubts)): frame.at}
@@ -77,6 +76,20 @@ def test_each_collection_starts_from_the_last(cluster, script, clock):
     assert progress() == (3, 3, 3)
     assert script.snapshots == [b"", b"objects", b"objects"]
     assert Cluster.objects.values_list("lease", "observed_at").get() == ("", at(30))
+
+
+def test_a_collection_without_the_pods_and_nodes_is_stored_and_has_failed(cluster, script, clock, client):
+    collect_at(clock, 0)
+    script.seen -= {Source.CLUSTER}
+    assert collect_at(clock, 15, 30)
+    state = Cluster.objects.values_list("collections", "failures", "failing_since", "observed_at")
+    assert state.get() == (1, 2, at(15), at(30))
+    page = client.get("/clusters/prod/").content.decode()
+    assert "Failing" in page
+    assert "Its pods or its nodes cannot be listed." in page
+    script.seen = frozenset(Source)
+    collect_at(clock, 45)
+    assert state.get() == (2, 2, None, at(45))
 
 
 def test_nothing_is_fetched_inside_a_transaction(cluster, script, clock):

@@ -33,6 +33,15 @@ def test_it_is_sent_only_while_collection_works(cluster, clock, monitor):
     assert monitor.pings == ["/ping/s3cret"]
 
 
+def test_collections_without_the_nodes_do_not_keep_it_going(cluster, clock, monitor):
+    record(cluster, make.analysis())
+    for seconds in (15, 120):
+        clock.now = make.at(seconds)
+        record(cluster, make.analysis(clock.now), make.frame(clock.now, listed=["Pod"]))
+        send_heartbeat()
+    assert len(monitor.pings) == 1
+
+
 def test_a_failure_is_logged_without_the_url(cluster, clock, monitor, settings, caplog):
     record(cluster, make.analysis())
     monitor.status = 404

@@ -167,6 +167,16 @@ class TestMissingData:
         assert [finding.subject for finding in cluster.findings.current()] == ["logged"]
         observe(cluster, 30, make.frame(), ALL)
         assert not cluster.findings.current()
+        assert not cluster.findings.exclude(lost_sources=[])
+
+    def test_a_finding_ends_as_unknown_once_its_source_has_been_gone_for_a_day(self, cluster):
+        day = 86_400
+        observe(cluster, 0, findings=[make.finding(evidence=[Evidence(source="log", text="...")])])
+        observe(cluster, day - 1, make.frame(), ALL - {Source.LOG})
+        observe(cluster, day, make.frame(), ALL - {Source.LOG, Source.CLUSTER})
+        assert cluster.findings.current()
+        observe(cluster, day + 1, make.frame(), ALL - {Source.LOG})
+        assert cluster.findings.values_list("end", "lost_sources").get() == (at(day + 1), ["log"])
 
 
 class TestGroups:

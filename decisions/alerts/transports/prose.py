@@ -40,7 +40,10 @@ def prose_of(message: Message) -> Prose:
     if alert.resolved_at:
         minutes = max(1, round((alert.resolved_at - alert.fired_at).total_seconds() / 60))
         ending = [Paragraph(alert.resolution or "It is over.")]
-        return Prose(f"Resolved: {headline(alert)}", "resolved", ending, f"It fired for {minutes:,} min", alert.url)
+        footer = f"It fired for {minutes:,} min"
+        if alert.outcome == "unknown":
+            return Prose(f"Closed, and may still hold: {headline(alert)}", "notice", ending, footer, alert.url)
+        return Prose(f"Resolved: {headline(alert)}", "resolved", ending, footer, alert.url)
     title = _change(message) + headline(alert)
     return Prose(title, alert.severity, _explanation(alert), " · ".join(filter(None, facts)), alert.url)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from decisions.diagnosis.analysis import Finding, PendingPod, Workload
 from decisions.diagnosis.frame import Source
 from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait
 from decisions.models.text import to_json
+from decisions.models.verdicts import UNSEEN_LIMIT
 from decisions.services.record.groups import GroupIds
 from decisions.services.record.moment import Moment
 from decisions.services.record.rows import Key, Row, Series, as_name, batches, fields_of, fit, overwrite
@@ -137,7 +139,24 @@ def record_findings(moment: Moment, findings: Sequence[Finding]) -> None:
         | {"sources": _rests_on(moment, finding), "detail": to_json(finding)}
         for finding in findings
     )
-    _FINDINGS.write(moment, rows, ends=lambda old: moment.sources.issuperset(old["sources"]))
+    is_lost = cache(partial(_is_lost, moment))
+
+    def lost(old: Row) -> list[str]:
+        return list(filter(is_lost, old["sources"]))
+
+    written = _FINDINGS.write(
+        moment, rows, ends=lambda old: moment.sources.issuperset(old["sources"]) or bool(lost(old))
+    )
+    overwrite(
+        FindingRecord, [old | {"end": moment.at, "lost_sources": lost(old)} for old in written.ended if lost(old)]
+    )
+
+
+def _is_lost(moment: Moment, source: str) -> bool:
+    """While the cluster itself is unseen, everything stays as it was last seen."""
+    if source in moment.sources or Source.CLUSTER not in moment.sources:
+        return False
+    return not moment.cluster.coverage.filter(source=source, end__gt=moment.at - UNSEEN_LIMIT).exists()
 
 
 def _rests_on(moment: Moment, finding: Finding) -> list[str]:
