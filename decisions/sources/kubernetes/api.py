@@ -1,10 +1,12 @@
 """The one door to the API server. It can only GET, and every wait has a limit."""
 
+import resource
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from email.utils import parsedate_to_datetime
+from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlencode
@@ -24,7 +26,7 @@ _ATTEMPTS = 3
 _LONGEST_PAUSE_SECONDS = 5
 _SOCKETS_PER_CLUSTER = 20
 # A worker of a large fleet would otherwise run out of file descriptors.
-_CLUSTERS_KEPT_CONNECTED = 16
+_MOST_SOCKETS = 8192
 
 _T = TypeVar("_T")
 Query = Mapping[str, str | int]
@@ -63,6 +65,16 @@ _links: dict[Connection, _Link] = {}
 _links_lock = Lock()
 
 
+@cache
+def _clusters_kept_connected() -> int:
+    """Connecting anew costs three times the rest of an idle collection, so half our file descriptors may stay open."""
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MOST_SOCKETS if ceiling == resource.RLIM_INFINITY else min(ceiling, _MOST_SOCKETS)
+    if allowed != resource.RLIM_INFINITY and allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))
+    return max(wanted // (2 * _SOCKETS_PER_CLUSTER), 1)
+
+
 def _link_for(connection: Connection, refused: _Link | None = None) -> _Link:
     link = _links.get(connection)
     if link is None or link is refused or link.credentials.expires <= time.time():
@@ -70,7 +82,7 @@ def _link_for(connection: Connection, refused: _Link | None = None) -> _Link:
     with _links_lock:
         _links.pop(connection, None)
         _links[connection] = link
-        for idle in list(_links.values())[:-_CLUSTERS_KEPT_CONNECTED]:
+        for idle in list(_links.values())[: -_clusters_kept_connected()]:
             idle.pool.clear()
     return link
 
