@@ -24,18 +24,28 @@ class Limit(NamedTuple):
     def nodes_left(self) -> int:
         return max(int((self.most - self.used) // self.each), 0)
 
+    def __str__(self) -> str:
+        unit = self.unit.removesuffix("s") if round(self.used) == 1 else self.unit
+        more = "" if self.used >= self.most else f"; one more node would add {self.each:,.0f}"
+        return f"the cluster has {self.used:,.0f} {unit} and --{self.flag} allows {self.most:,}{more}"
+
+
+def node_limit(world: World) -> Limit | None:
+    most = world.flags.integer("max-nodes-total")
+    return Limit("max-nodes-total", "nodes", most, len(world.snapshot.hosts) - world.uncounted, 1) if most else None
+
 
 def limits_for(world: World, template: Template) -> list[Limit]:
     """Those that are set, and that a node of this template counts towards."""
-    flags, limits = world.flags, []
+    flags = world.flags
+    limits: list[Limit] = []
 
     def add(flag: str, unit: str, bounds: tuple[int, int], size: Callable[[Node], float], kind: str = "") -> None:
         if each := size(template.node):
             used = sum(size(host.node) for host in world.snapshot.hosts.values())
             limits.append(Limit(flag, unit, bounds[1], used, each, f"{kind}{bounds[0]}:"))
 
-    if most := flags.integer("max-nodes-total"):
-        limits.append(Limit("max-nodes-total", "nodes", most, len(world.snapshot.hosts) - world.uncounted, 1))
+    limits += filter(None, [node_limit(world)])
     for flag, unit, resource, scale in (
         ("cores-total", "cores", "cpu", 1000),
         ("memory-total", "GiB", "memory", 2**30),

@@ -18,7 +18,9 @@ from decisions.estimator.world import World
 # A pod that fails on these may pass on the same node once other pods are placed.
 _PASSING_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY)
 _MOST_FRUITLESS_LOOPS = 10
-_EXACT_LOOPS = 100
+# In nodes tried, over all options; an option costs some nodes' worth even when it adds one.
+_EXACT_WORK = 100_000
+_WORK_OF_AN_OPTION = 20
 _RECENT_WINNERS = 12
 
 
@@ -72,15 +74,16 @@ def settle(world: World, batches: Sequence[Batch], hosts: Sequence[Host]) -> Out
     added: Counter[str] = Counter()
     hosts = list(hosts)
     left = _absorb_all(world.snapshot, batches, hosts)
-    loops = fruitless = 0
+    loops = fruitless = work = 0
     winners: deque[str] = deque(maxlen=_RECENT_WINNERS)
     while left and fruitless < _MOST_FRUITLESS_LOOPS:
-        # A long crawl repeats itself, so the groups that won lately are tried first.
-        is_long = loops >= _EXACT_LOOPS and len(world.groups) > _RECENT_WINNERS and not fruitless
+        # A long run repeats itself, so the groups that won lately are tried first.
+        is_long = work >= _EXACT_WORK and len(world.groups) > _RECENT_WINNERS and not fruitless
         decision = (decide(world, left, among=sorted(set(winners))) if is_long else None) or decide(world, left)
         if decision is None or not decision.plan:
             break
         winners.append(decision.chosen.group.name)
+        work += sum(option.estimate.nodes + _WORK_OF_AN_OPTION for option in decision.options)
         loops += 1
         for name, count in decision.plan.items():
             group = world.groups[name]

@@ -37,7 +37,8 @@ def group_backoff(group: Dossier) -> Verdict | None:
         check = Fix(summary="See which group it is, and why.", when="check", command=group.commands.status())
     return Verdict(
         cause=Cause.GROUP_BACKOFF,
-        certainty=Certainty.LIKELY if backoff else Certainty.POSSIBLE,
+        # A retry is no news, and must not end the alert that its failure would raise again.
+        certainty=Certainty.LIKELY if backoff or status else Certainty.POSSIBLE,
         subject=group.subject,
         summary=f"The autoscaler {state.format(group.label)} {what}. The evidence does not say {doubt}.",
         suspects=suspects,

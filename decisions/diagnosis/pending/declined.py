@@ -8,13 +8,14 @@ from decisions.autoscaler.statement import Skip, Statement
 from decisions.diagnosis import hearsay
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import listed, span
+from decisions.diagnosis.faults.words import evidence_of, listed, span
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.coming import PATIENCE, in_progress
 from decisions.diagnosis.pending.counterfactual import nearest_path, verdict_of
 from decisions.diagnosis.pending.doubts import Doubts
 from decisions.diagnosis.pending.limits import at_cluster_limit, at_maximum, unexplained_pause
+from decisions.diagnosis.pending.unseen import leftover_reasons
 from decisions.diagnosis.remedies.step import Trial, meet
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.estimator.node_groups import NodeGroup
@@ -22,6 +23,8 @@ from decisions.estimator.node_groups import NodeGroup
 
 def declined(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statement, doubts: Doubts) -> Verdict:
     if verdict := _limit_we_cannot_see(cohort, groups) or _other_sample(cohort, groups, decline):
+        return verdict
+    if verdict := _remembered_node(cohort, groups):
         return verdict
     names = listed([group.name for group in groups])
     is_about_limits = (
@@ -68,6 +71,38 @@ def _other_sample(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statemen
         certainty=verdict.certainty.at_most(Certainty.LIKELY),
         summary=f"{verdict.summary} {note}",
         waiting=Waiting(summary="A later loop may copy another node, and succeed."),
+    )
+
+
+def _remembered_node(cohort: Cohort, groups: Sequence[NodeGroup]) -> Verdict | None:
+    """The autoscaler keeps a group's last node as its template. We may have only the cloud's, which is larger."""
+    short = [reason.text for reason in leftover_reasons(cohort) if reason.plugin == "NodeResourcesFit"]
+    if not short or any(group.template is None or group.template.origin != "cloud" for group in groups):
+        return None
+    group = groups[0]
+    came = [said for said in cohort.word.triggers if any(step.group == group.name for step in said.plan)]
+    summary = f"It fits the instance type of {group.name}, but the autoscaler says {listed(short)}. "
+    if came:
+        summary += "Nodes came for it earlier, proved too small and went. The autoscaler now goes by the last of them."
+    else:
+        summary += "This assumes that it remembers a real node of that group, which has less room."
+    return Verdict(
+        cause=Cause.TEMPLATE_TOO_GENEROUS if came else Cause.POD_TOO_LARGE,
+        certainty=Certainty.LIKELY if came else Certainty.POSSIBLE,
+        subject=group.name if came else "",
+        summary=summary,
+        suspects=() if came else (Cause.DAEMONSET_OVERHEAD, Cause.STALE_TEMPLATE),
+        evidence=evidence_of(*came[-1:]),
+        fixes=(
+            Fix(summary="Lower its requests, or add a group with larger nodes."),
+            Fix(
+                summary=f"Start one node in {group.name} by hand, and Whyscale can measure its room.",
+                when="now",
+                command=grow_command(group, 1, cohort.scene),
+            ),
+            Fix(summary=f"Tag {group.name} with the resources that its real nodes have, so that none comes in vain."),
+        ),
+        waiting=Waiting(helps=False, summary="No node of that group can hold it."),
     )
 
 

@@ -1,20 +1,24 @@
 """The pod fits the template that the autoscaler built from the cloud, and not the node that comes."""
 
+from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import counted, evidence_of
 from decisions.diagnosis.group_commands import tag_command, template_tags
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import as_fix
-from decisions.diagnosis.remedies.labels import spell_labels
+from decisions.diagnosis.remedies.labels import label_keys, spell_labels
 from decisions.diagnosis.remedies.real_nodes import in_words, lasting, on_real_nodes
 from decisions.diagnosis.remedies.resources import too_little_room
+from decisions.diagnosis.remedies.selector import no_matching_group
 from decisions.diagnosis.remedies.step import Obstacles, Trial
 from decisions.diagnosis.remedies.taints import untolerated_taint
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.host import allocatable_of
 from decisions.estimator.node_groups import NodeGroup
+
+_LATE_LABELS = ("feature.node.kubernetes.io/", "nvidia.com/")
 
 
 def will_not_fit(cohort: Cohort, group: NodeGroup) -> Verdict | None:
@@ -41,7 +45,8 @@ def did_not_fit(cohort: Cohort) -> Verdict | None:
             if step.before != 0 or group is None or group.template is None or not group.nodes:
                 continue
             trial = Trial(cohort.shape, group, group.template)
-            if obstacles := lasting(Obstacles(cohort.scene, trial, cohort.grid[group.name])):
+            met = Obstacles(cohort.scene, trial, cohort.grid[group.name])
+            if obstacles := lasting(met) or _unkept_labels(met):
                 summary = (
                     f"It fitted the template that the autoscaler built for {group.name} at zero, and "
                     f"{counted(len(group.nodes), 'node')} came. It does not fit the real ones: "
@@ -51,9 +56,16 @@ def did_not_fit(cohort: Cohort) -> Verdict | None:
     return None
 
 
+def _unkept_labels(obstacles: Obstacles) -> Obstacles | None:
+    """Labels that a tag promised. The zone is the cloud's choice, and some labels come only once an agent has run."""
+    failures = obstacles.of(Rule.SELECTOR)
+    is_open = any(key in ZONE_KEYS or key.startswith(_LATE_LABELS) for key in label_keys(failures))
+    return Obstacles(obstacles.scene, obstacles.trial, failures) if failures and not is_open else None
+
+
 def _verdict(cohort: Cohort, obstacles: Obstacles, summary: str, certainty: Certainty) -> Verdict:
     group, real = obstacles.trial.group, obstacles.trial.template
-    step = too_little_room(obstacles) or untolerated_taint(obstacles)
+    step = too_little_room(obstacles) or untolerated_taint(obstacles) or no_matching_group(obstacles)
     allocatable = allocatable_of(real.node)
     sizes = {f.key: format_amount(f.key, allocatable.get(f.key, 0)) for f in obstacles.of(Rule.RESOURCE)}
     taints = {
@@ -65,6 +77,8 @@ def _verdict(cohort: Cohort, obstacles: Obstacles, summary: str, certainty: Cert
         "needs a change.",
         command=tag_command(group, tags, cohort.scene),
     )
+    if not tags:
+        honest = Fix(summary=f"Have the kubelets of {group.name} set the labels that its node-template tags promise.")
     seen = Evidence(
         source="re-run", text=f"On a real node of {group.name}: " + "; ".join(f.detail for f in obstacles.failures)
     )

@@ -151,7 +151,7 @@ def at_cluster_limit(cohort: Cohort, groups: Sequence[NodeGroup], rivals: Sequen
     is_said = said is not None or cohort.word.skips(Skip.CLUSTER_LIMIT)
     summary = f"It fits {listed([group.name for group in groups])}, but "
     if limit:
-        summary += f"the cluster has {limit.used:,.0f} {limit.unit} and --{limit.flag} allows {limit.most:,}."
+        summary += f"{limit}."
         fix = _higher_limit(cohort, groups, limit, rivals)
     else:
         summary += "the autoscaler says that the cluster is at its limit of nodes, cores, memory or GPUs."

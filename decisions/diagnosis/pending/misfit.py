@@ -9,6 +9,7 @@ from decisions.diagnosis.group_commands import describe_command
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.counterfactual import nearest_path, verdict_of
 from decisions.diagnosis.pending.outsiders import karpenter_verdict, ungrouped_starts
+from decisions.diagnosis.pending.unseen import held_by_unseen, passes_the_selector
 from decisions.diagnosis.remedies.step import Obstacles, Trial
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.estimator.node_groups import NodeGroup
@@ -38,8 +39,12 @@ def misfit(cohort: Cohort) -> tuple[Verdict, str | None]:
         return verdict, None
     if unseen or verdict is None:
         heard = hearsay.pod_verdict(cohort.pods[0], scene.frame, scene.witness)
-        if heard and (verdict is None or _concerns(heard, unseen)):
+        is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(cohort)
+        if heard and (verdict is None or is_refuted or _concerns(heard, unseen)):
             return heard, None
+    is_stranger = path and any(step.far_fetched or step.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
+    if unseen and is_stranger and (held := held_by_unseen(cohort, unseen)):
+        return held, None
     if verdict is None or path is None:
         return _beyond_reach(cohort, bool(starts)), None
     if unseen:

@@ -10,11 +10,12 @@ from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.pending.cohort import Cohort, pending_since
 from decisions.diagnosis.pending.coming import PATIENCE, in_progress
-from decisions.diagnosis.remedies.stale_template import is_starting_up
+from decisions.diagnosis.remedies.stale_template import is_passing, is_starting_up
 from decisions.diagnosis.remedies.step import Trial, meet
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Verdict, Waiting
 from decisions.estimator.filters.failure import Rule
+from decisions.estimator.limits import node_limit
 from decisions.estimator.settle import absorb
 
 _LONGEST_GOODBYE = timedelta(minutes=5)
@@ -84,14 +85,18 @@ def on_uncertain_template(cohort: Cohort) -> Verdict | None:
         if cohort.blocked[group.name] is None and any(not meet(scene, trial).failures for trial in trials):
             summary = f"It fits some nodes of {group.name}. This assumes that the autoscaler copies one of those."
             return in_progress(summary, Certainty.POSSIBLE, None)
+        failures = cohort.grid.get(group.name)
+        if cohort.blocked[group.name] is None and failures and all(is_passing(one.subject) for one in failures):
+            summary = f"It fits {group.name}, assuming that the template lacks the taint {failures[0].subject}."
+            return in_progress(summary, Certainty.POSSIBLE, None)
     if any(failure.rule is Rule.CLAIM for failures in cohort.grid.values() for failure in failures):
         return None
     unseen = [group for group in groups if group.template is None]
     if growing := [group.name for group in unseen if group.upcoming]:
         summary = f"Nodes of {listed(growing)} are on the way. Their size is unknown; this assumes that it fits them."
         return in_progress(summary, Certainty.POSSIBLE, None)
-    idle = [group.name for group in unseen if group.headroom != 0]
-    if idle and all(_is_fresh(pod, scene) for pod in cohort.pods):
+    idle, limit = [group.name for group in unseen if group.headroom != 0], node_limit(scene.world)
+    if idle and (limit is None or limit.nodes_left) and all(_is_fresh(pod, scene) for pod in cohort.pods):
         summary = (
             f"The autoscaler has not answered yet. This assumes that it fits {listed(idle)}, with no node to go by."
         )

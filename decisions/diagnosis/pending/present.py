@@ -25,7 +25,7 @@ def present(cohort: Cohort, verdict: Verdict, nearest: str | None, blocked: dict
     rerun = _rerun(cohort, group, blocked)
     names = [pod.name for pod in cohort.pods]
     return Workload(
-        **asdict(verdict) | {"evidence": _evidence(cohort, verdict, rerun)},
+        **asdict(replace(verdict, evidence=_evidence(cohort, verdict, rerun))),
         namespace=cohort.shape.namespace,
         kind=kind,
         name=name,

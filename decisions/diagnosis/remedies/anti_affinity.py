@@ -11,7 +11,7 @@ from decisions.cluster.podspec import PodAffinity, PodAffinityTerm, WeightedTerm
 from decisions.cluster.selectors import LabelSelector, Requirement
 from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.words import listed
-from decisions.diagnosis.remedies.labels import domain_noun
+from decisions.diagnosis.remedies.labels import domain_noun, templates_of
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.daemons import daemon_key
@@ -94,8 +94,8 @@ def all_taken(obstacles: Obstacles) -> Step | None:
 
 def _reached(obstacles: Obstacles, key: str) -> list[str]:
     selector = selector_of(obstacles.trial.spec)
-    templates = (obstacles.trial.template, *(group.template for group in obstacles.scene.world.groups.values()))
-    labels = (template.labels for template in templates if template)
+    templates = (obstacles.trial.template, *templates_of(obstacles.scene.world.groups.values()))
+    labels = (template.labels for template in templates)
     return sorted({own[key] for own in labels if key in own and (selector is None or selector.matches("", own))})
 
 

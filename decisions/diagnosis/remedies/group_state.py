@@ -56,5 +56,5 @@ def _cluster_limit(obstacles: Obstacles) -> Step | None:
     limit = reached_limit(obstacles.scene.world, obstacles.trial.template)
     if limit is None:
         return None
-    summary = f"The cluster has {limit.used:,.0f} {limit.unit} and --{limit.flag} allows {limit.most:,}."
+    summary = f"That group cannot grow while {limit}."
     return Step(Cause.CLUSTER_LIMIT_REACHED, summary, obstacles.trial, (Proposal(f"Raise --{limit.flag}."),))

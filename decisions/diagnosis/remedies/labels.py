@@ -1,12 +1,13 @@
 """Which node labels a failure is about, and moving a template between zones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from decisions.cluster import names
 from decisions.cluster.selectors import NodeSelector
 from decisions.diagnosis.remedies.step import Trial
 from decisions.estimator.filters.failure import Failure, Rule
 from decisions.estimator.filters.node_affinity import selector_of
+from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.template import Template
 
 _KEYED = (Rule.SPREAD_KEY, Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
@@ -14,7 +15,7 @@ _COMMON_ENDINGS = ("/os", "/arch", "/zone", "/region")
 
 
 def label_keys(failures: Iterable[Failure]) -> set[str]:
-    keys = set()
+    keys: set[str] = set()
     for failure in failures:
         if isinstance(failure.subject, NodeSelector):
             terms = failure.subject.node_selector_terms
@@ -33,6 +34,13 @@ def singles_out(trial: Trial) -> bool:
             return True
     tolerated = {toleration.key for toleration in trial.spec.tolerations}
     return any(taint.repels and taint.key in tolerated for taint in template.node.spec.taints)
+
+
+def templates_of(groups: Iterable[NodeGroup]) -> Iterator[Template]:
+    """Each that the autoscaler may use."""
+    for group in groups:
+        if group.template and group.managed is not False:
+            yield from (group.template, *group.variants)
 
 
 def zones_named(failures: Iterable[Failure]) -> list[str]:

@@ -57,7 +57,7 @@ def _split(trial: Trial, first: str, zones: list[str]) -> Trial:
         for zone in zones
         if zone != first
     )
-    return replace(trial.in_new_group(in_zone(trial.template, first), first), siblings=tuple(others))
+    return replace(trial.in_new_group(in_zone(trial.template, first)), siblings=tuple(others))
 
 
 def _proposals(obstacles: Obstacles, split: Trial | None, zone: str) -> tuple[Proposal, ...]:

@@ -16,6 +16,8 @@ def on_real_nodes(trial: Trial, scene: Scene) -> Obstacles | None:
 def in_words(failure: Failure) -> str:
     if failure.rule is Rule.TAINT:
         return f"it does not tolerate the taint {failure.subject}"
+    if failure.rule is Rule.SELECTOR:
+        return f"they do not match its selector, {failure.subject}"
     if failure.requested is None:
         return failure.detail
     if failure.key == "pods":

@@ -29,6 +29,8 @@ def too_little_room(obstacles: Obstacles) -> Step | None:
         left = listed([format_amount(failure.key, max(failure.available or 0, 0)) for failure in short])
         daemons = counted(len(trial.template.pods), "DaemonSet pod")
         summary = f"It asks for {asks}; a new node of {name} has {left} left after {daemons}."
+        if [failure.key for failure in short] == ["pods"]:
+            summary = f"A new node of {name} has no pod slot left after {daemons}."
         proposals = (*shrink, _trim_daemons(obstacles, short[0]), Proposal("Or add a group with larger nodes."))
         return Step(Cause.DAEMONSET_OVERHEAD, summary, smaller, proposals, shortfall)
     absent = [failure.key for failure in beyond if not allocatable.get(failure.key)]

@@ -7,6 +7,7 @@ from decisions.cluster.podspec import NodeAffinity
 from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
 from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.remedies.labels import templates_of
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.filters.failure import Rule
@@ -28,7 +29,7 @@ def no_matching_group(obstacles: Obstacles) -> Step | None:
         fixes = (drop, Proposal("Or make room on the node that it names.", when="now"))
         return Step(Cause.NO_MATCHING_GROUP, summary, loose, fixes)
     groups = [group for group in obstacles.scene.world.groups.values() if group.managed is not False]
-    values = sorted({group.template.labels.get(missing[0].key, "") for group in groups if group.template} - {""})
+    values = sorted({template.labels.get(missing[0].key, "") for template in templates_of(groups)} - {""})
     summary = f"It needs a node with {describe(missing)}, and no group offers one"
     others = len(selector.node_selector_terms[0].match_expressions) > len(missing)
     summary += " along with its other labels." if others else "."

@@ -7,7 +7,7 @@ from decisions.cluster import names
 from decisions.cluster.podspec import SpreadConstraint
 from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.words import counted, listed
-from decisions.diagnosis.remedies.labels import in_zone
+from decisions.diagnosis.remedies.labels import domain_noun, in_zone
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.filters.failure import Rule
@@ -36,9 +36,10 @@ def spread_unmet(obstacles: Obstacles) -> Step | None:
         )
     else:
         summary = f"Its minDomains asks for {spread.min_domains} values of {key}, and there are {len(spread.domains)}."
-    domain = emptiest[0] if emptiest else "a new domain"
+    domain = emptiest[0] if emptiest else "new-domain"
+    where = emptiest[0] if emptiest else f"a {domain_noun(key)} that is not in use yet"
     template = in_zone(trial.template, domain) if key in names.ZONE_KEYS else trial.template.with_labels({key: domain})
-    proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {domain}.", trial.in_new_group(template)))
+    proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {where}.", trial.in_new_group(template)))
     honouring = _changed(trial, [constraint], node_taints_policy="Honor")
     if Change.SPREAD_POLICIES in snapshot.behaviour and not obstacles.after(honouring).of(Rule.SPREAD_SKEW):
         summary += " That domain counts although the pod tolerates none of its nodes."

@@ -40,8 +40,8 @@ class Trial:
     def with_template(self, template: Template) -> "Trial":
         return replace(self, template=template)
 
-    def in_new_group(self, template: Template, suffix: str = "new") -> "Trial":
-        group = NodeGroup(f"{self.group.name}-{suffix}", target=0, managed=True, real=None)
+    def in_new_group(self, template: Template) -> "Trial":
+        group = NodeGroup("the new group", target=0, managed=True, real=None)
         return replace(self, group=group, template=template)
 
 

@@ -43,7 +43,7 @@ def volume_zone(obstacles: Obstacles) -> Step | None:
     name = failures[0].key
     moving = f"Or copy the data of {name} to a volume that a group reaches, by snapshot and restore."
     for zone in zones_named(failures):
-        there = trial.in_new_group(in_zone(trial.template, zone, label_keys(failures)), zone)
+        there = trial.in_new_group(in_zone(trial.template, zone, label_keys(failures)))
         if obstacles.after(there).of(Rule.VOLUME_TOPOLOGY):
             continue
         reached = sorted({zone for group in obstacles.scene.world.groups.values() for zone in group.zones})
