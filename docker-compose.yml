@@ -34,6 +34,8 @@ x-whyscale: &whyscale
 services:
   postgres:
     image: postgres:17
+    # Enough for six workers at their peak.
+    command: [postgres, -c, max_connections=300]
     restart: unless-stopped
     environment:
       POSTGRES_USER: whyscale

@@ -11,7 +11,10 @@ from decisions.services.tick import TICK_SECONDS  # noqa: E402
 
 app = Celery("whyscale", broker=settings.BROKER_URL, include=["decisions.tasks"])
 app.conf.update(
-    beat_schedule={"tick": {"task": "whyscale.tick", "schedule": TICK_SECONDS, "options": {"expires": 60}}},
+    # Not on the queue of collections, whose threads may all be waiting for clusters that hang.
+    beat_schedule={
+        "tick": {"task": "whyscale.tick", "schedule": TICK_SECONDS, "options": {"expires": 60, "queue": "deliver"}}
+    },
     # Due times are in the database, so beat needs no file of its own.
     beat_scheduler="celery.beat:Scheduler",
     task_default_queue="collect",

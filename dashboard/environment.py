@@ -81,7 +81,9 @@ def _declare(name: str, meaning: str, default: str = "", *, secret: bool = False
 DATA_DIR = _declare("WHYSCALE_DATA_DIR", "The folder for the SQLite database, the generated secret key and the demo.")
 DATABASE_URL = _declare("WHYSCALE_DATABASE_URL", "A `postgres://` or `sqlite://` URL for the records.", secret=True)
 BROKER_URL = _declare("WHYSCALE_BROKER_URL", "A `redis://` URL. With it, Celery workers collect.", secret=True)
-SECRET_KEY = _declare("WHYSCALE_SECRET_KEY", "Signs sessions. Generated, unless a broker is set.", secret=True)
+SECRET_KEY = _declare(
+    "WHYSCALE_SECRET_KEY", "Signs sessions and encrypts channels. Generated, unless a broker is set.", secret=True
+)
 CONFIG = _declare("WHYSCALE_CONFIG", "The path of the YAML configuration file.")
 BASE_URL = _declare("WHYSCALE_BASE_URL", "The address at which people open the dashboard, for links.")
 RETENTION_DAYS = _declare("WHYSCALE_RETENTION_DAYS", "How many days of a watched cluster's history are kept.", "30")

@@ -87,6 +87,7 @@ def test_a_bad_number_is_refused(monkeypatch, value):
     [
         ({"WHYSCALE_BROKER_URL": "redis://broker.invalid"}, "needs WHYSCALE_SECRET_KEY"),
         ({"WHYSCALE_DATA_DIR": __file__}, "Cannot write to the data folder"),
+        ({"WHYSCALE_BASE_URL": "https://example.com/whyscale"}, "takes no path"),
         ({"WHYSCALE_RETENTION_DAYS": "forever"}, "whole number"),
         ({"WHYSCALE_DATABASE_URL": f"sqlite:///{__file__}/x"}, "cannot be used"),
     ],

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 
 from dashboard.access.marks import SAFE_METHODS, Needs, Role, needs_of
-from dashboard.access.refusals import is_browser, refuse
+from dashboard.access.refusals import is_browser, refuse, token_of
 from decisions.services.access import use_token
 
 MAX_ANONYMOUS_BYTES = 16 * 1024
@@ -45,9 +45,8 @@ class GateMiddleware:
 def _identify(request: HttpRequest) -> Role:
     if not settings.LOGIN_REQUIRED:
         return Role.ADMIN
-    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        token = use_token(secret.strip())
+    if secret := token_of(request):
+        token = use_token(secret)
         return Role.ANONYMOUS if token is None else Role.ADMIN if token.is_admin else Role.VIEWER
     if not request.user.is_authenticated:
         return Role.ANONYMOUS

@@ -6,8 +6,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 
+def token_of(request: HttpRequest) -> str | None:
+    """A proxy in front may add an Authorization of its own, which is not meant for us."""
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" and secret.strip().startswith("whyscale_") else None
+
+
 def is_browser(request: HttpRequest) -> bool:
-    return "text/html" in request.headers.get("Accept", "") and "Authorization" not in request.headers
+    return "text/html" in request.headers.get("Accept", "") and token_of(request) is None
 
 
 def refuse(request: HttpRequest, status: int, reason: str) -> HttpResponse:

@@ -7,6 +7,7 @@ from rest_framework.request import Request
 
 from dashboard.access.gate import role_of
 from dashboard.access.marks import Role, needs_of
+from dashboard.access.refusals import token_of
 
 
 class BearerToken(TokenAuthentication):
@@ -16,7 +17,7 @@ class BearerToken(TokenAuthentication):
 
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Role] | None:
         role = role_of(request)
-        return (AnonymousUser(), role) if role and "Authorization" in request.headers else None
+        return (AnonymousUser(), role) if role and token_of(request) else None
 
 
 class HasRole(BasePermission):

@@ -33,7 +33,7 @@ class NodeEntry(Struct, kw_only=True):
     group: str | None
     zone: str | None
     instance_type: str | None
-    created: datetime | None
+    created_at: datetime | None
     cpu: int | None
     memory: int | None
     stay: Stay
@@ -103,7 +103,10 @@ class NodeList(History[NodeStay]):
         return stays.select_related("node__group").defer("node__group__detail")
 
     def present(self, row: NodeStay) -> NodeEntry:
-        return copy(NodeEntry, row.node, group=row.node.group and row.node.group.name, stay=copy(Stay, row))
+        node = row.node
+        return copy(
+            NodeEntry, node, group=node.group and node.group.name, created_at=node.created, stay=copy(Stay, row)
+        )
 
 
 class BlockerList(History[BlockerTotal]):

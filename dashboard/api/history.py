@@ -12,6 +12,7 @@ from rest_framework import serializers
 from dashboard.api.base import Endpoint, Listing
 from dashboard.api.inputs import Filters, Time
 from dashboard.api.paging import Paged
+from decisions.diagnosis.frame import Source
 from decisions.queries.base import Span, covered, now_of
 from decisions.queries.clusters import seen_at, whole_history
 from decisions.queries.times import resolve
@@ -46,6 +47,9 @@ def record_id(meaning: str) -> serializers.IntegerField:
 
 
 class InHistory(Endpoint):
+    told_by: tuple[Source, ...] = ()
+    """Without one of these, besides the pods and nodes, its records may be missed."""
+
     @cached_property
     def now(self) -> datetime:
         return now_of(self.cluster)
@@ -73,11 +77,17 @@ class InHistory(Endpoint):
     def observed(self) -> bool:
         """Without this, an empty list from a cluster that is not being read would pass for good news."""
         start, end = self.span
+        if self.told_by and not any(map(self._was_read, self.told_by)):
+            return False
         if start == end:
             return bool(seen_at([self.cluster], start if self.is_range else self.time("at")))
+        return self._was_read(Source.CLUSTER)
+
+    def _was_read(self, source: Source) -> bool:
+        start, end = self.span
         if "since" not in self.given:
             start = min(self.cluster.first_observed_at or start, end)
-        seen = covered(self.cluster, start, end)
+        seen = covered(self.cluster, start, end, source)
         return bool(seen) and sum((span.end - span.start for span in seen), timedelta(0)) >= end - start
 
     def page(self, path: str) -> str:

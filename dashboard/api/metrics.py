@@ -59,6 +59,7 @@ class _Fleet(Collector):
             samples = list(_collection(standing, self.listed_at[cluster], read))
             if standing.seen:
                 samples += _state(standing)
+            if standing.seen and read & {(cluster.pk, Source.LOG), (cluster.pk, Source.EVENTS)}:
                 samples += (
                     ("overprovisioned_nodes", {}, excess[cluster.pk]),
                     ("failed_scale_ups", {}, failed[cluster.pk]),
@@ -70,7 +71,7 @@ class _Fleet(Collector):
 
 def _collection(standing: Standing, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:
     cluster = standing.cluster
-    yield "last_collection_timestamp_seconds", {}, listed_at.timestamp() if listed_at else 0
+    yield "last_collection_timestamp_seconds", {}, listed_at.timestamp() - cluster.clock_skew if listed_at else 0
     yield "collection_up", {}, standing.seen
     yield "collection_interval_seconds", {}, cluster.interval
     yield "collections_total", {}, cluster.collections

@@ -14,6 +14,7 @@ from dashboard.api.history import Events, History, InHistory, copy, found, recor
 from dashboard.api.inputs import any_of, text
 from decisions import links
 from decisions.diagnosis.analysis import ScaleUp
+from decisions.diagnosis.frame import Source
 from decisions.models import ScaleDownEvent, ScaleUpEvent
 from decisions.queries import scaling
 
@@ -97,6 +98,7 @@ class ScaleUpList(History[ScaleUpEvent]):
     """Newest first."""
 
     topic, item, filters, order = _TOPIC, ScaleUpEntry, ScaleUpFilters, ("-at", "-id")
+    told_by = (Source.LOG, Source.EVENTS)
 
     def rows(self) -> QuerySet[ScaleUpEvent]:
         return scaling.scale_ups_in(self.cluster, self.span, group=self.given.get("group"))

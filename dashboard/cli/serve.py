@@ -29,12 +29,13 @@ def run(arguments: argparse.Namespace) -> int:
     setup_django()
     from decisions.models import Cluster
     from decisions.services.configuration import apply_configuration
+    from decisions.services.database import sole_server
 
     if not (settings.LOGIN_REQUIRED or is_loopback(arguments.host)):
         raise InputError(
             f"With no login, Whyscale listens on loopback only. To use {arguments.host}, set WHYSCALE_LOGIN=true."
         )
-    with listen(arguments.host, arguments.port) as listener:
+    with listen(arguments.host, arguments.port) as listener, sole_server():
         with open_store():
             declare_alert_url(arguments.alert_url, keep_if_unset=bool(settings.BROKER_URL))
             # In a fleet, beat may be the only one that is given the file.

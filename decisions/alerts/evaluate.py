@@ -160,6 +160,7 @@ class _Evaluation:
         return any(
             all(admits(getattr(silence, field).split(), *values) for field, values in names.items())
             and (silence.alert is None or self._is_same(silence.alert, alert))
+            and (silence.covers_pages or match.severity != "page")
             for silence in self._silences
         )
 

@@ -1,9 +1,12 @@
 """The rules: the defaults, which are also the conditions that any rule can use, and those of the user."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,11 +18,11 @@ from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Record
 from decisions.models import StoredRule
 from decisions.models.alerts import Origin, Severity
+from decisions.queries.times import UNITS, parse_seconds
 
+log = logging.getLogger(__name__)
 FILTERS = ("clusters", "namespaces", "groups", "causes")
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
-_DURATION = re.compile(r"(?:(\d{1,6})d)?(?:(\d{1,6})h)?(?:(\d{1,6})m(?:in)?)?(?:(\d{1,9})s?)?", re.ASCII)
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 LONGEST_SECONDS = 30 * 86400
 _MOST_PATTERNS, _LONGEST_PATTERN = 100, 253
 
@@ -161,17 +164,17 @@ def check_patterns(field: str, patterns: Sequence[str]) -> None:
 
 
 def seconds_in(duration: int | str) -> int:
-    text = str(duration).lower().replace(" ", "")
-    if text and (found := _DURATION.fullmatch(text)):
-        seconds = sum(int(amount or 0) * unit for amount, unit in zip(found.groups(), _UNITS.values(), strict=True))
-        if seconds <= LONGEST_SECONDS:
-            return seconds
+    """A number with no unit is of seconds."""
+    text = str(duration).strip()
+    seconds = parse_seconds(text + "s" if text[-1:].isdigit() else text)
+    if seconds is not None and seconds <= LONGEST_SECONDS:
+        return seconds
     raise InputError(f"{str(duration)[:40]!r} is not a duration of up to 30 days, such as 90s, 10m or 1h30m.")
 
 
 def as_duration(seconds: int) -> str:
-    unit = next(name for name, size in _UNITS.items() if seconds % size == 0) if seconds else "s"
-    return f"{seconds // _UNITS[unit]}{unit}"
+    unit = next(name for name, size in UNITS.items() if seconds % size == 0) if seconds else "s"
+    return f"{seconds // UNITS[unit]}{unit}"
 
 
 class RuleInForce(NamedTuple):
@@ -187,5 +190,16 @@ def rules_in_force() -> dict[str, RuleInForce]:
     """The file overrides the dashboard, which overrides the default."""
     rules = {name: RuleInForce(condition.default, Origin.DEFAULT) for name, condition in CONDITIONS.items()}
     for row in sorted(StoredRule.objects.all(), key=lambda row: (row.origin == Origin.FILE, row.name)):
-        rules[row.name] = RuleInForce(msgspec.json.decode(row.detail, type=Rule), Origin(row.origin))
+        if rule := _usable(row.name, row.detail):
+            rules[row.name] = RuleInForce(rule, Origin(row.origin))
     return rules
+
+
+@lru_cache(maxsize=1024)
+def _usable(name: str, detail: str) -> Rule | None:
+    """A newer version may have stored it. The cache keeps the warning to one."""
+    with suppress(msgspec.DecodeError):
+        if (rule := msgspec.json.decode(detail, type=Rule)).when in CONDITIONS:
+            return rule
+    log.warning("Rule %s cannot be used by this version of Whyscale, and is left out.", name)
+    return None

@@ -205,6 +205,8 @@ class Silence(models.Model):
     cause = models.CharField(max_length=NAME_LENGTH, default="")
     rule = models.CharField(max_length=NAME_LENGTH, default="")
     alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="silences")
+    covers_pages = models.BooleanField(default=True)
+    """False when it was made on a ticket: whoever put that off has not heard of the page that it may become."""
     reason = models.TextField(default="")
     created_by = models.CharField(max_length=150, default="")
     created_at = models.DateTimeField()

@@ -1,6 +1,6 @@
 """What the records share: names, stored JSON, and intervals with their filters."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
 
 from django.db import models
@@ -58,10 +58,6 @@ class Interval(models.Model):
 
     class Meta:
         abstract = True
-
-    def duration(self, since: datetime | None, until: datetime) -> timedelta:
-        """How much of it lies between the two times."""
-        return max(min(self.end or until, until) - max(self.start, since or self.start), timedelta(0))
 
 
 def cluster_key(related_name: str) -> "models.ForeignKey[Any, Cluster]":

@@ -7,8 +7,17 @@ from decisions.cluster.errors import InputError
 
 When = datetime | timedelta
 """A moment, or how long before a cluster's now."""
-_UNITS = {"S": 1, "M": 60, "H": 3600, "D": 86400, "W": 604800}
+UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_DURATION = re.compile(r"(?:(\d{1,7})w)?(?:(\d{1,7})d)?(?:(\d{1,7})h)?(?:(\d{1,7})m(?:in)?)?(?:(\d{1,9})s)?", re.ASCII)
 _LONGEST_AGO = timedelta(days=3660)
+
+
+def parse_seconds(text: str) -> int | None:
+    """Of a duration such as 90s or 1h30m."""
+    found = _DURATION.fullmatch(text.lower().replace(" ", ""))
+    if found is None or not any(found.groups()):
+        return None
+    return sum(int(amount or 0) * unit for amount, unit in zip(found.groups(), UNITS.values(), strict=True))
 
 
 def parse_when(text: str, zone: tzinfo = UTC) -> When:
@@ -18,8 +27,8 @@ def parse_when(text: str, zone: tzinfo = UTC) -> When:
         text, zone = text.removesuffix(" UTC"), UTC
     if text == "NOW":
         return timedelta(0)
-    if ago := re.fullmatch(r"(?:NOW-|-)?([0-9]{1,7})([SMHDW])", text):
-        return min(timedelta(seconds=int(ago[1]) * _UNITS[ago[2]]), _LONGEST_AGO)
+    if (seconds := parse_seconds(text.removeprefix("NOW-").removeprefix("-"))) is not None:
+        return min(timedelta(seconds=seconds), _LONGEST_AGO)
     try:
         # In a URL, an offset's unescaped plus arrives as a space.
         moment = datetime.fromisoformat(text.replace(" ", "+") if "T" in text else text)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait
-from decisions.models.base import FOREVER
+from decisions.models.base import FOREVER, Intervals
 from decisions.models.text import storable
 from decisions.queries.base import Span, now_of
 
@@ -42,15 +42,27 @@ def last_seen(record: Decision | FindingRecord, moment: datetime | None = None) 
     return min(record.end or cluster.observed_at or now_of(cluster), moment or FOREVER)
 
 
+def _oldest_waits(waits: Intervals[PodWait], moment: datetime | None) -> dict[int, datetime]:
+    """By decision. Its own `since` may be that of a pod which has long been running."""
+    return dict(waits.at(moment).values_list("decisions" if moment else "decision").annotate(Min("start")))
+
+
+def waited_for(decision: Decision) -> timedelta:
+    """By its oldest pending pod or, once it has ended, from its first pod to its end."""
+    oldest = {} if decision.end else _oldest_waits(PodWait.objects.filter(decision=decision), None)
+    return last_seen(decision) - oldest.get(decision.pk, min(decision.since or decision.start, decision.start))
+
+
 def pending_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Pending]:
     """The most pods first, then the longest wait."""
     decisions = _in_clusters(Decision.objects.at(moment), clusters)
     counts: dict[int, int] = {}
     if moment is not None:
         counts.update(PodCount.objects.filter(decision__in=decisions).at(moment).values_list("decision_id", "pods"))
+    oldest = _oldest_waits(PodWait.objects.filter(cluster__in=clusters), moment)
     alike: dict[object, list[Pending]] = defaultdict(list)
     for decision in decisions:
-        waited = last_seen(decision, moment) - min(decision.since or decision.start, decision.start)
+        waited = last_seen(decision, moment) - oldest.get(decision.pk, decision.start)
         key = decision.cluster_id, decision.namespace, decision.kind, decision.name, decision.cause
         alike[key].append(Pending(decision, counts.get(decision.pk, decision.pods), waited))
     rows = (

@@ -58,10 +58,13 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, til
 
 
 def _fleet(since: datetime, until: datetime) -> list[Cluster]:
-    """Those that were watched then. One that should have been, but has no data, is there as a gap."""
+    """Those that were watched then. One that should have been, but has no data, is there as a gap.
+
+    An import may be a copy of a watched cluster, so imports count only where there is nothing else.
+    """
     return [
         cluster
-        for cluster in Cluster.objects.all()
+        for cluster in Cluster.objects.filter(kind=Cluster.Kind.LIVE) or Cluster.objects.all()
         if (cluster.is_live and cluster.watched and cluster.created_at <= until)
         or (
             cluster.first_observed_at

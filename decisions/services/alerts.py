@@ -93,6 +93,7 @@ def add_silence(
     return Silence.objects.create(
         **{name: " ".join(words) for name, words in patterns.items()},
         alert=alert,
+        covers_pages=alert is None or alert.severity == "page",
         reason=storable(reason),
         created_by=created_by,
         created_at=now,

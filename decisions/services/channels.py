@@ -1,5 +1,6 @@
 """Adds, changes, tests and removes the channels that alerts go to."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ from decisions.models import Channel, Delivery
 from decisions.models.alerts import Origin
 from decisions.sources.files import read_file_text
 
+log = logging.getLogger(__name__)
 FIRST_CHANNEL = "default"
 _HOSTS = {
     "slack": ("hooks.slack.com", "hooks.slack-gov.com"),
@@ -141,7 +143,14 @@ def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
     for name, uses in names.items():
         if uses > 1:
             raise InputError(f"Channel {name} is declared {uses} times.")
-    Channel.objects.filter(origin=origin).exclude(name__in=names).delete()
+    for channel in Channel.objects.filter(origin=origin).exclude(name__in=names):
+        log.warning(
+            "Channel %s is no longer declared, and is removed. Messages not sent: %d. Alerts to resolve there: %d.",
+            channel.name,
+            channel.deliveries.filter(state=Delivery.State.WAITING).count(),
+            channel.routes.filter(alert__resolved_at=None).count(),
+        )
+        channel.delete()
 
 
 def _value(spec: ChannelSpec, field: str) -> str:

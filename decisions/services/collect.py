@@ -2,7 +2,7 @@
 
 import logging
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import Error, close_old_connections, connection
 from django.db.models import F
@@ -12,6 +12,7 @@ from decisions.alerts.evaluate import evaluate_records
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Source
+from decisions.diagnosis.memory import Memory
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.models.text import storable
@@ -22,6 +23,8 @@ from decisions.sources import live
 
 log = logging.getLogger(__name__)
 _LONGEST_ERROR = 1000
+_LARGEST_JUMP = timedelta(minutes=5)
+_JUMPED = "The API server's clock has jumped ahead of this machine's. Collection resumes once that ends, or has lasted."
 
 
 def collect(cluster: Cluster) -> bool:
@@ -54,8 +57,11 @@ def _collect(lease: Lease) -> None:
     checkpoint = stored.defer("snapshot").first() or Checkpoint(cluster_id=cluster.pk)
     collection = live.collect(cluster.connection, now, bytes(checkpoint.cursors), lambda: bytes(checkpoint.snapshot))
     at = collection.frame.at or now
-    _check_clock(cluster, at)
-    analysis, memory = analyse(collection.frame, checkpoint.memory, cluster.options)
+    _check_clock(cluster, at, now)
+    if collection.is_another_cluster:
+        log.warning("%s now leads to another cluster. What was learnt of the former one is dropped.", cluster)
+    remembered = Memory() if collection.is_another_cluster else checkpoint.memory
+    analysis, memory = analyse(collection.frame, remembered, cluster.options)
     columns = {"at": at, "packed_memory": pack(memory), "cursors": collection.cursors}
     if collection.snapshot is not None:
         columns["snapshot"] = collection.snapshot
@@ -80,7 +86,7 @@ def _result(cluster: Cluster, collection: live.Collection) -> dict[str, object]:
     if Source.CLUSTER in collection.seen:
         return {"last_error": "", "failing_since": None, "collections": F("collections") + 1}
     gaps = (gap.text for gap in collection.frame.gaps if gap.source is Source.CLUSTER)
-    return _failure(cluster, next(gaps, "Its pods or its nodes cannot be listed."))
+    return _failure(cluster, " ".join(gaps) or "Its pods or its nodes cannot be listed.")
 
 
 def _failure(cluster: Cluster, reason: str) -> dict[str, object]:
@@ -91,8 +97,14 @@ def _failure(cluster: Cluster, reason: str) -> dict[str, object]:
     return {"last_error": reason, "failing_since": since, "failures": F("failures") + 1}
 
 
-def _check_clock(cluster: Cluster, at: datetime) -> None:
-    if cluster.observed_at is not None and at <= cluster.observed_at:
+def _check_clock(cluster: Cluster, at: datetime, now: datetime) -> None:
+    """One time from the future, once recorded, would have every collection refused until it had passed."""
+    if cluster.observed_at is None:
+        return
+    has_held = cluster.last_error == _JUMPED and now - (cluster.failing_since or now) > cluster.patience
+    if at - cluster.in_its_time(now) > _LARGEST_JUMP and not has_held:
+        raise InputError(_JUMPED)
+    if at <= cluster.observed_at:
         raise InputError(
             f"The clock is behind the last collection, at {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC. "
             "Collection resumes once the clock has passed it."

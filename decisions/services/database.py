@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from django.core.management import call_command
@@ -57,6 +57,26 @@ def _one_at_a_time() -> Iterator[None]:
             yield
         finally:
             os.close(folder)
+
+
+@contextmanager
+def sole_server() -> Iterator[None]:
+    """A second `serve` on one SQLite file would replace the first one's context and channel with its own."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    path = Path(connection.settings_dict["NAME"]).with_suffix(".lock")
+    with ExitStack() as held:
+        try:
+            fcntl.flock(held.enter_context(path.open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another `whyscale serve` is using {path.parent}. To watch one more cluster there, use "
+                "`whyscale cluster add`. For a Whyscale of its own, set WHYSCALE_DATA_DIR."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {path.parent}: {error.strerror}.") from None
+        yield
 
 
 def back_up(target: Path) -> None:

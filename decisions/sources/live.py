@@ -49,6 +49,8 @@ class Collection:
     cursors: bytes
     snapshot: bytes | None
     """None when the stored one still holds."""
+    is_another_cluster: bool = False
+    """The connection led elsewhere at the previous collection, as after a cluster is made again under its name."""
 
 
 def collect(
@@ -95,7 +97,8 @@ def collect(
         moment=snapshot.moment,
     )
     _snapshots.put(connection, after.snapshot, snapshot)
-    return Collection(frame, frozenset(objects.seen | _others_seen(frame)), pack(after), written)
+    is_another = bool(before.cluster_uid and identity.uid) and before.cluster_uid != identity.uid
+    return Collection(frame, frozenset(objects.seen | _others_seen(frame)), pack(after), written, is_another)
 
 
 def read_live(context: str | None = None) -> Frame:

@@ -107,6 +107,8 @@ class Snapshot:
     def read(cls, data: bytes) -> Self | None:
         try:
             stored = msgspec.msgpack.decode(data, type=_Stored)
+            if stored.format > _FORMAT:
+                return None
             tables = {kind: Table.unpacked(kind, packed) for kind, packed in stored.tables.items()}
             return cls(tables, unpack(stored.cloud, CloudState), stored.moment)
         except _UNREADABLE:

@@ -16,6 +16,7 @@ from decisions.services.access import create_token
 
 # Opening a route takes a mark on its view and a line here.
 PUBLIC = {"/healthz", "/readyz", "/login/", "/logout/", "/login/oidc/", "/login/oidc/callback/"}
+ADMIN_ONLY = re.compile(r"/settings/|/alerts/(new-rule|new-channel|rules/[^/]+)/")
 STORES_NOTHING = re.compile(r"/(explain|paste|what-?if)/?$")
 METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 _ARGUMENTS = ("1", "oidc", str(uuid.UUID(int=1)), "json", "html", "csv")
@@ -47,7 +48,7 @@ def routes():
 def expected_role(path, method):
     if path in PUBLIC:
         return Role.ANONYMOUS
-    if needs_of(resolve(path).func).to_read == Role.ADMIN or path.startswith("/settings/"):
+    if ADMIN_ONLY.match(path):
         return Role.ADMIN
     if method in METHODS[:3]:
         return Role.VIEWER

@@ -28,7 +28,14 @@ def test_a_token_is_shown_once_stored_hashed_and_revoked(browser_of):
 
 
 def test_a_bad_token_is_not_rescued_by_a_session(browser_of):
-    assert browser_of("admin").get(PAGE, headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert browser_of("admin").get(PAGE, headers={"Authorization": "Bearer whyscale_wrong"}).status_code == 401
+
+
+@pytest.mark.parametrize("header", ["Basic bWU6bWU=", "Bearer the.proxys.own"])
+def test_the_authorization_of_a_proxy_is_not_ours(browser_of, header):
+    headers = {"Authorization": header, "Accept": "text/html"}
+    assert browser_of("admin").get(PAGE, headers=headers).status_code == 200
+    assert Client().get(PAGE, headers=headers).status_code == 302
 
 
 def test_last_use_is_noted_without_a_write_for_each_request(login_required, clock):

@@ -7,8 +7,9 @@ from decisions.alerts.rules import RuleSpec
 from decisions.alerts.transports.prose import prose_of
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Waiting
-from decisions.models import Alert, Cluster, Delivery
+from decisions.models import Alert, Cluster, Delivery, StoredRule
 from decisions.services.alerts import add_silence, check_collection, close_alert, prune_alerts, save_rule
+from decisions.services.channels import declare_first_channel
 from decisions.services.clusters import remove_cluster
 from tests.dashboard.story import words
 from tests.factories import at, autoscaler, finding, frame, group, pod, scale_up, workload
@@ -373,3 +374,26 @@ def test_a_steady_state_writes_nothing_and_its_queries_do_not_grow(see, cluster,
     with django_assert_max_num_queries(10) as queries:
         evaluate_records(cluster, clock.advance(minutes=20))
     assert all(query["sql"].startswith("SELECT") for query in queries)
+
+
+def test_a_silenced_ticket_still_pages_once_pods_wait(see):
+    groups = [group(size=9)]
+    see(0, 15, groups=groups)
+    add_silence("7d", alert=Alert.objects.get())
+    assert see(16, groups=groups) == []
+    [page] = see(17, 30, groups=groups, workloads=[at_maximum()])
+    assert page.data.severity == "page"
+
+
+def test_a_channel_that_is_no_longer_declared_says_what_goes_with_it(see, receiver, caplog):
+    declare_first_channel(receiver.url)
+    see(0, 2, workloads=[blocked()])
+    declare_first_channel("")
+    assert "Messages not sent: 1. Alerts to resolve there: 1." in caplog.text
+
+
+def test_a_stored_rule_that_cannot_be_used_stops_no_other(see, caplog):
+    StoredRule.objects.create(name="later", origin="dashboard", detail='{"name": "later", "when": "not-yet-known"}')
+    StoredRule.objects.create(name="workload-blocked", origin="dashboard", detail="{")
+    assert types(see(0, 2, workloads=[blocked()])) == [FIRED]
+    assert caplog.text.count("Rule later cannot be used") == 1

@@ -59,10 +59,24 @@ def test_a_collection_without_the_nodes_does_not_move_the_timestamp(cluster, cli
     assert scrape(client)["last_collection_timestamp_seconds", "prod"] == f.START.timestamp()
 
 
+def test_scale_ups_are_left_out_with_no_log_and_no_events(cluster, client, clock):
+    record(cluster, f.analysis(), f.frame(listed=["Pod", "Node"], log=None))
+    names = {name for name, *_ in scrape(client)}
+    assert "pending_pods" in names
+    assert not names & {"failed_scale_ups", "overprovisioned_nodes"}
+
+
+def test_the_timestamp_is_by_our_own_clock(cluster, client, clock):
+    cluster.clock_skew = 600
+    cluster.save()
+    record(cluster, f.analysis(f.at(600)))
+    assert scrape(client)["last_collection_timestamp_seconds", "prod"] == f.START.timestamp()
+
+
 def test_neither_series_nor_queries_grow_with_the_data(cluster, client, clock, django_assert_num_queries):
     fill(cluster)
     fill(f.cluster("big"), workloads=50)
-    with django_assert_num_queries(8):
+    with django_assert_num_queries(9):
         samples = scrape(client)
     assert sum("prod" in key for key in samples) == sum("big" in key for key in samples)
 

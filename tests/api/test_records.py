@@ -39,6 +39,11 @@ def test_a_list_says_whether_its_time_was_observed(prod, get, parameters, observ
     assert get("clusters/prod/decisions/", **parameters)["observed"] is observed
 
 
+def test_scale_ups_are_not_observed_with_no_log_and_no_events(cluster, get, clock):
+    record(cluster, f.analysis(), f.frame(listed=["Pod", "Node"], log=None))
+    assert [get(f"clusters/prod/{path}/")["observed"] for path in ("decisions", "scale-ups")] == [True, False]
+
+
 def test_a_stale_cluster_is_unknown_rather_than_healthy(prod, get, clock):
     [fresh] = get("clusters/")["results"]
     clock.advance(hours=1)

@@ -144,6 +144,7 @@ def test_the_fleet_adds_its_clusters_and_names_the_unseen(prod):
     story.tell("stage")
     f.cluster("dark")
     f.cluster("old", kind="imported", watched=False, first_observed_at=minute(-900), observed_at=minute(-800))
+    f.cluster("copy-of-prod", kind="imported", watched=False, first_observed_at=minute(0), observed_at=minute(60))
     report = report_of(None)
     assert [entry.cluster for entry in report.clusters] == ["dark", "prod", "stage"]
     assert (report.totals.pod_minutes, report.totals.observed_share) == (98, approx(1 / 3))

@@ -26,12 +26,15 @@ class Script:
         self.during = lambda: None
         self.skew = timedelta(0)
         self.snapshots = []
+        self.is_another = False
         self.seen = frozenset(Source)
 
     def collect(self, _, now, cursors, load_snapshot):
         self.during()
         self.snapshots.append(load_snapshot())
-        return Collection(make.frame(now + self.skew), self.seen, cursors + b"+", None if cursors else b"objects")
+        return Collection(
+            make.frame(now + self.skew), self.seen, cursors + b"+", None if cursors else b"objects", self.is_another
+        )
 
     def analyse(self, frame, memory, _):
         doubts = memory.doubts | {str(len(memory.doubts)): frame.at}
@@ -183,6 +186,27 @@ def test_a_cluster_with_another_clock_is_not_stale(cluster, script, clock, minut
     assert (now_of(cluster), is_stale(cluster)) == (at(15, minutes=minutes), False)
     clock.advance(minutes=1)
     assert is_stale(cluster)
+
+
+def test_one_time_from_the_future_does_not_lock_the_cluster_out(cluster, script, clock):
+    collect_at(clock, 0)
+    script.skew = timedelta(days=1)
+    assert not collect_at(clock, 15)
+    script.skew = timedelta(0)
+    assert collect_at(clock, 30)
+
+
+def test_a_clock_that_stays_ahead_is_followed(cluster, script, clock):
+    collect_at(clock, 0)
+    script.skew = timedelta(days=1)
+    assert [collect_at(clock, seconds) for seconds in (15, 45, 75, 90)] == [False, False, True, True]
+
+
+def test_another_cluster_behind_the_same_context_inherits_no_memory(cluster, script, clock):
+    collect_at(clock, 0, 15)
+    script.is_another = True
+    collect_at(clock, 30)
+    assert progress() == (3, 1, 3)
 
 
 def test_a_tick_claims_each_cluster_once_an_interval(cluster, script, clock):

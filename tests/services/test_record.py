@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 import pytest
 from django.apps import apps
 from django.db import connection
@@ -281,7 +279,6 @@ def test_any_text_and_number_is_stored_once(cluster, text):
         record(cluster, make.hostile_analysis(text, at(seconds)))
     assert {name for name, count in row_counts().items() if count > 1} == {"Coverage"}
     assert cluster.decisions.get().workload.summary.startswith(text[:3])
-    assert cluster.decisions.get().duration(None, at(20)) == timedelta(seconds=20)
 
 
 @settings(derandomize=True, max_examples=60, suppress_health_check=list(HealthCheck), deadline=None)

@@ -53,7 +53,7 @@ def write_frame(folder: Path, frame: Frame) -> Path:
 
 def _small_files(frame: Frame) -> Iterator[tuple[str, bytes]]:
     notes = {"listed": sorted(frame.cluster.listed), "server_version": frame.server_version, "gaps": frame.gaps}
-    yield "frame.json", _indented(notes)
+    yield "frame.json", _indented({"schema": 1} | notes)
     if frame.log is not None:
         yield "autoscaler.log", "".join(f"{record.raw}\n" for record in frame.log).encode(errors="replace")
     if frame.metrics is not None:

@@ -48,9 +48,8 @@ class Objects:
 
     @property
     def seen(self) -> set[Source]:
-        """A lasting refusal of a lesser kind is a standing gap, not a blind spell."""
-        blind = [name for name, error in self.failures.items() if name in _ESSENTIAL or not error.is_lasting]
-        cluster = set() if set(blind) - {"Event"} else {Source.CLUSTER}
+        """The lack of a lesser kind is a gap, not a blind spell: pods that are stuck must still raise alerts."""
+        cluster = set() if self.failures.keys() & _ESSENTIAL else {Source.CLUSTER}
         return cluster if "Event" in self.failures else cluster | {Source.EVENTS}
 
     def gaps(self) -> list[Gap]:

@@ -18,9 +18,8 @@ metadata:
     {{- include "whyscale.labels" . | nindent 4 }}
 spec:
   replicas: {{ if or $single (eq $part "beat") }}1{{ else }}{{ get .Values.replicas $part | int }}{{ end }}
-  {{- if $single }}
+  # A new version migrates the database as it starts, so the old one must not run beside it.
   strategy: {type: Recreate}
-  {{- end }}
   selector:
     matchLabels:
       {{- include "whyscale.selector" . | nindent 6 }}

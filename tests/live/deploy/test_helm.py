@@ -67,6 +67,11 @@ def test_missing_values_are_named(render, values, message):
         render(values)
 
 
+@pytest.mark.parametrize("values", [SINGLE, FLEET])
+def test_an_upgrade_stops_the_old_version_first(render, values):
+    assert {item["spec"]["strategy"]["type"] for item in of_kind("Deployment", render(values))} == {"Recreate"}
+
+
 def test_the_chart_installs_this_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version

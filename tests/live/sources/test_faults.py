@@ -131,7 +131,7 @@ def test_a_kind_that_hangs_is_neither_fresh_nor_empty_and_catches_up(admin, prox
     blind = proxied.collect()
     assert "Deployment" not in blind.frame.cluster.listed | frame_from_snapshot(proxied.snapshot).cluster.listed
     assert "deployments could not be read (no answer in time)" in gaps(blind, Source.CLUSTER)[0]
-    assert Source.CLUSTER not in blind.seen
+    assert Source.CLUSTER in blind.seen
 
     proxy.fault = lambda path: None
     proxy.requests.clear()

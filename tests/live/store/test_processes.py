@@ -9,7 +9,7 @@ import tomllib
 import urllib3
 
 from dashboard.cli.demo import RECORDINGS
-from tests.live.processes import answers, wait_until
+from tests.live.processes import answers, free_port, wait_until
 from tests.live.stack import Stack
 
 
@@ -36,6 +36,9 @@ def test_a_dead_child_is_replaced_and_none_outlives_serve(control_plane, one_mac
         2,
         f"whyscale: Port {server.port} is in use. Choose another with --port.\n",
     )
+
+    second = one_machine.run("serve", "--port", free_port())
+    assert (second.returncode, "Another `whyscale serve`" in second.stderr) == (2, True)
 
     os.kill(server.pid, signal.SIGKILL)
     wait_until(lambda: not processes_of(server), "the children to end", timeout=20)
