@@ -1,6 +1,6 @@
 """An analysis as text: what needs a person comes first, and a large cluster still fits a few screens."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 from typing import TypeVar
@@ -13,24 +13,38 @@ from decisions.diagnosis.verdict import Fix, Verdict
 
 _IN_FULL = 6
 _LISTED = 8
+_IN_BRIEF = 16
 _NAMES = 4
 _EVIDENCE = 3
 _EVIDENCE_LENGTH = 400
 _FIX_HEADINGS = {"now": "Now", "lasting": "Fix", "check": "Check"}
+_HARMLESS = EXPECTED_WAITS - {Cause.NOT_UNSCHEDULABLE}
+_K = TypeVar("_K")
 _T = TypeVar("_T")
+_V = TypeVar("_V", bound=Verdict)
 
 
 def describe(analysis: Analysis) -> Iterator[str]:
     stuck = [workload for workload in analysis.workloads if workload.cause not in EXPECTED_WAITS]
-    waiting = [workload for workload in analysis.workloads if workload.cause in EXPECTED_WAITS]
+    outside = [workload for workload in analysis.workloads if workload.cause is Cause.NOT_UNSCHEDULABLE]
+    waiting = [workload for workload in analysis.workloads if workload.cause in _HARMLESS]
     explained = {(workload.cause, workload.summary) for workload in stuck}
     findings = [finding for finding in analysis.findings if (finding.cause, finding.summary) not in explained]
-    expected = [finding for finding in findings if finding.cause in EXPECTED_WAITS]
+    expected = [finding for finding in findings if finding.cause in _HARMLESS]
+    others = [finding for finding in findings if finding.cause is Cause.NOT_UNSCHEDULABLE]
     findings = [finding for finding in findings if finding.cause not in EXPECTED_WAITS]
     faults = [finding for finding in findings if _is_standing_fault(finding, analysis)]
     findings = [finding for finding in findings if not _is_standing_fault(finding, analysis)]
-    yield from _headline(analysis, stuck, waiting, len(faults), len(findings))
+    counts = (
+        (_pods(stuck), "pod", f" stuck in {counted(len(stuck), 'workload')}"),
+        (len(faults), "problem", ""),
+        (len(outside) + len(others), "workload", " held up by something other than the autoscaler"),
+        (_pods(waiting), "pod", " waiting as expected"),
+        (len(findings), "finding", ""),
+    )
+    yield from _headline(analysis, stuck, counts)
     yield from _section("Needs a person", chain(describe_stuck(stuck), _findings(faults, dated=False)))
+    yield from _section("Not the autoscaler's doing", chain(describe_stuck(outside), _findings(others, dated=False)))
     yield from _section("Findings", _findings(findings, dated=True))
     yield from _section("Waiting as expected", _waiting(waiting, expected))
     yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
@@ -43,15 +57,7 @@ def _is_standing_fault(finding: Finding, analysis: Analysis) -> bool:
     return finding.cause.section is not Section.FINDING and finding.at == analysis.at
 
 
-def _headline(
-    analysis: Analysis, stuck: Sequence[Workload], waiting: Sequence[Workload], faults: int, findings: int
-) -> Iterator[str]:
-    counts = (
-        (_pods(stuck), "pod", f" stuck in {counted(len(stuck), 'workload')}"),
-        (faults, "problem", ""),
-        (_pods(waiting), "pod", " waiting as expected"),
-        (findings, "finding", ""),
-    )
+def _headline(analysis: Analysis, stuck: Sequence[Workload], counts: Iterable[tuple[int, str, str]]) -> Iterator[str]:
     headline = "; ".join(counted(number, noun) + rest for number, noun, rest in counts if number)
     yield (headline or "This evidence names no stuck pod") + (f", as of {_time(analysis.at)}." if analysis.at else ".")
     autoscaler = analysis.autoscaler
@@ -67,11 +73,18 @@ def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
 
 
 def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
-    """The most pods first. Workloads that are stuck for one reason are told once."""
-    groups: dict[tuple[Cause, str], list[Workload]] = {}
-    for workload in sorted(workloads, key=lambda workload: -len(workload.pods)):
-        groups.setdefault((workload.cause, workload.subject), []).append(workload)
+    """The most pods first. A cause that lies in the workloads themselves is shared only if its words are."""
+    ordered = sorted(workloads, key=lambda workload: -len(workload.pods))
+    groups = _grouped(((one.cause, one.subject or _reason(one)), one) for one in ordered)
     return sorted(groups.values(), key=lambda group: -_pods(group))
+
+
+def _reason(verdict: Verdict) -> tuple[object, ...]:
+    return verdict.cause, verdict.summary, verdict.also
+
+
+def _alike(verdicts: Iterable[_V]) -> list[list[_V]]:
+    return list(_grouped((_reason(verdict), verdict) for verdict in verdicts).values())
 
 
 def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
@@ -84,13 +97,14 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
             f"- {group[0].cause.label}: {_some([*map(_workload_name, group)], 2)}" for group in groups[:_LISTED]
         )
     for group in groups[:_LISTED]:
-        first, *others = group
+        (first, *others), *unlike = _alike(group)
         since = f", pending since {_time(first.since)}" if first.since else ""
         yield from _verdict(first, f"{first.kind} {_workload_name(first)}{since}", alone=len(groups) == 1)
         if first.not_modelled:
             yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
         if others:
             yield from _item("Likewise", _some([_workload_name(other) for other in others]))
+        yield from _one_line_each(unlike, _workload_name)
     if groups[_LISTED:]:
         yield ""
         yield from _brief(groups[_LISTED:])
@@ -103,26 +117,43 @@ def _waiting(workloads: Sequence[Workload], findings: Sequence[Finding]) -> Iter
 
 
 def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
-    for group in groups[:_LISTED]:
-        names = _some([_workload_name(workload) for workload in group])
-        yield from wrapped(f"{group[0].cause}: {names}. {group[0].summary}", "- ")
-    yield from _rest(groups, _LISTED, "cause")
+    reasons = [alike for group in groups for alike in _alike(group)]
+    for alike in reasons[:_IN_BRIEF]:
+        yield from wrapped(f"{alike[0].cause}: {_in_one_line(alike, _workload_name)}", "- ")
+    yield from _rest(reasons, _IN_BRIEF, "reason")
+
+
+def _one_line_each(reasons: Sequence[Sequence[_V]], name: Callable[[_V], str]) -> Iterator[str]:
+    """For those that share a cause with the one told in full, but not its words."""
+    for alike in reasons[:_LISTED]:
+        yield from _item("Also", _in_one_line(alike, name))
+    yield from (f"  {line}" for line in _rest(reasons, _LISTED, "reason"))
+
+
+def _in_one_line(alike: Sequence[_V], name: Callable[[_V], str]) -> str:
+    then = f" Then: {_also(alike[0])}." if alike[0].also else ""
+    return f"{_some([*map(name, alike)])}. {alike[0].summary}{then}"
+
+
+def _also(verdict: Verdict) -> str:
+    return ", ".join(f"{cause.label} [{cause}]" for cause in verdict.also)
 
 
 def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
     by_cause = _grouped((finding.cause, finding) for finding in findings)
     for cause in sorted(by_cause, key=list(Cause).index):
-        first, *others = by_cause[cause]
+        (first, *others), *unlike = _alike(by_cause[cause])
         yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
             yield from _item("Likewise", _some([other.subject for other in others]))
+        yield from _one_line_each(unlike, lambda finding: finding.subject)
 
 
 def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]:
     yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", f"  {about}")
     yield from wrapped(verdict.summary, "  ")
     if verdict.also:
-        yield from _item("Then", ", ".join(f"{cause.label} [{cause}]" for cause in verdict.also))
+        yield from _item("Then", _also(verdict))
     if verdict.suspects:
         yield from _item("Suspects", ", ".join(verdict.suspects))
     waiting = verdict.waiting
@@ -188,10 +219,10 @@ def _unrecognised(lines: Sequence[str]) -> Iterator[str]:
     yield from _rest(lines, _NAMES, "line")
 
 
-def _grouped(pairs: Iterable[tuple[Cause, _T]]) -> dict[Cause, list[_T]]:
-    groups: dict[Cause, list[_T]] = {}
-    for cause, item in pairs:
-        groups.setdefault(cause, []).append(item)
+def _grouped(pairs: Iterable[tuple[_K, _T]]) -> dict[_K, list[_T]]:
+    groups: dict[_K, list[_T]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
     return groups
 
 

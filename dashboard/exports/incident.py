@@ -101,7 +101,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield from _cause(report, cause, base_url)
     yield from sections.left_out(report.causes_left_out, "Ask for one workload, or a shorter range, to see them.")
     if expected:
-        yield Heading("Expected waiting")
+        yield Heading("Expected, or not the autoscaler's doing")
         rows = [(cause.cause.label, some(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
         yield Table([Column("Reason"), Column("Workloads"), *numbers("Pod-minutes")], rows)
 

@@ -13,6 +13,7 @@ from django.utils.html import format_html, format_html_join, json_script
 
 from dashboard.templatetags.icons import ICONS
 from dashboard.views.plotly_script import script_url
+from decisions.diagnosis.kubectl import in_context
 
 register = template.Library()
 
@@ -68,6 +69,13 @@ def copyable(text: str, what: str = "command") -> str:
         what,
         icon("copy"),
     )
+
+
+@register.simple_tag(takes_context=True)
+def command(context: template.Context, text: str) -> str:
+    """A command to copy, aimed at the page's cluster."""
+    cluster = context.get("cluster")
+    return copyable(in_context(text, cluster.context if cluster else ""))
 
 
 @register.simple_tag(takes_context=True)

@@ -44,6 +44,7 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "unseen": unseen,
         "any_seen": len(unseen) < len(watched),
         "stuck": paged(request, stuck),
+        "held_up": [row for standing in watched for row in standing.held_up],
         "stuck_pods": sum(row.pods for row in stuck),
         "findings": [finding for standing in watched for finding in standing.other_findings],
         "incidents": [(cluster, causes[cluster.pk]) for cluster in _in_demo_order(recordings)],
@@ -68,12 +69,16 @@ def overview(visit: Visit) -> HttpResponse:
         *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
         *findings_in(cluster, span).filter(until__lte=moment)[:_FEW],
     ]
+    blockers = list(blockers_at(cluster, at).exclude(cause__in=_STAYS_AS_MEANT))
     context = {
         "standing": standing,
+        "expected": [row for row in standing.waiting if not row.decision.is_held_up],
         "stuck": paged(visit.request, standing.stuck),
         "findings": standing.other_findings,
         "groups": groups[:_FEW],
-        "blockers": blockers_at(cluster, at).exclude(cause__in=_STAYS_AS_MEANT),
+        "blockers": blockers,
+        "blocked_nodes": sum(blocker.nodes for blocker in blockers),
+        "leads_with_nodes": blockers and not (standing.stuck or standing.waiting or standing.findings),
         "group_count": len(groups),
         "events": newest_events(_FEW, *events),
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],

@@ -68,6 +68,7 @@ def _answer(analysis: Analysis) -> dict[str, Any]:
         "analysis": analysis,
         "workloads": workloads,
         "stuck": [workload for workload in workloads if workload.cause not in EXPECTED_WAITS],
+        "held_up": sum(one.cause is Cause.NOT_UNSCHEDULABLE for one in (*workloads, *analysis.findings)),
         "findings": [finding for finding in analysis.findings if (finding.cause, finding.subject) not in told],
         "staying": [node for node in analysis.nodes if node.stays not in (None, Cause.UTILIZATION_HIGH)],
     }

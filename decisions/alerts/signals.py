@@ -8,6 +8,7 @@ from functools import cached_property
 from decisions import links
 from decisions.diagnosis.causes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
+from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.models import AutoscalerState, Cluster, Decision, GroupSize
 from decisions.models.text import NAME_LENGTH, storable
@@ -113,7 +114,7 @@ class Situation:
             certainty=verdict.certainty,
             subject=verdict.subject,
             groups=self._names_of(subject or (decision.workload.nearest_group if decision else None)),
-            fixes=verdict.fixes,
+            fixes=fixes_in_context(verdict.fixes, self.cluster.context),
             waiting=verdict.waiting,
             # The oldest pod that waits now. The decision's own `since` may be of a pod that has long been running.
             since=(decision.workload.since or decision.start) if decision else None,

@@ -78,6 +78,11 @@ class Decision(VerdictInterval):
     def needs_person(self) -> bool:
         return self.cause not in EXPECTED_WAITS
 
+    @property
+    def is_held_up(self) -> bool:
+        """By something other than the autoscaler."""
+        return self.cause == Cause.NOT_UNSCHEDULABLE
+
 
 class PodCount(Interval):
     """How many pods a decision held."""

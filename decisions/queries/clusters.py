@@ -22,7 +22,7 @@ class Standing:
     autoscaler: AutoscalerState | None
     stuck: list[Pending]
     waiting: list[Pending]
-    """Pending as expected, with no need of a person."""
+    """Pending as expected, or for a reason that is not the autoscaler's."""
     findings: list[FindingRecord]
     gaps: list[GapRecord]
 
@@ -33,6 +33,11 @@ class Standing:
     @property
     def waiting_pods(self) -> int:
         return sum(row.pods for row in self.waiting)
+
+    @property
+    def held_up(self) -> list[Pending]:
+        """Those of `waiting` that no node would help. They page nobody, but they are not fine."""
+        return [row for row in self.waiting if row.decision.is_held_up]
 
     @property
     def other_findings(self) -> list[FindingRecord]:

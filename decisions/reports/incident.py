@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from decisions import links
 from decisions.diagnosis.causes import Cause, Section
+from decisions.diagnosis.kubectl import fixes_in_context
+from decisions.diagnosis.verdict import Verdict
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
 from decisions.reports import timeline
 from decisions.reports.excess import scale_up_lines, with_shares
@@ -125,7 +127,7 @@ def _causes(
 def _of_decisions(window: Window, rows: Sequence[Decision], speaker: Decision, minutes: float) -> Explanation:
     verdict, ends = speaker.workload, [row.end for row in rows if row.end and row.end <= window.until]
     return Explanation(
-        **_words(verdict),
+        **_words(verdict, window),
         needs_person=speaker.needs_person,
         workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in (speaker, *rows))),
         start=rows[0].start,
@@ -140,7 +142,7 @@ def _of_decisions(window: Window, rows: Sequence[Decision], speaker: Decision, m
 
 def _of_finding(window: Window, row: FindingRecord) -> Explanation:
     return Explanation(
-        **_words(row.finding),
+        **_words(row.finding, window),
         needs_person=True,
         start=row.start,
         end=row.end if row.end and row.end <= window.until else None,
@@ -148,8 +150,9 @@ def _of_finding(window: Window, row: FindingRecord) -> Explanation:
     )
 
 
-def _words(verdict: object) -> dict[str, Any]:
-    return {name: getattr(verdict, name) for name in ("cause", "certainty", "subject", "summary", "evidence", "fixes")}
+def _words(verdict: Verdict, window: Window) -> dict[str, Any]:
+    words = {name: getattr(verdict, name) for name in ("cause", "certainty", "subject", "summary", "evidence")}
+    return words | {"fixes": fixes_in_context(verdict.fixes, window.cluster.context)}
 
 
 def _tracks(window: Window, groups: Sequence[NodeGroup]) -> Iterator[GroupTrack]:

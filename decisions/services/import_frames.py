@@ -14,7 +14,8 @@ from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.services.clusters import check_name
 from decisions.services.record import record
-from decisions.sources.live import snapshot_of
+from decisions.sources.files.continuity import identity_after
+from decisions.sources.live import frame_from_snapshot, snapshot_of
 
 # Frames further apart than three times this have a gap between them, however regular they are.
 _LONGEST_INTERVAL = 300
@@ -47,8 +48,11 @@ def import_frames(
             if frame.at <= cluster.observed_at:
                 skipped, newest = skipped + 1, frame if frame.at == cluster.observed_at else newest
                 continue
+            if not stored:
+                _check_same_cluster(cluster, frame)
             insort(spacings, ceil((frame.at - cluster.observed_at).total_seconds()))
-            cluster.interval = min(spacings[len(spacings) // 2], _LONGEST_INTERVAL)
+            # The lower median, or a hole that is one of two spacings would pass for the usual one.
+            cluster.interval = min(spacings[(len(spacings) - 1) // 2], _LONGEST_INTERVAL)
         analysis, memory = analyse(frame, memory, cluster.options)
         with transaction.atomic():
             cluster.save(update_fields=["interval", "autoscaler_version", "group_label"] if cluster.pk else None)
@@ -59,3 +63,8 @@ def import_frames(
     if newest is not None and newest.at is not None:
         Checkpoint.objects.filter(cluster=cluster, at=newest.at).update(snapshot=snapshot_of(newest))
     return Imported(cluster, stored, skipped)
+
+
+def _check_same_cluster(cluster: Cluster, frame: Frame) -> None:
+    if snapshot := Checkpoint.objects.filter(cluster=cluster).values_list("snapshot", flat=True).first():
+        identity_after(identity_after(None, frame_from_snapshot(bytes(snapshot))), frame)

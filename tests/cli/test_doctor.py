@@ -30,6 +30,17 @@ def test_a_sound_cluster_has_no_problem(frame):
     assert problems(frame) == {}
 
 
+@pytest.mark.parametrize("recording", ["autoscaler-down", "wrong-region"])
+def test_an_autoscaler_that_cannot_act_fails(recording):
+    checks = check_frame(frames_of(recording)[-1], Connection(), Options(), [])
+    assert [check.result for check in checks if check.subject == "autoscaler"] == [Result.FAIL]
+
+
+def test_version_skew_warns(frame):
+    found = problems(replace(frame, server_version="v1.99.0"))
+    assert {subject: check.result for subject, check in found.items()} == {"version": Result.WARN}
+
+
 def test_a_quiet_log_gets_its_flag(frame):
     pod = frame.cluster.autoscaler_pods[0]
     quiet = structs.replace(pod, process=structs.replace(pod.process, command=("./cluster-autoscaler", "--v=1")))

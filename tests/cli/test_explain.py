@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from dashboard.cli.explain_text import describe
 from dashboard.cli.main import main
+from decisions.diagnosis.causes import Cause
+from tests import factories as make
 
 ROOT = Path(__file__).parents[2]
 RECORDINGS = ROOT / "dashboard/recordings"
@@ -39,8 +42,47 @@ def test_json_describes_the_last_frame_and_the_scale_ups_of_all(capsys):
 def test_text_leads_with_what_needs_a_person(capsys):
     _, out, _ = run(capsys, RECORDINGS / "many-causes")
     assert out.startswith("7 pods stuck in 6 workloads")
-    assert out.index("NEEDS A PERSON") < out.index("WAITING AS EXPECTED") < out.index("WHY NODES STAY")
+    assert out.index("NEEDS A PERSON") < out.index("NOT THE AUTOSCALER'S DOING") < out.index("WHY NODES STAY")
     assert "kubectl -n shop patch deployment arm-build" in out
+
+
+def told(*workloads):
+    return " ".join(" ".join(describe(make.analysis(workloads=workloads))).split())
+
+
+@pytest.mark.parametrize("subject", ["", "general-1"])
+def test_workloads_are_folded_only_when_their_reason_is_the_same(subject):
+    def stuck(name, summary, **fields):
+        return make.workload(name, Cause.POD_TOO_LARGE, summary=summary, subject=subject, **fields)
+
+    alike = [stuck(f"big-{number}", "It lacks memory.") for number in range(5)]
+    text = told(
+        *alike, stuck("gpu", "It lacks a GPU."), stuck("two", "It lacks memory.", also=(Cause.UNTOLERATED_TAINT,))
+    )
+    assert "Likewise: shop/big-1, shop/big-2, shop/big-3, shop/big-4 " in text
+    assert text.count("Likewise") == 1
+    assert text.rindex("shop/gpu") < text.index("It lacks a GPU.") < text.rindex("shop/two")
+    assert text.rindex("shop/two") < text.index("Then: Taint not tolerated")
+
+
+def test_a_brief_line_is_not_lent_to_another_reason():
+    text = told(*(make.workload(name, Cause.TOO_NEW, summary=f"It is {name}.") for name in ("young", "younger")))
+    assert "shop/young. It is young." in text
+    assert "shop/younger. It is younger." in text
+
+
+def test_a_pod_that_something_else_holds_up_is_not_said_to_wait_as_expected():
+    text = told(make.workload("typo", Cause.NOT_UNSCHEDULABLE))
+    assert text.startswith("1 workload held up by something other than the autoscaler")
+    assert "as expected" not in text.lower()
+
+
+def test_a_group_label_that_no_node_has_is_reported(capsys):
+    words = [str(RECORDINGS / "max-size"), "--group-label", "nope"]
+    assert "No node has the label nope" in run(capsys, *words)[1]
+    assert "No node has the label" not in run(capsys, *words[:2], "kubernetes.io/hostname")[1]
+    assert main(["what-if", *words, "--replicas", "shop/server=1"]) == 2
+    assert "No node has the label nope" in capsys.readouterr().err
 
 
 def test_standard_input_cannot_control_the_terminal(capsys, monkeypatch):
@@ -57,6 +99,8 @@ def test_standard_input_cannot_control_the_terminal(capsys, monkeypatch):
     [
         (["absent"], "absent: No such file"),
         ([RECORDINGS, "--autoscaler-version", "new"], "takes a version"),
+        ([RECORDINGS / "max-size", RECORDINGS / "wrong-region"], "not of one cluster"),
+        ([RECORDINGS], "not of one cluster"),
         ([RECORDINGS, "--context", "prod"], "not both"),
     ],
 )

@@ -1,5 +1,6 @@
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.verdict import Fix
 from decisions.services.record import record
 from tests import factories as make
 from tests.dashboard.story import words
@@ -21,6 +22,30 @@ def test_the_overview_has_one_row_for_each_workload_and_cause(client, cluster, c
         assert text.count("shop/web") == 1
         assert text.index("Needs a person") < text.index("3 pods for 12 min") < text.index("shop/small")
     assert text.index("shop/small") < text.index("Waiting as expected") < text.index("shop/batch")
+
+
+def test_a_pod_that_something_else_holds_up_is_not_shown_as_fine(client, cluster, clock):
+    record(cluster, make.analysis(workloads=[make.workload("typo", Cause.NOT_UNSCHEDULABLE)]))
+    for path in ("/", "/clusters/prod/"):
+        text = words(client.get(path))
+        assert text.index("No new node would help") < text.index("shop/typo")
+        assert "as expected" not in text
+    assert "1 workload held up, but not by the autoscaler" in text
+    assert "Held up" in words(client.get(cluster.decisions.get().get_absolute_url()))
+
+
+def test_with_no_pod_pending_the_overview_leads_with_nodes_that_cannot_go(client, cluster, clock):
+    record(cluster, make.analysis(workloads=[], blockers=[make.blocker(nodes=7)]))
+    text = words(client.get("/clusters/prod/"))
+    assert "7 underused nodes cannot be removed" in text
+    assert text.index("A pod has local storage") < text.index("Groups against their limits")
+
+
+def test_a_command_to_copy_names_the_clusters_context(client, db, clock):
+    cluster = make.cluster(context="prod-eu")
+    fix = Fix(summary="Look.", command="kubectl get pods")
+    record(cluster, make.analysis(workloads=[make.workload(fixes=(fix,))]))
+    assert "kubectl --context=prod-eu get pods" in words(client.get(cluster.decisions.get().get_absolute_url()))
 
 
 def test_a_finding_that_explains_a_stuck_workload_is_told_once(client, cluster, clock):

@@ -40,6 +40,8 @@ def test_a_paste_gets_its_cause(name):
     else:
         assert causes(analysis) <= {"scale-up-in-progress"}
     assert not found & set(expected["never"])
+    for verdict in (*analysis.workloads, *analysis.findings):
+        assert sum(fix.when == "check" and bool(fix.command) for fix in verdict.fixes) <= 1
     for workload in analysis.workloads:
         assert not any(fix.verified for fix in workload.fixes)
         if workload.certainty == "possible":
@@ -99,3 +101,79 @@ def test_skipped_nodes_are_a_gap_with_the_command_that_closes_it():
 def test_a_real_log_read_alone_names_its_incident_and_no_other(recording, expected):
     logs = sorted((CASES.parents[1] / "dashboard/recordings" / recording).glob("*/autoscaler.log"))
     assert causes(replay(read_frames(logs), Options())) - {"scale-up-in-progress"} == expected
+
+
+def answer(text):
+    analysis = replay([read_text(text)], Options())
+    (verdict,) = (*analysis.workloads, *analysis.findings)
+    return verdict, analysis.gaps
+
+
+NO_GPU = "Normal NotTriggerScaleUp 1m cluster-autoscaler pod didn't trigger scale-up: 3 Insufficient nvidia.com/gpu\n"
+OLD_QUOTE = 'Last week we saw "pod didn\'t trigger scale-up: 1 max node group size reached" but that is fixed.\n'
+
+
+@pytest.mark.parametrize("text", [OLD_QUOTE + NO_GPU, f"{NO_GPU}\n{OLD_QUOTE}"])
+def test_a_dated_event_beats_a_quote_and_neither_vanishes(text):
+    verdict, _ = answer(text)
+    assert verdict.cause == "pod-too-large"
+    assert [item.text.rpartition(": ")[2] for item in verdict.evidence] == [
+        "3 Insufficient nvidia.com/gpu",
+        "1 max node group size reached",
+    ]
+
+
+def test_a_missing_gpu_is_not_blamed_on_daemonsets_or_small_nodes():
+    verdict, _ = answer(NO_GPU)
+    assert verdict.suspects == ("template-missing-resource",)
+    assert "add a group whose nodes have enough nvidia.com/gpu" in verdict.fixes[1].summary
+
+
+@pytest.mark.parametrize("source", ["2m karpenter", "pod/web-1"])
+@pytest.mark.parametrize("others", ["", NO_GPU])
+def test_karpenter_is_named_and_quoted(source, others):
+    verdict, _ = answer(
+        f'Warning FailedScheduling {source} Failed to schedule pod, incompatible with nodepool "a"\n{others}'
+    )
+    assert "Karpenter" in verdict.summary
+    assert any("incompatible with nodepool" in item.text for item in verdict.evidence)
+    assert verdict.cause == ("pod-too-large" if others else "unknown")
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "line"),
+    [
+        (
+            "Name: api-1\nNamespace: prod\nNode: n1/10.0.1.5\nStatus: Pending\nEvents:\n"
+            "  Warning  Failed  4m  kubelet  Error: ImagePullBackOff\n",
+            "image cannot be pulled",
+            "ImagePullBackOff",
+        ),
+        ('4m Warning Failed pod/api-1 Failed to pull image "foo:bad"', "image cannot be pulled", "foo:bad"),
+        ("api-1   0/1   ErrImagePull   0   5m", "image cannot be pulled", "ErrImagePull"),
+        ('4m Warning FailedMount pod/api-1 secret "tls" not found', "cannot be mounted", "tls"),
+        ('Error creating: pods "web-1" is forbidden: exceeded quota: compute', "ResourceQuota", "quota: compute"),
+        ("2m Warning FailedCreate replicaset/web Error creating: a webhook denied it", "cannot create", "webhook"),
+    ],
+)
+def test_what_is_not_the_autoscalers_doing_is_told_with_its_line(text, words, line):
+    verdict, _ = answer(text)
+    assert verdict.cause == "not-unschedulable"
+    assert words in verdict.summary
+    assert "not the autoscaler's doing" in verdict.summary
+    assert line in verdict.evidence[0].text
+
+
+def test_a_failure_that_has_passed_is_not_told():
+    text = "5m Warning Failed pod/api-1 Error: ErrImagePull\n1m Normal Started pod/api-1 Started container api\n"
+    assert causes(replay([read_text(text)], Options())) == set()
+
+
+def test_a_hidden_autoscaler_is_never_read_or_restarted():
+    verdict, gaps = answer(
+        "Warning FailedScaleUp 3m cluster-autoscaler Node scale up in zones us-central1-a associated with this pod "
+        "failed: GCE quota exceeded. Pod is at risk of not being scheduled."
+    )
+    assert verdict.cause == "cloud-quota"
+    assert b"deployment/" not in msgspec.json.encode([verdict, gaps])
+    assert sum("run `" in gap for gap in gaps) == 1

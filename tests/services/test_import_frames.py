@@ -57,6 +57,19 @@ def test_a_pause_in_the_capture_is_a_gap(db):
     assert coverage_gaps(cluster, at(0), at(960)) == [(at(120), at(900))]
 
 
+def test_a_pause_between_two_imports_is_a_gap(db):
+    for times in ((0, 10, 20), (285, 297)):
+        cluster = import_frames("twice", (make.frame(at(seconds)) for seconds in times)).cluster
+    assert coverage_gaps(cluster, at(0), at(297)) == [(at(20), at(285))]
+
+
+def test_another_clusters_frames_do_not_extend_a_history(db):
+    before = history(import_frames("one", read_frames([RECORDINGS / "wrong-region"])).cluster)
+    with pytest.raises(InputError, match="not of one cluster"):
+        import_frames("one", frames())
+    assert history(Cluster.objects.get()) == before
+
+
 @pytest.mark.parametrize(
     ("name", "when", "words"),
     [("prod", at(0), "is a live cluster"), ("a/b", at(0), "cannot name"), ("new", None, "time")],

@@ -10,6 +10,7 @@ from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Options, Source
+from decisions.diagnosis.health import autoscaler_health, version_skew
 from decisions.diagnosis.memory import Memory
 from decisions.sources.aws.membership import comes_from_a_group
 from decisions.sources.kubernetes.kinds import KINDS
@@ -34,10 +35,13 @@ def check_frame(frame: Frame, connection: Connection, options: Options, unwatcha
         frame.cluster, frame.log, frame.metrics, frame.at, Testimony(), options.autoscaler_version, frame.server_version
     )
     analysis, _ = analyse(frame, Memory(), options)
+    faults = _faults(frame, witness)
+    is_faulty = any(check.subject == "autoscaler" for check in faults)
     return [
         Check(Result.OK, "access", f"The API server answers. Its version is {frame.server_version or 'unknown'}."),
         *_objects(frame, unwatchable),
-        *_autoscaler(witness),
+        *(check for check in _autoscaler(witness) if check.result is not Result.OK or not is_faulty),
+        *faults,
         *_status(frame, witness),
         *_log(frame, witness),
         *(_gaps(frame, "metrics", Source.METRICS) or ([Check(Result.OK, "metrics", "Read.")] if frame.metrics else [])),
@@ -57,6 +61,21 @@ def _objects(frame: Frame, unwatchable: list[str]) -> list[Check]:
         text = f"No permission to watch {', '.join(unwatchable)}, so each collection lists them in full."
         checks.append(Check(Result.WARN, "objects", f"{text} Grant watch on them, as deploy/rbac.yaml does."))
     return checks or [Check(Result.OK, "objects", f"All {len(KINDS)} kinds can be listed and watched.")]
+
+
+def _faults(frame: Frame, witness: Witness) -> list[Check]:
+    autoscaler, fault = autoscaler_health(frame, witness)
+    # Where Karpenter has taken its place, an autoscaler that is down is no fault.
+    checks = [Check(Result.WARN, "autoscaler", autoscaler.summary)] if autoscaler.state == "down" and not fault else []
+    for result, subject, verdict in (
+        (Result.FAIL, "autoscaler", fault),
+        (Result.WARN, "version", version_skew(frame, witness)),
+    ):
+        if verdict:
+            fix = next(iter(verdict.fixes), None)
+            text = f"{verdict.summary} {fix.summary}" if fix else verdict.summary
+            checks.append(Check(result, subject, text, (fix.command or "") if fix else ""))
+    return checks
 
 
 def _autoscaler(witness: Witness) -> Iterator[Check]:

@@ -6,6 +6,7 @@ from decisions.autoscaler.statement import Kind
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.hearsay.lore import Lore
+from decisions.diagnosis.hearsay.others import NO_NODE_HELPS, start_failure
 from decisions.diagnosis.hearsay.stories import GENERATED_NAME, Story
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 
@@ -26,7 +27,10 @@ def _not_unschedulable(story: Story, lore: Lore) -> Verdict | None:
     spec = story.spec
     node = next((pod.node_name for pod in story.sketches if pod.node_name), None)
     reasons = [pod.scheduled.reason for pod in story.sketches if pod.scheduled]
-    if node:
+    failure = start_failure(story, lore) if node else None
+    if failure:
+        why, fix = f"It is already bound to {node}, but {failure[0]}", failure[1]
+    elif node:
         why, fix = f"It is already bound to {node}", "See its events for what the node is waiting on, such as an image."
     elif story.said:
         return None
@@ -45,10 +49,11 @@ def _not_unschedulable(story: Story, lore: Lore) -> Verdict | None:
     return Verdict(
         cause=Cause.NOT_UNSCHEDULABLE,
         certainty=Certainty.CONFIRMED if node else Certainty.LIKELY,
-        summary=f"{why}. The autoscaler acts only on pods that a scheduler has marked Unschedulable.",
-        evidence=_shown(why),
+        summary=f"{why}. That is not the autoscaler's doing: it acts only on pods that a scheduler has marked "
+        "Unschedulable.",
+        evidence=(failure[2],) if failure else _shown(why),
         fixes=(Fix(summary=fix, when="now"), story.check("See its state.", "describe" if node else "get")),
-        waiting=Waiting(summary="No new node would change this."),
+        waiting=NO_NODE_HELPS,
     )
 
 

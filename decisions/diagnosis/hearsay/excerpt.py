@@ -1,5 +1,6 @@
 """Completes the analysis of a paste."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace as with_fields
 from typing import cast
@@ -20,8 +21,10 @@ from decisions.diagnosis.hearsay.advice import WHOLE_CLUSTER
 from decisions.diagnosis.hearsay.dates import without_dates
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.nodes import node_reports, skipped_nodes_gap, whole_group_reports
+from decisions.diagnosis.hearsay.others import faults_of_others, karpenter_gap, karpenter_said
 from decisions.diagnosis.hearsay.pods import judge, not_enough
 from decisions.diagnosis.hearsay.stories import Story, story_of, untold_stories
+from decisions.diagnosis.hearsay.telling import gaps_again, told_whole, with_one_check
 from decisions.diagnosis.hearsay.troubles import GENERAL, all_troubles, cannot_watch
 from decisions.diagnosis.verdict import Verdict
 
@@ -29,6 +32,10 @@ _GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NEVER_COMING)
 _NOT_FAULTS = (*GENERAL, Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED)
 _MOST_WORKLOADS = 200
 _UNNAMED = "a pod that the text does not name"
+_PLATFORM_SIGNS: dict[Platform, re.Pattern[str]] = {
+    "gke": re.compile(r"\bgke-|\.gke\.io|Node scale up in zones "),
+    "aks": re.compile(r"\baks-|kubernetes\.azure\.com"),
+}
 _EXCERPT = (
     f"The text shows only part of the cluster, so nothing was re-run and no fix is verified: run `{WHOLE_CLUSTER}`."
 )
@@ -50,7 +57,7 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
         autoscaler = replace(autoscaler, state="failing", summary=health.summary)
     stories, was_rerun = untold_stories(lore), bool(frame.cluster.nodes or frame.templates)
     left_out, stories = max(len(stories) - _MOST_WORKLOADS, 0), stories[-_MOST_WORKLOADS:]
-    verdicts = [(story, judge(story, lore, health) or not_enough(story, lore)) for story in stories]
+    verdicts = [(story, told_whole(judge(story, lore, health), story, lore)) for story in stories]
     verdicts = [(story, verdict) for story, verdict in verdicts if _is_worth_telling(story, verdict, lore)]
     workloads = (
         *(_heard_again(workload, lore, health, was_rerun) for workload in analysis.workloads),
@@ -60,26 +67,35 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     steps = growth.steps_of(lore)
     told = {workload.cause for workload in workloads} | {verdict.cause for verdict in unnamed}
     found = [*unnamed, *filter(None, (health, *_findings(steps, stories, told, lore)))]
+    found += faults_of_others(lore, _pods_that_have_a_node(workloads))
     nodes = node_reports(lore) or ([] if verdicts or found else whole_group_reports(lore))
     named = {node.name for node in nodes}
     gaps = (
         None if nodes else skipped_nodes_gap(lore),
+        karpenter_gap(lore),
         None if was_rerun and analysis.workloads else _EXCERPT,
         f"Only the last {_MOST_WORKLOADS} workloads were judged; {left_out:,} were left out." if left_out else None,
     )
     note = None if was_rerun else witness.version_note
+    findings = _merged(analysis.findings, found, workloads)
+    earlier = gaps_again(analysis.gaps, frame, witness, lore, (*workloads, *findings))
     completed = replace(
         analysis,
         autoscaler=autoscaler,
-        workloads=workloads,
-        findings=_merged(analysis.findings, found, workloads),
+        workloads=tuple(map(with_one_check, workloads)),
+        findings=tuple(map(with_one_check, findings)),
         scale_ups=analysis.scale_ups or tuple(growth.scale_ups(steps)),
         nodes=(*nodes, *(node for node in analysis.nodes if node.name not in named)),
         gaps=tuple(
-            dict.fromkeys((*filter(None, gaps), *(gap for gap in analysis.gaps if not (note and gap.startswith(note)))))
+            dict.fromkeys((*filter(None, gaps), *(gap for gap in earlier if not (note and gap.startswith(note)))))
         ),
     )
     return completed if frame.dated else cast("Analysis", without_dates(completed))
+
+
+def _pods_that_have_a_node(workloads: tuple[Workload, ...]) -> set[str]:
+    """With the empty name, since an event that names no pod is most likely about one of them."""
+    return {pod for workload in workloads if workload.cause is Cause.NOT_UNSCHEDULABLE for pod in ("", *workload.pods)}
 
 
 def _lore(frame: Frame, witness: Witness) -> Lore:
@@ -112,8 +128,11 @@ def _platform(cluster: ClusterState, frame: Frame, witness: Witness) -> Platform
     if any(said.source == "log" for said in witness.fresh):
         return None
     selected = (key for pod in (*frame.fragments.pods, *frame.fragments.specs) for key in pod.shape.spec.node_selector)
-    told = " ".join((*cluster.nodes, *witness.named_groups, *selected, *(said.source for said in witness.fresh)))
-    return "gke" if "gke-" in told or "visibility" in told else "aks" if "aks-" in told else None
+    if any("visibility" in said.source for said in witness.fresh):
+        return "gke"
+    bound = (pod.node_name for pod in frame.fragments.pods)
+    told = " ".join((*cluster.nodes, *witness.named_groups, *selected, *bound, *(e.message for e in cluster.events)))
+    return next((platform for platform, sign in _PLATFORM_SIGNS.items() if sign.search(told)), None)
 
 
 def _heard_again(workload: Workload, lore: Lore, health: Verdict | None, was_rerun: bool) -> Workload:
@@ -121,8 +140,11 @@ def _heard_again(workload: Workload, lore: Lore, health: Verdict | None, was_rer
     pod = lore.frame.cluster.pod(f"{workload.namespace}/{workload.pods[0]}")
     if pod is None or (workload.cause is not Cause.UNKNOWN and (was_rerun or not pod.is_unschedulable)):
         return workload
-    verdict = judge(story_of(pod, lore), lore, health)
-    return replace(workload, **asdict(verdict)) if verdict else workload
+    story = story_of(pod, lore)
+    verdict = judge(story, lore, health)
+    if verdict is None and not karpenter_said(story, lore):
+        return workload
+    return replace(workload, **asdict(told_whole(verdict, story, lore)))
 
 
 def _is_worth_telling(story: Story, verdict: Verdict, lore: Lore) -> bool:

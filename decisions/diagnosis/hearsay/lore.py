@@ -1,12 +1,14 @@
 """What the text tells of the cluster's groups and nodes."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisions.autoscaler.statement import Kind, Statement, short_name
 from decisions.autoscaler.witness import Witness
 from decisions.cluster.cloud import AutoScalingGroup, CloudState, Instance, Override
+from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
 from decisions.cluster.userdata import kubelet_settings
 from decisions.diagnosis.faults.commands import Commands
@@ -123,6 +125,21 @@ class Lore:
         labelled = [node.instance_type for node in self.nodes if node.instance_type]
         remarked = [found[0] for line in self._remarks for found in INSTANCE_TYPE.finditer(line)]
         return list(dict.fromkeys(sketched or labelled or remarked))
+
+    def events_about(self, pods: Iterable[str]) -> list[Event]:
+        """With no names, the events that name nothing. Those count for a pod too when the text names no other."""
+        events, names = self._pod_events, set(pods)
+        if not names or all(name in names for name in events if name):
+            names.add("")
+        return [event for name in sorted(names) for event in events.get(name, ())]
+
+    @cached_property
+    def _pod_events(self) -> dict[str, list[Event]]:
+        events: dict[str, list[Event]] = {}
+        for event in self.frame.cluster.events:
+            if event.involved_object.kind in ("Pod", ""):
+                events.setdefault(event.involved_object.name, []).append(event)
+        return events
 
     def is_remark(self, evidence: Evidence) -> bool:
         return any(evidence.text == shortened(line.strip()) for line in self._remarks)

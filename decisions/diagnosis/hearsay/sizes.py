@@ -90,18 +90,24 @@ def _short_of(resource: str, refusal: Refusal, hearing: Hearing) -> Guess:
     types = lore.instance_types([])
     nominal = max((nominal_size(name).get(resource, 0) for name in types), default=0)
     is_shown = exceeds or bool(asked and nominal and asked >= nominal)
+    is_alone = not hearing.skips and hearing.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
+    if "/" in resource and not is_shown:
+        return Guess(Weight.HINTED, _no_device(resource, asked, refusal, lore, is_alone))
+    need = describe_amount(resource, asked) if asked else "a pod slot" if resource == "pods" else resource
     if room and exceeds:
         limit = f"the largest node shown has {format_amount(resource, room.allocatable)} for pods"
     elif is_shown:
         limit = f"{listed(types)} has about {format_amount(resource, nominal)} in all, and the system takes some"
     else:
-        limit = f"a new node of {refusal.label} has too little, on its own or after its DaemonSet pods"
-    is_alone = not hearing.skips and hearing.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
-    need = describe_amount(resource, asked) if asked else "a pod slot" if resource == "pods" else resource
+        limit = f"in {refusal.label} a new node has too little, on its own or after its DaemonSet pods"
     verdict = Verdict(
         cause=Cause.POD_TOO_LARGE,
         certainty=Certainty.LIKELY if is_shown or is_alone else Certainty.POSSIBLE,
-        summary=f"It asks for {need}, and {limit}."
+        summary=(
+            f"It asks for {need}, and {limit}."
+            if asked or resource == "pods"
+            else f"It asks for more {resource} than a new node has free, in {refusal.label}."
+        )
         + ("" if is_shown or is_alone else " This assumes that it is not meant for another group."),
         suspects=() if is_shown else (Cause.DAEMONSET_OVERHEAD,),
         evidence=(*refusal.evidence, *([room.evidence(resource)] if room else ())),
@@ -112,6 +118,29 @@ def _short_of(resource: str, refusal: Refusal, hearing: Hearing) -> Guess:
         waiting=NOTHING_CHANGES,
     )
     return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(hearing) else Weight.HINTED, verdict)
+
+
+def _no_device(resource: str, asked: int | None, refusal: Refusal, lore: Lore, is_alone: bool) -> Verdict:
+    """A larger node of the same kind has no more of a GPU or another device, and DaemonSets take none."""
+    return Verdict(
+        cause=Cause.POD_TOO_LARGE,
+        certainty=Certainty.LIKELY if is_alone else Certainty.POSSIBLE,
+        summary=f"It asks for {describe_amount(resource, asked) if asked else resource}, and in {refusal.label} a new "
+        "node has none or too few. Either no group has such nodes, or the one that does is at zero and its template "
+        "lacks the resource." + ("" if is_alone else " This assumes that it is not meant for another group."),
+        suspects=(Cause.TEMPLATE_MISSING_RESOURCE,),
+        evidence=refusal.evidence,
+        fixes=(
+            Fix(
+                summary=f"If a group with {resource} is at zero, start one node in it, and declare the resource in its "
+                "template.",
+                when="now",
+            ),
+            Fix(summary=f"If there is none, add a group whose nodes have enough {resource}."),
+            groups_check(lore),
+        ),
+        waiting=NOTHING_CHANGES,
+    )
 
 
 def _runs_elsewhere(hearing: Hearing) -> bool:

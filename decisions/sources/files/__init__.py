@@ -12,6 +12,7 @@ from decisions.diagnosis.frame import Frame
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, Progress
 from decisions.sources.files.content import Content, as_text, as_utf8, load_path, naming, path_name, unpacked
+from decisions.sources.files.continuity import identity_after
 from decisions.sources.files.documents import read_json
 from decisions.sources.files.folders import find_files
 from decisions.sources.files.logs import is_plain_log
@@ -36,7 +37,7 @@ def read_frames(paths: Sequence[Path | str], progress: Progress | None = None) -
     """
     layout, decoder = find_files(paths), ObjectDecoder()
     moments: list[datetime | None] = [*sorted(layout.frames)] or [None]
-    found = False
+    found, identity = False, None
     for position, at in enumerate(moments, start=1):
         if progress and len(moments) > 1:
             progress(f"Reading frame {position:,} of {len(moments):,}")
@@ -47,7 +48,7 @@ def read_frames(paths: Sequence[Path | str], progress: Progress | None = None) -
                 _read_file(path, collector, named=path in layout.named)
             frame = None if collector.is_empty else collector.frame(at)
         if frame:
-            found = True
+            found, identity = True, identity_after(identity, frame)
             yield frame
     if not found:
         raise _nothing_in(", ".join(path_name(path) for path in paths), collector)

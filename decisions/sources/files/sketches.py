@@ -1,5 +1,6 @@
 """What pastes tell in part, gathered over all the files of a frame."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -63,8 +64,17 @@ class Sketches:
         )
 
     def timed_events(self, now: datetime | None) -> list[Event]:
-        """Oldest first. Those with no age keep their order, after the rest."""
-        ordered = sorted(self.events, key=lambda aged: -(aged.last or timedelta()))
+        """Oldest first. Those with no age keep their order, after the rest.
+
+        But a message quoted alone may be from any time, so it goes before a dated event on the same question.
+        """
+        dated = sorted((aged for aged in self.events if aged.last is not None), key=_oldest_first)
+        newest = {_question(aged.event): aged.last for aged in dated}
+        overruled = [
+            aged._replace(last=newest[_question(aged.event)]) for aged in self.events if _is_overruled(aged, newest)
+        ]
+        rest = [aged for aged in self.events if not _is_overruled(aged, newest)]
+        ordered = sorted([*overruled, *rest], key=_oldest_first)
         if now is None:
             return [aged.event for aged in ordered]
         return [
@@ -98,6 +108,18 @@ class Sketches:
         namespace = next((pod.namespace for pod in self.pods if pod.process and pod.namespace), "kube-system")
         spec = ControllerSpec(replicas=0 if self.is_scaled_to_zero else None)
         return Controller(Metadata("cluster-autoscaler", namespace), "Deployment", spec, process)
+
+
+def _oldest_first(aged: AgedEvent) -> timedelta:
+    return -(aged.last or timedelta())
+
+
+def _question(event: Event) -> str:
+    return "TriggeredScaleUp" if event.reason == "NotTriggerScaleUp" else event.reason
+
+
+def _is_overruled(aged: AgedEvent, dated: Container[str]) -> bool:
+    return aged.last is None and not aged.event.type and _question(aged.event) in dated
 
 
 def only_version(versions: set[str]) -> str | None:

@@ -54,7 +54,9 @@ def test_a_capture_gives_the_clusters_causes_with_or_without_names(control_plane
 def test_doctor_passes_with_the_shipped_role_and_creates_no_database(autoscaler, whyscale, tmp_path):
     autoscaler.start("ca-1").write("Starting main loop")
     status, output = whyscale("doctor")
-    assert (status, output.rpartition(". ")[2]) == (0, "All is in order.")
+    # The stand-in's image is older than the API server, unless that is 1.30 too.
+    summary = "Warnings: 1." if "warn version The autoscaler is 1.30.5" in output else "All is in order."
+    assert (status, output.rpartition(". ")[2]) == (0, summary)
     assert list((tmp_path / "data").glob("*.sqlite3")) == []
 
 

@@ -32,6 +32,7 @@ _QUOTED_MESSAGES = {
     "TriggeredScaleUp": r"pod triggered scale-up: ",
     "FailedScheduling": r"\b0/\d{1,6} nodes are available|No nodes are available that match",
     "FailedScaleUp": r"Node scale up in zones ",
+    "FailedCreate": r"Error creating: pods \S{1,300} is forbidden",
 }
 _QUOTED = re.compile("|".join(f"(?P<{reason}>{form})" for reason, form in _QUOTED_MESSAGES.items()), re.IGNORECASE)
 _NAMED_POD = re.compile(r"\b[Pp]od/([a-z0-9][a-z0-9.-]*)")
@@ -39,7 +40,7 @@ _ECHO = "Event(v1.ObjectReference"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 _LONGEST_AGE = 20 * _SECONDS["y"]
 _ROW_START = 500
-_POD_REASONS = frozenset({*_QUOTED_MESSAGES, "Scheduled"})
+_POD_REASONS = frozenset({*_QUOTED_MESSAGES, "Scheduled"}) - {"FailedCreate"}
 
 
 def read_event_row(draft: Draft, start: int) -> int:

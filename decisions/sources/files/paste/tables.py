@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from decisions.cluster import names
 from decisions.cluster.controllers import BudgetStatus, PodDisruptionBudget
+from decisions.cluster.events import Event, Subject
 from decisions.cluster.nodes import Node, NodeSpec, NodeStatus, NodeSystem
 from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.process import ContainerState, ContainerStatus, Process, StateDetail
@@ -12,6 +13,7 @@ from decisions.cluster.storage import PersistentVolumeClaim, Phase
 from decisions.cluster.wire import Condition, Metadata
 from decisions.diagnosis.hearsay.machines import INSTANCE_TYPE, ZONE
 from decisions.sources.files.paste.draft import Draft
+from decisions.sources.files.sketches import AgedEvent
 
 Row = re.Match[str]
 
@@ -25,6 +27,7 @@ _PHASES = {
     **dict.fromkeys(("Completed", "Succeeded"), "Succeeded"),
     **dict.fromkeys(("Evicted", "Failed"), "Failed"),
 }
+_NO_IMAGE = ("ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "InvalidImageName")
 _NOT_THE_AUTOSCALER = re.compile(r"operator|vertical|proportional|dns|konnectivity|overprovision|calico")
 _LONGEST_ROW = 5000
 
@@ -62,6 +65,12 @@ def _pod(draft: Draft, row: Row) -> None:
     shape, phase = Shape(_namespace(draft, row)), _PHASES.get(status, "Running")
     pod = Pod(name, shape, node_name=node, phase=phase, scheduled=gated, nominated_node=nominated, process=process)
     draft.collector.sketches.pods.append(pod)
+    if status.endswith(_NO_IMAGE):
+        # The status stands for the kubelet's event.
+        event = Event(
+            involved_object=Subject("Pod", shape.namespace, name), reason="Failed", message=" ".join(row.string.split())
+        )
+        draft.collector.sketches.events.append(AgedEvent(event, None, None))
 
 
 def _node(draft: Draft, row: Row) -> None:
