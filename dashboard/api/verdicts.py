@@ -65,7 +65,7 @@ class DecisionDetail(DecisionEntry, kw_only=True):
 
 class FindingEntry(VerdictEntry, kw_only=True):
     lost_sources: list[str]
-    """With any, it was ended because these were unread for a day, and it may still hold."""
+    """With any, it was ended because these could no longer be read, and it may still hold."""
 
 
 class FindingDetail(FindingEntry, kw_only=True):

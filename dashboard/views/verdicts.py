@@ -38,7 +38,7 @@ def decision(visit: Visit, pk: int) -> HttpResponse:
     context = {
         "decision": record,
         "workload": record.workload,
-        "waited": verdicts.last_seen(record) - min(record.since or record.start, record.start),
+        "waited": verdicts.waited_for(record),
         "latest": verdicts.latest_verdict(record) if record.end else None,
         "findings": verdicts.findings_beside(record)[:3],
         "history": verdicts.verdict_history(record),

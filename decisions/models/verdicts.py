@@ -120,7 +120,7 @@ class FindingRecord(VerdictInterval):
     sources = models.JSONField(default=list)
     """What it rests on. It stays open while one of these is unread, for up to `UNSEEN_LIMIT`."""
     lost_sources = models.JSONField(default=list)
-    """Those whose long absence ended it. With any, whether it is over is unknown."""
+    """Those whose absence ended it. With any, whether it is over is unknown."""
     detail = models.TextField()
 
     objects = LightIntervalManager()  # type: ignore[misc]
@@ -139,4 +139,4 @@ class FindingRecord(VerdictInterval):
     def lost_note(self) -> str:
         """Empty unless it was ended for lack of evidence."""
         lost = " or ".join(_SOURCE_NAMES.get(source, source) for source in self.lost_sources)
-        return lost and f"Whyscale could not read {lost} for a day, so it cannot tell whether this is over."
+        return lost and f"Whyscale could no longer read {lost}, so it cannot tell whether this is over."

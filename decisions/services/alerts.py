@@ -12,8 +12,10 @@ from msgspec import Struct
 from decisions.alerts.evaluate import evaluate_collection
 from decisions.alerts.routing import Router
 from decisions.alerts.rules import RuleSpec, check_patterns, make_rule, rules_in_force, seconds_in
-from decisions.alerts.signals import COLLECTION
+from decisions.alerts.signals import COLLECTION, key_of
 from decisions.cluster.errors import InputError
+from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.frame import Source
 from decisions.models import Alert, Channel, Cluster, Delivery, Silence, StoredRule
 from decisions.models.alerts import Origin
 from decisions.models.text import NAME_LENGTH, storable, to_json
@@ -126,8 +128,17 @@ def check_collection() -> None:
 @transaction.atomic
 def close_alert(alert: Alert) -> None:
     """For one that missing data holds open. If a rule still matches, a new alert fires."""
-    list(Cluster.objects.select_for_update().filter(pk=alert.cluster_id or 0))
+    if cluster := Cluster.objects.select_for_update().filter(pk=alert.cluster_id or 0).first():
+        _end_unseen_findings(cluster, alert.key)
     _close(list(Alert.objects.filter(pk=alert.pk, state=Alert.State.FIRING)), "It was closed by hand.")
+
+
+def _end_unseen_findings(cluster: Cluster, key: str) -> None:
+    """Left open, they would raise the alert again at once."""
+    read = set(cluster.coverage.filter(end=cluster.observed_at).values_list("source", flat=True))
+    for row in cluster.findings.current() if Source.CLUSTER in read else ():
+        if key_of(Cause(row.cause), row.subject) == key and (lost := sorted(set(row.sources) - read)):
+            cluster.findings.filter(pk=row.pk).update(end=cluster.observed_at, lost_sources=lost)
 
 
 def _close(alerts: Sequence[Alert], note: str) -> None:

@@ -18,15 +18,17 @@ def prune() -> int:
     """Returns how many rows went. Imported clusters, and all that belongs to an open incident, stay."""
     cutoff, deleted = timezone.now() - timedelta(days=settings.RETENTION_DAYS), 0
     for cluster in Cluster.objects.filter(kind=Cluster.Kind.LIVE):
+        # Nothing will ever end what it had open.
+        if not cluster.watched and cluster.observed_at and cluster.observed_at < cutoff:
+            deleted += delete_history(cluster)
+            continue
         deleted += sum(delete_in_batches(rows) for rows in _expired(cluster, cutoff))
         Cluster.objects.filter(pk=cluster.pk, first_observed_at__lt=cutoff).update(first_observed_at=cutoff)
     return deleted
 
 
-def delete_history(cluster: Cluster) -> None:
-    for rows in _expired(cluster, timezone.now()):
-        delete_in_batches(rows)
-    cluster.delete()
+def delete_history(cluster: Cluster) -> int:
+    return sum(map(delete_in_batches, _expired(cluster, timezone.now()))) + cluster.delete()[0]
 
 
 def delete_in_batches(rows: QuerySet[Any]) -> int:

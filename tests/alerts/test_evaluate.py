@@ -6,7 +6,7 @@ from decisions.alerts.evaluate import evaluate_records
 from decisions.alerts.rules import RuleSpec
 from decisions.alerts.transports.prose import prose_of
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
-from decisions.diagnosis.verdict import Evidence, Waiting
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.models import Alert, Cluster, Delivery, StoredRule
 from decisions.services.alerts import add_silence, check_collection, close_alert, prune_alerts, save_rule
 from decisions.services.channels import declare_first_channel
@@ -36,6 +36,13 @@ def types(messages):
 
 def told():
     return sorted(Delivery.objects.values_list("channel__name", flat=True))
+
+
+def test_its_commands_name_the_clusters_context(see, cluster):
+    cluster.context = "prod-eu"
+    cluster.save()
+    [fired] = see(0, 1, 2, 3, workloads=[blocked(fixes=(Fix(summary="Look.", command="kubectl get pods"),))])
+    assert fired.data.fixes[0].command == "kubectl --context=prod-eu get pods"
 
 
 def test_it_fires_once_with_the_cause_the_fix_and_a_link_and_then_resolves(see, cluster):
@@ -166,12 +173,20 @@ def test_an_alert_whose_source_is_gone_for_a_day_closes_as_unknown(see, client, 
     assert types(see(0, 15, findings=[logged])) == [FIRED]
     assert see(16, 1454, frame=frame(log=None)) == []
     [closed] = see(1455, 1520, frame=frame(log=None))
-    note = "could not read the autoscaler's log for a day"
+    note = "could no longer read the autoscaler's log"
     assert (closed.type, closed.data.outcome) == (RESOLVED, "unknown")
     assert note in closed.data.resolution
     assert prose_of(closed).title.startswith("Closed, and may still hold")
     assert "Closed, and may still hold" in words(client.get(f"/alerts/{closed.data.id}/"))
     assert "Lost from sight" in words(client.get(cluster.findings.get().get_absolute_url()))
+
+
+def test_an_alert_that_is_closed_by_hand_for_lack_of_its_source_stays_closed(see, cluster):
+    see(0, 15, findings=[finding(Cause.AUTOSCALER_ERROR, evidence=[Evidence(source="log", text="...")])])
+    see(16, frame=frame(log=None))
+    close_alert(Alert.objects.get())
+    assert see(17, 60, frame=frame(log=None)) == []
+    assert cluster.findings.get().lost_sources == ["log"]
 
 
 def test_an_alert_on_a_size_that_is_unknown_for_a_day_closes_as_unknown(see):

@@ -7,6 +7,7 @@ import pytest
 from django.db import OperationalError, connection
 from msgspec.structs import replace
 
+from dashboard.celery import app
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.memory import Memory
 from decisions.models import Checkpoint, Cluster
@@ -207,6 +208,10 @@ def test_another_cluster_behind_the_same_context_inherits_no_memory(cluster, scr
     script.is_another = True
     collect_at(clock, 30)
     assert progress() == (3, 1, 3)
+
+
+def test_the_tick_does_not_queue_behind_collections():
+    assert app.conf.beat_schedule["tick"]["options"]["queue"] in ticks.QUEUES.keys() - {"collect"}
 
 
 def test_a_tick_claims_each_cluster_once_an_interval(cluster, script, clock):

@@ -3,6 +3,7 @@ import pytest
 from decisions.diagnosis.causes import Cause
 from decisions.models import Cluster
 from decisions.models.base import Interval
+from decisions.services.clusters import remove_cluster
 from decisions.services.prune import delete_history, prune
 from decisions.services.record import record
 from tests import factories as make
@@ -62,3 +63,12 @@ def test_deleting_one_cluster_leaves_the_others(cluster, clock):
     before = history(other)
     delete_history(cluster)
     assert (list(Cluster.objects.all()), history(other)) == ([other], before)
+
+
+def test_a_cluster_that_is_no_longer_watched_goes_with_its_last_data(cluster, clock):
+    record(cluster, make.full_analysis())
+    remove_cluster("prod", purge=False)
+    for days, kept in ((29, 1), (2, 0)):
+        clock.advance(days=days)
+        prune()
+        assert cluster.decisions.count() == kept

@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from decisions.cluster.errors import InputError
@@ -23,6 +24,12 @@ def test_damage_is_one_clear_line():
         assert Cursors.read(damaged) == Cursors()
         with pytest.raises(InputError, match="next collection rebuilds it"):
             frame_from_snapshot(damaged)
+
+
+def test_a_later_format_is_not_guessed_at():
+    stored = msgspec.msgpack.decode(snapshot_of(frames_of("max-size")[-1]))
+    assert Snapshot.read(msgspec.msgpack.encode(stored)) is not None
+    assert Snapshot.read(msgspec.msgpack.encode(stored | {"format": stored["format"] + 1})) is None
 
 
 def test_the_cache_holds_one_snapshot_a_cluster_and_has_a_size():

@@ -116,6 +116,7 @@ def test_what_was_stored_is_rebuilt_when_it_cannot_be_trusted(admin, proxy, prox
         proxied.cursors = pack(msgspec.structs.replace(Cursors.read(proxied.cursors), **cursor_changes))
         proxy.requests.clear()
         collection = proxied.collect(now, new_process=True)
+        assert collection.is_another_cluster == ("cluster_uid" in cursor_changes)
         return pod_names(collection) == ["web"] and not proxy.paths("watch=")
 
     proxied.snapshot = proxied.snapshot[:-20]

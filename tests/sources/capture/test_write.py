@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -32,6 +33,7 @@ def test_what_is_empty_stays_apart_from_what_is_unknown(tmp_path):
     [again] = read_frames([tmp_path])
     assert replace(again, cluster=frame.cluster) == frame
     assert again.cluster.listed == {"Pod", "DaemonSet"}
+    assert json.loads((folder / "frame.json").read_text())["schema"] == 1
     assert folder.name == "20261102T080000Z"
     assert {"managed-node-groups.json", "launch-configurations.json"} < {path.name for path in folder.iterdir()}
 
