@@ -12,14 +12,20 @@ from decisions.diagnosis.scene import Scene, known_nodes
 from decisions.diagnosis.verdict import Verdict
 
 
+def never_coming(scene: Scene) -> dict[str, Verdict]:
+    """The groups whose upcoming nodes will not come, although no fault is known."""
+    return {
+        group.name: verdict
+        for group in scene.world.groups.values()
+        if group.upcoming
+        and group.name not in scene.faults
+        and (verdict := missing_nodes(group.name, known_nodes(group, scene.frame), scene.frame, scene.witness))
+    }
+
+
 def standing_findings(scene: Scene, health: Verdict | None, workloads: Sequence[Workload]) -> Iterator[Finding]:
     frame, witness = scene.frame, scene.witness
-    missing = (
-        missing_nodes(group.name, known_nodes(group, frame), frame, witness)
-        for group in scene.world.groups.values()
-        if group.upcoming and group.name not in scene.faults
-    )
-    sure = (verdict for verdict in missing if verdict and verdict.certainty is not Certainty.POSSIBLE)
+    sure = (verdict for verdict in never_coming(scene).values() if verdict.certainty is not Certainty.POSSIBLE)
     shown = {(workload.cause, workload.subject) for workload in workloads}
     for verdict in (health, *scene.faults.values(), *sure, version_skew(frame, witness)):
         if verdict and (verdict.cause, verdict.subject) not in shown:

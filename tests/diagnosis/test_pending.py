@@ -363,3 +363,16 @@ def test_the_command_applies_the_same_patch():
     *command, patch = shlex.split(fix.command)
     assert command == ["kubectl", "-n", "shop", "patch", "deployment", "web", "-p"]
     assert json.loads(patch) == yaml.safe_load(fix.patch)
+
+
+def test_a_slip_in_a_selector_is_corrected_rather_than_given_a_group():
+    nodes = [full(node("n1", "a", labels={"pool": "web"})), full(node("n2", "b", labels={"pool": "batch"}))]
+    found = only(nodes, pod("etl-0", nodeSelector={"pool": "bacth"}))
+    assert verified(found)[0] == ("Change pool=bacth to pool=batch in its node selector, if that is a slip.", 1)
+    assert "Change" not in only(nodes, pod("etl-0", nodeSelector={"pool": "batch2"})).fixes[0].summary
+
+
+@pytest.mark.parametrize(("age", "cause"), [(1, "scale-up-in-progress"), (3, "unknown")])
+def test_with_no_sign_of_an_autoscaler_no_node_is_promised(age, cause):
+    found = only(full(node("n1")), pod("web-0", age=age))
+    assert (found.cause, found.certainty) == (cause, "possible")

@@ -7,9 +7,10 @@ from dashboard.cli.main import main
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.whatif import MOST_PODS, parse_changes, what_if
 from tests.builders import asg, autoscaler, controller, frame, manifest, node, objects, pod, spread, status
-from tests.cases.scoring import RECORDINGS
+from tests.cases.scoring import RECORDINGS, frames_of
 
 BEFORE_THE_BURST = RECORDINGS / "spread-overshoot" / "20261225T110247Z"
 
@@ -131,6 +132,7 @@ def test_a_template_that_is_too_generous_is_no_pass():
         ({"replicas": ["nope=1"]}, "no workload nope. There are .*shop/web"),
         ({"replicas": [f"web={MOST_PODS * 1000}"]}, "the most that what-if places"),
         ({"requests": ["web=cpu=lots"]}, "not a Kubernetes quantity"),
+        ({"requests": ["web=memory=4"]}, "only 4 bytes"),
         ({"requests": ["web=ram=1Gi"]}, "not a resource"),
         ({"maxima": ["z=3"]}, "no group z"),
         ({"groups": ["x=cpu=4"]}, "needs like=GROUP"),
@@ -158,3 +160,20 @@ def test_check_fails_when_something_would_stay_stuck(tmp_path, capsys):
     assert main(["what-if", str(BEFORE_THE_BURST), "--apply", str(path)]) == 0
     assert main(["what-if", str(BEFORE_THE_BURST), "--apply", str(path), "--check"]) == 1
     assert "pod-too-large" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("weighted-instances", "weighted-capacity"),
+        ("declined-though-it-fits", "autoscaler-disagrees"),
+        ("no-capacity", "cloud-capacity"),
+        ("never-joins", "nodes-not-joining"),
+        ("autoscaler-down", "autoscaler-down"),
+        ("template-too-generous", "pod-too-large"),
+    ],
+)
+def test_an_unrelated_change_does_not_wish_a_present_fault_away(name, cause):
+    changes = parse_changes(manifests=objects(pod("tiny", "10m", "1Mi", owner=None)))
+    forecast = what_if(*last_frame(frames_of(RECORDINGS / name), Options()), Options(), changes)
+    assert {entry.cause for entry in forecast.stuck} == {cause}

@@ -112,11 +112,14 @@ def about_to_grow(cohort: Cohort, groups: Sequence[NodeGroup], doubts: Doubts) -
     # It takes one group in each loop, so pods may queue behind other scale-ups.
     is_busy = request is not None and not scene.is_older(request.at, PATIENCE)
     lasted = timedelta() if is_busy else doubts.lasted(cohort, "can grow", cohort.since)
-    if lasted < LONG_SILENCE:
+    is_managed = any(group.managed for group in groups)
+    if (is_managed or is_busy) and lasted < LONG_SILENCE:
         summary = f"It fits {names}, which can grow. The autoscaler should ask for a node in one of its next loops."
         return in_progress(summary, Certainty.LIKELY, None)
+    if lasted < PATIENCE:
+        summary = f"It fits {names}. Nothing shows that a node was asked for; this assumes that an autoscaler will."
+        return in_progress(summary, Certainty.POSSIBLE, None)
     commands = Commands(scene.frame, scene.witness)
-    is_managed = any(group.managed for group in groups)
     unseen = (Cause.AUTOSCALER_DOWN, Cause.GROUP_NOT_DISCOVERED, Cause.MAX_SIZE_REACHED)
     return Verdict(
         cause=Cause.UNKNOWN,

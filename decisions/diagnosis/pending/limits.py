@@ -21,7 +21,7 @@ from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.world import World
 
 _FEW_GROUPS = 3
-_NO_WAIT = Waiting(helps=False, summary="Only if other pods finish and leave room.")
+_NO_WAIT = Waiting(helps=False, summary="It gets a node only if other pods finish and leave room.")
 
 
 def blocked_by(group: NodeGroup, scene: Scene) -> Cause | None:

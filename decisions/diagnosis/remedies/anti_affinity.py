@@ -109,7 +109,7 @@ def _fewer_pods(obstacles: Obstacles) -> Proposal:
     )
     if workload[0] == "Deployment" and any(cluster.workload_of(other) == workload for other in older):
         return Proposal("If a rollout is stuck on its own old pods, set maxSurge: 0 and maxUnavailable: 1.", when="now")
-    return Proposal("Or run fewer replicas.", when="now")
+    return Proposal("Run fewer replicas, if the workload can spare them.", when="now")
 
 
 def _narrow(obstacles: Obstacles, place: int, term: Term, daemons: list[Shape]) -> Step:

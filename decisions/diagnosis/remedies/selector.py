@@ -1,5 +1,8 @@
 """The node selector or affinity matches no group."""
 
+import re
+from difflib import SequenceMatcher
+
 from msgspec.structs import replace
 
 from decisions.cluster import names
@@ -12,6 +15,10 @@ from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.filters.node_affinity import unmet
+
+_ALIKE = 0.8
+_UNRELATED = 0.01
+_WELL_KNOWN_KEYS = ("/arch", "/os", "/zone", "/region", "/instance-type")
 
 
 def no_matching_group(obstacles: Obstacles) -> Step | None:
@@ -41,7 +48,24 @@ def no_matching_group(obstacles: Obstacles) -> Step | None:
         group.asg and not group.nodes and not obstacles.scene.frame.cloud.launch_data(group.asg) for group in groups
     )
     suspects = (Cause.TEMPLATE_MISSING_LABEL,) * unread + zone_suspects(obstacles)
-    return Step(Cause.NO_MATCHING_GROUP, summary, labelled, (add, drop), suspects=suspects)
+    if respelt := _respelt(trial, missing):
+        return Step(Cause.NO_MATCHING_GROUP, summary, respelt.trial or loose, (respelt, add), 0, suspects=suspects)
+    # A group that the pod all but names is nearer than one that it has nothing in common with.
+    return Step(Cause.NO_MATCHING_GROUP, summary, labelled, (add, drop), _UNRELATED, suspects=suspects)
+
+
+def _respelt(trial: Trial, missing: Requirements) -> Proposal | None:
+    """For a node selector whose one unmet value looks like a slip for this group's."""
+    key, labels = missing[0].key, trial.template.labels
+    asked, offered = trial.spec.node_selector.get(key), labels.get(key)
+    if len(missing) > 1 or asked is None or offered is None or key.endswith(_WELL_KNOWN_KEYS):
+        return None
+    # Values that differ in a number, such as pool1 and pool2, name different things.
+    has_other_number = re.sub(r"\D", "", asked) != re.sub(r"\D", "", offered)
+    if has_other_number or SequenceMatcher(None, asked.lower(), offered.lower()).ratio() < _ALIKE:
+        return None
+    corrected = trial.with_spec(node_selector=trial.spec.node_selector | {key: offered})
+    return Proposal(f"Change {key}={asked} to {key}={offered} in its node selector, if that is a slip.", corrected)
 
 
 def _satisfying(requirement: Requirement) -> str | None:

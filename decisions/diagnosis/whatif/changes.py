@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decisions.autoscaler.versions import parse_version
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Taint
-from decisions.cluster.quantity import Resources, parse_amount
+from decisions.cluster.quantity import Resources, is_bytes, parse_amount
 from decisions.cluster.state import ClusterObject
 
 MOST_PODS = 20_000
@@ -84,9 +84,12 @@ def _count(text: str) -> int:
 
 def _amount(resource: str, text: str) -> int:
     try:
-        return parse_amount(resource, text)
+        amount = parse_amount(resource, text)
     except ValueError as error:
         raise InputError(f"{error}, such as 500m or 4Gi") from error
+    if is_bytes(resource) and 0 < amount < 2**20:
+        raise InputError(f"{resource}={text} is only {amount:,} bytes: give a unit, such as 512Mi or 4Gi")
+    return amount
 
 
 def _resource_name(key: str) -> str:

@@ -24,6 +24,7 @@ from decisions.diagnosis.pending.standing import standing
 from decisions.diagnosis.scene import Scene, scene_with, set_scene
 from decisions.diagnosis.verdict import Fix, Record, Verdict
 from decisions.diagnosis.whatif.changes import Changes
+from decisions.diagnosis.whatif.lasting import stuck_though_they_fit, with_lasting_faults
 from decisions.diagnosis.whatif.regrouping import regroup, start_daemons
 from decisions.diagnosis.whatif.rollout import Rollout
 from decisions.estimator.binpacking import Batch
@@ -69,7 +70,7 @@ def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) ->
     # What the autoscaler said of pods is no evidence about the changed cluster.
     impersonal = [said for said in now.witness.statements if said.pod is None]
     witness = replace(now.witness, statements=impersonal, fresh=[])
-    forecast = _forecast(now, witness, changes)
+    forecast = _forecast(now, witness, replace(changes, version=None))
     version = parse_version(changes.version or "")
     if version is None:
         return forecast
@@ -85,18 +86,19 @@ def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) ->
 def _forecast(now: Scene, witness: Witness, changes: Changes) -> Forecast:
     rollout = Rollout(now.cluster, changes)
     edited = scene_with(witness, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
-    world = regroup(edited.world, now.world, changes, rollout.daemons)
-    scene = replace(
-        edited, world=world, faults={name: fault for name, fault in now.faults.items() if name in world.groups}
-    )
+    scene = with_lasting_faults(replace(edited, world=regroup(edited.world, now.world, changes, rollout.daemons)), now)
+    world = scene.world
     health = autoscaler_health(now.frame, now.witness)[1] or _halted(scene, changes)
     pods = [pod for pod in pending_pods(scene) if not pod.node_name] + start_daemons(world, rollout.daemons)
-    outcome, left = _place(scene, pods, is_halted=health is not None)
+    lasting = stuck_though_they_fit(now, health, pods, changes)
+    held = {f"{workload.namespace}/{name}" for workload in lasting for name in workload.pods}
+    outcome, left = _place(scene, [pod for pod in pods if pod.key not in held], is_halted=health is not None)
+    placed = len(pods) - len(held) - len(left)
     settled = replace(scene, world=world.with_groups(*outcome.world.groups.values()))
     # Pods that already wait on purpose are no concern of the change.
     stuck = tuple(
         workload
-        for workload in review_pending(settled, health, left).workloads
+        for workload in (*review_pending(settled, health, left).workloads, *lasting)
         if workload.cause not in EXPECTED_WAITS or workload.since is None
     )
     growth = tuple(
@@ -108,9 +110,9 @@ def _forecast(now: Scene, witness: Witness, changes: Changes) -> Forecast:
     return Forecast(
         at=now.frame.at,
         modelled_as=str(world.behaviour.version),
-        summary=_summary(len(pods) - len(left), growth, outcome.loops, stuck),
+        summary=_summary(placed, growth, outcome.loops, stuck),
         pods=len(pods),
-        placed=len(pods) - len(left),
+        placed=placed,
         nodes=outcome.nodes,
         loops=outcome.loops,
         groups=growth,

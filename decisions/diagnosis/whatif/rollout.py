@@ -187,7 +187,7 @@ class Rollout:
             self._pods[key] = [pod for pod in pods if pod.node_name not in lost]
             self._pods[key] += [replace(_pending(pod.name, pod.shape), identity=pod.identity) for pod in again]
         self.notes.append(
-            f"The {counted(len(lost), 'node')} in {zone} stay registered and unreachable, as in an outage, so spread "
+            f"The nodes in {zone} stay registered and unreachable, as in an outage, so spread "
             "constraints still count that zone."
             + (f" Lost for good: {counted(bare, 'pod')} with no controller." if bare else "")
         )
