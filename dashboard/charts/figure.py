@@ -101,10 +101,10 @@ def stretches(steps: Sequence[Step], flag: str) -> list[tuple[float, float]]:
     return found
 
 
-def count_axis(title: str, traces: Sequence[Json], **more: object) -> Json:
+def count_axis(title: str, traces: Sequence[Json], ticks: int = 6, **more: object) -> Json:
     top = max((value for trace in traces for value in trace["y"] if value is not None), default=0) or 1
     axis = {"title": {"text": title}, "range": [-0.04 * top, 1.08 * top], "fixedrange": True, "tickformat": ",d"}
-    return axis | ({"dtick": 1} if top < 6 else {"nticks": 6}) | more
+    return axis | ({"dtick": 1} if top < ticks else {"nticks": ticks}) | more
 
 
 def figure(traces: Sequence[Json], span: Span, height: int, **axes: Json) -> Json:

@@ -70,7 +70,7 @@ def timeline(
         span,
         440,
         yaxis=nodes_axis,
-        yaxis2=count_axis("Pods", [pending], domain=[0, 0.17], dtick=None, nticks=3),
+        yaxis2=count_axis("Pods", [pending], domain=[0, 0.17], ticks=3),
         yaxis3={"domain": [0.88, 1], "range": [-0.6, 2.6], "visible": False, "fixedrange": True},
     )
 

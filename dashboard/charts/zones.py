@@ -22,5 +22,5 @@ def balance(timelines: Mapping[str, Sequence[Step]], span: Span) -> Json | None:
         span,
         340,
         yaxis=count_axis("Nodes", nodes, domain=[0.32, 1]),
-        yaxis2=count_axis("Pending", pending, domain=[0, 0.24], dtick=None, nticks=3),
+        yaxis2=count_axis("Pending", pending, domain=[0, 0.24], ticks=3),
     )

@@ -96,4 +96,4 @@ def _read_time(request: HttpRequest, name: str, now: datetime) -> datetime | Non
     try:
         return resolve(parse_when(text, timezone.get_current_timezone()), now) if text else None
     except InputError as error:
-        raise InputError(f"{name} is not a time. {error}") from None
+        raise InputError(f"The value of {name} is not a time. {error}") from None

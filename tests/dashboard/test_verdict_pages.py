@@ -48,6 +48,11 @@ def test_a_command_to_copy_names_the_clusters_context(client, db, clock):
     assert "kubectl --context=prod-eu get pods" in words(client.get(cluster.decisions.get().get_absolute_url()))
 
 
+def test_the_menu_marks_scale_events_on_both_of_its_tabs(client, told):
+    for tab in ("scale-ups", "scale-downs"):
+        assert 'scale-ups/" aria-current="page"><svg' in client.get(f"/clusters/prod/{tab}/").text
+
+
 def test_a_finding_that_explains_a_stuck_workload_is_told_once(client, cluster, clock):
     stuck = make.workload(cause=Cause.WEIGHTED_CAPACITY, subject="general-1")
     finding = make.finding(Cause.WEIGHTED_CAPACITY, "general-1")
