@@ -1,9 +1,13 @@
 import json
+from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from decisions.cluster.events import Event, Subject
+from decisions.cluster.state import ClusterState
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
 from decisions.sources.files import read_frames, read_text
@@ -177,3 +181,20 @@ def test_a_hidden_autoscaler_is_never_read_or_restarted():
     assert verdict.cause == "cloud-quota"
     assert b"deployment/" not in msgspec.json.encode([verdict, gaps])
     assert sum("run `" in gap for gap in gaps) == 1
+
+
+@pytest.mark.parametrize(("refused", "created", "is_told"), [(2, 2, True), (2, 1, False), (50, 55, False)])
+def test_a_quota_that_still_forbids_pods_is_told_beside_a_full_listing(refused, created, is_told):
+    frame = next(read_frames([CASES.parents[1] / "dashboard/recordings/max-size"]))
+    events = [
+        Event(
+            involved_object=Subject("ReplicaSet", "shop", "web-1"),
+            reason=reason,
+            message=message,
+            last_timestamp=frame.at - timedelta(minutes=minutes),
+        )
+        for reason, message, minutes in (("FailedCreate", "exceeded quota", refused), ("SuccessfulCreate", "", created))
+    ]
+    frame = replace(frame, cluster=ClusterState([*frame.cluster.objects(), *events], frame.cluster.listed))
+    found = [item.subject for item in replay([frame], Options()).findings if item.cause == "not-unschedulable"]
+    assert found == ["shop/web-1"] * is_told

@@ -67,7 +67,7 @@ def complete(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
     steps = growth.steps_of(lore)
     told = {workload.cause for workload in workloads} | {verdict.cause for verdict in unnamed}
     found = [*unnamed, *filter(None, (health, *_findings(steps, stories, told, lore)))]
-    found += faults_of_others(lore, _pods_that_have_a_node(workloads))
+    found += faults_of_others(frame.cluster.events, _pods_that_have_a_node(workloads))
     nodes = node_reports(lore) or ([] if verdicts or found else whole_group_reports(lore))
     named = {node.name for node in nodes}
     gaps = (

@@ -2,10 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
+from datetime import datetime
 
 from msgspec.structs import replace
 
+from decisions.autoscaler.times import BEGINNING
 from decisions.cluster.events import Event
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.words import shortened
@@ -37,10 +39,10 @@ def start_failure(story: Story, lore: Lore) -> tuple[str, str, Evidence] | None:
     return (*why, _quoted(event)) if event and why else None
 
 
-def faults_of_others(lore: Lore, told: set[str]) -> Iterator[Verdict]:
+def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iterator[Verdict]:
     """Pods that were never made, and those that have a node and do not start. `told` names pods that have a verdict."""
     standing: dict[tuple[str, str, str], Event] = {}
-    for event in lore.frame.cluster.events:
+    for event in sorted(events, key=_in_order):
         about = event.involved_object
         key = about.kind, about.namespace, about.name
         if event.reason in _RECOVERIES:
@@ -48,10 +50,11 @@ def faults_of_others(lore: Lore, told: set[str]) -> Iterator[Verdict]:
         elif event.reason == "FailedCreate" or (_why_not_started(event) and about.name not in told):
             standing[key] = event
     # The autoscaler's own pod is a matter for its health.
-    events = [event for event in standing.values() if "cluster-autoscaler" not in event.involved_object.name]
-    for event in events[-_MOST_FAULTS:]:
+    faults = [event for event in standing.values() if "cluster-autoscaler" not in event.involved_object.name]
+    for event in faults[-_MOST_FAULTS:]:
         about = event.involved_object
         namespace = about.namespace or "NAMESPACE"
+        check: tuple[str, ...]
         if why := _why_not_started(event):
             summary, fix = f"It has a node, but {why[0]}", why[1]
             check = ("describe", "pod", about.name or "POD")
@@ -113,6 +116,11 @@ def with_karpenter(verdict: Verdict, story: Story, lore: Lore, is_alone: bool) -
 def karpenter_gap(lore: Lore) -> str | None:
     is_seen = any(map(_is_karpenters, lore.frame.cluster.events)) or lore.remark(re.compile("karpenter", re.I))
     return "The text speaks of Karpenter. Whyscale explains only the Cluster Autoscaler." if is_seen else None
+
+
+def _in_order(event: Event) -> tuple[datetime, bool]:
+    """A controller makes the pods that it may and is refused the rest, all within one second."""
+    return event.last_seen or BEGINNING, event.reason == "FailedCreate" and event.last_seen is not None
 
 
 def _is_karpenters(event: Event) -> bool:
