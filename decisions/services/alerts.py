@@ -135,6 +135,8 @@ def close_alert(alert: Alert) -> None:
 
 def _end_unseen_findings(cluster: Cluster, key: str) -> None:
     """Left open, they would raise the alert again at once."""
+    if cluster.observed_at is None:
+        return
     read = set(cluster.coverage.filter(end=cluster.observed_at).values_list("source", flat=True))
     for row in cluster.findings.current() if Source.CLUSTER in read else ():
         if key_of(Cause(row.cause), row.subject) == key and (lost := sorted(set(row.sources) - read)):

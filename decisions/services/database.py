@@ -62,7 +62,7 @@ def _one_at_a_time() -> Iterator[None]:
 @contextmanager
 def sole_server() -> Iterator[None]:
     """A second `serve` on one SQLite file would replace the first one's context and channel with its own."""
-    if connection.vendor != "sqlite":
+    if connection.vendor != "sqlite" or connection.is_in_memory_db():  # type: ignore[attr-defined]
         yield
         return
     path = Path(connection.settings_dict["NAME"]).with_suffix(".lock")
