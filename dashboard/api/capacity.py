@@ -78,8 +78,8 @@ class BlockerFilters(Intervals):
 class NodeFilters(BlockerFilters):
     name = text("The node's name.")
     zone = text("The node's zone.")
-    group = record_id("The id of the node's group.")
-    lookups = {"cause": "cause__in", "name": "node__name", "zone": "node__zone", "group": "node__group"}
+    group_id = record_id("The id of the node's group.")
+    lookups = {"cause": "cause__in", "name": "node__name", "zone": "node__zone", "group_id": "node__group"}
 
 
 class ZoneFilters(Intervals):

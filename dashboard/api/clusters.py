@@ -133,8 +133,8 @@ class ClusterFilters(Moment, Paged):
 
 class ChangeFilters(Events):
     kind = any_of(Change.Kind.values, "What changed.")
-    group = record_id("A group's id, for changes to its limits.")
-    lookups = {"kind": "kind__in", "group": "group"}
+    group_id = record_id("A group's id, for changes to its limits.")
+    lookups = {"kind": "kind__in", "group_id": "group"}
 
 
 class ClusterList(Listing[Cluster]):

@@ -73,15 +73,15 @@ class ScaleDownDetail(ScaleDownEntry, kw_only=True):
 
 
 class ScaleUpFilters(Events):
-    group = record_id("The id of a group in the plan.")
+    group_id = record_id("The id of a group in the plan.")
     outcome = any_of(get_args(Result), "How it ended.")
     lookups = {"outcome": "outcome__in"}
 
 
 class ScaleDownFilters(Events):
-    group = record_id("The id of the node's group.")
+    group_id = record_id("The id of the node's group.")
     node = text("The node's name.")
-    lookups = {"group": "group", "node": "node"}
+    lookups = {"group_id": "group", "node": "node"}
 
 
 def _scale_up(view: InHistory, row: ScaleUpEvent) -> ScaleUpEntry:
@@ -101,7 +101,7 @@ class ScaleUpList(History[ScaleUpEvent]):
     told_by = (Source.LOG, Source.EVENTS)
 
     def rows(self) -> QuerySet[ScaleUpEvent]:
-        return scaling.scale_ups_in(self.cluster, self.span, group=self.given.get("group"))
+        return scaling.scale_ups_in(self.cluster, self.span, group=self.given.get("group_id"))
 
     def present(self, row: ScaleUpEvent) -> ScaleUpEntry:
         return _scale_up(self, row)

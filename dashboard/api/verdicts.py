@@ -112,10 +112,16 @@ class FindingFilters(Intervals):
 class DecisionFilters(FindingFilters):
     namespace = text("The workload's namespace.")
     name = text("The workload's name.")
-    group = record_id("The id of the nearest group.")
+    group_id = record_id("The id of the nearest group.")
     needs_person = serializers.BooleanField(help_text="False for waiting that was chosen, or that ends by itself.")
     outcome = any_of(Outcome.values, "How it ended.")
-    lookups = {**FindingFilters.lookups, "outcome": "outcome__in"} | {n: n for n in ("namespace", "name", "group")}
+    lookups = {
+        **FindingFilters.lookups,
+        "outcome": "outcome__in",
+        "namespace": "namespace",
+        "name": "name",
+        "group_id": "group",
+    }
 
 
 class PodFilters(Intervals):
