@@ -8,8 +8,8 @@ from typing import TypeVar
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Section
-from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.words import counted
 
 _IN_FULL = 6
 _LISTED = 8

@@ -8,9 +8,9 @@ from dashboard.cli.explain_text import describe_stuck
 from dashboard.cli.terminal import wrapped, write_json, write_lines
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterObject
-from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.whatif import GROUP_EXAMPLE, Forecast, parse_changes, what_if
+from decisions.diagnosis.words import counted
 from decisions.sources.files import read_file_text, read_manifests
 
 _CHANGES = (

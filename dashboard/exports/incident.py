@@ -22,8 +22,8 @@ from dashboard.exports.document import (
 )
 from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import GroupFit
-from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.words import counted
 from decisions.reports.excess import FAILED
 from decisions.reports.figures import Explanation, Happening, IncidentReport
 from decisions.reports.summary import at_last

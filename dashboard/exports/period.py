@@ -7,7 +7,7 @@ from dashboard.exports import sections
 from dashboard.exports.document import Block, Bullets, Column, Document, Heading, Link, Paragraph, Table, numbers
 from dashboard.exports.sections import table, time_in, whole
 from decisions import links
-from decisions.diagnosis.faults.words import counted
+from decisions.diagnosis.words import counted
 from decisions.reports.figures import PeriodReport, Totals
 from decisions.reports.period import COMPARABLE_SHARE
 from decisions.reports.words import UNKNOWN, amount, between, duration, money, percent, plan

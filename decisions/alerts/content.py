@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
 from decisions.diagnosis.causes import Certainty
-from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.words import counted
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
 

@@ -59,13 +59,6 @@ def read_log(text: str, near: datetime | None) -> list[LogRecord]:
     return records
 
 
-def read_line(line: str, near: datetime | None) -> LogRecord | None:
-    """The record that starts on this line. None without a header, whole or cut: a bare message, a continuation or
-    prose. `statements.is_recognised` tells a bare message from the others."""
-    at, body = _without_prefix(line)
-    return _headed_record(line, body, at, near)
-
-
 def date_in(text: str) -> datetime | None:
     """The first full date and time in the text, which tells the year of the headers around it."""
     return next(filter(None, (parse_time(match[0]) for match in _ANY_TIME.finditer(text))), None)

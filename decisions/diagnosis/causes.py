@@ -48,7 +48,7 @@ class Cause(StrEnum):
     PHANTOM_NODE = "phantom-node", "A node that never comes", Section.NEVER_COMING
     TEMPLATE_TOO_GENEROUS = "template-too-generous", "Template too generous", Section.NEVER_COMING
     DAEMONSET_OVERHEAD = "daemonset-overhead", "DaemonSets take the room", Section.NO_TEMPLATE
-    POD_TOO_LARGE = "pod-too-large", "Pod too large for any node", Section.NO_TEMPLATE
+    POD_TOO_LARGE = "pod-too-large", "No node has what it asks for", Section.NO_TEMPLATE
     TEMPLATE_MISSING_LABEL = "template-missing-label", "Template lacks a label", Section.NO_TEMPLATE
     TEMPLATE_MISSING_RESOURCE = "template-missing-resource", "Template lacks a resource", Section.NO_TEMPLATE
     STALE_TEMPLATE = "stale-template", "Stale template", Section.NO_TEMPLATE

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.analysis import DaemonSetRequests, Estimate, Group
 from decisions.diagnosis.faults import backoff_of
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.pending.review import PendingReview
 from decisions.diagnosis.scene import Scene, known_nodes
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.claims import claim_names, claims_were_read
 from decisions.estimator.from_zero import instance_type_of
 from decisions.estimator.membership import special_kind

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 
 from decisions.cluster.errors import InputError
-from decisions.diagnosis.faults.words import counted
+from decisions.diagnosis.words import counted
 from decisions.models import Cluster, Decision, ScaleUpEvent
 from decisions.models.text import storable
 from decisions.queries.base import now_of

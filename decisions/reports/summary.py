@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from decisions.diagnosis.faults.words import counted
+from decisions.diagnosis.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
 from decisions.reports.words import amount, duration, money, percent, quantity, some
 

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from django.db.models import QuerySet
 
-from decisions.diagnosis.faults.words import counted
+from decisions.diagnosis.words import counted
 from decisions.models import Change, Decision, FindingRecord, NodeGroup, Outcome
 from decisions.reports.figures import Happening, ScaleUpLine
 from decisions.reports.totals import Measures

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from decisions.diagnosis.faults.words import listed
+from decisions.diagnosis.words import listed
 
 UNKNOWN = "unknown"
 

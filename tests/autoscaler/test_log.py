@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from decisions.autoscaler.log import read_line, read_log
+from decisions.autoscaler.log import read_log
 from decisions.autoscaler.times import parse_duration, parse_time
 from tests.autoscaler.builders import RECORDINGS, START, at, line
 
@@ -50,7 +50,6 @@ def test_a_cut_header_starts_a_record(header):
 def test_bare_messages_are_records_of_their_own():
     records = read_log("Failed: x\ncaused by: y\n2 unregistered nodes present", None)
     assert [record.message for record in records] == ["Failed: x\ncaused by: y", "2 unregistered nodes present"]
-    assert read_line("2 unregistered nodes present", None) is None
 
 
 def test_a_real_log_survives_crlf_and_collapsed_spaces_and_reads_back_the_same():

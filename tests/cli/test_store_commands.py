@@ -21,7 +21,7 @@ clusters: [{name: dev, cluster: {server: "https://cluster.invalid"}}]
 
 
 @pytest.fixture
-def whyscale(db, capsys, monkeypatch):
+def whyscale(db, capsys, monkeypatch, tmp_path):
     """Runs a command in this process, and gives its status and output. `children` holds what it would have started."""
 
     def run(*words):
@@ -33,6 +33,8 @@ def whyscale(db, capsys, monkeypatch):
     def supervise(children):
         run.children = [child.module for child in children]
 
+    # `serve` puts its lock beside the database, which for one in memory is the working folder.
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("dashboard.cli.serve.supervise", supervise)
     monkeypatch.setattr(os, "execv", lambda *_: pytest.fail("It turned to the demo."))
     return run

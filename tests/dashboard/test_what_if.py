@@ -34,7 +34,7 @@ def test_what_stays_stuck_has_its_cause_and_the_snapshot_its_age(client, shop, c
     clock.now = shop.observed_at
     clock.advance(minutes=12)
     response = client.post(PATH, {"manifest": TOO_LARGE})
-    assert "Pod too large for any node · shop/giant" in words(response)
+    assert "No node has what it asks for · shop/giant" in words(response)
     assert "which is 12 min old" in words(response)
     assert b"data-refresh" not in response.content
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from decisions.alerts.message import AlertData, AlertMessage, Message, Notice
-from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.words import counted
 
 _NAMED_WORKLOADS = 5
 _CERTAINTY = {"likely": "Likely cause", "possible": "Possible cause"}

@@ -7,9 +7,9 @@ from decisions.autoscaler.statement import Kind, Skip, Statement
 from decisions.autoscaler.status import GroupStatus, Status
 from decisions.autoscaler.times import newest
 from decisions.autoscaler.witness import Witness
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of
 
 # A group is skipped in every loop that has pods to help, so an older line says nothing of now.
 _SKIP_HOLDS = timedelta(minutes=1)

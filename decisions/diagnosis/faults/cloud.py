@@ -12,8 +12,8 @@ from decisions.diagnosis.faults.access import access_fixes
 from decisions.diagnosis.faults.backoff import current_skip, is_before
 from decisions.diagnosis.faults.dossier import Dossier
 from decisions.diagnosis.faults.errors import cause_of_error, is_about_addresses, is_throttling
-from decisions.diagnosis.faults.words import evidence_of, gist, shortened
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, gist, shortened
 
 _MOST_EVIDENCE = 4
 _QUOTAS = {

@@ -16,9 +16,9 @@ from decisions.diagnosis.causes import Cause
 from decisions.diagnosis.faults.backoff import Backoff, current_status, find_backoff, is_before
 from decisions.diagnosis.faults.commands import Commands
 from decisions.diagnosis.faults.errors import cause_of_error
-from decisions.diagnosis.faults.words import clock_time, span
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import clock_time, span
 
 _ATTEMPT = (Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED, Kind.BACKOFF, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)
 _SAME_LOOP = timedelta(seconds=30)

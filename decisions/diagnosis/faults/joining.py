@@ -11,8 +11,8 @@ from decisions.cluster.nodes import Node
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import is_before
 from decisions.diagnosis.faults.dossier import Dossier
-from decisions.diagnosis.faults.words import counted, evidence_of, listed, span
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict
+from decisions.diagnosis.words import counted, evidence_of, listed, span
 
 # A cloud controller sets the provider id a little after the node registers.
 _TIME_TO_GET_AN_ID = timedelta(minutes=2)

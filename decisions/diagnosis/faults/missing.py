@@ -8,8 +8,8 @@ from decisions.cluster.cloud import AutoScalingGroup
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import is_before
 from decisions.diagnosis.faults.dossier import Dossier
-from decisions.diagnosis.faults.words import counted, evidence_of, span
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of, span
 
 # The autoscaler reads the cloud once a minute, so its target can lag that much behind a removed node.
 _REFRESH = timedelta(seconds=90)

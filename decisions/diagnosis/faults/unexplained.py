@@ -4,8 +4,8 @@ from decisions.autoscaler.statement import Kind, Skip
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import current_skip
 from decisions.diagnosis.faults.dossier import Dossier
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.words import evidence_of
 
 _NOT_STARTED = (Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import counted, listed, shortened
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import counted, listed, shortened
 
 _RECENT = timedelta(hours=1)
 _MOST_EVIDENCE = 3

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from decisions.diagnosis.analysis import Finding, ScaleDown
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, listed, span
 from decisions.diagnosis.scale_ups.history import Step
 from decisions.diagnosis.scale_ups.review import Scaling
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import counted, listed, span
 
 _FEWEST_RETURNS = 3
 _PERIOD = timedelta(hours=2)

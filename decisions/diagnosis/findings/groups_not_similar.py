@@ -6,10 +6,10 @@ from decisions.autoscaler.statement import Kind
 from decisions.autoscaler.versions import Version
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.findings.families import Family
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import listed
 from decisions.estimator.balancing import Difference
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.readiness import ready_since

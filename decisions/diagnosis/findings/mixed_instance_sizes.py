@@ -7,9 +7,9 @@ from decisions.autoscaler.times import BEGINNING
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import listed
 from decisions.estimator.host import capacity_of
 from decisions.estimator.node_groups import NodeGroup
 

@@ -7,13 +7,13 @@ from decisions.autoscaler.versions import Change
 from decisions.cluster.names import HOSTNAME
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, listed, span
 from decisions.diagnosis.findings.burst_words import domain, rule_fixes, rule_of, spelt, subject_of
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.scale_ups.bursts import in_force
 from decisions.diagnosis.scale_ups.history import Step
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import counted, listed, span
 from decisions.estimator.balancing import split
 
 _FEWEST_STEPS = 4

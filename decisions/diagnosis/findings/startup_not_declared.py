@@ -7,10 +7,10 @@ from decisions.autoscaler.versions import Change
 from decisions.cluster.names import GPU, GPU_KEYS
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, listed
 from decisions.diagnosis.scale_ups.history import Lag, Step
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import counted, listed
 
 _GPU_LABELS = dict(zip(("aws", "gce", "azure"), GPU_KEYS, strict=True))
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.findings.families import Family
 from decisions.diagnosis.findings.groups_not_similar import likeness_fixes, unlike_text
 from decisions.diagnosis.group_commands import grow_command, maximum_command
 from decisions.diagnosis.scale_ups.review import Scaling
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import listed
 from decisions.diagnosis.zones import Zones
 from decisions.estimator.filters.node_affinity import selector_of
 

@@ -5,7 +5,6 @@ from typing import Literal
 from decisions.autoscaler.witness import Witness
 from decisions.diagnosis.analysis import Autoscaler
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import clock_time
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.health.discovery import no_node_groups
 from decisions.diagnosis.health.down import autoscaler_down, is_looping, is_replaced_by_karpenter
@@ -14,6 +13,7 @@ from decisions.diagnosis.health.gaps import witness_gaps
 from decisions.diagnosis.health.halted import cluster_unhealthy
 from decisions.diagnosis.health.skew import version_skew
 from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.words import clock_time
 
 __all__ = ["autoscaler_health", "version_skew", "witness_gaps"]
 

@@ -8,9 +8,9 @@ from decisions.cluster.cloud import AutoScalingGroup
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import current_status, is_before
 from decisions.diagnosis.faults.commands import Commands, node_region
-from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed
 
 _PREFIX = "k8s.io/cluster-autoscaler/"
 _Explanation = tuple[str, tuple[Fix, ...]]

@@ -10,9 +10,9 @@ from decisions.cluster.pods import Pod
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import is_before
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import clock_time, evidence_of, gist, span
 from decisions.diagnosis.frame import Frame, Source
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import clock_time, evidence_of, gist, span
 
 # Time enough for a restart, or for a standby replica to take over.
 _HANDOVER = timedelta(minutes=1)

@@ -12,10 +12,10 @@ from decisions.diagnosis.faults.backoff import is_before
 from decisions.diagnosis.faults.cloud import template_fixes
 from decisions.diagnosis.faults.commands import Commands
 from decisions.diagnosis.faults.errors import cause_of_error, is_throttling
-from decisions.diagnosis.faults.words import evidence_of, gist, listed, span
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.health.down import LONGEST_LOOP
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, gist, listed, span
 
 _ERRORS = (Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.TEMPLATE_FAILED)
 _STUCK = Waiting(helps=False, summary="No node is added or removed until this is put right.")

@@ -6,9 +6,9 @@ from decisions.autoscaler.statement import Kind
 from decisions.autoscaler.witness import DECISIONS, Witness
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import current_status, is_before
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of
 
 # The event is sent again every five minutes for as long as it is true.
 _EVENT_HOLDS = timedelta(minutes=6)

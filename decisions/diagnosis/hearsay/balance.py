@@ -5,12 +5,12 @@ from collections import Counter
 
 from decisions.autoscaler.statement import Kind
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import evidence_of, listed, shortened
 from decisions.diagnosis.hearsay.advice import groups_check
 from decisions.diagnosis.hearsay.growth import Step
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.machines import nominal_size
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed, shortened
 
 _GENERATED = re.compile(r"-[0-9a-fx]{8}(?:-[0-9a-fx]{4,12})*(?=-|$)|-NodeGroup-\w+|\d{8,}")
 _ZONE_MARK = re.compile(r"(?<=\d)[a-f]\b|(?<=[-_.])[a-f]\b|(?<=az)[1-3a-f]\b|(?<=zone)[1-3a-f]\b|(?<=[-z])[1-9]\b")

@@ -4,11 +4,11 @@ import shlex
 
 from decisions.autoscaler.statement import Kind
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.others import NO_NODE_HELPS, start_failure
 from decisions.diagnosis.hearsay.stories import GENERATED_NAME, Story
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed
 
 _CONSIDERED = (Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING)
 _WELL_KNOWN_DAEMONS = ("node-exporter", "fluent-bit", "fluentd", "aws-node", "kube-proxy", "calico-node", "promtail")

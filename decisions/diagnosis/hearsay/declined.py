@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind, Skip
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.hearsay import placement, topology
 from decisions.diagnosis.hearsay.advice import rerun_check
 from decisions.diagnosis.hearsay.balance import family_of
@@ -15,6 +14,7 @@ from decisions.diagnosis.hearsay.refusals import NOTHING_CHANGES, Guess, Hearing
 from decisions.diagnosis.hearsay.sizes import largest_room, requests_of, size_refusal
 from decisions.diagnosis.hearsay.troubles import GENERAL, all_troubles, trouble_of
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed
 
 # A group gives only the first filter that fails, so one that fails a later filter is nearer to fitting.
 _LAST_FILTER_FIRST: dict[str, Callable[[Refusal, Hearing], Guess]] = {

@@ -11,7 +11,6 @@ from decisions.autoscaler.versions import Change
 from decisions.cluster import names
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, evidence_of, listed
 from decisions.diagnosis.hearsay.advice import rerun_check
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.machines import nominal_size
@@ -19,6 +18,7 @@ from decisions.diagnosis.hearsay.placement import PASSING_TAINT
 from decisions.diagnosis.hearsay.sizes import largest_room, requests_of
 from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of, listed
 
 _WASTE = re.compile(r"(-?\d{1,4}(?:\.\d{1,4})?)% (?:CPU|Memory)")
 _ASKING = (Kind.PLAN, Kind.TRIGGERED, Kind.SETTING_SIZE, Kind.SIZE_SET)

@@ -12,11 +12,11 @@ from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
 from decisions.cluster.userdata import kubelet_settings
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import evidence_of, shortened
 from decisions.diagnosis.fragments import GroupSketch
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.hearsay.machines import INSTANCE_TYPE
 from decisions.diagnosis.verdict import Evidence, Verdict
+from decisions.diagnosis.words import evidence_of, shortened
 
 OUTCOMES = (Kind.PLAN, Kind.SETTING_SIZE, Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL)
 

@@ -11,8 +11,8 @@ from decisions.autoscaler.statement import Block, Kind, Statement
 from decisions.cluster.names import SCALE_DOWN_DISABLED
 from decisions.diagnosis.analysis import NodeReport
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, gist, span
 from decisions.diagnosis.hearsay.lore import Lore
+from decisions.diagnosis.words import counted, gist, span
 
 _SAFE = "annotate the pod with cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 _BLOCKS: dict[str | None, tuple[Cause, str, str]] = {

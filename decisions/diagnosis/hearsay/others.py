@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from decisions.autoscaler.times import BEGINNING
 from decisions.cluster.events import Event
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import shortened
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import shortened
 
 NO_NODE_HELPS = Waiting(summary="No new node would change this.")
 

@@ -6,7 +6,6 @@ from decisions.autoscaler.statement import Kind, Skip
 from decisions.cluster import names
 from decisions.cluster.selectors import Requirement, Requirements, all_match, describe, equalities
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import evidence_of, listed
 from decisions.diagnosis.fragments import GroupSketch
 from decisions.diagnosis.hearsay.advice import groups_check, template_tag_fix
 from decisions.diagnosis.hearsay.lore import is_named
@@ -14,6 +13,7 @@ from decisions.diagnosis.hearsay.refusals import NOTHING_CHANGES, Guess, Hearing
 from decisions.diagnosis.hearsay.sizes import requests_of, short_resources
 from decisions.diagnosis.hearsay.topology import multi_zone
 from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.words import evidence_of, listed
 
 PASSING_TAINT = re.compile(
     r"remediator\.|not-?ready|startup|uninitiali[sz]ed|^node\.kubernetes\.io/|ToBeDeleted|termination|unschedulable"

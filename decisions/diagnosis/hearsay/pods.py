@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind, Statement
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import evidence_of, listed, span
 from decisions.diagnosis.hearsay.advice import rerun_check
 from decisions.diagnosis.hearsay.candidacy import not_a_candidate
 from decisions.diagnosis.hearsay.declined import at_maximum, why_declined
@@ -17,6 +16,7 @@ from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.hearsay.topology import unbound_volume
 from decisions.diagnosis.hearsay.troubles import all_troubles, trouble_of
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed, span
 
 _WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
 _REQUESTS = (Kind.PLAN, Kind.SETTING_SIZE, Kind.TRIGGERED)

@@ -5,10 +5,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from decisions.autoscaler.statement import Kind, Reason, Skip, Statement
-from decisions.diagnosis.faults.words import counted, evidence_of, listed
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.verdict import Evidence, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of, listed
 
 NOTHING_CHANGES = Waiting(helps=False, summary="The autoscaler gives the same answer in every loop.")
 _MOST_SKIPS = 300

@@ -7,13 +7,13 @@ from decisions.autoscaler.statement import Kind, Skip
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import describe_amount, format_amount, parse_resources
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, evidence_of, listed
 from decisions.diagnosis.hearsay.advice import groups_check, rerun_check, template_tag_fix
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.hearsay.machines import nominal_size
 from decisions.diagnosis.hearsay.refusals import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
 from decisions.diagnosis.hearsay.stories import GENERATED_NAME, OF_DEPLOYMENT, Story
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of, listed
 from decisions.estimator.requests import pod_requests
 
 _SHORT = re.compile(r"Insufficient ([\w./-]*\w)")

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from decisions.autoscaler.statement import Kind
 from decisions.autoscaler.statements import from_events
 from decisions.autoscaler.witness import Witness
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.health import witness_gaps
 from decisions.diagnosis.hearsay.lore import Lore
@@ -15,6 +14,7 @@ from decisions.diagnosis.hearsay.others import with_karpenter
 from decisions.diagnosis.hearsay.pods import not_enough
 from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.verdict import Evidence, Verdict
+from decisions.diagnosis.words import evidence_of
 
 _V = TypeVar("_V", bound=Verdict)
 

@@ -8,11 +8,11 @@ from decisions.cluster import names
 from decisions.cluster.podspec import PodAffinityTerm
 from decisions.cluster.selectors import Requirement, describe
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.hearsay.advice import groups_check, rerun_check, template_tag_fix
 from decisions.diagnosis.hearsay.refusals import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
 from decisions.diagnosis.hearsay.stories import Story
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of
 
 _UNBOUND = re.compile(r"unbound|not found|being deleted|non-existent|to bind|waiting for ephemeral|enough free storage")
 _OF_ONE_NODE = re.compile(r"host|node(?:[-_.]?(?:name|id))?$|instance[-_]?id|machine|uuid", re.IGNORECASE)

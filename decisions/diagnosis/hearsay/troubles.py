@@ -10,9 +10,9 @@ from decisions.autoscaler.witness import DECISIONS
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults import group_fault, missing_nodes
 from decisions.diagnosis.faults.errors import cause_of_error
-from decisions.diagnosis.faults.words import evidence_of, gist, listed, shortened
 from decisions.diagnosis.hearsay.lore import Lore
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, gist, listed, shortened
 
 GENERAL = (Cause.GROUP_BACKOFF, Cause.PHANTOM_NODE)
 

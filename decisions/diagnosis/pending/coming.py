@@ -8,12 +8,12 @@ from decisions.autoscaler.statement import Kind, Statement
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults import missing_nodes
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import clock_time, counted, evidence_of, listed, span
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.doubts import Doubts
 from decisions.diagnosis.pending.generous import will_not_fit
 from decisions.diagnosis.scene import Scene, known_nodes
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import clock_time, counted, evidence_of, listed, span
 from decisions.estimator.host import Host
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.readiness import ready_since

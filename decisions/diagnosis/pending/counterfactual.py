@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, evidence_of
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import as_fix
 from decisions.diagnosis.remedies import (
@@ -25,6 +24,7 @@ from decisions.diagnosis.remedies import (
 )
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Remedy, Step, Trial, meet
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of
 from decisions.estimator.filters.failure import Failure, Rule
 
 # First what the autoscaler gets wrong about a group, then what the pod asks, in the order to fix it.

@@ -8,7 +8,6 @@ from decisions.autoscaler.statement import Skip, Statement
 from decisions.diagnosis import hearsay
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import evidence_of, listed, span
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.coming import PATIENCE, in_progress
@@ -18,6 +17,7 @@ from decisions.diagnosis.pending.limits import at_cluster_limit, at_maximum, une
 from decisions.diagnosis.pending.unseen import leftover_reasons
 from decisions.diagnosis.remedies.step import Trial, meet
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed, span
 from decisions.estimator.node_groups import NodeGroup
 
 

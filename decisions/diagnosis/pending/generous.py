@@ -3,7 +3,6 @@
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import counted, evidence_of
 from decisions.diagnosis.group_commands import tag_command, template_tags
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import as_fix
@@ -14,6 +13,7 @@ from decisions.diagnosis.remedies.selector import no_matching_group
 from decisions.diagnosis.remedies.step import Obstacles, Trial
 from decisions.diagnosis.remedies.taints import untolerated_taint
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.host import allocatable_of
 from decisions.estimator.node_groups import NodeGroup

@@ -9,12 +9,12 @@ from msgspec import structs
 from decisions.autoscaler.statement import Kind, Skip
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.commands import Commands
-from decisions.diagnosis.faults.words import counted, evidence_of, listed
 from decisions.diagnosis.group_commands import maximum_command
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import run_with
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of, listed
 from decisions.estimator.binpacking import Batch
 from decisions.estimator.limits import Limit, limits_for, reached_limit
 from decisions.estimator.node_groups import NodeGroup

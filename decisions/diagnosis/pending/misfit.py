@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from decisions.diagnosis import hearsay
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.group_commands import describe_command
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.counterfactual import nearest_path, verdict_of
@@ -12,6 +11,7 @@ from decisions.diagnosis.pending.outsiders import karpenter_verdict, ungrouped_s
 from decisions.diagnosis.pending.unseen import held_by_unseen, passes_the_selector
 from decisions.diagnosis.remedies.step import Obstacles, Trial
 from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.words import listed
 from decisions.estimator.node_groups import NodeGroup
 
 _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {

@@ -7,13 +7,13 @@ from decisions.autoscaler.statement import short_name
 from decisions.cluster.names import GPU_KEYS
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.pending.cohort import Cohort, pending_since
 from decisions.diagnosis.pending.coming import PATIENCE, in_progress
 from decisions.diagnosis.remedies.stale_template import is_passing, is_starting_up
 from decisions.diagnosis.remedies.step import Trial, meet
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Verdict, Waiting
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.limits import node_limit
 from decisions.estimator.settle import absorb

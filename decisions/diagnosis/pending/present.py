@@ -5,9 +5,9 @@ from msgspec.structs import asdict, replace
 from decisions.autoscaler.statement import Kind
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, Workload
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import evidence_of, listed, shortened
 from decisions.diagnosis.pending.cohort import Cohort, pending_since
 from decisions.diagnosis.verdict import Evidence, Verdict
+from decisions.diagnosis.words import evidence_of, listed, shortened
 from decisions.estimator.daemons import daemon_key
 from decisions.estimator.host import allocatable_of, capacity_of
 from decisions.estimator.node_groups import NodeGroup

@@ -9,13 +9,13 @@ from decisions.cluster.names import TO_BE_DELETED_TAINT
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import clock_time, evidence_of, listed, span
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.pending.verify import as_fix
 from decisions.diagnosis.remedies.real_nodes import in_words, on_real_nodes
 from decisions.diagnosis.remedies.step import Proposal, Trial
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import clock_time, evidence_of, listed, span
 from decisions.estimator.candidates import PodRules
 from decisions.estimator.eviction import EvictionRules
 from decisions.estimator.filters.failure import Failure

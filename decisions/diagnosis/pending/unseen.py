@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from decisions.autoscaler.statement import Reason, Skip
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.group_commands import describe_command
 from decisions.diagnosis.pending.cohort import Cohort
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.node_affinity import selector_of
 from decisions.estimator.limits import node_limit
 from decisions.estimator.node_groups import NodeGroup

@@ -10,10 +10,10 @@ from decisions.cluster.pods import Shape
 from decisions.cluster.podspec import PodAffinity, PodAffinityTerm, WeightedTerm
 from decisions.cluster.selectors import LabelSelector, Requirement
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.remedies.labels import domain_noun, templates_of
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import listed
 from decisions.estimator.daemons import daemon_key
 from decisions.estimator.filters.failure import Failure, Rule
 from decisions.estimator.filters.node_affinity import selector_of

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.group_commands import grow_command, maximum_command, tag_command
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step
+from decisions.diagnosis.words import listed
 from decisions.estimator.binpacking import Batch, estimate
 from decisions.estimator.limits import reached_limit
 from decisions.estimator.node_groups import missing_discovery_tags

@@ -5,10 +5,10 @@ from dataclasses import replace
 from decisions.autoscaler.statement import Kind
 from decisions.cluster import names
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.group_commands import describe_command, grow_command
 from decisions.diagnosis.remedies.labels import in_zone, label_keys, zones_named
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import listed
 from decisions.estimator.node_groups import NodeGroup
 
 _UNNAMED_ZONE = "another zone"

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from decisions.cluster import names
 from decisions.cluster.podspec import PodAffinity, WeightedTerm
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.remedies.labels import domain_noun
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.terms import Term
 

@@ -6,8 +6,8 @@ from decisions.autoscaler.versions import Behaviour
 from decisions.cluster.podspec import Container, PodSpec, ResourceNeeds
 from decisions.cluster.quantity import Resources, describe_amount, format_amount, parse_amount
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import counted, listed
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import counted, listed
 from decisions.estimator.daemons import daemon_key
 from decisions.estimator.filters.failure import Failure, Rule
 from decisions.estimator.host import allocatable_of

@@ -9,10 +9,10 @@ from decisions.cluster import names
 from decisions.cluster.podspec import NodeAffinity
 from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.remedies.labels import templates_of
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.filters.node_affinity import unmet
 

@@ -6,10 +6,10 @@ from decisions.autoscaler.versions import Change
 from decisions.cluster import names
 from decisions.cluster.podspec import SpreadConstraint
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import counted, listed
 from decisions.diagnosis.remedies.labels import domain_noun, in_zone
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import counted, listed
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.filters.pod_topology_spread import spreads_of
 

@@ -4,9 +4,9 @@ from decisions.cluster.names import GPU
 from decisions.cluster.nodes import Taint
 from decisions.cluster.podspec import Toleration
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.remedies.labels import singles_out
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.failure import Rule
 from decisions.estimator.filters.node_affinity import selector_of
 from decisions.estimator.host import allocatable_of

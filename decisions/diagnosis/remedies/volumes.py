@@ -5,10 +5,10 @@ from shlex import join
 
 from decisions.cluster import names
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.remedies.labels import in_zone, label_keys, zones_named
 from decisions.diagnosis.remedies.multi_zone import zone_suspects
 from decisions.diagnosis.remedies.step import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.words import listed
 from decisions.estimator.filters.failure import Failure, Rule
 
 _TIME_TO_PROVISION = timedelta(minutes=1)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind, Statement, short_name
 from decisions.diagnosis.analysis import ExpansionOption, LeftOut, ScaleUp
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.scale_ups.history import Step
 from decisions.diagnosis.scene import Scene
+from decisions.diagnosis.words import listed
 from decisions.estimator.expanders import expander_names, priority, waste
 from decisions.estimator.scale_up import Decision
 from decisions.estimator.world import World

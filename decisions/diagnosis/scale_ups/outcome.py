@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Kind, Statement
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.scale_ups.history import Step
 from decisions.diagnosis.scale_ups.rewind import arrival
 from decisions.diagnosis.scene import Scene
+from decisions.diagnosis.words import evidence_of
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.readiness import Readiness
 

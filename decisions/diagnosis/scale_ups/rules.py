@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
-from decisions.diagnosis.faults.words import counted
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
 from decisions.diagnosis.scale_ups.history import Rule
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.words import counted
 from decisions.estimator.candidates import batches_of
 from decisions.estimator.host import Host
 from decisions.estimator.settle import settle

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from decisions.autoscaler.statement import Increase, Kind, Statement, short_name
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.faults.words import evidence_of
 from decisions.diagnosis.scale_ups.history import History, Step
 from decisions.diagnosis.scene import Scene
+from decisions.diagnosis.words import evidence_of
 
 PodName = tuple[str, str]
 

@@ -1,8 +1,8 @@
 """A scale-up in a few sentences."""
 
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.faults.words import counted, gist, listed, span
 from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.words import counted, gist, listed, span
 
 
 def summarise(step: Step) -> str:

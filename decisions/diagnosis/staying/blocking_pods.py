@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from decisions.autoscaler.statement import Block
 from decisions.diagnosis.causes import Cause
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.staying.stay import Stay
+from decisions.diagnosis.words import listed
 from decisions.estimator.eviction import Blockage
 
 _SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from decisions.autoscaler.statement import Block, Kind, Statement
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import gist
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.staying.blocking_pods import CAUSES
 from decisions.diagnosis.staying.stay import Stay
+from decisions.diagnosis.words import gist
 
 _CAUSES = {
     Kind.NOT_AUTOSCALED: Cause.NOT_AUTOSCALED,

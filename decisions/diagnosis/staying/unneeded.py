@@ -7,10 +7,10 @@ from decisions.autoscaler.times import from_epoch, newest, parse_duration
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.diagnosis.faults.words import clock_time, span
 from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.staying.stay import Stay
 from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.words import clock_time, span
 from decisions.estimator.node_groups import NodeGroup
 from decisions.estimator.readiness import Readiness
 from decisions.estimator.utilization import group_option

@@ -12,7 +12,6 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.pods import Pod, Shape
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
-from decisions.diagnosis.faults.words import counted, listed
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.groups import rerun_gaps
 from decisions.diagnosis.health import autoscaler_health
@@ -27,6 +26,7 @@ from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.lasting import stuck_though_they_fit, with_lasting_faults
 from decisions.diagnosis.whatif.regrouping import regroup, start_daemons
 from decisions.diagnosis.whatif.rollout import Rollout
+from decisions.diagnosis.words import counted, listed
 from decisions.estimator.binpacking import Batch
 from decisions.estimator.candidates import PodRules, batches_of
 from decisions.estimator.readiness import Readiness

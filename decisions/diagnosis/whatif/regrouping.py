@@ -12,10 +12,10 @@ from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.podspec import NodeAffinity
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from decisions.cluster.wire import Metadata
-from decisions.diagnosis.faults.words import listed
 from decisions.diagnosis.remedies.labels import in_zone
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
 from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
+from decisions.diagnosis.words import listed
 from decisions.estimator.daemons import Daemons, runs_on
 from decisions.estimator.fit import fit_of
 from decisions.estimator.membership import GROUP_LABELS

@@ -14,8 +14,8 @@ from decisions.cluster.quantity import Resources, exact_quantities
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster.storage import PersistentVolume, PersistentVolumeClaim
 from decisions.cluster.wire import Condition, Metadata, Resource
-from decisions.diagnosis.faults.words import counted, listed
 from decisions.diagnosis.whatif.changes import MOST_PODS, Changes
+from decisions.diagnosis.words import counted, listed
 from decisions.estimator.filters.claims import class_of
 from decisions.estimator.requests import container_requests
 

@@ -1,4 +1,4 @@
-"""Wording that the verdicts on the autoscaler and on its groups share."""
+"""Wording that verdicts, pages, alerts and reports share."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -33,7 +33,7 @@ def gist(error: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def span(duration: timedelta) -> str:
