@@ -79,6 +79,11 @@ def test_filters(prod, get, path, parameters, count):
     assert len(get(f"clusters/prod/{path}/", since="1d", **parameters)["results"]) == count
 
 
+@pytest.mark.parametrize("path", ["decisions", "nodes", "scale-ups", "scale-downs", "changes"])
+def test_a_group_that_does_not_exist_has_no_records(prod, get, path):
+    assert get(f"clusters/prod/{path}/", since="1d", group_id=999)["results"] == []
+
+
 def test_a_decision_opens_after_its_pods_are_gone(prod, get, client):
     path = f"clusters/prod/decisions/{prod.decisions.earliest('pk').pk}/"
     detail = get(path)
