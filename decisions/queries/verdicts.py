@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait
@@ -59,7 +59,9 @@ def pending_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> l
     counts: dict[int, int] = {}
     if moment is not None:
         counts.update(PodCount.objects.filter(decision__in=decisions).at(moment).values_list("decision_id", "pods"))
-    oldest = _oldest_waits(PodWait.objects.filter(cluster__in=clusters), moment)
+    # By cluster, a past moment would scan every wait that ended after it.
+    waits = PodWait.objects.filter(decisions__in=decisions) if moment else PodWait.objects.filter(cluster__in=clusters)
+    oldest = _oldest_waits(waits, moment)
     alike: dict[object, list[Pending]] = defaultdict(list)
     for decision in decisions:
         waited = last_seen(decision, moment) - oldest.get(decision.pk, decision.start)
@@ -146,6 +148,16 @@ def latest_verdict(decision: Decision) -> Decision | None:
     waits = decision.waits.exclude(decision=decision).order_by("-until")
     pk = waits.values_list("decision_id", flat=True).first()
     return None if pk is None else decision.cluster.decisions.filter(pk=pk).first()
+
+
+def with_pods_then(decisions: QuerySet[Decision], moment: datetime) -> QuerySet[Decision]:
+    """Gives each `pods_then`, its number of pods at that moment."""
+    counts = PodCount.objects.at(moment).filter(decision=OuterRef("pk"))
+    return decisions.annotate(pods_then=Subquery(counts.values("pods")[:1]))
+
+
+def pods_in(cluster: Cluster, span: Span) -> QuerySet[PodWait]:
+    return cluster.pod_waits.overlapping(*span)
 
 
 def pods_of(decision: Decision) -> QuerySet[PodWait]:
