@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 
-from decisions.cluster.decode import ObjectDecoder, plain_json
+from decisions.cluster.decode import RESOURCE_TYPES, ObjectDecoder, plain_json
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterObject
 from decisions.sources.files import limits
 from decisions.sources.files.content import as_text, as_utf8, load_path, naming, path_name, unpacked
 from decisions.sources.files.yaml_documents import load_yaml_documents
+
+_KINDS = {kind.lower(): kind for kind in ("Pod", "CronJob", *RESOURCE_TYPES)}
 
 
 def read_file_text(path: Path | str) -> str:
@@ -26,10 +28,28 @@ def read_file_text(path: Path | str) -> str:
 def read_manifests(text: str) -> list[ClusterObject]:
     """The objects in YAML or JSON text, lists included. Kinds that play no part in scheduling are left out."""
     decoder = ObjectDecoder()
-    manifests = [manifest for document in _documents(text) for manifest in _flattened(document)]
+    manifests = [_runnable(manifest) for document in _documents(text) for manifest in _flattened(document)]
     if not manifests:
         raise InputError("it holds no manifest")
     return [item for manifest in manifests if (item := decoder.decode(plain_json(manifest))) is not None]
+
+
+def _runnable(manifest: dict[str, Any]) -> dict[str, Any]:
+    """A workload must never be left out in silence, or a check would pass without it."""
+    kind = _KINDS.get(manifest["kind"].lower())
+    if kind == "CronJob":
+        return manifest | {"kind": "Job", "spec": _section(manifest, "spec", "jobTemplate", "spec")}
+    if kind is None and _section(manifest, "spec", "template", "spec").get("containers"):
+        raise InputError(
+            f"{manifest['kind']!r} is not a kind of workload that is modelled: give it as a Deployment or Job"
+        )
+    return manifest | {"kind": kind} if kind else manifest
+
+
+def _section(value: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def _documents(text: str) -> list[Any]:

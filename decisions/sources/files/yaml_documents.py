@@ -43,10 +43,18 @@ def load_yaml_documents(text: str) -> list[Any]:
         if "nesting depth" in str(error.problem):
             # The parser looks ahead, and can meet its own limit before it reports the levels that pass ours.
             raise limits.too_deep() from error
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"it is not valid YAML{line}: {error.problem}") from error
+        number = error.problem_mark.line + 1 if error.problem_mark else 0
+        problem = _pasting_slip(text, number) or error.problem
+        raise InputError(f"it is not valid YAML{f' on line {number}' if number else ''}: {problem}") from error
     except (yaml.YAMLError, UnicodeError) as error:
         raise InputError("it is not valid YAML: it holds a control character") from error
+
+
+def _pasting_slip(text: str, number: int) -> str | None:
+    """What the parser calls a bad character is nearly always one of these, on that line or the one before."""
+    lines = text.split("\n", number)[max(number - 2, 0) : number]
+    slips = {"\t": "it is indented with a tab", "```": "it has a Markdown fence", "\xa0": "it has a no-break space"}
+    return next((slip for mark, slip in slips.items() if any(mark in line for line in lines)), None)
 
 
 class _Builder:
