@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from shlex import join
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
+from decisions.diagnosis.faults.commands import only_upward
 from decisions.diagnosis.scene import Scene
 from decisions.estimator.membership import GKE_POOL, label_value_in
 from decisions.estimator.node_groups import NodeGroup
@@ -68,7 +69,8 @@ def grow_command(group: NodeGroup, by: int, scene: Scene) -> str | None:
     if scene.world.provider != "aws" or not _has_cloud_name(group, scene) or not is_safe:
         return None
     words = ["aws", "autoscaling", "set-desired-capacity", "--auto-scaling-group-name", group.name]
-    return join([*words, "--desired-capacity", str(target), *_region(group)])
+    command = join([*words, "--desired-capacity", str(target), *_region(group)])
+    return only_upward(command, target, describe_command(group, scene) or "")
 
 
 def describe_command(group: NodeGroup, scene: Scene) -> str | None:

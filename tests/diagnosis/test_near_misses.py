@@ -261,7 +261,7 @@ def test_a_fix_says_what_the_patch_alone_does_not_do(owner, words):
 def test_no_command_goes_past_the_maximum(most, asked):
     found = only(pod("web-0", nodeSelector={"pool": "x"}), cloud=[asg("batch", (0, 0, most), labels={"pool": "x"})])
     command = next(fix.command for fix in found.fixes if "by hand" in fix.summary)
-    assert (command and shlex.split(command)[6]) == asked
+    assert (command and shlex.split(command.partition(" && ")[2])[6]) == asked
 
 
 def test_a_higher_priority_is_verified_only_where_a_group_can_take_the_pod():

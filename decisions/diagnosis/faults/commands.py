@@ -31,6 +31,12 @@ def node_region(node: Node) -> str | None:
     return label or (match[1] if match else None)
 
 
+def only_upward(command: str, target: int, describe: str) -> str:
+    """Guards a command that sets a group's size: if the group has grown since, it would end nodes."""
+    present = f"{describe} --query 'AutoScalingGroups[0].DesiredCapacity' --output text"
+    return f'test "$({present})" -lt {target} && {command}'
+
+
 @dataclass(frozen=True, slots=True)
 class Commands:
     frame: Frame

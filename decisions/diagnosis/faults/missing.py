@@ -7,6 +7,7 @@ from decisions.autoscaler.versions import Change
 from decisions.cluster.cloud import AutoScalingGroup
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.faults.backoff import is_before
+from decisions.diagnosis.faults.commands import only_upward
 from decisions.diagnosis.faults.dossier import Dossier
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import counted, evidence_of, span
@@ -30,6 +31,10 @@ def weighted_capacity(group: Dossier) -> Verdict | None:
     raised = sum(weights) + 1
     room = () if asg.max_size is None or raised <= asg.max_size else ("--max-size", str(raised))
     command = group.commands.on_asg("update-auto-scaling-group", group.name, "--desired-capacity", str(raised), *room)
+    describe = group.commands.aws(
+        "autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group.name
+    )
+    command = only_upward(command, raised, describe)
     shown = f"{group.name}: DesiredCapacity {target}, met by instances of weight {' + '.join(map(str, weights[:20]))}"
     return Verdict(
         cause=Cause.WEIGHTED_CAPACITY,
