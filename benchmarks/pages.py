@@ -6,36 +6,12 @@ A page passes if it takes under 300 ms of CPU time, and at most twice what it ta
 median of whole requests through Django's test client, on SQLite, with the two databases taking turns.
 """
 
-import argparse
-import os
 import statistics
-import tempfile
-import time
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from unittest.mock import patch
+from datetime import timedelta
 
-NOW = datetime(2026, 12, 1, 12, tzinfo=UTC)
+from benchmarks.databases import cost, parser_for, tenth_and_full, use
+
 MOST_MS, MOST_RATIO, RUNS = 300, 2, 7
-
-
-def use(database):
-    from django.db import connection
-
-    connection.close()
-    connection.settings_dict["NAME"] = str(database)
-
-
-def build(database, days):
-    from django.core.management import call_command
-
-    from benchmarks.history import History
-
-    if not database.exists():
-        print(f"Building {days:g} days of history...", flush=True)
-        use(database)
-        call_command("migrate", verbosity=0)
-        History(NOW, days).fill()
 
 
 def paths(database):
@@ -66,23 +42,9 @@ def paths(database):
     }
 
 
-def cost(client, database, path):
-    use(database)
-    client.get(path)
-    began = time.process_time()
-    response = client.get(path)
-    spent = time.process_time() - began
-    if response.status_code != 200:
-        raise SystemExit(f"{path} answered {response.status_code}")
-    return spent * 1000
-
-
-def measure(folder, days, only):
+def measure(databases, only):
     from django.test import Client
 
-    databases = [folder / f"{length:g}-days.sqlite3" for length in (days / 10, days)]
-    build(databases[0], days / 10)
-    build(databases[1], days)
     pages, client, missed = [paths(database) for database in databases], Client(HTTP_HOST="localhost"), 0
     print(f"{'page':28}{'a tenth':>10}{'in full':>10}{'ratio':>7}")
     for name in (name for name in pages[0] if only in name):
@@ -95,21 +57,11 @@ def measure(folder, days, only):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--days", type=float, default=30, help="the length of the full history (default: 30)")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the databases for the next run")
+    parser = parser_for(__doc__)
     parser.add_argument("--only", default="", help="measure only the pages whose name has this text")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, patch("django.utils.timezone.now", lambda: NOW):
-        for name in [name for name in os.environ if name.startswith("WHYSCALE_")]:
-            del os.environ[name]
-        os.environ["WHYSCALE_DATA_DIR"] = scratch
-        from dashboard.bootstrap import setup_django
-
-        setup_django()
-        folder = arguments.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        return 1 if measure(folder, arguments.days, arguments.only) else 0
+    with tenth_and_full(arguments) as databases:
+        return 1 if measure(databases, arguments.only) else 0
 
 
 if __name__ == "__main__":

@@ -6,13 +6,7 @@ Each figure is the CPU time of one request, on SQLite. Those over all time read 
 ten times what they do on the tenth; the rest should cost much the same on both.
 """
 
-import argparse
-import os
-import tempfile
-from pathlib import Path
-from unittest.mock import patch
-
-from benchmarks.pages import NOW, build, cost, use
+from benchmarks.databases import NOW, cost, parser_for, tenth_and_full, use
 
 
 def paths(database):
@@ -34,12 +28,9 @@ def paths(database):
     }
 
 
-def measure(folder, days):
+def measure(databases):
     from django.test import Client
 
-    databases = [folder / f"{length:g}-days.sqlite3" for length in (days / 10, days)]
-    build(databases[0], days / 10)
-    build(databases[1], days)
     asked, client = [paths(database) for database in databases], Client(HTTP_HOST="localhost")
     print(f"{'request':28}{'a tenth':>10}{'in full':>10}{'ratio':>7}")
     for name in asked[0]:
@@ -48,20 +39,8 @@ def measure(folder, days):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--days", type=float, default=30, help="the length of the full history (default: 30)")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the databases for the next run")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, patch("django.utils.timezone.now", lambda: NOW):
-        for name in [name for name in os.environ if name.startswith("WHYSCALE_")]:
-            del os.environ[name]
-        os.environ["WHYSCALE_DATA_DIR"] = scratch
-        from dashboard.bootstrap import setup_django
-
-        setup_django()
-        folder = arguments.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        measure(folder, arguments.days)
+    with tenth_and_full(parser_for(__doc__).parse_args()) as databases:
+        measure(databases)
 
 
 if __name__ == "__main__":
