@@ -1,7 +1,7 @@
 """/metrics. Its labels are a cluster's name and codes from fixed lists, never a workload's, pod's or group's name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,11 +13,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from decisions.diagnosis.frame import Source
-from decisions.diagnosis.scale_ups.bursts import is_far_too_many
-from decisions.models import Cluster, Coverage, ScaleUpEvent
+from decisions.models import Cluster
 from decisions.queries.base import is_stale
-from decisions.queries.clusters import Standing, last_listed, standings
-from decisions.reports.excess import FAILED
+from decisions.queries.clusters import Standing, last_listed, sources_being_read, standings
+from decisions.queries.scaling import excess_and_failures
 
 METRICS = {
     "last_collection_timestamp_seconds": "When its pods and nodes were last read, or 0 if they never were.",
@@ -51,9 +50,8 @@ class _Fleet(Collector):
             name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"whyscale_{name}", meaning)
             for name, meaning in METRICS.items()
         }
-        ongoing = Coverage.objects.filter(cluster__in=clusters, ongoing=True)
-        read = set(ongoing.values_list("cluster_id", "source"))
-        excess, failed = _recent_scale_ups(clusters)
+        read = sources_being_read(clusters)
+        excess, failed = excess_and_failures(clusters, timezone.now() - _RECENT)
         for standing in standings(clusters):
             cluster = standing.cluster
             samples = list(_collection(standing, self.listed_at[cluster], read))
@@ -95,17 +93,6 @@ def _state(standing: Standing) -> Iterator[_Sample]:
             yield "oldest_pending_seconds", {"cause": cause}, max(row.waited for row in alike).total_seconds()
     for cause, findings in Counter(finding.cause for finding in standing.findings).items():
         yield "findings", {"cause": cause}, findings
-
-
-def _recent_scale_ups(clusters: Sequence[Cluster]) -> tuple[Counter[int], Counter[int]]:
-    events = ScaleUpEvent.objects.filter(cluster__in=clusters, at__gte=timezone.now() - _RECENT).order_by("at", "pk")
-    rows = list(events.values_list("cluster_id", "burst", "burst_requested", "burst_needed", "outcome"))
-    bursts = {(cluster, burst): (requested, needed) for cluster, burst, requested, needed, _ in rows}
-    excess: Counter[int] = Counter()
-    for (cluster, _), (requested, needed) in bursts.items():
-        if requested is not None and needed is not None and is_far_too_many(requested, needed):
-            excess[cluster] += requested - needed
-    return excess, Counter(cluster for cluster, *_, outcome in rows if outcome in FAILED)
 
 
 @require_safe

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from msgspec import Struct
 from msgspec.structs import asdict
 from rest_framework import serializers
@@ -17,7 +17,7 @@ from dashboard.api.paging import Paged
 from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.causes import Cause, Certainty
-from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait
+from decisions.models import Decision, FindingRecord, Outcome, PodWait
 from decisions.queries import verdicts
 from decisions.queries.scaling import scale_ups_for
 
@@ -141,10 +141,8 @@ class DecisionList(History[Decision]):
         rows = verdicts.decisions_in(
             self.cluster, self.span, text=given.get("q", ""), needs_person=given.get("needs_person")
         )
-        if at := self.time("at"):
-            counts = PodCount.objects.at(at).filter(decision=OuterRef("pk"))
-            return rows.annotate(pods_then=Subquery(counts.values("pods")[:1]))
-        return rows
+        at = self.time("at")
+        return verdicts.with_pods_then(rows, at) if at else rows
 
     def present(self, row: Decision) -> DecisionEntry:
         return decision_entry(self.request, self.cluster.name, row, getattr(row, "pods_then", None))
@@ -173,7 +171,7 @@ class DecisionPods(Listing[PodWait]):
     topic, item, filters, order = _TOPIC, PodEntry, Paged, ("id",)
 
     def rows(self) -> QuerySet[PodWait]:
-        return verdicts.pods_of(found(self.cluster.decisions.filter(pk=self.kwargs["id"]).first()))
+        return verdicts.pods_of(found(verdicts.decision_of(self.cluster, self.kwargs["id"])))
 
     def present(self, row: PodWait) -> PodEntry:
         return pod_entry(row)
@@ -185,7 +183,7 @@ class PodList(History[PodWait]):
     topic, item, filters = _TOPIC, PodEntry, PodFilters
 
     def rows(self) -> QuerySet[PodWait]:
-        return self.cluster.pod_waits.overlapping(*self.span)
+        return verdicts.pods_in(self.cluster, self.span)
 
     def present(self, row: PodWait) -> PodEntry:
         return pod_entry(row)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Section
-from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.verdict import Fix, Verdict, most_urgent_first
 from decisions.diagnosis.words import counted
 
 _IN_FULL = 6
@@ -160,7 +160,7 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
     answer = {True: "Helps.", False: "Does not help.", None: ""}[waiting.helps]
     until = f" Until {_time(waiting.until)}." if waiting.until and "UTC" not in waiting.summary else ""
     yield from _item("Waiting", (f"{answer} {waiting.summary}".strip() or "Not known to help.") + until)
-    for fix in sorted(verdict.fixes, key=lambda fix: list(_FIX_HEADINGS).index(fix.when)):
+    for fix in most_urgent_first(verdict.fixes):
         yield from _fix(fix, alone)
     for position, evidence in enumerate(verdict.evidence[:_EVIDENCE]):
         yield from _item("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")

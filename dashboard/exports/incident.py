@@ -21,10 +21,9 @@ from dashboard.exports.document import (
     numbers,
 )
 from dashboard.exports.sections import time_in
-from decisions.diagnosis.analysis import GroupFit
+from decisions.diagnosis.analysis import FAILED, GroupFit
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
-from decisions.reports.excess import FAILED
 from decisions.reports.figures import Explanation, Happening, IncidentReport
 from decisions.reports.summary import at_last
 from decisions.reports.words import amount, between, duration, moment, money, quantity, some

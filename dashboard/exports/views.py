@@ -10,8 +10,8 @@ from django.views.decorators.http import require_safe
 from dashboard.exports.formats import respond
 from dashboard.views.base import whole_number
 from decisions.cluster.errors import InputError
-from decisions.models import Price, ReportSchedule
 from decisions.queries.clusters import all_clusters, cluster_named
+from decisions.queries.reports import all_schedules, price_count
 from decisions.queries.times import When, parse_when
 from decisions.reports.order import Order, fill
 from decisions.reports.prices import Till
@@ -45,9 +45,9 @@ def _form(request: HttpRequest, error: str = "") -> HttpResponse:
         "cluster": cluster_named(request.GET.get("cluster", "")),
         "clusters": all_clusters().values_list("name", flat=True),
         "formats": {name: label for name, label in _FORMATS.items() if name != "pdf" or find_spec("weasyprint")},
-        "schedules": [(row, next_end(row.every, row.timezone, row.sent_until)) for row in ReportSchedule.objects.all()],
+        "schedules": [(row, next_end(row.every, row.timezone, row.sent_until)) for row in all_schedules()],
         "example": _EXAMPLE,
-        "prices": Price.objects.count(),
+        "prices": price_count(),
         "error": error,
     }
     return render(request, "reports/index.html", context, status=400 if error else 200)

@@ -11,7 +11,7 @@ from dashboard.templatetags.page import href, icon
 from decisions import links
 from decisions.diagnosis.analysis import GroupFit, Room, Workload
 from decisions.diagnosis.causes import EXPECTED_WAITS
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict
+from decisions.diagnosis.verdict import Evidence, Fix, Verdict, most_urgent_first
 
 register = template.Library()
 
@@ -78,7 +78,7 @@ def is_expected(cause: str) -> bool:
 
 @register.filter
 def fixes_in_order(verdict: Verdict) -> list[Fix]:
-    return sorted(verdict.fixes, key=lambda fix: ("now", "lasting", "check").index(fix.when))
+    return most_urgent_first(verdict.fixes)
 
 
 @register.filter

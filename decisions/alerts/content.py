@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
 from decisions.diagnosis.causes import Certainty
-from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.verdict import Fix, most_urgent_first
 from decisions.diagnosis.words import counted
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
 
 _WORKLOADS, _FIXES, _CODE_WEIGHT = 10, 3, 1000
-_URGENCY = ("now", "lasting", "check")
 _CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]
 
 
@@ -44,7 +43,7 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
         subject=clip(lead.subject, 253) or None,
         summary=clip(summary, 1500),
         waiting=clip(lead.waiting.summary if lead.waiting else "", 300) or None,
-        fixes=tuple(map(_fitted, sorted(lead.fixes, key=lambda fix: _URGENCY.index(fix.when))[:_FIXES])),
+        fixes=tuple(map(_fitted, most_urgent_first(lead.fixes)[:_FIXES])),
         workloads=tuple(workloads[:_WORKLOADS]),
         workload_count=len(workloads),
         pods=pods,

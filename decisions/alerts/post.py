@@ -8,7 +8,6 @@ import threading
 import time
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,6 +17,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 import certifi
 
 from decisions.alerts.guard import AllowList
+from decisions.sources.bounded import within
 
 _ERROR_CODE = re.compile(rb"[a-z]{2,20}(_[a-z]{2,20}){1,4}")
 
@@ -98,16 +98,7 @@ def _left(deadline: float) -> float:
 
 def _look_up(host: str, port: int, deadline: float) -> list[Any]:
     """In a thread, because the resolver takes no timeout."""
-    found: Future[list[Any]] = Future()
-
-    def resolve() -> None:
-        try:
-            found.set_result(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        except (OSError, ValueError) as error:
-            found.set_exception(error)
-
-    threading.Thread(target=resolve, daemon=True).start()
-    return found.result(_left(deadline))
+    return within(_left(deadline), lambda: socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from decisions import links
+from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.causes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.kubectl import fixes_in_context
@@ -132,7 +133,7 @@ class Situation:
     def failed_scale_ups(self) -> Iterator[Signal]:
         yield from (signal for signal in self.findings if signal.cause in GROUP_FAULTS and signal.key != AUTOSCALER)
         finished = self.cluster.scale_ups.filter(
-            at__gte=self.cluster_now - 3 * _FAILURE_LASTS, outcome__in=("ready", "failed", "timed-out")
+            at__gte=self.cluster_now - 3 * _FAILURE_LASTS, outcome__in=("ready", *FAILED)
         )
         latest = {group: event for event in finished.with_detail().order_by("at") for group in event.scale_up.plan}
         for group, event in latest.items():

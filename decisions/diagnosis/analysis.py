@@ -9,6 +9,9 @@ from typing import Literal
 from decisions.diagnosis.causes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Record, Verdict
 
+FAILED = ("failed", "timed-out")
+"""The outcomes of a scale-up that count as a failure."""
+
 
 class FilterFailure(Record, frozen=True, kw_only=True):
     plugin: str

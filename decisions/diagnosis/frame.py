@@ -61,3 +61,14 @@ class Options:
 
     autoscaler_version: str | None = None
     group_label: str | None = None
+
+
+def optional_sources_in(frame: Frame) -> set[Source]:
+    """Those that it holds, apart from the listings of objects and events."""
+    held = {
+        Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
+        Source.LOG: frame.log is not None,
+        Source.METRICS: frame.metrics is not None,
+        Source.CLOUD: frame.cloud.auto_scaling_groups is not None,
+    }
+    return {source for source, is_held in held.items() if is_held}

@@ -50,11 +50,15 @@ def all_clusters() -> QuerySet[Cluster]:
     return Cluster.objects.all()
 
 
+def watched_clusters() -> QuerySet[Cluster]:
+    return Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+
+
 def last_listed() -> dict[Cluster, datetime | None]:
     """Each watched cluster, and when its pods and nodes were last read. A collection may have read only the rest."""
     spells = Coverage.objects.filter(cluster=OuterRef("pk"), source=Source.CLUSTER).order_by("-end")
-    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
-    return {cluster: cluster.listed_at for cluster in watched.annotate(listed_at=Subquery(spells.values("end")[:1]))}
+    watched = watched_clusters().annotate(listed_at=Subquery(spells.values("end")[:1]))
+    return {cluster: cluster.listed_at for cluster in watched}
 
 
 def cluster_named(name: str) -> Cluster | None:
@@ -75,6 +79,11 @@ def seen_at(clusters: Sequence[Cluster], moment: datetime | None) -> set[int]:
         for pk, end, ongoing in near
         if moment <= end or (ongoing and by_id[pk].is_live and moment - end <= by_id[pk].patience)
     }
+
+
+def sources_being_read(clusters: Sequence[Cluster]) -> set[tuple[int, str]]:
+    """Each cluster's id with each source that its last collection read."""
+    return set(Coverage.objects.filter(cluster__in=clusters, ongoing=True).values_list("cluster_id", "source"))
 
 
 def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Standing]:

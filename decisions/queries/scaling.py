@@ -1,10 +1,15 @@
 """Scale-ups and scale-downs. Lists are newest first."""
 
-from datetime import timedelta
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import TypeVar
 
 from django.db.models import Prefetch, QuerySet
 
+from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import (
     Cluster,
     Decision,
@@ -19,6 +24,7 @@ from decisions.models.text import storable
 from decisions.queries.base import Span, now_of
 
 _OF_A_BURST = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP)
+_Key = TypeVar("_Key")
 
 
 def _with_plans(events: QuerySet[ScaleUpEvent]) -> QuerySet[ScaleUpEvent]:
@@ -59,6 +65,27 @@ def burst_of(event: ScaleUpEvent) -> QuerySet[ScaleUpEvent]:
     """All the scale-ups for the same pods, in the order in which they were recorded."""
     events = event.cluster.scale_ups
     return _with_plans(events.filter(burst=event.burst) if event.burst else events.filter(pk=event.pk)).order_by("pk")
+
+
+def oversized_bursts(rows: Iterable[tuple[_Key, int | None, int | None]]) -> dict[_Key, tuple[int, int]]:
+    """From each scale-up's burst with its nodes requested and needed, oldest first. The latest has the totals."""
+    totals = {burst: (requested, needed) for burst, requested, needed in rows}
+    return {
+        burst: (requested, needed)
+        for burst, (requested, needed) in totals.items()
+        if requested is not None and needed is not None and is_far_too_many(requested, needed)
+    }
+
+
+def excess_and_failures(clusters: Sequence[Cluster], since: datetime) -> tuple[Counter[int], Counter[int]]:
+    """By cluster id: the nodes beyond the need in oversized bursts, and the scale-ups that failed."""
+    events = ScaleUpEvent.objects.filter(cluster__in=clusters, at__gte=since).order_by("at", "pk")
+    rows = list(events.values_list("cluster_id", "burst", "burst_requested", "burst_needed", "outcome"))
+    bursts = oversized_bursts(((cluster, burst), requested, needed) for cluster, burst, requested, needed, _ in rows)
+    excess: Counter[int] = Counter()
+    for (cluster, _), (requested, needed) in bursts.items():
+        excess[cluster] += requested - needed
+    return excess, Counter(cluster for cluster, *_, outcome in rows if outcome in FAILED)
 
 
 def scale_ups_for(decision: Decision, most: int = 10) -> list[ScaleUpEvent]:

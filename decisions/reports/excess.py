@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from django.db.models import Prefetch, QuerySet
 
-from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import GroupSize, ScaleUpEvent, ScaleUpShare
+from decisions.queries.scaling import oversized_bursts
 from decisions.reports.figures import Overshoot, ScaleUpLine
 from decisions.reports.prices import Till
 from decisions.reports.window import HOUR, Window, known_sum, summed
@@ -17,8 +17,6 @@ LONGEST = timedelta(days=1)
 """Nodes that outlast this are in use, or are idle capacity with a blocker of its own."""
 _ARRIVAL = timedelta(minutes=20)
 """A little more than the autoscaler waits for a node by default."""
-_BURST = ("burst", "burst_requested", "burst_needed")
-FAILED = ("failed", "timed-out")
 
 
 def with_shares(events: QuerySet[ScaleUpEvent]) -> QuerySet[ScaleUpEvent]:
@@ -47,12 +45,11 @@ def scale_up_lines(window: Window, events: QuerySet[ScaleUpEvent]) -> tuple[Scal
 def overshoots(window: Window, till: Till, events: QuerySet[ScaleUpEvent]) -> tuple[Overshoot, ...]:
     """Of the bursts among those scale-ups, the ones that began in the range or whose nodes lasted into it."""
     recent = events.filter(at__gte=window.since - LONGEST, at__lte=window.until)
-    judged = {burst: counts for burst, *counts in recent.order_by("at", "pk").values_list(*_BURST)}
-    keys = [burst for burst, (requested, needed) in judged.items() if is_far_too_many(requested, needed)]
-    if not keys:
+    judged = oversized_bursts(recent.order_by("at", "pk").values_list("burst", "burst_requested", "burst_needed"))
+    if not judged:
         return ()
     bursts: dict[str, list[ScaleUpEvent]] = defaultdict(list)
-    for event in with_shares(window.cluster.scale_ups.filter(burst__in=keys)):
+    for event in with_shares(window.cluster.scale_ups.filter(burst__in=judged)):
         bursts[event.burst].append(event)
     history = _History(window, [event for burst in bursts.values() for event in burst])
     found = (_overshoot(window, till, history, burst, *judged[key]) for key, burst in bursts.items())

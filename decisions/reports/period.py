@@ -6,10 +6,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.causes import Cause
 from decisions.models import Cluster
 from decisions.reports.capacity import group_use, zone_use
-from decisions.reports.excess import FAILED, scale_up_lines
+from decisions.reports.excess import scale_up_lines
 from decisions.reports.figures import ClusterTotals, IdleCapacity, PeriodReport, Step
 from decisions.reports.pending import pending_steps, together
 from decisions.reports.prices import Till

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.frame import Source
 from decisions.models import Decision, ScaleUpEvent
 from decisions.queries.base import covered
 from decisions.reports.capacity import idle_capacity, imbalance_hours
-from decisions.reports.excess import FAILED, overshoots
+from decisions.reports.excess import overshoots
 from decisions.reports.figures import IdleCapacity, Overshoot, Totals
 from decisions.reports.pending import Pending, pending_in, together
 from decisions.reports.prices import Till

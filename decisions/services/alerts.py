@@ -20,6 +20,7 @@ from decisions.models import Alert, Channel, Cluster, Delivery, Silence, StoredR
 from decisions.models.alerts import Origin
 from decisions.models.text import NAME_LENGTH, storable, to_json
 from decisions.queries.alerts import unseen_clusters
+from decisions.queries.clusters import watched_clusters
 from decisions.services.channels import ChannelSpec, declare_channels
 from decisions.services.prune import delete_in_batches
 
@@ -110,7 +111,7 @@ def end_silence(silence: Silence) -> None:
 
 def check_collection() -> None:
     """Alerts on clusters that are not being collected, and ends the alerts of those that are no longer watched."""
-    now, watched = timezone.now(), Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+    now, watched = timezone.now(), watched_clusters()
     still_open = Alert.objects.filter(resolved_at=None)
     alerting = still_open.filter(key=COLLECTION, cluster__watched=True).values_list("cluster", flat=True)
     for pk in {*alerting, *(cluster.pk for cluster in unseen_clusters())}:

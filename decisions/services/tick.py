@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from decisions.alerts.sender import claim_channels, send_due
 from decisions.models import Chore, Cluster
+from decisions.queries.clusters import watched_clusters
 from decisions.services.alerts import check_collection, prune_alerts
 from decisions.services.collect import collect
 from decisions.services.heartbeat import send_heartbeat
@@ -66,7 +67,7 @@ def _is_due(due_at: datetime, period: timedelta, now: datetime) -> bool:
 
 
 def _due_collections(now: datetime) -> Iterator[Job]:
-    watched = Cluster.objects.filter(kind=Cluster.Kind.LIVE, watched=True)
+    watched = watched_clusters()
     free = watched.filter(is_free(now)).order_by("attempted_at")
     for row in free.values_list("pk", "due_at", "interval", "collections", "failures", named=True):
         period = timedelta(seconds=row.interval)

@@ -10,7 +10,7 @@ from decisions.autoscaler.installation import Installation, find_installation
 from decisions.autoscaler.status import find_status
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState
-from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.diagnosis.frame import Frame, Gap, Source, optional_sources_in
 from decisions.sources.aws.membership import Clues
 from decisions.sources.aws.read import read_cloud
 from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClusterError
@@ -159,10 +159,4 @@ def _clues(cluster: ClusterState, installation: Installation) -> Clues:
 
 def _others_seen(frame: Frame) -> set[Source]:
     troubled = {gap.source for gap in frame.gaps}
-    read = {
-        Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
-        Source.LOG: frame.log is not None and Source.LOG not in troubled,
-        Source.METRICS: frame.metrics is not None,
-        Source.CLOUD: frame.cloud.auto_scaling_groups is not None,
-    }
-    return {source for source, was_read in read.items() if was_read}
+    return optional_sources_in(frame) - (troubled & {Source.LOG})

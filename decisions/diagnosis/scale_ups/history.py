@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from decisions.diagnosis.analysis import ScaleDown, ScaleUp
+from decisions.diagnosis.analysis import FAILED, ScaleDown, ScaleUp
 from decisions.diagnosis.verdict import Fix
 
 
@@ -57,7 +57,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def has_failed(self) -> bool:
-        return self.report.outcome in ("failed", "timed-out")
+        return self.report.outcome in FAILED
 
     def target(self, group: str) -> int | None:
         """The group's target after the plan."""

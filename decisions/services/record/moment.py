@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from decisions.diagnosis.frame import Frame, Source
+from decisions.diagnosis.frame import Frame, Source, optional_sources_in
 from decisions.models import Cluster
 
 
@@ -27,12 +27,5 @@ class Moment:
             return self.seen
         if frame is None:
             return frozenset(Source)
-        read = {
-            Source.CLUSTER: self.listed("Pod", "Node"),
-            Source.EVENTS: "Event" in frame.cluster.listed,
-            Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
-            Source.LOG: frame.log is not None,
-            Source.METRICS: frame.metrics is not None,
-            Source.CLOUD: frame.cloud.auto_scaling_groups is not None,
-        }
-        return frozenset(source for source, was_read in read.items() if was_read)
+        listings = {Source.CLUSTER: self.listed("Pod", "Node"), Source.EVENTS: "Event" in frame.cluster.listed}
+        return frozenset(optional_sources_in(frame) | {source for source, was_read in listings.items() if was_read})
