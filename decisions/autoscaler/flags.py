@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from decisions.autoscaler.times import parse_duration
-from decisions.autoscaler.versions import NEWEST, Version
+from decisions.autoscaler.versions import NEWEST, Change, Version
 from decisions.cluster.process import without_script
 
 FlagValues = dict[str, tuple[str, ...]]
@@ -65,10 +65,10 @@ _DEFAULTS = {
     "max-drain-parallelism": "1",
 }
 _LATER_DEFAULTS = {
-    "expander": (Version(1, 33, 0), "least-waste"),
-    "cordon-node-before-terminating": (Version(1, 34, 0), "true"),
-    "frequent-loops-enabled": (Version(1, 35, 0), "true"),
-    "enable-dynamic-resource-allocation": (Version(1, 35, 0), "true"),
+    "expander": (Change.LEAST_WASTE_BY_DEFAULT, "least-waste"),
+    "cordon-node-before-terminating": (Change.CORDONS_BY_DEFAULT, "true"),
+    "frequent-loops-enabled": (Change.FREQUENT_LOOPS_BY_DEFAULT, "true"),
+    "enable-dynamic-resource-allocation": (Change.RESOURCE_CLAIMS_BY_DEFAULT, "true"),
 }
 _BOOLEANS = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 _FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
@@ -91,8 +91,8 @@ class Flags:
         return Flags(self.given if self.known else None, version)
 
     def default(self, name: str) -> str:
-        since, later = _LATER_DEFAULTS.get(name, (None, ""))
-        return later if since and self._version >= since else _DEFAULTS.get(name, "")
+        change, later = _LATER_DEFAULTS.get(name, (None, ""))
+        return later if change and change.applies_to(self._version) else _DEFAULTS.get(name, "")
 
     def is_default(self, name: str) -> bool:
         """False for a flag whose default is not known here, unless its value is an empty one."""

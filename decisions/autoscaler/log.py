@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from decisions.autoscaler.times import TIME, from_epoch, parse_time
+from decisions.autoscaler.times import ANY_TIME, from_epoch, parse_time
 
 _RUNTIME_PREFIX = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d))(?: std(?:out|err) [FP])?(?:[ \t]|$)")
 _HEADER = re.compile(
@@ -16,7 +16,6 @@ _HEADER = re.compile(
     re.ASCII,
 )
 _CUT_HEADER = re.compile(r"[\d:. \t]{0,60}[A-Za-z_][\w.-]{0,80}\.go:\d{1,6}\] ?", re.ASCII)
-_ANY_TIME = re.compile(TIME, re.ASCII)
 _CRASHES = ("panic: ", "fatal error: ", "unknown flag: ", "flag provided but not defined: ", 'invalid argument "')
 _CONTINUATIONS = (" ", "\t", "}", "caused by:", "status code:")
 _LATEST_EPOCH_SECONDS = 1e11
@@ -61,7 +60,7 @@ def read_log(text: str, near: datetime | None) -> list[LogRecord]:
 
 def date_in(text: str) -> datetime | None:
     """The first full date and time in the text, which tells the year of the headers around it."""
-    return next(filter(None, (parse_time(match[0]) for match in _ANY_TIME.finditer(text))), None)
+    return next(filter(None, (parse_time(match[0]) for match in ANY_TIME.finditer(text))), None)
 
 
 def _continues(body: str, bare: LogRecord) -> bool:

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?"
-_TIME = re.compile(TIME, re.ASCII)
+ANY_TIME = re.compile(TIME, re.ASCII)
 _PART = r"(\d{1,12}(?:\.\d{0,12})?|\.\d{1,12})(ns|us|µs|ms|s|m|h)"
 _DURATION = re.compile(f"[+-]?(?:0|(?:{_PART}){{1,8}})", re.ASCII)
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
@@ -17,7 +17,7 @@ BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 
 def parse_time(text: str) -> datetime | None:
     """The first time in the text, in Go's layout or RFC 3339. None for Go's zero time, which means never."""
-    match = _TIME.search(text)
+    match = ANY_TIME.search(text)
     if match is None:
         return None
     try:

@@ -36,7 +36,6 @@ class Change(Enum):
     """A change of behaviour, and where it starts: at that patch of each named minor, and in all later minors."""
 
     # Which pods count.
-    IGNORES_DAEMONSET_PODS = "1.27", "pending DaemonSet pods are no candidates"
     IGNORES_TERMINATING_PODS = "1.29", "terminating pending pods are no candidates"
     NEVER_PREEMPT_KEPT = "1.30", "a pod that never preempts is never expendable"
     NEVER_PREEMPT_EXPENDABLE_AGAIN = "1.30.5 1.31.3 1.32.2 1.33.1", "that exception is withdrawn"
@@ -100,6 +99,10 @@ class Change(Enum):
     IGNORES_AZURE_POOL_AND_DISK = "1.22.3", "Azure's pool and disk zone labels do not make groups differ"
     IGNORES_AKS_BUILD_LABELS = "1.28.7 1.29.5 1.30.3", "AKS's build labels do not make groups differ"
     IGNORES_AWS_ZONE_ID = "1.32.6 1.33.4 1.34.3", "the AWS zone id does not make groups differ"
+    # Other flags' defaults.
+    CORDONS_BY_DEFAULT = "1.34", "a node is cordoned before it is removed"
+    FREQUENT_LOOPS_BY_DEFAULT = "1.35", "a pending pod starts a loop at once"
+    RESOURCE_CLAIMS_BY_DEFAULT = "1.35", "dynamic resource allocation is on"
     # Scale-down.
     MEMORY_EMPTY_DIR_MOVES = "1.27", "a memory-backed emptyDir does not block"
     LOCAL_VOLUME_ANNOTATION = "1.24.2 1.25.2 1.26.3", "local volumes can be exempted by annotation"

@@ -107,3 +107,6 @@ class Certainty(StrEnum):
 EXPECTED_WAITS = frozenset(
     {Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW, Cause.AWAITING_PREEMPTION, Cause.LOW_PRIORITY, Cause.NOT_UNSCHEDULABLE}
 )
+
+# Findings whose subject is the workload of a burst of scale-ups.
+BURST_CAUSES = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP)

@@ -3,14 +3,13 @@
 from collections.abc import Hashable, Sequence
 
 from decisions.estimator.demand import Demand
-from decisions.estimator.filters.failure import Rule
+from decisions.estimator.filters.failure import TOPOLOGY_RULES, Rule
 from decisions.estimator.filters.node_resources_fit import room
 from decisions.estimator.fit import Fit, fit_of
 from decisions.estimator.host import Host
 from decisions.estimator.snapshot import Snapshot
 
 _LASTING_RULES = (Rule.CORDON, Rule.TAINT, Rule.SELECTOR)
-_DOMAIN_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
 
 
 class Drain:
@@ -74,7 +73,7 @@ class Drain:
                 return host
             if failures[0].rule in _LASTING_RULES:
                 del hosts[position]
-            elif failures[0].rule in _DOMAIN_RULES:
+            elif failures[0].rule in TOPOLOGY_RULES:
                 closed.setdefault(failures[0].key, set()).add(host.labels.get(failures[0].key))
         return None
 

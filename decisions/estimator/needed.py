@@ -6,14 +6,13 @@ from typing import NamedTuple
 from decisions.cluster.names import HOSTNAME
 from decisions.estimator.binpacking import Batch
 from decisions.estimator.demand import Demand
-from decisions.estimator.filters.failure import Rule
+from decisions.estimator.filters.failure import PASSING_RULES
 from decisions.estimator.filters.pod_topology_spread import spreads_of
 from decisions.estimator.fit import Fit, fit_of
 from decisions.estimator.host import Host, capacity_of
 from decisions.estimator.snapshot import Snapshot
 from decisions.estimator.template import Template
 
-_PASSING_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY)
 _MEMORY_TOLERANCE = 0.1
 _MOST_SHAPES_TO_MIX = 24
 
@@ -173,7 +172,7 @@ class _Room:
                 left -= count
                 continue
             failures = fit.failures(hosts[-1]) if fit.has_passing_rules else []
-            if not failures or any(failure.rule not in _PASSING_RULES for failure in failures):
+            if not failures or any(failure.rule not in PASSING_RULES for failure in failures):
                 hosts.pop()
             elif any(failure.key == HOSTNAME for failure in failures):
                 self._ahead.append(hosts.pop())

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from decisions.estimator.filters.failure import Failure, Rule
+from decisions.estimator.filters.failure import TOPOLOGY_RULES, Failure
 from decisions.estimator.filters.node_resources_fit import room
 from decisions.estimator.filters.pod_topology_spread import spreads_of
 from decisions.estimator.fit import Fit
 from decisions.estimator.host import Host
 from decisions.estimator.snapshot import Snapshot
-
-_TOPOLOGY_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
 
 
 class OpenHosts:
@@ -68,4 +66,4 @@ class OpenHosts:
         return not self._tells_apart or all(map(self._is_shared, self._fit.failures(host)))
 
     def _is_shared(self, failure: Failure) -> bool:
-        return failure.rule in _TOPOLOGY_RULES and failure.key not in self._own_keys
+        return failure.rule in TOPOLOGY_RULES and failure.key not in self._own_keys

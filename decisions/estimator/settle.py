@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from decisions.cluster.pods import Shape
 from decisions.estimator.binpacking import Batch
-from decisions.estimator.filters.failure import Rule
+from decisions.estimator.filters.failure import PASSING_RULES
 from decisions.estimator.fit import Fit, fit_of
 from decisions.estimator.host import Host
 from decisions.estimator.readiness import Readiness
@@ -15,8 +15,6 @@ from decisions.estimator.scale_up import decide
 from decisions.estimator.snapshot import Snapshot
 from decisions.estimator.world import World
 
-# A pod that fails on these may pass on the same node once other pods are placed.
-_PASSING_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY)
 _MOST_FRUITLESS_LOOPS = 10
 # In nodes tried, over all options; an option costs some nodes' worth even when it adds one.
 _EXACT_WORK = 100_000
@@ -66,7 +64,7 @@ def _fill(fit: Fit, host: Host, pods: int, placed: list[Host], snapshot: Snapsho
     while len(placed) < pods and fit.passes(host):
         snapshot.place(fit.demand, host)
         placed.append(host)
-    return fit.has_passing_rules and all(failure.rule in _PASSING_RULES for failure in fit.failures(host))
+    return fit.has_passing_rules and all(failure.rule in PASSING_RULES for failure in fit.failures(host))
 
 
 def settle(world: World, batches: Sequence[Batch], hosts: Sequence[Host]) -> Outcome:

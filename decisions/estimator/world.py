@@ -55,7 +55,7 @@ class World:
 
     def add_nodes(self, group: str, template: Template, count: int) -> list[Host]:
         blank = self.snapshot.new_host(template.node, template.pods, group)
-        return [self.snapshot.add_copy(blank, template.own_keys) for _ in range(count)]
+        return self.snapshot.add_copies(blank, template.own_keys, count)
 
 
 def build_world(

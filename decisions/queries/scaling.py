@@ -8,7 +8,7 @@ from typing import TypeVar
 from django.db.models import Prefetch, QuerySet
 
 from decisions.diagnosis.analysis import FAILED
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.causes import BURST_CAUSES
 from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import (
     Cluster,
@@ -23,7 +23,6 @@ from decisions.models import (
 from decisions.models.text import storable
 from decisions.queries.base import Span, now_of
 
-_OF_A_BURST = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP)
 _Key = TypeVar("_Key")
 
 
@@ -100,12 +99,12 @@ def findings_about(event: ScaleUpEvent) -> QuerySet[FindingRecord]:
     findings: QuerySet[FindingRecord] = event.cluster.findings.overlapping(
         event.at, (event.finished_at or event.at) + timedelta(minutes=10)
     )
-    return findings.filter(cause__in=_OF_A_BURST, subject__in=event.workloads[:100]).order_by("start")
+    return findings.filter(cause__in=BURST_CAUSES, subject__in=event.workloads[:100]).order_by("start")
 
 
 def scale_ups_behind(record: FindingRecord, most: int = 20) -> list[ScaleUpEvent]:
     """The burst that a finding is about, if it is about one."""
-    if record.cause not in _OF_A_BURST or record.finding.at is None:
+    if record.cause not in BURST_CAUSES or record.finding.at is None:
         return []
     first = record.cluster.scale_ups.filter(at=record.finding.at).first()
     return [] if first is None else list(burst_of(first)[:most])

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from decisions import links
-from decisions.diagnosis.causes import Cause, Section
+from decisions.diagnosis.causes import BURST_CAUSES, Cause, Section
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Verdict
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
@@ -25,7 +25,6 @@ from decisions.reports.window import Window, thinned
 
 LOOK_BACK = timedelta(days=1)
 _MOST_CAUSES, _MOST_GROUPS = 20, 6
-_ABOUT_SCALE_UPS = (Cause.OVER_PROVISIONING, Cause.SLOW_SCALE_UP)
 
 
 def incident_report(scope: Scope, till: Till) -> IncidentReport:
@@ -93,7 +92,7 @@ def _findings(
     return [
         row
         for row in untold
-        if row.subject in (scaled if row.cause in _ABOUT_SCALE_UPS else involved)
+        if row.subject in (scaled if row.cause in BURST_CAUSES else involved)
         or Cause(row.cause).section == Section.AUTOSCALER
     ]
 
@@ -120,7 +119,7 @@ def _causes(
     ]
     found = FindingRecord.objects.with_detail().filter(pk__in=list(latest.values())[:_MOST_CAUSES]).order_by("pk")
     explained += (_of_finding(window, row) for row in found)
-    explained.sort(key=lambda cause: (not cause.needs_person, not cause.workloads, cause.cause not in _ABOUT_SCALE_UPS))
+    explained.sort(key=lambda cause: (not cause.needs_person, not cause.workloads, cause.cause not in BURST_CAUSES))
     return tuple(explained), len(ranked) + len(latest) - len(explained)
 
 

@@ -97,6 +97,9 @@ class Commands:
     def on_asg(self, action: str, group: str, *words: str) -> str:
         return self.aws("autoscaling", action, "--auto-scaling-group-name", group or "GROUP", *words)
 
+    def describe_asg(self, group: str) -> str:
+        return self.aws("autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group)
+
     def failures(self, group: str) -> Fix:
         """The command whose output says why the group's instances did not start."""
         cloud = self.cloud

@@ -31,10 +31,7 @@ def weighted_capacity(group: Dossier) -> Verdict | None:
     raised = sum(weights) + 1
     room = () if asg.max_size is None or raised <= asg.max_size else ("--max-size", str(raised))
     command = group.commands.on_asg("update-auto-scaling-group", group.name, "--desired-capacity", str(raised), *room)
-    describe = group.commands.aws(
-        "autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group.name
-    )
-    command = only_upward(command, raised, describe)
+    command = only_upward(command, raised, group.commands.describe_asg(group.name))
     shown = f"{group.name}: DesiredCapacity {target}, met by instances of weight {' + '.join(map(str, weights[:20]))}"
     return Verdict(
         cause=Cause.WEIGHTED_CAPACITY,
@@ -123,8 +120,11 @@ def phantom_node(group: Dossier) -> Verdict | None:
 
 
 def _describe(group: Dossier) -> Fix:
-    words = ("autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group.name)
-    return Fix(summary="See its instances and any WeightedCapacity.", when="check", command=group.commands.aws(*words))
+    return Fix(
+        summary="See its instances and any WeightedCapacity.",
+        when="check",
+        command=group.commands.describe_asg(group.name),
+    )
 
 
 def _gap_returns(group: Dossier) -> Waiting:

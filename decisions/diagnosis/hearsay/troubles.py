@@ -125,7 +125,7 @@ def _weights(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
     shown = declared if weights and weights[-1] > 1 else None if weights else lore.remark(_REMARK_ON_WEIGHTS)
     if shown is None:
         return None
-    check = lore.commands().aws("autoscaling", "describe-auto-scaling-groups", "--auto-scaling-group-names", group)
+    check = lore.commands().describe_asg(group)
     return Verdict(
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.LIKELY if weights and found else Certainty.POSSIBLE,

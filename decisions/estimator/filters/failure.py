@@ -31,6 +31,12 @@ class Rule(Enum):
     EXISTING_ANTI_AFFINITY = auto()
 
 
+TOPOLOGY_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
+"""These fail on every node of a domain or on none."""
+PASSING_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY)
+"""A pod that fails on these may pass on the same node once other pods are placed."""
+
+
 class Failure(NamedTuple):
     plugin: str
     rule: Rule

@@ -8,7 +8,7 @@ from functools import reduce
 from msgspec import Struct
 
 from decisions.autoscaler.status import find_status
-from decisions.autoscaler.times import TIME, newest, parse_time
+from decisions.autoscaler.times import ANY_TIME, newest, parse_time
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import Json, ObjectDecoder
 from decisions.cluster.errors import InputError
@@ -24,7 +24,6 @@ Progress = Callable[[str], None]
 _NAMED_FAULTS = 3
 _NO_DATE = datetime(2000, 7, 2, 12, tzinfo=UTC)
 """Stands in when the text has no date: the middle of a leap year that came before any cluster."""
-_TIME = re.compile(TIME, re.ASCII)
 _YEAR = re.compile(r"(?:\b\d\d?[/.]\d\d?[/.]|\b[A-Z][a-z]{2} \d\d?, )(20[12345]\d)\b", re.ASCII)
 _SEARCHED_FOR_DATES = 200_000
 
@@ -80,7 +79,7 @@ class Collector:
     def note_dates(self, text: str) -> None:
         """Log headers have no year, so they take it from a date in the text around them."""
         sample = text[-_SEARCHED_FOR_DATES:]
-        times = [parse_time(found) for found in _TIME.findall(sample)]
+        times = [parse_time(found) for found in ANY_TIME.findall(sample)]
         years = [datetime(int(year), 7, 2, tzinfo=UTC) for year in _YEAR.findall(sample)]
         self._date = newest(self._date, newest(*times) or newest(*years))
 
