@@ -13,7 +13,7 @@ from django.db import connection, transaction
 
 from decisions import models
 from decisions.diagnosis.analysis import GroupFit
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models.text import to_json
 from decisions.services.record.peaks import GROUP_PEAKS, ZONE_PEAKS
 from tests import factories

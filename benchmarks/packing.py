@@ -4,7 +4,7 @@ import argparse
 import statistics
 import time
 
-from decisions.estimator.binpacking import Batch, estimate
+from decisions.cluster_autoscaler.simulator.binpacking import Batch, estimate
 from tests.builders import node, pod, scene
 
 

@@ -3,16 +3,16 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from decisions.autoscaler.log import read_log
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import ObjectDecoder, decode_as, plain_json
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.state import ClusterState
 from decisions.cluster.userdata import user_data_for
+from decisions.cluster_autoscaler.log import read_log
 from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.context import set_scene
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.scene import set_scene
 
 NOW = datetime(2026, 11, 2, 12, tzinfo=UTC)
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

@@ -9,7 +9,7 @@ from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.state import ClusterState
 from decisions.cluster.wire import Condition
 from decisions.diagnosis import analysis as structs
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Fix
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from dashboard.cli.main import COMMANDS, module_of
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

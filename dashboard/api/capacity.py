@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dashboard.api.history import History, Intervals, Spell, copy, record_id
 from dashboard.api.inputs import any_of, text
-from decisions.diagnosis.causes import Cause, Certainty, Section
+from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.models import BlockerTotal, NodeStay, WorkloadSpread, ZoneSize
 
 _TOPIC = "Nodes and zones"

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from dashboard.access.marks import viewer_may_post
 from dashboard.api.base import Endpoint
 from dashboard.api.inputs import Filters, text
-from decisions.autoscaler.versions import parse_version
+from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.replay import replay

@@ -16,7 +16,7 @@ from dashboard.api.inputs import text
 from dashboard.api.paging import Paged
 from decisions import links
 from decisions.diagnosis.analysis import Group
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import GroupSize, NodeGroup
 from decisions.queries import groups
 from decisions.queries.capacity import zone_timelines

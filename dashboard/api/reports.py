@@ -14,8 +14,8 @@ from dashboard.api.inputs import Filters, Time, one_of, text
 from dashboard.exports.formats import MEDIA_TYPES, respond
 from dashboard.exports.views import base_url
 from decisions.reports.figures import IncidentReport, PeriodReport
-from decisions.reports.order import Order, fill
 from decisions.reports.prices import Till
+from decisions.reports.request import Order, fill
 
 
 class PeriodFilters(Filters):

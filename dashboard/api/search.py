@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from dashboard.api.base import Endpoint
 from dashboard.api.inputs import Filters
 from decisions import links
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.queries.search import Matches, search
 
 

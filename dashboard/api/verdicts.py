@@ -16,7 +16,7 @@ from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.models import Decision, FindingRecord, Outcome, PodWait
 from decisions.queries import verdicts
 from decisions.queries.scaling import scale_ups_for

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from decisions.autoscaler.versions import parse_version
 from decisions.cluster.errors import InputError
+from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.frame import Frame, Options
 from decisions.sources.files import Progress, read_frames
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Section
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
 from decisions.diagnosis.verdict import Fix, Verdict, most_urgent_first
 from decisions.diagnosis.words import counted
 

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         from django.conf import settings
 
         from dashboard.exports.formats import export
-        from decisions.reports.order import Order, fill
+        from decisions.reports.request import Order, fill
 
         order = Order(
             cluster=arguments.cluster,

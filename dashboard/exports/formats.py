@@ -13,7 +13,7 @@ from dashboard.exports.markdown import to_markdown
 from dashboard.exports.spreadsheet import to_csv
 from decisions.models.text import to_json
 from decisions.reports.figures import PeriodReport
-from decisions.reports.order import Filled
+from decisions.reports.request import Filled
 
 MEDIA_TYPES = {
     "html": "text/html; charset=utf-8",

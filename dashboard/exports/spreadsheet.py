@@ -12,8 +12,8 @@ from msgspec.structs import asdict
 
 from dashboard.exports.text import printable
 from decisions.reports.figures import IncidentReport, PeriodReport, Report, Totals
-from decisions.reports.order import Filled
 from decisions.reports.pending import pod_waits
+from decisions.reports.request import Filled
 from decisions.reports.window import Window
 from decisions.reports.words import plan
 

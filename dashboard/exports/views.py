@@ -13,8 +13,8 @@ from decisions.cluster.errors import InputError
 from decisions.queries.clusters import all_clusters, cluster_named
 from decisions.queries.reports import all_schedules, price_count
 from decisions.queries.times import When, parse_when
-from decisions.reports.order import Order, fill
 from decisions.reports.prices import Till
+from decisions.reports.request import Order, fill
 from decisions.reports.schedules import next_end
 
 _EXAMPLE = "reports:\n  - name: weekly\n    every: week\n    channel: YOUR-CHANNEL"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dashboard.templatetags.page import href, icon
 from decisions import links
 from decisions.diagnosis.analysis import GroupFit, Room, Workload
-from decisions.diagnosis.causes import EXPECTED_WAITS
+from decisions.diagnosis.codes import EXPECTED_WAITS
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, most_urgent_first
 
 register = template.Library()

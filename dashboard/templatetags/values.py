@@ -10,7 +10,7 @@ from django.utils.safestring import mark_safe
 
 from decisions import links
 from decisions.cluster.quantity import format_amount
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.words import counted
 from decisions.models.base import Interval
 from decisions.reports import words

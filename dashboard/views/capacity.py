@@ -4,7 +4,7 @@ from django.http import HttpResponse
 
 from dashboard.charts.zones import balance
 from dashboard.views.base import Visit, cluster_page, paged, whole_number
-from decisions.diagnosis.causes import Cause, Section
+from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import capacity
 from decisions.queries.groups import group_names
 

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.views.base import Visit, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder

@@ -9,10 +9,10 @@ from django.views.decorators.http import require_http_methods
 
 from dashboard.access.gate import role_of
 from dashboard.access.marks import Role, viewer_may_post
-from decisions.autoscaler.versions import parse_version
 from decisions.cluster.errors import InputError
+from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.replay import replay
 from decisions.models import Cluster

@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 
 from dashboard.views.base import Visit, cluster_page, paged
-from decisions.diagnosis.causes import Cause, Section
+from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import verdicts
 from decisions.queries.groups import group_ids
 from decisions.queries.scaling import scale_ups_behind, scale_ups_for

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
-from decisions.diagnosis.causes import Certainty
+from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.verdict import Fix, most_urgent_first
 from decisions.diagnosis.words import counted
 from decisions.models.alerts import Content, HeldWorkload, Severity

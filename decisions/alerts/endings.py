@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from decisions.alerts.rules import CONDITIONS
 from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, key_of, member_of
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import Alert, Outcome
 from decisions.models.verdicts import UNSEEN_LIMIT
 

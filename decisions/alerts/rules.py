@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 
 from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, Signal, Situation
 from decisions.cluster.errors import InputError
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Record
 from decisions.models import StoredRule
 from decisions.models.alerts import Origin, Severity

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from decisions import links
 from decisions.diagnosis.analysis import FAILED
-from decisions.diagnosis.causes import Cause, Certainty, Section
+from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting

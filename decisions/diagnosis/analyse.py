@@ -1,17 +1,17 @@
 """The one entry to diagnosis."""
 
-from decisions.diagnosis import hearsay
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.findings import find_all
+from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.detect import inferred
+from decisions.diagnosis.detect.findings import find_all
+from decisions.diagnosis.detect.group_findings import standing_findings
+from decisions.diagnosis.detect.health import autoscaler_health, witness_gaps
+from decisions.diagnosis.detect.pending.review import review_pending
+from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.groups import report_daemonsets, report_groups, rerun_gaps
-from decisions.diagnosis.health import autoscaler_health, witness_gaps
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.pending.review import review_pending
 from decisions.diagnosis.scale_ups.review import review_scaling
-from decisions.diagnosis.scene import set_scene
-from decisions.diagnosis.standing_findings import standing_findings
-from decisions.diagnosis.staying.review import review_nodes
 from decisions.diagnosis.zones import Zones
 
 
@@ -49,4 +49,4 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         raised=tuple((finding.cause, finding.subject) for finding in findings),
         unneeded_since=staying.unneeded_since,
     )
-    return hearsay.supplement(analysis, frame, witness), learnt
+    return inferred.supplement(analysis, frame, witness), learnt

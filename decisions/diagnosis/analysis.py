@@ -6,7 +6,7 @@ Unknown is None, never 0. CPU is in millicores and memory in bytes.
 from datetime import datetime
 from typing import Literal
 
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Record, Verdict
 
 FAILED = ("failed", "timed-out")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from decisions.autoscaler.log import LogRecord
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.fragments import Fragments
 
 

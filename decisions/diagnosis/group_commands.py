@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from shlex import join
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
-from decisions.diagnosis.faults.commands import only_upward
-from decisions.diagnosis.scene import Scene
-from decisions.estimator.membership import GKE_POOL, label_value_in
-from decisions.estimator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.membership import GKE_POOL, label_value_in
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.detect.group_faults.commands import only_upward
 
 _CLUSTER_API = re.compile(r"(Machine(?:Deployment|Set|Pool))/([^/]+)/(.+)")
 _PLAIN = re.compile(r"[\w./:@+-]*")

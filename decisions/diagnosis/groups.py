@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from decisions.cluster_autoscaler.simulator.from_zero import instance_type_of
+from decisions.cluster_autoscaler.simulator.membership import special_kind
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.analysis import DaemonSetRequests, Estimate, Group
-from decisions.diagnosis.faults import backoff_of
-from decisions.diagnosis.pending.review import PendingReview
-from decisions.diagnosis.scene import Scene, known_nodes
+from decisions.diagnosis.context import Scene, known_nodes
+from decisions.diagnosis.detect.group_faults import backoff_of
+from decisions.diagnosis.detect.pending.review import PendingReview
 from decisions.diagnosis.words import listed
-from decisions.estimator.filters.claims import claim_names, claims_were_read
-from decisions.estimator.from_zero import instance_type_of
-from decisions.estimator.membership import special_kind
-from decisions.estimator.node_groups import NodeGroup
-from decisions.estimator.requests import pod_requests
+from decisions.scheduler.filters.claims import claim_names, claims_were_read
+from decisions.scheduler.requests import pod_requests
 
 
 def report_groups(scene: Scene, pending: PendingReview) -> tuple[Group, ...]:

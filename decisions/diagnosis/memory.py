@@ -4,9 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from decisions.autoscaler.testimony import Testimony
+from decisions.cluster_autoscaler.messages.history import Testimony
+from decisions.cluster_autoscaler.simulator.template_source import LastNode
 from decisions.diagnosis.scale_ups.history import History
-from decisions.estimator.template_source import LastNode
 
 
 class Memory(Struct, frozen=True, kw_only=True):

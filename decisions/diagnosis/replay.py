@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis, Finding, ScaleDown, ScaleUp
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 

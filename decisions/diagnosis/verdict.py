@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 
 
 class Record(Struct, frozen=True, kw_only=True):

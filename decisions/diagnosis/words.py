@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from decisions.autoscaler.statement import Statement
+from decisions.cluster_autoscaler.messages.types import Statement
 from decisions.diagnosis.verdict import Evidence
 
 _LONGEST_EVIDENCE = 700

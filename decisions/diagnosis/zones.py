@@ -12,10 +12,10 @@ from decisions.cluster.podspec import SpreadConstraint
 from decisions.cluster.quantity import Resources
 from decisions.cluster.selectors import NodeSelector
 from decisions.diagnosis.analysis import WorkloadZones, Zone
-from decisions.diagnosis.scene import Scene
-from decisions.estimator.filters.claims import claims_of, volume_of
-from decisions.estimator.filters.node_affinity import selector_of
-from decisions.estimator.host import allocatable_of
+from decisions.diagnosis.context import Scene
+from decisions.scheduler.filters.claims import claims_of, volume_of
+from decisions.scheduler.filters.node_affinity import selector_of
+from decisions.scheduler.node_info import allocatable_of
 
 
 class Spread(NamedTuple):

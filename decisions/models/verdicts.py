@@ -8,7 +8,7 @@ from django.db import models
 
 from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.models.base import Interval, LightIntervalManager, cluster_key, index
 from decisions.models.text import NAME_LENGTH
 

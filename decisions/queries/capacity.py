@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import Case, F, Max, Q, QuerySet, When
 
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import BlockerTotal, Cluster, FindingRecord, NodeStay, WorkloadSpread, ZoneSize
 from decisions.models.text import storable
 from decisions.queries.base import Span, covered

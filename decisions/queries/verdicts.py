@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait
 from decisions.models.base import FOREVER, Intervals
 from decisions.models.text import storable

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.reports.figures import GroupUse, IdleCapacity, ZoneUse
 from decisions.reports.prices import Till
 from decisions.reports.window import HOUR, Window, known_sum, summed

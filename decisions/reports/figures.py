@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from decisions.diagnosis.analysis import GroupFit
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Fix, Record
 
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from decisions import links
-from decisions.diagnosis.causes import BURST_CAUSES, Cause, Section
+from decisions.diagnosis.codes import BURST_CAUSES, Cause, Section
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Verdict
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent

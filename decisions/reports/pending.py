@@ -12,7 +12,7 @@ from statistics import median
 
 from django.db.models import QuerySet
 
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.models import Decision, Outcome, PodWait
 from decisions.models.base import FOREVER
 from decisions.reports.figures import CauseTotal, Step, Waits

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import FAILED
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
 from decisions.reports.capacity import group_use, zone_use
 from decisions.reports.excess import scale_up_lines

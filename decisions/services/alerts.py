@@ -14,7 +14,7 @@ from decisions.alerts.routing import Router
 from decisions.alerts.rules import RuleSpec, check_patterns, make_rule, rules_in_force, seconds_in
 from decisions.alerts.signals import COLLECTION, key_of
 from decisions.cluster.errors import InputError
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Source
 from decisions.models import Alert, Channel, Cluster, Delivery, Silence, StoredRule
 from decisions.models.alerts import Origin

@@ -11,8 +11,8 @@ from django.utils import timezone
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from decisions.autoscaler.versions import parse_version
 from decisions.cluster.errors import InputError
+from decisions.cluster_autoscaler.versions import parse_version
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.services.prune import delete_history

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import structs
 
-from decisions.autoscaler.installation import Installation, find_installation
-from decisions.autoscaler.status import find_status
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.installation import Installation, find_installation
+from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.frame import Frame, Gap, Source, optional_sources_in
 from decisions.sources.aws.membership import Clues
 from decisions.sources.aws.read import read_cloud

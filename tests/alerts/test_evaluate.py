@@ -5,7 +5,7 @@ import pytest
 from decisions.alerts.evaluate import evaluate_records
 from decisions.alerts.rules import RuleSpec
 from decisions.alerts.transports.prose import prose_of
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.models import Alert, Cluster, Delivery, StoredRule
 from decisions.services.alerts import add_silence, check_collection, close_alert, prune_alerts, save_rule

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from decisions.alerts.message import clip, weight
 from decisions.alerts.outbox import queue_notice
 from decisions.alerts.transports import TRANSPORTS
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.services.channels import send_test
 from tests.factories import workload

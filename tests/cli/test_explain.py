@@ -10,7 +10,7 @@ import pytest
 
 from dashboard.cli.explain_text import describe
 from dashboard.cli.main import main
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from tests import factories as make
 
 ROOT = Path(__file__).parents[2]

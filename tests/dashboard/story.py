@@ -5,7 +5,7 @@ import json
 import re
 
 from decisions.diagnosis.analysis import ExpansionOption, FilterFailure, GroupFit, LeftOut, LogLine, Room, Share
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.verdict import Evidence, Fix
 from decisions.services.record import record
 from tests import factories as make

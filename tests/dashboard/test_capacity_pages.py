@@ -1,4 +1,4 @@
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.services.record import record
 from tests import factories as make
 from tests.dashboard.story import chart, words

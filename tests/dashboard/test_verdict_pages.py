@@ -1,5 +1,5 @@
 from decisions.diagnosis.analysis import GroupFit
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Fix
 from decisions.services.record import record
 from tests import factories as make

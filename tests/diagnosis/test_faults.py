@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from decisions.cluster.cloud import CloudState
-from decisions.diagnosis.faults import backoff_of, group_fault, missing_nodes
-from decisions.diagnosis.health import autoscaler_health
+from decisions.diagnosis.detect.group_faults import backoff_of, group_fault, missing_nodes
+from decisions.diagnosis.detect.health import autoscaler_health
 from decisions.sources.files import read_frames
-from tests.autoscaler.builders import (
+from tests.cluster_autoscaler.builders import (
     RECORDINGS,
     asg,
     at,

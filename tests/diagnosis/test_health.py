@@ -1,8 +1,8 @@
 import pytest
 
+from decisions.diagnosis.detect.health import autoscaler_health, version_skew, witness_gaps
 from decisions.diagnosis.frame import Gap, Source
-from decisions.diagnosis.health import autoscaler_health, version_skew, witness_gaps
-from tests.autoscaler.builders import (
+from tests.cluster_autoscaler.builders import (
     DISCOVERY,
     asg,
     autoscaler_pod,

@@ -7,7 +7,7 @@ import yaml
 
 from decisions.cluster.names import EBS_ZONE, GPU, NODE_TEMPLATE_TAG, ZONE
 from decisions.cluster.nodes import Taint
-from decisions.diagnosis.pending import effort
+from decisions.diagnosis.detect.pending import budget
 from tests.builders import (
     REQUIRED,
     ago,
@@ -276,7 +276,7 @@ def test_the_maximum_covers_hundreds_of_different_pods():
 
 
 def test_past_the_allowance_every_pod_has_its_cause_and_the_largest_workload_its_verified_fix(monkeypatch):
-    monkeypatch.setattr(effort, "_ALLOWANCE", 100)
+    monkeypatch.setattr(budget, "_ALLOWANCE", 100)
     jobs = [pod(f"job{number}-0", f"{5000 + number}m", owner="Job") for number in range(9)]
     workloads = explain(ONE_GROUP, jobs, pods("web", 2, "6")).workloads
     assert {workload.cause for workload in workloads} == {"pod-too-large"}

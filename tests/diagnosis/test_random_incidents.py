@@ -15,12 +15,12 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.names import NODE_TEMPLATE_TAG, ZONE
 from decisions.cluster.nodes import Taint
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.causes import Section
+from decisions.diagnosis.codes import Section
+from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.detect.pending.review import review_pending
+from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.pending.review import review_pending
-from decisions.diagnosis.scene import set_scene
-from decisions.diagnosis.staying.review import review_nodes
 from decisions.diagnosis.whatif import parse_changes, what_if
 from tests.builders import (
     GROUP_LABEL,
@@ -37,7 +37,7 @@ from tests.builders import (
     status,
     taint,
 )
-from tests.estimator.random_clusters import APPS, ZONES, random_node, random_pods, random_spec
+from tests.simulator.random_clusters import APPS, ZONES, random_node, random_pods, random_spec
 
 SEEDS = range(60)
 VERSIONS = ("1.20.0", "1.21.1", "1.23.1", "1.26.5", "1.28.7", "1.30.5", "1.33.1", "1.36.1")

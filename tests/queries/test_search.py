@@ -1,6 +1,6 @@
 import pytest
 
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.queries import search as finder
 from decisions.services.record import record
 from tests import factories as make

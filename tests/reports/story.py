@@ -9,7 +9,7 @@ Collected every 10 minutes from -10 to 40 and from 100 to 120, so half of 0 to 1
 95   a scale-up of gpu fails
 """
 
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.services.record import record
 from tests import factories as f
 

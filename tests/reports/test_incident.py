@@ -6,8 +6,8 @@ from pytest import approx
 from dashboard.cli.demo import RECORDINGS
 from decisions.cluster.errors import InputError
 from decisions.queries.verdicts import pending_at
-from decisions.reports.order import Order, fill
 from decisions.reports.prices import Till
+from decisions.reports.request import Order, fill
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames

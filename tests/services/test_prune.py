@@ -1,6 +1,6 @@
 import pytest
 
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
 from decisions.models.base import Interval
 from decisions.services.clusters import remove_cluster

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from decisions.diagnosis.causes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.verdict import Evidence
 from decisions.models import Cluster

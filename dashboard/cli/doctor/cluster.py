@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from dashboard.cli.doctor.check import Check, Result
-from decisions.autoscaler.witness import Testimony, Witness, observe
 from decisions.cluster.errors import InputError
+from decisions.cluster_autoscaler.observed import Testimony, Witness, observe
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis
+from decisions.diagnosis.detect.health import autoscaler_health, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
-from decisions.diagnosis.health import autoscaler_health, version_skew
 from decisions.diagnosis.memory import Memory
 from decisions.sources.aws.membership import comes_from_a_group
 from decisions.sources.kubernetes.kinds import KINDS

@@ -7,9 +7,9 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
+from decisions.cluster_autoscaler.simulator.needed import same_size
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.history import Step
-from decisions.diagnosis.scene import Scene
-from decisions.estimator.needed import same_size
 
 _RECENT = timedelta(hours=1)
 

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from decisions.autoscaler.statement import Kind, Statement, short_name
+from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
+from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.expanders import expander_names, priority, waste
+from decisions.cluster_autoscaler.simulator.scale_up import Decision
 from decisions.diagnosis.analysis import ExpansionOption, LeftOut, ScaleUp
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.history import Step
-from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.words import listed
-from decisions.estimator.expanders import expander_names, priority, waste
-from decisions.estimator.scale_up import Decision
-from decisions.estimator.world import World
 
 _BEFORE_THE_PLAN = timedelta(seconds=5)
 _MOST_SHOWN = 12

@@ -8,23 +8,23 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
-from decisions.diagnosis.pending.cohort import Cohort
-from decisions.diagnosis.remedies.labels import in_zone
+from decisions.cluster_autoscaler.simulator.binpacking import Batch
+from decisions.cluster_autoscaler.simulator.candidates import batches_of
+from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.loop import absorb, open_hosts
+from decisions.cluster_autoscaler.simulator.needed import Placement, needed, same_size
+from decisions.cluster_autoscaler.simulator.scale_up import Decision, decide, failures_on
+from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.simulated.labels import in_zone
 from decisions.diagnosis.scale_ups.choice import Told, with_choice
 from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.scale_ups.matching import PodName
 from decisions.diagnosis.scale_ups.rewind import Past, Rewinder, arrival
 from decisions.diagnosis.scale_ups.rules import awkward_rule
-from decisions.diagnosis.scale_ups.sightings import PodName
-from decisions.diagnosis.scene import Scene
-from decisions.estimator.binpacking import Batch
-from decisions.estimator.candidates import batches_of
-from decisions.estimator.fit import fit_of
-from decisions.estimator.host import Host
-from decisions.estimator.needed import Placement, needed, same_size
-from decisions.estimator.scale_up import Decision, decide, failures_on
-from decisions.estimator.settle import absorb, open_hosts
-from decisions.estimator.template import Template
-from decisions.estimator.world import World
+from decisions.scheduler.fit import fit_of
+from decisions.scheduler.node_info import Host
 
 _INVENT_PODS = ("enable-proactive-scaleup", "capacity-buffer-pod-injection-enabled", "enable-provisioning-requests")
 _MOST_MISSING = 0.25

@@ -6,14 +6,14 @@ from datetime import timedelta
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.readiness import Readiness
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.history import Lag, Step
 from decisions.diagnosis.scale_ups.rewind import arrival, bound_at
-from decisions.diagnosis.scene import Scene
-from decisions.estimator.filters.failure import Rule
-from decisions.estimator.fit import fit_of
-from decisions.estimator.host import allocatable_of
-from decisions.estimator.node_groups import NodeGroup
-from decisions.estimator.readiness import Readiness
+from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.fit import fit_of
+from decisions.scheduler.node_info import allocatable_of
 
 _LONGEST_LAG = timedelta(minutes=10)
 # The loop that made the plan listed the nodes a moment before.

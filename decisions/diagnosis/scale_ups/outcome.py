@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from decisions.autoscaler.statement import Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Kind, Statement
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.readiness import Readiness
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.history import Step
 from decisions.diagnosis.scale_ups.rewind import arrival
-from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.words import evidence_of
-from decisions.estimator.node_groups import NodeGroup
-from decisions.estimator.readiness import Readiness
 
 Outcome = Literal["failed", "timed-out", "in-progress", "unknown", "ready"]
 

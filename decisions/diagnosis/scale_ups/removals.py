@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
-from decisions.autoscaler.statement import Kind, short_name
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, TO_BE_DELETED_TAINT
+from decisions.cluster_autoscaler.messages.types import Kind, short_name
 from decisions.diagnosis.analysis import ScaleDown
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.history import History
-from decisions.diagnosis.scale_ups.sightings import group_names
-from decisions.diagnosis.scene import Scene
+from decisions.diagnosis.scale_ups.matching import group_names
 
 # A drain can take this long. Later, the name is that of another node with the same address.
 _ONE_REMOVAL = timedelta(minutes=20)

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import ScaleDown, ScaleUp
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, in_force, joined
 from decisions.diagnosis.scale_ups.choice import told_of, with_what_was_told
 from decisions.diagnosis.scale_ups.counts import count, count_together, recover, workloads_of
 from decisions.diagnosis.scale_ups.history import History, Step
 from decisions.diagnosis.scale_ups.lag import lag_before
+from decisions.diagnosis.scale_ups.matching import find_steps, group_names
 from decisions.diagnosis.scale_ups.outcome import with_outcome
 from decisions.diagnosis.scale_ups.removals import find_removals, leaving_nodes
 from decisions.diagnosis.scale_ups.rewind import Rewinder
-from decisions.diagnosis.scale_ups.sightings import find_steps, group_names
 from decisions.diagnosis.scale_ups.summary import summarise
-from decisions.diagnosis.scene import Scene
 
 _REMEMBERED_FOR = timedelta(hours=3)
 _MOST_STEPS = 100

@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.cluster_autoscaler.simulator.candidates import PodRules
+from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.readiness import Readiness, ready_since
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.scale_ups.history import Step
-from decisions.diagnosis.scale_ups.sightings import PodName
-from decisions.diagnosis.scene import Scene
-from decisions.estimator.candidates import PodRules
-from decisions.estimator.host import Host
-from decisions.estimator.node_groups import NodeGroup
-from decisions.estimator.readiness import Readiness, ready_since
-from decisions.estimator.world import World
+from decisions.diagnosis.scale_ups.matching import PodName
+from decisions.scheduler.node_info import Host
 
 # A pod bound this soon after the plan was in the scheduler's queue, and never unschedulable.
 _IN_THE_QUEUE = timedelta(seconds=2)

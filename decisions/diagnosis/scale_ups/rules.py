@@ -8,15 +8,15 @@ from msgspec.structs import replace
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
+from decisions.cluster_autoscaler.simulator.candidates import batches_of
+from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.loop import settle
+from decisions.diagnosis.context import Scene
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
 from decisions.diagnosis.scale_ups.history import Rule
-from decisions.diagnosis.scene import Scene
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
-from decisions.estimator.candidates import batches_of
-from decisions.estimator.host import Host
-from decisions.estimator.settle import settle
-from decisions.estimator.world import World
+from decisions.scheduler.node_info import Host
 
 # One or two pods with a rule cannot explain a count that is far off.
 _FEWEST_PODS = 3

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from decisions.autoscaler.versions import parse_version
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Resources, is_bytes, parse_amount
 from decisions.cluster.state import ClusterObject
+from decisions.cluster_autoscaler.versions import parse_version
 
 MOST_PODS = 20_000
 _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")

@@ -6,32 +6,32 @@ from datetime import datetime
 
 from msgspec import structs
 
-from decisions.autoscaler.versions import behaviour_of, parse_version
-from decisions.autoscaler.witness import Witness
 from decisions.cluster.errors import InputError
 from decisions.cluster.pods import Pod, Shape
+from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.simulator.binpacking import Batch
+from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
+from decisions.cluster_autoscaler.simulator.loop import Outcome, open_hosts, settle
+from decisions.cluster_autoscaler.simulator.readiness import Readiness
+from decisions.cluster_autoscaler.simulator.scale_up import can_grow, fitting_batches
+from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.causes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.context import Scene, scene_with, set_scene
+from decisions.diagnosis.detect.health import autoscaler_health
+from decisions.diagnosis.detect.pending.eligibility import standing
+from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
+from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.review import pending_pods, review_pending
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.groups import rerun_gaps
-from decisions.diagnosis.health import autoscaler_health
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.pending.cohort import Cohort
-from decisions.diagnosis.pending.generous import will_not_fit
-from decisions.diagnosis.pending.review import pending_pods, review_pending
-from decisions.diagnosis.pending.standing import standing
-from decisions.diagnosis.scene import Scene, scene_with, set_scene
 from decisions.diagnosis.verdict import Fix, Record, Verdict
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.lasting import stuck_though_they_fit, with_lasting_faults
-from decisions.diagnosis.whatif.regrouping import regroup, start_daemons
+from decisions.diagnosis.whatif.current_faults import stuck_though_they_fit, with_lasting_faults
+from decisions.diagnosis.whatif.group_changes import regroup, start_daemons
 from decisions.diagnosis.whatif.rollout import Rollout
 from decisions.diagnosis.words import counted, listed
-from decisions.estimator.binpacking import Batch
-from decisions.estimator.candidates import PodRules, batches_of
-from decisions.estimator.readiness import Readiness
-from decisions.estimator.scale_up import can_grow, fitting_batches
-from decisions.estimator.settle import Outcome, open_hosts, settle
 
 
 class Growth(Record, frozen=True, kw_only=True):

@@ -16,8 +16,8 @@ from decisions.cluster.storage import PersistentVolume, PersistentVolumeClaim
 from decisions.cluster.wire import Condition, Metadata, Resource
 from decisions.diagnosis.whatif.changes import MOST_PODS, Changes
 from decisions.diagnosis.words import counted, listed
-from decisions.estimator.filters.claims import class_of
-from decisions.estimator.requests import container_requests
+from decisions.scheduler.filters.claims import class_of
+from decisions.scheduler.requests import container_requests
 
 WorkloadKey = tuple[str, str, str]
 """Namespace, kind and name."""

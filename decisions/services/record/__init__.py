@@ -6,7 +6,7 @@ from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Source
 from decisions.models import Cluster
 from decisions.services.record import capacity, context, events, groups, verdicts
-from decisions.services.record.moment import Moment
+from decisions.services.record.recording import Moment
 
 
 @transaction.atomic

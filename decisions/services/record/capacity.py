@@ -6,8 +6,8 @@ from datetime import timedelta
 from decisions.diagnosis.analysis import Analysis, NodeReport
 from decisions.models import BlockerTotal, NodeLife, NodeStay, WorkloadSpread, ZoneSize
 from decisions.services.record.groups import GroupIds
-from decisions.services.record.moment import Moment
 from decisions.services.record.peaks import ZONE_PEAKS, record_peaks
+from decisions.services.record.recording import Moment
 from decisions.services.record.rows import Series, as_name, fields_of
 
 _FIVE_MINUTES = timedelta(minutes=5)

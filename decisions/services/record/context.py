@@ -6,7 +6,7 @@ from typing import Any
 
 from decisions.diagnosis.analysis import Autoscaler, DaemonSetRequests
 from decisions.models import AutoscalerState, Change, Cluster, Coverage, DaemonSetSize, GapRecord
-from decisions.services.record.moment import Moment
+from decisions.services.record.recording import Moment
 from decisions.services.record.rows import Row, Series, fields_of, fit
 
 _AUTOSCALER = Series(AutoscalerState, key=(), exact=("state", "version", "modelled_as", "pod", "flags"))

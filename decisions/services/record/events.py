@@ -8,7 +8,7 @@ from decisions.diagnosis.analysis import ScaleDown, ScaleUp
 from decisions.models import ScaleDownEvent, ScaleUpEvent, ScaleUpShare
 from decisions.models.text import to_json
 from decisions.services.record.groups import GroupIds
-from decisions.services.record.moment import Moment
+from decisions.services.record.recording import Moment
 from decisions.services.record.rows import as_name, batches, fields_of, fit
 
 _COUNTS = ("requested", "rerun", "needed", "burst_requested", "burst_needed")

@@ -8,8 +8,8 @@ from decisions.diagnosis.frame import Source
 from decisions.models import Change, GroupSize, NodeGroup
 from decisions.models.text import to_json
 from decisions.services.record.context import note_change
-from decisions.services.record.moment import Moment
 from decisions.services.record.peaks import GROUP_PEAKS, record_peaks
+from decisions.services.record.recording import Moment
 from decisions.services.record.rows import Row, Series, as_name, fields_of, fit, overwrite
 
 _FIGURES = ("target", "ready", "registered", "upcoming", "min", "max", "backoff", "healthy", "blocked")

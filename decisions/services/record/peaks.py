@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from decisions.models import GroupPeak, ZonePeak
-from decisions.services.record.moment import Moment
+from decisions.services.record.recording import Moment
 from decisions.services.record.rows import Row, Series, fit
 
 GROUP_PEAKS = Series(GroupPeak, key=("group_id",), drifting=("target", "ready", "trouble"), settle=timedelta(hours=12))

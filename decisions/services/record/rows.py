@@ -10,7 +10,7 @@ from django.db import models
 
 from decisions.models.base import Interval
 from decisions.models.text import NAME_LENGTH, storable
-from decisions.services.record.moment import Moment
+from decisions.services.record.recording import Moment
 
 Row = dict[str, Any]
 Key = tuple[Any, ...]

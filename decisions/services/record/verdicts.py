@@ -13,7 +13,7 @@ from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait
 from decisions.models.text import to_json
 from decisions.models.verdicts import UNSEEN_LIMIT
 from decisions.services.record.groups import GroupIds
-from decisions.services.record.moment import Moment
+from decisions.services.record.recording import Moment
 from decisions.services.record.rows import Key, Row, Series, as_name, batches, fields_of, fit, overwrite
 
 _DECISIONS = Series(Decision, key=("namespace", "kind", "name", "cause", "certainty", "subject"))

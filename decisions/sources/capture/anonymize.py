@@ -9,9 +9,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from decisions.autoscaler.flags import parse_command
-from decisions.autoscaler.versions import parse_version
-from decisions.autoscaler.witness import Testimony, observe
 from decisions.cluster.cloud import LaunchData
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Taint
@@ -20,9 +17,12 @@ from decisions.cluster.process import Process
 from decisions.cluster.settings import AutoscalerData
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster.userdata import kubelet_settings, user_data_for
+from decisions.cluster_autoscaler.flags import parse_command
+from decisions.cluster_autoscaler.observed import Testimony, observe
+from decisions.cluster_autoscaler.simulator.cluster import build_world
+from decisions.cluster_autoscaler.simulator.expanders import priority
+from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.frame import Frame, Gap, Source
-from decisions.estimator.expanders import priority
-from decisions.estimator.world import build_world
 from decisions.sources.capture.messages import Messages
 from decisions.sources.capture.pseudonyms import Pseudonyms
 from decisions.sources.capture.vocabulary import PROSE, RESOURCES

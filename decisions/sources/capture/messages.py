@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC
 
-from decisions.autoscaler.log import LogRecord
-from decisions.autoscaler.metrics import read_metrics
-from decisions.autoscaler.statements import Kind, Statement, from_log
+from decisions.cluster_autoscaler.log import LogRecord
+from decisions.cluster_autoscaler.messages.parse import Kind, Statement, from_log
+from decisions.cluster_autoscaler.metrics import read_metrics
 from decisions.sources.capture.pseudonyms import Pseudonyms, known_words_among
 
 _GROUP_LINE = re.compile(r"^([ \t-]*[Nn]ame:)(.*)$", re.MULTILINE)

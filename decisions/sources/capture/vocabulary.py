@@ -2,7 +2,7 @@
 
 import re
 
-from decisions.autoscaler.wordings import WORDINGS
+from decisions.cluster_autoscaler.messages.patterns import WORDINGS
 
 # A label's name is kept only after one of these domains, since anyone can call a label `zone`.
 _DOMAINS = """

@@ -7,17 +7,17 @@ from functools import reduce
 
 from msgspec import Struct
 
-from decisions.autoscaler.status import find_status
-from decisions.autoscaler.times import ANY_TIME, newest, parse_time
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import Json, ObjectDecoder
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterObject, ClusterState
+from decisions.cluster_autoscaler.status import find_status
+from decisions.cluster_autoscaler.times import ANY_TIME, newest, parse_time
 from decisions.diagnosis.frame import Frame, Gap, Source
 from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
-from decisions.sources.files.sketches import Sketches, only_version
+from decisions.sources.files.partial_groups import Sketches, only_version
 
 Progress = Callable[[str], None]
 

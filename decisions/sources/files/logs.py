@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
-from decisions.autoscaler.log import LogRecord, read_log
-from decisions.autoscaler.statements import is_recognised
+from decisions.cluster_autoscaler.log import LogRecord, read_log
+from decisions.cluster_autoscaler.messages.parse import is_recognised
 
 LogText = str | list[str]
 """A log as it was written, or one text for each of its records."""

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from urllib.parse import quote
 
-from decisions.autoscaler.installation import Installation
 from decisions.cluster.decode import ObjectDecoder
 from decisions.cluster.errors import InputError
 from decisions.cluster.pods import Pod
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState
+from decisions.cluster_autoscaler.installation import Installation
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.log import LogReading, follow_log

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from decisions.autoscaler.log import LogRecord, read_log
 from decisions.cluster.pods import Pod
 from decisions.cluster.process import ContainerStatus
+from decisions.cluster_autoscaler.log import LogRecord, read_log
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.objects import GRANT

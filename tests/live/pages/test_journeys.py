@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from dashboard.cli.demo import RECORDINGS
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record

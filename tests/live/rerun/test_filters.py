@@ -5,16 +5,16 @@ from random import Random
 
 import pytest
 
+from decisions.diagnosis.context import set_scene
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.scene import set_scene
-from decisions.estimator.filters.failure import Rule
-from decisions.estimator.fit import fit_of
+from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.fit import fit_of
 from tests.builders import avoids, pod
-from tests.estimator.random_clusters import APPS, random_node, random_spec
 from tests.live.admin import is_unschedulable
 from tests.live.processes import wait_until
 from tests.live.rerun.applying import create, current_frame
+from tests.simulator.random_clusters import APPS, random_node, random_spec
 
 WORDS = {
     Rule.TAINT: "untolerated taint",

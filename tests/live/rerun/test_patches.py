@@ -8,9 +8,9 @@ import yaml
 
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.context import set_scene
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.scene import set_scene
 from tests.builders import GROUP_LABEL, REQUIRED, container, joins, spread, taint
 from tests.live.admin import deployment
 from tests.live.rerun.applying import current_frame

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from decisions import links
-from decisions.diagnosis.causes import Cause
+from decisions.diagnosis.codes import Cause
 from tests.live.admin import deployment
 from tests.live.processes import wait_until
 

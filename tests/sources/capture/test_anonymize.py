@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from decisions.autoscaler.log import read_log
-from decisions.autoscaler.statements import from_events, from_log
-from decisions.autoscaler.status import find_status
 from decisions.cluster import names
 from decisions.cluster.decode import ObjectDecoder, plain_json
 from decisions.cluster.state import ClusterState
 from decisions.cluster.userdata import kubelet_settings
-from decisions.diagnosis.faults.errors import _MEANINGS, _SAY_NOTHING, cause_of_error
+from decisions.cluster_autoscaler.log import read_log
+from decisions.cluster_autoscaler.messages.parse import from_events, from_log
+from decisions.cluster_autoscaler.simulator.membership import GROUP_LABELS, label_value_in
+from decisions.cluster_autoscaler.status import find_status
+from decisions.diagnosis.detect.group_faults.errors import _MEANINGS, _SAY_NOTHING, cause_of_error
 from decisions.diagnosis.frame import Frame, Gap, Options, Source
 from decisions.diagnosis.replay import replay
-from decisions.estimator.membership import GROUP_LABELS, label_value_in
 from decisions.sources.capture.anonymize import Anonymizer
 from decisions.sources.capture.messages import Messages
 from decisions.sources.capture.pseudonyms import Pseudonyms

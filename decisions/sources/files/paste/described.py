@@ -34,10 +34,10 @@ from decisions.cluster.storage import (
     VolumeSpec,
 )
 from decisions.cluster.wire import Condition, Metadata, Owner
+from decisions.sources.files.partial_groups import Sketches
 from decisions.sources.files.paste.draft import Description
 from decisions.sources.files.paste.entries import quantities
 from decisions.sources.files.paste.tables import is_autoscaler
-from decisions.sources.files.sketches import Sketches
 
 _PAIR = re.compile(r"(?<![^\s,])([\w./-]+)(?:=|:\s+)([^\s,]*)")
 _TAINT = re.compile(r"(?<![^\s,])([\w./-]+)(?:=([\w.-]*))?:(NoSchedule|NoExecute|PreferNoSchedule)")

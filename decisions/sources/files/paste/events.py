@@ -4,9 +4,9 @@ import re
 from datetime import timedelta
 
 from decisions.cluster.events import Event, EventSource, Subject
+from decisions.sources.files.partial_groups import AgedEvent
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.records import whole_message
-from decisions.sources.files.sketches import AgedEvent
 
 _AGE = r"(?:(?:\d{1,5}[ydhms]){1,3}|<unknown>|<invalid>)"
 _WHEN = rf"(?P<last>{_AGE})(?:\s+\(x(?P<count>\d{{1,9}})\s+over\s+(?P<first>{_AGE})\))?"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE, ZONE
 from decisions.diagnosis.fragments import GroupSketch
-from decisions.diagnosis.hearsay.machines import INSTANCE_TYPE, ZONE
+from decisions.sources.files.partial_groups import Sketches
 from decisions.sources.files.paste.entries import Entry
-from decisions.sources.files.sketches import Sketches
 
 _SIZES = {
     **dict.fromkeys(("minsize", "mincount", "minnodecount", "mincapacity", "asgminsize", "minnodes"), "min"),

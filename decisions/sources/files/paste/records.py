@@ -2,7 +2,7 @@
 
 import re
 
-from decisions.autoscaler.statements import is_recognised
+from decisions.cluster_autoscaler.messages.parse import is_recognised
 from decisions.sources.files.paste.commands import is_command
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.lines import is_ellipsis, is_prose

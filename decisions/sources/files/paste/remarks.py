@@ -2,13 +2,13 @@
 
 import re
 
-from decisions.autoscaler.flags import Flags
 from decisions.cluster.cloud import Activity
+from decisions.cluster_autoscaler.flags import Flags
 from decisions.diagnosis.fragments import GroupSketch
+from decisions.sources.files.partial_groups import Sketches
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.lines import is_prose
 from decisions.sources.files.paste.records import whole_message
-from decisions.sources.files.sketches import Sketches
 
 _FLAG = re.compile(r"""(?<![\w-])--([a-z][a-z-]{0,60})(?:=(["']?)([^\s"'`]*))?""")
 _SETTING = re.compile(r"""[\s"'-]*([a-z][A-Za-z_-]{5,60})["']?\s*[:=]\s*["']?([\w.:,-]+)["',]*""")

@@ -12,8 +12,8 @@ from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.podspec import PREFERRED, REQUIRED, PodSpec
 from decisions.cluster.storage import PersistentVolume, VolumeAffinity, VolumeSpec
 from decisions.cluster.wire import Metadata, Owner
+from decisions.sources.files.partial_groups import Sketches
 from decisions.sources.files.paste.entries import Entry, quantities
-from decisions.sources.files.sketches import Sketches
 
 Tree = dict[str, Any]
 

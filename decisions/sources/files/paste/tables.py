@@ -11,9 +11,9 @@ from decisions.cluster.pods import Pod, Shape
 from decisions.cluster.process import ContainerState, ContainerStatus, Process, StateDetail
 from decisions.cluster.storage import PersistentVolumeClaim, Phase
 from decisions.cluster.wire import Condition, Metadata
-from decisions.diagnosis.hearsay.machines import INSTANCE_TYPE, ZONE
+from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE, ZONE
+from decisions.sources.files.partial_groups import AgedEvent
 from decisions.sources.files.paste.draft import Draft
-from decisions.sources.files.sketches import AgedEvent
 
 Row = re.Match[str]
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from decisions.autoscaler.wordings import WORDINGS
+from decisions.cluster_autoscaler.messages.patterns import WORDINGS
 
 _WORD = re.compile(r"\w+")
 _MESSAGE = re.compile(r"\.go:\d+\]|Normal|Warning|\(ready=")

@@ -1,0 +1,1 @@
+"""Log lines and events, parsed into typed messages."""

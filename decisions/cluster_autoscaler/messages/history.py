@@ -1,0 +1,120 @@
+"""What the autoscaler has said lately, kept from one frame to the next."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from decisions.cluster_autoscaler.messages.match import COMBINED
+from decisions.cluster_autoscaler.messages.types import Kind, Statement
+from decisions.cluster_autoscaler.times import BEGINNING
+
+# Each of these happens once, so the same words at another time are another statement.
+_HAPPENINGS = frozenset(
+    {
+        *(Kind.VERSION, Kind.FATAL, Kind.PLAN, Kind.MIN_SIZE_PLAN, Kind.SETTING_SIZE, Kind.SIZE_SET),
+        *(Kind.WASTE, Kind.PRIORITY_CHOSEN, Kind.BEST_OPTION, Kind.ESTIMATED, Kind.SIMILAR_GROUPS, Kind.SPLIT),
+        *(Kind.SCALE_UP_FINISHED, Kind.TIMED_OUT, Kind.BACKOFF, Kind.TARGET_LOWERED, Kind.REMOVING, Kind.REMOVED),
+    }
+)
+_KEPT_FOR_HOURS = _HAPPENINGS | {
+    *(Kind.SCALE_UP_FAILED, Kind.SCALE_DOWN_FAILED, Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED),
+    *(Kind.TRIGGERED, Kind.NOT_SIMILAR, Kind.MULTI_ZONE, Kind.LEADING),
+}
+# Events stay in the cluster for an hour, and the rest is of use only beside its own loop.
+_NOT_KEPT = frozenset({Kind.FLAG, Kind.FAILED_SCHEDULING, Kind.SIMULATING, Kind.MOVABLE, Kind.FITS_NOWHERE})
+_TOLD_APART_BY_TEXT = frozenset({Kind.ERROR, Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.SCALE_UP_FAILED, Kind.CAPPED})
+_WITH_OWN_TEXT = frozenset({Kind.TRIGGERED, Kind.SETTING_SIZE, Kind.SIZE_SET, Kind.TIMED_OUT})
+_VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
+_HOURS = timedelta(hours=6)
+_MINUTES = timedelta(minutes=15)
+_MOST_OF_A_KIND = 100
+_EVENT_CLOCK_STEP = timedelta(seconds=2)
+
+
+class Clock(Struct, frozen=True, omit_defaults=True):
+    """How far our clock is ahead of the autoscaler's, at least. Without it, a fast clock would declare it down."""
+
+    observed: datetime | None = None
+    heartbeat: datetime | None = None
+    lead_seconds: float = 0
+
+    def advanced(self, now: datetime | None, heartbeat: datetime | None) -> "Clock":
+        if self.observed and self.heartbeat and heartbeat and heartbeat > self.heartbeat:
+            # This heartbeat came after our last look, whatever time it bears.
+            return Clock(now, heartbeat, max((self.observed - heartbeat).total_seconds(), 0))
+        return Clock(now, heartbeat or self.heartbeat, self.lead_seconds)
+
+    def theirs(self, ours: datetime | None) -> datetime | None:
+        return ours - timedelta(seconds=self.lead_seconds) if ours else None
+
+
+class Testimony(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Stored, so every field has a default."""
+
+    __test__ = False  # Its name looks like a test's.
+
+    statements: tuple[Statement, ...] = ()
+    flags: dict[str, tuple[str, ...]] = {}
+    """From the FLAG lines of the latest start."""
+    version: str | None = None
+    """From the latest start."""
+    verbosity: int | None = None
+    """The level that the log has shown since the latest start."""
+    clock: Clock = Clock()
+
+
+def merged(earlier: Iterable[Statement], fresh: Iterable[Statement], now: datetime | None) -> list[Statement]:
+    """Oldest first, with each repeated statement once. Hearing the same evidence again changes nothing."""
+    heard = {_identity(statement): statement for statement in earlier if _is_recent(statement, now)}
+    for statement in fresh:
+        identity = _identity(statement)
+        before = heard.pop(identity, None)
+        heard[identity] = statement if before is None else _repeated(before, statement)
+    statements = list(heard.values())
+    return sorted(statements, key=lambda statement: statement.at or BEGINNING)
+
+
+def worth_keeping(statements: list[Statement], now: datetime | None) -> tuple[Statement, ...]:
+    kept = []
+    counts: Counter[Kind] = Counter()
+    for statement in reversed(statements):
+        if statement.kind not in _NOT_KEPT and counts[statement.kind] < _MOST_OF_A_KIND and _is_recent(statement, now):
+            counts[statement.kind] += 1
+            kept.append(statement)
+    return tuple(reversed(kept))
+
+
+def _is_recent(statement: Statement, now: datetime | None) -> bool:
+    if now is None or statement.at is None:
+        return now is None
+    return now - statement.at <= (_HOURS if statement.kind in _KEPT_FOR_HOURS else _MINUTES)
+
+
+def _identity(said: Statement) -> Hashable:
+    kind = said.kind
+    mark: Hashable = None
+    if said.source == "event":
+        mark = said.text.removeprefix(COMBINED) if kind in _WITH_OWN_TEXT else said.detail
+    elif kind in _HAPPENINGS:
+        mark = said.at, said.text
+    elif kind in _TOLD_APART_BY_TEXT:
+        mark = _VARYING.sub("", said.text[:200])
+    elif kind in (Kind.FORBIDDEN, Kind.NOT_SIMILAR, Kind.TRIGGERED):
+        mark = said.resource, said.groups, said.plan
+    node = None if kind is Kind.FITS_UPCOMING else said.node
+    return kind, said.source, said.namespace, said.pod, said.group, node, said.code, mark
+
+
+def _repeated(before: Statement, again: Statement) -> Statement:
+    if before.at is None or again.at is None:
+        return replace(again, at=again.at or before.at, repeats=max(before.repeats + 1, again.repeats))
+    # An event and its echo in the log differ by up to a second, and the event brings its own count.
+    is_new = again.at - before.at > (_EVENT_CLOCK_STEP if again.source == "event" else timedelta())
+    latest = again if again.at >= before.at else before
+    first = min(before.first_at or before.at, again.first_at or again.at)
+    repeats = max(before.repeats + is_new, again.repeats)
+    return replace(latest, first_at=first if repeats > 1 else None, repeats=repeats)

@@ -1,0 +1,273 @@
+"""The first witness: everything that the autoscaler said, with look-ups."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from decisions.cluster.errors import InputError
+from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.flags import Flags, FlagValues, parse_logged
+from decisions.cluster_autoscaler.installation import Installation, find_installation
+from decisions.cluster_autoscaler.log import LogRecord
+from decisions.cluster_autoscaler.messages.history import Testimony, merged, worth_keeping
+from decisions.cluster_autoscaler.messages.parse import from_events, from_log
+from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
+from decisions.cluster_autoscaler.metrics import Metrics, read_metrics
+from decisions.cluster_autoscaler.status import GroupStatus, Status, find_status
+from decisions.cluster_autoscaler.times import BEGINNING, newest
+from decisions.cluster_autoscaler.versions import (
+    NEWEST,
+    Behaviour,
+    Version,
+    behaviour_of,
+    nearest_modelled,
+    parse_version,
+)
+
+__all__ = ["DECISIONS", "Testimony", "Witness", "kubelet_version", "observe"]
+
+DECISIONS = (
+    *(Kind.FILTERING, Kind.FILTERED, Kind.NO_PENDING, Kind.UNSCHEDULABLE, Kind.TOO_NEW, Kind.NO_OPTIONS, Kind.PLAN),
+    *(Kind.MAX_NODES_TOTAL, Kind.SETTING_SIZE, Kind.SKIPPED, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED),
+    *(Kind.SCALE_DOWN_PHASE, Kind.COOLDOWN, Kind.NO_COOLDOWN, Kind.REMOVING),
+)
+"""Said only by a loop that got past its checks."""
+
+_LEVELS = {
+    4: (Kind.LOOP, Kind.FILTERING, Kind.FILTERED, Kind.UPCOMING, Kind.NONE_FIT, Kind.UTILIZATION, Kind.NO_COOLDOWN),
+    2: (Kind.FLAG, Kind.REFUSED, Kind.SIMULATING, Kind.BLOCKED_BY_POD),
+    1: (Kind.NO_PENDING, Kind.UNSCHEDULABLE, Kind.NO_OPTIONS, Kind.PLAN, Kind.VERSION),
+}
+_LONGEST_LOOK_BACK = 5000
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Look-ups give statements oldest first, each repeated one once. They reach back into earlier frames, so mind
+    their times: a refusal is remembered for minutes, and a failure for hours."""
+
+    version: Version | None
+    """The autoscaler's own, or what the user says it is. Never assumed."""
+    behaviour: Behaviour
+    version_note: str | None
+    """Set when `behaviour` is of an assumed version, or of the nearest that is modelled."""
+    flags: Flags
+    installation: Installation
+    status: Status | None
+    metrics: Metrics | None
+    testimony: Testimony
+    """To pass to the next `observe`."""
+    statements: list[Statement]
+    fresh: list[Statement]
+    """All those of this frame's log, repeats included, in the log's order."""
+    log: Sequence[LogRecord] | None
+    now: datetime | None
+    """The frame's time by the autoscaler's clock, as far as that is known."""
+
+    @property
+    def saw_log(self) -> bool:
+        return self.log is not None
+
+    @property
+    def verbosity(self) -> int | None:
+        """The `--v` flag, or without it the level that the log's lines show."""
+        shown = self.testimony.verbosity
+        return max(self.flags.integer("v"), shown or 0) if self.flags.known else shown
+
+    @cached_property
+    def last_loop(self) -> datetime | None:
+        said = self.latest(Kind.LOOP, Kind.CLUSTER_UNHEALTHY, *DECISIONS)
+        written = self.status.at if self.status and not self.status.initializing else None
+        return newest(said.at if said else None, written, self.metrics.last_activity("main") if self.metrics else None)
+
+    @cached_property
+    def managed_groups(self) -> frozenset[str] | None:
+        """All the groups that it manages. None when no full list was seen: see `named_groups`."""
+        if self.status and self.status.whole:
+            return frozenset(self.status.groups)
+        if listing := self.latest(Kind.DISCOVERED):
+            return frozenset(listing.groups)
+        explicit = self.flags.named_bounds("nodes")
+        return frozenset(explicit) if explicit and not self.flags.values("node-group-auto-discovery") else None
+
+    @cached_property
+    def named_groups(self) -> frozenset[str]:
+        """Groups that it is known to manage. There may be more."""
+        if self.managed_groups is not None:
+            return self.managed_groups
+        names = {*(self.status.groups if self.status else ()), *self.flags.named_bounds("nodes")}
+        for said in self.statements:
+            if said.kind is Kind.GROUP_UNREGISTERED:
+                names.discard(said.group or "")
+            else:
+                names.update(_groups_in(said))
+        return frozenset(names)
+
+    def of_kind(self, *kinds: Kind) -> list[Statement]:
+        return [self.statements[place] for place in sorted(p for kind in kinds for p in self._places.get(kind, ()))]
+
+    def latest(self, *kinds: Kind) -> Statement | None:
+        places = [self._places[kind][-1] for kind in kinds if kind in self._places]
+        return self.statements[max(places)] if places else None
+
+    def about_pod(self, namespace: str | None, name: str, *kinds: Kind) -> list[Statement]:
+        """With those that name the pod but no namespace. No kinds means all, here and below."""
+        found = _only(self._by_pod.get(name, []), kinds)
+        return [said for said in found if namespace is None or said.namespace in (None, namespace)]
+
+    def about_group(self, name: str, *kinds: Kind) -> list[Statement]:
+        """With the plans and lists that name it."""
+        return _only(self._by_group.get(short_name(name), []), kinds)
+
+    def about_node(self, name: str, *kinds: Kind) -> list[Statement]:
+        return _only(self._by_node.get(name, []), kinds)
+
+    def group_status(self, name: str) -> GroupStatus | None:
+        return self._statuses.get(short_name(name))
+
+    def log_around(self, pods: Iterable[str], context: int = 3, most: int = 40) -> list[tuple[LogRecord, bool]]:
+        """The last records of this frame that name any of these pods (True), with their neighbours (False)."""
+        log = self.log or ()
+        about = {place for name in pods for place in self._log_places.get(name, ())}
+        shown: set[int] = set()
+        for place in sorted(about, reverse=True):
+            if len(shown) >= most:
+                break
+            shown.update(range(max(place - context, 0), min(place + context + 1, len(log))))
+        return [(log[place], place in about) for place in sorted(shown)[-most:]]
+
+    @cached_property
+    def _log_places(self) -> dict[str, list[int]]:
+        pods = {said.text: said.pod for said in self.fresh if said.pod and said.source == "log"}
+        log = self.log or ()
+        places: dict[str, list[int]] = {}
+        for place in range(max(len(log) - _LONGEST_LOOK_BACK, 0), len(log)):
+            message = log[place].message.lstrip()
+            echoed = message.partition(' Name:"')[2].partition('"')[0] if message.startswith("Event(") else None
+            if pod := echoed or pods.get(message):
+                places.setdefault(pod, []).append(place)
+        return places
+
+    @cached_property
+    def _statuses(self) -> dict[str, GroupStatus]:
+        return {short_name(name): group for name, group in self.status.groups.items()} if self.status else {}
+
+    @cached_property
+    def _places(self) -> dict[Kind, list[int]]:
+        places: dict[Kind, list[int]] = {}
+        for place, said in enumerate(self.statements):
+            places.setdefault(said.kind, []).append(place)
+        return places
+
+    @cached_property
+    def _by_pod(self) -> dict[str, list[Statement]]:
+        return self._index(lambda said: (said.pod,) if said.pod else ())
+
+    @cached_property
+    def _by_node(self) -> dict[str, list[Statement]]:
+        return self._index(lambda said: (said.node,) if said.node else ())
+
+    @cached_property
+    def _by_group(self) -> dict[str, list[Statement]]:
+        return self._index(lambda said: set(map(short_name, _groups_in(said))))
+
+    def _index(self, keys: Callable[[Statement], Iterable[str]]) -> dict[str, list[Statement]]:
+        index: dict[str, list[Statement]] = {}
+        for said in self.statements:
+            for key in keys(said):
+                index.setdefault(key, []).append(said)
+        return index
+
+
+def observe(
+    cluster: ClusterState,
+    log: Sequence[LogRecord] | None,
+    metrics: str | None,
+    now: datetime | None,
+    previous: Testimony,
+    version: str | None = None,
+    server_version: str | None = None,
+) -> Witness:
+    """`version` is the user's word on the autoscaler's version."""
+    installation = find_installation(cluster)
+    fresh = from_log(log or ())
+    events = sorted(from_events(cluster.events), key=lambda said: said.at or BEGINNING)
+    # Only a lease is renewed often enough to compare clocks by.
+    clock = previous.clock.advanced(now, installation.lease.spec.renew_time if installation.lease else None)
+    now = clock.theirs(now)
+    statements = merged(previous.statements, [*fresh, *events], now)
+    testimony = replace(_process_facts(previous, fresh), statements=worth_keeping(statements, now), clock=clock)
+    own = _stated_version(version) or installation.version or parse_version(testimony.version or "")
+    behaviour, note = _behaviour(own, parse_version(server_version or "") or kubelet_version(cluster))
+    flags = _flags(installation.flags, testimony.flags, behaviour.version)
+    return Witness(
+        version=own,
+        behaviour=behaviour,
+        version_note=note,
+        flags=flags,
+        installation=installation,
+        status=find_status(cluster, flags.text("namespace") if flags.known else None),
+        metrics=read_metrics(metrics) if metrics else None,
+        testimony=testimony,
+        statements=statements,
+        fresh=fresh,
+        log=log,
+        now=now,
+    )
+
+
+def kubelet_version(cluster: ClusterState) -> Version | None:
+    """The newest, since no kubelet may be newer than the server."""
+    texts = {node.status.node_info.kubelet_version for node in cluster.nodes.values()}
+    return max(filter(None, map(parse_version, texts)), default=None)
+
+
+def _only(statements: list[Statement], kinds: tuple[Kind, ...]) -> list[Statement]:
+    return [said for said in statements if said.kind in kinds] if kinds else statements
+
+
+def _groups_in(said: Statement) -> list[str]:
+    listed = () if said.kind in (Kind.DISCOVERY_TAGS, Kind.LONG_UNREGISTERED) else said.groups
+    return [*([said.group] if said.group else ()), *listed, *(step.group for step in said.plan)]
+
+
+def _process_facts(previous: Testimony, fresh: list[Statement]) -> Testimony:
+    started = next((said for said in reversed(fresh) if said.kind is Kind.VERSION), None)
+    if started:
+        previous = Testimony(version=started.detail, flags=previous.flags if previous.version is None else {})
+    kinds = {said.kind for said in fresh if said.source == "log"}
+    shown = next((level for level, telling in _LEVELS.items() if not kinds.isdisjoint(telling)), 0)
+    logged = parse_logged((said.code or "", said.detail or "") for said in fresh if said.kind is Kind.FLAG)
+    return Testimony(
+        flags=previous.flags | logged,
+        version=previous.version,
+        verbosity=max(shown, previous.verbosity or 0) or None,
+    )
+
+
+def _stated_version(text: str | None) -> Version | None:
+    version = parse_version(text or "")
+    if text and version is None:
+        raise InputError(f"{text!r} is not an autoscaler version: give one such as 1.30 or 1.30.5")
+    return version
+
+
+def _behaviour(own: Version | None, cluster: Version | None) -> tuple[Behaviour, str | None]:
+    if own:
+        nearest = nearest_modelled(own)
+        note = f"Autoscaler {own} is not modelled, so the re-run follows {nearest}, the nearest that is."
+        return behaviour_of(own), None if nearest == own else note
+    assumed = nearest_modelled(cluster._replace(patch=NEWEST.patch) if cluster else NEWEST)
+    basis = "the nearest to the cluster's version" if cluster else "the newest that is modelled"
+    return behaviour_of(assumed), f"The autoscaler's version is unknown, so the re-run follows {assumed}, {basis}."
+
+
+def _flags(started_with: Flags, logged: FlagValues, version: Version) -> Flags:
+    if not started_with.known:
+        return Flags(logged or None, version)
+    # Only the log shows what a variable in an argument stood for.
+    resolved = {name: logged[name] for name in logged if any("$" in value for value in started_with.values(name))}
+    return Flags(started_with.given | resolved, version)

@@ -1,0 +1,108 @@
+"""Similar groups, and how a scale-up is split between them."""
+
+import heapq
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from decisions.cluster import names
+from decisions.cluster.quantity import Resources, format_amount
+from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.versions import Change
+from decisions.scheduler.node_info import allocatable_of, capacity_of
+
+_AZURE_POOL_KEYS = ("kubernetes.azure.com/agentpool", "agentpool")
+_AKS_BUILD_LABELS = (
+    *("aksEngineVersion", "creationSource", "poolName", "resourceNameSuffix"),
+    *("kubernetes.azure.com/node-image-version", "kubernetes.azure.com/consolidated-additional-properties"),
+)
+_AWS_LABELS = (
+    *("alpha.eksctl.io/instance-id", "alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup"),
+    *("k8s.amazonaws.com/eniConfig", "lifecycle"),
+)
+_IGNORED: tuple[tuple[str | None, Change | None, tuple[str, ...]], ...] = (
+    (None, None, (names.HOSTNAME, names.ZONE, names.REGION, names.BETA_ZONE, names.BETA_REGION)),
+    (None, None, ("beta.kubernetes.io/fluentd-ds-ready", "kops.k8s.io/instancegroup")),
+    ("aws", None, _AWS_LABELS),
+    ("aws", Change.IGNORES_EBS_ZONE, (names.EBS_ZONE,)),
+    ("aws", Change.IGNORES_AWS_ZONE_ID, ("topology.k8s.aws/zone-id",)),
+    ("gce", None, ("topology.gke.io/zone",)),
+    ("azure", None, ("agentpool",)),
+    ("azure", Change.IGNORES_AZURE_POOL_AND_DISK, (_AZURE_POOL_KEYS[0], "topology.disk.csi.azure.com/zone")),
+    ("azure", Change.IGNORES_AKS_BUILD_LABELS, _AKS_BUILD_LABELS),
+)
+
+
+class Difference(NamedTuple):
+    kind: str
+    """label, capacity, allocatable or free."""
+    key: str
+    left: str | None
+    right: str | None
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.key} is {self.left or 'absent'} on one and {self.right or 'absent'} on the other"
+
+
+def differences(left: Template, right: Template, world: World) -> list[Difference]:
+    """Everything that keeps two templates from being similar."""
+    flags = world.flags
+    if keys := flags.values("balancing-label"):
+        pairs = ((key, left.labels.get(key), right.labels.get(key)) for key in keys)
+        return [Difference("label", key, one, other) for key, one, other in pairs if one is None or one != other]
+    pools = ((left.labels.get(key), right.labels.get(key)) for key in _AZURE_POOL_KEYS)
+    if world.provider == "azure" and any(one and one == other for one, other in pools):
+        return []
+    found = _beyond(
+        "capacity", capacity_of(left.node), capacity_of(right.node), 0, flags.number("memory-difference-ratio")
+    )
+    if not found:
+        ratio = flags.number("max-allocatable-difference-ratio")
+        found = _beyond("allocatable", allocatable_of(left.node), allocatable_of(right.node), ratio, ratio)
+    if not found:
+        ratio = flags.number("max-free-difference-ratio")
+        found = _beyond("free", _free(left, world), _free(right, world), ratio, ratio)
+    return found + [
+        Difference("label", key, left.labels.get(key), right.labels.get(key))
+        for key in sorted({key for key, _ in left.labels.items() ^ right.labels.items()} - ignored_labels(world))
+    ]
+
+
+def ignored_labels(world: World) -> set[str]:
+    ignored = set(world.flags.values("balancing-ignore-label"))
+    for provider, change, keys in _IGNORED:
+        if provider in (None, world.provider) and (change is None or change in world.behaviour):
+            ignored.update(keys)
+    return ignored
+
+
+def split(groups: Sequence[NodeGroup], nodes: int) -> dict[str, int]:
+    """One node at a time to the smallest group that is below its maximum."""
+    plan: dict[str, int] = {}
+    smallest = [(group.size, place) for place, group in enumerate(groups) if group.headroom != 0]
+    heapq.heapify(smallest)
+    while nodes and smallest:
+        size, place = heapq.heappop(smallest)
+        group = groups[place]
+        plan[group.name] = plan.get(group.name, 0) + 1
+        nodes -= 1
+        if plan[group.name] != group.headroom:
+            heapq.heappush(smallest, (size + 1, place))
+    return plan
+
+
+def _free(template: Template, world: World) -> Resources:
+    host = world.snapshot.new_host(template.node, template.pods)
+    return {"cpu": host.cpu, "memory": host.memory}
+
+
+def _beyond(kind: str, left: Resources, right: Resources, ratio: float, memory_ratio: float) -> list[Difference]:
+    found = []
+    for name in sorted(left.keys() | right.keys()):
+        one, other = left.get(name), right.get(name)
+        allowed = memory_ratio if name == "memory" else ratio
+        if one is None or other is None or abs(one - other) > allowed * max(one, other):
+            one_text, other_text = (None if amount is None else format_amount(name, amount) for amount in (one, other))
+            found.append(Difference(kind, name, one_text, other_text))
+    return found

@@ -1,0 +1,194 @@
+"""The binpacking estimator, in each of its three forms."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+from decisions.cluster.names import HOSTNAME
+from decisions.cluster.pods import Shape
+from decisions.cluster.quantity import Resources
+from decisions.cluster_autoscaler.simulator.open_nodes import OpenHosts
+from decisions.cluster_autoscaler.simulator.search_order import SearchOrder
+from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.versions import Change
+from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.fit import Fit, fit_of
+from decisions.scheduler.node_info import Host, allocatable_of
+from decisions.scheduler.requests import regular_requests
+from decisions.scheduler.snapshot import Snapshot
+
+_UNLIMITED = 2**62
+
+
+class Batch(NamedTuple):
+    """Identical pods."""
+
+    shape: Shape
+    pods: int
+    alone: bool = False
+    """True when the autoscaler makes each an equivalence group of its own, as with a StatefulSet's."""
+
+
+class Estimate(NamedTuple):
+    nodes: int
+    helped: tuple[Batch, ...]
+
+    @property
+    def pods(self) -> int:
+        return sum(batch.pods for batch in self.helped)
+
+
+def scored_requests(shape: Shape, snapshot: Snapshot) -> Resources:
+    """The requests by which this version orders pods and measures waste."""
+    spec = shape.spec
+    is_plain = not (spec.init_containers or spec.overhead or spec.resources)
+    if is_plain or Change.FULL_REQUESTS_IN_SCORES in snapshot.behaviour:
+        return snapshot.demand(shape).requests
+    return regular_requests(spec)
+
+
+def estimate(
+    snapshot: Snapshot,
+    template: Template,
+    batches: Sequence[Batch],
+    limit: int | None = None,
+    *,
+    seed: int = 0,
+    bulk: bool = True,
+) -> Estimate:
+    """`batches` are pods that passed the filters on the template. The snapshot is left as it was.
+
+    `bulk=False` places pod by pod, and gives the same answer.
+    """
+    allocatable = allocatable_of(template.node)
+
+    def score(batch: Batch) -> float:
+        requests = scored_requests(batch.shape, snapshot)
+        return sum(requests.get(name, 0) / allocatable[name] for name in ("cpu", "memory") if allocatable.get(name))
+
+    ordered = list(batches)
+    if len(ordered) > 1:
+        Random(seed).shuffle(ordered)
+    ordered.sort(key=score, reverse=True)
+    with snapshot.fork():
+        packer = _Packer(snapshot, template, limit, bulk)
+        placed = [
+            packer.pack(batch, seed * 1_000_003 + index, is_last=index == len(ordered) - 1)
+            for index, batch in enumerate(ordered)
+        ]
+    helped = tuple(batch._replace(pods=pods) for batch, pods in zip(ordered, placed, strict=True) if pods)
+    return Estimate(len(packer.used) + packer.only_counted, helped)
+
+
+class _Packer:
+    def __init__(self, snapshot: Snapshot, template: Template, limit: int | None, bulk: bool) -> None:
+        self._snapshot = snapshot
+        self._behaviour = snapshot.behaviour
+        self._blank = snapshot.new_host(template.node, template.pods)
+        self._own_keys = template.own_keys
+        self._checks_new_node = Change.ESTIMATOR_CHECKS_NEW_NODE in self._behaviour
+        self._packs_groups = Change.PACKS_EQUIVALENCE_GROUPS in self._behaviour
+        self._permits = limit if limit is not None and self._checks_new_node else _UNLIMITED
+        self._refused = False
+        self._bulk = bulk
+        self._added: list[Host] = []
+        self.used: set[Host] = set()
+        self.only_counted = 0
+        """Full nodes that were never built, because no later pod could be affected by them."""
+
+    def pack(self, batch: Batch, seed: int, *, is_last: bool) -> int:
+        """Returns how many of the pods were placed."""
+        if self._refused and not self._packs_groups:
+            return 0
+        fit = fit_of(batch.shape, self._snapshot)
+        order = SearchOrder(seed, self._added)
+        hosts = OpenHosts(fit, self._added, self._own_keys, self._snapshot, shortcuts=self._bulk)
+        if self._bulk and fit.is_local(self._own_keys):
+            return self._pack_in_bulk(fit, batch.pods, hosts.passing(), order, is_last)
+        searches_once = self._packs_groups and not batch.alone
+        left, searching = batch.pods, True
+        while left:
+            if searching and (passing := hosts.passing()):
+                host: Host | None = order.pick(passing)
+            else:
+                searching = not searches_once
+                host = self._reuse(fit, hosts) or self._grow(fit, left)
+            if host is None:
+                break
+            self._place(fit, host, 1)
+            hosts.note_placement(host)
+            left -= 1
+        return batch.pods - left
+
+    def _pack_in_bulk(self, fit: Fit, pods: int, hosts: list[Host], order: SearchOrder, is_last: bool) -> int:
+        """For pods that affect only their own node. All three forms then fill what is there, and add as needed."""
+        left = pods
+        for host, share in _share_out(fit, pods, hosts, order).items():
+            self._place(fit, host, share)
+            left -= share
+        while left and (fresh := self._grow(fit, left)):
+            each = min(left, fit.local_room(fresh)) if fit.passes(fresh) else 1
+            self._place(fit, fresh, each)
+            copies = min(left // each - 1, self._permits)
+            twins = self._snapshot.add_copies(fresh, self._own_keys, 0 if is_last else copies)
+            self.only_counted += copies - len(twins)
+            self._permits -= copies
+            self._added += twins
+            self.used.update(twins)
+            left -= each * (copies + 1)
+        return pods - left
+
+    def _reuse(self, fit: Fit, hosts: OpenHosts) -> Host | None:
+        """The last node added, or for hostname spread any node at all."""
+        if not (self._packs_groups and self._added) or (self._refused and Change.REFUSAL_IS_FINAL in self._behaviour):
+            return None
+        failures = fit.failures(self._added[-1])
+        if not failures:
+            return self._added[-1]
+        is_hostname_skew = failures[0].rule is Rule.SPREAD_SKEW and any(
+            constraint.topology_key == HOSTNAME for constraint in fit.demand.shape.spec.topology_spread_constraints
+        )
+        if is_hostname_skew and Change.HOSTNAME_SPREAD_RETRY in self._behaviour:
+            if passing := hosts.passing():
+                return passing[0]
+            while hosts.elsewhere:
+                if fit.passes(hosts.elsewhere[-1]):
+                    return hosts.elsewhere[-1]
+                hosts.elsewhere.pop()
+        return None
+
+    def _grow(self, fit: Fit, left: int) -> Host | None:
+        """A new node for the next pod, or None when all the `left` pods are given up."""
+        if not self._added or self._added[-1] in self.used:
+            if self._permits <= 0:
+                self._refused = True
+                return None
+            self._permits -= 1
+            left -= 1
+            host = self._snapshot.add_copy(self._blank, self._own_keys)
+            self._added.append(host)
+            if not self._checks_new_node or fit.passes(host):
+                return host
+        if Change.EMPTY_NODE_CHECK_FIRST not in self._behaviour:
+            self._refused = left > self._permits
+            self._permits = max(self._permits - left, 0)
+        return None
+
+    def _place(self, fit: Fit, host: Host, count: int) -> None:
+        self._snapshot.place(fit.demand, host, count)
+        self.used.add(host)
+
+
+def _share_out(fit: Fit, pods: int, hosts: list[Host], order: SearchOrder) -> dict[Host, int]:
+    """How many of the pods each host would get one by one, found by counting instead of filtering."""
+    rooms = {host: fit.local_room(host) for host in hosts} if len(hosts) <= pods else {}
+    if rooms and sum(rooms.values()) <= pods:
+        return rooms
+    shares: dict[Host, int] = {}
+    while pods and hosts:
+        pods -= 1
+        host = order.pick(hosts)
+        share = shares[host] = shares.get(host, 0) + 1
+        if share == (rooms.get(host) or fit.local_room(host)):
+            hosts.remove(host)
+    return shares

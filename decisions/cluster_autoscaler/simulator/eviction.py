@@ -1,0 +1,121 @@
+"""Which pods keep their node from being drained."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from decisions.cluster.controllers import PodDisruptionBudget
+from decisions.cluster.pods import Pod, Shape
+from decisions.cluster_autoscaler.messages.types import Block
+from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.versions import Change
+
+_BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "Job", "StatefulSet")
+_OVERDUE = timedelta(seconds=30)
+
+
+class Blockage(NamedTuple):
+    block: Block
+    pod: Pod
+    detail: str = ""
+    """The volume, the budget or the controller."""
+
+
+class EvictionRules:
+    """Budgets are spent as nodes are drained, so that two nodes cannot count on one disruption."""
+
+    def __init__(self, world: World, now: datetime | None) -> None:
+        self._world, self._flags, self._behaviour, self._now = world, world.flags, world.behaviour, now
+        self._budgets_in: defaultdict[str, list[PodDisruptionBudget]] = defaultdict(list)
+        for budget in world.cluster.budgets:
+            self._budgets_in[budget.namespace].append(budget)
+        self._allowed = {
+            (budget.namespace, budget.name): budget.status.disruptions_allowed for budget in world.cluster.budgets
+        }
+        self._known: dict[Shape, tuple[list[tuple[Block, str]], list[str]]] = {}
+        self._skips_system = self._flags.enabled("skip-nodes-with-system-pods")
+        self._skips_storage = self._flags.enabled("skip-nodes-with-local-storage")
+        self._skips_custom = self._flags.enabled("skip-nodes-with-custom-controller-pods")
+        self._fewest_replicas = self._flags.integer("min-replica-count")
+
+    def blockages(self, pods: Iterable[Pod]) -> list[Blockage]:
+        """The first rule that each blocking pod breaks."""
+        found = []
+        for pod in pods:
+            blocks, budgets = self._known.get(pod.shape) or self._learn(pod.shape)
+            if not (blocks or budgets) or self._is_overdue(pod):
+                continue
+            holding = [Blockage(block, pod, detail) for block, detail in blocks if not self._has_aged_out(block, pod)]
+            holding += [
+                Blockage(Block.DISRUPTION_BUDGET, pod, name)
+                for name in budgets
+                if (allowed := self._allowed[pod.namespace, name]) is not None and allowed < 1
+            ]
+            found += holding[:1]
+        return found
+
+    def spend_budgets(self, pods: Iterable[Pod]) -> None:
+        for pod in pods if self._allowed else ():
+            for name in self._known[pod.shape][1]:
+                if (allowed := self._allowed[pod.namespace, name]) is not None:
+                    self._allowed[pod.namespace, name] = allowed - 1
+
+    def _learn(self, shape: Shape) -> tuple[list[tuple[Block, str]], list[str]]:
+        stays_put = shape.is_daemon or shape.is_mirror
+        budgets = [
+            budget.name
+            for budget in (() if stays_put else self._budgets_in.get(shape.namespace, ()))
+            if budget.spec.selector is not None and budget.spec.selector.matches(shape.labels)
+        ]
+        blocks = [] if stays_put else self._controller_blocks(shape)
+        if not stays_put and shape.annotations.safe_to_evict != "true":
+            blocks += self._own_blocks(shape, bool(budgets))
+        known = self._known[shape] = blocks, budgets
+        return known
+
+    def _controller_blocks(self, shape: Shape) -> list[tuple[Block, str]]:
+        owner, cluster = shape.owner, self._world.cluster
+        if owner is None or not self._skips_custom or owner.kind not in cluster.listed:
+            return []
+        controller = cluster.controllers.get((owner.kind, shape.namespace, owner.name))
+        if controller is None:
+            return [(Block.CONTROLLER_MISSING, f"{owner.kind} {owner.name}")]
+        replicas = controller.spec.replicas
+        too_few = owner.kind.startswith("Replica") and replicas is not None and replicas < self._fewest_replicas
+        return [(Block.MIN_REPLICAS, f"{owner.kind} {owner.name}")] if too_few else []
+
+    def _own_blocks(self, shape: Shape, has_budget: bool) -> list[tuple[Block, str]]:
+        blocks, owner, setting = [], shape.owner, shape.annotations.safe_to_evict
+        if setting == "on-completion" and Change.ON_COMPLETION_PODS in self._behaviour:
+            return [(Block.NOT_SAFE_TO_EVICT, setting)]
+        if owner is None or (self._skips_custom and owner.kind not in _BUILT_IN_CONTROLLERS):
+            blocks.append((Block.NOT_REPLICATED, owner.kind if owner else ""))
+        if shape.namespace == "kube-system" and self._skips_system and not has_budget:
+            blocks.append((Block.KUBE_SYSTEM, ""))
+        if setting == "false":
+            blocks.append((Block.NOT_SAFE_TO_EVICT, setting))
+        if self._skips_storage and shape.spec.volumes and (volumes := self._local_volumes(shape)):
+            blocks.append((Block.LOCAL_STORAGE, ",".join(volumes)))
+        return blocks
+
+    def _local_volumes(self, shape: Shape) -> list[str]:
+        annotated = shape.annotations.safe_to_evict_local_volumes.split(",")
+        exempt = annotated if Change.LOCAL_VOLUME_ANNOTATION in self._behaviour else []
+        movable_medium = "Memory" if Change.MEMORY_EMPTY_DIR_MOVES in self._behaviour else None
+        return [
+            volume.name
+            for volume in shape.spec.volumes
+            if (volume.host_path or (volume.empty_dir and volume.empty_dir.medium != movable_medium))
+            and volume.name not in exempt
+        ]
+
+    def _is_overdue(self, pod: Pod) -> bool:
+        grace = timedelta(seconds=min(pod.shape.spec.termination_grace_period_seconds, 10**9))
+        return bool(pod.deleted and self._now and self._now - pod.deleted > grace + _OVERDUE)
+
+    def _has_aged_out(self, block: Block, pod: Pod) -> bool:
+        if block is not Block.KUBE_SYSTEM or Change.SYSTEM_PODS_TIME_OUT not in self._behaviour:
+            return False
+        timeout = self._flags.duration("blocking-system-pod-distruption-timeout")
+        return bool(pod.created and self._now and self._now - pod.created > timeout)

@@ -1,0 +1,130 @@
+"""Node groups, from whichever of the cloud, the status, the flags, the log and the nodes tell of them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from decisions.cluster.cloud import AutoScalingGroup
+from decisions.cluster.nodes import Node
+from decisions.cluster_autoscaler.messages.types import Kind
+from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.simulator.readiness import Readiness
+from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates
+from decisions.cluster_autoscaler.status import GroupStatus
+from decisions.cluster_autoscaler.versions import Change
+
+_T = TypeVar("_T")
+_ENABLED_TAG = "k8s.io/cluster-autoscaler/enabled"
+
+
+@dataclass(frozen=True, slots=True)
+class NodeGroup:
+    """None is unknown. `template`, `variants`, `real` and `real_size_known` are as in GroupTemplates."""
+
+    name: str
+    template: Template | None = None
+    min: int | None = None
+    max: int | None = None
+    target: int | None = None
+    managed: bool | None = None
+    nodes: tuple[Node, ...] = ()
+    ready: int = 0
+    upcoming: int = 0
+    paused: bool = False
+    """In backoff or unhealthy."""
+    zones: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    asg: AutoScalingGroup | None = None
+    variants: tuple[Template, ...] = ()
+    real: Template | None = None
+    real_size_known: bool = True
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes) if self.target is None else self.target
+
+    @property
+    def headroom(self) -> int | None:
+        return None if self.max is None else max(self.max - self.size, 0)
+
+
+def describe_group(
+    name: str,
+    nodes: Sequence[Node],
+    readiness: Mapping[str, Readiness],
+    asg: AutoScalingGroup | None,
+    templates: GroupTemplates,
+    witness: Witness,
+) -> NodeGroup:
+    status = witness.group_status(name) or GroupStatus()
+    cloud = asg or AutoScalingGroup()
+    logged = _logged_sizes(name, witness)
+    low, high = witness.flags.named_bounds("nodes").get(name, (None, None))
+    target = _first_known(cloud.desired_capacity, status.target, logged.target)
+    counts = Counter(readiness[node.name] for node in nodes)
+    paused = status.scale_up in ("Backoff", "Unhealthy") or status.health == "Unhealthy"
+    present = counts[Readiness.READY] + counts[Readiness.UNREADY] + counts[Readiness.SUSPENDED]
+    if target is None:
+        upcoming = counts[Readiness.NOT_STARTED]
+    elif Change.UPCOMING_NEEDS_REQUEST in witness.behaviour and status.scale_up not in (None, "InProgress"):
+        upcoming = 0
+    else:
+        upcoming = max(target - present - (status.long_unregistered or 0), 0)
+    return NodeGroup(
+        name=name,
+        min=_first_known(low, cloud.min_size, status.min, logged.min),
+        max=_first_known(high, cloud.max_size, status.max, logged.max),
+        target=target,
+        nodes=tuple(nodes),
+        ready=counts[Readiness.READY],
+        upcoming=upcoming,
+        paused=paused,
+        zones=cloud.availability_zones or _zones(name, nodes),
+        asg=asg,
+        **templates._asdict(),
+    )
+
+
+def is_managed(group: NodeGroup, witness: Witness, all_found: bool) -> bool | None:
+    """`all_found` says that each group the autoscaler names has all its nodes matched, so that none of them is this."""
+    if group.name in witness.named_groups:
+        return True
+    if witness.managed_groups is not None and (group.asg or all_found):
+        return False
+    if group.nodes and all(witness.about_node(node.name, Kind.NOT_AUTOSCALED) for node in group.nodes[:3]):
+        return False
+    if group.asg is None or group.asg.tags is None:
+        return None
+    if witness.flags.known:
+        return not missing_discovery_tags(group.asg, witness)
+    return True if _ENABLED_TAG in group.asg.tag_values else None
+
+
+def missing_discovery_tags(asg: AutoScalingGroup | None, witness: Witness) -> dict[str, str]:
+    """Those of the discovery rule that the group comes nearest to."""
+    tags = asg.tag_values if asg else {}
+    rules = witness.flags.discovery_tags or [{_ENABLED_TAG: ""}]
+    misses = (
+        {key: value for key, value in rule.items() if key not in tags or value not in ("", tags[key])} for rule in rules
+    )
+    return min(misses, key=len)
+
+
+def _first_known(*values: _T | None) -> _T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def _logged_sizes(name: str, witness: Witness) -> GroupStatus:
+    for said in reversed(witness.about_group(name, Kind.GROUP_SIZES, Kind.PLAN, Kind.TRIGGERED)):
+        if said.kind is Kind.GROUP_SIZES:
+            return GroupStatus(target=said.count, min=said.minimum, max=said.limit)
+        # A plan's target may have been lowered since; its maximum lasts.
+        return GroupStatus(max=next((step.max for step in said.plan if step.group == name), None))
+    return GroupStatus()
+
+
+def _zones(name: str, nodes: Sequence[Node]) -> tuple[str, ...]:
+    zones = {node.zone for node in nodes} | {name.partition("/zones/")[2].partition("/")[0]}
+    return tuple(sorted(filter(None, zones)))

@@ -1,0 +1,1 @@
+"""Finds causes, by simulation or from messages, and returns them as typed facts."""

@@ -1,0 +1,37 @@
+"""Findings about groups and scale-ups. Each cause has a module, with its words."""
+
+from decisions.diagnosis.analysis import Finding
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.detect.findings.cloud_terminated_node import cloud_terminated_node
+from decisions.diagnosis.detect.findings.families import families_of
+from decisions.diagnosis.detect.findings.flapping import flapping
+from decisions.diagnosis.detect.findings.groups_not_similar import groups_not_similar
+from decisions.diagnosis.detect.findings.mixed_instance_sizes import mixed_instance_sizes
+from decisions.diagnosis.detect.findings.over_provisioning import over_provisioning
+from decisions.diagnosis.detect.findings.slow_scale_up import slow_scale_up
+from decisions.diagnosis.detect.findings.startup_not_declared import startup_not_declared
+from decisions.diagnosis.detect.findings.workload_skew import leaning_workloads
+from decisions.diagnosis.detect.findings.zone_imbalance import zone_imbalance
+from decisions.diagnosis.scale_ups.bursts import recent_bursts
+from decisions.diagnosis.scale_ups.review import Scaling
+from decisions.diagnosis.zones import Zones
+
+__all__ = ["find_all"]
+
+
+def find_all(scene: Scene, scaling: Scaling, zones: Zones) -> tuple[Finding, ...]:
+    """An excerpt is left to `hearsay`. Of two findings with one cause and subject, the later stands."""
+    if scene.frame.excerpt:
+        return ()
+    bursts, families = recent_bursts(scene, scaling.steps), families_of(scene)
+    imbalances = {family: found for family in families if (found := zone_imbalance(scene, family, scaling, zones))}
+    findings = (
+        *(find(scene, burst) for find in (over_provisioning, slow_scale_up, startup_not_declared) for burst in bursts),
+        *flapping(scene, scaling),
+        *cloud_terminated_node(scene),
+        *(mixed_instance_sizes(scene, group) for group in scene.world.groups.values()),
+        *imbalances.values(),
+        *(groups_not_similar(scene, family, leans=family in imbalances) for family in families),
+        *leaning_workloads(scene, zones, list(imbalances)),
+    )
+    return tuple({(finding.cause, finding.subject): finding for finding in findings if finding}.values())

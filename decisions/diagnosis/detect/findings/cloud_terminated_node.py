@@ -1,0 +1,96 @@
+"""The cloud removed a node, and the autoscaler did not."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from decisions.diagnosis.analysis import Finding
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.detect.group_faults.commands import Commands
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import counted, listed, shortened
+
+_RECENT = timedelta(hours=1)
+_MOST_EVIDENCE = 3
+_SPOT_FIX = "Drain nodes on the cloud's notice, offer more instance types, and run pods that cannot move on demand."
+
+
+class _Reason(NamedTuple):
+    mark: str
+    """Words of an AWS activity's cause. A scale-down, an instance refresh and a user's request have none of these."""
+    why: str
+    fix: str
+
+
+_REBALANCING = _Reason(
+    "to balance instances in zones",
+    "zone rebalancing",
+    "Suspend AZRebalance, which ends nodes whatever runs on them, or use one group for each zone.",
+)
+_SPOT = _Reason("spot instance interruption", "a spot reclaim", _SPOT_FIX)
+_REASONS = (
+    _REBALANCING,
+    _SPOT,
+    _Reason("rebalance recommendation", "spot capacity rebalancing", _SPOT_FIX),
+    _Reason(
+        "health check",
+        "a failed health check",
+        "Read the instance's state reason in EC2: a spot reclaim, a hardware fault and a stop by hand all look so.",
+    ),
+)
+# Those of AWS's node termination handler, and of AKS.
+_NOTICES = ("SpotInterruption", "PreemptScheduled")
+
+
+def cloud_terminated_node(scene: Scene) -> Iterator[Finding]:
+    by_group: dict[str, list[tuple[_Reason, Evidence]]] = {}
+    for activity in scene.frame.cloud.activities:
+        group, cause = scene.world.groups.get(activity.group), activity.cause.lower()
+        reason = next((reason for reason in _REASONS if reason.mark in cause), None)
+        is_recent = activity.start_time is not None and not scene.is_older(activity.start_time, _RECENT)
+        is_ended = activity.description.startswith("Terminating") and activity.status_code not in (
+            "Failed",
+            "Cancelled",
+        )
+        if reason and is_recent and is_ended and group and group.managed is not False:
+            text = shortened(f"{activity.description}. {activity.cause}")
+            by_group.setdefault(group.name, []).append(
+                (reason, Evidence(source="cloud", text=text, at=activity.start_time))
+            )
+    for name, found in by_group.items():
+        yield _finding(scene, name, found)
+    notices = {
+        event.involved_object.name: (
+            _SPOT,
+            Evidence(source="event", text=shortened(event.message), at=event.first_seen),
+        )
+        for event in scene.cluster.events
+        if event.reason in _NOTICES
+        and event.involved_object.kind == "Node"
+        and not scene.is_older(event.first_seen, _RECENT)
+    }
+    # The node, and so its group, is gone within minutes of the notice.
+    if notices and not by_group:
+        yield _finding(scene, None, list(notices.values()))
+
+
+def _finding(scene: Scene, group: str | None, found: Sequence[tuple[_Reason, Evidence]]) -> Finding:
+    reasons = [reason for reason in _REASONS if any(reason is own for own, _ in found)]
+    evidence = sorted({line for _, line in found}, key=lambda line: (str(line.at), line.text))
+    suspend = None
+    if group and _REBALANCING in reasons:
+        commands = Commands(scene.frame, scene.witness)
+        suspend = commands.on_asg("suspend-processes", group, "--scaling-processes", "AZRebalance")
+    fixes = {reason.fix: suspend if reason is _REBALANCING else None for reason in reasons}
+    return Finding(
+        cause=Cause.CLOUD_TERMINATED_NODE,
+        certainty=Certainty.CONFIRMED if group else Certainty.LIKELY,
+        subject=group or "cluster",
+        at=evidence[0].at,
+        summary=f"The cloud, and not the autoscaler, removed {counted(len(evidence), 'node')}"
+        f"{f' of {group}' * bool(group)} in the last hour, because of {listed([reason.why for reason in reasons])}.",
+        evidence=tuple(evidence[-_MOST_EVIDENCE:]),
+        fixes=tuple(Fix(summary=summary, command=command) for summary, command in fixes.items()),
+        waiting=Waiting(helps=True, summary="The group's target is unchanged, so the cloud starts a replacement."),
+    )

@@ -1,0 +1,157 @@
+"""Groups that are meant to be the same pool in different zones."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from itertools import combinations
+
+from decisions.cluster.names import GPU, HOSTNAME, TO_BE_DELETED_TAINT, ZONE_KEYS
+from decisions.cluster_autoscaler.messages.types import short_name
+from decisions.cluster_autoscaler.simulator.balancing import Difference, differences
+from decisions.cluster_autoscaler.simulator.membership import GKE_POOL, label_value_in
+from decisions.cluster_autoscaler.simulator.needed import same_size
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.zones import selected_keys
+from decisions.scheduler.node_info import capacity_of
+
+Member = tuple[NodeGroup, Template]
+
+_PURCHASE_KEYS = (
+    *("eks.amazonaws.com/capacityType", "lifecycle", "node.kubernetes.io/lifecycle", "node-lifecycle"),
+    *("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible", "kubernetes.azure.com/scalesetpriority"),
+)
+_IMAGE_KEYS = ("eks.amazonaws.com/nodegroup-image", "kubernetes.azure.com/node-image-version")
+_BETWEEN_REPLACEMENTS = timedelta(minutes=30)
+_NUMBERED = re.compile(r"[-_.]?(?:az|zone|z)?[-_]?\d$|[-_.][a-f]$")
+_MOST_SAMPLES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Several groups of one zone each, or one group that spans zones."""
+
+    name: str
+    groups: Sequence[NodeGroup]
+    scene: Scene
+
+    @cached_property
+    def unlike(self) -> dict[tuple[str, str], list[Difference]]:
+        """For each two groups, what keeps them from being similar, whichever nodes the autoscaler samples."""
+        found = {}
+        for one, other in combinations(self.groups, 2):
+            if one.zones != other.zones and (lasting := self._lasting_differences(one, other)):
+                found[one.name, other.name] = lasting
+        return found
+
+    @cached_property
+    def is_being_upgraded(self) -> bool:
+        """Nodes are replaced a few at a time, which for a while makes groups differ and zones lean."""
+        nodes = [node for group in self.groups for node in group.nodes]
+        if any(node.spec.unschedulable and not node.has_taint(TO_BE_DELETED_TAINT) for node in nodes):
+            return True
+        newest = max(filter(None, (node.metadata.creation_timestamp for node in nodes)), default=None)
+        builds = {(node.status.node_info.kubelet_version, *map(node.labels.get, _IMAGE_KEYS)) for node in nodes}
+        return len(builds) > 1 and not self.scene.is_older(newest, _BETWEEN_REPLACEMENTS)
+
+    def _lasting_differences(self, one: NodeGroup, other: NodeGroup) -> list[Difference]:
+        each = [differences(left, right, self.scene.world) for left in _samples(one) for right in _samples(other)]
+        keys = [{(found.kind, found.key) for found in pair} for pair in each]
+        return [found for found in each[0] if all((found.kind, found.key) in pair for pair in keys)] if each else []
+
+
+def families_of(scene: Scene) -> list[Family]:
+    """Groups that pods tell apart, by a taint or by a label that they select, are meant to differ."""
+    groups = [group for group in scene.world.groups.values() if group.managed is not False and group.max != 0]
+    families = [Family(group.name, [group], scene) for group in groups if len(group.zones) > 1]
+    zonal = [
+        (group, template) for group in groups if len(group.zones) == 1 and (template := group.real or group.template)
+    ]
+    if len({group.zones for group, _ in zonal}) < 2:
+        return families
+    keys = sorted({*_selected_labels(scene), *_PURCHASE_KEYS} - {HOSTNAME, *ZONE_KEYS})
+    alike: dict[Hashable, list[Member]] = {}
+    for group, template in zonal:
+        taints = frozenset(taint for taint in template.node.spec.taints if taint.repels)
+        purpose = taints, bool(capacity_of(template.node).get(GPU)), *map(template.labels.get, keys)
+        alike.setdefault(purpose, []).append((group, template))
+    for members in alike.values():
+        families += _siblings(scene, members)
+    return families
+
+
+def _selected_labels(scene: Scene) -> set[str]:
+    """A DaemonSet's selector follows the nodes, and does not tell what they are for."""
+    keys: set[str] = set()
+    for shape in scene.cluster.shapes:
+        if not shape.is_daemon:
+            keys.update(shape.spec.node_selector)
+            keys.update(selected_keys(shape.spec.affinity.node_affinity.required))
+    return keys
+
+
+def _siblings(scene: Scene, members: list[Member]) -> Iterator[Family]:
+    """By a name that differs in the zone alone; then by size and a numbered name; then by size alone."""
+    rest = []
+    for stem, named in _sorted_by(members, _stem).items():
+        if stem and len({group.zones for group, _ in named}) > 1:
+            yield Family(stem, [group for group, _ in named], scene)
+        else:
+            rest += named
+    while rest:
+        size = rest[0][1]
+        sized = [member for member in rest if same_size(size, member[1])]
+        rest = [member for member in rest if not same_size(size, member[1])]
+        strays: list[NodeGroup] = []
+        for stem, named in _sorted_by(sized, lambda group, _: _NUMBERED.sub("", _own_name(group))).items():
+            groups = [group for group, _ in named]
+            if _is_one_in_each_zone(groups):
+                yield Family(stem or groups[0].name, groups, scene)
+            else:
+                strays += groups
+        strays.sort(key=lambda group: group.name)
+        if _is_one_in_each_zone(strays):
+            family = Family(strays[0].name, strays, scene)
+            # Any two groups may lie in two zones by chance, and differ in one label that names their purpose.
+            keys = {found.key for pair in family.unlike.values() for found in pair}
+            if len(keys) <= (len(strays) > 2):
+                yield family
+
+
+def _sorted_by(
+    members: list[Member], stem: Callable[[NodeGroup, Template], str | None]
+) -> dict[str | None, list[Member]]:
+    found: dict[str | None, list[Member]] = {}
+    for member in members:
+        found.setdefault(stem(*member), []).append(member)
+    return found
+
+
+def _is_one_in_each_zone(groups: Sequence[NodeGroup]) -> bool:
+    return len({group.zones for group in groups}) == len(groups) > 1
+
+
+def _own_name(group: NodeGroup) -> str:
+    name = short_name(group.name)
+    return label_value_in(name) or min(group.aliases, default=name)
+
+
+def _stem(group: NodeGroup, template: Template) -> str | None:
+    """The name without its zone, as in workers-a, workers-1a and workers-eu-west-1a. None if it has no zone in it."""
+    if pool := template.labels.get(GKE_POOL):
+        return pool
+    zone, name = group.zones[0], _own_name(group)
+    words = zone.split("-")
+    marks = (zone, "".join(words), *("-".join(words[start:]) for start in range(1, len(words))), zone[-1])
+    for mark in (mark for mark in marks if not mark.isdigit()):
+        stem, count = re.subn(rf"(?:^|[-_.])(?:az|zone)?[-_]?{re.escape(mark)}(?=$|[-_.])", "", name, count=1)
+        if count:
+            return stem.strip("-_.") or None
+    return None
+
+
+def _samples(group: NodeGroup) -> list[Template]:
+    return [group.template, *group.variants][:_MOST_SAMPLES] if group.template else []

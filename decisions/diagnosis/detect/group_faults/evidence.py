@@ -1,0 +1,167 @@
+"""What is known of one group, from every source."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from decisions.cluster.cloud import Activity, AutoScalingGroup
+from decisions.cluster.nodes import Node
+from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
+from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.status import GroupStatus
+from decisions.cluster_autoscaler.times import BEGINNING, newest
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.detect.group_faults.backoff import Backoff, current_status, find_backoff, is_before
+from decisions.diagnosis.detect.group_faults.commands import Commands
+from decisions.diagnosis.detect.group_faults.errors import cause_of_error
+from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.words import clock_time, span
+
+_ATTEMPT = (Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED, Kind.BACKOFF, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)
+_SAME_LOOP = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Dossier:
+    name: str
+    nodes: Sequence[Node] | None
+    frame: Frame
+    witness: Witness
+
+    @property
+    def label(self) -> str:
+        """For a sentence."""
+        return short_name(self.name) or "a node group"
+
+    @property
+    def subject(self) -> str:
+        return self.name or "cluster"
+
+    @cached_property
+    def asg(self) -> AutoScalingGroup | None:
+        return next((group for group in self.frame.cloud.auto_scaling_groups or () if group.name == self.name), None)
+
+    @property
+    def status(self) -> GroupStatus | None:
+        return self.witness.group_status(self.name) if current_status(self.frame, self.witness) else None
+
+    @cached_property
+    def backoff(self) -> Backoff | None:
+        return find_backoff(self.name, self.status, self.witness)
+
+    @cached_property
+    def commands(self) -> Commands:
+        said = self.said(Kind.SCALE_UP_FAILED)[-3:] + self.witness.of_kind(Kind.REMOVING_UNREGISTERED)[-3:]
+        hints = (self.name, self.backoff.error if self.backoff else "", *(item.text for item in said))
+        return Commands(self.frame, self.witness, hints)
+
+    @property
+    def provision_time(self) -> timedelta:
+        return self.witness.flags.duration("max-node-provision-time")
+
+    @cached_property
+    def launches(self) -> list[Activity]:
+        """Oldest first."""
+        own = (activity for activity in self.frame.cloud.activities if activity.group == self.name)
+        launches = (activity for activity in own if not activity.description.startswith(("Terminating", "Detaching")))
+        return sorted(launches, key=lambda activity: activity.start_time or BEGINNING)
+
+    def said(self, *kinds: Kind) -> list[Statement]:
+        if self.name:
+            return self.witness.about_group(self.name, *kinds)
+        return [said for said in self.witness.of_kind(*kinds) if said.group is None]
+
+    @cached_property
+    def last_request(self) -> datetime | None:
+        return newest(*(said.at for said in self.said(Kind.SETTING_SIZE, Kind.PLAN, Kind.TRIGGERED)))
+
+    @cached_property
+    def failures(self) -> list[Statement]:
+        """Its failed scale-ups, with those whose text names no group."""
+        unnamed = [said for said in self.witness.of_kind(Kind.SCALE_UP_FAILED) if self.name and said.group is None]
+        # Azure's provider reports a failed resize in an error of its own.
+        errors = [said for said in self.witness.of_kind(Kind.ERROR) if f'scale set "{self.name}"' in said.text]
+        found = [*self.said(Kind.SCALE_UP_FAILED), *filter(self._is_own, unnamed), *errors]
+        return sorted(found, key=lambda said: said.at or BEGINNING)
+
+    def _is_own(self, failure: Statement) -> bool:
+        if failure.pod:
+            asked = self.witness.about_pod(failure.namespace, failure.pod, Kind.TRIGGERED)
+            asked = [said for said in asked if not is_before(failure.at, said.at)]
+            return bool(asked) and [short_name(step.group) for step in asked[-1].plan] == [short_name(self.name)]
+        if failure.at is None:
+            return self.witness.named_groups == {self.name}
+        # The group that refused is the last to be put in backoff, or else the last to be asked.
+        for kind in (Kind.BACKOFF, Kind.SETTING_SIZE):
+            logged = (said for said in self.witness.of_kind(kind) if said.source == "log")
+            near = [said for said in logged if said.at and timedelta() <= failure.at - said.at <= _SAME_LOOP]
+            if near:
+                return near[-1].group == self.name
+        return False
+
+    @cached_property
+    def last_joined(self) -> datetime | None:
+        """When the newest node or request that turned out well was created or made."""
+        created = (node.metadata.creation_timestamp for node in self.nodes or () if node.is_ready)
+        finished = asked = None
+        for said in self.said(*_ATTEMPT):
+            if said.kind is Kind.SCALE_UP_FINISHED:
+                finished = asked or finished
+            else:
+                # A request that failed and was rolled back also "finishes successfully".
+                asked = said.at if said.kind is Kind.SETTING_SIZE else None
+        return newest(finished, *created)
+
+    @cached_property
+    def last_launched(self) -> datetime | None:
+        launched = (launch.start_time for launch in self.launches if launch.status_code == "Successful")
+        return newest(self.last_joined, *launched)
+
+    def cause_of(self, error: str, code: str | None = None) -> Cause | None:
+        text = " ".join(filter(None, (code, error)))
+        # A group may be named "quota-service".
+        return cause_of_error(re.sub(rf"(?<![\w-]){re.escape(self.label)}(?![\w-])", "group", text))
+
+    def holds(self, failed: datetime | None, succeeded: datetime | None) -> bool:
+        """Whether a failure still stands: nothing has succeeded since, and a retry could still be under way."""
+        if failed is None:
+            # Lines without a time still have an order.
+            kinds = [said.kind for said in self.said(*_ATTEMPT) if said.source == "log"]
+            return self.backoff is not None or kinds[-2:] != [Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED]
+        backoff, flags = self.backoff, self.witness.flags
+        if backoff and backoff.since and abs(backoff.since - failed) <= _SAME_LOOP * 4:
+            # Part of a request can succeed, and the group is in backoff all the same.
+            return True
+        lasts = flags.duration("max-node-group-backoff-duration") + self.provision_time
+        # What a person chose to paste bears on the incident, however long ago it was.
+        is_old = is_before(failed + lasts, self.witness.now) and not self.frame.excerpt
+        return not is_before(failed, succeeded) and not is_old
+
+    def status_evidence(self) -> tuple[Evidence, ...]:
+        status, whole = self.status, self.witness.status
+        if status is None or whole is None:
+            return ()
+        counts = {"target": status.target, "registered": status.registered, "ready": status.ready}
+        counts["unregistered"] = (status.unregistered or 0) + (status.long_unregistered or 0) or None
+        parts = [f"{name} {count}" for name, count in counts.items() if count is not None]
+        states = filter(None, (status.health, status.scale_up))
+        return (Evidence(source="status", text=f"{self.label}: {', '.join((*states, *parts))}", at=whole.at),)
+
+    def waiting(self, helps: bool | None, outlook: str) -> Waiting:
+        backoff, flags = self.backoff, self.witness.flags
+        if backoff is None:
+            return Waiting(helps=helps, summary=outlook)
+        if backoff.until:
+            retry = f"The autoscaler tries the group again at {clock_time(backoff.until)}."
+        else:
+            first, last = (span(flags.duration(f"{end}-node-group-backoff-duration")) for end in ("initial", "max"))
+            retry = f"The autoscaler tries the group again between {first} and {last} after the failure."
+        return Waiting(helps=helps, until=backoff.until, summary=f"{retry} {outlook}")
+
+    def end_backoff(self) -> tuple[Fix, ...]:
+        command = self.commands.restart() if self.backoff else None
+        summary = "Once that is fixed, restart the autoscaler to end the backoff at once."
+        return (Fix(summary=summary, when="now", command=command),) if command else ()

@@ -1,0 +1,227 @@
+"""Pods that are too large for a new node, or for the autoscaler's picture of one."""
+
+import re
+from dataclasses import dataclass
+
+from decisions.cluster.pods import Pod
+from decisions.cluster.quantity import describe_amount, format_amount, parse_resources
+from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.inferred.advice import groups_check, rerun_check, template_tag_fix
+from decisions.diagnosis.detect.inferred.instance_types import nominal_size
+from decisions.diagnosis.detect.inferred.partial_cluster import Lore
+from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT, Story
+from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
+from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of, listed
+from decisions.scheduler.requests import pod_requests
+
+_SHORT = re.compile(r"Insufficient ([\w./-]*\w)")
+_IN_EVERY_TEMPLATE = ("cpu", "memory", "pods")
+_GPU_GROUP = re.compile(r"gpu|\b[gp]\d", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Room:
+    """One resource of the largest node that the text shows."""
+
+    node: str
+    allocatable: int
+    daemons: int
+    daemon_names: list[str]
+
+    def evidence(self, resource: str) -> Evidence:
+        taken = f"; {listed(self.daemon_names, 6)} request {format_amount(resource, self.daemons)}" * bool(self.daemons)
+        text = f"{self.node or 'The node'} has {describe_amount(resource, self.allocatable)} allocatable{taken}"
+        return Evidence(source="paste", text=text)
+
+
+def requests_of(story: Story, lore: Lore) -> dict[str, int]:
+    return pod_requests(story.spec, lore.witness.behaviour)
+
+
+def short_resources(reasons: list[str]) -> list[str]:
+    return list(dict.fromkeys(name for reason in reasons for name in _SHORT.findall(reason)))
+
+
+def largest_room(resource: str, lore: Lore) -> Room | None:
+    sizes = {node.name: parse_resources(node.status.allocatable).get(resource, 0) for node in lore.nodes}
+    node = max(sizes, key=sizes.__getitem__, default="")
+    if not sizes.get(node):
+        return None
+    frame = lore.frame
+    resident = [pod for pod in frame.fragments.pods if pod.node_name == (node or "the node")]
+    resident += frame.cluster.pods_by_node.get(node or "the node", ())
+    daemons = {pod.name.rpartition("-")[0]: pod.shape for pod in resident if _is_daemon(pod, lore)}
+    declared = [Pod(item.name, item.new_shape()) for item in frame.cluster.daemonsets] + list(frame.fragments.specs)
+    daemons = daemons or {pod.name: pod.shape for pod in declared if pod.shape.is_daemon}
+    asked = {name: pod_requests(shape.spec, lore.witness.behaviour).get(resource, 0) for name, shape in daemons.items()}
+    return Room(node, sizes[node], sum(asked.values()), [name for name, amount in asked.items() if amount])
+
+
+def _is_daemon(pod: Pod, lore: Lore) -> bool:
+    if pod.shape.owner:
+        return pod.shape.is_daemon or pod.shape.is_mirror
+    generated, known = GENERATED_NAME.fullmatch(pod.name), lore.frame.fragments.daemonsets
+    if known or pod.name.endswith(f"-{pod.node_name}"):
+        return pod.name.rpartition("-")[0] in known or pod.name.endswith(f"-{pod.node_name}")
+    return generated is not None and not OF_DEPLOYMENT.fullmatch(pod.name)
+
+
+def size_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
+    short = short_resources(list(refusal.reasons)) or ["pods"]
+    guesses = (_short_of(resource, refusal, hearing) for resource in short)
+    return max(guesses, key=lambda guess: guess.weight)
+
+
+def _short_of(resource: str, refusal: Refusal, hearing: Hearing) -> Guess:
+    story, lore = hearing.story, hearing.lore
+    asked, room = requests_of(story, lore).get(resource), largest_room(resource, lore)
+    exceeds = bool(asked and room and asked > room.allocatable)
+    from_zero = [said for said in story.of_kind(Kind.TRIGGERED) if any(step.before == 0 for step in said.plan)]
+    if from_zero and not hearing.skips and (resource in _IN_EVERY_TEMPLATE or exceeds):
+        return Guess(
+            Weight.SPECIFIC, too_generous(resource, story, lore, (*evidence_of(from_zero[-1]), *refusal.evidence))
+        )
+    if resource not in _IN_EVERY_TEMPLATE and not exceeds and (missing := _missing(resource, refusal, hearing, room)):
+        return missing
+    if asked and room and not exceeds and (asked > room.allocatable - room.daemons or asked * 3 > room.allocatable * 2):
+        return Guess(Weight.SPECIFIC, _overhead(resource, asked, room, refusal))
+    types = lore.instance_types([])
+    nominal = max((nominal_size(name).get(resource, 0) for name in types), default=0)
+    is_shown = exceeds or bool(asked and nominal and asked >= nominal)
+    is_alone = not hearing.skips and hearing.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
+    if "/" in resource and not is_shown:
+        return Guess(Weight.HINTED, _no_device(resource, asked, refusal, lore, is_alone))
+    need = describe_amount(resource, asked) if asked else "a pod slot" if resource == "pods" else resource
+    if room and exceeds:
+        limit = f"the largest node shown has {format_amount(resource, room.allocatable)} for pods"
+    elif is_shown:
+        limit = f"{listed(types)} has about {format_amount(resource, nominal)} in all, and the system takes some"
+    else:
+        limit = f"in {refusal.label} a new node has too little, on its own or after its DaemonSet pods"
+    verdict = Verdict(
+        cause=Cause.POD_TOO_LARGE,
+        certainty=Certainty.LIKELY if is_shown or is_alone else Certainty.POSSIBLE,
+        summary=(
+            f"It asks for {need}, and {limit}."
+            if asked or resource == "pods"
+            else f"It asks for more {resource} than a new node has free, in {refusal.label}."
+        )
+        + ("" if is_shown or is_alone else " This assumes that it is not meant for another group."),
+        suspects=() if is_shown else (Cause.DAEMONSET_OVERHEAD,),
+        evidence=(*refusal.evidence, *([room.evidence(resource)] if room else ())),
+        fixes=(
+            Fix(summary=f"Lower its {resource} request, or add a group of larger nodes."),
+            rerun_check("A re-run gives the largest request that fits."),
+        ),
+        waiting=NOTHING_CHANGES,
+    )
+    return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(hearing) else Weight.HINTED, verdict)
+
+
+def _no_device(resource: str, asked: int | None, refusal: Refusal, lore: Lore, is_alone: bool) -> Verdict:
+    """A larger node of the same kind has no more of a GPU or another device, and DaemonSets take none."""
+    return Verdict(
+        cause=Cause.POD_TOO_LARGE,
+        certainty=Certainty.LIKELY if is_alone else Certainty.POSSIBLE,
+        summary=f"It asks for {describe_amount(resource, asked) if asked else resource}, and in {refusal.label} a new "
+        "node has none or too few. Either no group has such nodes, or the one that does is at zero and its template "
+        "lacks the resource." + ("" if is_alone else " This assumes that it is not meant for another group."),
+        suspects=(Cause.TEMPLATE_MISSING_RESOURCE,),
+        evidence=refusal.evidence,
+        fixes=(
+            Fix(
+                summary=f"If a group with {resource} is at zero, start one node in it, and declare the resource in its "
+                "template.",
+                when="now",
+            ),
+            Fix(summary=f"If there is none, add a group whose nodes have enough {resource}."),
+            groups_check(lore),
+        ),
+        waiting=NOTHING_CHANGES,
+    )
+
+
+def _runs_elsewhere(hearing: Hearing) -> bool:
+    """A group at its maximum may hold larger nodes than any that the text shows."""
+    return Skip.MAX_SIZE in hearing.skips and len(hearing.lore.instance_types([])) > 1
+
+
+def _overhead(resource: str, asked: int, room: Room, refusal: Refusal) -> Verdict:
+    free = room.allocatable - room.daemons
+    is_shown, whole = asked > free, format_amount(resource, room.allocatable)
+    left = f"leave {format_amount(resource, max(free, 0))}" if is_shown else "must leave less than that"
+    most = f"at most {describe_amount(resource, max(free, 0))}" if is_shown else f"less {resource}"
+    daemons = f"its {counted(len(room.daemon_names), 'DaemonSet pod')}" if is_shown else "its DaemonSet pods"
+    return Verdict(
+        cause=Cause.DAEMONSET_OVERHEAD,
+        certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
+        summary=f"It asks for {describe_amount(resource, asked)}. A node has {whole}, "
+        f"but {daemons} {left}. This takes a new node to be like {room.node or 'the one shown'}.",
+        suspects=() if is_shown else (Cause.POD_TOO_LARGE,),
+        evidence=(*refusal.evidence, room.evidence(resource)),
+        fixes=(
+            Fix(summary=f"Request {most}, trim the DaemonSets' requests, or add a group of larger nodes."),
+            rerun_check("A re-run verifies the figure."),
+        ),
+        waiting=NOTHING_CHANGES,
+    )
+
+
+def _missing(resource: str, refusal: Refusal, hearing: Hearing, room: Room | None) -> Guess | None:
+    lore = hearing.lore
+    groups = [said.group for said in refusal.said if said.group and resource in said.text]
+    # Most groups rightly have no GPU.
+    fitting = [
+        group
+        for group in groups
+        if "gpu" not in resource or _GPU_GROUP.search(" ".join([group, *lore.instance_types([group])]))
+    ]
+    candidates = fitting or groups
+    if candidates and all(lore.size(group) for group in candidates):
+        return None
+    zero = lore.sign_of_zero(candidates)
+    if zero is None and "gpu" in resource and not fitting:
+        return None
+    group = next(iter(lore.empty_groups(candidates) or fitting), "")
+    is_shown = bool(lore.empty_groups(candidates)) and ("gpu" not in resource or bool(fitting))
+    amount = format_amount(resource, room.allocatable) if room else "AMOUNT"
+    verdict = Verdict(
+        cause=Cause.TEMPLATE_MISSING_RESOURCE,
+        certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
+        subject=group,
+        summary=f"While {group or 'a group'} is at zero, the autoscaler takes its nodes to have no {resource} unless a "
+        f"tag says so. This assumes that {'' if is_shown else 'it is at zero and that '}its real nodes have enough.",
+        suspects=(Cause.POD_TOO_LARGE,),
+        evidence=(*refusal.evidence, *filter(None, [zero])),
+        fixes=(template_tag_fix(lore, group, "resources", resource, amount), groups_check(lore)),
+        waiting=NOTHING_CHANGES,
+    )
+    return Guess(Weight.SPECIFIC if zero and (fitting or "gpu" not in resource) else Weight.HINTED, verdict)
+
+
+def too_generous(resource: str, story: Story, lore: Lore, evidence: tuple[Evidence, ...]) -> Verdict:
+    asked, room = requests_of(story, lore).get(resource), largest_room(resource, lore)
+    is_shown = bool(asked and room and asked > room.allocatable - room.daemons)
+    free = format_amount(resource, max(room.allocatable - room.daemons, 0)) if room and is_shown else None
+    figures = (
+        f" It asks for {describe_amount(resource, asked)}, and a real node has {free} free." if asked and free else ""
+    )
+    return Verdict(
+        cause=Cause.TEMPLATE_TOO_GENEROUS,
+        certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
+        summary=f"The autoscaler adds a node for it, counting the machine's whole {resource}, but the real node has "
+        f"too little.{figures or ' This assumes that no other pod took the new node.'}",
+        evidence=(*evidence, *([room.evidence(resource)] if room else ())),
+        fixes=(
+            Fix(
+                summary=f"Request {f'at most {free}' if free else 'less'} {resource}, or use larger nodes.", when="now"
+            ),
+            template_tag_fix(
+                lore, "", "resources", resource, format_amount(resource, room.allocatable) if room else "AMOUNT"
+            ),
+            rerun_check("A re-run compares the template with a real node."),
+        ),
+        waiting=Waiting(helps=False, summary="Nodes come and go unused."),
+    )

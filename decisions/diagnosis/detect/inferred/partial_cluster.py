@@ -1,0 +1,190 @@
+"""What the text tells of the cluster's groups and nodes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from decisions.cluster.cloud import AutoScalingGroup, CloudState, Instance, Override
+from decisions.cluster.events import Event
+from decisions.cluster.nodes import Node
+from decisions.cluster.userdata import kubelet_settings
+from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
+from decisions.cluster_autoscaler.observed import Witness
+from decisions.diagnosis.detect.group_faults.commands import Commands
+from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE
+from decisions.diagnosis.fragments import GroupSketch
+from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.verdict import Evidence, Verdict
+from decisions.diagnosis.words import evidence_of, shortened
+
+OUTCOMES = (Kind.PLAN, Kind.SETTING_SIZE, Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL)
+
+_AT_ZERO = re.compile(
+    r"\b(?:at|to|from|is|has|size|desired) (?:0|zero)\b(?![.:%/]\d)|\bno (?:nodes|instances) (?:in|right|now)"
+    r"|\b(?:0|zero) (?:nodes|instances|of \d)|from-zero|(?:group|pool) is empty|empty (?:node ?)?(?:group|pool)",
+    re.IGNORECASE,
+)
+_SPANS_ZONES = re.compile(
+    r"multi-?(?:az|zone)|(?:spans?|spanning|across|over|covers?|covering) (?:all )?"
+    r"(?:two|three|[2-6]|both|multiple|several) (?:availability )?(?:zones|AZs|subnets)",
+    re.IGNORECASE,
+)
+_ONE_PER_ZONE = re.compile(r"(?:per|each|single)[ -](?:availability )?(?:zone|AZ)|GKE", re.IGNORECASE)
+_DASHES = str.maketrans("._/", "---")
+_MOST_REMARKS = 200
+_MOST_GROUPS = 300
+
+
+@dataclass(frozen=True)
+class Lore:
+    frame: Frame
+    witness: Witness
+    troubles: dict[str | None, list[Verdict]] = field(default_factory=dict)
+    """What `troubles` has found for each group, and under None for all, since many pods ask about the same groups."""
+    _names: dict[str, str | None] = field(default_factory=dict)
+    _sketches: dict[str, list[GroupSketch]] = field(default_factory=dict)
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return sorted(self.witness.named_groups)[:_MOST_GROUPS]
+
+    def commands(self, *hints: str) -> Commands:
+        return Commands(self.frame, self.witness, (*hints, *self.groups[:3]))
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return list(self.frame.cluster.nodes.values())
+
+    @cached_property
+    def sketches(self) -> list[GroupSketch]:
+        cloud = self.frame.cloud
+        managed = [
+            GroupSketch(group.nodegroup_name, instance_types=list(group.instance_types), labels=group.labels)
+            for group in cloud.managed_groups
+        ]
+        read = [_sketch_of(group, cloud) for group in cloud.auto_scaling_groups or ()]
+        return [*self.frame.fragments.groups, *read, *managed][:_MOST_GROUPS]
+
+    def sketches_of(self, group: str) -> list[GroupSketch]:
+        """With no name, those of every group. A sketch with no name is taken to be about the group in question."""
+        if group not in self._sketches:
+            self._sketches[group] = [
+                one for one in self.sketches if not (group and one.name) or is_named(group, one.name)
+            ]
+        return self._sketches[group]
+
+    def group_named(self, name: str) -> str | None:
+        """The autoscaler's name for a group that a manifest or a label calls `name`."""
+        if name not in self._names:
+            self._names[name] = next((group for group in self.groups if is_named(group, name)), None)
+        return self._names[name]
+
+    def size(self, group: str) -> int | None:
+        status = self.witness.group_status(group)
+        logged = (said.count for said in reversed(self.witness.about_group(group, Kind.GROUP_SIZES)))
+        sizes = (status.target if status else None, *logged, *(sketch.size for sketch in self.sketches_of(group)))
+        return next((size for size in sizes if size is not None), None)
+
+    def empty_groups(self, among: list[str]) -> list[str]:
+        """With no names, among all that are known."""
+        return [group for group in among or self.groups if self.size(group) == 0]
+
+    def sign_of_zero(self, groups: list[str]) -> Evidence | None:
+        """Something that says that one of these groups, or of all, has no node or may have none."""
+        if empty := self.empty_groups(groups):
+            return Evidence(source="paste" if self.frame.excerpt else "status", text=f"{empty[0]} has no node")
+        unknown = [group for group in groups or [""] if not group or self.size(group) is None]
+        for sketch in (sketch for group in unknown for sketch in self.sketches_of(group)):
+            if sketch.size == 0 or (sketch.size is None and sketch.min == 0):
+                return Evidence(source="paste", text=f"{sketch.name or 'The group'} can be at zero")
+        return self.remark(_AT_ZERO) if unknown else None
+
+    def spanning_group(self, groups: list[str], zone: str | None) -> tuple[str, Evidence] | None:
+        """One of these groups, or of all, that spans zones, among them `zone` as far as is known."""
+        for group in groups or self.groups or [""]:
+            logged = self.witness.about_group(group, Kind.MULTI_ZONE)[-1:]
+            zoned = [sketch for sketch in self.sketches_of(group) if sketch.zones]
+            for sketch in zoned:
+                reaches = zone is None or any(zone == own or zone.endswith(f"-{own}") for own in sketch.zones)
+                # A GKE pool is one group in each of its zones.
+                if len(set(sketch.zones)) > 1 and reaches and self.commands(*sketch.zones).cloud != "gce":
+                    text = f"{sketch.name or 'The group'} has the zones {', '.join(sketch.zones)}"
+                    return group or sketch.name, next(iter(evidence_of(*logged)), Evidence(source="paste", text=text))
+            if logged and not zoned:
+                return group, evidence_of(*logged)[0]
+        remark = self.remark(_SPANS_ZONES)
+        if remark and not self.remark(_ONE_PER_ZONE) and not any(sketch.zones for sketch in self.sketches):
+            return groups[0] if len(groups) == 1 else "", remark
+        return None
+
+    def instance_types(self, groups: list[str]) -> list[str]:
+        sketched = [
+            kind for group in groups or [""] for sketch in self.sketches_of(group) for kind in sketch.instance_types
+        ]
+        labelled = [node.instance_type for node in self.nodes if node.instance_type]
+        remarked = [found[0] for line in self._remarks for found in INSTANCE_TYPE.finditer(line)]
+        return list(dict.fromkeys(sketched or labelled or remarked))
+
+    def events_about(self, pods: Iterable[str]) -> list[Event]:
+        """With no names, the events that name nothing. Those count for a pod too when the text names no other."""
+        events, names = self._pod_events, set(pods)
+        if not names or all(name in names for name in events if name):
+            names.add("")
+        return [event for name in sorted(names) for event in events.get(name, ())]
+
+    @cached_property
+    def _pod_events(self) -> dict[str, list[Event]]:
+        events: dict[str, list[Event]] = {}
+        for event in self.frame.cluster.events:
+            if event.involved_object.kind in ("Pod", ""):
+                events.setdefault(event.involved_object.name, []).append(event)
+        return events
+
+    def is_remark(self, evidence: Evidence) -> bool:
+        return any(evidence.text == shortened(line.strip()) for line in self._remarks)
+
+    def outcome_after(self, said: Statement) -> Statement | None:
+        """How the loop that said this ended."""
+        return self._outcomes.get(id(said))
+
+    @cached_property
+    def _outcomes(self) -> dict[int, Statement | None]:
+        outcomes: dict[int, Statement | None] = {}
+        following = None
+        for said in reversed(self.witness.statements):
+            outcomes[id(said)] = following
+            following = said if said.kind in OUTCOMES else following
+        return outcomes
+
+    def remark(self, pattern: re.Pattern[str]) -> Evidence | None:
+        """A line of the author's own words. A verdict that rests on one is only `possible`."""
+        line = next(filter(pattern.search, self._remarks), None)
+        return None if line is None else Evidence(source="paste", text=shortened(line.strip()))
+
+    @cached_property
+    def _remarks(self) -> list[str]:
+        return [line[:2000] for line in self.frame.unrecognised[:_MOST_REMARKS]]
+
+
+def is_named(group: str, name: str) -> bool:
+    """Platforms build a group's name around the one that its owner gave it."""
+    return f"-{name.lower().translate(_DASHES)}-" in f"-{short_name(group).lower().translate(_DASHES)}-"
+
+
+def _sketch_of(group: AutoScalingGroup, cloud: CloudState) -> GroupSketch:
+    launch = cloud.launch_data(group)
+    machines: list[Override | Instance] = [*group.overrides, *(group.instances or ())]
+    types = [machine.instance_type for machine in machines] or [launch.instance_type if launch else ""]
+    weights = (machine.weighted_capacity for machine in machines)
+    return GroupSketch(
+        group.name,
+        group.min_size,
+        group.max_size,
+        group.desired_capacity,
+        zones=list(group.availability_zones),
+        instance_types=list(dict.fromkeys(filter(None, types))),
+        weights=[int(weight) for weight in weights if weight.isdecimal() and len(weight) < 6],
+        labels=kubelet_settings(launch.user_data)[0] if launch else {},
+        tags=group.tag_values,
+    )

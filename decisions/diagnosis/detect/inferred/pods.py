@@ -1,0 +1,209 @@
+"""One verdict for one story, by the autoscaler's last word on it."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from decisions.cluster_autoscaler.messages.types import Kind, Statement
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.inferred.advice import rerun_check
+from decisions.diagnosis.detect.inferred.declined import at_maximum, why_declined
+from decisions.diagnosis.detect.inferred.eligibility import not_a_candidate
+from decisions.diagnosis.detect.inferred.group_faults import all_troubles, trouble_of
+from decisions.diagnosis.detect.inferred.node_resources_fit import (
+    largest_room,
+    requests_of,
+    short_resources,
+    too_generous,
+)
+from decisions.diagnosis.detect.inferred.partial_cluster import OUTCOMES, Lore
+from decisions.diagnosis.detect.inferred.pod_groups import Story
+from decisions.diagnosis.detect.inferred.rejections import Hearing, Refusal, hearing_of
+from decisions.diagnosis.detect.inferred.topology import unbound_volume
+from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import evidence_of, listed, span
+
+_WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
+_REQUESTS = (Kind.PLAN, Kind.SETTING_SIZE, Kind.TRIGGERED)
+_NEAR_MISS = 1.3
+_LOOPS_TO_SETTLE = 3
+_TIME_TO_SETTLE = timedelta(minutes=10)
+
+
+def judge(story: Story, lore: Lore, health: Verdict | None) -> Verdict | None:
+    """None when the words support no cause."""
+    if verdict := not_a_candidate(story, lore) or health:
+        return verdict
+    word = story.latest(*_WORDS)
+    if word and word.kind is Kind.FITS_EXISTING:
+        return _fits_a_real_node(story, word, lore)
+    if word and word.kind in (Kind.TRIGGERED, Kind.FITS_UPCOMING):
+        return _awaited(story, word, lore)
+    request = None if word and word.kind is Kind.NOT_TRIGGERED else _request_after(word, story, lore)
+    if request:
+        return _awaited(story, request, lore)
+    hearing = hearing_of(story, lore)
+    return why_declined(hearing) or _from_the_rest(hearing)
+
+
+def not_enough(story: Story, lore: Lore) -> Verdict:
+    said = story.latest(Kind.NOT_TRIGGERED, Kind.UNSCHEDULABLE, Kind.REFUSED)
+    if said or lore.witness.latest(Kind.NO_OPTIONS):
+        summary = "The autoscaler adds no node for it, and the text does not say why."
+        check = (
+            story.check("Its events give the autoscaler's reasons.", "describe")
+            if not said or said.source == "log"
+            else None
+        )
+    elif story.said:
+        summary = "The scheduler finds no node for it, and the text holds nothing that the autoscaler said of it."
+        check = Fix(
+            summary="See whether the autoscaler runs, and what it says.", when="check", command=lore.commands().log()
+        )
+    else:
+        summary, check = "It is Pending, and the text does not say why.", story.check("Read its events.", "describe")
+    return Verdict(
+        cause=Cause.UNKNOWN,
+        certainty=Certainty.POSSIBLE,
+        summary=summary,
+        evidence=evidence_of(*story.said[-2:]),
+        fixes=(check or rerun_check("A re-run tests it on every group."),),
+    )
+
+
+def _groups_in(said: Statement) -> list[str]:
+    return [step.group for step in said.plan] or [said.group or ""]
+
+
+def _request_after(word: Statement | None, story: Story, lore: Lore) -> Statement | None:
+    """The scale-up that answered the pod's last mention, if it was of a group that had not refused the pod."""
+    outcome = lore.outcome_after(word) if word else lore.witness.latest(*OUTCOMES)
+    if outcome is None or outcome.kind not in _REQUESTS or (outcome.kind is Kind.PLAN and not outcome.plan):
+        return None
+    refusing = {said.group for said in story.of_kind(Kind.REFUSED)}
+    return None if refusing.issuperset(_groups_in(outcome)) else outcome
+
+
+def _awaited(story: Story, word: Statement, lore: Lore) -> Verdict:
+    groups = _groups_in(word)
+    troubles = [trouble_of(group, lore) for group in groups]
+    if lore.frame.excerpt and not any(troubles):
+        troubles = [trouble for trouble in all_troubles(lore) if trouble.subject == "cluster"] or troubles
+    if all(troubles) and (trouble := troubles[0]):
+        return replace(trouble, evidence=tuple(dict.fromkeys((*trouble.evidence, *evidence_of(word)))))
+    return _never_fits(story, word, lore) or _late(story, word, lore) or _on_its_way(word, groups, lore)
+
+
+def _never_fits(story: Story, word: Statement, lore: Lore) -> Verdict | None:
+    requests, refusal = requests_of(story, lore), story.latest(Kind.FAILED_SCHEDULING)
+    reasons = [
+        reason.text
+        for reason in (
+            *story.scheduler_reasons,
+            *(r for said in story.of_kind(Kind.REFUSED, Kind.NOT_TRIGGERED) for r in said.reasons),
+        )
+    ]
+    starts = [
+        said for said in lore.witness.of_kind(Kind.PLAN, Kind.TRIGGERED) if any(step.before == 0 for step in said.plan)
+    ]
+    is_again = any(said.repeats > 1 for said in starts) or sum(said.kind is Kind.PLAN for said in starts) > 1
+    went_unused = lore.witness.latest(Kind.REMOVING, Kind.REMOVED, Kind.UNNEEDED)
+    for resource in short_resources(reasons) or requests:
+        room, asked = largest_room(resource, lore), requests.get(resource, 0)
+        # A node that is far too small is of another group than the one that was asked to grow.
+        just_misses = room is not None and room.allocatable - room.daemons < asked < room.allocatable * _NEAR_MISS
+        if "gpu" not in resource and starts and (just_misses or (is_again and went_unused and reasons)):
+            return too_generous(resource, story, lore, evidence_of(word, refusal, went_unused))
+    return None
+
+
+def _late(story: Story, word: Statement, lore: Lore) -> Verdict | None:
+    witness = lore.witness
+    began = word.first_said if word.kind is Kind.FITS_UPCOMING else word.at
+    waited = witness.now - began if witness.now and began else None
+    is_over = any(witness.about_group(group, Kind.SCALE_UP_FINISHED) for group in _groups_in(word))
+    if waited is None or is_over or waited <= witness.flags.duration("max-node-provision-time"):
+        return None
+    if word.kind is not Kind.FITS_UPCOMING and not story.latest(Kind.FAILED_SCHEDULING):
+        return None
+    return Verdict(
+        cause=Cause.PHANTOM_NODE,
+        certainty=Certainty.POSSIBLE,
+        subject=_groups_in(word)[0],
+        summary=f"The autoscaler has expected a node of {listed(_groups_in(word))} for {span(waited)}, longer than one "
+        "should take. This assumes that the pod is still pending.",
+        suspects=(Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.WEIGHTED_CAPACITY),
+        evidence=evidence_of(word),
+        fixes=(lore.commands().failures(_groups_in(word)[0]),),
+        waiting=Waiting(summary="Nothing shows that the node is still coming."),
+    )
+
+
+def _on_its_way(word: Statement, groups: list[str], lore: Lore) -> Verdict:
+    was_asked = word.kind in _REQUESTS or any(lore.witness.about_group(group, *_REQUESTS) for group in groups)
+    return Verdict(
+        cause=Cause.SCALE_UP_IN_PROGRESS,
+        certainty=Certainty.LIKELY if was_asked else Certainty.POSSIBLE,
+        subject=groups[0],
+        summary=f"The autoscaler {'has asked for' if was_asked else 'expects'} a node of {listed(groups)} for it, and "
+        "nothing here says that it is late."
+        + ("" if was_asked else " This assumes that the node was really requested."),
+        suspects=() if was_asked else (Cause.PHANTOM_NODE, Cause.WEIGHTED_CAPACITY),
+        evidence=evidence_of(word),
+        fixes=(
+            Fix(
+                summary="If it takes over ten minutes, see the group's state.",
+                when="check",
+                command=lore.commands().status(),
+            ),
+        ),
+        waiting=Waiting(helps=True, summary="A node usually takes a few minutes."),
+    )
+
+
+def _fits_a_real_node(story: Story, word: Statement, lore: Lore) -> Verdict | None:
+    refusal, request = story.latest(Kind.FAILED_SCHEDULING), lore.witness.latest(*_REQUESTS)
+    times = word.repeats
+    # While new nodes arrive, the autoscaler sees their room a little before the scheduler uses it.
+    is_recent = request and request.at and word.at and word.at - request.at < _TIME_TO_SETTLE
+    if request and (is_recent or times < _LOOPS_TO_SETTLE):
+        return _on_its_way(request, _groups_in(request), lore)
+    if times == 1 and not (refusal or story.sketches):
+        return None
+    reasons = listed([reason.text for reason in story.scheduler_reasons])
+    return Verdict(
+        cause=Cause.SCHEDULER_DISAGREES,
+        certainty=Certainty.LIKELY if times > 1 and refusal else Certainty.POSSIBLE,
+        summary=f"The autoscaler adds no node because it sees room on {word.node or 'a node'}, but the scheduler does "
+        f"not place the pod{f': {reasons}' if reasons else ' there'}."
+        + ("" if times > 1 and refusal else " This assumes that it stays so, loop after loop."),
+        evidence=evidence_of(word, refusal),
+        fixes=(
+            Fix(
+                summary="Cordon that node or add one by hand, so that the autoscaler stops counting on it.", when="now"
+            ),
+            Fix(summary="Remove what they see differently: a volume attach limit, another scheduler, or a version."),
+            story.check("Read the scheduler's reason.", "describe"),
+        ),
+        waiting=Waiting(helps=False, summary="Each waits for the other."),
+    )
+
+
+def _from_the_rest(hearing: Hearing) -> Verdict | None:
+    """The autoscaler gave no reason for this pod, so go by the scheduler and by the state of the groups."""
+    story, lore = hearing.story, hearing.lore
+    refusal = story.latest(Kind.FAILED_SCHEDULING)
+    reasons = [reason.text for reason in story.scheduler_reasons if "to bind" not in reason.text]
+    if unbound := unbound_volume(story, reasons, evidence_of(refusal)):
+        return unbound
+    if not lore.frame.excerpt:
+        return None
+    if troubles := all_troubles(lore):
+        summary = f"{troubles[0].summary} This assumes that the pod is meant for that group."
+        return replace(troubles[0], certainty=Certainty.POSSIBLE, summary=summary)
+    status = lore.witness.status
+    groups = list(status.groups.values()) if status else []
+    full = [group.name for group in groups if group.target is not None and group.target == group.max]
+    if groups and len(full) == len(groups):
+        return replace(at_maximum(Refusal(full), hearing), certainty=Certainty.POSSIBLE)
+    return None

@@ -1,0 +1,200 @@
+"""No template fits: change one thing at a time and re-run, until one does. The nearest group names the cause."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.verify import as_fix
+from decisions.diagnosis.detect.simulated import (
+    group_state,
+    multi_zone,
+    node_affinity,
+    node_ports,
+    node_resources_fit,
+    pod_affinity,
+    pod_anti_affinity,
+    pod_topology_spread,
+    stale_template,
+    taint_toleration,
+    template_from_zero,
+    volume_binding,
+)
+from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Remedy, Step, Trial, meet
+from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.words import counted, evidence_of
+from decisions.scheduler.filters.failure import Failure, Rule
+
+# First what the autoscaler gets wrong about a group, then what the pod asks, in the order to fix it.
+_REMEDIES: tuple[Remedy, ...] = (
+    *(template_from_zero.missing_label, template_from_zero.missing_resource),
+    *(stale_template.passing_taint, stale_template.odd_label, multi_zone.multi_zone_group),
+    *(pod_anti_affinity.copied_label, pod_anti_affinity.daemonset_matched),
+    *(volume_binding.volume_unbound, node_affinity.no_matching_group, volume_binding.volume_zone),
+    *(
+        node_resources_fit.sidecar_refused,
+        node_resources_fit.too_little_room,
+        taint_toleration.untolerated_taint,
+        node_ports.host_port_conflict,
+    ),
+    *(pod_anti_affinity.all_taken, pod_affinity.pod_affinity_unmet, pod_topology_spread.spread_unmet),
+)
+_MOST_CHANGES = 3
+_FEW_GROUPS = 3
+_COST_OF_A_PATH = 3
+_PLAIN_RULES = (Rule.RESOURCE, Rule.TAINT, Rule.SELECTOR, Rule.CLAIM)
+
+# Among paths of equal length: how far each kind of change is from what the pod's owner meant. Others count 0.
+_DISTANCES = {
+    Cause.DAEMONSET_OVERHEAD: 1,
+    Cause.GROUP_NOT_DISCOVERED: 2,
+    Cause.ANTI_AFFINITY_DAEMONSET: 2,
+    Cause.HOST_PORT_CONFLICT: 2,
+    Cause.UNTOLERATED_TAINT: 3,
+    Cause.POD_TOO_LARGE: 4,
+    **dict.fromkeys((Cause.ANTI_AFFINITY_UNMET, Cause.POD_AFFINITY_UNMET, Cause.TOPOLOGY_SPREAD_UNMET), 5),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    """The changes that give the pod a node in one group."""
+
+    start: Obstacles
+    steps: tuple[Step, ...]
+
+    @property
+    def group(self) -> str:
+        return self.start.trial.group.name
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        # A group that is full or failing is no further from the pod, or the cause would change as groups fill.
+        changes = [step for step in self.steps if not step.is_limit]
+        causes = [step.cause for step in changes]
+        distance = sum(_DISTANCES.get(cause, 0) for cause in causes)
+        shortfall = sum(step.shortfall for step in self.steps)
+        far = [step.cause for step in changes if step.far_fetched]
+        # A claim that no group at all offers a label, a zone or a resource yields to any group that does.
+        return (
+            Cause.NO_MATCHING_GROUP in causes,
+            Cause.UNTOLERATED_TAINT in far,
+            Cause.VOLUME_ZONE in causes,
+            *(len(far), len(causes), distance, shortfall, len(self.steps), self.group),
+        )
+
+
+def nearest_path(cohort: Cohort, starts: Sequence[Obstacles]) -> Path | None:
+    # A group that the pod's selector rules out for good can win only if all are, so try the others first.
+    selected = [start for start in starts if not start.of(Rule.SELECTOR) or _may_mislead(start)]
+    for chosen in (selected, starts):
+        kinds = list(_one_of_each_kind(chosen))
+        if not cohort.effort.spend(_COST_OF_A_PATH * len(kinds)):
+            kinds = sorted(kinds, key=_roughly)[:_FEW_GROUPS]
+        paths = [path for start in kinds if (path := _walk(start, cohort))]
+        nearest = min(paths, key=lambda path: path.rank, default=None)
+        if nearest and (chosen is starts or Cause.NO_MATCHING_GROUP not in [step.cause for step in nearest.steps]):
+            return nearest
+    return None
+
+
+def _roughly(start: Obstacles) -> tuple[int, int]:
+    """How near a group looks before any change is tried."""
+    short = start.of(Rule.RESOURCE)
+    return len(start.failures), sum((failure.requested or 0) - (failure.available or 0) for failure in short)
+
+
+def _may_mislead(start: Obstacles) -> bool:
+    group = start.trial.group
+    return bool(
+        group.real or group.variants or len(group.zones) > 1 or (group.asg is None and start.scene.witness.saw_log)
+    )
+
+
+def _one_of_each_kind(starts: Sequence[Obstacles]) -> Iterator[Obstacles]:
+    """Groups that fail alike, with nothing else to tell them apart, have the same path."""
+    seen = set()
+    for start in starts:
+        group = start.trial.group
+        is_plain = not _may_mislead(start) and all(failure.rule in _PLAIN_RULES for failure in start.failures)
+        kind = tuple(start.failures), group.managed, group.paused, group.headroom == 0, start.trial.template.origin
+        if not is_plain:
+            yield start
+        elif kind not in seen:
+            seen.add(kind)
+            yield start
+
+
+def _walk(start: Obstacles, cohort: Cohort) -> Path | None:
+    steps: list[Step] = []
+    obstacles = start
+    if step := group_state.not_discovered(start):
+        steps.append(step)
+        obstacles = replace(start, trial=step.trial)
+    while obstacles.failures:
+        step = next(filter(None, (remedy(obstacles) for remedy in _REMEDIES)), None)
+        if step is None or len(steps) == _MOST_CHANGES:
+            return None
+        steps.append(step)
+        obstacles = meet(start.scene, step.trial)
+    if step := group_state.cannot_grow(obstacles, len(cohort.pods)):
+        steps.append(replace(step, is_limit=True))
+    return Path(start, tuple(steps)) if steps else None
+
+
+def verdict_of(path: Path, cohort: Cohort) -> Verdict:
+    first, *rest = path.steps
+    refusal = cohort.word.refusal_on(path.group)
+    summary = " ".join([first.summary, *(f"Then: {step.summary}" for step in rest)])
+    suspects = tuple(dict.fromkeys(cause for step in path.steps for cause in step.suspects))
+    if any(step.assumed for step in path.steps):
+        certainty = Certainty.POSSIBLE
+    elif _autoscaler_agrees(path, cohort) and not suspects and not cohort.not_modelled:
+        certainty = Certainty.CONFIRMED
+    else:
+        certainty = Certainty.LIKELY
+    return Verdict(
+        cause=first.cause,
+        certainty=certainty,
+        summary=summary,
+        subject=path.group if first.in_group else "",
+        also=tuple(dict.fromkeys(step.cause for step in rest if step.cause is not first.cause)),
+        suspects=suspects,
+        evidence=evidence_of(refusal),
+        fixes=tuple(_fixes(path, cohort)),
+        waiting=Waiting(helps=None if first.assumed else False, summary="No group can give it a node as things stand."),
+    )
+
+
+def _autoscaler_agrees(path: Path, cohort: Cohort) -> bool:
+    failures: Sequence[Failure] = path.start.failures
+    plugins = {failure.plugin for failure in failures}
+    if refusal := cohort.word.refusal_on(path.group):
+        # A failure before the filters names no plugin.
+        return refusal.plugin in plugins or (not refusal.plugin and any(f.rule is Rule.CLAIM for f in failures))
+    decline = cohort.word.decline
+    if path.steps[0].cause is Cause.GROUP_NOT_DISCOVERED:
+        return decline is not None
+    return decline is not None and any(reason.plugin in plugins for reason in decline.reasons)
+
+
+def _fixes(path: Path, cohort: Cohort) -> Iterator[Fix]:
+    if len(path.steps) == 1:
+        yield from (as_fix(proposal, cohort) for proposal in path.steps[0].proposals)
+        return
+    trial: Trial = path.start.trial
+    if all(step.proposals[0].trial is step.trial for step in path.steps):
+        firsts = [step.proposals[0] for step in path.steps]
+        summary = f"Make {counted(len(firsts), 'change')} together. " + " ".join(first.summary for first in firsts)
+        together = as_fix(Proposal(summary, path.steps[-1].trial), cohort)
+        commands = [*filter(None, (first.command for first in firsts)), *filter(None, [together.command])]
+        yield structs.replace(together, command=" && ".join(commands) or None)
+        skip = 1
+    else:
+        skip = 0
+    for position, step in enumerate(path.steps):
+        # A later change is verified with the earlier ones made, which would mislead beside it alone.
+        yield from (as_fix(proposal, cohort, trial.spec, verify=position == 0) for proposal in step.proposals[skip:])
+        trial = step.trial

@@ -1,0 +1,98 @@
+"""The verdict for pods that fit no managed group's template."""
+
+from msgspec.structs import replace
+
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect import inferred
+from decisions.diagnosis.detect.pending.counterfactual import nearest_path, verdict_of
+from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.unknown_templates import held_by_unseen, passes_the_selector
+from decisions.diagnosis.detect.pending.unmanaged_nodes import karpenter_verdict, ungrouped_starts
+from decisions.diagnosis.detect.simulated.trial import Obstacles, Trial
+from decisions.diagnosis.group_commands import describe_command
+from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.words import listed
+
+_HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
+    Cause.NO_MATCHING_GROUP: Cause.TEMPLATE_MISSING_LABEL,
+    Cause.POD_TOO_LARGE: Cause.TEMPLATE_MISSING_RESOURCE,
+}
+_NEEDS_NO_TEMPLATE = (Cause.VOLUME_UNBOUND,)
+
+
+def misfit(cohort: Cohort) -> tuple[Verdict, str | None]:
+    """With the nearest group."""
+    scene = cohort.scene
+    if verdict := karpenter_verdict(cohort):
+        return verdict, None
+    groups = scene.world.groups.values()
+    starts = [
+        Obstacles(scene, Trial(cohort.shape, group, group.template), cohort.grid[group.name])
+        for group in groups
+        if group.template
+    ]
+    path = nearest_path(cohort, [*starts, *ungrouped_starts(cohort)])
+    unseen = [group for group in groups if group.template is None and group.managed is not False]
+    verdict = verdict_of(path, cohort) if path else None
+    if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
+        return verdict, None
+    if unseen or verdict is None:
+        heard = inferred.pod_verdict(cohort.pods[0], scene.frame, scene.witness)
+        is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(cohort)
+        if heard and (verdict is None or is_refuted or _concerns(heard, unseen)):
+            return heard, None
+    is_stranger = path and any(step.far_fetched or step.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
+    if unseen and is_stranger and (held := held_by_unseen(cohort, unseen)):
+        return held, None
+    if verdict is None or path is None:
+        return _beyond_reach(cohort, bool(starts)), None
+    if unseen:
+        verdict = _doubted(verdict, unseen, cohort)
+    elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
+        check = Fix(
+            summary="See whether a group spans more zones than it has nodes in.",
+            when="check",
+            command=describe_command(path.start.trial.group, scene),
+        )
+        verdict = replace(verdict, fixes=(*verdict.fixes, check))
+    return verdict, path.group if path.group in scene.world.groups else None
+
+
+def _concerns(heard: Verdict, unseen: list[NodeGroup]) -> bool:
+    """Whether the autoscaler's words tell something about a group that the re-run cannot see."""
+    if heard.cause in (Cause.UNKNOWN, Cause.NO_MATCHING_GROUP, Cause.POD_TOO_LARGE):
+        return False
+    about_templates = (Cause.TEMPLATE_MISSING_LABEL, Cause.TEMPLATE_MISSING_RESOURCE, Cause.STALE_TEMPLATE)
+    return heard.cause in about_templates or any(group.name == heard.subject for group in unseen)
+
+
+def _doubted(verdict: Verdict, unseen: list[NodeGroup], cohort: Cohort) -> Verdict:
+    names = listed([group.name for group in unseen])
+    suspect = _HIDDEN_BY_AN_UNKNOWN_TEMPLATE.get(verdict.cause)
+    check = Fix(
+        summary=f"See what nodes {names} would add, and which node-template tags are set.",
+        when="check",
+        command=describe_command(unseen[0], cohort.scene),
+    )
+    return replace(
+        verdict,
+        certainty=Certainty.POSSIBLE,
+        summary=f"{verdict.summary} This assumes that {names}, whose template is unknown, is not meant for it.",
+        suspects=tuple(dict.fromkeys([*verdict.suspects, *filter(None, [suspect])])),
+        fixes=(check, *verdict.fixes),
+    )
+
+
+def _beyond_reach(cohort: Cohort, has_templates: bool) -> Verdict:
+    if has_templates:
+        summary = "It fits no group, and no three changes make it fit one. Each group's failures are listed."
+        fix = Fix(summary="Add a group that is made for this pod.")
+    else:
+        summary = "No group's template is known, so the scale-up cannot be re-run, and the autoscaler gave no reason."
+        fix = Fix(
+            summary="Add the nodes to the evidence, and name the label that groups them with --group-label.",
+            when="check",
+            command="kubectl get nodes -o json",
+        )
+    return Verdict(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, fixes=(fix,))

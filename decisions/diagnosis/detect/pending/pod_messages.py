@@ -1,0 +1,70 @@
+"""What the autoscaler last said about some pods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from decisions.cluster.pods import Pod
+from decisions.cluster_autoscaler.messages.types import Kind, Skip, Statement, short_name
+from decisions.cluster_autoscaler.times import BEGINNING
+from decisions.diagnosis.context import Scene
+
+_OUTCOMES = (Kind.NOT_TRIGGERED, Kind.TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING)
+_KINDS = (*_OUTCOMES, Kind.REFUSED, Kind.UNSCHEDULABLE, Kind.EXPENDABLE, Kind.TOO_NEW, Kind.AWAITS_PREEMPTION)
+# An event is repeated every five minutes, and a log line in every loop.
+_EVENT_HOLDS = timedelta(minutes=11)
+_LINE_HOLDS = timedelta(minutes=2)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    current: Sequence[Statement] = ()
+    """Those that are recent enough to describe the present, oldest first."""
+    triggers: Sequence[Statement] = ()
+    """Every scale-up that the pods are known to have caused."""
+
+    def latest(self, *kinds: Kind) -> Statement | None:
+        return next((said for said in reversed(self.current) if not kinds or said.kind in kinds), None)
+
+    @property
+    def outcome(self) -> Statement | None:
+        return self.latest(*_OUTCOMES)
+
+    @property
+    def decline(self) -> Statement | None:
+        """Its word that no group can help, unless it has since said otherwise."""
+        outcome = self.outcome
+        return outcome if outcome and outcome.kind is Kind.NOT_TRIGGERED else None
+
+    @property
+    def sees_no_room(self) -> bool:
+        said = self.latest(Kind.UNSCHEDULABLE, *_OUTCOMES)
+        return said is not None and said.kind is not Kind.FITS_EXISTING
+
+    def refusal_on(self, group: str) -> Statement | None:
+        refusals = (said for said in reversed(self.current) if said.kind is Kind.REFUSED)
+        return next((said for said in refusals if short_name(said.group or "") == short_name(group)), None)
+
+    def skips(self, *skips: Skip) -> bool:
+        return bool(self.decline and any(reason.skip in skips for reason in self.decline.reasons))
+
+
+def word_on(pods: Sequence[Pod], scene: Scene) -> Word:
+    witness = scene.witness
+    if not witness.statements:
+        return Word()
+    # A StatefulSet's pod reuses the name of the one before it.
+    heard = [
+        said
+        for pod in pods
+        for said in witness.about_pod(pod.namespace, pod.name, *_KINDS)
+        if not (said.uid and pod.uid and said.uid != pod.uid)
+    ]
+    heard.sort(key=lambda said: said.at or BEGINNING)
+    line_holds = _LINE_HOLDS + witness.flags.duration("scan-interval")
+    current = [
+        said
+        for said in heard
+        if not (scene.frame.timed and scene.is_older(said.at, line_holds if said.source == "log" else _EVENT_HOLDS))
+    ]
+    return Word(current, [said for said in heard if said.kind is Kind.TRIGGERED])

@@ -1,0 +1,86 @@
+"""Nodes that are in no group: Karpenter's, and those that nothing manages."""
+
+from collections.abc import Iterable
+from shlex import join
+
+from decisions.cluster.names import KARPENTER_KEYS
+from decisions.cluster.nodes import Node
+from decisions.cluster.selectors import NodeSelector
+from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
+from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
+from decisions.cluster_autoscaler.simulator.membership import special_kind
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.simulated.trial import Obstacles, Trial, meet
+from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.node_affinity import selector_of
+
+_MOST_KINDS = 20
+_PLACEMENT_RULES = (Rule.SELECTOR, Rule.TAINT)
+
+
+def karpenter_verdict(cohort: Cohort) -> Verdict | None:
+    """For a pod that is Karpenter's to place. It sizes nodes to the pod, so only labels and taints tell."""
+    nodes = [node for node in cohort.scene.world.ungrouped if node.is_karpenter]
+    selector = selector_of(cohort.shape.spec) or NodeSelector()
+    keys = (
+        entry.key
+        for term in selector.node_selector_terms
+        for entry in term.match_expressions
+        if entry.operator in ("In", "Exists")
+    )
+    asks_for_it = any(key.startswith("karpenter.") for key in keys)
+    pools = [start.trial.template.labels for start in _starts(cohort, nodes) if not start.of(*_PLACEMENT_RULES)]
+    if not (asks_for_it or pools):
+        return None
+    pool = next((labels[key] for labels in pools for key in KARPENTER_KEYS if key in labels), None)
+    pod = cohort.pods[0]
+    return Verdict(
+        cause=Cause.UNKNOWN,
+        certainty=Certainty.POSSIBLE,
+        summary="No group of the Cluster Autoscaler fits it, and it can run on Karpenter's "
+        f"nodes{f' ({pool})' if pool else ''}. "
+        "Whyscale does not read Karpenter's decisions.",
+        fixes=(
+            Fix(
+                summary="Read Karpenter's events on the pod.",
+                when="check",
+                command=join(["kubectl", "-n", pod.namespace, "events", "--for", f"pod/{pod.name}"]),
+            ),
+        ),
+    )
+
+
+def ungrouped_starts(cohort: Cohort) -> list[Obstacles]:
+    """Nodes that fit as they are. They count only when the autoscaler's own groups are all accounted for."""
+    world = cohort.scene.world
+    if cohort.scene.witness.managed_groups is None or any(
+        len(group.nodes) < group.ready for group in world.groups.values()
+    ):
+        return []
+    return [
+        start
+        for start in _starts(
+            cohort, (node for node in world.ungrouped if not (node.is_karpenter or special_kind(node)))
+        )
+        if not start.failures
+    ]
+
+
+def _starts(cohort: Cohort, nodes: Iterable[Node]) -> list[Obstacles]:
+    scene = cohort.scene
+    selector = selector_of(cohort.shape.spec)
+    kinds = {
+        (node.instance_type, node.zone, node.spec.taints): node
+        for node in nodes
+        if selector is None or selector.matches("", node.labels)
+    }
+    if not kinds:
+        return []
+    copier = NodeCopier(scene.witness.flags, scene.witness.behaviour, Daemons(scene.cluster, scene.witness.behaviour))
+    return [
+        meet(scene, Trial(cohort.shape, NodeGroup(f"the group of {node.name}", managed=False), copier.copy(node)))
+        for node in list(kinds.values())[:_MOST_KINDS]
+    ]

@@ -1,0 +1,112 @@
+"""One Step for each scale-up, however many lines and events tell of it."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from decisions.cluster_autoscaler.messages.types import Increase, Kind, Statement, short_name
+from decisions.diagnosis.analysis import ScaleUp
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.scale_ups.history import History, Step
+from decisions.diagnosis.words import evidence_of
+
+PodName = tuple[str, str]
+
+_PLANS = (Kind.PLAN, Kind.MIN_SIZE_PLAN)
+_SAME_LOOP = timedelta(seconds=3)
+_CLOCK_SLACK = timedelta(seconds=5)
+# A group cannot go back and be raised to the same target again sooner than this.
+_TRAIL = timedelta(minutes=2)
+_MOST_SINCE_A_PLAN = 40
+_TIME = attrgetter("at")
+
+
+@dataclass
+class Sightings:
+    steps: list[Step]
+    """Oldest first."""
+    pods: dict[str, set[PodName]] = field(default_factory=dict)
+    """By id, the pods whose events name each scale-up."""
+
+
+def find_steps(scene: Scene, history: History) -> Sightings:
+    found = Sightings(list(history.steps))
+    names = group_names(scene)
+    # The surest first: the log's plan, then the whole plan on a pod, then one group's part.
+    for kinds in (_PLANS, (Kind.TRIGGERED,), (Kind.SETTING_SIZE, Kind.SIZE_SET)):
+        for at, said in sorted(_tellings(scene.witness.of_kind(*kinds)), key=lambda pair: pair[0]):
+            if history.steps_after and at <= history.steps_after:
+                continue
+            plan = [replace(part, group=names.get(short_name(part.group), part.group)) for part in said.plan]
+            step = _hear(found.steps, at, said, plan)
+            if said.pod and said.kind is Kind.TRIGGERED:
+                found.pods.setdefault(step.id, set()).add((said.namespace or "default", said.pod))
+    return found
+
+
+def group_names(scene: Scene) -> dict[str, str]:
+    """The name in the world of each group, by its short name."""
+    return {short_name(name): name for name in scene.world.groups}
+
+
+def _tellings(statements: Sequence[Statement]) -> Iterator[tuple[datetime, Statement]]:
+    for said in statements:
+        if said.at and said.plan and all(part.added > 0 for part in said.plan):
+            yield said.at, said
+            if said.first_at:
+                yield said.first_at, said
+
+
+def _hear(steps: list[Step], at: datetime, said: Statement, plan: list[Increase]) -> Step:
+    is_logged = said.kind in _PLANS and said.source == "log"
+    end = bisect_right(steps, at + _CLOCK_SLACK, key=_TIME)
+    near = range(end - 1, max(end - _MOST_SINCE_A_PLAN, 0) - 1, -1)
+    place = next((place for place in near if _is_same(steps[place], at, said, plan)), None)
+    if place is None and said.kind in (Kind.SETTING_SIZE, Kind.SIZE_SET):
+        loop = range(bisect_left(steps, at - _SAME_LOOP, key=_TIME), end)
+        place = next((p for p in loop if not steps[p].logged and plan[0].group not in steps[p].report.plan), None)
+    if place is None:
+        first = min(plan, key=attrgetter("group"))
+        name = f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{short_name(first.group)}-{first.after or first.added}"
+        report = ScaleUp(id=name, at=at, plan={}, requested=0, burst=name, evidence=evidence_of(said))
+        step = Step(report=report, at=at, heard_until=at, logged=is_logged, for_minimum=said.kind is Kind.MIN_SIZE_PLAN)
+        step = _with_parts(step, plan)
+        insort(steps, step, key=_TIME)
+        return step
+    step = _with_parts(steps[place], plan)
+    if is_logged and not step.logged:
+        step = replace(step, logged=True, report=replace(step.report, evidence=evidence_of(said)))
+    steps[place] = replace(step, heard_until=max(step.heard_until, at))
+    return step
+
+
+def _is_same(step: Step, at: datetime, said: Statement, plan: list[Increase]) -> bool:
+    if at > step.heard_until + _TRAIL:
+        return False
+    is_own_line = said.kind in _PLANS and (step.logged if said.source == "log" else not step.report.before)
+    if is_own_line and abs(at - step.at) > _SAME_LOOP:
+        return False
+    return any(
+        step.report.plan.get(part.group) == part.added
+        and (part.before is None or step.report.before.get(part.group, part.before) == part.before)
+        for part in plan
+    )
+
+
+def _with_parts(step: Step, plan: list[Increase]) -> Step:
+    report = step.report
+    if all(part.group in report.before for part in plan):
+        return step
+    added = report.plan | {part.group: part.added for part in plan}
+    before = report.before | {part.group: part.before for part in plan if part.before is not None}
+    maxima = step.maxima | {part.group: part.max for part in plan if part.max is not None}
+    if added != report.plan:
+        # What was counted for a part of the plan does not hold for the whole.
+        step, report = replace(step, tries=0), replace(report, rerun=None, needed=None, outcome="unknown")
+    return replace(
+        step, report=replace(report, plan=added, before=before, requested=sum(added.values())), maxima=maxima
+    )

@@ -1,0 +1,43 @@
+"""Troubles of the cluster as it is that a run of the loop would wish away. A change does not end them."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from decisions.cluster.pods import Pod
+from decisions.diagnosis.analysis import Workload
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.context import Scene
+from decisions.diagnosis.detect.group_findings import never_coming
+from decisions.diagnosis.detect.pending.review import review_pending
+from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.whatif.changes import Changes
+
+
+def with_lasting_faults(scene: Scene, now: Scene) -> Scene:
+    """A group that fails, or waits for nodes that never come, gives no node. Changes the scene's snapshot."""
+    world = scene.world
+    faults = {name: fault for name, fault in (never_coming(now) | dict(now.faults)).items() if name in world.groups}
+    for host in list(world.snapshot.hosts.values()):
+        if not host.is_real and host.group in faults:
+            world.snapshot.remove(host)
+    world = world.with_groups(*(replace(world.groups[name], paused=True) for name in faults))
+    return replace(scene, world=world, faults=faults)
+
+
+def stuck_though_they_fit(now: Scene, health: Verdict | None, pods: list[Pod], changes: Changes) -> list[Workload]:
+    """Those of `pods` that are stuck now although the re-run has a node for them."""
+    # The last is foreseen by the run itself; the others are what these changes are meant to end.
+    addressed = {
+        Cause.MAX_SIZE_REACHED: bool(changes.maxima or changes.groups),
+        Cause.AUTOSCALER_DISAGREES: bool(changes.version),
+        Cause.TEMPLATE_TOO_GENEROUS: True,
+    }
+    unchanged = {pod.key for pod in pods if pod.created}
+    found = []
+    for entry in review_pending(now, health).workloads if unchanged and health is None else ():
+        fits = entry.cause is Cause.SCHEDULER_DISAGREES or any(fit.fits and not fit.blocked for fit in entry.groups)
+        pending = tuple(pod for pod in entry.pending if f"{entry.namespace}/{pod.name}" in unchanged)
+        if fits and pending and entry.cause not in EXPECTED_WAITS and not addressed.get(entry.cause):
+            found.append(structs.replace(entry, pods=tuple(pod.name for pod in pending), pending=pending))
+    return found

@@ -1,0 +1,1 @@
+"""kube-scheduler's snapshot and filters. It knows no autoscaler."""

@@ -1,0 +1,52 @@
+"""The node selector and required node affinity."""
+
+from collections.abc import Mapping, Sequence
+
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirements, equalities
+from decisions.scheduler.filters.failure import Check, Failure, Rule
+from decisions.scheduler.node_info import Host
+from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.snapshot import Snapshot
+
+
+def selector_of(spec: PodSpec) -> NodeSelector | None:
+    """Both rules as one selector; None when the pod has neither."""
+    plain, required = equalities(spec.node_selector), spec.affinity.node_affinity.required
+    if required is None:
+        return NodeSelector((NodeSelectorTerm(plain),)) if plain else None
+    terms = (term for term in required.node_selector_terms if term.match_expressions or term.match_fields)
+    return NodeSelector(tuple(NodeSelectorTerm(plain + term.match_expressions, term.match_fields) for term in terms))
+
+
+def unmet(selector: NodeSelector, name: str, labels: Mapping[str, str]) -> Requirements:
+    """The requirements that fail in the term that comes nearest to matching."""
+    misses = (
+        tuple(requirement for requirement in term.match_expressions if not requirement.matches(labels))
+        + tuple(requirement for requirement in term.match_fields if not requirement.matches({"metadata.name": name}))
+        for term in selector.node_selector_terms
+    )
+    return min(misses, key=len, default=())
+
+
+def describe_mismatch(selector: NodeSelector, host: Host) -> str:
+    parts = [
+        f"needs {requirement}, node has {host.labels.get(requirement.key, 'no such label')}"
+        if requirement.key != "metadata.name"
+        else f"needs the node {', '.join(requirement.values)}"
+        for requirement in unmet(selector, host.name, host.labels)
+    ]
+    return "; ".join(parts) or "its node affinity is empty, which matches no node"
+
+
+def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
+    selector = selector_of(demand.shape.spec)
+    if selector is None:
+        return None
+
+    def check(host: Host) -> Sequence[Failure]:
+        if selector.matches(host.name, host.labels):
+            return ()
+        return (Failure("NodeAffinity", Rule.SELECTOR, describe_mismatch(selector, host), subject=selector),)
+
+    return check

@@ -1,0 +1,40 @@
+"""A volume's zone and region labels must include the node's."""
+
+from collections.abc import Sequence
+
+from decisions.cluster.names import BETA_REGION, BETA_ZONE, REGION, ZONE
+from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from decisions.cluster_autoscaler.versions import Change
+from decisions.scheduler.filters.claims import claims_of, volume_of
+from decisions.scheduler.filters.failure import Check, Failure, Rule
+from decisions.scheduler.node_info import Host
+from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.snapshot import Snapshot
+
+_STABLE_KEYS = {BETA_ZONE: ZONE, BETA_REGION: REGION, ZONE: ZONE, REGION: REGION}
+
+
+def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
+    falls_back = Change.VOLUME_ZONE_FALLBACK in snapshot.behaviour
+    needs = [
+        (claim.name, Requirement(key, "In", tuple(value.split("__"))))
+        for claim in claims_of(demand.shape, snapshot.cluster)
+        if (volume := volume_of(claim, snapshot.cluster))
+        for key, value in volume.labels.items()
+        if key in _STABLE_KEYS
+    ]
+
+    def check(host: Host) -> Sequence[Failure]:
+        labels = host.labels
+        if _STABLE_KEYS.keys().isdisjoint(labels):
+            return ()
+        failures = []
+        for claim, need in needs:
+            value = labels.get(need.key, labels.get(_STABLE_KEYS[need.key]) if falls_back else None)
+            if value not in need.values:
+                detail = f"claim {claim} needs {need}, node has {value or 'no such label'}"
+                reach = NodeSelector((NodeSelectorTerm((need,)),))
+                failures.append(Failure("VolumeZone", Rule.VOLUME_TOPOLOGY, detail, claim, reach))
+        return failures
+
+    return check if needs else None

@@ -1,0 +1,106 @@
+"""All the filters for one kind of pod."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import cast
+
+from decisions.cluster.pods import Shape
+from decisions.scheduler.filters import (
+    inter_pod_affinity,
+    node_affinity,
+    node_ports,
+    node_resources_fit,
+    node_unschedulable,
+    node_volume_limits,
+    pod_topology_spread,
+    taint_toleration,
+    volume_binding,
+    volume_restrictions,
+    volume_zone,
+)
+from decisions.scheduler.filters.failure import Failure
+from decisions.scheduler.filters.node_resources_fit import room
+from decisions.scheduler.node_info import Host
+from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.snapshot import Snapshot
+
+# The scheduler's order. NodeName is missing because a pod that names a node is bound already.
+_PLUGINS = (
+    *(node_unschedulable, taint_toleration, node_affinity, node_ports, node_resources_fit),
+    *(volume_restrictions, node_volume_limits, volume_binding, volume_zone),
+    *(pod_topology_spread, inter_pod_affinity),
+)
+_VOLUME_PLUGINS = (volume_restrictions, node_volume_limits, volume_binding, volume_zone)
+_PLUGINS_WITHOUT_VOLUMES = tuple(plugin for plugin in _PLUGINS if plugin not in _VOLUME_PLUGINS)
+
+
+class Fit:
+    """Stays valid as pods and hosts come and go. Get it from `fit_of` again once a new shape has been introduced."""
+
+    def __init__(self, demand: Demand, snapshot: Snapshot) -> None:
+        self.demand = demand
+        self._snapshot = snapshot
+        plugins = _PLUGINS if demand.shape.spec.volumes else _PLUGINS_WITHOUT_VOLUMES
+        checks = {plugin: plugin.prepare(demand, snapshot) for plugin in plugins}
+        self._checks = [check for check in checks.values() if check]
+        self.has_passing_rules = bool(checks[pod_topology_spread] or demand.shape.spec.affinity.pod_affinity.required)
+        """Whether a host that fails may pass once other pods are placed."""
+        self._shares_volumes = checks.get(volume_restrictions) is not None
+
+    def failures(self, host: Host) -> list[Failure]:
+        """Every one, where the scheduler would stop at the first plugin. The host must be in the snapshot."""
+        return [failure for check in self._checks for failure in check(host)]
+
+    def passes(self, host: Host) -> bool:
+        if not room(self.demand, host):
+            return False
+        for check in self._checks:  # noqa: SIM110 - a generator costs too much on this path
+            if check(host):
+                return False
+        return True
+
+    def roomy(self, hosts: Iterable[Host]) -> list[Host]:
+        """Those with the CPU, memory and a slot for one such pod: a quick first sieve."""
+        cpu, memory = self.demand.cpu or -(2**63), self.demand.memory or -(2**63)
+        return [host for host in hosts if host.cpu >= cpu and host.memory >= memory and host.slots > 0]
+
+    def is_local(self, own_keys: Collection[str]) -> bool:
+        """True when placing such a pod on one host cannot change whether another host passes.
+
+        `own_keys` are the labels whose value differs on every host.
+        """
+        if self._shares_volumes or self.has_passing_rules:
+            return False
+        return all(key in own_keys for key in self._self_repelling_keys)
+
+    def tells_apart(self, own_keys: Collection[str]) -> bool:
+        """Whether copies of one node can differ for this pod in more than CPU, memory and slots."""
+        return bool(self.demand.ports or self.demand.others or self._shares_volumes) or any(
+            key in own_keys for key in self._topology_keys
+        )
+
+    def local_room(self, host: Host) -> int:
+        """How many such pods a passing host takes, when `is_local`."""
+        alone = self.demand.ports or any(key in host.labels for key in self._self_repelling_keys)
+        return 1 if alone else room(self.demand, host)
+
+    @cached_property
+    def _topology_keys(self) -> set[str]:
+        spec = self.demand.shape.spec
+        return {
+            *(failure.key for _, failure in inter_pod_affinity.repulsions(self.demand, self._snapshot)),
+            *(term.topology_key for term in spec.affinity.pod_affinity.required),
+            *(constraint.topology_key for constraint in spec.topology_spread_constraints if constraint.is_hard),
+        }
+
+    @cached_property
+    def _self_repelling_keys(self) -> list[str]:
+        return [term.key for term in self.demand.anti_affinity if term.selection.selects(self.demand.shape)]
+
+
+def fit_of(shape: Shape, snapshot: Snapshot) -> Fit:
+    demand = snapshot.demand(shape)
+    fit = cast("Fit | None", snapshot.prepared.get(demand))
+    if fit is None:
+        fit = snapshot.prepared[demand] = Fit(demand, snapshot)
+    return fit

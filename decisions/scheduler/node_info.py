@@ -1,0 +1,68 @@
+"""A node inside a simulation."""
+
+from collections.abc import Iterable
+
+from decisions.cluster.nodes import Node
+from decisions.cluster.quantity import Resources, parse_resources
+from decisions.scheduler.pod_info import Demand
+
+
+class Host:
+    """`cpu`, `memory`, `slots` and `others` are what is free. In a Snapshot, change a host through that."""
+
+    __slots__ = ("cpu", "group", "labels", "memory", "name", "node", "others", "residents", "slots")
+
+    def __init__(self, node: Node, residents: Iterable[Demand] = (), group: str | None = None) -> None:
+        self.node = node
+        self.name = node.name
+        self.labels = node.labels
+        self.group = group
+        self.others: Resources = allocatable_of(node)
+        cpu, memory, slots = (self.others.pop(name, 0) for name in ("cpu", "memory", "pods"))
+        counts: dict[Demand, int] = {}
+        for demand in residents:
+            counts[demand] = counts.get(demand, 0) + 1
+            cpu -= demand.cpu
+            memory -= demand.memory
+            slots -= 1
+            for name, amount in demand.others:
+                self.others[name] = self.others.get(name, 0) - amount
+        self.residents, self.cpu, self.memory, self.slots = counts, cpu, memory, slots
+
+    @property
+    def is_real(self) -> bool:
+        return self.name == self.node.name
+
+    def free(self, resource: str) -> int:
+        return {"cpu": self.cpu, "memory": self.memory, "pods": self.slots}.get(resource, self.others.get(resource, 0))
+
+    def copy(self, name: str, own_keys: tuple[str, ...]) -> "Host":
+        """The same host and pods under another name, which is also its value of each of `own_keys`."""
+        twin = Host.__new__(Host)
+        twin.node, twin.name, twin.group = self.node, name, self.group
+        twin.labels = labels = self.labels.copy()
+        for key in own_keys:
+            labels[key] = name
+        twin.cpu, twin.memory, twin.slots = self.cpu, self.memory, self.slots
+        twin.others, twin.residents = self.others.copy(), self.residents.copy()
+        return twin
+
+    def take(self, demand: Demand, count: int) -> None:
+        """A negative count gives room back."""
+        self.cpu -= demand.cpu * count
+        self.memory -= demand.memory * count
+        self.slots -= count
+        for name, amount in demand.others:
+            self.others[name] = self.others.get(name, 0) - amount * count
+        if total := self.residents.get(demand, 0) + count:
+            self.residents[demand] = total
+        else:
+            del self.residents[demand]
+
+
+def allocatable_of(node: Node) -> Resources:
+    return parse_resources(node.status.allocatable or node.status.capacity)
+
+
+def capacity_of(node: Node) -> Resources:
+    return parse_resources(node.status.capacity or node.status.allocatable)

@@ -1,0 +1,54 @@
+"""All that the filters need to know of a shape, worked out once."""
+
+from typing import NamedTuple
+
+from decisions.cluster.pods import Shape
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.versions import Behaviour, Change
+from decisions.scheduler.requests import is_sidecar, pod_requests
+from decisions.scheduler.terms import resolve
+
+ANY_ADDRESS = "0.0.0.0"
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def clashes_with(self, other: "HostPort") -> bool:
+        same_address = self.address == other.address or ANY_ADDRESS in (self.address, other.address)
+        return same_address and (self.number, self.protocol) == (other.number, other.protocol)
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.protocol}"
+
+
+class Demand:
+    __slots__ = ("anti_affinity", "cpu", "memory", "others", "ports", "requests", "shape")
+
+    def __init__(self, shape: Shape, cluster: ClusterState, behaviour: Behaviour) -> None:
+        spec = shape.spec
+        self.shape = shape
+        self.requests = requests = pod_requests(spec, behaviour)
+        self.cpu = requests.get("cpu", 0)
+        self.memory = requests.get("memory", 0)
+        self.others = [(name, amount) for name, amount in requests.items() if amount and name not in ("cpu", "memory")]
+        self.ports = _host_ports(spec, behaviour)
+        self.anti_affinity = [
+            resolve(term, shape, cluster, behaviour) for term in spec.affinity.pod_anti_affinity.required
+        ]
+
+
+def _host_ports(spec: PodSpec, behaviour: Behaviour) -> list[HostPort]:
+    containers = spec.containers
+    if spec.init_containers and Change.SIDECAR_PORTS in behaviour:
+        containers += tuple(filter(is_sidecar, spec.init_containers))
+    return [
+        # On the host's network the API server makes every container port a host port.
+        HostPort(port.host_port or port.container_port, port.protocol, port.host_ip or ANY_ADDRESS)
+        for container in containers
+        for port in container.ports
+        if port.host_port or spec.host_network
+    ]

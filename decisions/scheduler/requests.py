@@ -1,0 +1,45 @@
+"""What a pod asks of a node."""
+
+from collections import Counter
+
+from decisions.cluster.podspec import Container, PodSpec
+from decisions.cluster.quantity import Resources, parse_resources
+from decisions.cluster_autoscaler.versions import Behaviour, Change
+
+
+def container_requests(container: Container) -> Resources:
+    # The API server copies a lone limit to the request; a manifest has not been through it.
+    needs = container.resources
+    return parse_resources({**needs.limits, **needs.requests} if needs.limits else needs.requests)
+
+
+def regular_requests(spec: PodSpec) -> Resources:
+    """The plain sum of the regular containers, which older versions use for ordering, waste and utilisation."""
+    if len(spec.containers) == 1:
+        return container_requests(spec.containers[0])
+    total: Counter[str] = Counter()
+    for container in spec.containers:
+        total.update(container_requests(container))
+    return dict(total)
+
+
+def pod_requests(spec: PodSpec, behaviour: Behaviour) -> Resources:
+    if not (spec.init_containers or spec.resources or spec.overhead):
+        return regular_requests(spec)
+    sidecars: Counter[str] = Counter()
+    starting: Counter[str] = Counter()
+    for container in spec.init_containers:
+        requests = Counter(container_requests(container))
+        starting |= requests + sidecars
+        if is_sidecar(container) and Change.SIDECARS_COUNT in behaviour:
+            sidecars += requests
+    total = (Counter(regular_requests(spec)) + sidecars) | starting
+    if spec.resources and Change.POD_LEVEL_RESOURCES in behaviour:
+        for name, amount in parse_resources(spec.resources.requests).items():
+            total[name] = amount
+    total.update(parse_resources(spec.overhead or {}))
+    return dict(total)
+
+
+def is_sidecar(container: Container) -> bool:
+    return container.restart_policy == "Always"

@@ -1,0 +1,71 @@
+"""Affinity terms, resolved for the pod that owns them."""
+
+from typing import NamedTuple
+
+from decisions.cluster.pods import Shape
+from decisions.cluster.podspec import PodAffinityTerm
+from decisions.cluster.selectors import Requirement, Requirements, all_match, describe
+from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.versions import Behaviour, Change
+
+
+class Selection(NamedTuple):
+    """Which pods a rule is about."""
+
+    namespaces: frozenset[str] | None
+    """None for all."""
+    requirements: Requirements
+    with_terminating: bool = True
+
+    def selects(self, shape: Shape) -> bool:
+        return (
+            (self.namespaces is None or shape.namespace in self.namespaces)
+            and (self.with_terminating or not shape.terminating)
+            and all_match(self.requirements, shape.labels)
+        )
+
+    @property
+    def anchor(self) -> tuple[str, str] | None:
+        """A label that every selected pod has, by which to look them up."""
+        for requirement in self.requirements:
+            if requirement.operator == "In" and len(requirement.values) == 1:
+                return requirement.key, requirement.values[0]
+        return None
+
+    def __str__(self) -> str:
+        return f"pods with {describe(self.requirements)}" if self.requirements else "all pods"
+
+
+NO_PODS = Selection(frozenset(), ())
+
+
+class Term(NamedTuple):
+    selection: Selection
+    key: str
+
+
+def own_values(shape: Shape, keys: tuple[str, ...], operator: str = "In") -> Requirements:
+    return tuple(Requirement(key, operator, (shape.labels[key],)) for key in keys if key in shape.labels)
+
+
+def resolve(term: PodAffinityTerm, owner: Shape, cluster: ClusterState, behaviour: Behaviour) -> Term:
+    if term.label_selector is None:
+        return Term(NO_PODS, term.topology_key)
+    requirements = term.label_selector.requirements
+    if Change.AFFINITY_LABEL_KEYS in behaviour:
+        # The API server has merged these into a real pod's selector, but not into a manifest's.
+        merged = own_values(owner, term.match_label_keys) + own_values(owner, term.mismatch_label_keys, "NotIn")
+        requirements += tuple(requirement for requirement in merged if requirement not in requirements)
+    return Term(Selection(_namespaces(term, owner, cluster, behaviour), requirements), term.topology_key)
+
+
+def _namespaces(
+    term: PodAffinityTerm, owner: Shape, cluster: ClusterState, behaviour: Behaviour
+) -> frozenset[str] | None:
+    selector = term.namespace_selector if Change.NAMESPACE_SELECTOR in behaviour else None
+    if selector is None:
+        return frozenset(term.namespaces or [owner.namespace])
+    if not (requirements := selector.requirements):
+        return None
+    selected = (name for name, labels in cluster.namespace_labels.items() if all_match(requirements, labels))
+    return frozenset([*term.namespaces, *selected])
