@@ -74,9 +74,9 @@ class History:
     @transaction.atomic
     def fill(self):
         outage = self.now - timedelta(hours=4)
-        spells = ((self.start, outage, False), (outage + timedelta(minutes=20), self.now, True))
+        intervals = ((self.start, outage, False), (outage + timedelta(minutes=20), self.now, True))
         self.insert(
-            models.Coverage, ({"source": "cluster", "start": a, "end": b, "ongoing": on} for a, b, on in spells)
+            models.Coverage, ({"source": "cluster", "start": a, "end": b, "ongoing": on} for a, b, on in intervals)
         )
         state = {"start": self.start, "state": "running", "version": "1.30.5", "last_loop": self.now}
         self.insert(models.AutoscalerState, [state | {"summary": "The autoscaler is running."}])

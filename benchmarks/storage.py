@@ -33,7 +33,9 @@ class SteadyCluster:
     def __init__(self, nodes):
         decoder = ObjectDecoder()
         self.objects = [decoder.decode(json.dumps(item).encode()) for item in items(nodes, 0)]
-        self.movable = [n for n, item in enumerate(self.objects) if isinstance(item, Pod) and not item.shape.is_daemon]
+        self.movable = [
+            n for n, item in enumerate(self.objects) if isinstance(item, Pod) and not item.pod_template.is_daemon
+        ]
         self.nodes = [f"node-{number}" for number in range(nodes)]
         self.now = datetime.fromisoformat(NOW).astimezone(UTC)
         self.random, self.replaced, self.collections = random.Random(1), 0, 0

@@ -10,7 +10,7 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster.userdata import user_data_for
 from decisions.cluster_autoscaler.log import read_log
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.context import build_context
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 
@@ -195,8 +195,8 @@ def frame(*items, cloud=(), log=None, at=NOW, **fields):
     return Frame(at, ClusterState(objects(*items)), records, cloud=state, **fields)
 
 
-def scene(*items, version=None, **fields):
-    return set_scene(frame(*items, **fields), Memory(), Options(autoscaler_version=version))
+def context(*items, version=None, **fields):
+    return build_context(frame(*items, **fields), Memory(), Options(autoscaler_version=version))
 
 
 def explain(*items, version=None, **fields):

@@ -5,7 +5,7 @@ record(cluster, analysis(at(0), workloads=[workload(pods=3)], groups=[group()]))
 
 from datetime import UTC, datetime, timedelta
 
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterState
 from decisions.cluster.wire import Condition
 from decisions.diagnosis import analysis as structs
@@ -194,7 +194,12 @@ def hostile_analysis(text, when=START):
 def pod(name, node="", scheduled_at=None, **fields):
     """A pod of `workload()` for a frame: pending, or bound to a node."""
     condition = Condition(type="PodScheduled", status=str(bool(node)), last_transition_time=scheduled_at)
-    defaults = {"name": name, "shape": Shape(namespace="shop"), "uid": f"uid-{name}", "scheduled": condition}
+    defaults = {
+        "name": name,
+        "pod_template": PodTemplate(namespace="shop"),
+        "uid": f"uid-{name}",
+        "scheduled": condition,
+    }
     return Pod(**defaults | {"node_name": node} | fields)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from msgspec import Struct
 
-from dashboard.api.history import History, Intervals, Spell, copy, record_id
+from dashboard.api.history import History, IntervalEntry, Intervals, copy, record_id
 from dashboard.api.inputs import any_of, text
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.models import BlockerTotal, NodeStay, WorkloadSpread, ZoneSize
@@ -14,7 +14,7 @@ _TOPIC = "Nodes and zones"
 _BLOCKERS = [cause for cause in Cause if cause.section == Section.NODE]
 
 
-class Stay(Spell, kw_only=True):
+class Stay(IntervalEntry, kw_only=True):
     cause: Cause | None
     """None while the node starts or is being removed."""
     certainty: Certainty | None
@@ -39,7 +39,7 @@ class NodeEntry(Struct, kw_only=True):
     stay: Stay
 
 
-class BlockerEntry(Spell, kw_only=True):
+class BlockerEntry(IntervalEntry, kw_only=True):
     """The idle capacity of all the nodes that stay for one cause."""
 
     cause: Cause
@@ -48,7 +48,7 @@ class BlockerEntry(Spell, kw_only=True):
     idle_memory: int | None
 
 
-class ZoneEntry(Spell, kw_only=True):
+class ZoneEntry(IntervalEntry, kw_only=True):
     name: str
     nodes: int
     cpu: int
@@ -59,7 +59,7 @@ class ZoneEntry(Spell, kw_only=True):
     """Pending pods that can run in this zone alone."""
 
 
-class SpreadEntry(Spell, kw_only=True):
+class SpreadEntry(IntervalEntry, kw_only=True):
     namespace: str
     kind: str
     name: str

@@ -12,14 +12,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from dashboard.api.base import Listing
-from dashboard.api.history import Events, History, InHistory, Moment, Range, Spell, copy, record_id
+from dashboard.api.history import AtFilter, Events, History, InHistory, IntervalEntry, Range, copy, record_id
 from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from dashboard.api.verdicts import DecisionEntry, FindingEntry, decision_entry, finding_entry
 from decisions.diagnosis.frame import Source
 from decisions.models import AutoscalerState, Change, Cluster, GapRecord
 from decisions.queries.base import Span, coverage_gaps, covered, is_stale
-from decisions.queries.clusters import Standing, all_clusters, changes_in, standings
+from decisions.queries.clusters import ClusterOverview, all_clusters, changes_in, standings
 from decisions.queries.times import resolve
 from decisions.queries.verdicts import Pending
 from decisions.reports.figures import TimeRange
@@ -27,7 +27,7 @@ from decisions.reports.figures import TimeRange
 _TOPIC = "Clusters"
 
 
-class AutoscalerEntry(Spell, kw_only=True):
+class AutoscalerEntry(IntervalEntry, kw_only=True):
     state: Literal["running", "down", "failing", "halted", "hidden", "unknown"]
     summary: str
     version: str | None
@@ -92,7 +92,7 @@ class ChangeEntry(Struct, kw_only=True):
     summary: str
 
 
-class GapEntry(Spell, kw_only=True):
+class GapEntry(IntervalEntry, kw_only=True):
     text: str
     """What evidence is missing, and how to get it."""
 
@@ -109,7 +109,7 @@ class Coverage(Struct):
     sources: list[SourceCoverage]
 
 
-def _cluster_entry(request: Request, standing: Standing) -> ClusterEntry:
+def _cluster_entry(request: Request, standing: ClusterOverview) -> ClusterEntry:
     cluster, seen = standing.cluster, standing.seen
     return copy(
         ClusterEntry,
@@ -125,7 +125,7 @@ def _cluster_entry(request: Request, standing: Standing) -> ClusterEntry:
     )
 
 
-class ClusterFilters(Moment, Paged):
+class ClusterFilters(AtFilter, Paged):
     kind = any_of(Cluster.Kind.values, "Whether it is collected or was imported.")
     q = text("Part of the name.")
     lookups = {"kind": "kind__in", "q": "name__icontains"}
@@ -153,7 +153,7 @@ class ClusterList(Listing[Cluster]):
 class OneCluster(InHistory):
     """The overview: what needs a person, and how far the data can be trusted."""
 
-    topic, answer, filters = _TOPIC, Overview, Moment
+    topic, answer, filters = _TOPIC, Overview, AtFilter
 
     def get(self, request: Request, cluster: str) -> Response:
         def workload(row: Pending) -> PendingWorkload:

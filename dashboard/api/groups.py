@@ -11,7 +11,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from dashboard.api.history import History, InHistory, Moment, Range, Spell, copy, found
+from dashboard.api.history import AtFilter, History, InHistory, IntervalEntry, Range, copy, found
 from dashboard.api.inputs import text
 from dashboard.api.paging import Paged
 from decisions import links
@@ -20,14 +20,14 @@ from decisions.diagnosis.codes import Cause
 from decisions.models import GroupSize, NodeGroup
 from decisions.queries import groups
 from decisions.queries.capacity import zone_timelines
-from decisions.queries.steps import Step
+from decisions.queries.steps import SizeStep
 from decisions.reports.figures import TimeRange
 
 _TOPIC = "Node groups"
 _Step = TypeVar("_Step", bound=TimeRange)
 
 
-class Size(Spell, kw_only=True):
+class Size(IntervalEntry, kw_only=True):
     target: int | None
     ready: int | None
     registered: int | None
@@ -110,7 +110,7 @@ class ZoneTimelines(Timeline):
     zones: dict[str, list[ZoneStep]]
 
 
-class GroupFilters(Moment, Paged):
+class GroupFilters(AtFilter, Paged):
     name = text("The group's name.")
     q = text("Part of the name.")
     lookups = {"name": "name", "q": "name__icontains"}
@@ -122,7 +122,7 @@ class TimelineFilters(Range):
     )
 
 
-def _steps(kind: type[_Step], steps: Sequence[Step]) -> list[_Step]:
+def _steps(kind: type[_Step], steps: Sequence[SizeStep]) -> list[_Step]:
     def plain(values: Mapping[str, int | None]) -> dict[str, int | None]:
         return {name: bool(value) if name in _SWITCHES else value for name, value in values.items()}
 
@@ -156,7 +156,7 @@ class GroupList(History[NodeGroup]):
 class OneGroup(InHistory):
     """A group, even one that has gone."""
 
-    topic, answer, filters = _TOPIC, GroupDetail, Moment
+    topic, answer, filters = _TOPIC, GroupDetail, AtFilter
 
     def get(self, request: Request, cluster: str, id: int) -> Response:
         group, size = found(groups.group_of(self.cluster, id, self.time("at")))

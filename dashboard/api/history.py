@@ -22,7 +22,7 @@ _Answer = TypeVar("_Answer", bound=Struct)
 _Found = TypeVar("_Found")
 
 
-class Moment(Filters):
+class AtFilter(Filters):
     at = Time(help_text="As it was at this time, such as `2026-11-02T08:00:00Z` or, as an age, `2h`. By default, now.")
 
 
@@ -35,7 +35,7 @@ class Events(Range, Paged):
     pass
 
 
-class Intervals(Moment, Range, Paged):
+class Intervals(AtFilter, Range, Paged):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if "at" in attrs and attrs.keys() & {"since", "until"}:
             raise serializers.ValidationError({"at": "Give a moment or a range, not both."})
@@ -59,7 +59,7 @@ class InHistory(Endpoint):
 
     @property
     def is_range(self) -> bool:
-        return not issubclass(self.filters, Moment) or bool(self.given.keys() & {"since", "until"})
+        return not issubclass(self.filters, AtFilter) or bool(self.given.keys() & {"since", "until"})
 
     @cached_property
     def span(self) -> Span:
@@ -111,7 +111,7 @@ def copy(answer: type[_Answer], source: object, **others: object) -> _Answer:
     return answer(**taken, **others)
 
 
-class Spell(Struct, kw_only=True):
+class IntervalEntry(Struct, kw_only=True):
     start: datetime
     end: datetime | None
     """The first collection at which it no longer held. None while it lasts."""

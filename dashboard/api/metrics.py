@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 from decisions.diagnosis.frame import Source
 from decisions.models import Cluster
 from decisions.queries.base import is_stale
-from decisions.queries.clusters import Standing, last_listed, sources_being_read, standings
+from decisions.queries.clusters import ClusterOverview, last_listed, sources_being_read, standings
 from decisions.queries.scaling import excess_and_failures
 
 METRICS = {
@@ -67,7 +67,7 @@ class _Fleet(Collector):
         yield from families.values()
 
 
-def _collection(standing: Standing, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:
+def _collection(standing: ClusterOverview, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:
     cluster = standing.cluster
     yield "last_collection_timestamp_seconds", {}, listed_at.timestamp() - cluster.clock_skew if listed_at else 0
     yield "collection_up", {}, standing.seen
@@ -80,7 +80,7 @@ def _collection(standing: Standing, listed_at: datetime | None, read: set[tuple[
         yield "source_up", {"source": source.value}, (cluster.pk, source) in read and not is_stale(cluster)
 
 
-def _state(standing: Standing) -> Iterator[_Sample]:
+def _state(standing: ClusterOverview) -> Iterator[_Sample]:
     yield "evidence_gaps", {}, len(standing.gaps)
     yield "autoscaler_state", {"state": standing.autoscaler.state if standing.autoscaler else "unknown"}, 1
     yield "pending_pods", {}, standing.stuck_pods + standing.waiting_pods

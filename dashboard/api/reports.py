@@ -14,8 +14,8 @@ from dashboard.api.inputs import Filters, Time, one_of, text
 from dashboard.exports.formats import MEDIA_TYPES, respond
 from dashboard.exports.views import base_url
 from decisions.reports.figures import IncidentReport, PeriodReport
-from decisions.reports.prices import Till
-from decisions.reports.request import Order, fill
+from decisions.reports.prices import PriceTable
+from decisions.reports.request import ReportRequest, build_report
 
 
 class PeriodFilters(Filters):
@@ -54,7 +54,7 @@ class _Download(Endpoint):
         extension = self.given.pop("format")
         if "cluster" in self.given:
             find_cluster(self.given["cluster"])
-        filled = fill(self.kind, Order(**self.given), Till.stored())
+        filled = build_report(self.kind, ReportRequest(**self.given), PriceTable.stored())
         return respond(filled, extension, base_url(request), attach=extension != "json")
 
 

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from dashboard.api.base import Listing
-from dashboard.api.history import History, InHistory, Intervals, Spell, copy, found, record_id
+from dashboard.api.history import History, InHistory, IntervalEntry, Intervals, copy, found, record_id
 from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from decisions import links
@@ -25,7 +25,7 @@ Ending = Literal["scheduled", "deleted", "changed", "unknown"]
 _TOPIC = "Why pods have no node"
 
 
-class VerdictEntry(Spell, kw_only=True):
+class VerdictEntry(IntervalEntry, kw_only=True):
     id: int
     cause: Cause
     label: str

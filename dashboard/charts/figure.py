@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from decisions.queries.base import Span
-from decisions.queries.steps import Step
+from decisions.queries.steps import SizeStep
 
 Json = dict[str, Any]
 
@@ -27,7 +27,7 @@ def on_axis(times: Iterable[float]) -> list[str]:
     return [str(datetime.fromtimestamp(seconds, zone))[:19] for seconds in times]
 
 
-def _corners(steps: Sequence[Step], figure: str) -> Iterator[tuple[float, int | None]]:
+def _corners(steps: Sequence[SizeStep], figure: str) -> Iterator[tuple[float, int | None]]:
     """Where the value changes. A None follows each stretch that was seen without a break."""
     held, until = None, 0.0
     for start, end, values in steps:
@@ -42,7 +42,7 @@ def _corners(steps: Sequence[Step], figure: str) -> Iterator[tuple[float, int | 
         yield from ((until, held), (until, None))
 
 
-def line(name: str, steps: Sequence[Step], figure: str, colour: str, dash: str = "solid", width: float = 2) -> Json:
+def line(name: str, steps: Sequence[SizeStep], figure: str, colour: str, dash: str = "solid", width: float = 2) -> Json:
     corners = list(_corners(steps, figure))
     # A dot ends each stretch, so that one seen for a single collection still shows.
     dots = [5 if following is None else 0 for _, following in corners[1:]]
@@ -74,7 +74,7 @@ def area(name: str, shapes: Sequence[Sequence[tuple[float, float]]], colour: str
     }
 
 
-def under(trace: Json, steps: Sequence[Step], figure: str, colour: str) -> Json:
+def under(trace: Json, steps: Sequence[SizeStep], figure: str, colour: str) -> Json:
     """The shading beneath a line, which is hidden along with it."""
     shapes: list[list[tuple[float, float]]] = []
     held = None
@@ -87,12 +87,12 @@ def under(trace: Json, steps: Sequence[Step], figure: str, colour: str) -> Json:
     return area("", shapes, colour) | shared
 
 
-def series_line(place: int, name: str, steps: Sequence[Step], figure: str) -> Json:
+def series_line(place: int, name: str, steps: Sequence[SizeStep], figure: str) -> Json:
     """One of several of a kind. They differ in dash too, so that lines that coincide can be told apart."""
     return line(name, steps, figure, f"var(--series-{place % SERIES + 1})", _DASHES[place % len(_DASHES)])
 
 
-def stretches(steps: Sequence[Step], flag: str) -> list[tuple[float, float]]:
+def stretches(steps: Sequence[SizeStep], flag: str) -> list[tuple[float, float]]:
     """When the flag was set."""
     found: list[tuple[float, float]] = []
     for start, end, values in steps:

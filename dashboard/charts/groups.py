@@ -19,7 +19,7 @@ from dashboard.charts.figure import (
 from decisions import links
 from decisions.models import Change, ScaleDownEvent, ScaleUpShare
 from decisions.queries.base import Span
-from decisions.queries.steps import Step, peak_of
+from decisions.queries.steps import SizeStep, peak_of
 
 MOST_MARKERS = 100
 _LONGEST_LABEL = 110
@@ -28,7 +28,7 @@ Mark = tuple[datetime, str, str | None]
 
 def timeline(
     cluster: str,
-    steps: Sequence[Step],
+    steps: Sequence[SizeStep],
     span: Span,
     shares: Sequence[ScaleUpShare],
     downs: Sequence[ScaleDownEvent],
@@ -75,8 +75,8 @@ def timeline(
     )
 
 
-def _band(name: str, spells: Sequence[tuple[float, float]], top: float, tone: str, pattern: str) -> Json:
-    shapes = [[(start, 0), (start, top), (end, top), (end, 0)] for start, end in spells]
+def _band(name: str, intervals: Sequence[tuple[float, float]], top: float, tone: str, pattern: str) -> Json:
+    shapes = [[(start, 0), (start, top), (end, top), (end, 0)] for start, end in intervals]
     wash = f"var(--{tone}-wash)"
     hatching = {"shape": pattern, "fgcolor": f"var(--{tone})", "bgcolor": wash, "solidity": 0.06}
     return area(name, shapes, wash) | {"fillpattern": hatching, "line": {"width": 1, "color": wash}}
@@ -98,7 +98,7 @@ def _markers(name: str, marks: Sequence[Mark], symbol: str, colour: str, lane: i
     }
 
 
-def comparison(timelines: Mapping[str, Sequence[Step]], span: Span) -> Json | None:
+def comparison(timelines: Mapping[str, Sequence[SizeStep]], span: Span) -> Json | None:
     """A group whose target is unknown is drawn by its ready nodes, and says so."""
     series = []
     for name, steps in timelines.items():

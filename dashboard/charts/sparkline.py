@@ -6,12 +6,12 @@ from django.utils.html import format_html
 
 from dashboard.charts.figure import stretches
 from decisions.queries.base import Span
-from decisions.queries.steps import Step, peak_of
+from decisions.queries.steps import SizeStep, peak_of
 
 _WIDTH, _HEIGHT = 400, 26
 
 
-def sparkline(steps: Sequence[Step], span: Span) -> str:
+def sparkline(steps: Sequence[SizeStep], span: Span) -> str:
     """The target, or failing that the ready nodes, scaled to its own peak. Trouble is a bar along the top."""
     figure = "ready" if peak_of(steps, "target") is None else "target"
     origin = span.start.timestamp()

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from dashboard.charts.figure import Json, count_axis, figure, series_line
 from decisions.queries.base import Span
-from decisions.queries.steps import Step, peak_of
+from decisions.queries.steps import SizeStep, peak_of
 
 
-def balance(timelines: Mapping[str, Sequence[Step]], span: Span) -> Json | None:
+def balance(timelines: Mapping[str, Sequence[SizeStep]], span: Span) -> Json | None:
     zones = list(enumerate(sorted(timelines.items())))
     nodes = [series_line(place, name, steps, "nodes") for place, (name, steps) in zones]
     pending = [

@@ -57,7 +57,7 @@ def _earlier(arguments: argparse.Namespace) -> Iterator[Frame]:
 
 
 def _captured(frame: Frame) -> Frame:
-    if not frame.timed or (frame.excerpt and frame.cluster.listed):
+    if not frame.timed or (frame.is_partial and frame.cluster.listed):
         raise InputError("--from takes a folder that `whyscale capture` wrote, with frames named by time.")
     return frame
 

@@ -13,7 +13,7 @@ from decisions.cluster.errors import InputError
 from decisions.queries.times import When, parse_when
 
 if TYPE_CHECKING:
-    from decisions.reports.prices import Till
+    from decisions.reports.prices import PriceTable
 
 FORMATS = ("html", "pdf", "md", "json", "csv")
 _OTHER_EXTENSIONS = {"htm": "html", "markdown": "md"}
@@ -49,16 +49,16 @@ def run(arguments: argparse.Namespace) -> int:
         from django.conf import settings
 
         from dashboard.exports.formats import export
-        from decisions.reports.request import Order, fill
+        from decisions.reports.request import ReportRequest, build_report
 
-        order = Order(
+        order = ReportRequest(
             cluster=arguments.cluster,
             since=since,
             until=until,
             workload=arguments.workload,
             scale_up=arguments.scale_up,
         )
-        filled = fill("incident" if arguments.incident or order.subjects else "period", order, _till())
+        filled = build_report("incident" if arguments.incident or order.subjects else "period", order, _prices())
         chunks = export(filled, extension, settings.BASE_URL)
         if path is None:
             sys.stdout.buffer.writelines(chunks)
@@ -68,14 +68,14 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _till() -> "Till":
+def _prices() -> "PriceTable":
     """The file's prices if one is named, even before a server has stored them."""
-    from decisions.reports.prices import Till
+    from decisions.reports.prices import PriceTable
     from decisions.services.configuration import load_configuration
 
     prices = load_configuration().prices
     prices.check()
-    return Till(prices.hourly, prices.currency) if prices.hourly else Till.stored()
+    return PriceTable(prices.hourly, prices.currency) if prices.hourly else PriceTable.stored()
 
 
 def _format_of(path: Path | None) -> str:

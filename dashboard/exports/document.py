@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from decisions.reports.figures import Step, TimeRange
+from decisions.reports.figures import ChartSegment, TimeRange
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Table:
 
 class Line(NamedTuple):
     name: str
-    steps: Sequence[Step]
+    steps: Sequence[ChartSegment]
     style: str
     """`area`, `solid` or `dashed`."""
 

@@ -13,7 +13,7 @@ from dashboard.exports.markdown import to_markdown
 from dashboard.exports.spreadsheet import to_csv
 from decisions.models.text import to_json
 from decisions.reports.figures import PeriodReport
-from decisions.reports.request import Filled
+from decisions.reports.request import BuiltReport
 
 MEDIA_TYPES = {
     "html": "text/html; charset=utf-8",
@@ -24,7 +24,7 @@ MEDIA_TYPES = {
 }
 
 
-def export(filled: Filled, extension: str, base_url: str) -> Iterable[bytes]:
+def export(filled: BuiltReport, extension: str, base_url: str) -> Iterable[bytes]:
     """With no `base_url`, it has no links to the dashboard."""
     report = filled.report
     if extension == "csv":
@@ -39,7 +39,7 @@ def export(filled: Filled, extension: str, base_url: str) -> Iterable[bytes]:
     return [(to_markdown if extension == "md" else to_html)(document).encode()]
 
 
-def respond(filled: Filled, extension: str, base_url: str, *, attach: bool) -> HttpResponseBase:
+def respond(filled: BuiltReport, extension: str, base_url: str, *, attach: bool) -> HttpResponseBase:
     report = filled.report
     kind = StreamingHttpResponse if extension == "csv" else HttpResponse
     response = kind(export(filled, extension, base_url), content_type=MEDIA_TYPES[extension])

@@ -24,7 +24,7 @@ from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import FAILED, GroupFit
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
-from decisions.reports.figures import Explanation, Happening, IncidentReport
+from decisions.reports.figures import Explanation, IncidentReport, TimelineEvent
 from decisions.reports.summary import at_last
 from decisions.reports.words import amount, between, duration, moment, money, quantity, some
 
@@ -48,7 +48,7 @@ def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield from _changes(report)
     if report.timeline:
         yield Heading("Timeline")
-        yield _happenings(report, report.timeline)
+        yield _events(report, report.timeline)
         yield from sections.left_out(report.timeline_left_out, "Ask for a shorter range to see them.")
     yield from _scaling(report)
     yield from sections.gaps(report)
@@ -159,7 +159,7 @@ def _changes(report: IncidentReport) -> Iterator[Block]:
     length, seen = (report.since - report.changes_since).total_seconds(), report.changes_observed_seconds
     watched = "the autoscaler's version and flags, groups' limits and DaemonSets' requests"
     if report.changes_before:
-        yield _happenings(report, report.changes_before[-sections.MOST_ROWS :])
+        yield _events(report, report.changes_before[-sections.MOST_ROWS :])
         yield from sections.left_out(len(report.changes_before) - sections.MOST_ROWS)
     if not seen:
         yield Paragraph("Unknown: Whyscale was not collecting in the 24 hours before.")
@@ -169,9 +169,9 @@ def _changes(report: IncidentReport) -> Iterator[Block]:
     yield Paragraph(f"In {time}, Whyscale saw {found} to {watched}.")
 
 
-def _happenings(report: IncidentReport, happenings: Sequence[Happening]) -> Table:
-    one_day = {entry.at.date() for entry in happenings} == {report.since.date()}
-    rows = [(time_in(report, entry.at) if one_day else moment(entry.at), entry.text) for entry in happenings]
+def _events(report: IncidentReport, events: Sequence[TimelineEvent]) -> Table:
+    one_day = {entry.at.date() for entry in events} == {report.since.date()}
+    rows = [(time_in(report, entry.at) if one_day else moment(entry.at), entry.text) for entry in events]
     return Table([Column("UTC", "time"), Column("What happened")], rows)
 
 
@@ -192,4 +192,4 @@ def _scaling(report: IncidentReport) -> Iterator[Block]:
         # A far maximum would flatten the rest.
         if group.max and min(step.value for step in group.max) <= 2 * peak:
             lines.append(Line("Maximum", group.max, "dashed"))
-        yield Chart(f"Nodes in {group.name}", report.since, report.until, lines, sections.blind_spells(report))
+        yield Chart(f"Nodes in {group.name}", report.since, report.until, lines, sections.unseen_intervals(report))

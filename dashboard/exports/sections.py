@@ -38,10 +38,10 @@ def table(
 def pending_chart(report: Report) -> Iterator[Block]:
     if any(step.value for step in report.pending):
         lines = [Line("Pending pods", report.pending, "area")]
-        yield Chart("Pending pods", report.since, report.until, lines, blind_spells(report))
+        yield Chart("Pending pods", report.since, report.until, lines, unseen_intervals(report))
 
 
-def blind_spells(report: Report) -> list[TimeRange]:
+def unseen_intervals(report: Report) -> list[TimeRange]:
     """When no cluster at all was observed."""
     edges = [report.since, *(edge for step in report.pending for edge in (step.start, step.end)), report.until]
     return [TimeRange(start=start, end=end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
@@ -87,11 +87,11 @@ def overshoot_table(report: Report) -> Iterator[Block]:
 
 def gaps(report: Report) -> Iterator[Block]:
     yield Heading("Gaps in collection")
-    spells = [(observation.cluster, gap) for observation in report.observations for gap in observation.gaps]
-    spells.sort(key=lambda spell: spell[1].start - spell[1].end)
+    intervals = [(observation.cluster, gap) for observation in report.observations for gap in observation.gaps]
+    intervals.sort(key=lambda interval: interval[1].start - interval[1].end)
     if not report.observations:
         yield Paragraph("No cluster was being watched.")
-    elif spells:
+    elif intervals:
         yield Paragraph(
             "Nothing was collected in these spells, the longest first. They count as unknown, never as healthy."
         )
@@ -102,7 +102,7 @@ def gaps(report: Report) -> Iterator[Block]:
                 time_in(report, gap.end),
                 duration((gap.end - gap.start).total_seconds()),
             )
-            for cluster, gap in spells
+            for cluster, gap in intervals
         ]
         columns = [Column("Cluster"), Column("From (UTC)", "time"), Column("To", "time"), *numbers("Length")]
         yield from table(report, columns, rows)

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 from dashboard.exports.text import printable
 from decisions.reports.figures import IncidentReport, PeriodReport, Report, Totals
 from decisions.reports.pending import pod_waits
-from decisions.reports.request import Filled
+from decisions.reports.request import BuiltReport
 from decisions.reports.window import Window
 from decisions.reports.words import plan
 
@@ -34,7 +34,7 @@ class Row(NamedTuple):
     text: str | None = None
 
 
-def to_csv(filled: Filled) -> Iterator[bytes]:
+def to_csv(filled: BuiltReport) -> Iterator[bytes]:
     """With the byte order mark that tells Excel it is UTF-8."""
     buffer = io.StringIO()
     buffer.write("\ufeff")
@@ -60,7 +60,7 @@ def cell(value: object) -> str:
     return _FORMULA.sub(r"\1'", " ".join(printable(str(value)).replace("\ufeff", "").split()))
 
 
-def _rows(filled: Filled) -> Iterator[Row]:
+def _rows(filled: BuiltReport) -> Iterator[Row]:
     report = filled.report
     yield Row("report", report.cluster, start_utc=report.since, end_utc=report.until, text=report.title)
     yield from (Row("summary", report.cluster, text=line) for line in report.summary)

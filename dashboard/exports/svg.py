@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.exports.document import Chart, Line
 from dashboard.exports.text import printable
-from decisions.reports.figures import Step
+from decisions.reports.figures import ChartSegment
 
 _WIDTH, _HEIGHT = 720, 150
 _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 700, 26, 128
@@ -111,9 +111,9 @@ def _line(line: Line, scale: _Scale) -> Iterator[SafeString]:
             yield format_html('<circle cx="{}" cy="{}" r="2" fill="{}"/>', left, first, colour)
 
 
-def _runs(steps: Sequence[Step]) -> list[list[Step]]:
+def _runs(steps: Sequence[ChartSegment]) -> list[list[ChartSegment]]:
     """A line breaks wherever time was not observed."""
-    runs: list[list[Step]] = []
+    runs: list[list[ChartSegment]] = []
     for step in steps:
         if not runs or runs[-1][-1].end != step.start:
             runs.append([])

@@ -13,8 +13,8 @@ from decisions.cluster.errors import InputError
 from decisions.queries.clusters import all_clusters, cluster_named
 from decisions.queries.reports import all_schedules, price_count
 from decisions.queries.times import When, parse_when
-from decisions.reports.prices import Till
-from decisions.reports.request import Order, fill
+from decisions.reports.prices import PriceTable
+from decisions.reports.request import ReportRequest, build_report
 from decisions.reports.schedules import next_end
 
 _EXAMPLE = "reports:\n  - name: weekly\n    every: week\n    channel: YOUR-CHANNEL"
@@ -34,7 +34,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def download(request: HttpRequest, kind: str, extension: str) -> HttpResponseBase:
     """HTML opens in the browser, unless `save` is given."""
     try:
-        filled = fill(kind, _order(request), Till.stored())
+        filled = build_report(kind, _order(request), PriceTable.stored())
         return respond(filled, extension, base_url(request), attach=extension != "html" or "save" in request.GET)
     except InputError as error:
         return _form(request, str(error))
@@ -53,8 +53,8 @@ def _form(request: HttpRequest, error: str = "") -> HttpResponse:
     return render(request, "reports/index.html", context, status=400 if error else 200)
 
 
-def _order(request: HttpRequest) -> Order:
-    return Order(
+def _order(request: HttpRequest) -> ReportRequest:
+    return ReportRequest(
         cluster=request.GET.get("cluster", "").strip() or None,
         since=_when(request, "since"),
         until=_when(request, "until"),

@@ -13,7 +13,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from dashboard.views.scope import Scope, read_scope
+from dashboard.views.scope import PageScope, read_scope
 from decisions.cluster.errors import InputError
 from decisions.models import Change, Cluster, ScaleDownEvent, ScaleUpEvent
 from decisions.queries.base import age_of, is_stale
@@ -33,12 +33,12 @@ class Missing(Http404):
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
     """One request for one cluster's page."""
 
     request: HttpRequest
     cluster: Cluster
-    scope: Scope
+    scope: PageScope
 
     def found(self, record: _T | None, what: str) -> _T:
         if record is None:
@@ -77,21 +77,21 @@ def explains_bad_input(
     return guarded
 
 
-def visit_to(request: HttpRequest, name: str) -> Visit:
+def read_page_request(request: HttpRequest, name: str) -> PageRequest:
     cluster = cluster_named(name)
     if cluster is None:
         raise Missing(f"There is no cluster named {name}. It may have been removed.")
-    return Visit(request, cluster, read_scope(request, cluster))
+    return PageRequest(request, cluster, read_scope(request, cluster))
 
 
 def cluster_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """For a view that only reads, and takes a Visit in place of the request and the cluster's name."""
+    """For a view that only reads, and takes a PageRequest in place of the request and the cluster's name."""
 
     @wraps(view)
     @require_safe
     @explains_bad_input
     def page(request: HttpRequest, /, name: str, **ids: int) -> HttpResponse:
-        return view(visit_to(request, name), **ids)
+        return view(read_page_request(request, name), **ids)
 
     return page
 

@@ -3,17 +3,17 @@
 from django.http import HttpResponse
 
 from dashboard.charts.zones import balance
-from dashboard.views.base import Visit, cluster_page, paged, whole_number
+from dashboard.views.base import PageRequest, cluster_page, paged, whole_number
 from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import capacity
 from decisions.queries.groups import group_names
 
 
 @cluster_page
-def zones(visit: Visit) -> HttpResponse:
-    cluster, at, span = visit.cluster, visit.scope.at, visit.scope.charted
+def zones(page_request: PageRequest) -> HttpResponse:
+    cluster, at, span = page_request.cluster, page_request.scope.at, page_request.scope.charted
     sizes = list(capacity.zones_at(cluster, at))
-    page = paged(visit.request, capacity.spreads_at(cluster, at, text=visit.text("q")))
+    page = paged(page_request.request, capacity.spreads_at(cluster, at, text=page_request.text("q")))
     names = sorted({zone.name for zone in sizes}.union(*(spread.pods for spread in page.rows)))
     context = {
         "zones": sizes,
@@ -26,20 +26,20 @@ def zones(visit: Visit) -> HttpResponse:
             (spread, [spread.pods.get(name, 0) for name in names], sum(spread.pods.values())) for spread in page.rows
         ],
     }
-    return visit.render("pages/zones.html", context)
+    return page_request.render("pages/zones.html", context)
 
 
 @cluster_page
-def nodes(visit: Visit) -> HttpResponse:
-    cluster, at = visit.cluster, visit.scope.at
+def nodes(page_request: PageRequest) -> HttpResponse:
+    cluster, at = page_request.cluster, page_request.scope.at
     blockers = list(capacity.blockers_at(cluster, at))
-    group = whole_number(visit.request, "group")
-    rows = capacity.nodes_at(cluster, at, text=visit.text("q"), cause=visit.text("cause"), group=group)
+    group = whole_number(page_request.request, "group")
+    rows = capacity.nodes_at(cluster, at, text=page_request.text("q"), cause=page_request.text("cause"), group=group)
     context = {
         "blockers": blockers,
         "most_idle": max((blocker.idle_cpu or 0 for blocker in blockers), default=0),
-        "page": paged(visit.request, rows),
+        "page": paged(page_request.request, rows),
         "causes": [cause for cause in Cause if cause.section == Section.NODE],
         "groups": group_names(cluster),
     }
-    return visit.render("pages/nodes.html", context)
+    return page_request.render("pages/nodes.html", context)

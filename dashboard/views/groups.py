@@ -4,7 +4,7 @@ from django.http import HttpResponse
 
 from dashboard.charts.groups import MOST_MARKERS, comparison, timeline
 from dashboard.charts.sparkline import sparkline
-from dashboard.views.base import Visit, cluster_page, newest_events, paged, whole_number
+from dashboard.views.base import PageRequest, cluster_page, newest_events, paged, whole_number
 from decisions.queries import groups as queries
 from decisions.queries import scaling
 from decisions.queries.steps import peak_of
@@ -15,28 +15,28 @@ _FEW = 12
 
 
 @cluster_page
-def groups(visit: Visit) -> HttpResponse:
-    span, text, only = visit.scope.charted, visit.text("q").lower(), visit.text("state")
+def groups(page_request: PageRequest) -> HttpResponse:
+    span, text, only = page_request.scope.charted, page_request.text("q").lower(), page_request.text("state")
     states = [
         state
-        for state in queries.groups_at(visit.cluster, visit.scope.at, since=span.start)
+        for state in queries.groups_at(page_request.cluster, page_request.scope.at, since=span.start)
         if text in f"{state.group.name} {state.group.instance_type or ''} {' '.join(state.group.zones)}".lower()
         and {"full": state.is_full, "troubled": state.is_troubled}.get(only, True)
     ]
-    page = paged(visit.request, states, _MOST_GROUPS)
-    timelines = queries.group_timelines(visit.cluster, span)
+    page = paged(page_request.request, states, _MOST_GROUPS)
+    timelines = queries.group_timelines(page_request.cluster, span)
     series = {state.group.name: timelines.get(state.group.pk, []) for state in page.rows}
     rows = [
         (state, sparkline(steps, span), peak_of(steps, "target"))
         for state, steps in zip(page.rows, series.values(), strict=True)
     ]
-    return visit.render("pages/groups.html", {"page": page, "rows": rows, "chart": comparison(series, span)})
+    return page_request.render("pages/groups.html", {"page": page, "rows": rows, "chart": comparison(series, span)})
 
 
 @cluster_page
-def group(visit: Visit, pk: int) -> HttpResponse:
-    cluster, span = visit.cluster, visit.scope.charted
-    state = visit.found(queries.group_of(cluster, pk, visit.scope.at), "group")
+def group(page_request: PageRequest, pk: int) -> HttpResponse:
+    cluster, span = page_request.cluster, page_request.scope.charted
+    state = page_request.found(queries.group_of(cluster, pk, page_request.scope.at), "group")
     shares = list(scaling.largest_shares(state.group, span)[: MOST_MARKERS + 1])
     downs = list(scaling.scale_downs_in(cluster, span, group=pk)[: MOST_MARKERS + 1])
     changes = list(queries.changes_for(state.group, span)[: MOST_MARKERS + 1])
@@ -45,45 +45,49 @@ def group(visit: Visit, pk: int) -> HttpResponse:
         "state": state,
         "group": state.group,
         "size": state.size,
-        "troubles": verdicts_about(cluster, state.group.name, visit.scope.at),
+        "troubles": verdicts_about(cluster, state.group.name, page_request.scope.at),
         "chart": timeline(cluster.name, steps, span, shares, downs, changes),
         "marks_some": MOST_MARKERS if max(len(shares), len(downs), len(changes)) > MOST_MARKERS else None,
         "events": newest_events(_FEW, scaling.scale_ups_in(cluster, span, group=pk)[:_FEW], downs, changes),
     }
-    return visit.render("pages/group.html", context)
+    return page_request.render("pages/group.html", context)
 
 
 @cluster_page
-def scale_ups(visit: Visit) -> HttpResponse:
-    group_id = whole_number(visit.request, "group")
-    rows = scaling.scale_ups_in(visit.cluster, visit.scope.span, group=group_id, outcome=visit.text("outcome"))
-    context = {"page": paged(visit.request, rows), "groups": queries.group_names(visit.cluster)}
-    return visit.render("pages/scale_ups.html", context)
+def scale_ups(page_request: PageRequest) -> HttpResponse:
+    group_id = whole_number(page_request.request, "group")
+    rows = scaling.scale_ups_in(
+        page_request.cluster, page_request.scope.span, group=group_id, outcome=page_request.text("outcome")
+    )
+    context = {"page": paged(page_request.request, rows), "groups": queries.group_names(page_request.cluster)}
+    return page_request.render("pages/scale_ups.html", context)
 
 
 @cluster_page
-def scale_up(visit: Visit, pk: int) -> HttpResponse:
-    event = visit.found(scaling.scale_up_of(visit.cluster, pk), "scale-up")
+def scale_up(page_request: PageRequest, pk: int) -> HttpResponse:
+    event = page_request.found(scaling.scale_up_of(page_request.cluster, pk), "scale-up")
     context = {
         "event": event,
         "scale_up": event.scale_up,
         "most": max(event.requested, event.rerun or 0, event.needed or 0),
         "has_priorities": any(option.priority is not None for option in event.scale_up.options),
         "findings": scaling.findings_about(event)[:3],
-        "burst": paged(visit.request, scaling.burst_of(event)),
-        "group_ids": queries.group_ids(visit.cluster),
+        "burst": paged(page_request.request, scaling.burst_of(event)),
+        "group_ids": queries.group_ids(page_request.cluster),
     }
-    return visit.render("pages/scale_up.html", context)
+    return page_request.render("pages/scale_up.html", context)
 
 
 @cluster_page
-def scale_downs(visit: Visit) -> HttpResponse:
-    rows = scaling.scale_downs_in(visit.cluster, visit.scope.span, group=whole_number(visit.request, "group"))
-    context = {"page": paged(visit.request, rows), "groups": queries.group_names(visit.cluster)}
-    return visit.render("pages/scale_downs.html", context)
+def scale_downs(page_request: PageRequest) -> HttpResponse:
+    rows = scaling.scale_downs_in(
+        page_request.cluster, page_request.scope.span, group=whole_number(page_request.request, "group")
+    )
+    context = {"page": paged(page_request.request, rows), "groups": queries.group_names(page_request.cluster)}
+    return page_request.render("pages/scale_downs.html", context)
 
 
 @cluster_page
-def scale_down(visit: Visit, pk: int) -> HttpResponse:
-    event = visit.found(scaling.scale_down_of(visit.cluster, pk), "scale-down")
-    return visit.render("pages/scale_down.html", {"event": event, "stays": scaling.stays_before(event)})
+def scale_down(page_request: PageRequest, pk: int) -> HttpResponse:
+    event = page_request.found(scaling.scale_down_of(page_request.cluster, pk), "scale-down")
+    return page_request.render("pages/scale_down.html", {"event": event, "stays": scaling.stays_before(event)})

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from dashboard.views.base import Visit, cluster_page, explains_bad_input, newest_events, paged
+from dashboard.views.base import PageRequest, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
 from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
@@ -59,12 +59,12 @@ def _in_demo_order(recordings: list[Cluster]) -> list[Cluster]:
 
 
 @cluster_page
-def overview(visit: Visit) -> HttpResponse:
-    cluster, at, span = visit.cluster, visit.scope.at, visit.scope.span
+def overview(page_request: PageRequest) -> HttpResponse:
+    cluster, at, span = page_request.cluster, page_request.scope.at, page_request.scope.span
     (standing,) = standings([cluster], at)
     groups = sorted(groups_at(cluster, at), key=_urgency)
     events = scale_ups_in(cluster, span)[:_FEW], scale_downs_in(cluster, span)[:_FEW], changes_in(cluster, span)[:_FEW]
-    moment = visit.scope.moment
+    moment = page_request.scope.moment
     ended = [
         *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
         *findings_in(cluster, span).filter(until__lte=moment)[:_FEW],
@@ -73,7 +73,7 @@ def overview(visit: Visit) -> HttpResponse:
     context = {
         "standing": standing,
         "expected": [row for row in standing.waiting if not row.decision.is_held_up],
-        "stuck": paged(visit.request, standing.stuck),
+        "stuck": paged(page_request.request, standing.stuck),
         "findings": standing.other_findings,
         "groups": groups[:_FEW],
         "blockers": blockers,
@@ -83,7 +83,7 @@ def overview(visit: Visit) -> HttpResponse:
         "events": newest_events(_FEW, *events),
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],
     }
-    return visit.render("pages/overview.html", context)
+    return page_request.render("pages/overview.html", context)
 
 
 def _urgency(state: GroupState) -> tuple[bool, bool, float]:

@@ -29,7 +29,7 @@ _SHORTEST = timedelta(seconds=30)
 
 
 @dataclass
-class Scope:
+class PageScope:
     cluster: Cluster | None
     now: datetime
     at: datetime | None
@@ -77,7 +77,7 @@ class Scope:
         return list(RANGES)
 
 
-def read_scope(request: HttpRequest, cluster: Cluster | None) -> Scope:
+def read_scope(request: HttpRequest, cluster: Cluster | None) -> PageScope:
     if (zone := request.GET.get("tz")) and zone_named(zone) is None:
         raise InputError("tz takes the name of a time zone, such as UTC or Europe/Berlin.")
     now = now_of(cluster) if cluster else timezone.now()
@@ -87,7 +87,7 @@ def read_scope(request: HttpRequest, cluster: Cluster | None) -> Scope:
     preset = request.GET.get("range") or ("all" if cluster and not cluster.is_live else "6h")
     if preset not in RANGES:
         raise InputError(f"range takes one of {', '.join(RANGES)}.")
-    return Scope(cluster, now, at if at and at < now else None, start, end, "" if start else preset)
+    return PageScope(cluster, now, at if at and at < now else None, start, end, "" if start else preset)
 
 
 def _read_time(request: HttpRequest, name: str, now: datetime) -> datetime | None:

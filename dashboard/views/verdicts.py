@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse
 
-from dashboard.views.base import Visit, cluster_page, paged
+from dashboard.views.base import PageRequest, cluster_page, paged
 from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import verdicts
 from decisions.queries.groups import group_ids
@@ -22,18 +22,22 @@ def _causes(*left_out: Section) -> list[Cause]:
 
 
 @cluster_page
-def decisions(visit: Visit) -> HttpResponse:
-    state = _STATES.get(visit.text("state"), {})
+def decisions(page_request: PageRequest) -> HttpResponse:
+    state = _STATES.get(page_request.text("state"), {})
     rows = verdicts.decisions_in(
-        visit.cluster, visit.scope.span, text=visit.text("q"), cause=visit.text("cause"), **state
+        page_request.cluster,
+        page_request.scope.span,
+        text=page_request.text("q"),
+        cause=page_request.text("cause"),
+        **state,
     )
-    context = {"page": paged(visit.request, rows), "causes": _causes(Section.FINDING, Section.NODE)}
-    return visit.render("pages/decisions.html", context)
+    context = {"page": paged(page_request.request, rows), "causes": _causes(Section.FINDING, Section.NODE)}
+    return page_request.render("pages/decisions.html", context)
 
 
 @cluster_page
-def decision(visit: Visit, pk: int) -> HttpResponse:
-    record = visit.found(verdicts.decision_of(visit.cluster, pk), "decision")
+def decision(page_request: PageRequest, pk: int) -> HttpResponse:
+    record = page_request.found(verdicts.decision_of(page_request.cluster, pk), "decision")
     outcomes = verdicts.pod_outcomes(record)
     context = {
         "decision": record,
@@ -42,30 +46,32 @@ def decision(visit: Visit, pk: int) -> HttpResponse:
         "latest": verdicts.latest_verdict(record) if record.end else None,
         "findings": verdicts.findings_beside(record)[:3],
         "history": verdicts.verdict_history(record),
-        "pods": paged(visit.request, verdicts.pods_of(record), _MOST_PODS),
+        "pods": paged(page_request.request, verdicts.pods_of(record), _MOST_PODS),
         "outcomes": outcomes.items(),
         "scale_ups": scale_ups_for(record),
-        "group_ids": group_ids(visit.cluster),
+        "group_ids": group_ids(page_request.cluster),
     }
-    return visit.render("pages/decision.html", context)
+    return page_request.render("pages/decision.html", context)
 
 
 @cluster_page
-def findings(visit: Visit) -> HttpResponse:
-    rows = verdicts.findings_in(visit.cluster, visit.scope.span, text=visit.text("q"), cause=visit.text("cause"))
-    context = {"page": paged(visit.request, rows), "causes": _causes(Section.NOT_A_CANDIDATE, Section.NODE)}
-    return visit.render("pages/findings.html", context)
+def findings(page_request: PageRequest) -> HttpResponse:
+    rows = verdicts.findings_in(
+        page_request.cluster, page_request.scope.span, text=page_request.text("q"), cause=page_request.text("cause")
+    )
+    context = {"page": paged(page_request.request, rows), "causes": _causes(Section.NOT_A_CANDIDATE, Section.NODE)}
+    return page_request.render("pages/findings.html", context)
 
 
 @cluster_page
-def finding(visit: Visit, pk: int) -> HttpResponse:
-    record = visit.found(verdicts.finding_of(visit.cluster, pk), "finding")
+def finding(page_request: PageRequest, pk: int) -> HttpResponse:
+    record = page_request.found(verdicts.finding_of(page_request.cluster, pk), "finding")
     context = {
         "record": record,
         "finding": record.finding,
         "lasted": verdicts.last_seen(record) - record.start,
         "decisions": verdicts.decisions_explained_by(record)[:20],
         "scale_ups": scale_ups_behind(record),
-        "group_ids": group_ids(visit.cluster),
+        "group_ids": group_ids(page_request.cluster),
     }
-    return visit.render("pages/finding.html", context)
+    return page_request.render("pages/finding.html", context)

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.views.decorators.http import require_http_methods
 
 from dashboard.access.marks import viewer_may_post
-from dashboard.views.base import explains_bad_input, visit_to
+from dashboard.views.base import explains_bad_input, read_page_request
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterObject
 from decisions.diagnosis.whatif import Changes, parse_changes
@@ -20,8 +20,8 @@ from decisions.sources.files import read_manifests
 @require_http_methods(["GET", "HEAD", "POST"])
 @explains_bad_input
 def what_if(request: HttpRequest, name: str) -> HttpResponse:
-    visit = visit_to(request, name)
-    cluster = visit.cluster
+    page_request = read_page_request(request, name)
+    cluster = page_request.cluster
     workload, groups = spreads_at(cluster).first(), groups_at(cluster)
     context: dict[str, Any] = {
         "snapshot_at": snapshot_time(cluster),
@@ -31,14 +31,14 @@ def what_if(request: HttpRequest, name: str) -> HttpResponse:
         "lost_zones": request.POST.getlist("lose_zone"),
     }
     if request.method != "POST":
-        return visit.render("pages/what_if.html", context)
+        return page_request.render("pages/what_if.html", context)
     context["refresh_seconds"] = None  # A refresh would replace the answer with the empty form.
     try:
         forecast = forecast_for(cluster, _changes(request.POST))
     except InputError as error:
-        return visit.render("pages/what_if.html", context | {"error": str(error)}, status=400)
+        return page_request.render("pages/what_if.html", context | {"error": str(error)}, status=400)
     answer = {"forecast": forecast, "snapshot_at": forecast.at, "group_ids": group_ids(cluster)}
-    return visit.render("pages/what_if.html", context | answer)
+    return page_request.render("pages/what_if.html", context | answer)
 
 
 def _changes(form: QueryDict) -> Changes:

@@ -22,7 +22,7 @@ _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER = 300, 3600
 
 
 @dataclass(frozen=True)
-class Failure:
+class DeliveryFailure:
     error: str
     permanent: bool = False
     """Sending the same again cannot help."""
@@ -30,34 +30,36 @@ class Failure:
     retry_after: timedelta | None = None
 
 
-def attempt(channel: Channel, build: Callable[[Endpoint], Sequence[Request]]) -> Failure | None:
+def attempt(channel: Channel, build: Callable[[Endpoint], Sequence[Request]]) -> DeliveryFailure | None:
     endpoint = unseal(channel.sealed)
     if endpoint is None:
-        return Failure("Its URL was stored under another WHYSCALE_SECRET_KEY. Restore the key, or enter the URL again.")
+        return DeliveryFailure(
+            "Its URL was stored under another WHYSCALE_SECRET_KEY. Restore the key, or enter the URL again."
+        )
     try:
         for request in build(endpoint):
             answer = post(request, settings.ALERT_ALLOW, settings.ALERT_TIMEOUT)
             if not 200 <= answer.status < 300:
                 return _refusal(answer, TRANSPORTS[channel.kind].gone)
     except NoAnswer as error:
-        return Failure(str(error))
+        return DeliveryFailure(str(error))
     except Exception as error:
         # One message must not stop the channel. The error's own words may hold the URL.
         log.error("Sending to %s failed with %s.", channel, type(error).__name__)
-        return Failure(f"Whyscale failed with {type(error).__name__}. Please report it.")
+        return DeliveryFailure(f"Whyscale failed with {type(error).__name__}. Please report it.")
     return None
 
 
-def _refusal(answer: Answer, gone: Sequence[int]) -> Failure:
+def _refusal(answer: Answer, gone: Sequence[int]) -> DeliveryFailure:
     status = answer.status
     phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
     error = f"The receiver answered {status}{phrase}{f' ({answer.code})' if answer.code else ''}."
     if status in gone:
-        return Failure(f"{error} Nothing more is sent until the channel is changed or tested.", gone=True)
+        return DeliveryFailure(f"{error} Nothing more is sent until the channel is changed or tested.", gone=True)
     if status in (408, 429) or status >= 500:
-        return Failure(error, retry_after=_retry_after(answer.retry_after))
+        return DeliveryFailure(error, retry_after=_retry_after(answer.retry_after))
     advice = "Redirects are not followed: use the final URL." if status < 400 else "Check the URL and the secret."
-    return Failure(f"{error} {advice}", permanent=True)
+    return DeliveryFailure(f"{error} {advice}", permanent=True)
 
 
 def _retry_after(header: str) -> timedelta | None:

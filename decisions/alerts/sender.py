@@ -16,12 +16,12 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 from msgspec.structs import replace
 
-from decisions.alerts.attempt import Failure, attempt, backoff
+from decisions.alerts.attempt import DeliveryFailure, attempt, backoff
 from decisions.alerts.message import AlertMessage, decode, decode_alert
 from decisions.alerts.post import Request
 from decisions.alerts.routing import data_of
 from decisions.alerts.transports import TRANSPORTS
-from decisions.alerts.transports.base import Endpoint, Forgetful
+from decisions.alerts.transports.base import Endpoint, RepeatingTransport
 from decisions.models import Channel, Delivery, Route
 
 log = logging.getLogger(__name__)
@@ -115,12 +115,12 @@ def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> b
     with transaction.atomic():
         if is_ours := _note(channel, failure, ours, is_retry=delivery.attempts > 0):
             _WAITING.filter(pk=delivery.pk).update(attempts=attempts, attempted_at=now, **result)
-        if isinstance(TRANSPORTS[channel.kind], Forgetful):
+        if isinstance(TRANSPORTS[channel.kind], RepeatingTransport):
             ours.filter(repeat_at=None).update(repeat_at=now + REPEAT_EVERY)
     return is_ours and failure is None
 
 
-def _note(channel: Channel, failure: Failure | None, ours: QuerySet[Channel], is_retry: bool = False) -> bool:
+def _note(channel: Channel, failure: DeliveryFailure | None, ours: QuerySet[Channel], is_retry: bool = False) -> bool:
     """False if the lease has gone, or the result is of a URL that has since been replaced."""
     now, same = timezone.now(), ours.filter(sealed=channel.sealed)
     if failure is None:
@@ -145,7 +145,7 @@ def _repeat(channel: Channel, ours: QuerySet[Channel]) -> None:
     messages = [_latest(route) for route in channel.routes.filter(recent, ~Exists(on_its_way)).select_related("alert")]
     ours.update(repeat_at=now + REPEAT_EVERY if messages else None)
     for start in range(0, len(messages), _REPEAT_BATCH):
-        if isinstance(transport, Forgetful) and _renew(ours):
+        if isinstance(transport, RepeatingTransport) and _renew(ours):
             failure = attempt(channel, partial(transport.repeat, messages[start : start + _REPEAT_BATCH], now=now))
             _note(channel, failure, ours)
 

@@ -19,7 +19,7 @@ AUTOSCALER, COLLECTION = "autoscaler", "collection"
 _HALTS = frozenset({Cause.AUTOSCALER_DOWN, Cause.AUTOSCALER_ERROR, Cause.CLUSTER_UNHEALTHY, Cause.NO_NODE_GROUPS})
 # These replace one another as evidence of one failure comes in.
 GROUP_FAULTS = frozenset(
-    {cause for cause in Cause if cause.section in (Section.CANNOT_GROW, Section.NEVER_COMING)}
+    {cause for cause in Cause if cause.section in (Section.CANNOT_GROW, Section.NODE_NEVER_COMES)}
     - {Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED, Cause.TEMPLATE_TOO_GENEROUS}
     | {Cause.CLOUD_ACCESS_DENIED}
 )
@@ -174,7 +174,7 @@ class Situation:
 
     def blindness(self) -> Iterator[Signal]:
         cluster = self.cluster
-        is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.patience
+        is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.stale_after
         if not (is_stale(cluster) or self.has_pods_and_nodes):
             lack, reason = "Its pods or its nodes cannot be listed", cluster.last_error or "Its overview names the gap."
         elif cluster.failing_since or (is_stale(cluster) and not is_new):

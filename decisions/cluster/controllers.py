@@ -1,6 +1,6 @@
 """Workload controllers and their disruption budgets."""
 
-from decisions.cluster.pods import PodAnnotations, Shape
+from decisions.cluster.pods import PodAnnotations, PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.process import Process
 from decisions.cluster.selectors import LabelSelector
@@ -15,7 +15,7 @@ class TemplateMetadata(Wire, frozen=True):
     annotations: PodAnnotations = PodAnnotations()
 
 
-class PodTemplate(Wire, frozen=True):
+class PodTemplateSpec(Wire, frozen=True):
     metadata: TemplateMetadata = TemplateMetadata()
     spec: PodSpec = PodSpec()
 
@@ -24,7 +24,7 @@ class ControllerSpec(Wire, frozen=True):
     replicas: int | None = None
     parallelism: int | None = None
     completions: int | None = None
-    template: PodTemplate = PodTemplate()
+    template: PodTemplateSpec = PodTemplateSpec()
     volume_claim_templates: tuple[PersistentVolumeClaim, ...] = ()
 
 
@@ -34,10 +34,12 @@ class Controller(Resource, frozen=True):
     process: Process | None = None
     """Set on the autoscaler's own controller alone."""
 
-    def new_shape(self) -> Shape:
+    def new_pod_template(self) -> PodTemplate:
         template = self.spec.template
         owner = Owner(self.kind, self.name, self.metadata.uid, controller=True)
-        return Shape(self.namespace, template.metadata.labels, template.spec, owner, template.metadata.annotations)
+        return PodTemplate(
+            self.namespace, template.metadata.labels, template.spec, owner, template.metadata.annotations
+        )
 
 
 class BudgetSpec(Wire, frozen=True):

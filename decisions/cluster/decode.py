@@ -13,7 +13,7 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
 from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod, PodAnnotations, Shape
+from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate
 from decisions.cluster.podspec import NodeAffinity, PodSpec
 from decisions.cluster.process import REGION_VARIABLES, ContainerStatus, Process, autoscaler_container, without_script
 from decisions.cluster.quantity import parse_resources
@@ -100,7 +100,7 @@ class ObjectDecoder:
     """Pods decoded by one decoder share their equal shapes. Use one for all the objects of a cluster."""
 
     def __init__(self) -> None:
-        self._shapes: dict[bytes, tuple[Shape, str | None]] = {}
+        self._pod_templates: dict[bytes, tuple[PodTemplate, str | None]] = {}
         self._conditions: dict[Condition, Condition] = {}
         self._strings: dict[str, str] = {}
         self._fingerprint = msgspec.msgpack.Encoder().encode
@@ -139,7 +139,7 @@ class ObjectDecoder:
                 force_setattr(spec, "affinity", replace(spec.affinity, node_affinity=NodeAffinity()))
         deleted = meta.deletion_timestamp
         fingerprint = self._fingerprint((meta.namespace, labels, spec, owners, meta.annotations, deleted is None))
-        shape, autoscaler = self._shapes.get(fingerprint) or self._new_shape(fingerprint, wire)
+        pod_template, autoscaler = self._pod_templates.get(fingerprint) or self._new_pod_template(fingerprint, wire)
         scheduled = None
         for condition in status.conditions:
             if condition.type == "PodScheduled":
@@ -147,7 +147,7 @@ class ObjectDecoder:
         share = self._strings.setdefault
         return Pod(
             meta.name,
-            shape,
+            pod_template,
             meta.uid,
             share(node, node),
             share(status.phase, status.phase),
@@ -159,10 +159,10 @@ class ObjectDecoder:
             None if autoscaler is None else _process(msgspec.json.decode(item), autoscaler),
         )
 
-    def _new_shape(self, fingerprint: bytes, wire: WirePod) -> tuple[Shape, str | None]:
+    def _new_pod_template(self, fingerprint: bytes, wire: WirePod) -> tuple[PodTemplate, str | None]:
         meta = wire.metadata
         _check_quantities(wire.spec)
-        shape = Shape(
+        pod_template = PodTemplate(
             meta.namespace or "default",
             meta.labels,
             wire.spec,
@@ -171,7 +171,7 @@ class ObjectDecoder:
             meta.deletion_timestamp is not None,
         )
         container = autoscaler_container(wire.spec)
-        known = self._shapes[fingerprint] = (shape, container.name if container else None)
+        known = self._pod_templates[fingerprint] = (pod_template, container.name if container else None)
         return known
 
 

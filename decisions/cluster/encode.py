@@ -42,19 +42,19 @@ def encode_list(objects: Iterable[ClusterObject]) -> Iterator[bytes]:
 
 
 def _wire_pod(pod: Pod) -> WirePod:
-    shape = pod.shape
+    pod_template = pod.pod_template
     return WirePod(
         metadata=PodMetadata(
             pod.name,
-            shape.namespace,
+            pod_template.namespace,
             pod.uid,
-            shape.labels | (pod.identity or {}),
-            shape.annotations,
+            pod_template.labels | (pod.identity or {}),
+            pod_template.annotations,
             pod.created,
             pod.deleted,
-            (shape.owner,) if shape.owner else (),
+            (pod_template.owner,) if pod_template.owner else (),
         ),
-        spec=msgspec.structs.replace(shape.spec, node_name=pod.node_name),
+        spec=msgspec.structs.replace(pod_template.spec, node_name=pod.node_name),
         status=PodStatus(pod.phase, (pod.scheduled,) if pod.scheduled else (), pod.nominated_node),
     )
 

@@ -15,12 +15,14 @@ def keep_identities_if_selected(
     pods: dict[tuple[str, str], Pod], budgets: Iterable[PodDisruptionBudget]
 ) -> dict[tuple[str, str], Pod]:
     keys = {key for budget in budgets for key in _keys(budget.spec.selector)}
-    for shape in {pod.shape for pod in pods.values()}:
-        keys.update(_selected_keys(shape.spec))
+    for pod_template in {pod.pod_template for pod in pods.values()}:
+        keys.update(_selected_keys(pod_template.spec))
     if keys.isdisjoint(POD_IDENTITY_KEYS):
         return pods
     return {
-        name: replace(pod, shape=replace(pod.shape, labels=pod.shape.labels | pod.identity)) if pod.identity else pod
+        name: replace(pod, pod_template=replace(pod.pod_template, labels=pod.pod_template.labels | pod.identity))
+        if pod.identity
+        else pod
         for name, pod in pods.items()
     }
 

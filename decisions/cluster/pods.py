@@ -1,4 +1,4 @@
-"""Pods. What replicas have in common is one shared Shape, so that work is done once for all of them."""
+"""Pods. What replicas have in common is one shared PodTemplate, so that work is done once for all of them."""
 
 from datetime import datetime
 
@@ -19,7 +19,7 @@ class PodAnnotations(Wire, frozen=True):
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
 
 
-class Shape(Struct, frozen=True, eq=False, gc=False):
+class PodTemplate(Struct, frozen=True, eq=False, gc=False):
     """Compared and hashed by identity. `spec.node_name` is always empty: see `Pod.node_name`."""
 
     namespace: str = "default"
@@ -40,7 +40,7 @@ class Shape(Struct, frozen=True, eq=False, gc=False):
 
 class Pod(Struct, frozen=True, gc=False):
     name: str
-    shape: Shape
+    pod_template: PodTemplate
     uid: str = ""
     node_name: str = ""
     phase: str = ""
@@ -56,11 +56,11 @@ class Pod(Struct, frozen=True, gc=False):
 
     @property
     def namespace(self) -> str:
-        return self.shape.namespace
+        return self.pod_template.namespace
 
     @property
     def key(self) -> str:
-        return f"{self.shape.namespace}/{self.name}"
+        return f"{self.pod_template.namespace}/{self.name}"
 
     @property
     def is_finished(self) -> bool:

@@ -9,7 +9,7 @@ from decisions.cluster.controllers import Controller, PodDisruptionBudget
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
 from decisions.cluster.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 from decisions.cluster.wire import Resource, controller_of
@@ -33,7 +33,7 @@ class ClusterState:
         others: dict[tuple[str, str, str | int], Resource] = {}
         for item in objects:
             if isinstance(item, Pod):
-                pods[item.shape.namespace, item.name] = item
+                pods[item.pod_template.namespace, item.name] = item
             else:
                 # Events read from a table have no name.
                 others[kind_of(item), item.namespace, item.name or len(others)] = item
@@ -71,8 +71,8 @@ class ClusterState:
         return by_node
 
     @cached_property
-    def shapes(self) -> set[Shape]:
-        return {pod.shape for pod in self.pods.values()}
+    def pod_templates(self) -> set[PodTemplate]:
+        return {pod.pod_template for pod in self.pods.values()}
 
     @property
     def unbound_pods(self) -> list[Pod]:
@@ -103,16 +103,16 @@ class ClusterState:
         namespace, _, name = key.partition("/")
         return self.pods.get((namespace, name))
 
-    def workload_of(self, shape: Shape, pod_name: str = "") -> tuple[str, str]:
+    def workload_of(self, pod_template: PodTemplate, pod_name: str = "") -> tuple[str, str]:
         """The kind and name of what a person would edit: the Deployment, not its ReplicaSet."""
-        owner = shape.owner
+        owner = pod_template.owner
         if owner is None or owner.kind == "Node":
             return "Pod", pod_name
-        controller = self.controllers.get((owner.kind, shape.namespace, owner.name))
+        controller = self.controllers.get((owner.kind, pod_template.namespace, owner.name))
         if controller is not None:
             parent = controller_of(controller.metadata.owner_references) or owner
             return parent.kind, parent.name
-        suffix = f"-{shape.labels.get('pod-template-hash')}"
+        suffix = f"-{pod_template.labels.get('pod-template-hash')}"
         if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
             return "Deployment", owner.name.removesuffix(suffix)
         return owner.kind, owner.name

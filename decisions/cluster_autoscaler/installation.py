@@ -86,7 +86,7 @@ def _liveliness(pod: Pod) -> tuple[object, ...]:
 def _holds(pod: Pod, lease: Lease) -> bool:
     # The identity is the host name, which on the host's network is the node's.
     holder = lease.spec.holder_identity.partition("_")[0]
-    on_host = pod.shape.spec.host_network and holder.partition(".")[0] == pod.node_name.partition(".")[0]
+    on_host = pod.pod_template.spec.host_network and holder.partition(".")[0] == pod.node_name.partition(".")[0]
     return bool(holder) and (holder == pod.name or on_host)
 
 
@@ -102,7 +102,7 @@ def _lease(cluster: ClusterState, pods: list[Pod]) -> Lease | None:
 
 def _controller(cluster: ClusterState, pod: Pod | None) -> Controller | None:
     if pod is not None:
-        kind, name = cluster.workload_of(pod.shape, pod.name)
+        kind, name = cluster.workload_of(pod.pod_template, pod.name)
         return cluster.controllers.get((kind, pod.namespace, name))
     return max(
         (controller for controller in cluster.controllers.values() if controller.process),

@@ -12,9 +12,9 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.flags import Flags, FlagValues, parse_logged
 from decisions.cluster_autoscaler.installation import Installation, find_installation
 from decisions.cluster_autoscaler.log import LogRecord
-from decisions.cluster_autoscaler.messages.history import Testimony, merged, worth_keeping
+from decisions.cluster_autoscaler.messages.history import MessageHistory, merged, worth_keeping
 from decisions.cluster_autoscaler.messages.parse import from_events, from_log
-from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
+from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.metrics import Metrics, read_metrics
 from decisions.cluster_autoscaler.status import GroupStatus, Status, find_status
 from decisions.cluster_autoscaler.times import BEGINNING, newest
@@ -27,7 +27,7 @@ from decisions.cluster_autoscaler.versions import (
     parse_version,
 )
 
-__all__ = ["DECISIONS", "Testimony", "Witness", "kubelet_version", "observe"]
+__all__ = ["DECISIONS", "MessageHistory", "ObservedAutoscaler", "kubelet_version", "observe"]
 
 DECISIONS = (
     *(Kind.FILTERING, Kind.FILTERED, Kind.NO_PENDING, Kind.UNSCHEDULABLE, Kind.TOO_NEW, Kind.NO_OPTIONS, Kind.PLAN),
@@ -45,7 +45,7 @@ _LONGEST_LOOK_BACK = 5000
 
 
 @dataclass(frozen=True)
-class Witness:
+class ObservedAutoscaler:
     """Look-ups give statements oldest first, each repeated one once. They reach back into earlier frames, so mind
     their times: a refusal is remembered for minutes, and a failure for hours."""
 
@@ -58,10 +58,10 @@ class Witness:
     installation: Installation
     status: Status | None
     metrics: Metrics | None
-    testimony: Testimony
+    history: MessageHistory
     """To pass to the next `observe`."""
-    statements: list[Statement]
-    fresh: list[Statement]
+    messages: list[Message]
+    fresh: list[Message]
     """All those of this frame's log, repeats included, in the log's order."""
     log: Sequence[LogRecord] | None
     now: datetime | None
@@ -74,7 +74,7 @@ class Witness:
     @property
     def verbosity(self) -> int | None:
         """The `--v` flag, or without it the level that the log's lines show."""
-        shown = self.testimony.verbosity
+        shown = self.history.verbosity
         return max(self.flags.integer("v"), shown or 0) if self.flags.known else shown
 
     @cached_property
@@ -99,30 +99,30 @@ class Witness:
         if self.managed_groups is not None:
             return self.managed_groups
         names = {*(self.status.groups if self.status else ()), *self.flags.named_bounds("nodes")}
-        for said in self.statements:
+        for said in self.messages:
             if said.kind is Kind.GROUP_UNREGISTERED:
                 names.discard(said.group or "")
             else:
                 names.update(_groups_in(said))
         return frozenset(names)
 
-    def of_kind(self, *kinds: Kind) -> list[Statement]:
-        return [self.statements[place] for place in sorted(p for kind in kinds for p in self._places.get(kind, ()))]
+    def of_kind(self, *kinds: Kind) -> list[Message]:
+        return [self.messages[place] for place in sorted(p for kind in kinds for p in self._places.get(kind, ()))]
 
-    def latest(self, *kinds: Kind) -> Statement | None:
+    def latest(self, *kinds: Kind) -> Message | None:
         places = [self._places[kind][-1] for kind in kinds if kind in self._places]
-        return self.statements[max(places)] if places else None
+        return self.messages[max(places)] if places else None
 
-    def about_pod(self, namespace: str | None, name: str, *kinds: Kind) -> list[Statement]:
+    def about_pod(self, namespace: str | None, name: str, *kinds: Kind) -> list[Message]:
         """With those that name the pod but no namespace. No kinds means all, here and below."""
         found = _only(self._by_pod.get(name, []), kinds)
         return [said for said in found if namespace is None or said.namespace in (None, namespace)]
 
-    def about_group(self, name: str, *kinds: Kind) -> list[Statement]:
+    def about_group(self, name: str, *kinds: Kind) -> list[Message]:
         """With the plans and lists that name it."""
         return _only(self._by_group.get(short_name(name), []), kinds)
 
-    def about_node(self, name: str, *kinds: Kind) -> list[Statement]:
+    def about_node(self, name: str, *kinds: Kind) -> list[Message]:
         return _only(self._by_node.get(name, []), kinds)
 
     def group_status(self, name: str) -> GroupStatus | None:
@@ -158,25 +158,25 @@ class Witness:
     @cached_property
     def _places(self) -> dict[Kind, list[int]]:
         places: dict[Kind, list[int]] = {}
-        for place, said in enumerate(self.statements):
+        for place, said in enumerate(self.messages):
             places.setdefault(said.kind, []).append(place)
         return places
 
     @cached_property
-    def _by_pod(self) -> dict[str, list[Statement]]:
+    def _by_pod(self) -> dict[str, list[Message]]:
         return self._index(lambda said: (said.pod,) if said.pod else ())
 
     @cached_property
-    def _by_node(self) -> dict[str, list[Statement]]:
+    def _by_node(self) -> dict[str, list[Message]]:
         return self._index(lambda said: (said.node,) if said.node else ())
 
     @cached_property
-    def _by_group(self) -> dict[str, list[Statement]]:
+    def _by_group(self) -> dict[str, list[Message]]:
         return self._index(lambda said: set(map(short_name, _groups_in(said))))
 
-    def _index(self, keys: Callable[[Statement], Iterable[str]]) -> dict[str, list[Statement]]:
-        index: dict[str, list[Statement]] = {}
-        for said in self.statements:
+    def _index(self, keys: Callable[[Message], Iterable[str]]) -> dict[str, list[Message]]:
+        index: dict[str, list[Message]] = {}
+        for said in self.messages:
             for key in keys(said):
                 index.setdefault(key, []).append(said)
         return index
@@ -187,10 +187,10 @@ def observe(
     log: Sequence[LogRecord] | None,
     metrics: str | None,
     now: datetime | None,
-    previous: Testimony,
+    previous: MessageHistory,
     version: str | None = None,
     server_version: str | None = None,
-) -> Witness:
+) -> ObservedAutoscaler:
     """`version` is the user's word on the autoscaler's version."""
     installation = find_installation(cluster)
     fresh = from_log(log or ())
@@ -198,12 +198,12 @@ def observe(
     # Only a lease is renewed often enough to compare clocks by.
     clock = previous.clock.advanced(now, installation.lease.spec.renew_time if installation.lease else None)
     now = clock.theirs(now)
-    statements = merged(previous.statements, [*fresh, *events], now)
-    testimony = replace(_process_facts(previous, fresh), statements=worth_keeping(statements, now), clock=clock)
-    own = _stated_version(version) or installation.version or parse_version(testimony.version or "")
+    messages = merged(previous.messages, [*fresh, *events], now)
+    history = replace(_process_facts(previous, fresh), messages=worth_keeping(messages, now), clock=clock)
+    own = _stated_version(version) or installation.version or parse_version(history.version or "")
     behaviour, note = _behaviour(own, parse_version(server_version or "") or kubelet_version(cluster))
-    flags = _flags(installation.flags, testimony.flags, behaviour.version)
-    return Witness(
+    flags = _flags(installation.flags, history.flags, behaviour.version)
+    return ObservedAutoscaler(
         version=own,
         behaviour=behaviour,
         version_note=note,
@@ -211,8 +211,8 @@ def observe(
         installation=installation,
         status=find_status(cluster, flags.text("namespace") if flags.known else None),
         metrics=read_metrics(metrics) if metrics else None,
-        testimony=testimony,
-        statements=statements,
+        history=history,
+        messages=messages,
         fresh=fresh,
         log=log,
         now=now,
@@ -225,23 +225,23 @@ def kubelet_version(cluster: ClusterState) -> Version | None:
     return max(filter(None, map(parse_version, texts)), default=None)
 
 
-def _only(statements: list[Statement], kinds: tuple[Kind, ...]) -> list[Statement]:
-    return [said for said in statements if said.kind in kinds] if kinds else statements
+def _only(messages: list[Message], kinds: tuple[Kind, ...]) -> list[Message]:
+    return [said for said in messages if said.kind in kinds] if kinds else messages
 
 
-def _groups_in(said: Statement) -> list[str]:
+def _groups_in(said: Message) -> list[str]:
     listed = () if said.kind in (Kind.DISCOVERY_TAGS, Kind.LONG_UNREGISTERED) else said.groups
     return [*([said.group] if said.group else ()), *listed, *(step.group for step in said.plan)]
 
 
-def _process_facts(previous: Testimony, fresh: list[Statement]) -> Testimony:
+def _process_facts(previous: MessageHistory, fresh: list[Message]) -> MessageHistory:
     started = next((said for said in reversed(fresh) if said.kind is Kind.VERSION), None)
     if started:
-        previous = Testimony(version=started.detail, flags=previous.flags if previous.version is None else {})
+        previous = MessageHistory(version=started.detail, flags=previous.flags if previous.version is None else {})
     kinds = {said.kind for said in fresh if said.source == "log"}
     shown = next((level for level, telling in _LEVELS.items() if not kinds.isdisjoint(telling)), 0)
     logged = parse_logged((said.code or "", said.detail or "") for said in fresh if said.kind is Kind.FLAG)
-    return Testimony(
+    return MessageHistory(
         flags=previous.flags | logged,
         version=previous.version,
         verbosity=max(shown, previous.verbosity or 0) or None,

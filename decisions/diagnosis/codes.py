@@ -7,7 +7,7 @@ class Section(StrEnum):
     NOT_A_CANDIDATE = "The pod is not a candidate"
     AUTOSCALER = "The autoscaler cannot act"
     CANNOT_GROW = "A group would fit, but cannot grow"
-    NEVER_COMING = "The autoscaler waits for a node that will not come"
+    NODE_NEVER_COMES = "The autoscaler waits for a node that will not come"
     NO_TEMPLATE = "No template fits"
     OTHERWISE = "Otherwise"
     FINDING = "Findings about a group or a scale-up"
@@ -44,9 +44,9 @@ class Cause(StrEnum):
     NODES_NOT_JOINING = "nodes-not-joining", "Nodes do not join", Section.CANNOT_GROW
     PROVIDER_ID_MISMATCH = "provider-id-mismatch", "Wrong provider id", Section.CANNOT_GROW
     GROUP_BACKOFF = "group-backoff", "Group in backoff", Section.CANNOT_GROW
-    WEIGHTED_CAPACITY = "weighted-capacity", "Target counts weights", Section.NEVER_COMING
-    PHANTOM_NODE = "phantom-node", "A node that never comes", Section.NEVER_COMING
-    TEMPLATE_TOO_GENEROUS = "template-too-generous", "Template too generous", Section.NEVER_COMING
+    WEIGHTED_CAPACITY = "weighted-capacity", "Target counts weights", Section.NODE_NEVER_COMES
+    PHANTOM_NODE = "phantom-node", "A node that never comes", Section.NODE_NEVER_COMES
+    TEMPLATE_TOO_GENEROUS = "template-too-generous", "Template too generous", Section.NODE_NEVER_COMES
     DAEMONSET_OVERHEAD = "daemonset-overhead", "DaemonSets take the room", Section.NO_TEMPLATE
     POD_TOO_LARGE = "pod-too-large", "No node has what it asks for", Section.NO_TEMPLATE
     TEMPLATE_MISSING_LABEL = "template-missing-label", "Template lacks a label", Section.NO_TEMPLATE

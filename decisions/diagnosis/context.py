@@ -7,24 +7,24 @@ from functools import cached_property
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.observed import Witness, observe
-from decisions.cluster_autoscaler.simulator.cluster import World, build_world
-from decisions.cluster_autoscaler.simulator.loop import open_hosts
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler, observe
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster, build_cluster
+from decisions.cluster_autoscaler.simulator.loop import open_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.detect.group_faults import group_fault
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.verdict import Verdict
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 
 
 @dataclass(frozen=True)
-class Scene:
+class AnalysisContext:
     frame: Frame
-    witness: Witness
+    autoscaler: ObservedAutoscaler
     """What the autoscaler said."""
-    world: World
+    simulation: SimulatedCluster
     """What the re-run starts from."""
     memory: Memory
     """As it was before this frame."""
@@ -39,19 +39,19 @@ class Scene:
     @cached_property
     def sees_all_pods(self) -> bool:
         """Without the running pods, every node would look empty."""
-        return not self.frame.excerpt and len(self.cluster.unbound_pods) < len(self.cluster.pods)
+        return not self.frame.is_partial and len(self.cluster.unbound_pods) < len(self.cluster.pods)
 
     @cached_property
-    def open_hosts(self) -> list[Host]:
+    def open_nodes(self) -> list[NodeInfo]:
         """The nodes whose room pending pods may use."""
-        return [host for host in open_hosts(self.world) if self.sees_all_pods or not host.is_real]
+        return [node_info for node_info in open_nodes(self.simulation) if self.sees_all_pods or not node_info.is_real]
 
     def was_raised(self, cause: str, subject: str) -> bool:
         """A finding that the last frame had does not lapse just because nodes are coming or going."""
         return (cause, subject) in self.memory.raised
 
     def age(self, moment: datetime | None) -> timedelta | None:
-        now = self.witness.now
+        now = self.autoscaler.now
         return now - moment if now and moment else None
 
     def is_older(self, moment: datetime | None, span: timedelta) -> bool:
@@ -60,29 +60,29 @@ class Scene:
         return age is not None and age > span
 
 
-def set_scene(frame: Frame, memory: Memory, options: Options) -> Scene:
-    witness = observe(
+def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
+    autoscaler = observe(
         frame.cluster,
         frame.log,
         frame.metrics,
         frame.at,
-        memory.testimony,
+        memory.history,
         options.autoscaler_version,
         frame.server_version,
     )
-    return scene_with(witness, frame, memory, options)
+    return context_with(autoscaler, frame, memory, options)
 
 
-def scene_with(witness: Witness, frame: Frame, memory: Memory, options: Options) -> Scene:
+def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
     shown = {
-        name: Template(node, tuple(pod.shape for pod in pods), "snapshot")
+        name: NodeTemplate(node, tuple(pod.pod_template for pod in pods), "snapshot")
         for name, (node, pods) in frame.templates.items()
     }
-    world = build_world(
+    simulation = build_cluster(
         frame.cluster,
         frame.cloud,
-        witness,
-        witness.now,
+        autoscaler,
+        autoscaler.now,
         ages_known=frame.timed,
         last_nodes=memory.last_nodes,
         group_label=options.group_label,
@@ -90,14 +90,15 @@ def scene_with(witness: Witness, frame: Frame, memory: Memory, options: Options)
     )
     faults = {
         group.name: fault
-        for group in world.groups.values()
-        if group.managed is not False and (fault := group_fault(group.name, known_nodes(group, frame), frame, witness))
+        for group in simulation.groups.values()
+        if group.managed is not False
+        and (fault := group_fault(group.name, known_nodes(group, frame), frame, autoscaler))
     }
-    world = world.with_groups(*(replace(world.groups[name], paused=True) for name in faults))
-    return Scene(frame, witness, world, memory, options, faults)
+    simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
+    return AnalysisContext(frame, autoscaler, simulation, memory, options, faults)
 
 
 def known_nodes(group: NodeGroup, frame: Frame) -> tuple[Node, ...] | None:
     """None when the group may have nodes that we do not see, or cannot match to it."""
-    is_known = "Node" in frame.cluster.listed and not frame.excerpt and len(group.nodes) >= group.ready
+    is_known = "Node" in frame.cluster.listed and not frame.is_partial and len(group.nodes) >= group.ready
     return group.nodes if is_known else None

@@ -8,7 +8,7 @@ from decisions.cluster.pods import Pod
 
 
 @dataclass(slots=True)
-class GroupSketch:
+class PartialNodeGroup:
     """A node group as eksctl, kOps, Terraform or a cloud's command line shows it. Empty is unknown."""
 
     name: str = ""
@@ -33,4 +33,4 @@ class Fragments:
     nodes: tuple[Node, ...] = ()
     daemonsets: tuple[str, ...] = ()
     budgets: tuple[PodDisruptionBudget, ...] = ()
-    groups: tuple[GroupSketch, ...] = ()
+    groups: tuple[PartialNodeGroup, ...] = ()

@@ -47,7 +47,7 @@ class Frame:
     """The autoscaler's own template of each group, with the pods on it, from /snapshotz."""
     unrecognised: tuple[str, ...] = ()
     """Lines that no reader knew, verbatim."""
-    excerpt: bool = False
+    is_partial: bool = False
     """True when no listing of pods was read, as for most pastes. `cluster` then holds only some objects, whatever
     `cluster.listed` says: a pod, node or DaemonSet that is missing from it may well exist."""
     fragments: Fragments = field(default_factory=Fragments)

@@ -8,15 +8,15 @@ from shlex import join
 from decisions.cluster.names import NODE_TEMPLATE_TAG
 from decisions.cluster_autoscaler.simulator.membership import GKE_POOL, label_value_in
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.commands import only_upward
 
 _CLUSTER_API = re.compile(r"(Machine(?:Deployment|Set|Pool))/([^/]+)/(.+)")
 _PLAIN = re.compile(r"[\w./:@+-]*")
 
 
-def tag_command(group: NodeGroup, tags: Mapping[str, str], scene: Scene) -> str | None:
-    if scene.world.provider != "aws" or not _has_cloud_name(group, scene):
+def tag_command(group: NodeGroup, tags: Mapping[str, str], context: AnalysisContext) -> str | None:
+    if context.simulation.provider != "aws" or not _has_cloud_name(group, context):
         return None
     entries = [
         {"ResourceId": group.name, "ResourceType": "auto-scaling-group", "Key": key, "Value": value}
@@ -34,7 +34,7 @@ def template_tags(section: str, values: Mapping[str, str]) -> dict[str, str]:
     return {f"{NODE_TEMPLATE_TAG}{section}/{key}": value for key, value in values.items()}
 
 
-def maximum_command(group: NodeGroup, most: int, scene: Scene) -> str | None:
+def maximum_command(group: NodeGroup, most: int, context: AnalysisContext) -> str | None:
     """Words in capitals stand for what the evidence does not tell."""
     labels = group.template.labels if group.template else {}
     if match := _CLUSTER_API.fullmatch(group.name):
@@ -44,13 +44,13 @@ def maximum_command(group: NodeGroup, most: int, scene: Scene) -> str | None:
         return join(["gcloud", "container", "node-pools", "update", pool, "--cluster", "CLUSTER"]) + (
             f" --location LOCATION --enable-autoscaling --max-nodes {most}"
         )
-    if scene.world.provider == "azure" and scene.witness.installation.platform == "aks":
+    if context.simulation.provider == "azure" and context.autoscaler.installation.platform == "aks":
         pool = labels.get("kubernetes.azure.com/agentpool") or label_value_in(group.name) or group.name
         return join(["az", "aks", "nodepool", "update", "--name", pool, "--cluster-name", "CLUSTER"]) + (
             f" --resource-group RESOURCE_GROUP --update-cluster-autoscaler --min-count {group.min or 0}"
             f" --max-count {most}"
         )
-    if scene.world.provider != "aws":
+    if context.simulation.provider != "aws":
         return None
     tags = group.asg.tag_values if group.asg else {}
     if managed := tags.get("eks:nodegroup-name") or labels.get("eks.amazonaws.com/nodegroup"):
@@ -58,31 +58,31 @@ def maximum_command(group: NodeGroup, most: int, scene: Scene) -> str | None:
         words = ["aws", "eks", "update-nodegroup-config", "--cluster-name", cluster, "--nodegroup-name", managed]
         return join([*words, "--scaling-config", f"maxSize={most}", *_region(group)])
     words = ["aws", "autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", group.name]
-    return join([*words, "--max-size", str(most), *_region(group)]) if _has_cloud_name(group, scene) else None
+    return join([*words, "--max-size", str(most), *_region(group)]) if _has_cloud_name(group, context) else None
 
 
-def grow_command(group: NodeGroup, by: int, scene: Scene) -> str | None:
+def grow_command(group: NodeGroup, by: int, context: AnalysisContext) -> str | None:
     """Adds nodes by hand, which the autoscaler then accepts as its own."""
     target = group.size + by
     # Without the present target, the command could lower it and end nodes.
     is_safe = group.target is not None and (group.max is None or target <= group.max)
-    if scene.world.provider != "aws" or not _has_cloud_name(group, scene) or not is_safe:
+    if context.simulation.provider != "aws" or not _has_cloud_name(group, context) or not is_safe:
         return None
     words = ["aws", "autoscaling", "set-desired-capacity", "--auto-scaling-group-name", group.name]
     command = join([*words, "--desired-capacity", str(target), *_region(group)])
-    return only_upward(command, target, describe_command(group, scene) or "")
+    return only_upward(command, target, describe_command(group, context) or "")
 
 
-def describe_command(group: NodeGroup, scene: Scene) -> str | None:
-    if scene.world.provider != "aws":
+def describe_command(group: NodeGroup, context: AnalysisContext) -> str | None:
+    if context.simulation.provider != "aws":
         return None
-    named = ["--auto-scaling-group-names", group.name] if _has_cloud_name(group, scene) else []
+    named = ["--auto-scaling-group-names", group.name] if _has_cloud_name(group, context) else []
     return join(["aws", "autoscaling", "describe-auto-scaling-groups", *named, *_region(group)])
 
 
-def _has_cloud_name(group: NodeGroup, scene: Scene) -> bool:
+def _has_cloud_name(group: NodeGroup, context: AnalysisContext) -> bool:
     """A name that comes from a node label is not one that the cloud knows."""
-    return group.asg is not None or group.name in scene.witness.named_groups
+    return group.asg is not None or group.name in context.autoscaler.named_groups
 
 
 def _region(group: NodeGroup) -> list[str]:

@@ -6,7 +6,7 @@ from decisions.cluster_autoscaler.simulator.from_zero import instance_type_of
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.analysis import DaemonSetRequests, Estimate, Group
-from decisions.diagnosis.context import Scene, known_nodes
+from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import backoff_of
 from decisions.diagnosis.detect.pending.review import PendingReview
 from decisions.diagnosis.words import listed
@@ -14,14 +14,17 @@ from decisions.scheduler.filters.claims import claim_names, claims_were_read
 from decisions.scheduler.requests import pod_requests
 
 
-def report_groups(scene: Scene, pending: PendingReview) -> tuple[Group, ...]:
-    return tuple(_report(group, scene, pending) for group in scene.world.groups.values())
+def report_groups(context: AnalysisContext, pending: PendingReview) -> tuple[Group, ...]:
+    return tuple(_report(group, context, pending) for group in context.simulation.groups.values())
 
 
-def _report(group: NodeGroup, scene: Scene, pending: PendingReview) -> Group:
-    status, backoff = scene.witness.group_status(group.name), backoff_of(group.name, scene.frame, scene.witness)
-    is_counted = known_nodes(group, scene.frame) is not None
-    from_cloud = instance_type_of(group.asg, scene.frame.cloud) if group.asg else None
+def _report(group: NodeGroup, context: AnalysisContext, pending: PendingReview) -> Group:
+    status, backoff = (
+        context.autoscaler.group_status(group.name),
+        backoff_of(group.name, context.frame, context.autoscaler),
+    )
+    is_counted = known_nodes(group, context.frame) is not None
+    from_cloud = instance_type_of(group.asg, context.frame.cloud) if group.asg else None
     return Group(
         name=group.name,
         aliases=group.aliases,
@@ -44,9 +47,10 @@ def _report(group: NodeGroup, scene: Scene, pending: PendingReview) -> Group:
     )
 
 
-def report_daemonsets(scene: Scene) -> tuple[DaemonSetRequests, ...]:
+def report_daemonsets(context: AnalysisContext) -> tuple[DaemonSetRequests, ...]:
     sized = (
-        (entry, pod_requests(entry.spec.template.spec, scene.world.behaviour)) for entry in scene.cluster.daemonsets
+        (entry, pod_requests(entry.spec.template.spec, context.simulation.behaviour))
+        for entry in context.cluster.daemonsets
     )
     return tuple(
         DaemonSetRequests(
@@ -56,29 +60,31 @@ def report_daemonsets(scene: Scene) -> tuple[DaemonSetRequests, ...]:
     )
 
 
-def rerun_gaps(scene: Scene) -> Iterator[str]:
+def rerun_gaps(context: AnalysisContext) -> Iterator[str]:
     """What the re-run lacked. The words stay the same while the gap does, since they identify it."""
-    world, cluster = scene.world, scene.cluster
+    simulation, cluster = context.simulation, context.cluster
     if not cluster.nodes:
         return
-    if unseen := [group.name for group in world.groups.values() if group.template is None and group.managed]:
+    if unseen := [group.name for group in simulation.groups.values() if group.template is None and group.managed]:
         how = (
-            "Give Whyscale read access to AWS" if world.provider == "aws" else "Add the autoscaler's /snapshotz output"
+            "Give Whyscale read access to AWS"
+            if simulation.provider == "aws"
+            else "Add the autoscaler's /snapshotz output"
         )
         yield f"No template for {listed(unseen)}, with no node to copy. {how}, or let it watch until one has run."
-    if unmatched := [group.name for group in world.groups.values() if len(group.nodes) < group.ready]:
+    if unmatched := [group.name for group in simulation.groups.values() if len(group.nodes) < group.ready]:
         yield (
             f"The nodes of {listed(unmatched)} could not be told from the others. Name their label with --group-label."
         )
-    elif not world.groups and not all(node.is_karpenter or special_kind(node) for node in world.ungrouped):
+    elif not simulation.groups and not all(node.is_karpenter or special_kind(node) for node in simulation.ungrouped):
         yield "No node has a label that names its group. Name the label that does with --group-label."
-    if any(node.is_karpenter for node in world.ungrouped):
+    if any(node.is_karpenter for node in simulation.ungrouped):
         yield "Karpenter provides some nodes. Whyscale shows them, but does not read its decisions."
-    if not claims_were_read(cluster) and any(claim_names(pod.shape) for pod in cluster.unbound_pods):
+    if not claims_were_read(cluster) and any(claim_names(pod.pod_template) for pod in cluster.unbound_pods):
         yield (
             "No volume claims were read, so volumes are left out of the re-run. Add `kubectl get pvc,pv,sc -A -o json`."
         )
-    if cluster.unbound_pods and not scene.sees_all_pods:
+    if cluster.unbound_pods and not context.sees_all_pods:
         yield (
             "The running pods were not read, so DaemonSets and room on nodes are unknown. Add `kubectl get "
             "pods -A -o json`."

@@ -1,22 +1,22 @@
-"""What earlier frames taught. It is stored between collections, so every field has a default."""
+"""What earlier frames showed. It is stored between collections, so each field has a default and keeps its key."""
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from decisions.cluster_autoscaler.messages.history import Testimony
+from decisions.cluster_autoscaler.messages.history import MessageHistory
 from decisions.cluster_autoscaler.simulator.template_source import LastNode
-from decisions.diagnosis.scale_ups.history import History
+from decisions.diagnosis.scale_ups.history import ScalingHistory
 
 
 class Memory(Struct, frozen=True, kw_only=True):
-    testimony: Testimony = Testimony()
+    history: MessageHistory = field(default=MessageHistory(), name="testimony")
     last_nodes: dict[str, LastNode] = {}
     """By group."""
-    doubts: dict[str, datetime] = {}
+    timers: dict[str, datetime] = field(default_factory=dict, name="doubts")
     """Since when each workload has been in a state that is normal for a moment and a fault if it lasts."""
     unneeded_since: dict[str, datetime] = {}
     """By node. Unlike the autoscaler's own timers, these outlast its restarts."""
-    scaling: History = History()
+    scaling: ScalingHistory = ScalingHistory()
     raised: tuple[tuple[str, str], ...] = ()
     """The cause and subject of each finding on a group or a scale-up."""

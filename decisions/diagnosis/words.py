@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from decisions.cluster_autoscaler.messages.types import Statement
+from decisions.cluster_autoscaler.messages.types import Message
 from decisions.diagnosis.verdict import Evidence
 
 _LONGEST_EVIDENCE = 700
@@ -12,7 +12,7 @@ _WRAPPING = re.compile(r"failed to increase node group size: |errorMessages=\[\]
 _INNER_MESSAGE = re.compile(r'(?:StatusMessage: |Message=)"([^"]+)')
 
 
-def evidence_of(*said: Statement | None) -> tuple[Evidence, ...]:
+def evidence_of(*said: Message | None) -> tuple[Evidence, ...]:
     return tuple(
         Evidence(source="event" if item.source == "event" else "log", text=shortened(item.text), at=item.at)
         for item in said

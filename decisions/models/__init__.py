@@ -15,9 +15,9 @@ from decisions.models.capacity import WorkloadSpread as WorkloadSpread
 from decisions.models.capacity import ZonePeak as ZonePeak
 from decisions.models.capacity import ZoneSize as ZoneSize
 from decisions.models.clusters import Checkpoint as Checkpoint
-from decisions.models.clusters import Chore as Chore
 from decisions.models.clusters import Cluster as Cluster
 from decisions.models.clusters import Coverage as Coverage
+from decisions.models.clusters import PeriodicTask as PeriodicTask
 from decisions.models.context import AutoscalerState as AutoscalerState
 from decisions.models.context import Change as Change
 from decisions.models.context import DaemonSetSize as DaemonSetSize

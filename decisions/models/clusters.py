@@ -104,7 +104,7 @@ class Cluster(models.Model):
         return ours + timedelta(seconds=self.clock_skew)
 
     @property
-    def patience(self) -> timedelta:
+    def stale_after(self) -> timedelta:
         """The longest silence that is neither staleness nor a gap."""
         return timedelta(seconds=3 * self.interval + (self.collection_seconds or 0))
 
@@ -149,7 +149,7 @@ class Coverage(models.Model):
         indexes = [models.Index(fields=["cluster", "end"])]
 
 
-class Chore(models.Model):
+class PeriodicTask(models.Model):
     """When work that belongs to no cluster is next due."""
 
     name = models.CharField(max_length=100, primary_key=True)

@@ -33,16 +33,16 @@ def age_of(cluster: Cluster) -> timedelta | None:
 def is_stale(cluster: Cluster) -> bool:
     """True for a live cluster with no data yet, or none for three intervals."""
     age = age_of(cluster)
-    return cluster.is_live and (age is None or age > cluster.patience)
+    return cluster.is_live and (age is None or age > cluster.stale_after)
 
 
 def covered(cluster: Cluster, since: datetime, until: datetime, source: Source = Source.CLUSTER) -> list[Span]:
     """The parts of the range in which the source was read, oldest first. Fresh data counts up to now."""
     now, fresh = now_of(cluster), not is_stale(cluster)
-    spells = cluster.coverage.filter(source=source, end__gte=since - cluster.patience, start__lte=until)
+    intervals = cluster.coverage.filter(source=source, end__gte=since - cluster.stale_after, start__lte=until)
     spans = (
         Span(max(start, since), min(max(now, end) if ongoing and fresh else end, until))
-        for start, end, ongoing in spells.order_by("end").values_list("start", "end", "ongoing")
+        for start, end, ongoing in intervals.order_by("end").values_list("start", "end", "ongoing")
     )
     return [span for span in spans if span.start <= span.end]
 

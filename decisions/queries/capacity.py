@@ -8,7 +8,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.models import BlockerTotal, Cluster, FindingRecord, NodeStay, WorkloadSpread, ZoneSize
 from decisions.models.text import storable
 from decisions.queries.base import Span, covered
-from decisions.queries.steps import Step, reads_peaks, steps_by
+from decisions.queries.steps import SizeStep, reads_peaks, steps_by
 
 _ZONE_CAUSES = (Cause.ZONE_IMBALANCE, Cause.GROUPS_NOT_SIMILAR, Cause.MULTI_ZONE_GROUP)
 
@@ -36,7 +36,7 @@ def zones_at(cluster: Cluster, moment: datetime | None = None) -> QuerySet[ZoneS
     return cluster.zone_sizes.at(moment).order_by("name")
 
 
-def zone_timelines(cluster: Cluster, span: Span, buckets: int = 120) -> dict[str, list[Step]]:
+def zone_timelines(cluster: Cluster, span: Span, buckets: int = 120) -> dict[str, list[SizeStep]]:
     """By zone. Each step has nodes and pending."""
     peaks = {"nodes": Max("nodes"), "pending": Max("pending_pods")}
     rows = cluster.zone_peaks.all() if reads_peaks(cluster, span) else cluster.zone_sizes.all()

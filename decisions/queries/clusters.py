@@ -15,7 +15,7 @@ from decisions.queries.verdicts import Pending, findings_at, pending_at
 
 
 @dataclass(frozen=True)
-class Standing:
+class ClusterOverview:
     cluster: Cluster
     seen: bool
     """False if its pods and nodes were not being read at that moment. The rest is then only what was last seen."""
@@ -56,8 +56,8 @@ def watched_clusters() -> QuerySet[Cluster]:
 
 def last_listed() -> dict[Cluster, datetime | None]:
     """Each watched cluster, and when its pods and nodes were last read. A collection may have read only the rest."""
-    spells = Coverage.objects.filter(cluster=OuterRef("pk"), source=Source.CLUSTER).order_by("-end")
-    watched = watched_clusters().annotate(listed_at=Subquery(spells.values("end")[:1]))
+    intervals = Coverage.objects.filter(cluster=OuterRef("pk"), source=Source.CLUSTER).order_by("-end")
+    watched = watched_clusters().annotate(listed_at=Subquery(intervals.values("end")[:1]))
     return {cluster: cluster.listed_at for cluster in watched}
 
 
@@ -68,16 +68,18 @@ def cluster_named(name: str) -> Cluster | None:
 def seen_at(clusters: Sequence[Cluster], moment: datetime | None) -> set[int]:
     """The ids of those whose pods and nodes were being read."""
     by_id = {cluster.pk: cluster for cluster in clusters}
-    spells = Coverage.objects.filter(cluster__in=by_id, source=Source.CLUSTER)
+    intervals = Coverage.objects.filter(cluster__in=by_id, source=Source.CLUSTER)
     if moment is None:
-        ongoing = spells.filter(ongoing=True).values_list("cluster_id", flat=True)
+        ongoing = intervals.filter(ongoing=True).values_list("cluster_id", flat=True)
         return {pk for pk in ongoing if not is_stale(by_id[pk])}
-    patience = max((cluster.patience for cluster in clusters), default=timedelta(0))
-    near = spells.filter(start__lte=moment, end__gte=moment - patience).values_list("cluster_id", "end", "ongoing")
+    stale_after = max((cluster.stale_after for cluster in clusters), default=timedelta(0))
+    near = intervals.filter(start__lte=moment, end__gte=moment - stale_after).values_list(
+        "cluster_id", "end", "ongoing"
+    )
     return {
         pk
         for pk, end, ongoing in near
-        if moment <= end or (ongoing and by_id[pk].is_live and moment - end <= by_id[pk].patience)
+        if moment <= end or (ongoing and by_id[pk].is_live and moment - end <= by_id[pk].stale_after)
     }
 
 
@@ -86,7 +88,7 @@ def sources_being_read(clusters: Sequence[Cluster]) -> set[tuple[int, str]]:
     return set(Coverage.objects.filter(cluster__in=clusters, ongoing=True).values_list("cluster_id", "source"))
 
 
-def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Standing]:
+def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[ClusterOverview]:
     seen = seen_at(clusters, moment)
     states = {state.cluster_id: state for state in AutoscalerState.objects.filter(cluster__in=clusters).at(moment)}
     pending, findings, gaps = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -97,7 +99,7 @@ def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> li
     for gap in GapRecord.objects.filter(cluster__in=clusters).at(moment).order_by("start", "text"):
         gaps[gap.cluster_id].append(gap)
     return [
-        Standing(
+        ClusterOverview(
             cluster=cluster,
             seen=cluster.pk in seen,
             autoscaler=states.get(cluster.pk),

@@ -8,7 +8,7 @@ from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, Wh
 from decisions.models import Change, Cluster, GroupSize, NodeGroup
 from decisions.queries.base import Span, covered
 from decisions.queries.clusters import changes_in
-from decisions.queries.steps import Step, reads_peaks, steps_by
+from decisions.queries.steps import SizeStep, reads_peaks, steps_by
 
 
 def _ever(condition: Q) -> Max:
@@ -66,13 +66,13 @@ def group_ids(cluster: Cluster) -> dict[str, int]:
     return {alias: pk for pk, _, aliases in groups for alias in aliases} | {name: pk for pk, name, _ in groups}
 
 
-def group_timeline(group: NodeGroup, span: Span, buckets: int = 160) -> list[Step]:
+def group_timeline(group: NodeGroup, span: Span, buckets: int = 160) -> list[SizeStep]:
     """Each step has target, ready, upcoming, pending, min and max, and 0 or 1 for backoff and unhealthy."""
     seen = covered(group.cluster, *span)
     return steps_by("group_id", group.sizes.all(), _ONE_GROUP, span, seen, buckets).get(group.pk, [])
 
 
-def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int, list[Step]]:
+def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int, list[SizeStep]]:
     """By group id. Each step has target and ready, and 0 or 1 for trouble, which is backoff or ill health.
 
     Over more than a week, a live cluster's steps are the peaks of half a day or so.

@@ -17,7 +17,7 @@ from decisions.models.base import Intervals
 from decisions.queries.base import Span
 
 
-class Step(NamedTuple):
+class SizeStep(NamedTuple):
     """Times are Unix seconds. A step that does not start where the one before ends follows unseen time."""
 
     start: float
@@ -44,7 +44,7 @@ class _Bucket(Func):
 
 def steps_by(
     key: str, rows: Intervals[Any], peaks: Mapping[str, Aggregate], span: Span, seen: Sequence[Span], buckets: int
-) -> dict[Any, list[Step]]:
+) -> dict[Any, list[SizeStep]]:
     """A series for each value of the column `key`, oldest step first, cut to the `seen` parts of the span."""
     origin = span.start.timestamp()
     width = max(span.end.timestamp() - origin, 1) / buckets
@@ -62,16 +62,16 @@ def steps_by(
         )
         .values_list("series", "begins", "ends", *(f"peak_{name}" for name in peaks))
     )
-    spells = [(round(spell.start.timestamp(), 3), round(spell.end.timestamp(), 3)) for spell in seen]
-    spell_ends = [end for _, end in spells]
+    intervals = [(round(interval.start.timestamp(), 3), round(interval.end.timestamp(), 3)) for interval in seen]
+    interval_ends = [end for _, end in intervals]
     series = defaultdict(list)
     for name, begins, ends, *figures in merged:
         values, begins, ends = dict(zip(peaks, figures, strict=True)), round(begins, 3), round(ends, 3)
-        for place in range(bisect_left(spell_ends, begins), len(spells)):
-            start, end = spells[place]
+        for place in range(bisect_left(interval_ends, begins), len(intervals)):
+            start, end = intervals[place]
             if start >= ends:
                 break
-            series[name].append(Step(max(begins, start), min(ends, end), values))
+            series[name].append(SizeStep(max(begins, start), min(ends, end), values))
     return {name: sorted(steps, key=lambda step: step[:2]) for name, steps in series.items()}
 
 
@@ -80,5 +80,5 @@ def reads_peaks(cluster: Cluster, span: Span) -> bool:
     return cluster.is_live and span.end - span.start > timedelta(days=7)
 
 
-def peak_of(steps: Sequence[Step], name: str) -> int | None:
+def peak_of(steps: Sequence[SizeStep], name: str) -> int | None:
     return max((value for step in steps if (value := step.values[name]) is not None), default=None)

@@ -4,22 +4,22 @@ from collections import defaultdict
 
 from decisions.diagnosis.codes import Cause
 from decisions.reports.figures import GroupUse, IdleCapacity, ZoneUse
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.window import HOUR, Window, known_sum, summed
 
 _CORE, _GIB = 1000, 2**30
 
 
-def idle_capacity(window: Window, till: Till) -> list[IdleCapacity]:
+def idle_capacity(window: Window, price_table: PriceTable) -> list[IdleCapacity]:
     """Room on nodes that are in use is no waste, since no node could go."""
     totals = window.cluster.blockers.overlapping(window.since, window.until).exclude(cause=Cause.UTILIZATION_HIGH)
-    spells = defaultdict(list)
+    intervals = defaultdict(list)
     for cause, start, end, *amounts in totals.values_list("cause", "start", "end", "nodes", "idle_cpu", "idle_memory"):
         hours = window.seen(start, end) / HOUR
-        spells[cause].append([None if amount is None else amount * hours for amount in amounts])
-    costs = _idle_costs(window, till, list(spells)) if till.hourly else {}
+        intervals[cause].append([None if amount is None else amount * hours for amount in amounts])
+    costs = _idle_costs(window, price_table, list(intervals)) if price_table.hourly else {}
     idle = []
-    for cause, rows in spells.items():
+    for cause, rows in intervals.items():
         nodes, cpu, memory = map(known_sum, zip(*rows, strict=True))
         idle.append(
             IdleCapacity(
@@ -33,14 +33,14 @@ def idle_capacity(window: Window, till: Till) -> list[IdleCapacity]:
     return idle
 
 
-def _idle_costs(window: Window, till: Till, causes: list[str]) -> dict[str, float]:
+def _idle_costs(window: Window, price_table: PriceTable, causes: list[str]) -> dict[str, float]:
     stays = window.cluster.node_stays.overlapping(window.since, window.until).filter(cause__in=causes)
     columns = ("cause", "start", "end", "node__instance_type", "idle_cpu", "node__cpu", "idle_memory", "node__memory")
     costs: dict[str, float] = defaultdict(float)
     for cause, start, end, instance_type, idle_cpu, cpu, idle_memory, memory in stays.values_list(*columns).iterator():
         if cpu and memory and idle_cpu is not None and idle_memory is not None:
             share = max(0, min(idle_cpu / cpu, idle_memory / memory))
-            if (cost := till.cost(instance_type, share * window.seen(start, end) / HOUR)) is not None:
+            if (cost := price_table.cost(instance_type, share * window.seen(start, end) / HOUR)) is not None:
                 costs[cause] += cost
     return costs
 
@@ -96,5 +96,5 @@ def zone_use(window: Window) -> list[ZoneUse]:
 
 def imbalance_hours(window: Window) -> float:
     findings = window.cluster.findings.overlapping(window.since, window.until).filter(cause=Cause.ZONE_IMBALANCE)
-    spells = summed((start, end, 1) for start, end in findings.values_list("start", "end"))
-    return sum(window.seen(start, end) for start, end, holding in spells if holding) / HOUR
+    intervals = summed((start, end, 1) for start, end in findings.values_list("start", "end"))
+    return sum(window.seen(start, end) for start, end, holding in intervals if holding) / HOUR

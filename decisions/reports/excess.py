@@ -10,7 +10,7 @@ from django.db.models import Prefetch, QuerySet
 from decisions.models import GroupSize, ScaleUpEvent, ScaleUpShare
 from decisions.queries.scaling import oversized_bursts
 from decisions.reports.figures import Overshoot, ScaleUpLine
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.window import HOUR, Window, known_sum, summed
 
 LONGEST = timedelta(days=1)
@@ -42,7 +42,7 @@ def scale_up_lines(window: Window, events: QuerySet[ScaleUpEvent]) -> tuple[Scal
     )
 
 
-def overshoots(window: Window, till: Till, events: QuerySet[ScaleUpEvent]) -> tuple[Overshoot, ...]:
+def overshoots(window: Window, price_table: PriceTable, events: QuerySet[ScaleUpEvent]) -> tuple[Overshoot, ...]:
     """Of the bursts among those scale-ups, the ones that began in the range or whose nodes lasted into it."""
     recent = events.filter(at__gte=window.since - LONGEST, at__lte=window.until)
     judged = oversized_bursts(recent.order_by("at", "pk").values_list("burst", "burst_requested", "burst_needed"))
@@ -52,7 +52,7 @@ def overshoots(window: Window, till: Till, events: QuerySet[ScaleUpEvent]) -> tu
     for event in with_shares(window.cluster.scale_ups.filter(burst__in=judged)):
         bursts[event.burst].append(event)
     history = _History(window, [event for burst in bursts.values() for event in burst])
-    found = (_overshoot(window, till, history, burst, *judged[key]) for key, burst in bursts.items())
+    found = (_overshoot(window, price_table, history, burst, *judged[key]) for key, burst in bursts.items())
     return tuple(overshoot for overshoot in found if overshoot.at >= window.since or overshoot.node_hours)
 
 
@@ -88,7 +88,12 @@ class _History:
 
 
 def _overshoot(
-    window: Window, till: Till, history: _History, burst: Sequence[ScaleUpEvent], requested: int, needed: int
+    window: Window,
+    price_table: PriceTable,
+    history: _History,
+    burst: Sequence[ScaleUpEvent],
+    requested: int,
+    needed: int,
 ) -> Overshoot:
     shares = [share for event in burst for share in event.shares.all()]
     before = {share.group_id: share.before for share in reversed(shares)}
@@ -100,7 +105,7 @@ def _overshoot(
         totals = _totals(history, list(before), start, stop)
         hours, until = _count(window, totals, enough, requested - needed, last + _ARRIVAL, stop)
     planned = sum(share.nodes for share in shares)
-    costs = (till.cost(share.group.instance_type, (hours or 0) * share.nodes / planned) for share in shares)
+    costs = (price_table.cost(share.group.instance_type, (hours or 0) * share.nodes / planned) for share in shares)
     return Overshoot(
         cluster=window.cluster.name,
         scale_up=burst[0].pk,

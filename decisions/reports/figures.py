@@ -16,7 +16,7 @@ class TimeRange(Record, frozen=True, kw_only=True):
     end: datetime
 
 
-class Step(TimeRange, frozen=True, kw_only=True):
+class ChartSegment(TimeRange, frozen=True, kw_only=True):
     """Part of a line on a chart. Where many were merged it holds their peak, and unseen time has none."""
 
     value: int
@@ -153,7 +153,7 @@ class Report(Record, frozen=True, kw_only=True):
     summary: tuple[str, ...] = ()
     totals: Totals
     observations: tuple[Observation, ...]
-    pending: tuple[Step, ...]
+    pending: tuple[ChartSegment, ...]
     """Pending pods over time."""
     overshoots: tuple[Overshoot, ...]
     currency: str | None
@@ -198,7 +198,7 @@ class Explanation(Record, frozen=True, kw_only=True):
     page: str
 
 
-class Happening(Record, frozen=True, kw_only=True):
+class TimelineEvent(Record, frozen=True, kw_only=True):
     at: datetime
     kind: Literal["pending", "verdict", "ended", "finding", "scale-up", "scale-down", "change", "autoscaler", "gap"]
     text: str
@@ -206,9 +206,9 @@ class Happening(Record, frozen=True, kw_only=True):
 
 class GroupTrack(Record, frozen=True, kw_only=True):
     name: str
-    target: tuple[Step, ...]
-    ready: tuple[Step, ...]
-    max: tuple[Step, ...]
+    target: tuple[ChartSegment, ...]
+    ready: tuple[ChartSegment, ...]
+    max: tuple[ChartSegment, ...]
 
 
 class IncidentReport(Report, frozen=True, kw_only=True):
@@ -219,9 +219,9 @@ class IncidentReport(Report, frozen=True, kw_only=True):
     causes: tuple[Explanation, ...]
     """The weightiest first."""
     causes_left_out: int
-    timeline: tuple[Happening, ...]
+    timeline: tuple[TimelineEvent, ...]
     timeline_left_out: int
-    changes_before: tuple[Happening, ...]
+    changes_before: tuple[TimelineEvent, ...]
     changes_since: datetime
     """From when changes were looked for."""
     changes_observed_seconds: float

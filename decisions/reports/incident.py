@@ -15,9 +15,9 @@ from decisions.diagnosis.verdict import Verdict
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
 from decisions.reports import timeline
 from decisions.reports.excess import scale_up_lines, with_shares
-from decisions.reports.figures import Explanation, GroupTrack, IncidentReport, ScaleUpLine, Step
+from decisions.reports.figures import ChartSegment, Explanation, GroupTrack, IncidentReport, ScaleUpLine
 from decisions.reports.pending import pending_steps
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.scope import Scope
 from decisions.reports.summary import incident_summary
 from decisions.reports.totals import Measures, measure, totals_of
@@ -27,17 +27,17 @@ LOOK_BACK = timedelta(days=1)
 _MOST_CAUSES, _MOST_GROUPS = 20, 6
 
 
-def incident_report(scope: Scope, till: Till) -> IncidentReport:
+def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
     cluster, since, until = scope.cluster, scope.since, scope.until
     window = Window(cluster, since, until)
-    measures = measure(window, till, scope.decisions, scope.scale_ups)
+    measures = measure(window, price_table, scope.decisions, scope.scale_ups)
     chosen = cluster.decisions.all() if scope.decisions is None else scope.decisions
     decisions = list(chosen.overlapping(since, until).order_by("start", "pk"))  # type: ignore[attr-defined]
     scale_ups = scale_up_lines(window, measures.scale_ups)
     groups = _groups(scope, decisions, scale_ups)
     findings = _findings(scope, decisions, groups, with_shares(measures.scale_ups))
     causes, causes_left_out = _causes(measures, decisions, findings)
-    happenings, left_out = timeline.of_incident(
+    events, left_out = timeline.of_incident(
         measures, decisions, findings, scale_ups, None if scope.decisions is None else groups
     )
     states = cluster.autoscaler_states.overlapping(since, until).exclude(version=None).order_by("start")
@@ -46,14 +46,14 @@ def incident_report(scope: Scope, till: Till) -> IncidentReport:
         cluster=cluster.name,
         since=since,
         until=until,
-        totals=totals_of([measures], till),
+        totals=totals_of([measures], price_table),
         observations=(window.observation(),),
         workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in decisions)),
         autoscaler_version=states.values_list("version", flat=True).first(),
         pending=thinned(pending_steps(window, measures.pending), since, until),
         causes=causes,
         causes_left_out=causes_left_out,
-        timeline=happenings,
+        timeline=events,
         timeline_left_out=left_out,
         changes_before=tuple(timeline.changes(cluster.changes.filter(at__gte=since - LOOK_BACK, at__lt=since))),
         changes_since=since - LOOK_BACK,
@@ -61,8 +61,8 @@ def incident_report(scope: Scope, till: Till) -> IncidentReport:
         scale_ups=scale_ups,
         overshoots=measures.overshoots,
         groups=tuple(_tracks(window, groups[:_MOST_GROUPS])),
-        currency=till.currency,
-        unpriced=tuple(sorted(till.unpriced)),
+        currency=price_table.currency,
+        unpriced=tuple(sorted(price_table.unpriced)),
     )
     return replace(report, summary=tuple(incident_summary(report)))
 
@@ -159,7 +159,7 @@ def _tracks(window: Window, groups: Sequence[NodeGroup]) -> Iterator[GroupTrack]
     for size in GroupSize.objects.filter(group__in=groups).overlapping(window.since, window.until).order_by("start"):
         sizes[size.group_id].append(size)
 
-    def line(group: NodeGroup, column: str) -> tuple[Step, ...]:
+    def line(group: NodeGroup, column: str) -> tuple[ChartSegment, ...]:
         values = ((size.start, size.end, getattr(size, column)) for size in sizes[group.pk])
         return thinned(window.steps(row for row in values if row[2] is not None), window.since, window.until)
 

@@ -15,12 +15,12 @@ from django.db.models import QuerySet
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.models import Decision, Outcome, PodWait
 from decisions.models.base import FOREVER
-from decisions.reports.figures import CauseTotal, Step, Waits
+from decisions.reports.figures import CauseTotal, ChartSegment, Waits
 from decisions.reports.window import Window, summed
 
 
 @dataclass(slots=True)
-class Share:
+class DecisionWait:
     """One decision's part of the waiting."""
 
     cause: str
@@ -33,8 +33,8 @@ class Share:
 
 
 @dataclass
-class Pending:
-    shares: dict[int, Share] = field(default_factory=dict)
+class PendingTotals:
+    shares: dict[int, DecisionWait] = field(default_factory=dict)
     spans: Counter[tuple[datetime, datetime | None]] = field(default_factory=Counter)
     waited: list[float] = field(default_factory=list)
     """The seconds of each pod that got a node."""
@@ -55,7 +55,7 @@ class Pending:
         )
 
     def causes(self) -> tuple[CauseTotal, ...]:
-        by_cause: dict[str, list[Share]] = defaultdict(list)
+        by_cause: dict[str, list[DecisionWait]] = defaultdict(list)
         for share in self.shares.values():
             by_cause[share.cause].append(share)
         totals = (
@@ -70,13 +70,13 @@ class Pending:
         return tuple(sorted(totals, key=lambda total: (-total.pod_minutes, total.cause)))
 
 
-def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> Pending:
+def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> PendingTotals:
     """Of the pods of those decisions, or of all."""
-    cluster, pending = window.cluster, Pending()
+    cluster, pending = window.cluster, PendingTotals()
     links = PodWait.decisions.through.objects.filter(podwait__in=pod_waits(window, decisions))
     columns = ("pk", "cause", "start", "end", "namespace", "kind", "name")
     verdicts = Decision.objects.filter(pk__in=links.values("decision")).values_list(*columns)
-    shares = {pk: Share(cause, (cluster.pk, *names), start, end) for pk, cause, start, end, *names in verdicts}
+    shares = {pk: DecisionWait(cause, (cluster.pk, *names), start, end) for pk, cause, start, end, *names in verdicts}
     wait = ("podwait", "podwait__start", "podwait__end", "podwait__outcome")
     rows = links.order_by("podwait", "pk").values_list(*wait, "decision").iterator()
     for (_, start, end, outcome), history in groupby(rows, itemgetter(0, 1, 2, 3)):
@@ -97,7 +97,7 @@ def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> P
     return pending
 
 
-def _add_wait(window: Window, pending: Pending, start: datetime, end: datetime | None, outcome: str) -> datetime:
+def _add_wait(window: Window, pending: PendingTotals, start: datetime, end: datetime | None, outcome: str) -> datetime:
     """Gives the end of the wait within the range."""
     sure = min(_surely_until(window, end, outcome), window.until)
     pending.spans[start, end] += 1
@@ -114,7 +114,7 @@ def _add_wait(window: Window, pending: Pending, start: datetime, end: datetime |
 
 
 def _handovers(
-    moment: datetime, end: datetime | None, verdicts: Sequence[Share], interval: timedelta
+    moment: datetime, end: datetime | None, verdicts: Sequence[DecisionWait], interval: timedelta
 ) -> Iterator[datetime]:
     """When a pod passed from each verdict to the next. If other pods kept both open, it is taken to be at once."""
     for old, new in pairwise(verdicts):
@@ -145,9 +145,9 @@ def _surely_until(window: Window, end: datetime | None, outcome: str) -> datetim
     return min(end, window.gaps[place].start) if place < len(window.gaps) else end
 
 
-def together(parts: Sequence[Pending]) -> Pending:
+def together(parts: Sequence[PendingTotals]) -> PendingTotals:
     """The figures of several clusters."""
-    return Pending(
+    return PendingTotals(
         shares={pk: share for part in parts for pk, share in part.shares.items()},
         waited=[seconds for part in parts for seconds in part.waited],
         gone=sum(part.gone for part in parts),
@@ -157,5 +157,5 @@ def together(parts: Sequence[Pending]) -> Pending:
     )
 
 
-def pending_steps(window: Window, pending: Pending) -> Iterator[Step]:
+def pending_steps(window: Window, pending: PendingTotals) -> Iterator[ChartSegment]:
     return window.steps(summed([(window.since, None, 0), *((*span, pods) for span, pods in pending.spans.items())]))

@@ -11,9 +11,9 @@ from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
 from decisions.reports.capacity import group_use, zone_use
 from decisions.reports.excess import scale_up_lines
-from decisions.reports.figures import ClusterTotals, IdleCapacity, PeriodReport, Step
+from decisions.reports.figures import ChartSegment, ClusterTotals, IdleCapacity, PeriodReport
 from decisions.reports.pending import pending_steps, together
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.summary import period_summary
 from decisions.reports.totals import Measures, measure_all, totals_of
 from decisions.reports.window import Window, known_sum, summed, thinned
@@ -21,14 +21,14 @@ from decisions.reports.window import Window, known_sum, summed, thinned
 COMPARABLE_SHARE = 0.9
 
 
-def period_report(cluster: Cluster | None, since: datetime, until: datetime, till: Till) -> PeriodReport:
+def period_report(cluster: Cluster | None, since: datetime, until: datetime, price_table: PriceTable) -> PeriodReport:
     earlier = since - (until - since)
     clusters = [cluster] if cluster else _fleet(since, until)
-    parts = [measure_all(Window(each, since, until), till) for each in clusters]
+    parts = [measure_all(Window(each, since, until), price_table) for each in clusters]
     # With a till of its own, so that what it cannot price is not laid to this period.
-    former_till = Till(till.hourly)
-    former = [measure_all(Window(each, earlier, since), former_till) for each in clusters]
-    totals, previous = totals_of(parts, till), totals_of(former, former_till)
+    former_prices = PriceTable(price_table.hourly)
+    former = [measure_all(Window(each, earlier, since), former_prices) for each in clusters]
+    totals, previous = totals_of(parts, price_table), totals_of(former, former_prices)
     seen = [part for part in parts if part.counts]
     groups = [group for part in seen for group in group_use(part.window)]
     report = PeriodReport(
@@ -41,7 +41,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, til
         comparable=bool(parts) and all(part.window.observed_share >= COMPARABLE_SHARE for part in (*parts, *former)),
         observations=tuple(part.window.observation() for part in parts),
         clusters=tuple(
-            ClusterTotals(cluster=part.window.cluster.name, totals=totals_of([part], till)) for part in parts
+            ClusterTotals(cluster=part.window.cluster.name, totals=totals_of([part], price_table)) for part in parts
         ),
         pending=_pending(seen, since, until),
         causes=together([part.pending for part in seen]).causes(),
@@ -52,8 +52,8 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, til
         idle=_idle(seen),
         groups=tuple(sorted(groups, key=lambda group: (-(group.hours_at_max or 0), -(group.peak or 0)))),
         zones=tuple(zone for part in seen for zone in zone_use(part.window)),
-        currency=till.currency,
-        unpriced=tuple(sorted(till.unpriced)),
+        currency=price_table.currency,
+        unpriced=tuple(sorted(price_table.unpriced)),
     )
     return replace(report, summary=tuple(period_summary(report)))
 
@@ -76,7 +76,7 @@ def _fleet(since: datetime, until: datetime) -> list[Cluster]:
     ]
 
 
-def _pending(parts: Sequence[Measures], since: datetime, until: datetime) -> tuple[Step, ...]:
+def _pending(parts: Sequence[Measures], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
     """Of the clusters that were observed at each time."""
     steps = [step for part in parts for step in pending_steps(part.window, part.pending)]
     if len(parts) == 1:
@@ -84,7 +84,7 @@ def _pending(parts: Sequence[Measures], since: datetime, until: datetime) -> tup
     pods = summed((step.start, step.end, step.value) for step in steps)
     watching = summed((step.start, step.end, 1) for step in steps)
     merged = (
-        Step(start=start, end=end, value=value)
+        ChartSegment(start=start, end=end, value=value)
         for (start, end, value), (_, _, clusters) in zip(pods, watching, strict=True)
         if clusters and end
     )

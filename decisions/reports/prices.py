@@ -8,7 +8,7 @@ from decisions.models import Price
 
 
 @dataclass
-class Till:
+class PriceTable:
     """Prices one report, and remembers what it could not price."""
 
     hourly: Mapping[str, float] = field(default_factory=dict)

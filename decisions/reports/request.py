@@ -15,7 +15,7 @@ from decisions.reports import scope
 from decisions.reports.figures import IncidentReport, PeriodReport
 from decisions.reports.incident import incident_report
 from decisions.reports.period import period_report
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.words import moment
 
 LONGEST = timedelta(days=400)
@@ -23,7 +23,7 @@ _USUAL_PERIOD, _USUAL_INCIDENT = timedelta(days=7), timedelta(hours=6)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class ReportRequest:
     cluster: str | None = None
     since: When | None = None
     until: When | None = None
@@ -37,37 +37,37 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Filled:
+class BuiltReport:
     """A report, and the records behind it."""
 
     report: IncidentReport | PeriodReport
     scopes: list[scope.Scope]
 
 
-def fill(kind: str, order: Order, till: Till) -> Filled:
+def build_report(kind: str, order: ReportRequest, price_table: PriceTable) -> BuiltReport:
     if any(pk is not None and not 0 < pk < 2**63 for pk in (order.decision, order.scale_up)):
         raise InputError("A decision's or scale-up's id is the number in its page's address.")
-    return _period(order, till) if kind == "period" else _incident(order, till)
+    return _period(order, price_table) if kind == "period" else _incident(order, price_table)
 
 
-def _period(order: Order, till: Till) -> Filled:
+def _period(order: ReportRequest, price_table: PriceTable) -> BuiltReport:
     if order.subjects:
         raise InputError(
             "A period report is about a cluster or the fleet. For a workload or scale-up, ask for an incident report."
         )
     cluster = _cluster(order.cluster) if order.cluster else None
     since, until = _range(order, cluster, _USUAL_PERIOD)
-    report = period_report(cluster, since, until, till)
+    report = period_report(cluster, since, until, price_table)
     clusters = Cluster.objects.filter(name__in=[observation.cluster for observation in report.observations])
-    return Filled(report, [scope.time_range(each, since, until) for each in clusters])
+    return BuiltReport(report, [scope.time_range(each, since, until) for each in clusters])
 
 
-def _incident(order: Order, till: Till) -> Filled:
+def _incident(order: ReportRequest, price_table: PriceTable) -> BuiltReport:
     about = _scope(order)
-    return Filled(incident_report(about, till), [about])
+    return BuiltReport(incident_report(about, price_table), [about])
 
 
-def _scope(order: Order) -> scope.Scope:
+def _scope(order: ReportRequest) -> scope.Scope:
     if not order.cluster:
         raise InputError("An incident report needs a cluster.")
     if order.subjects > 1:
@@ -98,11 +98,11 @@ def _cluster(name: str) -> Cluster:
     )
 
 
-def _until(order: Order, now: datetime) -> datetime:
+def _until(order: ReportRequest, now: datetime) -> datetime:
     return now if order.until is None else min(resolve(order.until, now), now)
 
 
-def _range(order: Order, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
+def _range(order: ReportRequest, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
     recorded = _recorded(cluster)
     now = recorded.end if recorded else now_of(cluster) if cluster else timezone.now()
     until = _until(order, now)

@@ -12,7 +12,7 @@ from decisions.models import Cluster, Decision, ScaleUpEvent
 from decisions.models.text import storable
 from decisions.queries.base import now_of
 from decisions.reports.excess import LONGEST, overshoots
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.window import Window
 
 _PAUSE = timedelta(minutes=10)
@@ -64,7 +64,7 @@ def decision(cluster: Cluster, pk: int) -> Scope:
     if row is None:
         raise InputError(f"{cluster.name} has no decision {pk}. It may have been pruned.")
     decisions = cluster.decisions.filter(namespace=row.namespace, name=row.name)
-    since, until = _spell(decisions, row.start, row.start, now_of(cluster))
+    since, until = _interval(decisions, row.start, row.start, now_of(cluster))
     return _of_workload(cluster, f"{row.namespace}/{row.name}", decisions, since, until, to_the_end=True)
 
 
@@ -77,7 +77,7 @@ def scale_up(cluster: Cluster, pk: int) -> Scope:
     burst = list(events.order_by("at"))
     names = {name for event in burst for name in event.workloads}
     decisions = _decisions_of(cluster, names, burst[0].at - _PAUSE, burst[-1].at + _PAUSE)
-    since, until = _spell(decisions, burst[0].at, burst[-1].at, now_of(cluster))
+    since, until = _interval(decisions, burst[0].at, burst[-1].at, now_of(cluster))
     about = f"scale-up of {counted(sum(event.requested for event in burst), 'node')} in {cluster.name}"
     return Scope(cluster, about, since, _settled(cluster, events, since, until), decisions, events)
 
@@ -104,7 +104,9 @@ def _decisions_of(cluster: Cluster, names: Collection[str], since: datetime, unt
     return cluster.decisions.filter(pk__in=[pk for pk, namespace, name in near if f"{namespace}/{name}" in names])
 
 
-def _spell(decisions: QuerySet[Decision], first: datetime, last: datetime, now: datetime) -> tuple[datetime, datetime]:
+def _interval(
+    decisions: QuerySet[Decision], first: datetime, last: datetime, now: datetime
+) -> tuple[datetime, datetime]:
     """Widens a range over every decision that touches it, directly or through others."""
     rows = decisions.values_list("start", "since", "end")
     spans = [(min(start, since or start), end or now) for start, since, end in rows]
@@ -131,6 +133,6 @@ def _settled(cluster: Cluster, events: QuerySet[ScaleUpEvent], since: datetime, 
         finished or (horizon if outcome == "in-progress" else until)
         for finished, outcome in events.values_list("finished_at", "outcome")
     ]
-    bursts = overshoots(Window(cluster, since, horizon), Till(), events)
+    bursts = overshoots(Window(cluster, since, horizon), PriceTable(), events)
     ends += [burst.until or horizon for burst in bursts if burst.node_hours is not None]
     return min(now, max([until, *ends]))

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from decisions.diagnosis.words import counted
 from decisions.models import Change, Decision, FindingRecord, NodeGroup, Outcome
-from decisions.reports.figures import Happening, ScaleUpLine
+from decisions.reports.figures import ScaleUpLine, TimelineEvent
 from decisions.reports.totals import Measures
 from decisions.reports.window import Window
 from decisions.reports.words import duration, plan, some
@@ -30,7 +30,7 @@ def of_incident(
     findings: Sequence[FindingRecord],
     scale_ups: Sequence[ScaleUpLine],
     groups: Sequence[NodeGroup] | None,
-) -> tuple[tuple[Happening, ...], int]:
+) -> tuple[tuple[TimelineEvent, ...], int]:
     """Oldest first, and how many more there were. Routine entries are the first to be left out."""
     window = measures.window
     left = {pk: share.last_left for pk, share in measures.pending.shares.items()}
@@ -40,7 +40,10 @@ def of_incident(
         *_autoscaler(window),
         *_gaps(window),
         *_verdicts([row for row in decisions if (row.namespace, row.name) in stuck], left),
-        *(Happening(at=row.start, kind="finding", text=f"Found: {row.label}, in {row.subject}.") for row in findings),
+        *(
+            TimelineEvent(at=row.start, kind="finding", text=f"Found: {row.label}, in {row.subject}.")
+            for row in findings
+        ),
         *_scale_ups(scale_ups),
         *_verdicts([row for row in decisions if (row.namespace, row.name) not in stuck], left),
         *_scale_downs(window, groups),
@@ -52,44 +55,44 @@ def of_incident(
     return tuple(kept), len(inside) - len(kept)
 
 
-def changes(rows: QuerySet[Change]) -> Iterator[Happening]:
-    return (Happening(at=row.at, kind="change", text=row.summary) for row in rows.order_by("at", "pk"))
+def changes(rows: QuerySet[Change]) -> Iterator[TimelineEvent]:
+    return (TimelineEvent(at=row.at, kind="change", text=row.summary) for row in rows.order_by("at", "pk"))
 
 
-def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]) -> Iterator[Happening]:
+def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]) -> Iterator[TimelineEvent]:
     by_workload: dict[str, list[Decision]] = defaultdict(list)
     for row in decisions:
         by_workload[f"{row.namespace}/{row.name}"].append(row)
     for name, rows in by_workload.items():
-        for spell in _spells(rows):
-            first, last = spell[0], max(spell, key=lambda row: (row.until, row.outcome != Outcome.CHANGED))
+        for interval in _intervals(rows):
+            first, last = interval[0], max(interval, key=lambda row: (row.until, row.outcome != Outcome.CHANGED))
             began = min(first.since or first.start, first.start)
-            yield Happening(at=began, kind="pending", text=f"The first pod of {name} became pending.")
+            yield TimelineEvent(at=began, kind="pending", text=f"The first pod of {name} became pending.")
             # A change of certainty alone is no news.
-            for row in (next(alike) for _, alike in groupby(spell, lambda row: (row.cause, row.subject))):
+            for row in (next(alike) for _, alike in groupby(interval, lambda row: (row.cause, row.subject))):
                 text = f"{name}, {counted(row.peak_pods, 'pod')}"
-                yield Happening(at=row.start, kind="verdict", text=f"{row.label}: {text}.")
+                yield TimelineEvent(at=row.start, kind="verdict", text=f"{row.label}: {text}.")
             if last.end and last.outcome in _ENDINGS:
-                ended = max(filter(None, (left.get(row.pk) for row in spell)), default=last.end)
-                yield Happening(at=max(ended, last.start), kind="ended", text=_ENDINGS[last.outcome].format(name))
+                ended = max(filter(None, (left.get(row.pk) for row in interval)), default=last.end)
+                yield TimelineEvent(at=max(ended, last.start), kind="ended", text=_ENDINGS[last.outcome].format(name))
 
 
-def _spells(rows: Sequence[Decision]) -> Iterator[list[Decision]]:
+def _intervals(rows: Sequence[Decision]) -> Iterator[list[Decision]]:
     """Runs of verdicts with no moment between them in which nothing was pending."""
-    spell, until = [rows[0]], rows[0].until
+    interval, until = [rows[0]], rows[0].until
     for row in rows[1:]:
         if row.start > until:
-            yield spell
-            spell = []
-        spell.append(row)
+            yield interval
+            interval = []
+        interval.append(row)
         until = max(until, row.until)
-    yield spell
+    yield interval
 
 
-def _scale_ups(lines: Sequence[ScaleUpLine]) -> Iterator[Happening]:
+def _scale_ups(lines: Sequence[ScaleUpLine]) -> Iterator[TimelineEvent]:
     for line in lines:
         text = f"The autoscaler asked for {counted(line.requested, 'node')}: {plan(line.plan)}."
-        yield Happening(at=line.at, kind="scale-up", text=text)
+        yield TimelineEvent(at=line.at, kind="scale-up", text=text)
     for line in lines:
         if (
             line.finished_at
@@ -98,35 +101,35 @@ def _scale_ups(lines: Sequence[ScaleUpLine]) -> Iterator[Happening]:
         ):
             took = duration((line.finished_at - line.at).total_seconds())
             text = f"The scale-up of {plan(line.plan)} {_FINISHES[line.outcome]} after {took}."
-            yield Happening(at=line.finished_at, kind="scale-up", text=text)
+            yield TimelineEvent(at=line.finished_at, kind="scale-up", text=text)
 
 
-def _scale_downs(window: Window, groups: Sequence[NodeGroup] | None) -> Iterator[Happening]:
+def _scale_downs(window: Window, groups: Sequence[NodeGroup] | None) -> Iterator[TimelineEvent]:
     events = window.cluster.scale_downs.filter(at__range=(window.since, window.until)).order_by("at")
     by_minute: dict[datetime, list[tuple[datetime, str]]] = defaultdict(list)
     for at, node in (events if groups is None else events.filter(group__in=groups)).values_list("at", "node"):
         by_minute[at.replace(second=0, microsecond=0)].append((at, node))
     for removed in by_minute.values():
         text = f"The autoscaler removed {counted(len(removed), 'node')}: {some([node for _, node in removed])}."
-        yield Happening(at=removed[0][0], kind="scale-down", text=text)
+        yield TimelineEvent(at=removed[0][0], kind="scale-down", text=text)
 
 
-def _autoscaler(window: Window) -> Iterator[Happening]:
+def _autoscaler(window: Window) -> Iterator[TimelineEvent]:
     rows = window.cluster.autoscaler_states.overlapping(window.since, window.until).filter(state__in=_STATES)
     for (_, before), (start, state) in pairwise(
         [(None, "running"), *rows.order_by("start").values_list("start", "state")]
     ):
         if start and state != before:
-            yield Happening(at=start, kind="autoscaler", text=f"Whyscale found the autoscaler {_STATES[state]}.")
+            yield TimelineEvent(at=start, kind="autoscaler", text=f"Whyscale found the autoscaler {_STATES[state]}.")
 
 
-def _gaps(window: Window) -> Iterator[Happening]:
+def _gaps(window: Window) -> Iterator[TimelineEvent]:
     first = window.cluster.first_observed_at
     for start, end in window.gaps:
         length = duration((end - start).total_seconds())
         if end == first:
-            yield Happening(
+            yield TimelineEvent(
                 at=end, kind="gap", text=f"Whyscale's records begin. The {length} before were not observed."
             )
         else:
-            yield Happening(at=start, kind="gap", text=f"Whyscale collected nothing for {length}.")
+            yield TimelineEvent(at=start, kind="gap", text=f"Whyscale collected nothing for {length}.")

@@ -13,8 +13,8 @@ from decisions.queries.base import covered
 from decisions.reports.capacity import idle_capacity, imbalance_hours
 from decisions.reports.excess import overshoots
 from decisions.reports.figures import IdleCapacity, Overshoot, Totals
-from decisions.reports.pending import Pending, pending_in, together
-from decisions.reports.prices import Till
+from decisions.reports.pending import PendingTotals, pending_in, together
+from decisions.reports.prices import PriceTable
 from decisions.reports.window import Window, known_sum
 
 
@@ -23,7 +23,7 @@ class Measures:
     """Of one cluster in one range."""
 
     window: Window
-    pending: Pending
+    pending: PendingTotals
     scale_ups: QuerySet[ScaleUpEvent]
     outcomes: Counter[str]
     unjudged: int
@@ -37,7 +37,7 @@ class Measures:
 
 
 def measure(
-    window: Window, till: Till, decisions: QuerySet[Decision] | None, scale_ups: QuerySet[ScaleUpEvent]
+    window: Window, price_table: PriceTable, decisions: QuerySet[Decision] | None, scale_ups: QuerySet[ScaleUpEvent]
 ) -> Measures:
     inside = scale_ups.filter(at__range=(window.since, window.until))
     rows = list(inside.values_list("outcome", "burst_needed"))
@@ -47,7 +47,7 @@ def measure(
         inside,
         Counter(outcome for outcome, _ in rows),
         sum(needed is None for _, needed in rows),
-        overshoots(window, till, scale_ups),
+        overshoots(window, price_table, scale_ups),
         heard=any(
             covered(window.cluster, window.since, window.until, source) for source in (Source.LOG, Source.EVENTS)
         ),
@@ -55,18 +55,18 @@ def measure(
     )
 
 
-def measure_all(window: Window, till: Till) -> Measures:
+def measure_all(window: Window, price_table: PriceTable) -> Measures:
     # An event at the very end belongs to the next period, if there is one yet.
     last = window.cluster.observed_at
     later = {"at": window.until} if last and last > window.until else {}
-    measures = measure(window, till, None, window.cluster.scale_ups.exclude(**later))
-    measures.idle, measures.imbalance_hours = idle_capacity(window, till), imbalance_hours(window)
+    measures = measure(window, price_table, None, window.cluster.scale_ups.exclude(**later))
+    measures.idle, measures.imbalance_hours = idle_capacity(window, price_table), imbalance_hours(window)
     # Rates over a single moment would all be 0.
     measures.counts = window.observed_seconds > 0
     return measures
 
 
-def totals_of(everyone: Sequence[Measures], till: Till) -> Totals:
+def totals_of(everyone: Sequence[Measures], price_table: PriceTable) -> Totals:
     share = sum(part.window.observed_share for part in everyone) / max(1, len(everyone))
     parts = [part for part in everyone if part.counts]
     if not parts:
@@ -91,8 +91,8 @@ def totals_of(everyone: Sequence[Measures], till: Till) -> Totals:
         unjudged_scale_ups=unjudged,
         excess_nodes=sum(burst.requested - burst.needed for burst in new) if excess_is_known else None,
         excess_node_hours=known_sum(burst.node_hours for burst in bursts) if excess_is_known else None,
-        excess_cost=known_sum(burst.cost for burst in bursts) if till.hourly and excess_is_known else None,
+        excess_cost=known_sum(burst.cost for burst in bursts) if price_table.hourly and excess_is_known else None,
         idle_core_hours=known_sum(entry.core_hours for entry in idle) if has_idle else None,
-        idle_cost=known_sum(entry.cost for entry in idle) if has_idle and till.hourly else None,
+        idle_cost=known_sum(entry.cost for entry in idle) if has_idle and price_table.hourly else None,
         zone_imbalance_hours=known_sum(part.imbalance_hours for part in parts),
     )

@@ -10,7 +10,7 @@ from itertools import accumulate
 from decisions.models import Cluster
 from decisions.models.base import FOREVER
 from decisions.queries.base import Span, covered
-from decisions.reports.figures import Observation, Step, TimeRange
+from decisions.reports.figures import ChartSegment, Observation, TimeRange
 
 HOUR = 3600
 _MOST_STEPS = 400
@@ -63,7 +63,7 @@ class Window:
             missing=tuple(missing.order_by("text").distinct()),
         )
 
-    def steps(self, intervals: Iterable[tuple[datetime, datetime | None, int]]) -> Iterator[Step]:
+    def steps(self, intervals: Iterable[tuple[datetime, datetime | None, int]]) -> Iterator[ChartSegment]:
         """The observed parts of intervals that do not overlap."""
         for start, end, value in intervals:
             for place in range(max(0, bisect_right(self._starts, start) - 1), len(self.observed)):
@@ -71,7 +71,7 @@ class Window:
                 if end is not None and span.start >= end:
                     break
                 if span.end >= start:
-                    yield Step(start=max(start, span.start), end=min(end or span.end, span.end), value=value)
+                    yield ChartSegment(start=max(start, span.start), end=min(end or span.end, span.end), value=value)
 
 
 def summed(
@@ -88,14 +88,14 @@ def summed(
     return list(zip(times, [*times[1:], None], totals, strict=False))
 
 
-def thinned(steps: Iterable[Step], since: datetime, until: datetime) -> tuple[Step, ...]:
+def thinned(steps: Iterable[ChartSegment], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
     """Joins touching steps that are equal or too narrow to see, and keeps their peak."""
     narrow = (until - since) / _MOST_STEPS
-    kept: list[Step] = []
+    kept: list[ChartSegment] = []
     for step in steps:
         last = kept[-1] if kept else None
         if last and last.end == step.start and (last.value == step.value or step.end - last.start <= narrow):
-            kept[-1] = Step(start=last.start, end=step.end, value=max(last.value, step.value))
+            kept[-1] = ChartSegment(start=last.start, end=step.end, value=max(last.value, step.value))
         else:
             kept.append(step)
     return tuple(kept)

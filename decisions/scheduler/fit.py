@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import cast
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.scheduler.filters import (
     inter_pod_affinity,
     node_affinity,
@@ -20,8 +20,8 @@ from decisions.scheduler.filters import (
 )
 from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.filters.node_resources_fit import room
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 # The scheduler's order. NodeName is missing because a pod that names a node is bound already.
@@ -37,32 +37,38 @@ _PLUGINS_WITHOUT_VOLUMES = tuple(plugin for plugin in _PLUGINS if plugin not in 
 class Fit:
     """Stays valid as pods and hosts come and go. Get it from `fit_of` again once a new shape has been introduced."""
 
-    def __init__(self, demand: Demand, snapshot: Snapshot) -> None:
-        self.demand = demand
+    def __init__(self, pod_info: PodInfo, snapshot: Snapshot) -> None:
+        self.pod_info = pod_info
         self._snapshot = snapshot
-        plugins = _PLUGINS if demand.shape.spec.volumes else _PLUGINS_WITHOUT_VOLUMES
-        checks = {plugin: plugin.prepare(demand, snapshot) for plugin in plugins}
+        plugins = _PLUGINS if pod_info.pod_template.spec.volumes else _PLUGINS_WITHOUT_VOLUMES
+        checks = {plugin: plugin.prepare(pod_info, snapshot) for plugin in plugins}
         self._checks = [check for check in checks.values() if check]
-        self.has_passing_rules = bool(checks[pod_topology_spread] or demand.shape.spec.affinity.pod_affinity.required)
+        self.has_passing_rules = bool(
+            checks[pod_topology_spread] or pod_info.pod_template.spec.affinity.pod_affinity.required
+        )
         """Whether a host that fails may pass once other pods are placed."""
         self._shares_volumes = checks.get(volume_restrictions) is not None
 
-    def failures(self, host: Host) -> list[Failure]:
+    def failures(self, node_info: NodeInfo) -> list[Failure]:
         """Every one, where the scheduler would stop at the first plugin. The host must be in the snapshot."""
-        return [failure for check in self._checks for failure in check(host)]
+        return [failure for check in self._checks for failure in check(node_info)]
 
-    def passes(self, host: Host) -> bool:
-        if not room(self.demand, host):
+    def passes(self, node_info: NodeInfo) -> bool:
+        if not room(self.pod_info, node_info):
             return False
         for check in self._checks:  # noqa: SIM110 - a generator costs too much on this path
-            if check(host):
+            if check(node_info):
                 return False
         return True
 
-    def roomy(self, hosts: Iterable[Host]) -> list[Host]:
+    def roomy(self, node_infos: Iterable[NodeInfo]) -> list[NodeInfo]:
         """Those with the CPU, memory and a slot for one such pod: a quick first sieve."""
-        cpu, memory = self.demand.cpu or -(2**63), self.demand.memory or -(2**63)
-        return [host for host in hosts if host.cpu >= cpu and host.memory >= memory and host.slots > 0]
+        cpu, memory = self.pod_info.cpu or -(2**63), self.pod_info.memory or -(2**63)
+        return [
+            node_info
+            for node_info in node_infos
+            if node_info.cpu >= cpu and node_info.memory >= memory and node_info.slots > 0
+        ]
 
     def is_local(self, own_keys: Collection[str]) -> bool:
         """True when placing such a pod on one host cannot change whether another host passes.
@@ -75,32 +81,32 @@ class Fit:
 
     def tells_apart(self, own_keys: Collection[str]) -> bool:
         """Whether copies of one node can differ for this pod in more than CPU, memory and slots."""
-        return bool(self.demand.ports or self.demand.others or self._shares_volumes) or any(
+        return bool(self.pod_info.ports or self.pod_info.others or self._shares_volumes) or any(
             key in own_keys for key in self._topology_keys
         )
 
-    def local_room(self, host: Host) -> int:
+    def local_room(self, node_info: NodeInfo) -> int:
         """How many such pods a passing host takes, when `is_local`."""
-        alone = self.demand.ports or any(key in host.labels for key in self._self_repelling_keys)
-        return 1 if alone else room(self.demand, host)
+        alone = self.pod_info.ports or any(key in node_info.labels for key in self._self_repelling_keys)
+        return 1 if alone else room(self.pod_info, node_info)
 
     @cached_property
     def _topology_keys(self) -> set[str]:
-        spec = self.demand.shape.spec
+        spec = self.pod_info.pod_template.spec
         return {
-            *(failure.key for _, failure in inter_pod_affinity.repulsions(self.demand, self._snapshot)),
+            *(failure.key for _, failure in inter_pod_affinity.repulsions(self.pod_info, self._snapshot)),
             *(term.topology_key for term in spec.affinity.pod_affinity.required),
             *(constraint.topology_key for constraint in spec.topology_spread_constraints if constraint.is_hard),
         }
 
     @cached_property
     def _self_repelling_keys(self) -> list[str]:
-        return [term.key for term in self.demand.anti_affinity if term.selection.selects(self.demand.shape)]
+        return [term.key for term in self.pod_info.anti_affinity if term.selection.selects(self.pod_info.pod_template)]
 
 
-def fit_of(shape: Shape, snapshot: Snapshot) -> Fit:
-    demand = snapshot.demand(shape)
-    fit = cast("Fit | None", snapshot.prepared.get(demand))
+def fit_of(pod_template: PodTemplate, snapshot: Snapshot) -> Fit:
+    pod_info = snapshot.pod_info(pod_template)
+    fit = cast("Fit | None", snapshot.prepared.get(pod_info))
     if fit is None:
-        fit = snapshot.prepared[demand] = Fit(demand, snapshot)
+        fit = snapshot.prepared[pod_info] = Fit(pod_info, snapshot)
     return fit

@@ -4,28 +4,28 @@ from collections.abc import Iterable
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.quantity import Resources, parse_resources
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.pod_info import PodInfo
 
 
-class Host:
+class NodeInfo:
     """`cpu`, `memory`, `slots` and `others` are what is free. In a Snapshot, change a host through that."""
 
     __slots__ = ("cpu", "group", "labels", "memory", "name", "node", "others", "residents", "slots")
 
-    def __init__(self, node: Node, residents: Iterable[Demand] = (), group: str | None = None) -> None:
+    def __init__(self, node: Node, residents: Iterable[PodInfo] = (), group: str | None = None) -> None:
         self.node = node
         self.name = node.name
         self.labels = node.labels
         self.group = group
         self.others: Resources = allocatable_of(node)
         cpu, memory, slots = (self.others.pop(name, 0) for name in ("cpu", "memory", "pods"))
-        counts: dict[Demand, int] = {}
-        for demand in residents:
-            counts[demand] = counts.get(demand, 0) + 1
-            cpu -= demand.cpu
-            memory -= demand.memory
+        counts: dict[PodInfo, int] = {}
+        for pod_info in residents:
+            counts[pod_info] = counts.get(pod_info, 0) + 1
+            cpu -= pod_info.cpu
+            memory -= pod_info.memory
             slots -= 1
-            for name, amount in demand.others:
+            for name, amount in pod_info.others:
                 self.others[name] = self.others.get(name, 0) - amount
         self.residents, self.cpu, self.memory, self.slots = counts, cpu, memory, slots
 
@@ -36,9 +36,9 @@ class Host:
     def free(self, resource: str) -> int:
         return {"cpu": self.cpu, "memory": self.memory, "pods": self.slots}.get(resource, self.others.get(resource, 0))
 
-    def copy(self, name: str, own_keys: tuple[str, ...]) -> "Host":
+    def copy(self, name: str, own_keys: tuple[str, ...]) -> "NodeInfo":
         """The same host and pods under another name, which is also its value of each of `own_keys`."""
-        twin = Host.__new__(Host)
+        twin = NodeInfo.__new__(NodeInfo)
         twin.node, twin.name, twin.group = self.node, name, self.group
         twin.labels = labels = self.labels.copy()
         for key in own_keys:
@@ -47,17 +47,17 @@ class Host:
         twin.others, twin.residents = self.others.copy(), self.residents.copy()
         return twin
 
-    def take(self, demand: Demand, count: int) -> None:
+    def take(self, pod_info: PodInfo, count: int) -> None:
         """A negative count gives room back."""
-        self.cpu -= demand.cpu * count
-        self.memory -= demand.memory * count
+        self.cpu -= pod_info.cpu * count
+        self.memory -= pod_info.memory * count
         self.slots -= count
-        for name, amount in demand.others:
+        for name, amount in pod_info.others:
             self.others[name] = self.others.get(name, 0) - amount * count
-        if total := self.residents.get(demand, 0) + count:
-            self.residents[demand] = total
+        if total := self.residents.get(pod_info, 0) + count:
+            self.residents[pod_info] = total
         else:
-            del self.residents[demand]
+            del self.residents[pod_info]
 
 
 def allocatable_of(node: Node) -> Resources:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.versions import Behaviour, Change
@@ -25,19 +25,19 @@ class HostPort(NamedTuple):
         return f"{self.number}/{self.protocol}"
 
 
-class Demand:
-    __slots__ = ("anti_affinity", "cpu", "memory", "others", "ports", "requests", "shape")
+class PodInfo:
+    __slots__ = ("anti_affinity", "cpu", "memory", "others", "pod_template", "ports", "requests")
 
-    def __init__(self, shape: Shape, cluster: ClusterState, behaviour: Behaviour) -> None:
-        spec = shape.spec
-        self.shape = shape
+    def __init__(self, pod_template: PodTemplate, cluster: ClusterState, behaviour: Behaviour) -> None:
+        spec = pod_template.spec
+        self.pod_template = pod_template
         self.requests = requests = pod_requests(spec, behaviour)
         self.cpu = requests.get("cpu", 0)
         self.memory = requests.get("memory", 0)
         self.others = [(name, amount) for name, amount in requests.items() if amount and name not in ("cpu", "memory")]
         self.ports = _host_ports(spec, behaviour)
         self.anti_affinity = [
-            resolve(term, shape, cluster, behaviour) for term in spec.affinity.pod_anti_affinity.required
+            resolve(term, pod_template, cluster, behaviour) for term in spec.affinity.pod_anti_affinity.required
         ]
 
 

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from functools import partial
 
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.versions import Behaviour
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
-from decisions.scheduler.topology_counts import Pool, Tallies
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
+from decisions.scheduler.topology_counts import EligibleNodes, TopologyCounts
 
 
 class Snapshot:
@@ -19,36 +19,38 @@ class Snapshot:
     def __init__(self, cluster: ClusterState, behaviour: Behaviour) -> None:
         self.cluster = cluster
         self.behaviour = behaviour
-        self.hosts: dict[str, Host] = {}
-        self.tallies = Tallies()
-        self.prepared: dict[Demand, object] = {}
+        self.node_infos: dict[str, NodeInfo] = {}
+        self.topology = TopologyCounts()
+        self.prepared: dict[PodInfo, object] = {}
         """The filters' own cache. They hold live tallies, so only a new anti-affinity term outdates them."""
-        self._demands: dict[Shape, Demand] = {}
-        self._pools: dict[Hashable, Pool] = {}
+        self._pod_infos: dict[PodTemplate, PodInfo] = {}
+        self._pools: dict[Hashable, EligibleNodes] = {}
         self._undo: list[Callable[[], None]] | None = None
-        self._fresh: set[Host] = set()
+        self._fresh: set[NodeInfo] = set()
         self._serial = 0
 
-    def demand(self, shape: Shape) -> Demand:
-        demand = self._demands.get(shape)
-        if demand is None:
-            demand = self._demands[shape] = Demand(shape, self.cluster, self.behaviour)
-            terms = self.tallies.anti_affinity_terms
-            self.tallies.introduce(demand)
-            if self.tallies.anti_affinity_terms != terms:
+    def pod_info(self, pod_template: PodTemplate) -> PodInfo:
+        pod_info = self._pod_infos.get(pod_template)
+        if pod_info is None:
+            pod_info = self._pod_infos[pod_template] = PodInfo(pod_template, self.cluster, self.behaviour)
+            terms = self.topology.anti_affinity_terms
+            self.topology.introduce(pod_info)
+            if self.topology.anti_affinity_terms != terms:
                 self.prepared.clear()
-        return demand
+        return pod_info
 
-    def new_host(self, node: Node, shapes: Iterable[Shape], group: str | None = None) -> Host:
+    def new_node_info(self, node: Node, pod_templates: Iterable[PodTemplate], group: str | None = None) -> NodeInfo:
         """A host that is not in the snapshot yet."""
-        known = self._demands.get
-        return Host(node, [known(shape) or self.demand(shape) for shape in shapes], group)
+        known = self._pod_infos.get
+        return NodeInfo(
+            node, [known(pod_template) or self.pod_info(pod_template) for pod_template in pod_templates], group
+        )
 
-    def add_copy(self, host: Host, own_keys: tuple[str, ...]) -> Host:
-        return self.add_copies(host, own_keys, 1)[0]
+    def add_copy(self, node_info: NodeInfo, own_keys: tuple[str, ...]) -> NodeInfo:
+        return self.add_copies(node_info, own_keys, 1)[0]
 
-    def add_copies(self, host: Host, own_keys: tuple[str, ...], count: int) -> list[Host]:
-        twins = [host.copy(f"new-node-{self._serial + number}", own_keys) for number in range(count)]
+    def add_copies(self, node_info: NodeInfo, own_keys: tuple[str, ...], count: int) -> list[NodeInfo]:
+        twins = [node_info.copy(f"new-node-{self._serial + number}", own_keys) for number in range(count)]
         self._serial += count
         self._attach(twins)
         if self._undo is not None:
@@ -56,37 +58,37 @@ class Snapshot:
             self._fresh.update(twins)
         return twins
 
-    def pool(self, identity: Hashable, keys: Iterable[str], admits: Callable[[Host], bool]) -> Pool:
+    def pool(self, identity: Hashable, keys: Iterable[str], admits: Callable[[NodeInfo], bool]) -> EligibleNodes:
         pool = self._pools.get(identity)
         if pool is None:
-            pool = self._pools[identity] = Pool(keys, admits)
-            for host in self.hosts.values():
-                pool.add(host)
+            pool = self._pools[identity] = EligibleNodes(keys, admits)
+            for node_info in self.node_infos.values():
+                pool.add(node_info)
         return pool
 
-    def add(self, host: Host) -> None:
+    def add(self, node_info: NodeInfo) -> None:
         if self._undo is not None:
-            self._undo.append(partial(self._detach, [host]))
-        self._attach([host])
+            self._undo.append(partial(self._detach, [node_info]))
+        self._attach([node_info])
 
-    def remove(self, host: Host) -> None:
-        """Takes the host out with its pods. When a fork puts it back, it comes last in `hosts`."""
+    def remove(self, node_info: NodeInfo) -> None:
+        """Takes the host out with its pods. When a fork puts it back, it comes last in `node_infos`."""
         if self._undo is not None:
-            self._undo.append(partial(self._attach, [host]))
-        self._detach([host])
+            self._undo.append(partial(self._attach, [node_info]))
+        self._detach([node_info])
 
-    def place(self, demand: Demand, host: Host, count: int = 1) -> None:
+    def place(self, pod_info: PodInfo, node_info: NodeInfo, count: int = 1) -> None:
         """Runs no filter. A negative count evicts."""
         # A copy that this fork made goes whole at its end, so its pods need no undoing.
-        if self._undo is not None and host not in self._fresh:
-            self._undo.append(partial(self.place, demand, host, -count))
-        host.take(demand, count)
-        if total := host.residents.get(demand):
-            self.tallies.hosts_of[demand][host] = total
+        if self._undo is not None and node_info not in self._fresh:
+            self._undo.append(partial(self.place, pod_info, node_info, -count))
+        node_info.take(pod_info, count)
+        if total := node_info.residents.get(pod_info):
+            self.topology.nodes_of[pod_info][node_info] = total
         else:
-            del self.tallies.hosts_of[demand][host]
-        for tally in self.tallies.fed_by[demand]:
-            tally.add(host, count)
+            del self.topology.nodes_of[pod_info][node_info]
+        for counter in self.topology.fed_by[pod_info]:
+            counter.add(node_info, count)
 
     @contextmanager
     def fork(self) -> Iterator[None]:
@@ -102,24 +104,24 @@ class Snapshot:
                 step()
             self._undo, self._fresh = outer
 
-    def _attach(self, hosts: list[Host]) -> None:
-        hosts_of, fed_by, pools = self.tallies.hosts_of, self.tallies.fed_by, self._pools.values()
-        for host in hosts:
-            self.hosts[host.name] = host
+    def _attach(self, node_infos: list[NodeInfo]) -> None:
+        nodes_of, fed_by, pools = self.topology.nodes_of, self.topology.fed_by, self._pools.values()
+        for node_info in node_infos:
+            self.node_infos[node_info.name] = node_info
             for pool in pools:
-                pool.add(host)
-            for demand, count in host.residents.items():
-                hosts_of[demand][host] = count
-                for tally in fed_by[demand]:
-                    tally.add(host, count)
+                pool.add(node_info)
+            for pod_info, count in node_info.residents.items():
+                nodes_of[pod_info][node_info] = count
+                for counter in fed_by[pod_info]:
+                    counter.add(node_info, count)
 
-    def _detach(self, hosts: list[Host]) -> None:
-        hosts_of, fed_by, pools = self.tallies.hosts_of, self.tallies.fed_by, self._pools.values()
-        for host in hosts:
-            for demand, count in host.residents.items():
-                del hosts_of[demand][host]
-                for tally in fed_by[demand]:
-                    tally.add(host, -count)
+    def _detach(self, node_infos: list[NodeInfo]) -> None:
+        nodes_of, fed_by, pools = self.topology.nodes_of, self.topology.fed_by, self._pools.values()
+        for node_info in node_infos:
+            for pod_info, count in node_info.residents.items():
+                del nodes_of[pod_info][node_info]
+                for counter in fed_by[pod_info]:
+                    counter.add(node_info, -count)
             for pool in pools:
-                pool.remove(host)
-            del self.hosts[host.name]
+                pool.remove(node_info)
+            del self.node_infos[node_info.name]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodAffinityTerm
 from decisions.cluster.selectors import Requirement, Requirements, all_match, describe
 from decisions.cluster.state import ClusterState
@@ -17,11 +17,11 @@ class Selection(NamedTuple):
     requirements: Requirements
     with_terminating: bool = True
 
-    def selects(self, shape: Shape) -> bool:
+    def selects(self, pod_template: PodTemplate) -> bool:
         return (
-            (self.namespaces is None or shape.namespace in self.namespaces)
-            and (self.with_terminating or not shape.terminating)
-            and all_match(self.requirements, shape.labels)
+            (self.namespaces is None or pod_template.namespace in self.namespaces)
+            and (self.with_terminating or not pod_template.terminating)
+            and all_match(self.requirements, pod_template.labels)
         )
 
     @property
@@ -44,11 +44,11 @@ class Term(NamedTuple):
     key: str
 
 
-def own_values(shape: Shape, keys: tuple[str, ...], operator: str = "In") -> Requirements:
-    return tuple(Requirement(key, operator, (shape.labels[key],)) for key in keys if key in shape.labels)
+def own_values(pod_template: PodTemplate, keys: tuple[str, ...], operator: str = "In") -> Requirements:
+    return tuple(Requirement(key, operator, (pod_template.labels[key],)) for key in keys if key in pod_template.labels)
 
 
-def resolve(term: PodAffinityTerm, owner: Shape, cluster: ClusterState, behaviour: Behaviour) -> Term:
+def resolve(term: PodAffinityTerm, owner: PodTemplate, cluster: ClusterState, behaviour: Behaviour) -> Term:
     if term.label_selector is None:
         return Term(NO_PODS, term.topology_key)
     requirements = term.label_selector.requirements
@@ -60,7 +60,7 @@ def resolve(term: PodAffinityTerm, owner: Shape, cluster: ClusterState, behaviou
 
 
 def _namespaces(
-    term: PodAffinityTerm, owner: Shape, cluster: ClusterState, behaviour: Behaviour
+    term: PodAffinityTerm, owner: PodTemplate, cluster: ClusterState, behaviour: Behaviour
 ) -> frozenset[str] | None:
     selector = term.namespace_selector if Change.NAMESPACE_SELECTOR in behaviour else None
     if selector is None:

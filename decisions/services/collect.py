@@ -16,7 +16,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.models.text import storable
-from decisions.services.lease import Lease, LeaseLostError, take_lease
+from decisions.services.lease import CollectionLease, LeaseLostError, take_lease
 from decisions.services.record import record
 from decisions.services.record.context import record_blindness
 from decisions.sources import live
@@ -51,7 +51,7 @@ def collect(cluster: Cluster) -> bool:
     return False
 
 
-def _collect(lease: Lease) -> None:
+def _collect(lease: CollectionLease) -> None:
     cluster, started, now = lease.cluster, time.monotonic(), timezone.now()
     stored = Checkpoint.objects.filter(cluster=cluster)
     checkpoint = stored.defer("snapshot").first() or Checkpoint(cluster_id=cluster.pk)
@@ -101,7 +101,7 @@ def _check_clock(cluster: Cluster, at: datetime, now: datetime) -> None:
     """One time from the future, once recorded, would have every collection refused until it had passed."""
     if cluster.observed_at is None:
         return
-    has_held = cluster.last_error == _JUMPED and now - (cluster.failing_since or now) > cluster.patience
+    has_held = cluster.last_error == _JUMPED and now - (cluster.failing_since or now) > cluster.stale_after
     if at - cluster.in_its_time(now) > _LARGEST_JUMP and not has_held:
         raise InputError(_JUMPED)
     if at <= cluster.observed_at:
@@ -111,7 +111,7 @@ def _check_clock(cluster: Cluster, at: datetime, now: datetime) -> None:
         )
 
 
-def _store_failure(lease: Lease, reason: str) -> None:
+def _store_failure(lease: CollectionLease, reason: str) -> None:
     cluster = lease.cluster
     # The write that failed may have changed the instance.
     cluster.refresh_from_db(fields=["last_error", "failing_since", "observed_at", "first_observed_at"])

@@ -30,7 +30,7 @@ def is_free(now: datetime) -> Q:
 
 
 @dataclass(frozen=True)
-class Lease:
+class CollectionLease:
     cluster: Cluster
 
     @property
@@ -71,7 +71,7 @@ class Lease:
             yield
 
 
-def take_lease(cluster: Cluster) -> Lease | None:
+def take_lease(cluster: Cluster) -> CollectionLease | None:
     """None if it is held, or if any collection has started since `cluster` was read."""
     now, token = timezone.now(), secrets.token_hex(16)
     row = Cluster.objects.filter(is_free(now), pk=cluster.pk, lease=cluster.lease, attempted_at=cluster.attempted_at)
@@ -82,7 +82,7 @@ def take_lease(cluster: Cluster) -> Lease | None:
         cluster.refresh_from_db()
         if abandoned:
             record_blindness(cluster, abandoned, "a collection was cut short.")
-    return Lease(cluster)
+    return CollectionLease(cluster)
 
 
 def expire_leases() -> None:

@@ -16,7 +16,7 @@ from decisions.models import Price, ReportSchedule
 from decisions.queries.base import Span
 from decisions.queries.clusters import cluster_named
 from decisions.reports.period import period_report
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.schedules import PriceList, ScheduleSpec, last_period
 from decisions.reports.words import between
 
@@ -68,7 +68,7 @@ def _send(schedule: ReportSchedule, period: Span) -> None:
     cluster = cluster_named(schedule.cluster) if schedule.cluster else None
     if schedule.cluster and cluster is None:
         raise InputError(f"There is no cluster named {schedule.cluster!r}.")
-    report = period_report(cluster, *period, Till.stored())
+    report = period_report(cluster, *period, PriceTable.stored())
     with transaction.atomic():
         unsent = ReportSchedule.objects.filter(pk=schedule.pk, sent_until__lt=period.end)
         if unsent.update(sent_until=period.end, last_error=""):

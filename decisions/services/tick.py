@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from decisions.alerts.sender import claim_channels, send_due
-from decisions.models import Chore, Cluster
+from decisions.models import Cluster, PeriodicTask
 from decisions.queries.clusters import watched_clusters
 from decisions.services.alerts import check_collection, prune_alerts
 from decisions.services.collect import collect
@@ -44,21 +44,21 @@ def tick() -> Iterator[Job]:
     now = timezone.now()
     yield from _due_collections(now)
     yield from (Job("deliver", claim, queue="deliver") for claim in claim_channels(now))
-    if claim_chore("check-collection", timedelta(seconds=5), now):
+    if claim_periodic_task("check-collection", timedelta(seconds=5), now):
         yield Job("check-collection", queue="deliver")
-    if claim_chore("heartbeat", timedelta(minutes=1), now):
+    if claim_periodic_task("heartbeat", timedelta(minutes=1), now):
         yield Job("heartbeat")
-    if claim_chore("reports", timedelta(minutes=5), now):
+    if claim_periodic_task("reports", timedelta(minutes=5), now):
         yield Job("reports")
-    if claim_chore("prune", timedelta(hours=1), now):
+    if claim_periodic_task("prune", timedelta(hours=1), now):
         yield Job("prune")
         yield Job("prune-alerts")
 
 
-def claim_chore(name: str, every: timedelta, now: datetime) -> bool:
-    chore, _ = Chore.objects.get_or_create(name=name, defaults={"due_at": now})
-    unclaimed = Chore.objects.filter(name=name, due_at=chore.due_at)
-    return _is_due(chore.due_at, every, now) and bool(unclaimed.update(due_at=now + every))
+def claim_periodic_task(name: str, every: timedelta, now: datetime) -> bool:
+    task, _ = PeriodicTask.objects.get_or_create(name=name, defaults={"due_at": now})
+    unclaimed = PeriodicTask.objects.filter(name=name, due_at=task.due_at)
+    return _is_due(task.due_at, every, now) and bool(unclaimed.update(due_at=now + every))
 
 
 def _is_due(due_at: datetime, period: timedelta, now: datetime) -> bool:

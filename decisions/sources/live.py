@@ -11,14 +11,14 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.installation import Installation, find_installation
 from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.frame import Frame, Gap, Source, optional_sources_in
-from decisions.sources.aws.membership import Clues
+from decisions.sources.aws.membership import DiscoveryHints
 from decisions.sources.aws.read import read_cloud
 from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClusterError
 from decisions.sources.kubernetes.api import Api
 from decisions.sources.kubernetes.autoscaler import read_leader_log, read_metrics, read_settings
 from decisions.sources.kubernetes.credentials import current_context
 from decisions.sources.kubernetes.objects import Identity, identify, read_objects
-from decisions.sources.snapshot import Cursors, Moment, Snapshot, SnapshotCache, digest, schema
+from decisions.sources.snapshot import Cursors, SnapshotCache, StoredSnapshot, VolatileState, digest, schema
 from decisions.sources.table import pack
 
 __all__ = [
@@ -68,9 +68,9 @@ def collect(
     resumes = previous is not None and _can_resume(before, identity, now)
     objects = read_objects(api, previous.tables if previous else {}, before.versions if resumes else {}, identity.head)
 
-    tables_alone = Snapshot(objects.tables, moment=Moment(listed=objects.listed))
+    tables_alone = StoredSnapshot(objects.tables, moment=VolatileState(listed=objects.listed))
     settings = read_settings(api, find_installation(tables_alone.autoscaler()))
-    moment = Moment(
+    moment = VolatileState(
         at=at,
         listed=objects.listed | settings.listed,
         config_maps=tuple(settings.config_maps),
@@ -85,7 +85,7 @@ def collect(
     gaps = (*objects.gaps(), *settings.gaps, *log.gaps, *metrics_gaps, *cloud.gaps, *clock_gaps)
     frame = Frame(at, cluster, log.records, metrics, cloud.cloud, gaps, server_version=moment.server_version)
 
-    snapshot = Snapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=gaps))
+    snapshot = StoredSnapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=gaps))
     written = None if previous and _holds(previous, snapshot) else snapshot.write()
     after = Cursors(
         schema=schema(),
@@ -107,7 +107,7 @@ def read_live(context: str | None = None) -> Frame:
 
 def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
     """The cluster and the cloud, with no log. It dates from the last change or, with `cursors`, the last collection."""
-    decoded = Snapshot.read(snapshot)
+    decoded = StoredSnapshot.read(snapshot)
     if decoded is None:
         raise InputError("The cluster's stored snapshot cannot be read. The next collection rebuilds it.")
     latest = Cursors.read(cursors)
@@ -118,19 +118,19 @@ def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
 
 def snapshot_of(frame: Frame) -> bytes:
     """For a frame that came from files, so that what-if works on an imported cluster too."""
-    return Snapshot.of(frame).write()
+    return StoredSnapshot.of(frame).write()
 
 
-def _previous(connection: Connection, cursors: Cursors, load: Callable[[], bytes | None]) -> Snapshot | None:
+def _previous(connection: Connection, cursors: Cursors, load: Callable[[], bytes | None]) -> StoredSnapshot | None:
     if cursors.schema != schema():
         return None
     if cached := _snapshots.get(connection, cursors.snapshot):
         return cached
     data = load()
-    return Snapshot.read(data) if data and digest(data) == cursors.snapshot else None
+    return StoredSnapshot.read(data) if data and digest(data) == cursors.snapshot else None
 
 
-def _holds(old: Snapshot, new: Snapshot) -> bool:
+def _holds(old: StoredSnapshot, new: StoredSnapshot) -> bool:
     same_tables = all(old.tables.get(kind) is table for kind, table in new.tables.items())
     return same_tables and old.cloud == new.cloud and old.moment.listed == new.moment.listed
 
@@ -151,10 +151,10 @@ def _cluster_time(now: datetime, skew: timedelta) -> tuple[datetime, list[Gap]]:
     return now + skew, [Gap(Source.CLUSTER, text)]
 
 
-def _clues(cluster: ClusterState, installation: Installation) -> Clues:
+def _clues(cluster: ClusterState, installation: Installation) -> DiscoveryHints:
     status, flags = find_status(cluster), installation.flags
     names = frozenset((*(status.groups if status else ()), *flags.named_bounds("nodes")))
-    return Clues(names, tuple(flags.discovery_tags))
+    return DiscoveryHints(names, tuple(flags.discovery_tags))
 
 
 def _others_seen(frame: Frame) -> set[Source]:

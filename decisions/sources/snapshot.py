@@ -27,7 +27,7 @@ _MOST_CACHED_OBJECTS = 300_000
 _UNREADABLE = (msgspec.MsgspecError, zlib.error, KeyError)
 
 
-class Moment(Struct, frozen=True, kw_only=True):
+class VolatileState(Struct, frozen=True, kw_only=True):
     """The part of a frame that differs at every collection, even of an idle cluster."""
 
     at: datetime | None = None
@@ -63,7 +63,7 @@ class Cursors(Struct, frozen=True, kw_only=True):
     versions: dict[str, str] = {}
     listed_at: datetime | None = None
     log: LogCursor = LogCursor()
-    moment: Moment = Moment()
+    moment: VolatileState = VolatileState()
 
     @classmethod
     def read(cls, data: bytes | None) -> Self:
@@ -75,17 +75,17 @@ class Cursors(Struct, frozen=True, kw_only=True):
 
 class _Stored(Struct):
     format: int
-    moment: Moment
+    moment: VolatileState
     cloud: bytes
     tables: dict[str, bytes]
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class StoredSnapshot:
     tables: dict[str, Table] = field(default_factory=dict)
     """A kind that failed to refresh keeps its table, to catch up from, but is not in `moment.listed`."""
     cloud: CloudState = field(default_factory=CloudState)
-    moment: Moment = field(default_factory=Moment)
+    moment: VolatileState = field(default_factory=VolatileState)
 
     @classmethod
     def of(cls, frame: Frame) -> Self:
@@ -93,7 +93,7 @@ class Snapshot:
         for item in frame.cluster.objects():
             if not isinstance(item, ConfigMap | Lease):
                 by_kind.setdefault(kind_of(item), []).append(item)
-        moment = Moment(
+        moment = VolatileState(
             at=frame.at,
             listed=frame.cluster.listed,
             config_maps=tuple(frame.cluster.config_maps),
@@ -146,14 +146,14 @@ class SnapshotCache:
     """Saves fetching and decoding a snapshot again in the process that wrote it. One entry for each cluster."""
 
     def __init__(self) -> None:
-        self._entries: dict[object, tuple[str, Snapshot, int]] = {}
+        self._entries: dict[object, tuple[str, StoredSnapshot, int]] = {}
         self._lock = Lock()
 
-    def get(self, cluster: object, wanted: str) -> Snapshot | None:
+    def get(self, cluster: object, wanted: str) -> StoredSnapshot | None:
         entry = self._entries.get(cluster)
         return entry[1] if entry and entry[0] == wanted else None
 
-    def put(self, cluster: object, name: str, snapshot: Snapshot) -> None:
+    def put(self, cluster: object, name: str, snapshot: StoredSnapshot) -> None:
         with self._lock:
             self._entries.pop(cluster, None)
             self._entries[cluster] = (name, snapshot, sum(len(table.objects) for table in snapshot.tables.values()))

@@ -10,12 +10,12 @@ import msgspec
 from msgspec.structs import asdict, fields, replace
 
 from decisions.cluster.decode import RESOURCE_TYPES
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterObject
 
 # A pod without its shape, which is packed once for all its replicas.
 _PodRow: Any = msgspec.defstruct(
-    "_PodRow", [(part.name, part.type, part.default) for part in fields(Pod) if part.name != "shape"], gc=False
+    "_PodRow", [(part.name, part.type, part.default) for part in fields(Pod) if part.name != "pod_template"], gc=False
 )
 
 
@@ -32,7 +32,7 @@ def unpack(data: bytes, kind: Any) -> Any:
 
 
 def packed_type(kind: str) -> Any:
-    rows: Any = tuple[Shape, list[_PodRow]] if kind == "Pod" else RESOURCE_TYPES[kind]
+    rows: Any = tuple[PodTemplate, list[_PodRow]] if kind == "Pod" else RESOURCE_TYPES[kind]
     return tuple[list[rows], dict[str, str]]
 
 
@@ -55,18 +55,20 @@ class Table:
     def unpacked(cls, kind: str, data: bytes) -> Self:
         rows, malformed = unpack(data, packed_type(kind))
         if kind == "Pod":
-            rows = [Pod(shape=shape, **asdict(row)) for shape, replicas in rows for row in replicas]
+            rows = [
+                Pod(pod_template=pod_template, **asdict(row)) for pod_template, replicas in rows for row in replicas
+            ]
         table = cls.of(rows, malformed)
         table.__dict__["packed"] = data
         return table
 
     @cached_property
     def packed(self) -> bytes:
-        replicas: dict[Shape, list[Pod]] = {}
+        replicas: dict[PodTemplate, list[Pod]] = {}
         rows: list[object] = []
         for item in self.objects.values():
             if isinstance(item, Pod):
-                replicas.setdefault(item.shape, []).append(replace(item, shape=None))
+                replicas.setdefault(item.pod_template, []).append(replace(item, pod_template=None))
             else:
                 rows.append(item)
         return pack(([*rows, *replicas.items()], self.malformed))

@@ -20,7 +20,7 @@ def test_replicas_share_a_shape_despite_their_tokens_nodes_and_ordinals():
         for n in range(3)
     ]
     decoded = objects(made)
-    assert len({item.shape for item in decoded}) == 1
+    assert len({item.pod_template for item in decoded}) == 1
     assert [item.node_name for item in decoded] == ["n0", "n1", "n2"]
 
 
@@ -28,7 +28,7 @@ def test_a_selector_on_a_pods_own_label_keeps_that_label():
     selector = {"matchLabels": {"statefulset.kubernetes.io/pod-name": "db-1"}}
     near = pod("sidecar-0", affinity={"podAffinity": {REQUIRED: [{"topologyKey": "h", "labelSelector": selector}]}})
     state = ClusterState(objects(pods("db", 2, owner="StatefulSet"), near))
-    assert state.pod("shop/db-1").shape.labels["statefulset.kubernetes.io/pod-name"] == "db-1"
+    assert state.pod("shop/db-1").pod_template.labels["statefulset.kubernetes.io/pod-name"] == "db-1"
 
 
 def test_secrets_are_dropped_and_the_autoscalers_region_is_kept():

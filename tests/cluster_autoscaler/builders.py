@@ -7,7 +7,7 @@ from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import ObjectDecoder, decode_as, plain_json
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
-from decisions.cluster_autoscaler.observed import Testimony, observe
+from decisions.cluster_autoscaler.observed import MessageHistory, observe
 from decisions.diagnosis.frame import Frame
 from tests.factories import START
 
@@ -132,8 +132,10 @@ def seen(*objects, now=0, log=None, groups=None, activities=(), previous=None, *
     records = None if log is None else tuple(read_log("\n".join(log), when))
     cloud = decode_as(CloudState, plain_json({"AutoScalingGroups": groups, "Activities": activities}))
     frame = Frame(when, cluster_of(*objects), records, cloud=cloud, **fields)
-    return frame, witness_of(frame, previous)
+    return frame, autoscaler_of(frame, previous)
 
 
-def witness_of(frame, previous=None):
-    return observe(frame.cluster, frame.log, frame.metrics, frame.at, previous.testimony if previous else Testimony())
+def autoscaler_of(frame, previous=None):
+    return observe(
+        frame.cluster, frame.log, frame.metrics, frame.at, previous.history if previous else MessageHistory()
+    )

@@ -50,9 +50,9 @@ def example(wording):
 
 def test_no_wording_is_hidden_by_an_earlier_one():
     for kind, wording, *code in WORDINGS:
-        statement = understand(example(wording))
-        assert statement, wording
-        assert (statement.kind, [statement.code] if code else []) == (kind, code), wording
+        parsed = understand(example(wording))
+        assert parsed, wording
+        assert (parsed.kind, [parsed.code] if code else []) == (kind, code), wording
 
 
 @pytest.mark.parametrize(
@@ -132,9 +132,9 @@ def test_no_wording_is_hidden_by_an_earlier_one():
     ],
 )
 def test_fields(message, kind, fields):
-    (statement,) = said(message)
-    assert (statement.kind, statement.text) == (kind, message)
-    assert {name: getattr(statement, name) for name in fields} == fields
+    (parsed,) = said(message)
+    assert (parsed.kind, parsed.text) == (kind, message)
+    assert {name: getattr(parsed, name) for name in fields} == fields
 
 
 @pytest.mark.parametrize(
@@ -149,8 +149,8 @@ def test_fields(message, kind, fields):
     ],
 )
 def test_the_two_meanings_of_can_be_moved_to(before, after, target, kind, node):
-    statement = said(*before, f"Pod shop/api can be moved to {target}", *after)[len(before)]
-    assert (statement.kind, statement.node) == (kind, node)
+    parsed = said(*before, f"Pod shop/api can be moved to {target}", *after)[len(before)]
+    assert (parsed.kind, parsed.node) == (kind, node)
 
 
 @pytest.mark.parametrize(
@@ -240,8 +240,8 @@ def test_prose_is_not_recognised(prose):
 def test_a_damaged_line_is_unknown_or_kept_verbatim(wording, place, noise):
     text = example(wording[1])
     damaged = text[:place] + noise + text[place:]
-    statement = understand(damaged)
-    assert statement is None or damaged.startswith(statement.text)
+    parsed = understand(damaged)
+    assert parsed is None or damaged.startswith(parsed.text)
 
 
 KEYS = st.sampled_from(["jsonPayload", "decision", "scaleUp", "increasedMigs", "mig", "decideTime", "timestamp"])
@@ -251,4 +251,4 @@ JSON = st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda v: s
 @settings(QUICK, max_examples=50)
 @given(JSON)
 def test_json_of_another_shape_makes_no_nodes_appear(payload):
-    assert not any(step.added for statement in visibility(payload) for step in statement.plan)
+    assert not any(step.added for parsed in visibility(payload) for step in parsed.plan)

@@ -5,7 +5,7 @@ import pytest
 
 from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.messages.types import Kind
-from decisions.cluster_autoscaler.observed import Testimony, observe
+from decisions.cluster_autoscaler.observed import MessageHistory, observe
 from tests.cluster_autoscaler.builders import (
     START,
     at,
@@ -29,34 +29,34 @@ def test_a_repeated_statement_is_kept_once_across_frames():
     _, again = seen(now=10, log=[line(5, "Pod shop/api is unschedulable")], previous=second)
     (said,) = second.about_pod("shop", "api")
     assert (said.first_said, said.at, said.repeats) == (at(-20), at(5), 3)
-    assert again.testimony == second.testimony
+    assert again.history == second.history
     assert second.about_pod("other", "api") == []
 
 
 def test_an_event_and_its_echo_are_one_statement():
     echo = 'Event(v1.ObjectReference{Kind:"Pod", Namespace:"shop", Name:"api", UID:"u"}): type: \'Normal\' reason: '
     log = [line(-0.5, f"{echo}'NotTriggerScaleUp' {REFUSAL}")]
-    _, witness = seen(event(-1, "NotTriggerScaleUp", REFUSAL, "Pod", "api"), log=log)
-    assert [said.repeats for said in witness.of_kind(Kind.NOT_TRIGGERED)] == [1]
+    _, autoscaler = seen(event(-1, "NotTriggerScaleUp", REFUSAL, "Pod", "api"), log=log)
+    assert [said.repeats for said in autoscaler.of_kind(Kind.NOT_TRIGGERED)] == [1]
 
 
 def test_plans_are_each_kept_for_hours_and_the_rest_for_minutes():
     _, first = seen(log=[line(-20, PLAN), line(-10, PLAN), *good_loop(0)])
     _, later = seen(now=3600, log=[], previous=first)
-    assert [said.kind for said in later.statements] == [Kind.PLAN, Kind.PLAN] and len(later.about_group("web")) == 2
-    assert seen(now=7 * 3600, log=[], previous=later)[1].statements == []
+    assert [said.kind for said in later.messages] == [Kind.PLAN, Kind.PLAN] and len(later.about_group("web")) == 2
+    assert seen(now=7 * 3600, log=[], previous=later)[1].messages == []
 
 
 def test_the_testimony_of_a_steady_thousand_nodes_is_small_and_can_be_stored():
-    witness, sizes = None, []
+    autoscaler, sizes = None, []
     for second in range(0, 50, 10):
         busy = (f"Node node-{n} is not suitable for removal - cpu utilization too big (0.7)" for n in range(1000))
-        _, witness = seen(
-            now=second, log=[*good_loop(second), *(line(second, text) for text in busy)], previous=witness
+        _, autoscaler = seen(
+            now=second, log=[*good_loop(second), *(line(second, text) for text in busy)], previous=autoscaler
         )
-        sizes.append(len(msgspec.json.encode(witness.testimony)))
-    assert max(sizes) < 40_000 and witness.about_node("node-0")
-    assert msgspec.json.decode(msgspec.json.encode(witness.testimony), type=Testimony) == witness.testimony
+        sizes.append(len(msgspec.json.encode(autoscaler.history)))
+    assert max(sizes) < 40_000 and autoscaler.about_node("node-0")
+    assert msgspec.json.decode(msgspec.json.encode(autoscaler.history), type=MessageHistory) == autoscaler.history
 
 
 @pytest.mark.parametrize(
@@ -70,13 +70,17 @@ def test_the_testimony_of_a_steady_thousand_nodes_is_small_and_can_be_stored():
     ],
 )
 def test_whose_rules_are_followed(objects, stated, own, modelled, noted):
-    witness = observe(cluster_of(*objects), None, None, START, Testimony(), stated)
-    assert (str(witness.version), str(witness.behaviour.version), bool(witness.version_note)) == (own, modelled, noted)
+    autoscaler = observe(cluster_of(*objects), None, None, START, MessageHistory(), stated)
+    assert (str(autoscaler.version), str(autoscaler.behaviour.version), bool(autoscaler.version_note)) == (
+        own,
+        modelled,
+        noted,
+    )
 
 
 def test_a_version_that_is_none_is_refused():
     with pytest.raises(InputError, match="'new' is not an autoscaler version"):
-        observe(cluster_of(), None, None, START, Testimony(), "new")
+        observe(cluster_of(), None, None, START, MessageHistory(), "new")
 
 
 def test_logged_flags_are_remembered_and_fill_in_variables():
@@ -87,10 +91,10 @@ def test_logged_flags_are_remembered_and_fill_in_variables():
 
 
 def test_a_log_at_verbosity_one():
-    _, witness = seen(log=(Path(__file__).parent / "verbosity-1.log").read_text().splitlines())
-    assert (witness.verbosity, str(witness.version), witness.last_loop) == (1, "1.30.5", at(-7.209988))
-    assert (witness.managed_groups, witness.named_groups) == (None, {"web", "batch"})
-    assert witness.latest(Kind.PLAN).plan[0].added == 2
+    _, autoscaler = seen(log=(Path(__file__).parent / "verbosity-1.log").read_text().splitlines())
+    assert (autoscaler.verbosity, str(autoscaler.version), autoscaler.last_loop) == (1, "1.30.5", at(-7.209988))
+    assert (autoscaler.managed_groups, autoscaler.named_groups) == (None, {"web", "batch"})
+    assert autoscaler.latest(Kind.PLAN).plan[0].added == 2
 
 
 def test_no_groups_is_not_the_same_as_unknown_groups():

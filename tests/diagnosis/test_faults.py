@@ -11,6 +11,7 @@ from tests.cluster_autoscaler.builders import (
     RECORDINGS,
     asg,
     at,
+    autoscaler_of,
     autoscaler_pod,
     event,
     go_time,
@@ -19,7 +20,6 @@ from tests.cluster_autoscaler.builders import (
     node,
     seen,
     status,
-    witness_of,
 )
 
 NO_CAPACITY = "We currently do not have sufficient m5.large capacity in the Availability Zone you requested."
@@ -30,8 +30,8 @@ POD = autoscaler_pod()
 
 
 def ask(find, *objects, group="web", **evidence):
-    frame, witness = seen(*objects, **evidence)
-    return find(group, list(frame.cluster.nodes.values()) or None, frame, witness)
+    frame, autoscaler = seen(*objects, **evidence)
+    return find(group, list(frame.cluster.nodes.values()) or None, frame, autoscaler)
 
 
 def cause(find, *objects, **evidence):
@@ -118,7 +118,7 @@ def test_a_fault_holds_through_a_retry_until_something_succeeds():
     assert cause(group_fault, failed(-590), node(created=-50), log=log) is None
     assert cause(group_fault, failed(-590), log=log, activities=[launch(-95, "new")]) is None
     assert cause(group_fault, failed(-3500)) is None
-    assert ask(group_fault, failed(-3500), excerpt=True).certainty == "likely"
+    assert ask(group_fault, failed(-3500), is_partial=True).certainty == "likely"
 
 
 def test_lines_without_times_are_judged_by_their_order():
@@ -237,11 +237,11 @@ STAGED = {
 }
 
 
-def causes_in(frame, witness):
-    verdicts = [autoscaler_health(frame, witness)[1]]
-    for name in witness.named_groups:
+def causes_in(frame, autoscaler):
+    verdicts = [autoscaler_health(frame, autoscaler)[1]]
+    for name in autoscaler.named_groups:
         nodes = [each for each in frame.cluster.nodes.values() if name in each.labels.values()]
-        verdicts += [find(name, nodes, frame, witness) for find in (group_fault, missing_nodes)]
+        verdicts += [find(name, nodes, frame, autoscaler) for find in (group_fault, missing_nodes)]
     return {verdict.cause for verdict in verdicts if verdict}
 
 
@@ -251,8 +251,8 @@ def test_every_frame_in_sequence_and_alone_with_less_evidence(name):
     removals = ({}, {"log": None}, {"cloud": CloudState()}, {"log": None, "cloud": CloudState()})
     for removed, staged in zip(removals, STAGED.get(name, [None] * 4), strict=True):
         allowed = {staged, "group-backoff"} if name in ("never-joins", "no-capacity") else {staged}
-        witness = None
+        autoscaler = None
         for frame in (replace(frame, **removed) for frame in frames):
-            witness = witness_of(frame, witness)
-            assert causes_in(frame, witness) | causes_in(frame, witness_of(frame)) <= allowed, frame.at
-        assert causes_in(frame, witness) == {staged} - {None}
+            autoscaler = autoscaler_of(frame, autoscaler)
+            assert causes_in(frame, autoscaler) | causes_in(frame, autoscaler_of(frame)) <= allowed, frame.at
+        assert causes_in(frame, autoscaler) == {staged} - {None}

@@ -1,6 +1,6 @@
 import pytest
 
-from decisions.diagnosis.detect.health import autoscaler_health, version_skew, witness_gaps
+from decisions.diagnosis.detect.health import autoscaler_gaps, autoscaler_health, version_skew
 from decisions.diagnosis.frame import Gap, Source
 from tests.cluster_autoscaler.builders import (
     DISCOVERY,
@@ -114,7 +114,12 @@ FAULTS = {
     ),
     "no discovery": ([autoscaler_pod(), status(0, group=None)], {}, "no-node-groups confirmed", "neither"),
     "switched off": ([GKE, status(0, group=None)], {}, "no-node-groups confirmed", "--enable-autoscaling"),
-    "a status that may be cut": ([status(0, group=None)], {"excerpt": True}, "no-node-groups possible", "copied whole"),
+    "a status that may be cut": (
+        [status(0, group=None)],
+        {"is_partial": True},
+        "no-node-groups possible",
+        "copied whole",
+    ),
 }
 
 
@@ -138,7 +143,7 @@ def test_no_groups_names_the_tags(tags, words):
 
 def test_a_cut_status_is_not_believed_against_a_refusal_by_groups():
     refusal = event(-99, "NotTriggerScaleUp", "pod didn't trigger scale-up: 2 Insufficient cpu", "Pod", "api")
-    assert verdict_of(status(0, group=None), refusal, excerpt=True) is None
+    assert verdict_of(status(0, group=None), refusal, is_partial=True) is None
 
 
 def test_a_fast_clock_is_learnt_and_a_stop_is_still_seen():
@@ -164,12 +169,12 @@ def test_version_skew(server, kubelet, certainty):
 
 
 def test_gaps():
-    assert witness_gaps(*seen(POD, status(0), log=good_loop(0))) == []
-    (low,) = witness_gaps(*seen(autoscaler_pod("--v=1"), status(0), log=[]))
+    assert autoscaler_gaps(*seen(POD, status(0), log=good_loop(0))) == []
+    (low,) = autoscaler_gaps(*seen(autoscaler_pod("--v=1"), status(0), log=[]))
     assert "--v=1" in low and "--v=4" in low
-    log, config = witness_gaps(*seen(POD))
+    log, config = autoscaler_gaps(*seen(POD))
     assert "kubectl -n kube-system logs ca-7d-a" in log and "cluster-autoscaler-status" in config
-    assert witness_gaps(*seen(POD, gaps=(Gap(Source.LOG, "Forbidden."),))) == [config]
-    assert "out of date" in witness_gaps(*seen(POD, status(-9000), log=[]))[0]
-    hidden = " ".join(witness_gaps(*seen(GKE)))
+    assert autoscaler_gaps(*seen(POD, gaps=(Gap(Source.LOG, "Forbidden."),))) == [config]
+    assert "out of date" in autoscaler_gaps(*seen(POD, status(-9000), log=[]))[0]
+    hidden = " ".join(autoscaler_gaps(*seen(GKE)))
     assert "visibility" in hidden and "--autoscaler-version" in hidden

@@ -16,7 +16,7 @@ from decisions.cluster.names import NODE_TEMPLATE_TAG, ZONE
 from decisions.cluster.nodes import Taint
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Section
-from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.context import build_context
 from decisions.diagnosis.detect.pending.review import review_pending
 from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Options
@@ -132,18 +132,21 @@ def merged(old, patch, key=None):
 
 
 def state_of(snapshot):
-    return {name: (host.cpu, host.memory, host.slots, dict(host.residents)) for name, host in snapshot.hosts.items()}
+    return {
+        name: (node_info.cpu, node_info.memory, node_info.slots, dict(node_info.residents))
+        for name, node_info in snapshot.node_infos.items()
+    }
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_reviews_leave_the_snapshot_as_it_was(seed):
     items, fields = random_incident(seed)
-    scene = set_scene(frame(items, **fields), Memory(), Options())
-    before = state_of(scene.world.snapshot)
-    first = review_pending(scene, None)
-    review_nodes(scene, None)
-    assert state_of(scene.world.snapshot) == before
-    assert review_pending(scene, None) == first
+    context = build_context(frame(items, **fields), Memory(), Options())
+    before = state_of(context.simulation.snapshot)
+    first = review_pending(context, None)
+    review_nodes(context, None)
+    assert state_of(context.simulation.snapshot) == before
+    assert review_pending(context, None) == first
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -16,7 +16,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.scale_ups.review import review_scaling
 from decisions.sources.files import read_frames
-from tests.builders import GROUP_LABEL, avoids, explain, explain_all, frame, manifest, scene, spread, taint
+from tests.builders import GROUP_LABEL, avoids, context, explain, explain_all, frame, manifest, spread, taint
 from tests.diagnosis.scaling import (
     BALANCED,
     WORKERS,
@@ -160,11 +160,11 @@ def test_a_hostname_spread_overshoots_from_1_30():
 
 
 def test_a_rewind_leaves_the_snapshot_as_it_was():
-    one = scene(three_loops(4))
+    one = context(three_loops(4))
 
     def state():
-        hosts = one.world.snapshot.hosts.values()
-        return {host.name: (host.cpu, host.slots, dict(host.residents)) for host in hosts}
+        node_infos = one.simulation.snapshot.node_infos.values()
+        return {node_info.name: (node_info.cpu, node_info.slots, dict(node_info.residents)) for node_info in node_infos}
 
     before = state()
     assert len(review_scaling(one).steps) == 3

@@ -6,8 +6,8 @@ from pytest import approx
 from dashboard.cli.demo import RECORDINGS
 from decisions.cluster.errors import InputError
 from decisions.queries.verdicts import pending_at
-from decisions.reports.prices import Till
-from decisions.reports.request import Order, fill
+from decisions.reports.prices import PriceTable
+from decisions.reports.request import ReportRequest, build_report
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames
@@ -16,7 +16,7 @@ from tests.reports.story import PRICES, minute
 
 
 def incident(**order):
-    return fill("incident", Order(**{"cluster": "prod"} | order), Till(PRICES, "USD")).report
+    return build_report("incident", ReportRequest(**{"cluster": "prod"} | order), PriceTable(PRICES, "USD")).report
 
 
 def test_a_workloads_incident_runs_until_the_excess_is_gone(prod):

@@ -5,7 +5,7 @@ from pytest import approx
 
 from decisions.reports.figures import Totals
 from decisions.reports.period import period_report
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.services.record import record
 from tests import factories as f
 from tests.reports import story
@@ -13,7 +13,7 @@ from tests.reports.story import PRICES, minute
 
 
 def report_of(cluster, since=0, until=120, prices=PRICES):
-    return period_report(cluster, minute(since), minute(until), Till(prices, "USD" if prices else None))
+    return period_report(cluster, minute(since), minute(until), PriceTable(prices, "USD" if prices else None))
 
 
 def test_pending_figures_count_observed_time_only(prod):

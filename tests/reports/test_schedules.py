@@ -5,7 +5,7 @@ import pytest
 
 from decisions.cluster.errors import InputError
 from decisions.models import Channel, Delivery, ReportSchedule
-from decisions.reports.prices import Till
+from decisions.reports.prices import PriceTable
 from decisions.reports.schedules import last_period, next_end
 from decisions.services import reports, tick
 from decisions.services.configuration import apply_configuration
@@ -90,7 +90,7 @@ def test_a_bad_file_is_refused_and_changes_nothing(configure, text, message):
     configure("prices: {hourly: {a: 1}}")
     with pytest.raises(InputError, match=message):
         configure(text)
-    assert Till.stored() == Till({"a": 1}, "USD")
+    assert PriceTable.stored() == PriceTable({"a": 1}, "USD")
 
 
 @pytest.mark.parametrize(

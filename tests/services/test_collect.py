@@ -38,8 +38,8 @@ class Script:
         )
 
     def analyse(self, frame, memory, _):
-        doubts = memory.doubts | {str(len(memory.doubts)): frame.at}
-        return make.analysis(frame.at, workloads=[make.workload()]), replace(memory, doubts=doubts)
+        timers = memory.timers | {str(len(memory.timers)): frame.at}
+        return make.analysis(frame.at, workloads=[make.workload()]), replace(memory, timers=timers)
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def collect_at(clock, *times):
 
 def progress():
     checkpoint = Checkpoint.objects.get()
-    return len(checkpoint.cursors), len(checkpoint.memory.doubts), Cluster.objects.get().collections
+    return len(checkpoint.cursors), len(checkpoint.memory.timers), Cluster.objects.get().collections
 
 
 def raising(error):

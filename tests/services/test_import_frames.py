@@ -42,7 +42,7 @@ def test_an_interrupted_import_resumes_to_the_same_history(db):
     resumed, *counts = import_frames("resumed", frames())
     assert counts == [1, 2]
     assert history(resumed) == history(whole)
-    assert resumed.checkpoint.memory.testimony.statements
+    assert resumed.checkpoint.memory.history.messages
     assert to_json(resumed.checkpoint.memory) == to_json(whole.checkpoint.memory)
 
 

@@ -128,7 +128,7 @@ class TestDecisions:
 
     @pytest.mark.parametrize(
         "frame",
-        [make.frame(listed=["Node"]), make.frame(pods=[make.pod("encoder-0")]), make.frame(excerpt=True)],
+        [make.frame(listed=["Node"]), make.frame(pods=[make.pod("encoder-0")]), make.frame(is_partial=True)],
         ids=["pods unread", "still pending", "an excerpt"],
     )
     def test_it_stays_open_while_a_pod_may_wait(self, cluster, frame):

@@ -7,17 +7,17 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch, estimate
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.scale_up import fitting_batches
 from tests.builders import autoscaler as installed
-from tests.builders import avoids, container, explain, full, node, pod, pods, scene, spread, status
+from tests.builders import avoids, container, context, explain, full, node, pod, pods, spread, status
 from tests.simulator.random_clusters import APPS, random_node, random_pods
 
 VERSIONS = ["1.21.1", "1.28.7", "1.29.5", "1.30.5", "1.33.1"]
 
 
 def pack(version, *items, limit=None, **options):
-    world = scene(*items, version=version).world
-    template = world.groups["general"].template
-    fitting = fitting_batches(template, batches_of(world.cluster.unbound_pods), world.snapshot)
-    found = estimate(world.snapshot, template, fitting, limit, **options)
+    simulation = context(*items, version=version).simulation
+    template = simulation.groups["general"].template
+    fitting = fitting_batches(template, batches_of(simulation.cluster.unbound_pods), simulation.snapshot)
+    found = estimate(simulation.snapshot, template, fitting, limit, **options)
     return found.nodes, found.pods
 
 
@@ -26,8 +26,8 @@ def two_zones():
 
 
 def state_of(snapshot):
-    hosts = {name: (h.cpu, h.memory, h.slots, dict(h.residents)) for name, h in snapshot.hosts.items()}
-    return hosts, {demand: dict(places) for demand, places in snapshot.tallies.hosts_of.items() if places}
+    node_infos = {name: (h.cpu, h.memory, h.slots, dict(h.residents)) for name, h in snapshot.node_infos.items()}
+    return node_infos, {pod_info: dict(places) for pod_info, places in snapshot.topology.nodes_of.items() if places}
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -36,9 +36,9 @@ def test_bulk_placement_equals_pod_by_pod_and_leaves_no_trace(seed):
     nodes = [random_node(rng, f"n{number}") for number in range(4)]
     running = [random_pods(rng, app, 1, on=f"n{rng.randrange(4)}", prefix="old-") for app in APPS[:2]]
     pending = [random_pods(rng, app, rng.choice([1, 5, 40]), chance=0.15) for app in APPS]
-    world = scene(nodes, running, pending, version=rng.choice(VERSIONS)).world
-    snapshot, template = world.snapshot, world.groups["general"].template
-    fitting = fitting_batches(template, batches_of(world.cluster.unbound_pods), snapshot)
+    simulation = context(nodes, running, pending, version=rng.choice(VERSIONS)).simulation
+    snapshot, template = simulation.snapshot, simulation.groups["general"].template
+    fitting = fitting_batches(template, batches_of(simulation.cluster.unbound_pods), snapshot)
     limit, before = rng.choice([None, None, 3, 12]), state_of(snapshot)
     in_bulk = estimate(snapshot, template, fitting, limit, seed=seed)
     assert in_bulk == estimate(snapshot, template, fitting, limit, seed=seed, bulk=False)
@@ -48,14 +48,16 @@ def test_bulk_placement_equals_pod_by_pod_and_leaves_no_trace(seed):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_upstreams_benchmark_takes_2595_nodes(version):
-    world = scene(
+    simulation = context(
         node("n", cpu="1", memory="5000Mi", resources={"pods": "100"}),
         pod("a-0", "50m", "0"),
         pod("b-0", "95m", "0"),
         version=version,
-    ).world
-    small, large = (item.shape for item in world.cluster.unbound_pods)
-    found = estimate(world.snapshot, world.groups["general"].template, [Batch(small, 50_000), Batch(large, 1000)], 3000)
+    ).simulation
+    small, large = (item.pod_template for item in simulation.cluster.unbound_pods)
+    found = estimate(
+        simulation.snapshot, simulation.groups["general"].template, [Batch(small, 50_000), Batch(large, 1000)], 3000
+    )
     assert (found.nodes, found.pods) == (2595, 51_000)
 
 

@@ -7,10 +7,10 @@ import pytest
 
 from decisions.cluster.names import EBS_ZONE, ZONE
 from decisions.cluster.nodes import Taint
-from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.context import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
-from tests.builders import NOW, ago, asg, autoscaler, controller, explain_all, frame, node, pod, scene, status, taint
+from tests.builders import NOW, ago, asg, autoscaler, context, controller, explain_all, frame, node, pod, status, taint
 
 UUID = "5ac51e07-3b9d-42f8-a6c1-90d7e3f2b481"
 GKE = "https://www.googleapis.com/compute/v1/projects/p/zones/{zone}/instanceGroups/gke-prod-apps-{hash}-grp"
@@ -18,12 +18,12 @@ TAG = "k8s.io/cluster-autoscaler/node-template/"
 
 
 def members(*items, **fields):
-    groups = scene(*items, **fields).world.groups
+    groups = context(*items, **fields).simulation.groups
     return {name: [member.name for member in group.nodes] for name, group in groups.items()}
 
 
 def template(*items, name="general", **fields):
-    return scene(*items, **fields).world.groups[name].template
+    return context(*items, **fields).simulation.groups[name].template
 
 
 @pytest.mark.parametrize(
@@ -60,11 +60,13 @@ def test_a_gke_pool_is_one_group_in_each_zone():
 
 def test_the_users_label_comes_first():
     made = frame(node("n1", labels={"pool": "blue"}))
-    assert list(set_scene(made, Memory(), Options(group_label="pool")).world.groups) == ["blue"]
+    assert list(build_context(made, Memory(), Options(group_label="pool")).simulation.groups) == ["blue"]
 
 
 def test_a_group_whose_nodes_cannot_be_told_apart_leaves_the_others_undecided():
-    groups = scene(node("n1", "web"), node("n2", "api"), status({"x": (1, 1, 0, 5), "y": (1, 1, 0, 5)})).world.groups
+    groups = context(
+        node("n1", "web"), node("n2", "api"), status({"x": (1, 1, 0, 5), "y": (1, 1, 0, 5)})
+    ).simulation.groups
     assert (groups["web"].managed, groups["x"].ready, groups["x"].upcoming) == (None, 1, 0)
 
 
@@ -126,7 +128,7 @@ def test_a_template_from_zero_reads_tags_and_carries_matching_daemonsets():
         "nvidia.com/gpu": "0",
         "foo/bar": "2",
     }
-    assert [shape.owner and shape.owner.name for shape in made.pods] == [None, "everywhere"]
+    assert [pod_template.owner and pod_template.owner.name for pod_template in made.pods] == [None, "everywhere"]
 
 
 @pytest.mark.parametrize(
@@ -165,13 +167,13 @@ def test_missing_daemonsets_join_a_live_template_by_flag_or_priority(version, fl
         ("1.36", "InProgress", 3, 5),
     ],
 )
-def test_upcoming_is_the_target_less_ready_and_unready_nodes(version, state, upcoming, hosts):
+def test_upcoming_is_the_target_less_ready_and_unready_nodes(version, state, upcoming, node_infos):
     nodes = [node("ready"), node("broken", ready=False), node("starting", ready=False, age=2)]
-    world = scene(nodes, status({"general": (1, 5, 0, 9, state)}), version=version).world
-    assert (world.groups["general"].upcoming, len(world.snapshot.hosts)) == (upcoming, hosts)
+    simulation = context(nodes, status({"general": (1, 5, 0, 9, state)}), version=version).simulation
+    assert (simulation.groups["general"].upcoming, len(simulation.snapshot.node_infos)) == (upcoming, node_infos)
 
 
 @pytest.mark.parametrize(("version", "free"), [("1.30.4", 1000), ("1.30.5", 4000), ("1.33.0", 1000), ("1.34", 4000)])
 def test_expendable_pods_take_no_room_except_in_the_patches_that_kept_them(version, free):
     spare = pod("spare-0", "3", on="n1", priority=-11, preemptionPolicy="Never")
-    assert scene(node("n1"), spare, version=version).world.snapshot.hosts["n1"].cpu == free
+    assert context(node("n1"), spare, version=version).simulation.snapshot.node_infos["n1"].cpu == free

@@ -3,14 +3,17 @@
 import pytest
 
 from decisions.scheduler.fit import fit_of
-from tests.builders import container, manifest, node, pod, scene
+from tests.builders import container, context, manifest, node, pod
 
 
 def plugins(*items, version="1.34"):
     """Those that refuse the one pending pod on the node n1."""
-    world = scene(*items, version=version).world
-    (pending,) = world.cluster.unbound_pods
-    return [failure.plugin for failure in fit_of(pending.shape, world.snapshot).failures(world.snapshot.hosts["n1"])]
+    simulation = context(*items, version=version).simulation
+    (pending,) = simulation.cluster.unbound_pods
+    return [
+        failure.plugin
+        for failure in fit_of(pending.pod_template, simulation.snapshot).failures(simulation.snapshot.node_infos["n1"])
+    ]
 
 
 def mounts(*claims):

@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.needed import needed
-from tests.builders import avoids, full, joins, node, pods, scene, spread
+from tests.builders import avoids, context, full, joins, node, pods, spread
 
 
 def placed(*waiting, zones="abc", free=()):
-    one = scene([full(node(zone, f"group-{zone}", zone)) for zone in zones], free, waiting)
-    templates = [group.template for group in one.world.groups.values()]
-    hosts = list(one.world.snapshot.hosts.values())
-    placement = needed(one.world.snapshot, templates, batches_of(one.cluster.unbound_pods), hosts)
-    assert set(one.world.snapshot.hosts.values()) == set(hosts)
+    one = context([full(node(zone, f"group-{zone}", zone)) for zone in zones], free, waiting)
+    templates = [group.template for group in one.simulation.groups.values()]
+    node_infos = list(one.simulation.snapshot.node_infos.values())
+    placement = needed(one.simulation.snapshot, templates, batches_of(one.cluster.unbound_pods), node_infos)
+    assert set(one.simulation.snapshot.node_infos.values()) == set(node_infos)
     return placement.nodes, placement.unplaced
 
 

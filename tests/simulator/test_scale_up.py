@@ -4,14 +4,14 @@ import pytest
 
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.scale_up import decide
-from tests.builders import autoscaler, full, manifest, node, pods, scene, status
+from tests.builders import autoscaler, context, full, manifest, node, pods, status
 
 BALANCE = "--balance-similar-node-groups"
 
 
 def decision(*items):
-    world = scene(*items).world
-    return decide(world, batches_of(world.cluster.unbound_pods))
+    simulation = context(*items).simulation
+    return decide(simulation, batches_of(simulation.cluster.unbound_pods))
 
 
 def sizes():

@@ -22,7 +22,7 @@ def frames_of(recording):
 def contents(frame):
     """Its objects in a form that compares by value, which a pod's shape does not."""
     return {
-        (kind_of(item), item.namespace, item.name): (replace(item, shape=None), astuple(item.shape))
+        (kind_of(item), item.namespace, item.name): (replace(item, pod_template=None), astuple(item.pod_template))
         if isinstance(item, Pod)
         else item
         for item in frame.cluster.objects()

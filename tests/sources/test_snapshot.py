@@ -3,7 +3,7 @@ import pytest
 
 from decisions.cluster.errors import InputError
 from decisions.sources.live import frame_from_snapshot, snapshot_of
-from decisions.sources.snapshot import Cursors, Snapshot, SnapshotCache
+from decisions.sources.snapshot import Cursors, SnapshotCache, StoredSnapshot
 from decisions.sources.table import Table
 from tests.sources.recorded import contents, frames_of
 
@@ -14,8 +14,8 @@ def test_a_snapshot_gives_back_the_cluster_and_the_cloud(recording):
     restored = frame_from_snapshot(snapshot_of(frame))
     assert contents(restored) == contents(frame)
     assert (restored.at, restored.cloud, restored.cluster.listed) == (frame.at, frame.cloud, frame.cluster.listed)
-    shapes = [len({pod.shape for pod in each.cluster.pods.values()}) for each in (frame, restored)]
-    assert shapes[0] == shapes[1]
+    pod_templates = [len({pod.pod_template for pod in each.cluster.pods.values()}) for each in (frame, restored)]
+    assert pod_templates[0] == pod_templates[1]
 
 
 def test_damage_is_one_clear_line():
@@ -28,12 +28,12 @@ def test_damage_is_one_clear_line():
 
 def test_a_later_format_is_not_guessed_at():
     stored = msgspec.msgpack.decode(snapshot_of(frames_of("max-size")[-1]))
-    assert Snapshot.read(msgspec.msgpack.encode(stored)) is not None
-    assert Snapshot.read(msgspec.msgpack.encode(stored | {"format": stored["format"] + 1})) is None
+    assert StoredSnapshot.read(msgspec.msgpack.encode(stored)) is not None
+    assert StoredSnapshot.read(msgspec.msgpack.encode(stored | {"format": stored["format"] + 1})) is None
 
 
 def test_the_cache_holds_one_snapshot_a_cluster_and_has_a_size():
-    cache, large = SnapshotCache(), Snapshot({"Pod": Table(dict.fromkeys(range(140_000)))})
+    cache, large = SnapshotCache(), StoredSnapshot({"Pod": Table(dict.fromkeys(range(140_000)))})
     for cluster, name in (("a", "1"), ("b", "1"), ("a", "2"), ("c", "1")):
         cache.put(cluster, name, large)
     assert [cache.get(*key) is large for key in (("a", "1"), ("a", "2"), ("b", "1"), ("c", "1"))] == [0, 1, 0, 1]

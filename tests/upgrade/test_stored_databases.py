@@ -16,11 +16,12 @@ from tests.upgrade.read_database import check_kept
 from tests.upgrade.write_database import SECRET_KEY
 
 DUMPS = sorted(Path(__file__).parent.glob("*.sql.gz"))
+RENAMED = {"decisions_chore": "decisions_periodictask"}
 
 
 def row_counts(stack):
     tables = stack.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'decisions%'")
-    return {table: stack.query(f"SELECT count(*) FROM {table}")[0][0] for (table,) in tables}
+    return {RENAMED.get(table, table): stack.query(f"SELECT count(*) FROM {table}")[0][0] for (table,) in tables}
 
 
 def test_the_migrations_match_the_models(db):

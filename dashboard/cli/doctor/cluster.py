@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from dashboard.cli.doctor.check import Check, Result
 from decisions.cluster.errors import InputError
-from decisions.cluster_autoscaler.observed import Testimony, Witness, observe
+from decisions.cluster_autoscaler.observed import MessageHistory, ObservedAutoscaler, observe
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.detect.health import autoscaler_health, version_skew
@@ -31,19 +31,25 @@ def check_cluster(connection: Connection, options: Options) -> list[Check]:
 
 
 def check_frame(frame: Frame, connection: Connection, options: Options, unwatchable: list[str]) -> list[Check]:
-    witness = observe(
-        frame.cluster, frame.log, frame.metrics, frame.at, Testimony(), options.autoscaler_version, frame.server_version
+    observed = observe(
+        frame.cluster,
+        frame.log,
+        frame.metrics,
+        frame.at,
+        MessageHistory(),
+        options.autoscaler_version,
+        frame.server_version,
     )
     analysis, _ = analyse(frame, Memory(), options)
-    faults = _faults(frame, witness)
+    faults = _faults(frame, observed)
     is_faulty = any(check.subject == "autoscaler" for check in faults)
     return [
         Check(Result.OK, "access", f"The API server answers. Its version is {frame.server_version or 'unknown'}."),
         *_objects(frame, unwatchable),
-        *(check for check in _autoscaler(witness) if check.result is not Result.OK or not is_faulty),
+        *(check for check in _autoscaler(observed) if check.result is not Result.OK or not is_faulty),
         *faults,
-        *_status(frame, witness),
-        *_log(frame, witness),
+        *_status(frame, observed),
+        *_log(frame, observed),
         *(_gaps(frame, "metrics", Source.METRICS) or ([Check(Result.OK, "metrics", "Read.")] if frame.metrics else [])),
         *_groups(frame, analysis),
         *(_gaps(frame, "AWS", Source.CLOUD) or [_aws(frame, connection)]),
@@ -63,13 +69,13 @@ def _objects(frame: Frame, unwatchable: list[str]) -> list[Check]:
     return checks or [Check(Result.OK, "objects", f"All {len(KINDS)} kinds can be listed and watched.")]
 
 
-def _faults(frame: Frame, witness: Witness) -> list[Check]:
-    autoscaler, fault = autoscaler_health(frame, witness)
+def _faults(frame: Frame, observed: ObservedAutoscaler) -> list[Check]:
+    autoscaler, fault = autoscaler_health(frame, observed)
     # Where Karpenter has taken its place, an autoscaler that is down is no fault.
     checks = [Check(Result.WARN, "autoscaler", autoscaler.summary)] if autoscaler.state == "down" and not fault else []
     for result, subject, verdict in (
         (Result.FAIL, "autoscaler", fault),
-        (Result.WARN, "version", version_skew(frame, witness)),
+        (Result.WARN, "version", version_skew(frame, observed)),
     ):
         if verdict:
             fix = next(iter(verdict.fixes), None)
@@ -78,33 +84,33 @@ def _faults(frame: Frame, witness: Witness) -> list[Check]:
     return checks
 
 
-def _autoscaler(witness: Witness) -> Iterator[Check]:
-    pods = witness.installation.pods
-    if witness.version is None:
-        text = f"{witness.version_note} If that is wrong, set the cluster's --autoscaler-version."
+def _autoscaler(observed: ObservedAutoscaler) -> Iterator[Check]:
+    pods = observed.installation.pods
+    if observed.version is None:
+        text = f"{observed.version_note} If that is wrong, set the cluster's --autoscaler-version."
         yield Check(Result.WARN, "autoscaler", text)
-    elif witness.version_note:
-        yield Check(Result.WARN, "autoscaler", f"{witness.version_note} A newer Whyscale may model it.")
+    elif observed.version_note:
+        yield Check(Result.WARN, "autoscaler", f"{observed.version_note} A newer Whyscale may model it.")
     else:
-        yield Check(Result.OK, "autoscaler", f"Version {witness.version}{f', in {pods[0].key}' if pods else ''}.")
+        yield Check(Result.OK, "autoscaler", f"Version {observed.version}{f', in {pods[0].key}' if pods else ''}.")
 
 
-def _status(frame: Frame, witness: Witness) -> list[Check]:
+def _status(frame: Frame, observed: ObservedAutoscaler) -> list[Check]:
     if gaps := _gaps(frame, "status", Source.STATUS):
         return gaps
-    if witness.status:
+    if observed.status:
         return [Check(Result.OK, "status", "The status ConfigMap is read.")]
-    if not witness.flags.enabled("write-status-configmap"):
+    if not observed.flags.enabled("write-status-configmap"):
         fix = "Remove --write-status-configmap=false from the autoscaler's flags."
     else:
         fix = "Check that the autoscaler is on, and may create ConfigMaps in its namespace."
     return [Check(Result.WARN, "status", f"There is no status ConfigMap to give group sizes and backoff. {fix}")]
 
 
-def _log(frame: Frame, witness: Witness) -> Iterator[Check]:
+def _log(frame: Frame, observed: ObservedAutoscaler) -> Iterator[Check]:
     gaps = _gaps(frame, "log", Source.LOG)
     yield from gaps
-    level, controller = witness.verbosity, witness.installation.controller
+    level, controller = observed.verbosity, observed.installation.controller
     if level is not None and level < _FULL_VERBOSITY:
         text = f"The autoscaler runs at --v={level}, which leaves out its reasons for each pod and group. Set --v=4."
         edit = (

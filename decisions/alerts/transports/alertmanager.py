@@ -9,7 +9,7 @@ import msgspec
 
 from decisions.alerts.message import AlertData, AlertMessage, Message, Notice, Previous
 from decisions.alerts.post import Request
-from decisions.alerts.transports.base import Endpoint, Forgetful
+from decisions.alerts.transports.base import Endpoint, RepeatingTransport
 from decisions.alerts.transports.prose import headline, prose_of
 
 PATH = "/api/v2/alerts"
@@ -19,7 +19,7 @@ _LIFE = timedelta(hours=1)
 _TEST_LIFE = timedelta(minutes=2)
 
 
-class Alertmanager(Forgetful):
+class Alertmanager(RepeatingTransport):
     label = "Alertmanager"
 
     def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:

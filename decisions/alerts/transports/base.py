@@ -54,7 +54,7 @@ class Transport(ABC):
             raise InputError(f"A {self.label} channel takes no secret: its URL is the secret.")
 
 
-class Forgetful(Transport):
+class RepeatingTransport(Transport):
     """A receiver that must be told again of each alert that is firing or has just resolved."""
 
     @abstractmethod

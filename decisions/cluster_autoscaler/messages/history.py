@@ -5,22 +5,22 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from datetime import datetime, timedelta
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.match import COMBINED
-from decisions.cluster_autoscaler.messages.types import Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.times import BEGINNING
 
 # Each of these happens once, so the same words at another time are another statement.
-_HAPPENINGS = frozenset(
+_ONE_OFF_KINDS = frozenset(
     {
         *(Kind.VERSION, Kind.FATAL, Kind.PLAN, Kind.MIN_SIZE_PLAN, Kind.SETTING_SIZE, Kind.SIZE_SET),
         *(Kind.WASTE, Kind.PRIORITY_CHOSEN, Kind.BEST_OPTION, Kind.ESTIMATED, Kind.SIMILAR_GROUPS, Kind.SPLIT),
         *(Kind.SCALE_UP_FINISHED, Kind.TIMED_OUT, Kind.BACKOFF, Kind.TARGET_LOWERED, Kind.REMOVING, Kind.REMOVED),
     }
 )
-_KEPT_FOR_HOURS = _HAPPENINGS | {
+_KEPT_FOR_HOURS = _ONE_OFF_KINDS | {
     *(Kind.SCALE_UP_FAILED, Kind.SCALE_DOWN_FAILED, Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED),
     *(Kind.TRIGGERED, Kind.NOT_SIMILAR, Kind.MULTI_ZONE, Kind.LEADING),
 }
@@ -52,12 +52,10 @@ class Clock(Struct, frozen=True, omit_defaults=True):
         return ours - timedelta(seconds=self.lead_seconds) if ours else None
 
 
-class Testimony(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class MessageHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Stored, so every field has a default."""
 
-    __test__ = False  # Its name looks like a test's.
-
-    statements: tuple[Statement, ...] = ()
+    messages: tuple[Message, ...] = field(default=(), name="statements")
     flags: dict[str, tuple[str, ...]] = {}
     """From the FLAG lines of the latest start."""
     version: str | None = None
@@ -67,39 +65,39 @@ class Testimony(Struct, frozen=True, kw_only=True, omit_defaults=True):
     clock: Clock = Clock()
 
 
-def merged(earlier: Iterable[Statement], fresh: Iterable[Statement], now: datetime | None) -> list[Statement]:
+def merged(earlier: Iterable[Message], fresh: Iterable[Message], now: datetime | None) -> list[Message]:
     """Oldest first, with each repeated statement once. Hearing the same evidence again changes nothing."""
-    heard = {_identity(statement): statement for statement in earlier if _is_recent(statement, now)}
-    for statement in fresh:
-        identity = _identity(statement)
+    heard = {_identity(message): message for message in earlier if _is_recent(message, now)}
+    for message in fresh:
+        identity = _identity(message)
         before = heard.pop(identity, None)
-        heard[identity] = statement if before is None else _repeated(before, statement)
-    statements = list(heard.values())
-    return sorted(statements, key=lambda statement: statement.at or BEGINNING)
+        heard[identity] = message if before is None else _repeated(before, message)
+    messages = list(heard.values())
+    return sorted(messages, key=lambda message: message.at or BEGINNING)
 
 
-def worth_keeping(statements: list[Statement], now: datetime | None) -> tuple[Statement, ...]:
+def worth_keeping(messages: list[Message], now: datetime | None) -> tuple[Message, ...]:
     kept = []
     counts: Counter[Kind] = Counter()
-    for statement in reversed(statements):
-        if statement.kind not in _NOT_KEPT and counts[statement.kind] < _MOST_OF_A_KIND and _is_recent(statement, now):
-            counts[statement.kind] += 1
-            kept.append(statement)
+    for message in reversed(messages):
+        if message.kind not in _NOT_KEPT and counts[message.kind] < _MOST_OF_A_KIND and _is_recent(message, now):
+            counts[message.kind] += 1
+            kept.append(message)
     return tuple(reversed(kept))
 
 
-def _is_recent(statement: Statement, now: datetime | None) -> bool:
-    if now is None or statement.at is None:
+def _is_recent(message: Message, now: datetime | None) -> bool:
+    if now is None or message.at is None:
         return now is None
-    return now - statement.at <= (_HOURS if statement.kind in _KEPT_FOR_HOURS else _MINUTES)
+    return now - message.at <= (_HOURS if message.kind in _KEPT_FOR_HOURS else _MINUTES)
 
 
-def _identity(said: Statement) -> Hashable:
+def _identity(said: Message) -> Hashable:
     kind = said.kind
     mark: Hashable = None
     if said.source == "event":
         mark = said.text.removeprefix(COMBINED) if kind in _WITH_OWN_TEXT else said.detail
-    elif kind in _HAPPENINGS:
+    elif kind in _ONE_OFF_KINDS:
         mark = said.at, said.text
     elif kind in _TOLD_APART_BY_TEXT:
         mark = _VARYING.sub("", said.text[:200])
@@ -109,7 +107,7 @@ def _identity(said: Statement) -> Hashable:
     return kind, said.source, said.namespace, said.pod, said.group, node, said.code, mark
 
 
-def _repeated(before: Statement, again: Statement) -> Statement:
+def _repeated(before: Message, again: Message) -> Message:
     if before.at is None or again.at is None:
         return replace(again, at=again.at or before.at, repeats=max(before.repeats + 1, again.repeats))
     # An event and its echo in the log differ by up to a second, and the event brings its own count.

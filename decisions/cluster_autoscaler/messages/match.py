@@ -1,4 +1,4 @@
-"""From one message to a Statement, by the table of wordings."""
+"""From one message to a Message, by the table of wordings."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 
 from decisions.cluster_autoscaler.messages.patterns import WORDINGS, Wording
 from decisions.cluster_autoscaler.messages.reasons import counted_reasons, predicate_error
-from decisions.cluster_autoscaler.messages.types import Increase, Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.times import TIME, parse_duration, parse_time
 
 Fields = dict[str, Any]
@@ -81,7 +81,7 @@ FIELDS: dict[str, tuple[str, Callable[[str], Fields]]] = {
 }
 
 
-def understand(message: str) -> Statement | None:
+def understand(message: str) -> Message | None:
     """As a log statement with no time. None when no wording matches."""
     text = " ".join(message[:_LONGEST_PLAN].split())
     if text.startswith(_PREFIXES):
@@ -94,11 +94,11 @@ def understand(message: str) -> Statement | None:
     index = _index()
     for wording in index.get((0, first), []) + index.get((1, second), []):
         if match := _pattern(wording[1]).match(text):
-            return _statement(wording, match, message)
+            return _message(wording, match, message)
     return _forbidden(text, message)
 
 
-def _statement(wording: Wording, match: re.Match[str], message: str) -> Statement:
+def _message(wording: Wording, match: re.Match[str], message: str) -> Message:
     kind, _, *code = wording
     fields: Fields = {"code": str(code[0])} if code else {}
     for name, text in match.groupdict().items():
@@ -106,17 +106,17 @@ def _statement(wording: Wording, match: re.Match[str], message: str) -> Statemen
     if (before := fields.pop("before", None)) is not None:
         after = fields["count"]
         fields["plan"] = (Increase(fields["group"], after - before, before, after, fields["limit"]),)
-    return Statement(Kind(kind), "log", None, message[:LONGEST_TEXT], **fields)
+    return Message(Kind(kind), "log", None, message[:LONGEST_TEXT], **fields)
 
 
-def _forbidden(text: str, message: str) -> Statement | None:
+def _forbidden(text: str, message: str) -> Message | None:
     match = _FORBIDDEN.search(text) if "is forbidden" in text else None
     if match is None:
         return None
     user, verb, resource = match.groups()
     if api_group := _API_GROUP.search(text, match.end()):
         resource += f".{api_group[1]}"
-    return Statement(Kind.FORBIDDEN, "log", None, message[:LONGEST_TEXT], resource=resource, code=verb, detail=user)
+    return Message(Kind.FORBIDDEN, "log", None, message[:LONGEST_TEXT], resource=resource, code=verb, detail=user)
 
 
 @cache

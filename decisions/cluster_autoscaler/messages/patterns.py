@@ -1,6 +1,6 @@
 """How each kind of statement is worded, in every version.
 
-`{name}` fills the Statement field of that name, or is converted as `phrasebook.FIELDS` says; `{}` is one word and
+`{name}` fills the Message field of that name, or is converted as `phrasebook.FIELDS` says; `{}` is one word and
 `{...}` any text, both ignored. A wording matches the start of a message, and the first that matches wins.
 One of its first two words must be fixed. A third column is the statement's code.
 """

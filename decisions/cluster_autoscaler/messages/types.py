@@ -8,7 +8,7 @@ from msgspec import Struct
 
 
 class Kind(StrEnum):
-    """Stored, so never renamed. Each comment names the fields of Statement that the kind can fill."""
+    """Stored, so never renamed. Each comment names the fields of Message that the kind can fill."""
 
     # The process and its loop.
     FLAG = auto()  # code: its name; detail: its value
@@ -152,7 +152,7 @@ class Increase(Struct, frozen=True, gc=False, omit_defaults=True):
     max: int | None = None
 
 
-class Statement(Struct, frozen=True, gc=False, omit_defaults=True):
+class Message(Struct, frozen=True, gc=False, omit_defaults=True):
     kind: Kind
     source: Literal["log", "event", "visibility"]
     """The log's echo of an event counts as that event."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.wire import Wire
 from decisions.cluster_autoscaler.messages.reasons import reason
-from decisions.cluster_autoscaler.messages.types import Block, Increase, Kind, Skip, Statement, short_name
+from decisions.cluster_autoscaler.messages.types import Block, Increase, Kind, Message, Skip, short_name
 from decisions.cluster_autoscaler.times import from_epoch, parse_time
 
 _NODE_REASONS = {
@@ -87,7 +87,7 @@ class _Section(Wire, frozen=True):
     results: tuple[_Entry, ...] = ()
 
 
-def read_visibility(message: str, at: datetime | None) -> list[Statement]:
+def read_visibility(message: str, at: datetime | None) -> list[Message]:
     """From a whole log entry, or from its jsonPayload alone."""
     try:
         entry: Any = msgspec.json.decode(message)
@@ -98,18 +98,18 @@ def read_visibility(message: str, at: datetime | None) -> list[Statement]:
         return []
     at = parse_time(str(entry.get("timestamp"))) or at
     return [
-        replace(statement, at=from_epoch(section.decide_time or section.measure_time) or at)
+        replace(parsed, at=from_epoch(section.decide_time or section.measure_time) or at)
         for section in sections
         for reader in (_decisions, _results, _no_scale_up, _no_scale_down)
-        for statement in reader(section)
+        for parsed in reader(section)
     ]
 
 
-def _said(kind: Kind, text: str, **fields: Any) -> Statement:
-    return Statement(kind, "visibility", None, text, **fields)
+def _said(kind: Kind, text: str, **fields: Any) -> Message:
+    return Message(kind, "visibility", None, text, **fields)
 
 
-def _decisions(section: _Section) -> Iterator[Statement]:
+def _decisions(section: _Section) -> Iterator[Message]:
     if plan := tuple(Increase(item.mig.name or "", item.requested_nodes) for item in section.scale_up.increased_migs):
         text = "scaleUp: " + ", ".join(f"{step.group} by {step.added}" for step in plan)
         yield _said(Kind.PLAN, text, plan=plan)
@@ -119,7 +119,7 @@ def _decisions(section: _Section) -> Iterator[Statement]:
         yield _said(Kind.REMOVING, f"scaleDown: {item.node.name}", node=item.node.name, group=item.node.mig.name)
 
 
-def _results(section: _Section) -> Iterator[Statement]:
+def _results(section: _Section) -> Iterator[Message]:
     for error in (result.error_msg for result in section.results):
         code, text = error.message_id, str(error)
         if code.startswith("scale.down.error."):
@@ -130,7 +130,7 @@ def _results(section: _Section) -> Iterator[Statement]:
                 yield _said(kind, text, group=short_name(group) or None, code=code, detail=code)
 
 
-def _no_scale_up(section: _Section) -> Iterator[Statement]:
+def _no_scale_up(section: _Section) -> Iterator[Message]:
     refusal = section.no_scale_up
     if refusal.reason.message_id == "no.scale.up.in.backoff":
         yield _said(Kind.SKIPPED, str(refusal.reason), code=str(Skip.BACKOFF))
@@ -156,7 +156,7 @@ def _no_scale_up(section: _Section) -> Iterator[Statement]:
             yield _said(Kind.NOT_TRIGGERED, text, reasons=totals, count=unhandled.pod_group.total_pod_count, **pod)
 
 
-def _no_scale_down(section: _Section) -> Iterator[Statement]:
+def _no_scale_down(section: _Section) -> Iterator[Message]:
     refusal = section.no_scale_down
     if refusal.reason.message_id in ("no.scale.down.in.backoff", "no.scale.down.in.progress"):
         yield _said(Kind.COOLDOWN, str(refusal.reason))

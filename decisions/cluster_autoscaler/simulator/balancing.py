@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from decisions.cluster import names
 from decisions.cluster.quantity import Resources, format_amount
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.node_info import allocatable_of, capacity_of
 
@@ -45,14 +45,14 @@ class Difference(NamedTuple):
         return f"{self.kind} {self.key} is {self.left or 'absent'} on one and {self.right or 'absent'} on the other"
 
 
-def differences(left: Template, right: Template, world: World) -> list[Difference]:
+def differences(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCluster) -> list[Difference]:
     """Everything that keeps two templates from being similar."""
-    flags = world.flags
+    flags = simulation.flags
     if keys := flags.values("balancing-label"):
         pairs = ((key, left.labels.get(key), right.labels.get(key)) for key in keys)
         return [Difference("label", key, one, other) for key, one, other in pairs if one is None or one != other]
     pools = ((left.labels.get(key), right.labels.get(key)) for key in _AZURE_POOL_KEYS)
-    if world.provider == "azure" and any(one and one == other for one, other in pools):
+    if simulation.provider == "azure" and any(one and one == other for one, other in pools):
         return []
     found = _beyond(
         "capacity", capacity_of(left.node), capacity_of(right.node), 0, flags.number("memory-difference-ratio")
@@ -62,17 +62,17 @@ def differences(left: Template, right: Template, world: World) -> list[Differenc
         found = _beyond("allocatable", allocatable_of(left.node), allocatable_of(right.node), ratio, ratio)
     if not found:
         ratio = flags.number("max-free-difference-ratio")
-        found = _beyond("free", _free(left, world), _free(right, world), ratio, ratio)
+        found = _beyond("free", _free(left, simulation), _free(right, simulation), ratio, ratio)
     return found + [
         Difference("label", key, left.labels.get(key), right.labels.get(key))
-        for key in sorted({key for key, _ in left.labels.items() ^ right.labels.items()} - ignored_labels(world))
+        for key in sorted({key for key, _ in left.labels.items() ^ right.labels.items()} - ignored_labels(simulation))
     ]
 
 
-def ignored_labels(world: World) -> set[str]:
-    ignored = set(world.flags.values("balancing-ignore-label"))
+def ignored_labels(simulation: SimulatedCluster) -> set[str]:
+    ignored = set(simulation.flags.values("balancing-ignore-label"))
     for provider, change, keys in _IGNORED:
-        if provider in (None, world.provider) and (change is None or change in world.behaviour):
+        if provider in (None, simulation.provider) and (change is None or change in simulation.behaviour):
             ignored.update(keys)
     return ignored
 
@@ -92,9 +92,9 @@ def split(groups: Sequence[NodeGroup], nodes: int) -> dict[str, int]:
     return plan
 
 
-def _free(template: Template, world: World) -> Resources:
-    host = world.snapshot.new_host(template.node, template.pods)
-    return {"cpu": host.cpu, "memory": host.memory}
+def _free(template: NodeTemplate, simulation: SimulatedCluster) -> Resources:
+    node_info = simulation.snapshot.new_node_info(template.node, template.pods)
+    return {"cpu": node_info.cpu, "memory": node_info.memory}
 
 
 def _beyond(kind: str, left: Resources, right: Resources, ratio: float, memory_ratio: float) -> list[Difference]:

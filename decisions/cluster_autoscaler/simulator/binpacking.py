@@ -5,15 +5,15 @@ from random import Random
 from typing import NamedTuple
 
 from decisions.cluster.names import HOSTNAME
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources
-from decisions.cluster_autoscaler.simulator.open_nodes import OpenHosts
+from decisions.cluster_autoscaler.simulator.open_nodes import OpenNodes
 from decisions.cluster_autoscaler.simulator.search_order import SearchOrder
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.fit import Fit, fit_of
-from decisions.scheduler.node_info import Host, allocatable_of
+from decisions.scheduler.node_info import NodeInfo, allocatable_of
 from decisions.scheduler.requests import regular_requests
 from decisions.scheduler.snapshot import Snapshot
 
@@ -23,13 +23,13 @@ _UNLIMITED = 2**62
 class Batch(NamedTuple):
     """Identical pods."""
 
-    shape: Shape
+    pod_template: PodTemplate
     pods: int
     alone: bool = False
     """True when the autoscaler makes each an equivalence group of its own, as with a StatefulSet's."""
 
 
-class Estimate(NamedTuple):
+class Packing(NamedTuple):
     nodes: int
     helped: tuple[Batch, ...]
 
@@ -38,24 +38,24 @@ class Estimate(NamedTuple):
         return sum(batch.pods for batch in self.helped)
 
 
-def scored_requests(shape: Shape, snapshot: Snapshot) -> Resources:
+def scored_requests(pod_template: PodTemplate, snapshot: Snapshot) -> Resources:
     """The requests by which this version orders pods and measures waste."""
-    spec = shape.spec
+    spec = pod_template.spec
     is_plain = not (spec.init_containers or spec.overhead or spec.resources)
     if is_plain or Change.FULL_REQUESTS_IN_SCORES in snapshot.behaviour:
-        return snapshot.demand(shape).requests
+        return snapshot.pod_info(pod_template).requests
     return regular_requests(spec)
 
 
 def estimate(
     snapshot: Snapshot,
-    template: Template,
+    template: NodeTemplate,
     batches: Sequence[Batch],
     limit: int | None = None,
     *,
     seed: int = 0,
     bulk: bool = True,
-) -> Estimate:
+) -> Packing:
     """`batches` are pods that passed the filters on the template. The snapshot is left as it was.
 
     `bulk=False` places pod by pod, and gives the same answer.
@@ -63,7 +63,7 @@ def estimate(
     allocatable = allocatable_of(template.node)
 
     def score(batch: Batch) -> float:
-        requests = scored_requests(batch.shape, snapshot)
+        requests = scored_requests(batch.pod_template, snapshot)
         return sum(requests.get(name, 0) / allocatable[name] for name in ("cpu", "memory") if allocatable.get(name))
 
     ordered = list(batches)
@@ -77,22 +77,22 @@ def estimate(
             for index, batch in enumerate(ordered)
         ]
     helped = tuple(batch._replace(pods=pods) for batch, pods in zip(ordered, placed, strict=True) if pods)
-    return Estimate(len(packer.used) + packer.only_counted, helped)
+    return Packing(len(packer.used) + packer.only_counted, helped)
 
 
 class _Packer:
-    def __init__(self, snapshot: Snapshot, template: Template, limit: int | None, bulk: bool) -> None:
+    def __init__(self, snapshot: Snapshot, template: NodeTemplate, limit: int | None, bulk: bool) -> None:
         self._snapshot = snapshot
         self._behaviour = snapshot.behaviour
-        self._blank = snapshot.new_host(template.node, template.pods)
+        self._blank = snapshot.new_node_info(template.node, template.pods)
         self._own_keys = template.own_keys
         self._checks_new_node = Change.ESTIMATOR_CHECKS_NEW_NODE in self._behaviour
         self._packs_groups = Change.PACKS_EQUIVALENCE_GROUPS in self._behaviour
         self._permits = limit if limit is not None and self._checks_new_node else _UNLIMITED
         self._refused = False
         self._bulk = bulk
-        self._added: list[Host] = []
-        self.used: set[Host] = set()
+        self._added: list[NodeInfo] = []
+        self.used: set[NodeInfo] = set()
         self.only_counted = 0
         """Full nodes that were never built, because no later pod could be affected by them."""
 
@@ -100,31 +100,31 @@ class _Packer:
         """Returns how many of the pods were placed."""
         if self._refused and not self._packs_groups:
             return 0
-        fit = fit_of(batch.shape, self._snapshot)
+        fit = fit_of(batch.pod_template, self._snapshot)
         order = SearchOrder(seed, self._added)
-        hosts = OpenHosts(fit, self._added, self._own_keys, self._snapshot, shortcuts=self._bulk)
+        node_infos = OpenNodes(fit, self._added, self._own_keys, self._snapshot, shortcuts=self._bulk)
         if self._bulk and fit.is_local(self._own_keys):
-            return self._pack_in_bulk(fit, batch.pods, hosts.passing(), order, is_last)
+            return self._pack_in_bulk(fit, batch.pods, node_infos.passing(), order, is_last)
         searches_once = self._packs_groups and not batch.alone
         left, searching = batch.pods, True
         while left:
-            if searching and (passing := hosts.passing()):
-                host: Host | None = order.pick(passing)
+            if searching and (passing := node_infos.passing()):
+                node_info: NodeInfo | None = order.pick(passing)
             else:
                 searching = not searches_once
-                host = self._reuse(fit, hosts) or self._grow(fit, left)
-            if host is None:
+                node_info = self._reuse(fit, node_infos) or self._grow(fit, left)
+            if node_info is None:
                 break
-            self._place(fit, host, 1)
-            hosts.note_placement(host)
+            self._place(fit, node_info, 1)
+            node_infos.note_placement(node_info)
             left -= 1
         return batch.pods - left
 
-    def _pack_in_bulk(self, fit: Fit, pods: int, hosts: list[Host], order: SearchOrder, is_last: bool) -> int:
+    def _pack_in_bulk(self, fit: Fit, pods: int, node_infos: list[NodeInfo], order: SearchOrder, is_last: bool) -> int:
         """For pods that affect only their own node. All three forms then fill what is there, and add as needed."""
         left = pods
-        for host, share in _share_out(fit, pods, hosts, order).items():
-            self._place(fit, host, share)
+        for node_info, share in _share_out(fit, pods, node_infos, order).items():
+            self._place(fit, node_info, share)
             left -= share
         while left and (fresh := self._grow(fit, left)):
             each = min(left, fit.local_room(fresh)) if fit.passes(fresh) else 1
@@ -138,26 +138,27 @@ class _Packer:
             left -= each * (copies + 1)
         return pods - left
 
-    def _reuse(self, fit: Fit, hosts: OpenHosts) -> Host | None:
+    def _reuse(self, fit: Fit, node_infos: OpenNodes) -> NodeInfo | None:
         """The last node added, or for hostname spread any node at all."""
         if not (self._packs_groups and self._added) or (self._refused and Change.REFUSAL_IS_FINAL in self._behaviour):
             return None
         failures = fit.failures(self._added[-1])
         if not failures:
             return self._added[-1]
-        is_hostname_skew = failures[0].rule is Rule.SPREAD_SKEW and any(
-            constraint.topology_key == HOSTNAME for constraint in fit.demand.shape.spec.topology_spread_constraints
+        is_hostname_skew = failures[0].rule is Constraint.SPREAD_SKEW and any(
+            constraint.topology_key == HOSTNAME
+            for constraint in fit.pod_info.pod_template.spec.topology_spread_constraints
         )
         if is_hostname_skew and Change.HOSTNAME_SPREAD_RETRY in self._behaviour:
-            if passing := hosts.passing():
+            if passing := node_infos.passing():
                 return passing[0]
-            while hosts.elsewhere:
-                if fit.passes(hosts.elsewhere[-1]):
-                    return hosts.elsewhere[-1]
-                hosts.elsewhere.pop()
+            while node_infos.elsewhere:
+                if fit.passes(node_infos.elsewhere[-1]):
+                    return node_infos.elsewhere[-1]
+                node_infos.elsewhere.pop()
         return None
 
-    def _grow(self, fit: Fit, left: int) -> Host | None:
+    def _grow(self, fit: Fit, left: int) -> NodeInfo | None:
         """A new node for the next pod, or None when all the `left` pods are given up."""
         if not self._added or self._added[-1] in self.used:
             if self._permits <= 0:
@@ -165,30 +166,30 @@ class _Packer:
                 return None
             self._permits -= 1
             left -= 1
-            host = self._snapshot.add_copy(self._blank, self._own_keys)
-            self._added.append(host)
-            if not self._checks_new_node or fit.passes(host):
-                return host
+            node_info = self._snapshot.add_copy(self._blank, self._own_keys)
+            self._added.append(node_info)
+            if not self._checks_new_node or fit.passes(node_info):
+                return node_info
         if Change.EMPTY_NODE_CHECK_FIRST not in self._behaviour:
             self._refused = left > self._permits
             self._permits = max(self._permits - left, 0)
         return None
 
-    def _place(self, fit: Fit, host: Host, count: int) -> None:
-        self._snapshot.place(fit.demand, host, count)
-        self.used.add(host)
+    def _place(self, fit: Fit, node_info: NodeInfo, count: int) -> None:
+        self._snapshot.place(fit.pod_info, node_info, count)
+        self.used.add(node_info)
 
 
-def _share_out(fit: Fit, pods: int, hosts: list[Host], order: SearchOrder) -> dict[Host, int]:
+def _share_out(fit: Fit, pods: int, node_infos: list[NodeInfo], order: SearchOrder) -> dict[NodeInfo, int]:
     """How many of the pods each host would get one by one, found by counting instead of filtering."""
-    rooms = {host: fit.local_room(host) for host in hosts} if len(hosts) <= pods else {}
+    rooms = {node_info: fit.local_room(node_info) for node_info in node_infos} if len(node_infos) <= pods else {}
     if rooms and sum(rooms.values()) <= pods:
         return rooms
-    shares: dict[Host, int] = {}
-    while pods and hosts:
+    shares: dict[NodeInfo, int] = {}
+    while pods and node_infos:
         pods -= 1
-        host = order.pick(hosts)
-        share = shares[host] = shares.get(host, 0) + 1
-        if share == (rooms.get(host) or fit.local_room(host)):
-            hosts.remove(host)
+        node_info = order.pick(node_infos)
+        share = shares[node_info] = shares.get(node_info, 0) + 1
+        if share == (rooms.get(node_info) or fit.local_room(node_info)):
+            node_infos.remove(node_info)
     return shares

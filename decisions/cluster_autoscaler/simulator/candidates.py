@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
@@ -23,19 +23,19 @@ class PodRules:
             Change.NEVER_PREEMPT_KEPT in behaviour and Change.NEVER_PREEMPT_EXPENDABLE_AGAIN not in behaviour
         )
 
-    def priority(self, shape: Shape) -> int | None:
+    def priority(self, pod_template: PodTemplate) -> int | None:
         """A manifest names its class; the API server fills in the number."""
-        named = self._cluster.priority_classes.get(shape.spec.priority_class_name)
-        return named.value if shape.spec.priority is None and named else shape.spec.priority
+        named = self._cluster.priority_classes.get(pod_template.spec.priority_class_name)
+        return named.value if pod_template.spec.priority is None and named else pod_template.spec.priority
 
-    def is_expendable(self, shape: Shape) -> bool:
-        priority = self.priority(shape)
-        if priority is None or (self._keeps_never_preempt and shape.spec.preemption_policy == "Never"):
+    def is_expendable(self, pod_template: PodTemplate) -> bool:
+        priority = self.priority(pod_template)
+        if priority is None or (self._keeps_never_preempt and pod_template.spec.preemption_policy == "Never"):
             return False
         return priority < self.cutoff
 
     def is_seen_as_unschedulable(self, pod: Pod) -> bool:
-        scheduler = pod.shape.spec.scheduler_name
+        scheduler = pod.pod_template.spec.scheduler_name
         if pod.node_name or (self._allowed and scheduler not in self._allowed):
             return False
         if pod.deleted and Change.IGNORES_TERMINATING_PODS in self._behaviour:
@@ -47,17 +47,17 @@ class PodRules:
         counts_anyway = Change.ANY_NOMINATION_COUNTS in self._behaviour
         return bool(pod.nominated_node) and (counts_anyway or pod.nominated_node in self._cluster.nodes)
 
-    def delay(self, shape: Shape) -> timedelta:
+    def delay(self, pod_template: PodTemplate) -> timedelta:
         """How old a pod must be."""
-        annotation = shape.annotations.scale_up_delay if Change.POD_DELAY_ANNOTATION in self._behaviour else ""
+        annotation = pod_template.annotations.scale_up_delay if Change.POD_DELAY_ANNOTATION in self._behaviour else ""
         return max(self._delay, (annotation and parse_duration(annotation)) or timedelta())
 
 
 def batches_of(pods: Iterable[Pod]) -> list[Batch]:
     """Highest priority first, which is the order in which they are offered the room that exists."""
-    counts: dict[tuple[Shape, bool], int] = {}
+    counts: dict[tuple[PodTemplate, bool], int] = {}
     for pod in pods:
-        key = pod.shape, pod.identity is not None or pod.shape.owner is None
+        key = pod.pod_template, pod.identity is not None or pod.pod_template.owner is None
         counts[key] = counts.get(key, 0) + 1
-    batches = [Batch(shape, count, alone) for (shape, alone), count in counts.items()]
-    return sorted(batches, key=lambda batch: -(batch.shape.spec.priority or 0))
+    batches = [Batch(pod_template, count, alone) for (pod_template, alone), count in counts.items()]
+    return sorted(batches, key=lambda batch: -(batch.pod_template.spec.priority or 0))

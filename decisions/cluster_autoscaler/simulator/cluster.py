@@ -9,15 +9,15 @@ from decisions.cluster.names import HOSTNAME
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.flags import Flags
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.cluster_autoscaler.simulator.membership import match_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup, describe_group, is_managed
 from decisions.cluster_autoscaler.simulator.readiness import NodeRules, Readiness
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates, LastNode, TemplateSource
 from decisions.cluster_autoscaler.versions import Behaviour, Change
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.snapshot import Snapshot
 
 _MOST_UPCOMING = 5000
@@ -25,7 +25,7 @@ _PROVIDER_SCHEMES = ("aws", "gce", "azure")
 
 
 @dataclass(frozen=True)
-class World:
+class SimulatedCluster:
     """The snapshot holds real and upcoming nodes with their pods. Change it only inside `snapshot.fork()`."""
 
     snapshot: Snapshot
@@ -37,8 +37,8 @@ class World:
     uncounted: int = 0
     """Hosts of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
-    """To pass to the next `build_world`."""
-    compared: dict[tuple[int, int], tuple[Template, Template, str]] = field(default_factory=dict, compare=False)
+    """To pass to the next `build_cluster`."""
+    compared: dict[tuple[int, int], tuple[NodeTemplate, NodeTemplate, str]] = field(default_factory=dict, compare=False)
     """How two templates differ, by their ids. It holds them, so that no other takes the id."""
 
     @property
@@ -49,40 +49,40 @@ class World:
     def cluster(self) -> ClusterState:
         return self.snapshot.cluster
 
-    def with_groups(self, *groups: NodeGroup) -> "World":
+    def with_groups(self, *groups: NodeGroup) -> "SimulatedCluster":
         """With these added, or in place of those of the same name."""
         return replace(self, groups={**self.groups, **{group.name: group for group in groups}})
 
-    def add_nodes(self, group: str, template: Template, count: int) -> list[Host]:
-        blank = self.snapshot.new_host(template.node, template.pods, group)
+    def add_nodes(self, group: str, template: NodeTemplate, count: int) -> list[NodeInfo]:
+        blank = self.snapshot.new_node_info(template.node, template.pods, group)
         return self.snapshot.add_copies(blank, template.own_keys, count)
 
 
-def build_world(
+def build_cluster(
     cluster: ClusterState,
     cloud: CloudState,
-    witness: Witness,
+    autoscaler: ObservedAutoscaler,
     now: datetime | None,
     *,
     ages_known: bool = True,
     last_nodes: Mapping[str, LastNode] | None = None,
     group_label: str | None = None,
-    exact: Mapping[str, Template] | None = None,
-) -> World:
+    exact: Mapping[str, NodeTemplate] | None = None,
+) -> SimulatedCluster:
     """`exact` has the autoscaler's own templates, where it showed them."""
     exact = exact or {}
-    rules = NodeRules(witness.flags, witness.behaviour)
+    rules = NodeRules(autoscaler.flags, autoscaler.behaviour)
     readiness = {name: rules.classify(node, now) for name, node in cluster.nodes.items()}
     asgs = {asg.name: asg for asg in cloud.auto_scaling_groups or ()}
     registered = {
-        name: status.registered if (status := witness.group_status(name)) else None
-        for name in sorted({*witness.named_groups, *exact})
+        name: status.registered if (status := autoscaler.group_status(name)) else None
+        for name in sorted({*autoscaler.named_groups, *exact})
     }
     members = match_nodes(cluster.nodes.values(), registered, asgs.values(), group_label)
     all_found = all(
         count is not None and len(members.nodes.get(name, ())) >= count for name, count in registered.items()
     )
-    source = TemplateSource(cluster, cloud, witness, now if ages_known else None, last_nodes or {})
+    source = TemplateSource(cluster, cloud, autoscaler, now if ages_known else None, last_nodes or {})
     groups = {}
     for name in sorted({*registered, *asgs, *members.nodes}):
         nodes = members.nodes.get(name, [])
@@ -90,61 +90,61 @@ def build_world(
         templates = source.for_group(name, nodes, ready, asgs.get(name))
         if name in exact:
             templates = GroupTemplates(exact[name], real=templates.real or templates.template)
-        group = describe_group(name, nodes, readiness, asgs.get(name), templates, witness)
+        group = describe_group(name, nodes, readiness, asgs.get(name), templates, autoscaler)
         if not nodes and registered.get(name) and group.asg is None:
             # Its nodes exist, but we cannot tell which they are.
-            status = witness.group_status(name)
+            status = autoscaler.group_status(name)
             ready_count = (status and status.ready) or 0
             group = replace(group, ready=ready_count, upcoming=max(group.upcoming - (registered[name] or 0), 0))
-        managed = name in exact or is_managed(group, witness, all_found)
+        managed = name in exact or is_managed(group, autoscaler, all_found)
         aliases = tuple(sorted(members.aliases.get(name, ())))
         groups[name] = replace(
             group, managed=managed, aliases=aliases, upcoming=group.upcoming * (managed is not False)
         )
-    world = World(
-        Snapshot(cluster, witness.behaviour),
+    simulation = SimulatedCluster(
+        Snapshot(cluster, autoscaler.behaviour),
         groups,
-        witness.flags,
+        autoscaler.flags,
         readiness,
         tuple(members.ungrouped),
-        _provider(cluster, witness, bool(asgs)),
+        _provider(cluster, autoscaler, bool(asgs)),
         last_nodes=source.last_nodes,
     )
-    _add_real_nodes(world)
-    unready = sum(readiness[name] is not Readiness.READY for name in world.snapshot.hosts)
-    _add_upcoming_nodes(world)
-    return replace(world, uncounted=0 if Change.LIMIT_COUNTS_SNAPSHOT_NODES in world.behaviour else unready)
+    _add_real_nodes(simulation)
+    unready = sum(readiness[name] is not Readiness.READY for name in simulation.snapshot.node_infos)
+    _add_upcoming_nodes(simulation)
+    return replace(simulation, uncounted=0 if Change.LIMIT_COUNTS_SNAPSHOT_NODES in simulation.behaviour else unready)
 
 
-def _add_real_nodes(world: World) -> None:
-    cluster, snapshot = world.cluster, world.snapshot
-    rules = PodRules(cluster, world.flags, world.behaviour)
-    group_of = {node.name: group for group in world.groups.values() for node in group.nodes}
-    replaces_starting = Change.STARTING_NODES_REPLACED in world.behaviour
-    expendable = {shape for shape in cluster.shapes if rules.is_expendable(shape)}
+def _add_real_nodes(simulation: SimulatedCluster) -> None:
+    cluster, snapshot = simulation.cluster, simulation.snapshot
+    rules = PodRules(cluster, simulation.flags, simulation.behaviour)
+    group_of = {node.name: group for group in simulation.groups.values() for node in group.nodes}
+    replaces_starting = Change.STARTING_NODES_REPLACED in simulation.behaviour
+    expendable = {pod_template for pod_template in cluster.pod_templates if rules.is_expendable(pod_template)}
     for name, node in cluster.nodes.items():
         group = group_of.get(name)
-        if replaces_starting and group and group.upcoming and world.readiness[name] is Readiness.NOT_STARTED:
+        if replaces_starting and group and group.upcoming and simulation.readiness[name] is Readiness.NOT_STARTED:
             continue
-        shapes = [pod.shape for pod in cluster.pods_by_node[name] if pod.shape not in expendable]
-        snapshot.add(snapshot.new_host(node, shapes, group.name if group else None))
+        pod_templates = [pod.pod_template for pod in cluster.pods_by_node[name] if pod.pod_template not in expendable]
+        snapshot.add(snapshot.new_node_info(node, pod_templates, group.name if group else None))
     for pod in cluster.unbound_pods:
-        if pod.shape not in expendable and (host := snapshot.hosts.get(pod.nominated_node)):
-            snapshot.place(snapshot.demand(pod.shape), host)
+        if pod.pod_template not in expendable and (node_info := snapshot.node_infos.get(pod.nominated_node)):
+            snapshot.place(snapshot.pod_info(pod.pod_template), node_info)
 
 
-def _add_upcoming_nodes(world: World) -> None:
-    for group in world.groups.values():
+def _add_upcoming_nodes(simulation: SimulatedCluster) -> None:
+    for group in simulation.groups.values():
         if not (group.upcoming and group.template):
             continue
         template = group.template
-        if Change.UPCOMING_OWN_HOSTNAME not in world.behaviour:
+        if Change.UPCOMING_OWN_HOSTNAME not in simulation.behaviour:
             shared = template.with_labels({HOSTNAME: f"template-node-for-{group.name}"})
-            template = Template(shared.node, shared.pods, shared.origin, own_keys=())
-        world.add_nodes(group.name, template, min(group.upcoming, _MOST_UPCOMING))
+            template = NodeTemplate(shared.node, shared.pods, shared.origin, own_keys=())
+        simulation.add_nodes(group.name, template, min(group.upcoming, _MOST_UPCOMING))
 
 
-def _provider(cluster: ClusterState, witness: Witness, has_asgs: bool) -> str | None:
+def _provider(cluster: ClusterState, autoscaler: ObservedAutoscaler, has_asgs: bool) -> str | None:
     schemes = (node.spec.provider_id.partition(":")[0] for node in cluster.nodes.values())
     named = next((scheme for scheme in schemes if scheme in _PROVIDER_SCHEMES), "aws" if has_asgs else None)
-    return witness.flags.text("cloud-provider") or named
+    return autoscaler.flags.text("cloud-provider") or named

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 
-from decisions.scheduler.filters.failure import TOPOLOGY_RULES, Rule
+from decisions.scheduler.filters.failure import TOPOLOGY_RULES, Constraint
 from decisions.scheduler.filters.node_resources_fit import room
 from decisions.scheduler.fit import Fit, fit_of
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
-_LASTING_RULES = (Rule.CORDON, Rule.TAINT, Rule.SELECTOR)
+_LASTING_RULES = (Constraint.CORDON, Constraint.TAINT, Constraint.SELECTOR)
 
 
 class Drain:
@@ -19,72 +19,76 @@ class Drain:
     still have room, from which a host is dropped for good once it is full.
     """
 
-    def __init__(self, snapshot: Snapshot, destinations: Sequence[Host]) -> None:
+    def __init__(self, snapshot: Snapshot, destinations: Sequence[NodeInfo]) -> None:
         self._snapshot = snapshot
         self._last_first = destinations[::-1]
-        self._lists: dict[Hashable, list[Host]] = {}
-        self._list_of: dict[Demand, list[Host]] = {}
-        self._gone: set[Host] = set()
+        self._lists: dict[Hashable, list[NodeInfo]] = {}
+        self._list_of: dict[PodInfo, list[NodeInfo]] = {}
+        self._gone: set[NodeInfo] = set()
 
-    def empty(self, host: Host) -> Demand | None:
+    def empty(self, node_info: NodeInfo) -> PodInfo | None:
         """Moves the host's pods. If one has no place, changes nothing and returns it.
 
         The emptied host stays in the snapshot, as in the autoscaler's, so its zone is still a domain to spread over.
         """
         movable = [
-            (demand, count)
-            for demand, count in host.residents.items()
-            if not (demand.shape.is_daemon or demand.shape.is_mirror or demand.shape.terminating)
+            (pod_info, count)
+            for pod_info, count in node_info.residents.items()
+            if not (
+                pod_info.pod_template.is_daemon or pod_info.pod_template.is_mirror or pod_info.pod_template.terminating
+            )
         ]
         movable.sort(key=lambda pair: (pair[0].cpu, pair[0].memory), reverse=True)
         snapshot = self._snapshot
-        moves = [(demand, host, -count) for demand, count in movable]
+        moves = [(pod_info, node_info, -count) for pod_info, count in movable]
         for move in moves:
             snapshot.place(*move)
-        unsettled = {host}
-        for demand, count in movable:
-            fit = fit_of(demand.shape, snapshot)
+        unsettled = {node_info}
+        for pod_info, count in movable:
+            fit = fit_of(pod_info.pod_template, snapshot)
             for _ in range(count):
-                target = self._find(fit, host, unsettled)
+                target = self._find(fit, node_info, unsettled)
                 if target is None:
                     for moved, place, change in reversed(moves):
                         snapshot.place(moved, place, -change)
-                    return demand
-                snapshot.place(demand, target)
-                moves.append((demand, target, 1))
+                    return pod_info
+                snapshot.place(pod_info, target)
+                moves.append((pod_info, target, 1))
                 unsettled.add(target)
-        self._gone.add(host)
+        self._gone.add(node_info)
         return None
 
-    def _find(self, fit: Fit, leaving: Host, unsettled: set[Host]) -> Host | None:
+    def _find(self, fit: Fit, leaving: NodeInfo, unsettled: set[NodeInfo]) -> NodeInfo | None:
         """`unsettled` hosts may get their room back, so they stay on the list."""
-        demand, hosts = fit.demand, self._hosts_for(fit)
+        pod_info, node_infos = fit.pod_info, self._nodes_for(fit)
         closed: dict[str, set[str | None]] = {}
-        for position in range(len(hosts) - 1, -1, -1):
-            host = hosts[position]
-            if host in self._gone or not room(demand, host):
-                if host not in unsettled:
-                    del hosts[position]
+        for position in range(len(node_infos) - 1, -1, -1):
+            node_info = node_infos[position]
+            if node_info in self._gone or not room(pod_info, node_info):
+                if node_info not in unsettled:
+                    del node_infos[position]
                 continue
-            if host is leaving or (closed and any(host.labels.get(key) in values for key, values in closed.items())):
+            if node_info is leaving or (
+                closed and any(node_info.labels.get(key) in values for key, values in closed.items())
+            ):
                 continue
-            failures = fit.failures(host)
+            failures = fit.failures(node_info)
             if not failures:
-                return host
+                return node_info
             if failures[0].rule in _LASTING_RULES:
-                del hosts[position]
+                del node_infos[position]
             elif failures[0].rule in TOPOLOGY_RULES:
-                closed.setdefault(failures[0].key, set()).add(host.labels.get(failures[0].key))
+                closed.setdefault(failures[0].key, set()).add(node_info.labels.get(failures[0].key))
         return None
 
-    def _hosts_for(self, fit: Fit) -> list[Host]:
-        demand = fit.demand
-        hosts = self._list_of.get(demand)
-        if hosts is None:
-            spec = demand.shape.spec
+    def _nodes_for(self, fit: Fit) -> list[NodeInfo]:
+        pod_info = fit.pod_info
+        node_infos = self._list_of.get(pod_info)
+        if node_infos is None:
+            spec = pod_info.pod_template.spec
             selector = tuple(spec.node_selector.items()), spec.affinity.node_affinity.required
-            asks = demand.cpu, demand.memory, tuple(demand.others), spec.tolerations, selector
+            asks = pod_info.cpu, pod_info.memory, tuple(pod_info.others), spec.tolerations, selector
             if asks not in self._lists:
                 self._lists[asks] = list(self._last_first)
-            hosts = self._list_of[demand] = self._lists[asks]
-        return hosts
+            node_infos = self._list_of[pod_info] = self._lists[asks]
+        return node_infos

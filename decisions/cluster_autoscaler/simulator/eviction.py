@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from decisions.cluster.controllers import PodDisruptionBudget
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.messages.types import Block
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.versions import Change
 
 _BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "Job", "StatefulSet")
@@ -25,15 +25,20 @@ class Blockage(NamedTuple):
 class EvictionRules:
     """Budgets are spent as nodes are drained, so that two nodes cannot count on one disruption."""
 
-    def __init__(self, world: World, now: datetime | None) -> None:
-        self._world, self._flags, self._behaviour, self._now = world, world.flags, world.behaviour, now
+    def __init__(self, simulation: SimulatedCluster, now: datetime | None) -> None:
+        self._simulation, self._flags, self._behaviour, self._now = (
+            simulation,
+            simulation.flags,
+            simulation.behaviour,
+            now,
+        )
         self._budgets_in: defaultdict[str, list[PodDisruptionBudget]] = defaultdict(list)
-        for budget in world.cluster.budgets:
+        for budget in simulation.cluster.budgets:
             self._budgets_in[budget.namespace].append(budget)
         self._allowed = {
-            (budget.namespace, budget.name): budget.status.disruptions_allowed for budget in world.cluster.budgets
+            (budget.namespace, budget.name): budget.status.disruptions_allowed for budget in simulation.cluster.budgets
         }
-        self._known: dict[Shape, tuple[list[tuple[Block, str]], list[str]]] = {}
+        self._known: dict[PodTemplate, tuple[list[tuple[Block, str]], list[str]]] = {}
         self._skips_system = self._flags.enabled("skip-nodes-with-system-pods")
         self._skips_storage = self._flags.enabled("skip-nodes-with-local-storage")
         self._skips_custom = self._flags.enabled("skip-nodes-with-custom-controller-pods")
@@ -43,7 +48,7 @@ class EvictionRules:
         """The first rule that each blocking pod breaks."""
         found = []
         for pod in pods:
-            blocks, budgets = self._known.get(pod.shape) or self._learn(pod.shape)
+            blocks, budgets = self._known.get(pod.pod_template) or self._learn(pod.pod_template)
             if not (blocks or budgets) or self._is_overdue(pod):
                 continue
             holding = [Blockage(block, pod, detail) for block, detail in blocks if not self._has_aged_out(block, pod)]
@@ -57,61 +62,61 @@ class EvictionRules:
 
     def spend_budgets(self, pods: Iterable[Pod]) -> None:
         for pod in pods if self._allowed else ():
-            for name in self._known[pod.shape][1]:
+            for name in self._known[pod.pod_template][1]:
                 if (allowed := self._allowed[pod.namespace, name]) is not None:
                     self._allowed[pod.namespace, name] = allowed - 1
 
-    def _learn(self, shape: Shape) -> tuple[list[tuple[Block, str]], list[str]]:
-        stays_put = shape.is_daemon or shape.is_mirror
+    def _learn(self, pod_template: PodTemplate) -> tuple[list[tuple[Block, str]], list[str]]:
+        stays_put = pod_template.is_daemon or pod_template.is_mirror
         budgets = [
             budget.name
-            for budget in (() if stays_put else self._budgets_in.get(shape.namespace, ()))
-            if budget.spec.selector is not None and budget.spec.selector.matches(shape.labels)
+            for budget in (() if stays_put else self._budgets_in.get(pod_template.namespace, ()))
+            if budget.spec.selector is not None and budget.spec.selector.matches(pod_template.labels)
         ]
-        blocks = [] if stays_put else self._controller_blocks(shape)
-        if not stays_put and shape.annotations.safe_to_evict != "true":
-            blocks += self._own_blocks(shape, bool(budgets))
-        known = self._known[shape] = blocks, budgets
+        blocks = [] if stays_put else self._controller_blocks(pod_template)
+        if not stays_put and pod_template.annotations.safe_to_evict != "true":
+            blocks += self._own_blocks(pod_template, bool(budgets))
+        known = self._known[pod_template] = blocks, budgets
         return known
 
-    def _controller_blocks(self, shape: Shape) -> list[tuple[Block, str]]:
-        owner, cluster = shape.owner, self._world.cluster
+    def _controller_blocks(self, pod_template: PodTemplate) -> list[tuple[Block, str]]:
+        owner, cluster = pod_template.owner, self._simulation.cluster
         if owner is None or not self._skips_custom or owner.kind not in cluster.listed:
             return []
-        controller = cluster.controllers.get((owner.kind, shape.namespace, owner.name))
+        controller = cluster.controllers.get((owner.kind, pod_template.namespace, owner.name))
         if controller is None:
             return [(Block.CONTROLLER_MISSING, f"{owner.kind} {owner.name}")]
         replicas = controller.spec.replicas
         too_few = owner.kind.startswith("Replica") and replicas is not None and replicas < self._fewest_replicas
         return [(Block.MIN_REPLICAS, f"{owner.kind} {owner.name}")] if too_few else []
 
-    def _own_blocks(self, shape: Shape, has_budget: bool) -> list[tuple[Block, str]]:
-        blocks, owner, setting = [], shape.owner, shape.annotations.safe_to_evict
+    def _own_blocks(self, pod_template: PodTemplate, has_budget: bool) -> list[tuple[Block, str]]:
+        blocks, owner, setting = [], pod_template.owner, pod_template.annotations.safe_to_evict
         if setting == "on-completion" and Change.ON_COMPLETION_PODS in self._behaviour:
             return [(Block.NOT_SAFE_TO_EVICT, setting)]
         if owner is None or (self._skips_custom and owner.kind not in _BUILT_IN_CONTROLLERS):
             blocks.append((Block.NOT_REPLICATED, owner.kind if owner else ""))
-        if shape.namespace == "kube-system" and self._skips_system and not has_budget:
+        if pod_template.namespace == "kube-system" and self._skips_system and not has_budget:
             blocks.append((Block.KUBE_SYSTEM, ""))
         if setting == "false":
             blocks.append((Block.NOT_SAFE_TO_EVICT, setting))
-        if self._skips_storage and shape.spec.volumes and (volumes := self._local_volumes(shape)):
+        if self._skips_storage and pod_template.spec.volumes and (volumes := self._local_volumes(pod_template)):
             blocks.append((Block.LOCAL_STORAGE, ",".join(volumes)))
         return blocks
 
-    def _local_volumes(self, shape: Shape) -> list[str]:
-        annotated = shape.annotations.safe_to_evict_local_volumes.split(",")
+    def _local_volumes(self, pod_template: PodTemplate) -> list[str]:
+        annotated = pod_template.annotations.safe_to_evict_local_volumes.split(",")
         exempt = annotated if Change.LOCAL_VOLUME_ANNOTATION in self._behaviour else []
         movable_medium = "Memory" if Change.MEMORY_EMPTY_DIR_MOVES in self._behaviour else None
         return [
             volume.name
-            for volume in shape.spec.volumes
+            for volume in pod_template.spec.volumes
             if (volume.host_path or (volume.empty_dir and volume.empty_dir.medium != movable_medium))
             and volume.name not in exempt
         ]
 
     def _is_overdue(self, pod: Pod) -> bool:
-        grace = timedelta(seconds=min(pod.shape.spec.termination_grace_period_seconds, 10**9))
+        grace = timedelta(seconds=min(pod.pod_template.spec.termination_grace_period_seconds, 10**9))
         return bool(pod.deleted and self._now and self._now - pod.deleted > grace + _OVERDUE)
 
     def _has_aged_out(self, block: Block, pod: Pod) -> bool:

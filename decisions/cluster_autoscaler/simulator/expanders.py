@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from decisions.cluster_autoscaler.simulator.binpacking import Batch, Estimate, scored_requests
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.binpacking import Batch, Packing, scored_requests
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.node_info import capacity_of
@@ -17,7 +17,7 @@ class Option(NamedTuple):
     group: NodeGroup
     fitting: tuple[Batch, ...]
     """The pods that pass on its template."""
-    estimate: Estimate
+    estimate: Packing
 
 
 class Choice(NamedTuple):
@@ -28,22 +28,23 @@ class Choice(NamedTuple):
     """False when an expander that cannot be re-run had a say."""
 
 
-def waste(option: Option, world: World) -> float:
+def waste(option: Option, simulation: SimulatedCluster) -> float:
     """The sum of the unused CPU and memory shares of the nodes' capacity."""
     capacity = capacity_of(option.group.template.node) if option.group.template else {}
     unused = 0.0
     for name in ("cpu", "memory"):
         total = capacity.get(name, 0) * option.estimate.nodes
         asked = sum(
-            scored_requests(batch.shape, world.snapshot).get(name, 0) * batch.pods for batch in option.estimate.helped
+            scored_requests(batch.pod_template, simulation.snapshot).get(name, 0) * batch.pods
+            for batch in option.estimate.helped
         )
         unused += (total - asked) / total if total else 0
     return unused
 
 
-def priority(group: str, world: World) -> int | None:
+def priority(group: str, simulation: SimulatedCluster) -> int | None:
     """From the priority expander's ConfigMap. None when no entry matches, or the list is missing or broken."""
-    text = next((config.data.priorities for config in world.cluster.config_maps if config.data.priorities), None)
+    text = next((config.data.priorities for config in simulation.cluster.config_maps if config.data.priorities), None)
     matching = (
         rank for rank, patterns in _priorities(text or "") if any(pattern.search(group) for pattern in patterns)
     )
@@ -71,13 +72,13 @@ def _priorities(text: str) -> list[tuple[int, list[Any]]]:
         return []
 
 
-def _rank(option: Option, world: World) -> float:
-    found = priority(option.group.name, world)
+def _rank(option: Option, simulation: SimulatedCluster) -> float:
+    found = priority(option.group.name, simulation)
     return float("inf") if found is None else -found
 
 
 # Each keeps the options with the lowest score.
-_SCORES: dict[str, tuple[Callable[[Option, World], float], str]] = {
+_SCORES: dict[str, tuple[Callable[[Option, SimulatedCluster], float], str]] = {
     "least-waste": (waste, "leaves the least CPU and memory unused"),
     "most-pods": (lambda option, _: -option.estimate.pods, "helps the most pods"),
     "least-nodes": (lambda option, _: option.estimate.nodes, "takes the fewest nodes"),
@@ -85,22 +86,22 @@ _SCORES: dict[str, tuple[Callable[[Option, World], float], str]] = {
 }
 
 
-def expander_names(world: World) -> tuple[str, ...]:
-    names = world.flags.items("expander")
-    return names if Change.EXPANDER_CHAINS in world.behaviour else names[:1]
+def expander_names(simulation: SimulatedCluster) -> tuple[str, ...]:
+    names = simulation.flags.items("expander")
+    return names if Change.EXPANDER_CHAINS in simulation.behaviour else names[:1]
 
 
-def choose(options: Sequence[Option], world: World) -> Choice:
+def choose(options: Sequence[Option], simulation: SimulatedCluster) -> Choice:
     if len(options) == 1:
         return Choice(tuple(options), "it was the only option")
     tied, reasons = list(options), []
-    for name in expander_names(world):
+    for name in expander_names(simulation):
         if len(tied) == 1 or name == "random":
             break
-        if name not in _SCORES or (name == "least-nodes" and Change.LEAST_NODES_EXPANDER not in world.behaviour):
+        if name not in _SCORES or (name == "least-nodes" and Change.LEAST_NODES_EXPANDER not in simulation.behaviour):
             return Choice(tuple(tied), f"the {name} expander chose, and it cannot be re-run", reproducible=False)
         score, merit = _SCORES[name]
-        scores = [score(option, world) for option in tied]
+        scores = [score(option, simulation) for option in tied]
         lowest = min(scores)
         best = [option for option, own in zip(tied, scores, strict=True) if own == lowest]
         if len(best) < len(tied):

@@ -11,7 +11,7 @@ from decisions.cluster.wire import Metadata
 from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.readiness import NodeRules, ready_since
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Behaviour, Change
 
 _CONDITIONS = ("not-ready", "unreachable", "unschedulable", "network-unavailable")
@@ -47,18 +47,19 @@ class NodeCopier:
             and not (cutoff and (ready_since(node) or cutoff) > cutoff)
         ]
 
-    def copy(self, node: Node) -> Template:
+    def copy(self, node: Node) -> NodeTemplate:
         clean = self.sanitised(node)
         pods = self._daemons.on(node)
         if self._flags.enabled("force-ds") and Change.FORCED_DAEMONSETS in self._behaviour:
             pods += tuple(self._daemons.wanted_on(clean, pods))
         elif Change.CRITICAL_DAEMONSETS_ADDED in self._behaviour and self._daemons.any_critical:
             pods += tuple(
-                shape
-                for shape in self._daemons.wanted_on(clean, pods)
-                if shape.spec.priority_class_name == "system-node-critical" and shape.spec.preemption_policy != "Never"
+                pod_template
+                for pod_template in self._daemons.wanted_on(clean, pods)
+                if pod_template.spec.priority_class_name == "system-node-critical"
+                and pod_template.spec.preemption_policy != "Never"
             )
-        return Template(clean, pods)
+        return NodeTemplate(clean, pods)
 
     def sanitised(self, node: Node) -> Node:
         cordoned = node.spec.unschedulable and not self._flags.enabled("scale-from-unschedulable")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from decisions.cluster import names
 from decisions.cluster.cloud import AutoScalingGroup, CloudState, ManagedGroup
 from decisions.cluster.nodes import Node, NodeSpec, NodeStatus, Taint
-from decisions.cluster.pods import PodAnnotations, Shape
+from decisions.cluster.pods import PodAnnotations, PodTemplate
 from decisions.cluster.podspec import Container, PodSpec, ResourceNeeds
 from decisions.cluster.quantity import Quantity, Resources, exact_quantities, parse_amount
 from decisions.cluster.userdata import kubelet_settings
@@ -15,7 +15,7 @@ from decisions.cluster_autoscaler.versions import Behaviour, Change
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
 _POD_SLOTS = 110
 
-KUBE_PROXY = Shape(
+KUBE_PROXY = PodTemplate(
     "kube-system",
     {"component": "kube-proxy", "tier": "node"},
     PodSpec((Container("kube-proxy (assumed)", resources=ResourceNeeds({"cpu": "100m"})),)),

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from decisions.cluster.names import GPU, GPU_KEYS
 from decisions.cluster.nodes import Node
-from decisions.cluster_autoscaler.simulator.cluster import World
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.scheduler.node_info import capacity_of
 
 
@@ -30,22 +30,26 @@ class Limit(NamedTuple):
         return f"the cluster has {self.used:,.0f} {unit} and --{self.flag} allows {self.most:,}{more}"
 
 
-def node_limit(world: World) -> Limit | None:
-    most = world.flags.integer("max-nodes-total")
-    return Limit("max-nodes-total", "nodes", most, len(world.snapshot.hosts) - world.uncounted, 1) if most else None
+def node_limit(simulation: SimulatedCluster) -> Limit | None:
+    most = simulation.flags.integer("max-nodes-total")
+    return (
+        Limit("max-nodes-total", "nodes", most, len(simulation.snapshot.node_infos) - simulation.uncounted, 1)
+        if most
+        else None
+    )
 
 
-def limits_for(world: World, template: Template) -> list[Limit]:
+def limits_for(simulation: SimulatedCluster, template: NodeTemplate) -> list[Limit]:
     """Those that are set, and that a node of this template counts towards."""
-    flags = world.flags
+    flags = simulation.flags
     limits: list[Limit] = []
 
     def add(flag: str, unit: str, bounds: tuple[int, int], size: Callable[[Node], float], kind: str = "") -> None:
         if each := size(template.node):
-            used = sum(size(host.node) for host in world.snapshot.hosts.values())
+            used = sum(size(node_info.node) for node_info in simulation.snapshot.node_infos.values())
             limits.append(Limit(flag, unit, bounds[1], used, each, f"{kind}{bounds[0]}:"))
 
-    limits += filter(None, [node_limit(world)])
+    limits += filter(None, [node_limit(simulation)])
     for flag, unit, resource, scale in (
         ("cores-total", "cores", "cpu", 1000),
         ("memory-total", "GiB", "memory", 2**30),
@@ -65,5 +69,5 @@ def _sizer(resource: str, scale: int, gpu_kind: str | None = None) -> Callable[[
     return size
 
 
-def reached_limit(world: World, template: Template) -> Limit | None:
-    return next((limit for limit in limits_for(world, template) if not limit.nodes_left), None)
+def reached_limit(simulation: SimulatedCluster, template: NodeTemplate) -> Limit | None:
+    return next((limit for limit in limits_for(simulation, template) if not limit.nodes_left), None)

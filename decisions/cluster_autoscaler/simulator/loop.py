@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.scale_up import decide
 from decisions.scheduler.filters.failure import PASSING_RULES
 from decisions.scheduler.fit import Fit, fit_of
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.snapshot import Snapshot
 
 _MOST_FRUITLESS_LOOPS = 10
@@ -22,13 +22,13 @@ _WORK_OF_AN_OPTION = 20
 _RECENT_WINNERS = 12
 
 
-class Outcome(NamedTuple):
+class LoopResult(NamedTuple):
     added: dict[str, int]
     """New nodes by group."""
     left: list[Batch]
     """The pods that still have no node."""
     loops: int
-    world: World
+    simulation: SimulatedCluster
     """With the groups' new targets."""
 
     @property
@@ -36,72 +36,86 @@ class Outcome(NamedTuple):
         return sum(self.added.values())
 
 
-def open_hosts(world: World) -> list[Host]:
+def open_nodes(simulation: SimulatedCluster) -> list[NodeInfo]:
     """The real and upcoming nodes that pending pods are offered, real ones first."""
-    hosts = [
-        host
-        for host in world.snapshot.hosts.values()
-        if not host.node.spec.unschedulable and world.readiness.get(host.name, Readiness.READY) is Readiness.READY
+    node_infos = [
+        node_info
+        for node_info in simulation.snapshot.node_infos.values()
+        if not node_info.node.spec.unschedulable
+        and simulation.readiness.get(node_info.name, Readiness.READY) is Readiness.READY
     ]
-    return sorted(hosts, key=lambda host: not host.is_real)
+    return sorted(node_infos, key=lambda node_info: not node_info.is_real)
 
 
-def absorb(snapshot: Snapshot, shape: Shape, pods: int, hosts: Iterable[Host]) -> list[Host]:
+def place_pods(
+    snapshot: Snapshot, pod_template: PodTemplate, pods: int, node_infos: Iterable[NodeInfo]
+) -> list[NodeInfo]:
     """Places as many of the pods as will go, first fit, and returns the host of each. Call it inside a fork."""
-    fit = fit_of(shape, snapshot)
-    placed: list[Host] = []
-    candidates = fit.roomy(hosts)
+    fit = fit_of(pod_template, snapshot)
+    placed: list[NodeInfo] = []
+    candidates = fit.roomy(node_infos)
     while candidates and len(placed) < pods:
         before = len(placed)
-        candidates = [host for host in candidates if len(placed) < pods and _fill(fit, host, pods, placed, snapshot)]
+        candidates = [
+            node_info
+            for node_info in candidates
+            if len(placed) < pods and _fill(fit, node_info, pods, placed, snapshot)
+        ]
         if len(placed) == before:
             break
     return placed
 
 
-def _fill(fit: Fit, host: Host, pods: int, placed: list[Host], snapshot: Snapshot) -> bool:
+def _fill(fit: Fit, node_info: NodeInfo, pods: int, placed: list[NodeInfo], snapshot: Snapshot) -> bool:
     """Returns whether the host may take another later."""
-    while len(placed) < pods and fit.passes(host):
-        snapshot.place(fit.demand, host)
-        placed.append(host)
-    return fit.has_passing_rules and all(failure.rule in PASSING_RULES for failure in fit.failures(host))
+    while len(placed) < pods and fit.passes(node_info):
+        snapshot.place(fit.pod_info, node_info)
+        placed.append(node_info)
+    return fit.has_passing_rules and all(failure.rule in PASSING_RULES for failure in fit.failures(node_info))
 
 
-def settle(world: World, batches: Sequence[Batch], hosts: Sequence[Host]) -> Outcome:
-    """`hosts` are those whose room the pods may use. Call it inside a fork: the new nodes and pods stay there."""
+def run_loops(simulation: SimulatedCluster, batches: Sequence[Batch], node_infos: Sequence[NodeInfo]) -> LoopResult:
+    """`node_infos` are those whose room the pods may use. Call it inside a fork: the new nodes and pods stay there."""
     added: Counter[str] = Counter()
-    hosts = list(hosts)
-    left = _absorb_all(world.snapshot, batches, hosts)
+    node_infos = list(node_infos)
+    left = _place_all(simulation.snapshot, batches, node_infos)
     loops = fruitless = work = 0
     winners: deque[str] = deque(maxlen=_RECENT_WINNERS)
     while left and fruitless < _MOST_FRUITLESS_LOOPS:
         # A long run repeats itself, so the groups that won lately are tried first.
-        is_long = work >= _EXACT_WORK and len(world.groups) > _RECENT_WINNERS and not fruitless
-        decision = (decide(world, left, among=sorted(set(winners))) if is_long else None) or decide(world, left)
+        is_long = work >= _EXACT_WORK and len(simulation.groups) > _RECENT_WINNERS and not fruitless
+        decision = (decide(simulation, left, among=sorted(set(winners))) if is_long else None) or decide(
+            simulation, left
+        )
         if decision is None or not decision.plan:
             break
         winners.append(decision.chosen.group.name)
         work += sum(option.estimate.nodes + _WORK_OF_AN_OPTION for option in decision.options)
         loops += 1
         for name, count in decision.plan.items():
-            group = world.groups[name]
-            hosts += world.add_nodes(name, group.template, count) if group.template else []
-            world = world.with_groups(replace(group, target=group.size + count))
+            group = simulation.groups[name]
+            node_infos += simulation.add_nodes(name, group.template, count) if group.template else []
+            simulation = simulation.with_groups(replace(group, target=group.size + count))
         added.update(decision.plan)
         waiting = sum(batch.pods for batch in left)
-        left = _absorb_all(world.snapshot, left, hosts)
+        left = _place_all(simulation.snapshot, left, node_infos)
         fruitless = fruitless + 1 if sum(batch.pods for batch in left) == waiting else 0
-        usable = {host for batch in left for host in fit_of(batch.shape, world.snapshot).roomy(hosts)}
-        hosts = [host for host in hosts if host in usable]
-    return Outcome(dict(added), left, loops, world)
+        usable = {
+            node_info
+            for batch in left
+            for node_info in fit_of(batch.pod_template, simulation.snapshot).roomy(node_infos)
+        }
+        node_infos = [node_info for node_info in node_infos if node_info in usable]
+    return LoopResult(dict(added), left, loops, simulation)
 
 
-def _absorb_all(snapshot: Snapshot, batches: Sequence[Batch], hosts: Sequence[Host]) -> list[Batch]:
+def _place_all(snapshot: Snapshot, batches: Sequence[Batch], node_infos: Sequence[NodeInfo]) -> list[Batch]:
     left = []
     # The largest first, as the estimator counted them.
     for batch in sorted(
-        batches, key=lambda batch: (-(batch.shape.spec.priority or 0), -snapshot.demand(batch.shape).cpu)
+        batches,
+        key=lambda batch: (-(batch.pod_template.spec.priority or 0), -snapshot.pod_info(batch.pod_template).cpu),
     ):
-        if pods := batch.pods - len(absorb(snapshot, batch.shape, batch.pods, hosts)):
+        if pods := batch.pods - len(place_pods(snapshot, batch.pod_template, batch.pods, node_infos)):
             left.append(batch._replace(pods=pods))
     return left

@@ -8,9 +8,9 @@ from typing import TypeVar
 from decisions.cluster.cloud import AutoScalingGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Kind
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates
 from decisions.cluster_autoscaler.status import GroupStatus
 from decisions.cluster_autoscaler.versions import Change
@@ -24,7 +24,7 @@ class NodeGroup:
     """None is unknown. `template`, `variants`, `real` and `real_size_known` are as in GroupTemplates."""
 
     name: str
-    template: Template | None = None
+    template: NodeTemplate | None = None
     min: int | None = None
     max: int | None = None
     target: int | None = None
@@ -37,8 +37,8 @@ class NodeGroup:
     zones: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     asg: AutoScalingGroup | None = None
-    variants: tuple[Template, ...] = ()
-    real: Template | None = None
+    variants: tuple[NodeTemplate, ...] = ()
+    real: NodeTemplate | None = None
     real_size_known: bool = True
 
     @property
@@ -56,19 +56,19 @@ def describe_group(
     readiness: Mapping[str, Readiness],
     asg: AutoScalingGroup | None,
     templates: GroupTemplates,
-    witness: Witness,
+    autoscaler: ObservedAutoscaler,
 ) -> NodeGroup:
-    status = witness.group_status(name) or GroupStatus()
+    status = autoscaler.group_status(name) or GroupStatus()
     cloud = asg or AutoScalingGroup()
-    logged = _logged_sizes(name, witness)
-    low, high = witness.flags.named_bounds("nodes").get(name, (None, None))
+    logged = _logged_sizes(name, autoscaler)
+    low, high = autoscaler.flags.named_bounds("nodes").get(name, (None, None))
     target = _first_known(cloud.desired_capacity, status.target, logged.target)
     counts = Counter(readiness[node.name] for node in nodes)
     paused = status.scale_up in ("Backoff", "Unhealthy") or status.health == "Unhealthy"
     present = counts[Readiness.READY] + counts[Readiness.UNREADY] + counts[Readiness.SUSPENDED]
     if target is None:
         upcoming = counts[Readiness.NOT_STARTED]
-    elif Change.UPCOMING_NEEDS_REQUEST in witness.behaviour and status.scale_up not in (None, "InProgress"):
+    elif Change.UPCOMING_NEEDS_REQUEST in autoscaler.behaviour and status.scale_up not in (None, "InProgress"):
         upcoming = 0
     else:
         upcoming = max(target - present - (status.long_unregistered or 0), 0)
@@ -87,25 +87,25 @@ def describe_group(
     )
 
 
-def is_managed(group: NodeGroup, witness: Witness, all_found: bool) -> bool | None:
+def is_managed(group: NodeGroup, autoscaler: ObservedAutoscaler, all_found: bool) -> bool | None:
     """`all_found` says that each group the autoscaler names has all its nodes matched, so that none of them is this."""
-    if group.name in witness.named_groups:
+    if group.name in autoscaler.named_groups:
         return True
-    if witness.managed_groups is not None and (group.asg or all_found):
+    if autoscaler.managed_groups is not None and (group.asg or all_found):
         return False
-    if group.nodes and all(witness.about_node(node.name, Kind.NOT_AUTOSCALED) for node in group.nodes[:3]):
+    if group.nodes and all(autoscaler.about_node(node.name, Kind.NOT_AUTOSCALED) for node in group.nodes[:3]):
         return False
     if group.asg is None or group.asg.tags is None:
         return None
-    if witness.flags.known:
-        return not missing_discovery_tags(group.asg, witness)
+    if autoscaler.flags.known:
+        return not missing_discovery_tags(group.asg, autoscaler)
     return True if _ENABLED_TAG in group.asg.tag_values else None
 
 
-def missing_discovery_tags(asg: AutoScalingGroup | None, witness: Witness) -> dict[str, str]:
+def missing_discovery_tags(asg: AutoScalingGroup | None, autoscaler: ObservedAutoscaler) -> dict[str, str]:
     """Those of the discovery rule that the group comes nearest to."""
     tags = asg.tag_values if asg else {}
-    rules = witness.flags.discovery_tags or [{_ENABLED_TAG: ""}]
+    rules = autoscaler.flags.discovery_tags or [{_ENABLED_TAG: ""}]
     misses = (
         {key: value for key, value in rule.items() if key not in tags or value not in ("", tags[key])} for rule in rules
     )
@@ -116,8 +116,8 @@ def _first_known(*values: _T | None) -> _T | None:
     return next((value for value in values if value is not None), None)
 
 
-def _logged_sizes(name: str, witness: Witness) -> GroupStatus:
-    for said in reversed(witness.about_group(name, Kind.GROUP_SIZES, Kind.PLAN, Kind.TRIGGERED)):
+def _logged_sizes(name: str, autoscaler: ObservedAutoscaler) -> GroupStatus:
+    for said in reversed(autoscaler.about_group(name, Kind.GROUP_SIZES, Kind.PLAN, Kind.TRIGGERED)):
         if said.kind is Kind.GROUP_SIZES:
             return GroupStatus(target=said.count, min=said.minimum, max=said.limit)
         # A plan's target may have been lowered since; its maximum lasts.

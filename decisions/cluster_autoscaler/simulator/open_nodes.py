@@ -7,11 +7,11 @@ from decisions.scheduler.filters.failure import TOPOLOGY_RULES, Failure
 from decisions.scheduler.filters.node_resources_fit import room
 from decisions.scheduler.filters.pod_topology_spread import spreads_of
 from decisions.scheduler.fit import Fit
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.snapshot import Snapshot
 
 
-class OpenHosts:
+class OpenNodes:
     """For one batch of identical pods.
 
     Added nodes share all labels but `own_keys`, so a rule on any other key fails on all of them or on none. A node
@@ -19,7 +19,7 @@ class OpenHosts:
     """
 
     def __init__(
-        self, fit: Fit, added: Sequence[Host], own_keys: tuple[str, ...], snapshot: Snapshot, *, shortcuts: bool
+        self, fit: Fit, added: Sequence[NodeInfo], own_keys: tuple[str, ...], snapshot: Snapshot, *, shortcuts: bool
     ) -> None:
         self._fit = fit
         self._added = added
@@ -27,13 +27,13 @@ class OpenHosts:
         self._snapshot = snapshot
         self._shortcuts = shortcuts
         self._tells_apart = fit.tells_apart(own_keys)
-        spreads = spreads_of(fit.demand.shape, snapshot) if self._tells_apart else ()
+        spreads = spreads_of(fit.pod_info.pod_template, snapshot) if self._tells_apart else ()
         self._spreads = [spread for spread in spreads if spread.constraint.topology_key in own_keys]
         self._placed_any = False
         self._basis: tuple[int, ...] | None = None
-        self._open: list[Host] = []
+        self._open: list[NodeInfo] = []
 
-    def passing(self) -> list[Host]:
+    def passing(self) -> list[NodeInfo]:
         """In creation order."""
         if not self._shortcuts:
             return list(filter(self._fit.passes, self._added))
@@ -46,24 +46,28 @@ class OpenHosts:
             return []
         return self._open
 
-    def note_placement(self, host: Host) -> None:
+    def note_placement(self, node_info: NodeInfo) -> None:
         self._placed_any = self._tells_apart
-        if not self._is_open(host):
-            if host in self._open:
-                self._open.remove(host)
-        elif host is self._added[-1] and host not in self._open[-1:]:
-            self._open.append(host)
+        if not self._is_open(node_info):
+            if node_info in self._open:
+                self._open.remove(node_info)
+        elif node_info is self._added[-1] and node_info not in self._open[-1:]:
+            self._open.append(node_info)
 
     @cached_property
-    def elsewhere(self) -> list[Host]:
+    def elsewhere(self) -> list[NodeInfo]:
         """Real and upcoming nodes that may have room. The caller drops those that it finds closed."""
         added = set(self._added)
-        return [host for host in reversed(self._fit.roomy(self._snapshot.hosts.values())) if host not in added]
+        return [
+            node_info
+            for node_info in reversed(self._fit.roomy(self._snapshot.node_infos.values()))
+            if node_info not in added
+        ]
 
-    def _is_open(self, host: Host) -> bool:
-        if not room(self._fit.demand, host):
+    def _is_open(self, node_info: NodeInfo) -> bool:
+        if not room(self._fit.pod_info, node_info):
             return False
-        return not self._tells_apart or all(map(self._is_shared, self._fit.failures(host)))
+        return not self._tells_apart or all(map(self._is_shared, self._fit.failures(node_info)))
 
     def _is_shared(self, failure: Failure) -> bool:
         return failure.rule in TOPOLOGY_RULES and failure.key not in self._own_keys

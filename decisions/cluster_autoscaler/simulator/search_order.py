@@ -7,7 +7,7 @@ from a random offset; beyond that the order is close to uniform.
 from collections.abc import Callable, Sequence
 from random import Random
 
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 
 _BUCKET = 8
 
@@ -15,26 +15,26 @@ _BUCKET = 8
 class SearchOrder:
     """For one batch of pods. Each batch has its own stream, so that placing one in bulk does not disturb the next."""
 
-    def __init__(self, seed: int, added: Sequence[Host]) -> None:
+    def __init__(self, seed: int, added: Sequence[NodeInfo]) -> None:
         self._seed = seed
         self._added = added
         self._random: Callable[[], float] | None = None
         self._next_position = 0
 
-    def pick(self, hosts: Sequence[Host]) -> Host:
-        """One of `hosts`: the added ones that pass, in creation order."""
-        if len(hosts) == 1:
-            return hosts[0]
+    def pick(self, node_infos: Sequence[NodeInfo]) -> NodeInfo:
+        """One of `node_infos`: the added ones that pass, in creation order."""
+        if len(node_infos) == 1:
+            return node_infos[0]
         if self._random is None:
             self._random = Random(self._seed).random
         count = len(self._added)
         if count > _BUCKET:
-            return hosts[int(self._random() * len(hosts))]
+            return node_infos[int(self._random() * len(node_infos))]
         offset = int(self._random() * _BUCKET)
         start = self._next_position
         for position in (*range(start, count), *range(start)):
-            host: Host = self._added[(position + (offset if offset < count else 0)) % count]
-            if host in hosts:
+            node_info: NodeInfo = self._added[(position + (offset if offset < count else 0)) % count]
+            if node_info in node_infos:
                 self._next_position = (position + 1) % count
-                return host
+                return node_info
         raise ValueError("a host to pick from was never added")

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.nodes import Node, Taint
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources, exact_quantities
 
 Origin = Literal["node", "cached", "cloud", "snapshot"]
 
 
-class Template(Struct, frozen=True):
+class NodeTemplate(Struct, frozen=True):
     node: Node
-    pods: tuple[Shape, ...] = ()
+    pods: tuple[PodTemplate, ...] = ()
     """The DaemonSet and mirror pods that it starts with."""
     origin: Origin = "node"
     own_keys: tuple[str, ...] = (HOSTNAME,)
@@ -26,15 +26,15 @@ class Template(Struct, frozen=True):
     def labels(self) -> dict[str, str]:
         return self.node.labels
 
-    def with_labels(self, labels: Mapping[str, str | None]) -> "Template":
+    def with_labels(self, labels: Mapping[str, str | None]) -> "NodeTemplate":
         """None removes a label."""
         merged = {key: value for key, value in {**self.labels, **labels}.items() if value is not None}
         return replace(self, node=replace(self.node, metadata=replace(self.node.metadata, labels=merged)))
 
-    def with_taints(self, taints: Iterable[Taint]) -> "Template":
+    def with_taints(self, taints: Iterable[Taint]) -> "NodeTemplate":
         return replace(self, node=replace(self.node, spec=replace(self.node.spec, taints=tuple(taints))))
 
-    def with_resources(self, resources: Resources) -> "Template":
+    def with_resources(self, resources: Resources) -> "NodeTemplate":
         exact = exact_quantities(resources)
         status = self.node.status
         status = replace(status, capacity=status.capacity | exact, allocatable=status.allocatable | exact)

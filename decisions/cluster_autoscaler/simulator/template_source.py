@@ -13,7 +13,7 @@ from decisions.cluster.cloud import AutoScalingGroup, CloudState
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.nodes import Node, NodeStatus
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.from_zero import (
@@ -23,7 +23,7 @@ from decisions.cluster_autoscaler.simulator.from_zero import (
     real_settings,
     tagged_resources,
 )
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
 
 _MOST_VARIANTS = 12
@@ -32,16 +32,16 @@ _MOST_VARIANTS = 12
 class LastNode(Struct, frozen=True):
     """A group's last sample node, which the autoscaler keeps in memory until it restarts."""
 
-    template: Template
+    template: NodeTemplate
     leader_since: datetime | None = None
 
 
 class GroupTemplates(NamedTuple):
-    template: Template | None
+    template: NodeTemplate | None
     """What the autoscaler simulates."""
-    variants: tuple[Template, ...] = ()
+    variants: tuple[NodeTemplate, ...] = ()
     """Other nodes that it may have copied instead, one of each kind."""
-    real: Template | None = None
+    real: NodeTemplate | None = None
     """What a new node would really be, when that may differ from `template`."""
     real_size_known: bool = True
 
@@ -51,16 +51,16 @@ class TemplateSource:
         self,
         cluster: ClusterState,
         cloud: CloudState,
-        witness: Witness,
+        autoscaler: ObservedAutoscaler,
         now: datetime | None,
         last_nodes: Mapping[str, LastNode],
     ) -> None:
         """`now` is None when the ages of nodes are not known."""
         self._cluster, self._cloud, self._now = cluster, cloud, now
-        self._behaviour = witness.behaviour
-        self._daemons = Daemons(cluster, witness.behaviour)
-        self.copier = NodeCopier(witness.flags, witness.behaviour, self._daemons)
-        lease = witness.installation.lease
+        self._behaviour = autoscaler.behaviour
+        self._daemons = Daemons(cluster, autoscaler.behaviour)
+        self.copier = NodeCopier(autoscaler.flags, autoscaler.behaviour, self._daemons)
+        lease = autoscaler.installation.lease
         self._leader_since = lease.spec.acquire_time if lease else None
         self._earlier = last_nodes
         self.last_nodes: dict[str, LastNode] = {}
@@ -81,12 +81,12 @@ class TemplateSource:
         seen = self._uncordoned(fallbacks[0]) if fallbacks else last.template if last else None
         if asg and (node := node_from_zero(asg, self._cloud, self._behaviour)):
             node = self.copier.sanitised(node)
-            template = Template(node, (KUBE_PROXY, *self._daemons.wanted_on(node)), "cloud")
+            template = NodeTemplate(node, (KUBE_PROXY, *self._daemons.wanted_on(node)), "cloud")
             return GroupTemplates(template, real=seen) if seen else self._predicted(template, asg)
         # The provider has a template that we cannot see; a young node of the group is the best stand-in for it.
         return GroupTemplates(seen) if fallbacks else GroupTemplates(None, real=seen)
 
-    def _uncordoned(self, node: Node) -> Template:
+    def _uncordoned(self, node: Node) -> NodeTemplate:
         template = self.copier.copy(replace(node, spec=replace(node.spec, unschedulable=False)))
         # A node this young may not have its DaemonSet pods yet.
         return replace(template, pods=(*template.pods, *self._daemons.wanted_on(template.node, template.pods)))
@@ -112,7 +112,7 @@ class TemplateSource:
             kinds.setdefault(kind, []).append(node)
         return [nodes[0] for nodes in sorted(kinds.values(), key=len, reverse=True)[:_MOST_VARIANTS]]
 
-    def _from_sample(self, node: Node, asg: AutoScalingGroup | None) -> Template:
+    def _from_sample(self, node: Node, asg: AutoScalingGroup | None) -> NodeTemplate:
         template = self.copier.copy(node)
         if asg and Change.LIVE_TEMPLATE_GAINS_RESOURCES in self._behaviour:
             lacking = {
@@ -132,7 +132,7 @@ class TemplateSource:
             key for key in ZONE_KEYS if key in keys or any(key in node.labels for node in self._cluster.nodes.values())
         ]
 
-    def _predicted(self, template: Template, asg: AutoScalingGroup) -> GroupTemplates:
+    def _predicted(self, template: NodeTemplate, asg: AutoScalingGroup) -> GroupTemplates:
         """Real nodes have the kubelet's labels and taints, and the size of any live node of the same type."""
         labels, taints = real_settings(asg, self._cloud)
         zone = asg.availability_zones[0]
@@ -147,5 +147,5 @@ class TemplateSource:
                 name: twin.status.allocatable[name] for name in ("cpu", "memory") if name in twin.status.allocatable
             }
             node = replace(node, status=NodeStatus(node.status.capacity, node.status.allocatable | sized))
-        real = Template(node, tuple(self._daemons.wanted_on(node)), "cloud")
+        real = NodeTemplate(node, tuple(self._daemons.wanted_on(node)), "cloud")
         return GroupTemplates(template, real=real, real_size_known=twin is not None)

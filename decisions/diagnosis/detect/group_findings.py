@@ -6,28 +6,30 @@ from msgspec.structs import asdict
 
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene, known_nodes
+from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import missing_nodes
 from decisions.diagnosis.detect.health import version_skew
 from decisions.diagnosis.verdict import Verdict
 
 
-def never_coming(scene: Scene) -> dict[str, Verdict]:
+def unmet_targets(context: AnalysisContext) -> dict[str, Verdict]:
     """The groups whose upcoming nodes will not come, although no fault is known."""
     return {
         group.name: verdict
-        for group in scene.world.groups.values()
+        for group in context.simulation.groups.values()
         if group.upcoming
-        and group.name not in scene.faults
-        and (verdict := missing_nodes(group.name, known_nodes(group, scene.frame), scene.frame, scene.witness))
+        and group.name not in context.faults
+        and (verdict := missing_nodes(group.name, known_nodes(group, context.frame), context.frame, context.autoscaler))
     }
 
 
-def standing_findings(scene: Scene, health: Verdict | None, workloads: Sequence[Workload]) -> Iterator[Finding]:
-    frame, witness = scene.frame, scene.witness
-    sure = (verdict for verdict in never_coming(scene).values() if verdict.certainty is not Certainty.POSSIBLE)
+def group_findings(
+    context: AnalysisContext, health: Verdict | None, workloads: Sequence[Workload]
+) -> Iterator[Finding]:
+    frame, autoscaler = context.frame, context.autoscaler
+    sure = (verdict for verdict in unmet_targets(context).values() if verdict.certainty is not Certainty.POSSIBLE)
     shown = {(workload.cause, workload.subject) for workload in workloads}
-    for verdict in (health, *scene.faults.values(), *sure, version_skew(frame, witness)):
+    for verdict in (health, *context.faults.values(), *sure, version_skew(frame, autoscaler)):
         if verdict and (verdict.cause, verdict.subject) not in shown:
             yield Finding(**asdict(verdict))
     # The wasted nodes outlast the pod that caused them, and concern the group's owner.

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.needed import same_size
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 
 _RECENT = timedelta(hours=1)
 
@@ -18,16 +18,20 @@ def is_far_too_many(requested: int | None, needed: int | None) -> bool:
     return requested is not None and needed is not None and requested >= max(1.5 * needed, needed + 3)
 
 
-def bursts_of(steps: Iterable[Step]) -> list[list[Step]]:
-    bursts: dict[str, list[Step]] = {}
+def bursts_of(steps: Iterable[TrackedScaleUp]) -> list[list[TrackedScaleUp]]:
+    bursts: dict[str, list[TrackedScaleUp]] = {}
     for step in steps:
         bursts.setdefault(step.report.burst, []).append(step)
     return list(bursts.values())
 
 
-def joined(scene: Scene, step: Step, pods: Sequence[Pod], earlier: Sequence[Step]) -> Step:
+def joined(
+    context: AnalysisContext, step: TrackedScaleUp, pods: Sequence[Pod], earlier: Sequence[TrackedScaleUp]
+) -> TrackedScaleUp:
     """In the burst at whose start most of its pods were waiting already. A steady stream of pods so makes no burst."""
-    born = [(f"{pod.namespace}/{scene.cluster.workload_of(pod.shape, pod.name)[1]}", pod.created) for pod in pods]
+    born = [
+        (f"{pod.namespace}/{context.cluster.workload_of(pod.pod_template, pod.name)[1]}", pod.created) for pod in pods
+    ]
     for burst in reversed(bursts_of(earlier)):
         workloads, start = {name for other in burst for name in other.report.workloads}, burst[0].at
         old = sum(name in workloads and (created or start) <= start for name, created in born)
@@ -36,24 +40,26 @@ def joined(scene: Scene, step: Step, pods: Sequence[Pod], earlier: Sequence[Step
     return step
 
 
-def in_force(burst: Sequence[Step]) -> list[Step]:
+def in_force(burst: Sequence[TrackedScaleUp]) -> list[TrackedScaleUp]:
     """Without the requests that came to nothing and were made again."""
     kept = [step for place, step in enumerate(burst) if not _is_superseded(step, burst[place + 1 :])]
     return kept or list(burst[-1:])
 
 
-def _is_superseded(step: Step, later: Sequence[Step]) -> bool:
+def _is_superseded(step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> bool:
     starts = ((name, before) for other in later for name, before in other.report.before.items())
     has_fallen = any(before < (step.target(name) or 0) for name, before in starts)
     return bool(later) and (step.has_failed or has_fallen)
 
 
-def burst_needed(scene: Scene, steps: Sequence[Step], together: Callable[[], int | None]) -> int | None:
+def burst_needed(
+    context: AnalysisContext, steps: Sequence[TrackedScaleUp], together: Callable[[], int | None]
+) -> int | None:
     """`steps` are those in force. `together` places all their pods at once."""
     first = steps[0].report
     if first.needed is None or len(steps) == 1:
         return first.needed
-    if _have_one_size(scene, steps):
+    if _have_one_size(context, steps):
         if not any(step.newer_pods for step in steps[1:]):
             return first.needed
         if (whole := together()) is not None:
@@ -66,12 +72,12 @@ def burst_needed(scene: Scene, steps: Sequence[Step], together: Callable[[], int
     return None if last.needed is None else useful + last.needed
 
 
-def _have_one_size(scene: Scene, steps: Sequence[Step]) -> bool:
-    groups = (scene.world.groups.get(name) for step in steps for name in step.report.plan)
+def _have_one_size(context: AnalysisContext, steps: Sequence[TrackedScaleUp]) -> bool:
+    groups = (context.simulation.groups.get(name) for step in steps for name in step.report.plan)
     templates = [group.template if group else None for group in groups]
     return all(one and other and same_size(one, other) for one, other in pairwise(templates))
 
 
-def recent_bursts(scene: Scene, steps: Iterable[Step]) -> list[list[Step]]:
+def recent_bursts(context: AnalysisContext, steps: Iterable[TrackedScaleUp]) -> list[list[TrackedScaleUp]]:
     """Those that are still worth a finding, oldest first."""
-    return [burst for burst in bursts_of(steps) if not scene.is_older(burst[-1].at, _RECENT)]
+    return [burst for burst in bursts_of(steps) if not context.is_older(burst[-1].at, _RECENT)]

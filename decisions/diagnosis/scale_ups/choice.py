@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.expanders import expander_names, priority, waste
-from decisions.cluster_autoscaler.simulator.scale_up import Decision
+from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan
 from decisions.diagnosis.analysis import ExpansionOption, LeftOut, ScaleUp
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.words import listed
 
 _BEFORE_THE_PLAN = timedelta(seconds=5)
@@ -20,7 +20,7 @@ _MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Told:
+class PlanMessages:
     """What the log said on the way to a plan."""
 
     winner: str | None
@@ -30,24 +30,26 @@ class Told:
     """The groups that the priority expander kept."""
 
 
-def told_of(scene: Scene, step: Step, previous: datetime | None, names: Mapping[str, str]) -> Told:
+def told_of(
+    context: AnalysisContext, step: TrackedScaleUp, previous: datetime | None, names: Mapping[str, str]
+) -> PlanMessages:
     """`previous` is when the scale-up before it was planned."""
     start = max(filter(None, (step.at - _BEFORE_THE_PLAN, previous)))
 
-    def lines(kind: Kind) -> dict[str, Statement]:
+    def lines(kind: Kind) -> dict[str, Message]:
         return {
             names.get(short_name(said.group), said.group): said
-            for said in scene.witness.of_kind(kind)
+            for said in context.autoscaler.of_kind(kind)
             if step.logged and said.group and said.at and start < said.at <= step.at
         }
 
     winner = next(reversed(lines(Kind.BEST_OPTION)), None)
     estimated = lines(Kind.ESTIMATED).get(winner or "")
     wastes = {name: said.value for name, said in lines(Kind.WASTE).items() if said.value is not None}
-    return Told(winner, estimated.count if estimated else None, wastes, frozenset(lines(Kind.PRIORITY_CHOSEN)))
+    return PlanMessages(winner, estimated.count if estimated else None, wastes, frozenset(lines(Kind.PRIORITY_CHOSEN)))
 
 
-def with_what_was_told(report: ScaleUp, scene: Scene, told: Told) -> ScaleUp:
+def with_what_was_told(report: ScaleUp, context: AnalysisContext, told: PlanMessages) -> ScaleUp:
     """For a scale-up that has not been re-run."""
     options = [
         ExpansionOption(
@@ -58,19 +60,19 @@ def with_what_was_told(report: ScaleUp, scene: Scene, told: Told) -> ScaleUp:
         )
         for name in {*told.wastes, *told.highest, *filter(None, [told.winner])}
     ]
-    return replace(report, expander=_expander(scene.world), options=_shown(options), choice=_why_by_log(told))
+    return replace(report, expander=_expander(context.simulation), options=_shown(options), choice=_why_by_log(told))
 
 
-def with_choice(report: ScaleUp, decision: Decision, world: World, told: Told) -> ScaleUp:
+def with_choice(report: ScaleUp, decision: ScaleUpPlan, simulation: SimulatedCluster, told: PlanMessages) -> ScaleUp:
     winner = decision.chosen.group.name
-    is_ranked = "priority" in expander_names(world)
+    is_ranked = "priority" in expander_names(simulation)
     options = [
         ExpansionOption(
             group=option.group.name,
             nodes=option.estimate.nodes,
             pods=option.estimate.pods,
-            waste=told.wastes.get(option.group.name, round(waste(option, world) / 2, 4)),
-            priority=priority(option.group.name, world) if is_ranked else None,
+            waste=told.wastes.get(option.group.name, round(waste(option, simulation) / 2, 4)),
+            priority=priority(option.group.name, simulation) if is_ranked else None,
             chosen=option is decision.chosen,
         )
         for option in decision.options
@@ -78,20 +80,20 @@ def with_choice(report: ScaleUp, decision: Decision, world: World, told: Told) -
     return replace(
         report,
         options=_shown(options),
-        choice=_why_by_log(told) or _why_by_rerun(winner, decision, world),
+        choice=_why_by_log(told) or _why_by_rerun(winner, decision, simulation),
         left_out=_left_out(report, decision),
     )
 
 
-def _expander(world: World) -> str | None:
-    return ",".join(expander_names(world)) if world.flags.known else None
+def _expander(simulation: SimulatedCluster) -> str | None:
+    return ",".join(expander_names(simulation)) if simulation.flags.known else None
 
 
 def _shown(options: list[ExpansionOption]) -> tuple[ExpansionOption, ...]:
     return tuple(sorted(options, key=lambda option: (not option.chosen, option.waste or 0, option.group))[:_MOST_SHOWN])
 
 
-def _why_by_log(told: Told) -> str | None:
+def _why_by_log(told: PlanMessages) -> str | None:
     if told.winner is None:
         return None
     reasons, tied = [], 1
@@ -108,16 +110,16 @@ def _why_by_log(told: Told) -> str | None:
     return f"{told.winner} {' and '.join(reasons)}{among}."
 
 
-def _why_by_rerun(winner: str, decision: Decision, world: World) -> str:
+def _why_by_rerun(winner: str, decision: ScaleUpPlan, simulation: SimulatedCluster) -> str:
     tied = [option.group.name for option in decision.choice.tied]
-    if len(decision.options) > 1 and not world.flags.known:
+    if len(decision.options) > 1 and not simulation.flags.known:
         return f"{winner} was one of {len(decision.options)} options in the re-run. The expander is not known."
     if winner not in tied:
         return f"{winner} was chosen, although the re-run's expander prefers {listed(tied)}."
     return f"{winner} was chosen: by the re-run, {decision.choice.why}."
 
 
-def _left_out(report: ScaleUp, decision: Decision) -> tuple[LeftOut, ...]:
+def _left_out(report: ScaleUp, decision: ScaleUpPlan) -> tuple[LeftOut, ...]:
     """Groups that could have taken the pods come first, then those that differ least."""
     options = {option.group.name for option in decision.options}
     reasons = {name: why for name, why in decision.left_out.items() if name not in report.plan}

@@ -10,21 +10,21 @@ from msgspec.structs import replace
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
-from decisions.cluster_autoscaler.simulator.cluster import World
-from decisions.cluster_autoscaler.simulator.loop import absorb, open_hosts
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
+from decisions.cluster_autoscaler.simulator.loop import open_nodes, place_pods
 from decisions.cluster_autoscaler.simulator.needed import Placement, needed, same_size
-from decisions.cluster_autoscaler.simulator.scale_up import Decision, decide, failures_on
-from decisions.cluster_autoscaler.simulator.template import Template
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan, decide, failures_on
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.labels import in_zone
-from decisions.diagnosis.scale_ups.choice import Told, with_choice
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName
-from decisions.diagnosis.scale_ups.rewind import Past, Rewinder, arrival
+from decisions.diagnosis.scale_ups.rewind import Rewinder, RewoundCluster, arrival
 from decisions.diagnosis.scale_ups.rules import awkward_rule
 from decisions.scheduler.fit import fit_of
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 
 _INVENT_PODS = ("enable-proactive-scaleup", "capacity-buffer-pod-injection-enabled", "enable-provisioning-requests")
 _MOST_MISSING = 0.25
@@ -39,7 +39,7 @@ class Pods(NamedTuple):
     """All that had no node, the named ones included."""
 
 
-def recover(rewinder: Rewinder, step: Step, names: Collection[PodName]) -> Pods | None:
+def recover(rewinder: Rewinder, step: TrackedScaleUp, names: Collection[PodName]) -> Pods | None:
     """None when too many have been deleted. A few that have are stood in for by their replicas."""
     named = rewinder.named(names, step.at)
     missing = set(names) - {(pod.namespace, pod.name) for pod in named}
@@ -48,104 +48,129 @@ def recover(rewinder: Rewinder, step: Step, names: Collection[PodName]) -> Pods 
         replica = replicas.get((namespace, name.rpartition("-")[0]))
         if replica is None or len(missing) > _MOST_MISSING * len(names):
             return None
-        named.append(Pod(name, replica.shape, created=replica.created))
+        named.append(Pod(name, replica.pod_template, created=replica.created))
     return Pods(named, rewinder.waiting(step.at, named))
 
 
-def count(scene: Scene, rewinder: Rewinder, step: Step, steps: Sequence[Step], pods: Pods, told: Told) -> Step:
+def count(
+    context: AnalysisContext,
+    rewinder: Rewinder,
+    step: TrackedScaleUp,
+    steps: Sequence[TrackedScaleUp],
+    pods: Pods,
+    told: PlanMessages,
+) -> TrackedScaleUp:
     """The step with what could be counted, and the options that the re-run finds."""
     with rewinder.at(step, steps, pods.named) as past:
-        served = _served(past.world, step, pods)
-        samples = {pod.shape: pod for pod in served}.values()
-        if not served or any(Cohort(scene, [pod]).not_modelled for pod in samples):
+        served = _served(past.simulation, step, pods)
+        samples = {pod.pod_template: pod for pod in served}.values()
+        if not served or any(PodGroup(context, [pod]).not_modelled for pod in samples):
             return step
-        hosts = _open_hosts(past, served)
-        decision = _rerun(scene, past.world, step, pods, hosts, told.winner)
+        node_infos = _open_nodes(past, served)
+        decision = _rerun(context, past.simulation, step, pods, node_infos, told.winner)
         rerun = sum(decision.plan.values()) if decision else None
         # Without events, or where it also counts pods of its own invention, only a re-run that comes close shows
         # that these are the pods.
-        is_vouched = pods.named and not any(map(scene.world.flags.enabled, _INVENT_PODS))
+        is_vouched = pods.named and not any(map(context.simulation.flags.enabled, _INVENT_PODS))
         if not is_vouched and not (rerun and 1 / 1.5 <= step.report.requested / rerun <= 1.5):
             return step
-        placement = _needed(past.world, step, served, pods.waiting, hosts)
+        placement = _needed(past.simulation, step, served, pods.waiting, node_infos)
         report = replace(
             step.report,
             rerun=rerun,
             needed=placement.nodes if placement else None,
             pods=len(served),
-            workloads=workloads_of(scene, pods.named or served),
+            workloads=workloads_of(context, pods.named or served),
         )
         is_off = placement is not None and abs(placement.nodes - report.requested) > 1
         has_fix = any(other.rule and other.rule.relaxed for other in steps if other.report.burst == report.burst)
         return replace(
             step,
-            report=with_choice(report, decision, past.world, told) if decision else report,
+            report=with_choice(report, decision, past.simulation, told) if decision else report,
             unplaced=placement.unplaced if placement else 0,
-            rule=awkward_rule(scene, past.world, served, hosts, with_fix=not has_fix) if is_off else None,
+            rule=awkward_rule(context, past.simulation, served, node_infos, with_fix=not has_fix) if is_off else None,
         )
 
 
-def count_together(rewinder: Rewinder, burst: Sequence[Step], steps: Sequence[Step], each: list[Pods]) -> int | None:
+def count_together(
+    rewinder: Rewinder, burst: Sequence[TrackedScaleUp], steps: Sequence[TrackedScaleUp], each: list[Pods]
+) -> int | None:
     """The nodes needed for all the pods of a burst, had they all been there when it began."""
     pods = Pods(*(list({pod.key: pod for pods in each for pod in pods[part]}.values()) for part in (0, 1)))
     with rewinder.at(burst[0], steps, pods.named) as past:
-        served = _served(past.world, burst[0], pods)
-        placement = _needed(past.world, burst[0], served, pods.waiting, _open_hosts(past, served)) if served else None
+        served = _served(past.simulation, burst[0], pods)
+        placement = (
+            _needed(past.simulation, burst[0], served, pods.waiting, _open_nodes(past, served)) if served else None
+        )
     return placement.nodes if placement else None
 
 
-def workloads_of(scene: Scene, pods: Sequence[Pod]) -> tuple[str, ...]:
+def workloads_of(context: AnalysisContext, pods: Sequence[Pod]) -> tuple[str, ...]:
     """Those with the most pods first."""
-    counts = Counter(f"{pod.namespace}/{scene.cluster.workload_of(pod.shape, pod.name)[1]}" for pod in pods)
+    counts = Counter(f"{pod.namespace}/{context.cluster.workload_of(pod.pod_template, pod.name)[1]}" for pod in pods)
     return tuple(sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_WORKLOADS])
 
 
-def _served(world: World, step: Step, pods: Pods) -> list[Pod]:
+def _served(simulation: SimulatedCluster, step: TrackedScaleUp, pods: Pods) -> list[Pod]:
     """The waiting pods that the plan's groups could take. An event shows only those that the estimator placed."""
-    shapes = {pod.shape for pod in pods.named}
-    others = dict.fromkeys(pod.shape for pod in pods.waiting if pod.shape not in shapes)
+    pod_templates = {pod.pod_template for pod in pods.named}
+    others = dict.fromkeys(pod.pod_template for pod in pods.waiting if pod.pod_template not in pod_templates)
     for name in step.report.plan if others else ():
-        if (group := world.groups.get(name)) and group.template:
-            shapes.update(
-                shape for shape, why in failures_on(group.template, others, world.snapshot).items() if not why
+        if (group := simulation.groups.get(name)) and group.template:
+            pod_templates.update(
+                pod_template
+                for pod_template, why in failures_on(group.template, others, simulation.snapshot).items()
+                if not why
             )
-    return [pod for pod in pods.waiting if pod.shape in shapes]
+    return [pod for pod in pods.waiting if pod.pod_template in pod_templates]
 
 
-def _open_hosts(past: Past, served: Sequence[Pod]) -> list[Host]:
+def _open_nodes(past: RewoundCluster, served: Sequence[Pod]) -> list[NodeInfo]:
     """An old node with room for a pod that was unschedulable has gained that room since, and is left out."""
     born = min(filter(None, (pod.created for pod in served)), default=None)
-    real = [host for host in open_hosts(past.world) if host.is_real]
-    fresh = {host for host in real if born and (arrival(host.node) or born) > born}
-    fits = [fit_of(shape, past.world.snapshot) for shape in dict.fromkeys(pod.shape for pod in served)]
-    barred = {host for fit in fits if fit.has_passing_rules for host in fit.roomy(real)}
-    usable = fresh | {host for host in barred if not any(fit.passes(host) for fit in fits)}
-    return [*(host for host in real if host in usable), *past.upcoming]
+    real = [node_info for node_info in open_nodes(past.simulation) if node_info.is_real]
+    fresh = {node_info for node_info in real if born and (arrival(node_info.node) or born) > born}
+    fits = [
+        fit_of(pod_template, past.simulation.snapshot)
+        for pod_template in dict.fromkeys(pod.pod_template for pod in served)
+    ]
+    barred = {node_info for fit in fits if fit.has_passing_rules for node_info in fit.roomy(real)}
+    usable = fresh | {node_info for node_info in barred if not any(fit.passes(node_info) for fit in fits)}
+    return [*(node_info for node_info in real if node_info in usable), *past.upcoming]
 
 
 def _rerun(
-    scene: Scene, world: World, step: Step, pods: Pods, hosts: list[Host], winner: str | None
-) -> Decision | None:
-    named = Counter(pod.shape for pod in pods.named)
-    with world.snapshot.fork():
+    context: AnalysisContext,
+    simulation: SimulatedCluster,
+    step: TrackedScaleUp,
+    pods: Pods,
+    node_infos: list[NodeInfo],
+    winner: str | None,
+) -> ScaleUpPlan | None:
+    named = Counter(pod.pod_template for pod in pods.named)
+    with simulation.snapshot.fork():
         left = []
         for batch in batches_of(pods.waiting):
-            placed = absorb(world.snapshot, batch.shape, batch.pods - named[batch.shape], hosts)
+            placed = place_pods(
+                simulation.snapshot, batch.pod_template, batch.pods - named[batch.pod_template], node_infos
+            )
             if batch.pods > len(placed):
                 left.append(batch._replace(pods=batch.pods - len(placed)))
-        decision = _decide(world, left, step, winner)
+        decision = _decide(simulation, left, step, winner)
         # Pods that the scheduler had not yet turned down when the loop began have no event, and did not count.
         saw_fewer = decision is not None and 0 < len(pods.named) < decision.chosen.estimate.pods
-        is_whole = scene.witness.now is None or scene.witness.now - step.heard_until > _TRAIL_ENDED
+        is_whole = context.autoscaler.now is None or context.autoscaler.now - step.heard_until > _TRAIL_ENDED
         if decision and saw_fewer and is_whole and sum(decision.plan.values()) > step.report.requested:
-            decision = _decide(world, batches_of(pods.named), step, winner)
+            decision = _decide(simulation, batches_of(pods.named), step, winner)
     return decision
 
 
-def _decide(world: World, batches: list[Batch], step: Step, winner: str | None) -> Decision | None:
+def _decide(
+    simulation: SimulatedCluster, batches: list[Batch], step: TrackedScaleUp, winner: str | None
+) -> ScaleUpPlan | None:
     """With the real winner. When only events tell of the plan, that is the group whose estimate best explains it."""
     plan = step.report.plan
-    decision = decide(world, batches, winner or next(iter(plan)))
+    decision = decide(simulation, batches, winner or next(iter(plan)))
     if decision is None or winner:
         return decision if decision and decision.chosen.group.name == winner else None
     tied = {option.group.name for option in decision.choice.tied}
@@ -157,22 +182,28 @@ def _decide(world: World, batches: list[Batch], step: Step, winner: str | None) 
     if likeliest is None:
         # Balancing can give the whole of one group's estimate to its smaller siblings.
         return decision if not plan.keys().isdisjoint(decision.plan) else None
-    return decision if likeliest is decision.chosen else decide(world, batches, likeliest.group.name)
+    return decision if likeliest is decision.chosen else decide(simulation, batches, likeliest.group.name)
 
 
-def _needed(world: World, step: Step, served: list[Pod], waiting: list[Pod], hosts: list[Host]) -> Placement | None:
-    shapes = {pod.shape for pod in served}
-    with world.snapshot.fork():
-        for batch in batches_of(pod for pod in waiting if pod.shape not in shapes) if hosts else ():
-            absorb(world.snapshot, batch.shape, batch.pods, hosts)
-        placement = needed(world.snapshot, _templates(world, step), batches_of(served), hosts)
+def _needed(
+    simulation: SimulatedCluster,
+    step: TrackedScaleUp,
+    served: list[Pod],
+    waiting: list[Pod],
+    node_infos: list[NodeInfo],
+) -> Placement | None:
+    pod_templates = {pod.pod_template for pod in served}
+    with simulation.snapshot.fork():
+        for batch in batches_of(pod for pod in waiting if pod.pod_template not in pod_templates) if node_infos else ():
+            place_pods(simulation.snapshot, batch.pod_template, batch.pods, node_infos)
+        placement = needed(simulation.snapshot, _templates(simulation, step), batches_of(served), node_infos)
     # With no new node of use to them, the pods have no need that can be counted.
     return None if placement.unplaced and not placement.nodes else placement
 
 
-def _templates(world: World, step: Step) -> list[Template]:
+def _templates(simulation: SimulatedCluster, step: TrackedScaleUp) -> list[NodeTemplate]:
     """Real nodes of the plan's groups and then of the same size, in each zone that a group reaches."""
-    groups = sorted(world.groups.values(), key=lambda group: group.name not in step.report.plan)
+    groups = sorted(simulation.groups.values(), key=lambda group: group.name not in step.report.plan)
     known = [(group, group.real or group.template) for group in groups if group.managed is not False]
     planned = [template for group, template in known if template and group.name in step.report.plan]
     return [

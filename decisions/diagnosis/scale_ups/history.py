@@ -9,7 +9,7 @@ from decisions.diagnosis.analysis import FAILED, ScaleDown, ScaleUp
 from decisions.diagnosis.verdict import Fix
 
 
-class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class PlacementRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A workload's rule that the estimator handles badly."""
 
     kind: Literal["spread", "anti-affinity"]
@@ -20,7 +20,7 @@ class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The change that makes the rule a preference."""
 
 
-class Lag(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StartupLag(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Nodes that were Ready, and not yet of use, when the same pods caused another scale-up."""
 
     group: str
@@ -28,7 +28,7 @@ class Lag(Struct, frozen=True, kw_only=True, omit_defaults=True):
     resource: str | None = None
 
 
-class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class TrackedScaleUp(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One scale-up. `report` is all that is shown of it."""
 
     report: ScaleUp
@@ -48,8 +48,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Some of its pods were created after its burst began."""
     unplaced: int = 0
     """Pods that `needed` leaves out, as no node of these groups can take them."""
-    rule: Rule | None = None
-    lag: Lag | None = None
+    rule: PlacementRule | None = None
+    lag: StartupLag | None = None
 
     @property
     def id(self) -> str:
@@ -65,8 +65,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return None if before is None else before + self.report.plan[group]
 
 
-class History(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    steps: tuple[Step, ...] = ()
+class ScalingHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    steps: tuple[TrackedScaleUp, ...] = ()
     removals: tuple[ScaleDown, ...] = ()
     steps_after: datetime | None = None
     """Scale-ups until then were dropped, and must not be found anew in old events; likewise `removals_after`."""

@@ -8,10 +8,10 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Lag, Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import StartupLag, TrackedScaleUp
 from decisions.diagnosis.scale_ups.rewind import arrival, bound_at
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import allocatable_of
 
@@ -21,43 +21,45 @@ _SEEN_READY = timedelta(seconds=1)
 _PASSING = re.compile(r"not-?ready|startup|initiali[sz]|bootstrap", re.IGNORECASE)
 
 
-def lag_before(scene: Scene, step: Step, earlier: Sequence[Step], again: Sequence[Pod]) -> Lag | None:
+def lag_before(
+    context: AnalysisContext, step: TrackedScaleUp, earlier: Sequence[TrackedScaleUp], again: Sequence[Pod]
+) -> StartupLag | None:
     """`earlier` is the burst so far, and `again` the pods that had caused one of its scale-ups already."""
     asked = {name: other.at for other in reversed(earlier) if not other.has_failed for name in other.report.plan}
     for name, since in asked.items() if again else ():
-        group = scene.world.groups.get(name)
+        group = context.simulation.groups.get(name)
         start = max(since, step.at - _LONGEST_LAG)
         nodes = [
             node
             for node in (group.nodes if group else ())
-            if scene.world.readiness[node.name] is Readiness.READY
+            if context.simulation.readiness[node.name] is Readiness.READY
             and start < (arrival(node) or start) < step.at - _SEEN_READY
         ]
         if (
             group
             and nodes
-            and (lag := _still_held(scene, group, nodes, again[0]) or _since_freed(step, group, nodes, again))
+            and (lag := _still_held(context, group, nodes, again[0]) or _since_freed(step, group, nodes, again))
         ):
             return lag
     return None
 
 
-def _still_held(scene: Scene, group: NodeGroup, nodes: Sequence[Node], pod: Pod) -> Lag | None:
+def _still_held(context: AnalysisContext, group: NodeGroup, nodes: Sequence[Node], pod: Pod) -> StartupLag | None:
     """By something that the group's other nodes have got over, or that is known to pass."""
-    snapshot = scene.world.snapshot
+    snapshot = context.simulation.snapshot
     for node in nodes:
-        host = snapshot.hosts.get(node.name)
-        for failure in fit_of(pod.shape, snapshot).failures(host) if host else ():
-            if failure.rule is Rule.RESOURCE and "/" in failure.key and not allocatable_of(node).get(failure.key):
-                return Lag(group=group.name, resource=failure.key)
-            for taint in node.spec.taints if failure.rule is Rule.TAINT else ():
+        node_info = snapshot.node_infos.get(node.name)
+        for failure in fit_of(pod.pod_template, snapshot).failures(node_info) if node_info else ():
+            if failure.rule is Constraint.RESOURCE and "/" in failure.key and not allocatable_of(node).get(failure.key):
+                return StartupLag(group=group.name, resource=failure.key)
+            for taint in node.spec.taints if failure.rule is Constraint.TAINT else ():
                 is_own = taint.key.startswith(("node.kubernetes.io/", "ToBeDeleted"))
                 if (
                     taint == failure.subject
                     and not is_own
                     and (_PASSING.search(taint.key) or _others_lack(taint.key, group, node))
                 ):
-                    return Lag(group=group.name, taint=taint.key)
+                    return StartupLag(group=group.name, taint=taint.key)
     return None
 
 
@@ -69,11 +71,13 @@ def _others_lack(key: str, group: NodeGroup, node: Node) -> bool:
     )
 
 
-def _since_freed(step: Step, group: NodeGroup, nodes: Sequence[Node], pods: Sequence[Pod]) -> Lag | None:
+def _since_freed(
+    step: TrackedScaleUp, group: NodeGroup, nodes: Sequence[Node], pods: Sequence[Pod]
+) -> StartupLag | None:
     """The pods went to those very nodes in the end, and the second order was not needed."""
     names = {node.name for node in nodes}
     settled = [pod for pod in pods if pod.node_name in names and (bound_at(pod) or step.at) > step.at]
     if step.report.needed != 0 or not settled:
         return None
-    asked = (name for container in settled[0].shape.spec.containers for name in container.resources.requests)
-    return Lag(group=group.name, resource=next((name for name in asked if "/" in name), None))
+    asked = (name for container in settled[0].pod_template.spec.containers for name in container.resources.requests)
+    return StartupLag(group=group.name, resource=next((name for name in asked if "/" in name), None))

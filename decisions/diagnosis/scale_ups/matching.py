@@ -1,4 +1,4 @@
-"""One Step for each scale-up, however many lines and events tell of it."""
+"""One TrackedScaleUp for each scale-up, however many lines and events tell of it."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,10 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from decisions.cluster_autoscaler.messages.types import Increase, Kind, Statement, short_name
+from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message, short_name
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import History, Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import ScalingHistory, TrackedScaleUp
 from decisions.diagnosis.words import evidence_of
 
 PodName = tuple[str, str]
@@ -26,19 +26,19 @@ _TIME = attrgetter("at")
 
 
 @dataclass
-class Sightings:
-    steps: list[Step]
+class MatchedScaleUps:
+    steps: list[TrackedScaleUp]
     """Oldest first."""
     pods: dict[str, set[PodName]] = field(default_factory=dict)
     """By id, the pods whose events name each scale-up."""
 
 
-def find_steps(scene: Scene, history: History) -> Sightings:
-    found = Sightings(list(history.steps))
-    names = group_names(scene)
+def find_steps(context: AnalysisContext, history: ScalingHistory) -> MatchedScaleUps:
+    found = MatchedScaleUps(list(history.steps))
+    names = group_names(context)
     # The surest first: the log's plan, then the whole plan on a pod, then one group's part.
     for kinds in (_PLANS, (Kind.TRIGGERED,), (Kind.SETTING_SIZE, Kind.SIZE_SET)):
-        for at, said in sorted(_tellings(scene.witness.of_kind(*kinds)), key=lambda pair: pair[0]):
+        for at, said in sorted(_tellings(context.autoscaler.of_kind(*kinds)), key=lambda pair: pair[0]):
             if history.steps_after and at <= history.steps_after:
                 continue
             plan = [replace(part, group=names.get(short_name(part.group), part.group)) for part in said.plan]
@@ -48,20 +48,20 @@ def find_steps(scene: Scene, history: History) -> Sightings:
     return found
 
 
-def group_names(scene: Scene) -> dict[str, str]:
+def group_names(context: AnalysisContext) -> dict[str, str]:
     """The name in the world of each group, by its short name."""
-    return {short_name(name): name for name in scene.world.groups}
+    return {short_name(name): name for name in context.simulation.groups}
 
 
-def _tellings(statements: Sequence[Statement]) -> Iterator[tuple[datetime, Statement]]:
-    for said in statements:
+def _tellings(messages: Sequence[Message]) -> Iterator[tuple[datetime, Message]]:
+    for said in messages:
         if said.at and said.plan and all(part.added > 0 for part in said.plan):
             yield said.at, said
             if said.first_at:
                 yield said.first_at, said
 
 
-def _hear(steps: list[Step], at: datetime, said: Statement, plan: list[Increase]) -> Step:
+def _hear(steps: list[TrackedScaleUp], at: datetime, said: Message, plan: list[Increase]) -> TrackedScaleUp:
     is_logged = said.kind in _PLANS and said.source == "log"
     end = bisect_right(steps, at + _CLOCK_SLACK, key=_TIME)
     near = range(end - 1, max(end - _MOST_SINCE_A_PLAN, 0) - 1, -1)
@@ -73,7 +73,9 @@ def _hear(steps: list[Step], at: datetime, said: Statement, plan: list[Increase]
         first = min(plan, key=attrgetter("group"))
         name = f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{short_name(first.group)}-{first.after or first.added}"
         report = ScaleUp(id=name, at=at, plan={}, requested=0, burst=name, evidence=evidence_of(said))
-        step = Step(report=report, at=at, heard_until=at, logged=is_logged, for_minimum=said.kind is Kind.MIN_SIZE_PLAN)
+        step = TrackedScaleUp(
+            report=report, at=at, heard_until=at, logged=is_logged, for_minimum=said.kind is Kind.MIN_SIZE_PLAN
+        )
         step = _with_parts(step, plan)
         insort(steps, step, key=_TIME)
         return step
@@ -84,7 +86,7 @@ def _hear(steps: list[Step], at: datetime, said: Statement, plan: list[Increase]
     return step
 
 
-def _is_same(step: Step, at: datetime, said: Statement, plan: list[Increase]) -> bool:
+def _is_same(step: TrackedScaleUp, at: datetime, said: Message, plan: list[Increase]) -> bool:
     if at > step.heard_until + _TRAIL:
         return False
     is_own_line = said.kind in _PLANS and (step.logged if said.source == "log" else not step.report.before)
@@ -97,7 +99,7 @@ def _is_same(step: Step, at: datetime, said: Statement, plan: list[Increase]) ->
     )
 
 
-def _with_parts(step: Step, plan: list[Increase]) -> Step:
+def _with_parts(step: TrackedScaleUp, plan: list[Increase]) -> TrackedScaleUp:
     report = step.report
     if all(part.group in report.before for part in plan):
         return step

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from decisions.cluster_autoscaler.messages.types import Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.rewind import arrival
 from decisions.diagnosis.words import evidence_of
 
@@ -27,14 +27,14 @@ _ROLLBACKS = (Kind.TARGET_LOWERED, Kind.REMOVING_UNREGISTERED, Kind.BACKOFF)
 class _End(NamedTuple):
     outcome: Outcome
     at: datetime | None = None
-    said: Statement | None = None
+    said: Message | None = None
 
 
-def with_outcome(scene: Scene, step: Step, later: Sequence[Step]) -> Step:
+def with_outcome(context: AnalysisContext, step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> TrackedScaleUp:
     """The worst of its groups' outcomes. One that is final stays."""
     if step.report.outcome not in ("in-progress", "unknown"):
         return step
-    ends = [_end_in(name, scene, step, later) for name in step.report.plan]
+    ends = [_end_in(name, context, step, later) for name in step.report.plan]
     worst = min((end.outcome for end in ends), key=_WORST_FIRST.index)
     end = max((end for end in ends if end.outcome == worst), key=lambda end: end.at or step.at)
     evidence = (*step.report.evidence[:1], *evidence_of(end.said))
@@ -42,41 +42,41 @@ def with_outcome(scene: Scene, step: Step, later: Sequence[Step]) -> Step:
     return replace(step, report=replace(step.report, outcome=worst, finished_at=finished, evidence=evidence))
 
 
-def _end_in(name: str, scene: Scene, step: Step, later: Sequence[Step]) -> _End:
-    group, target = scene.world.groups.get(name), step.target(name)
-    patience = scene.world.flags.duration("max-node-provision-time") + _LAG
+def _end_in(name: str, context: AnalysisContext, step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> _End:
+    group, target = context.simulation.groups.get(name), step.target(name)
+    grace = context.simulation.flags.duration("max-node-provision-time") + _LAG
     # Each further increase restarts the autoscaler's timer; one that starts lower shows that the target fell.
-    deadline, fell = step.at + patience, None
+    deadline, fell = step.at + grace, None
     for other in (other for other in later if name in other.report.plan):
         if target is not None and other.report.before.get(name, target) < target:
             fell = other.at
             break
         if other.at <= deadline:
-            deadline = other.at + patience
-    until = min(filter(None, (fell and fell - _ROUNDING, deadline + patience)))
-    arrived = _arrived(group, scene, step, until) if group else None
-    finished = _first(scene, name, step.at, until, Kind.SCALE_UP_FINISHED)
+            deadline = other.at + grace
+    until = min(filter(None, (fell and fell - _ROUNDING, deadline + grace)))
+    arrived = _arrived(group, context, step, until) if group else None
+    finished = _first(context, name, step.at, until, Kind.SCALE_UP_FINISHED)
     success = min(filter(None, (arrived, finished.at if finished else None)), default=until)
-    if failure := _failure(scene, name, step, later, success + _ROUNDING):
+    if failure := _failure(context, name, step, later, success + _ROUNDING):
         return failure
     if arrived:
         return _End("ready", arrived)
     # "Finished successfully" is also said when the target has been lowered to the nodes that there are.
-    if finished and not _was_rolled_back(scene, group, step, success):
+    if finished and not _was_rolled_back(context, group, step, success):
         return _End("ready", finished.at, finished)
-    now = scene.witness.now
+    now = context.autoscaler.now
     if fell or group is None or now is None:
         return _End("unknown")
     is_short = bool(group.upcoming) and (target is None or group.size >= target)
     if now <= step.at + _LAG or (now <= deadline and (is_short or group.target is None)):
         return _End("in-progress")
-    is_late = is_short and now <= until and scene.world.flags.known
+    is_late = is_short and now <= until and context.simulation.flags.known
     return _End("timed-out", deadline - _LAG) if is_late else _End("unknown")
 
 
-def _arrived(group: NodeGroup, scene: Scene, step: Step, until: datetime) -> datetime | None:
+def _arrived(group: NodeGroup, context: AnalysisContext, step: TrackedScaleUp, until: datetime) -> datetime | None:
     """When the group had its nodes. Those of earlier requests come first."""
-    ready = (node for node in group.nodes if scene.world.readiness[node.name] is Readiness.READY)
+    ready = (node for node in group.nodes if context.simulation.readiness[node.name] is Readiness.READY)
     times = sorted(time for time in map(arrival, ready) if time and step.at <= time <= until)
     older = sum((arrival(node) or step.at) < step.at for node in group.nodes)
     added = step.report.plan[group.name]
@@ -87,12 +87,14 @@ def _arrived(group: NodeGroup, scene: Scene, step: Step, until: datetime) -> dat
     return times[added - 1] if len(times) >= added and not group.upcoming else None
 
 
-def _failure(scene: Scene, name: str, step: Step, later: Sequence[Step], until: datetime) -> _End | None:
+def _failure(
+    context: AnalysisContext, name: str, step: TrackedScaleUp, later: Sequence[TrackedScaleUp], until: datetime
+) -> _End | None:
     start = step.at - _ROUNDING
-    found = [_first(scene, name, start, until, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)]
+    found = [_first(context, name, start, until, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)]
     # A refusal that names no group belongs to the request just made.
     soon = min([until, step.at + _LAG, *(other.at - _ROUNDING for other in later[:1])])
-    nameless = (said for said in scene.witness.of_kind(Kind.SCALE_UP_FAILED) if said.group is None)
+    nameless = (said for said in context.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if said.group is None)
     found += [said for said in nameless if _time_in(said, start, soon)]
     ends = [
         _End("timed-out" if said.kind is Kind.TIMED_OUT else "failed", _time_in(said, start, until), said)
@@ -102,21 +104,25 @@ def _failure(scene: Scene, name: str, step: Step, later: Sequence[Step], until: 
     return min(ends, key=lambda end: end.at or until, default=None)
 
 
-def _was_rolled_back(scene: Scene, group: NodeGroup | None, step: Step, finished: datetime) -> bool:
+def _was_rolled_back(
+    context: AnalysisContext, group: NodeGroup | None, step: TrackedScaleUp, finished: datetime
+) -> bool:
     if any(
         _time_in(said, step.at, finished) and (said.group is None or said.group in step.report.plan)
-        for said in scene.witness.of_kind(*_ROLLBACKS)
+        for said in context.autoscaler.of_kind(*_ROLLBACKS)
     ):
         return True
     # Nodes that had come would still be there, unless a scale-down has taken them.
-    has_shrunk = any(_time_in(said, finished, said.at or finished) for said in scene.witness.of_kind(Kind.REMOVING))
+    has_shrunk = any(
+        _time_in(said, finished, said.at or finished) for said in context.autoscaler.of_kind(Kind.REMOVING)
+    )
     is_unchanged = group is not None and group.target is not None and group.target == step.report.before.get(group.name)
     return is_unchanged and not has_shrunk
 
 
-def _first(scene: Scene, group: str, start: datetime, until: datetime, *kinds: Kind) -> Statement | None:
-    return next((said for said in scene.witness.about_group(group, *kinds) if _time_in(said, start, until)), None)
+def _first(context: AnalysisContext, group: str, start: datetime, until: datetime, *kinds: Kind) -> Message | None:
+    return next((said for said in context.autoscaler.about_group(group, *kinds) if _time_in(said, start, until)), None)
 
 
-def _time_in(said: Statement, start: datetime, until: datetime) -> datetime | None:
+def _time_in(said: Message, start: datetime, until: datetime) -> datetime | None:
     return next((time for time in (said.first_at, said.at) if time and start <= time <= until), None)

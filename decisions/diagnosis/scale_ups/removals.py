@@ -5,29 +5,29 @@ from datetime import UTC, datetime, timedelta
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, TO_BE_DELETED_TAINT
 from decisions.cluster_autoscaler.messages.types import Kind, short_name
 from decisions.diagnosis.analysis import ScaleDown
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import History
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import ScalingHistory
 from decisions.diagnosis.scale_ups.matching import group_names
 
 # A drain can take this long. Later, the name is that of another node with the same address.
 _ONE_REMOVAL = timedelta(minutes=20)
 
 
-def find_removals(scene: Scene, history: History) -> list[ScaleDown]:
+def find_removals(context: AnalysisContext, history: ScalingHistory) -> list[ScaleDown]:
     """Oldest first."""
     found = list(history.removals)
     times: dict[str, list[datetime | None]] = {}
     for removal in found:
         times.setdefault(removal.node, []).append(removal.at)
-    names, hosts, horizon = group_names(scene), scene.world.snapshot.hosts, history.removals_after
-    for said in scene.witness.of_kind(Kind.REMOVING, Kind.REMOVED):
+    names, node_infos, horizon = group_names(context), context.simulation.snapshot.node_infos, history.removals_after
+    for said in context.autoscaler.of_kind(Kind.REMOVING, Kind.REMOVED):
         at, node = said.first_said, said.node
         if at is None or node is None or any(time and abs(at - time) <= _ONE_REMOVAL for time in times.get(node, ())):
             continue
         # The end of a removal that has been forgotten is no new one.
         if horizon and at <= horizon + (_ONE_REMOVAL if said.kind is Kind.REMOVED else timedelta()):
             continue
-        group = names.get(short_name(said.group or "")) or (hosts[node].group if node in hosts else None)
+        group = names.get(short_name(said.group or "")) or (node_infos[node].group if node in node_infos else None)
         found.append(
             ScaleDown(
                 id=f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{node}",
@@ -41,12 +41,12 @@ def find_removals(scene: Scene, history: History) -> list[ScaleDown]:
     return sorted(found, key=lambda removal: removal.id)
 
 
-def leaving_nodes(scene: Scene) -> dict[str, str]:
+def leaving_nodes(context: AnalysisContext) -> dict[str, str]:
     """The group of each node that the autoscaler has marked, or called unneeded."""
-    unneeded = {said.node for said in scene.witness.fresh if said.kind is Kind.UNNEEDED}
+    unneeded = {said.node for said in context.autoscaler.fresh if said.kind is Kind.UNNEEDED}
     return {
         node.name: group.name
-        for group in scene.world.groups.values()
+        for group in context.simulation.groups.values()
         for node in group.nodes
         if node.name in unneeded
         or (node.spec.taints and (node.has_taint(DELETION_CANDIDATE_TAINT) or node.has_taint(TO_BE_DELETED_TAINT)))

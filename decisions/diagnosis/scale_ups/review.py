@@ -8,11 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import ScaleDown, ScaleUp
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, in_force, joined
 from decisions.diagnosis.scale_ups.choice import told_of, with_what_was_told
 from decisions.diagnosis.scale_ups.counts import count, count_together, recover, workloads_of
-from decisions.diagnosis.scale_ups.history import History, Step
+from decisions.diagnosis.scale_ups.history import ScalingHistory, TrackedScaleUp
 from decisions.diagnosis.scale_ups.lag import lag_before
 from decisions.diagnosis.scale_ups.matching import find_steps, group_names
 from decisions.diagnosis.scale_ups.outcome import with_outcome
@@ -31,34 +31,34 @@ _MOST_LATER_STEPS = 200
 
 
 class Scaling(NamedTuple):
-    steps: Sequence[Step] = ()
+    steps: Sequence[TrackedScaleUp] = ()
     """Oldest first; likewise `scale_downs`."""
     scale_downs: tuple[ScaleDown, ...] = ()
-    history: History = History()
+    history: ScalingHistory = ScalingHistory()
 
     @property
     def scale_ups(self) -> tuple[ScaleUp, ...]:
         return tuple(step.report for step in self.steps)
 
 
-def review_scaling(scene: Scene) -> Scaling:
+def review_scaling(context: AnalysisContext) -> Scaling:
     """An excerpt has nothing to rewind, and is left to `hearsay`."""
-    history = scene.memory.scaling
-    if scene.frame.excerpt:
+    history = context.memory.scaling
+    if context.frame.is_partial:
         return Scaling(history=history)
-    steps = _Ledger(scene, history).updated()
-    removals = find_removals(scene, history)
-    now = scene.witness.now
+    steps = _Ledger(context, history).updated()
+    removals = find_removals(context, history)
+    now = context.autoscaler.now
     old_steps = _too_old([step.at for step in steps], now, _MOST_STEPS)
     old_removals = _too_old([removal.at for removal in removals], now, _MOST_REMOVALS)
-    kept = History(
+    kept = ScalingHistory(
         steps=tuple(steps[old_steps:]),
         removals=tuple(removals[old_removals:]),
         steps_after=max(
             filter(None, (history.steps_after, *(step.heard_until for step in steps[:old_steps]))), default=None
         ),
         removals_after=removals[old_removals - 1].at if old_removals else history.removals_after,
-        leaving=leaving_nodes(scene),
+        leaving=leaving_nodes(context),
     )
     return Scaling(steps, tuple(removals), kept)
 
@@ -69,65 +69,65 @@ def _too_old(times: Sequence[datetime | None], now: datetime | None, most: int) 
 
 
 class _Ledger:
-    def __init__(self, scene: Scene, history: History) -> None:
-        self._scene = scene
+    def __init__(self, context: AnalysisContext, history: ScalingHistory) -> None:
+        self._context = context
         self._before = {step.id: step for step in history.steps}
-        found = find_steps(scene, history)
+        found = find_steps(context, history)
         self._steps, self._named = found.steps, found.pods
         self._rewinder: Rewinder | None = None
 
-    def updated(self) -> list[Step]:
+    def updated(self) -> list[TrackedScaleUp]:
         steps = self._steps
         for place, step in enumerate(steps):
-            steps[place] = with_outcome(self._scene, step, steps[place + 1 : place + _MOST_LATER_STEPS])
+            steps[place] = with_outcome(self._context, step, steps[place + 1 : place + _MOST_LATER_STEPS])
         due = [place for place, step in enumerate(steps) if self._is_due(step)]
-        most = min(max(_NODES_REWOUND // (len(self._scene.cluster.nodes) + 1), _FEWEST_REWINDS), _MOST_STEPS)
+        most = min(max(_NODES_REWOUND // (len(self._context.cluster.nodes) + 1), _FEWEST_REWINDS), _MOST_STEPS)
         for place in due[-most:]:
             steps[place] = self._counted(place)
         totals = {step.id: step for burst in bursts_of(steps) for step in self._totalled(burst)}
         return [totals[step.id] for step in steps]
 
-    def _rewinder_for(self, step: Step) -> Rewinder:
+    def _rewinder_for(self, step: TrackedScaleUp) -> Rewinder:
         if self._rewinder is None or step.at < self._rewinder.earliest:
-            self._rewinder = Rewinder(self._scene, step.at)
+            self._rewinder = Rewinder(self._context, step.at)
         return self._rewinder
 
-    def _is_due(self, step: Step) -> bool:
+    def _is_due(self, step: TrackedScaleUp) -> bool:
         is_counted = step.report.needed is not None or step.report.rerun is not None
         has_more_pods = len(self._named.get(step.id, ())) > step.named_pods
         return not (is_counted or step.for_minimum) and (step.tries < _MOST_TRIES or has_more_pods)
 
-    def _counted(self, place: int) -> Step:
-        scene, step, earlier = self._scene, self._steps[place], self._steps[:place]
-        told = told_of(scene, step, earlier[-1].at if earlier else None, group_names(scene))
+    def _counted(self, place: int) -> TrackedScaleUp:
+        context, step, earlier = self._context, self._steps[place], self._steps[:place]
+        told = told_of(context, step, earlier[-1].at if earlier else None, group_names(context))
         names = self._named.get(step.id, set())
-        report = step.report if step.report.options else with_what_was_told(step.report, scene, told)
+        report = step.report if step.report.options else with_what_was_told(step.report, context, told)
         step = replace(step, report=report, named_pods=len(names), tries=step.tries + 1)
         rewinder = self._rewinder_for(step)
-        pods = recover(rewinder, step, names) if scene.sees_all_pods else None
+        pods = recover(rewinder, step, names) if context.sees_all_pods else None
         if pods is None or not pods.waiting:
             return step
         if pods.named:
-            step = replace(step, report=replace(report, workloads=workloads_of(scene, pods.named)))
-            step = joined(scene, step, pods.named, earlier)
-        step = count(scene, rewinder, step, self._steps, pods, told)
+            step = replace(step, report=replace(report, workloads=workloads_of(context, pods.named)))
+            step = joined(context, step, pods.named, earlier)
+        step = count(context, rewinder, step, self._steps, pods, told)
         if not pods.named:
             shown = set(step.report.workloads)
-            served = [pod for pod in pods.waiting if workloads_of(scene, [pod])[0] in shown]
-            step = joined(scene, step, served, earlier)
+            served = [pod for pod in pods.waiting if workloads_of(context, [pod])[0] in shown]
+            step = joined(context, step, served, earlier)
         burst = [other for other in earlier if other.report.burst == step.report.burst]
         before = {name for other in burst for name in self._named.get(other.id, ())}
         again = [pod for pod in pods.named if (pod.namespace, pod.name) in before]
-        return replace(step, lag=lag_before(scene, step, burst, again))
+        return replace(step, lag=lag_before(context, step, burst, again))
 
-    def _totalled(self, burst: list[Step]) -> list[Step]:
+    def _totalled(self, burst: list[TrackedScaleUp]) -> list[TrackedScaleUp]:
         """Totals change only with the burst's steps, and stand once its first steps are forgotten."""
-        if any(_tally(step) != _tally(self._before.get(step.id)) for step in burst):
+        if any(_counter(step) != _counter(self._before.get(step.id)) for step in burst):
             steps = in_force(burst)
             requested, needed = burst[0].report.burst_requested, burst[0].report.burst_needed
             if burst[0].id == burst[0].report.burst:
                 requested = sum(step.report.requested for step in steps)
-                needed = burst_needed(self._scene, steps, partial(self._together, steps))
+                needed = burst_needed(self._context, steps, partial(self._together, steps))
             elif requested is not None:
                 requested += sum(step.report.requested for step in steps if step.id not in self._before)
             burst = [
@@ -136,12 +136,12 @@ class _Ledger:
             ]
         return [replace(step, report=replace(step.report, summary=summarise(step))) for step in burst]
 
-    def _together(self, steps: Sequence[Step]) -> int | None:
+    def _together(self, steps: Sequence[TrackedScaleUp]) -> int | None:
         rewinder = self._rewinder_for(steps[0])
         each = [recover(rewinder, step, self._named.get(step.id, ())) for step in steps]
         found = [pods for pods in each if pods and pods.named]
         return count_together(rewinder, steps, self._steps, found) if len(found) == len(steps) else None
 
 
-def _tally(step: Step | None) -> object:
+def _counter(step: TrackedScaleUp | None) -> object:
     return step and (step.report.burst, step.report.requested, step.report.needed, step.has_failed)

@@ -8,13 +8,13 @@ from datetime import datetime, timedelta
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.candidates import PodRules
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness, ready_since
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 
 # A pod bound this soon after the plan was in the scheduler's queue, and never unschedulable.
 _IN_THE_QUEUE = timedelta(seconds=2)
@@ -23,9 +23,9 @@ _MOST_UPCOMING = 5000
 
 
 @dataclass(frozen=True)
-class Past:
-    world: World
-    upcoming: list[Host]
+class RewoundCluster:
+    simulation: SimulatedCluster
+    upcoming: list[NodeInfo]
 
 
 def arrival(node: Node) -> datetime | None:
@@ -41,74 +41,84 @@ def bound_at(pod: Pod) -> datetime | None:
 class Rewinder:
     """For moments from `earliest` on. It reads all the pods once, and then only those that have moved."""
 
-    def __init__(self, scene: Scene, earliest: datetime) -> None:
-        self._scene = scene
+    def __init__(self, context: AnalysisContext, earliest: datetime) -> None:
+        self._context = context
         self.earliest = earliest
-        self._rules = PodRules(scene.cluster, scene.world.flags, scene.world.behaviour)
+        self._rules = PodRules(context.cluster, context.simulation.flags, context.simulation.behaviour)
         earliest -= _IN_THE_QUEUE
         self._moved = [
-            pod for pod in scene.cluster.pods.values() if pod.node_name and (bound_at(pod) or earliest) > earliest
+            pod for pod in context.cluster.pods.values() if pod.node_name and (bound_at(pod) or earliest) > earliest
         ]
         self._arrivals = {
-            name: arrival(node) if scene.world.readiness[name] is not Readiness.NOT_STARTED else None
-            for name, node in scene.cluster.nodes.items()
+            name: arrival(node) if context.simulation.readiness[name] is not Readiness.NOT_STARTED else None
+            for name, node in context.cluster.nodes.items()
         }
 
     def was_there(self, node: str, at: datetime) -> bool:
-        if self._scene.world.readiness.get(node, Readiness.NOT_STARTED) is Readiness.NOT_STARTED:
+        if self._context.simulation.readiness.get(node, Readiness.NOT_STARTED) is Readiness.NOT_STARTED:
             return False
         return (self._arrivals[node] or at) <= at
 
     def named(self, names: Collection[PodName], at: datetime) -> list[Pod]:
         """Those that still exist. A StatefulSet gives a new pod the name of an old one."""
-        pods = (self._scene.cluster.pods.get(name) for name in sorted(names))
+        pods = (self._context.cluster.pods.get(name) for name in sorted(names))
         return [pod for pod in pods if pod and (pod.created or at) <= at + _IN_THE_QUEUE]
 
     def waiting(self, at: datetime, named: Sequence[Pod]) -> list[Pod]:
         """The pods that the autoscaler had to find room for."""
         late = (pod for pod in self._moved if self._had_no_node(pod, at))
-        stuck = (pod for pod in self._scene.cluster.unbound_pods if pod.is_unschedulable and not pod.nominated_node)
+        stuck = (pod for pod in self._context.cluster.unbound_pods if pod.is_unschedulable and not pod.nominated_node)
         found = {
             pod.key: pod
             for pod in (*late, *stuck)
-            if (pod.created or at) + self._rules.delay(pod.shape) <= at
-            and not (pod.shape.is_daemon or pod.shape.is_mirror or self._rules.is_expendable(pod.shape))
+            if (pod.created or at) + self._rules.delay(pod.pod_template) <= at
+            and not (
+                pod.pod_template.is_daemon or pod.pod_template.is_mirror or self._rules.is_expendable(pod.pod_template)
+            )
         }
         return list((found | {pod.key: pod for pod in named}).values())
 
     @contextmanager
-    def at(self, step: Step, steps: Sequence[Step], named: Sequence[Pod]) -> Iterator[Past]:
+    def at(
+        self, step: TrackedScaleUp, steps: Sequence[TrackedScaleUp], named: Sequence[Pod]
+    ) -> Iterator[RewoundCluster]:
         """The snapshot is changed until the block ends."""
-        world, snapshot = self._scene.world, self._scene.world.snapshot
+        simulation, snapshot = self._context.simulation, self._context.simulation.snapshot
         with snapshot.fork():
-            for later in [host for host in snapshot.hosts.values() if not self.was_there(host.name, step.at)]:
+            for later in [
+                node_info for node_info in snapshot.node_infos.values() if not self.was_there(node_info.name, step.at)
+            ]:
                 snapshot.remove(later)
             since = {pod.key: pod for pod in self._moved if self._had_no_node(pod, step.at)}
             for pod in (since | {pod.key: pod for pod in named}).values():
-                host, demand = snapshot.hosts.get(pod.node_name), snapshot.demand(pod.shape)
-                if host and demand in host.residents and not (pod.is_finished or pod.shape.is_daemon):
-                    snapshot.place(demand, host, -1)
-            groups = [self._group_at(group, step, steps) for group in world.groups.values()]
+                node_info, pod_info = snapshot.node_infos.get(pod.node_name), snapshot.pod_info(pod.pod_template)
+                if (
+                    node_info
+                    and pod_info in node_info.residents
+                    and not (pod.is_finished or pod.pod_template.is_daemon)
+                ):
+                    snapshot.place(pod_info, node_info, -1)
+            groups = [self._group_at(group, step, steps) for group in simulation.groups.values()]
             upcoming = [
-                host
+                node_info
                 for group in groups
                 if group.template and group.upcoming
-                for host in world.add_nodes(group.name, group.template, min(group.upcoming, _MOST_UPCOMING))
+                for node_info in simulation.add_nodes(group.name, group.template, min(group.upcoming, _MOST_UPCOMING))
             ]
-            yield Past(world.with_groups(*groups), upcoming)
+            yield RewoundCluster(simulation.with_groups(*groups), upcoming)
 
     def _had_no_node(self, pod: Pod, at: datetime) -> bool:
         bound = bound_at(pod) or at
         is_on_later_node = pod.node_name in self._arrivals and not self.was_there(pod.node_name, at)
         return is_on_later_node or bound > at + (timedelta() if (pod.created or at) > at else _IN_THE_QUEUE)
 
-    def _group_at(self, group: NodeGroup, step: Step, steps: Sequence[Step]) -> NodeGroup:
+    def _group_at(self, group: NodeGroup, step: TrackedScaleUp, steps: Sequence[TrackedScaleUp]) -> NodeGroup:
         own = [other for other in steps if group.name in other.report.plan]
         following = next((other for other in own if other.at >= step.at), None)
         kept = [node for node in group.nodes if self.was_there(node.name, step.at)]
         target = following.report.before.get(group.name) if following else group.target
         # A gap to the target may also be of nodes that have gone since, so only open requests make upcoming nodes.
-        start = step.at - self._scene.world.flags.duration("max-node-provision-time")
+        start = step.at - self._context.simulation.flags.duration("max-node-provision-time")
         open_steps = [
             other for other in own if start < other.at < step.at and (other.report.finished_at or step.at) >= step.at
         ]

@@ -6,53 +6,62 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from decisions.cluster.names import HOSTNAME
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
-from decisions.cluster_autoscaler.simulator.cluster import World
-from decisions.cluster_autoscaler.simulator.loop import settle
-from decisions.diagnosis.context import Scene
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
+from decisions.cluster_autoscaler.simulator.loop import run_loops
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
-from decisions.diagnosis.scale_ups.history import Rule
+from decisions.diagnosis.scale_ups.history import PlacementRule
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 
 # One or two pods with a rule cannot explain a count that is far off.
 _FEWEST_PODS = 3
 
 
 def awkward_rule(
-    scene: Scene, world: World, served: Sequence[Pod], hosts: Sequence[Host], *, with_fix: bool
-) -> Rule | None:
-    """That of the workload with the most pods. `world` is the rewound one."""
-    samples = {pod.shape: pod for pod in served}
-    sizes = Counter(pod.shape.owner for pod in served)
-    for shape in sorted(samples, key=lambda shape: -sizes[shape.owner]):
-        kind, name = scene.cluster.workload_of(shape, samples[shape].name)
-        found = _rule_of(shape, f"{shape.namespace}/{name}", world) if sizes[shape.owner] >= _FEWEST_PODS else None
+    context: AnalysisContext,
+    simulation: SimulatedCluster,
+    served: Sequence[Pod],
+    node_infos: Sequence[NodeInfo],
+    *,
+    with_fix: bool,
+) -> PlacementRule | None:
+    """That of the workload with the most pods. `simulation` is the rewound one."""
+    samples = {pod.pod_template: pod for pod in served}
+    sizes = Counter(pod.pod_template.owner for pod in served)
+    for pod_template in sorted(samples, key=lambda pod_template: -sizes[pod_template.owner]):
+        kind, name = context.cluster.workload_of(pod_template, samples[pod_template].name)
+        found = (
+            _rule_of(pod_template, f"{pod_template.namespace}/{name}", simulation)
+            if sizes[pod_template.owner] >= _FEWEST_PODS
+            else None
+        )
         if found is None:
             continue
         if not with_fix:
             return found
-        patch = patch_for(kind, shape.spec, _relaxed(shape.spec, found)) or {}
-        summary, nodes = _tried(found, shape, world, served, hosts)
-        command = patch_command(kind, shape.namespace, name, patch)
+        patch = patch_for(kind, pod_template.spec, _relaxed(pod_template.spec, found)) or {}
+        summary, nodes = _tried(found, pod_template, simulation, served, node_infos)
+        command = patch_command(kind, pod_template.namespace, name, patch)
         fix = Fix(summary=summary, verified=nodes is not None, nodes=nodes, command=command, patch=as_yaml(patch))
         return replace(found, relaxed=fix)
     return None
 
 
-def _rule_of(shape: Shape, workload: str, world: World) -> Rule | None:
-    hard = [constraint for constraint in shape.spec.topology_spread_constraints if constraint.is_hard]
+def _rule_of(pod_template: PodTemplate, workload: str, simulation: SimulatedCluster) -> PlacementRule | None:
+    hard = [constraint for constraint in pod_template.spec.topology_spread_constraints if constraint.is_hard]
     if spread := min(hard, key=lambda constraint: constraint.topology_key == HOSTNAME, default=None):
-        return Rule(kind="spread", key=spread.topology_key, workload=workload, max_skew=spread.max_skew)
-    terms = world.snapshot.demand(shape).anti_affinity
-    key = next((term.key for term in terms if term.key != HOSTNAME and term.selection.selects(shape)), None)
-    return Rule(kind="anti-affinity", key=key, workload=workload) if key else None
+        return PlacementRule(kind="spread", key=spread.topology_key, workload=workload, max_skew=spread.max_skew)
+    terms = simulation.snapshot.pod_info(pod_template).anti_affinity
+    key = next((term.key for term in terms if term.key != HOSTNAME and term.selection.selects(pod_template)), None)
+    return PlacementRule(kind="anti-affinity", key=key, workload=workload) if key else None
 
 
-def _relaxed(spec: PodSpec, rule: Rule) -> PodSpec:
+def _relaxed(spec: PodSpec, rule: PlacementRule) -> PodSpec:
     if rule.kind == "spread":
         constraints = tuple(
             replace(entry, when_unsatisfiable="ScheduleAnyway") if entry.topology_key == rule.key else entry
@@ -68,7 +77,11 @@ def _relaxed(spec: PodSpec, rule: Rule) -> PodSpec:
 
 
 def _tried(
-    rule: Rule, shape: Shape, world: World, served: Sequence[Pod], hosts: Sequence[Host]
+    rule: PlacementRule,
+    pod_template: PodTemplate,
+    simulation: SimulatedCluster,
+    served: Sequence[Pod],
+    node_infos: Sequence[NodeInfo],
 ) -> tuple[str, int | None]:
     """The fix in words, and the nodes that the autoscaler would have added with it."""
     if rule.kind == "spread":
@@ -77,13 +90,13 @@ def _tried(
         summary = f"Make the anti-affinity of {rule.workload} on {rule.key} preferred instead of required"
     summary += ", if a less even spread will do."
     batches = [
-        batch._replace(shape=replace(batch.shape, spec=_relaxed(batch.shape.spec, rule)))
-        if batch.shape.owner == shape.owner
+        batch._replace(pod_template=replace(batch.pod_template, spec=_relaxed(batch.pod_template.spec, rule)))
+        if batch.pod_template.owner == pod_template.owner
         else batch
         for batch in batches_of(served)
     ]
-    with world.snapshot.fork():
-        outcome = settle(world, batches, hosts)
+    with simulation.snapshot.fork():
+        outcome = run_loops(simulation, batches, node_infos)
     if outcome.left:
         return summary, None
     took = f"{counted(outcome.nodes, 'node')} in {counted(outcome.loops, 'loop')}"

@@ -1,11 +1,11 @@
 """A scale-up in a few sentences."""
 
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.words import counted, gist, listed, span
 
 
-def summarise(step: Step) -> str:
+def summarise(step: TrackedScaleUp) -> str:
     report = step.report
     shares = [f"{nodes} in {group}" for group, nodes in report.plan.items()]
     where = f" ({listed(shares)})" if len(shares) > 1 else f" in {listed(list(report.plan))}"

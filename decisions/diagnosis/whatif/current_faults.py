@@ -7,25 +7,29 @@ from msgspec import structs
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.detect.group_findings import never_coming
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.group_findings import unmet_targets
 from decisions.diagnosis.detect.pending.review import review_pending
 from decisions.diagnosis.verdict import Verdict
 from decisions.diagnosis.whatif.changes import Changes
 
 
-def with_lasting_faults(scene: Scene, now: Scene) -> Scene:
+def with_lasting_faults(context: AnalysisContext, now: AnalysisContext) -> AnalysisContext:
     """A group that fails, or waits for nodes that never come, gives no node. Changes the scene's snapshot."""
-    world = scene.world
-    faults = {name: fault for name, fault in (never_coming(now) | dict(now.faults)).items() if name in world.groups}
-    for host in list(world.snapshot.hosts.values()):
-        if not host.is_real and host.group in faults:
-            world.snapshot.remove(host)
-    world = world.with_groups(*(replace(world.groups[name], paused=True) for name in faults))
-    return replace(scene, world=world, faults=faults)
+    simulation = context.simulation
+    faults = {
+        name: fault for name, fault in (unmet_targets(now) | dict(now.faults)).items() if name in simulation.groups
+    }
+    for node_info in list(simulation.snapshot.node_infos.values()):
+        if not node_info.is_real and node_info.group in faults:
+            simulation.snapshot.remove(node_info)
+    simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
+    return replace(context, simulation=simulation, faults=faults)
 
 
-def stuck_though_they_fit(now: Scene, health: Verdict | None, pods: list[Pod], changes: Changes) -> list[Workload]:
+def stuck_though_they_fit(
+    now: AnalysisContext, health: Verdict | None, pods: list[Pod], changes: Changes
+) -> list[Workload]:
     """Those of `pods` that are stuck now although the re-run has a node for them."""
     # The last is foreseen by the run itself; the others are what these changes are meant to end.
     addressed = {

@@ -7,21 +7,21 @@ from datetime import datetime
 from msgspec import structs
 
 from decisions.cluster.errors import InputError
-from decisions.cluster.pods import Pod, Shape
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster.pods import Pod, PodTemplate
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
-from decisions.cluster_autoscaler.simulator.loop import Outcome, open_hosts, settle
+from decisions.cluster_autoscaler.simulator.loop import LoopResult, open_nodes, run_loops
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.scale_up import can_grow, fitting_batches
 from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
-from decisions.diagnosis.context import Scene, scene_with, set_scene
+from decisions.diagnosis.context import AnalysisContext, build_context, context_with
 from decisions.diagnosis.detect.health import autoscaler_health
 from decisions.diagnosis.detect.pending.eligibility import standing
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.review import pending_pods, review_pending
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.groups import rerun_gaps
@@ -66,35 +66,37 @@ class Forecast(Record, frozen=True, kw_only=True):
 def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) -> Forecast:
     if not frame.cluster.nodes and not frame.cloud.auto_scaling_groups and not changes.groups:
         raise InputError("what-if needs the cluster's nodes and pods: give it a kube context, or a `whyscale capture`")
-    now = set_scene(frame, memory, options)
+    now = build_context(frame, memory, options)
     # What the autoscaler said of pods is no evidence about the changed cluster.
-    impersonal = [said for said in now.witness.statements if said.pod is None]
-    witness = replace(now.witness, statements=impersonal, fresh=[])
-    forecast = _forecast(now, witness, replace(changes, version=None))
+    impersonal = [said for said in now.autoscaler.messages if said.pod is None]
+    autoscaler = replace(now.autoscaler, messages=impersonal, fresh=[])
+    forecast = _forecast(now, autoscaler, replace(changes, version=None))
     version = parse_version(changes.version or "")
     if version is None:
         return forecast
     behaviour = behaviour_of(version)
     note = None if behaviour.version == version else f"{version} is not modelled, so this follows {behaviour.version}."
-    flags = witness.flags.for_version(behaviour.version)
+    flags = autoscaler.flags.for_version(behaviour.version)
     moved = _forecast(
-        now, replace(witness, version=version, behaviour=behaviour, version_note=note, flags=flags), changes
+        now, replace(autoscaler, version=version, behaviour=behaviour, version_note=note, flags=flags), changes
     )
     return structs.replace(moved, notes=(f"On {forecast.modelled_as}, as now: {forecast.summary}", *moved.notes))
 
 
-def _forecast(now: Scene, witness: Witness, changes: Changes) -> Forecast:
+def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Changes) -> Forecast:
     rollout = Rollout(now.cluster, changes)
-    edited = scene_with(witness, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
-    scene = with_lasting_faults(replace(edited, world=regroup(edited.world, now.world, changes, rollout.daemons)), now)
-    world = scene.world
-    health = autoscaler_health(now.frame, now.witness)[1] or _halted(scene, changes)
-    pods = [pod for pod in pending_pods(scene) if not pod.node_name] + start_daemons(world, rollout.daemons)
+    edited = context_with(autoscaler, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
+    context = with_lasting_faults(
+        replace(edited, simulation=regroup(edited.simulation, now.simulation, changes, rollout.daemons)), now
+    )
+    simulation = context.simulation
+    health = autoscaler_health(now.frame, now.autoscaler)[1] or _halted(context, changes)
+    pods = [pod for pod in pending_pods(context) if not pod.node_name] + start_daemons(simulation, rollout.daemons)
     lasting = stuck_though_they_fit(now, health, pods, changes)
     held = {f"{workload.namespace}/{name}" for workload in lasting for name in workload.pods}
-    outcome, left = _place(scene, [pod for pod in pods if pod.key not in held], is_halted=health is not None)
+    outcome, left = _place(context, [pod for pod in pods if pod.key not in held], is_halted=health is not None)
     placed = len(pods) - len(held) - len(left)
-    settled = replace(scene, world=world.with_groups(*outcome.world.groups.values()))
+    settled = replace(context, simulation=simulation.with_groups(*outcome.simulation.groups.values()))
     # Pods that already wait on purpose are no concern of the change.
     stuck = tuple(
         workload
@@ -103,13 +105,17 @@ def _forecast(now: Scene, witness: Witness, changes: Changes) -> Forecast:
     )
     growth = tuple(
         Growth(
-            name=name, before=(group := world.groups[name]).size, added=added, after=group.size + added, max=group.max
+            name=name,
+            before=(group := simulation.groups[name]).size,
+            added=added,
+            after=group.size + added,
+            max=group.max,
         )
         for name, added in sorted(outcome.added.items())
     )
     return Forecast(
         at=now.frame.at,
-        modelled_as=str(world.behaviour.version),
+        modelled_as=str(simulation.behaviour.version),
         summary=_summary(placed, growth, outcome.loops, stuck),
         pods=len(pods),
         placed=placed,
@@ -117,53 +123,55 @@ def _forecast(now: Scene, witness: Witness, changes: Changes) -> Forecast:
         loops=outcome.loops,
         groups=growth,
         stuck=stuck,
-        notes=tuple(dict.fromkeys([*rollout.notes, *_assumptions(scene, growth, pods), *rerun_gaps(now)])),
+        notes=tuple(dict.fromkeys([*rollout.notes, *_assumptions(context, growth, pods), *rerun_gaps(now)])),
     )
 
 
-def _place(scene: Scene, pods: list[Pod], *, is_halted: bool) -> tuple[Outcome, list[Pod]]:
+def _place(context: AnalysisContext, pods: list[Pod], *, is_halted: bool) -> tuple[LoopResult, list[Pod]]:
     """Changes the scene's snapshot, and returns the pods that are left."""
-    world = scene.world
-    rules = PodRules(scene.cluster, world.flags, world.behaviour)
-    standings = {pod.key: standing(pod, rules, scene) for pod in pods}
+    simulation = context.simulation
+    rules = PodRules(context.cluster, simulation.flags, simulation.behaviour)
+    standings = {pod.key: standing(pod, rules, context) for pod in pods}
     candidates = [pod for pod in pods if standings[pod.key] in (None, Cause.TOO_NEW)]
-    samples = {pod.shape: pod for pod in candidates}
+    samples = {pod.pod_template: pod for pod in candidates}
     batches = batches_of(candidates)
-    doomed = [batch for batch in batches if _is_doomed(batch, samples[batch.shape], scene)]
-    frozen = replace(world, groups={})
-    outcome = settle(
-        frozen if is_halted else world, [batch for batch in batches if batch not in doomed], scene.open_hosts
+    doomed = [batch for batch in batches if _is_doomed(batch, samples[batch.pod_template], context)]
+    frozen = replace(simulation, groups={})
+    outcome = run_loops(
+        frozen if is_halted else simulation, [batch for batch in batches if batch not in doomed], context.open_nodes
     )
     # These cause no useful scale-up, but take what room there is.
     guests = [pod for pod in pods if standings[pod.key] is Cause.LOW_PRIORITY]
-    spare = [host for host in open_hosts(world) if scene.sees_all_pods or not host.is_real]
-    unplaced: dict[Shape, int] = {}
-    for batch in (*outcome.left, *settle(frozen, [*doomed, *batches_of(guests)], spare).left):
-        unplaced[batch.shape] = unplaced.get(batch.shape, 0) + batch.pods
+    spare = [node_info for node_info in open_nodes(simulation) if context.sees_all_pods or not node_info.is_real]
+    unplaced: dict[PodTemplate, int] = {}
+    for batch in (*outcome.left, *run_loops(frozen, [*doomed, *batches_of(guests)], spare).left):
+        unplaced[batch.pod_template] = unplaced.get(batch.pod_template, 0) + batch.pods
     tried = {pod.key for pod in (*candidates, *guests)}
     left = [pod for pod in pods if pod.key not in tried]
     for pod in reversed([*candidates, *guests]):
-        if unplaced.get(pod.shape):
-            unplaced[pod.shape] -= 1
+        if unplaced.get(pod.pod_template):
+            unplaced[pod.pod_template] -= 1
             left.append(pod)
     return outcome, sorted(left, key=lambda pod: pod.name)
 
 
-def _is_doomed(batch: Batch, pod: Pod, scene: Scene) -> bool:
+def _is_doomed(batch: Batch, pod: Pod, context: AnalysisContext) -> bool:
     """Whether each group that would grow for the pod has real nodes that cannot hold it."""
-    world = scene.world
-    if not any(group.real for group in world.groups.values()):
+    simulation = context.simulation
+    if not any(group.real for group in simulation.groups.values()):
         return False
     groups = [
         group
-        for group in world.groups.values()
-        if group.template and can_grow(group, world) and fitting_batches(group.template, [batch], world.snapshot)
+        for group in simulation.groups.values()
+        if group.template
+        and can_grow(group, simulation)
+        and fitting_batches(group.template, [batch], simulation.snapshot)
     ]
-    return bool(groups) and all(will_not_fit(Cohort(scene, [pod]), group) for group in groups)
+    return bool(groups) and all(will_not_fit(PodGroup(context, [pod]), group) for group in groups)
 
 
-def _halted(scene: Scene, changes: Changes) -> Verdict | None:
-    states, flags = list(scene.world.readiness.values()), scene.world.flags
+def _halted(context: AnalysisContext, changes: Changes) -> Verdict | None:
+    states, flags = list(context.simulation.readiness.values()), context.simulation.flags
     unready, most = states.count(Readiness.UNREADY), flags.number("max-total-unready-percentage")
     if (
         not changes.lost_zones
@@ -191,10 +199,10 @@ def _summary(placed: int, growth: Sequence[Growth], loops: int, stuck: Sequence[
     return found + (f"{counted(waiting, 'pod')} would stay stuck." if waiting else "Nothing would stay stuck.")
 
 
-def _assumptions(scene: Scene, growth: Sequence[Growth], pods: list[Pod]) -> Iterator[str]:
-    groups = [scene.world.groups[group.name] for group in growth]
-    if scene.witness.version_note:
-        yield scene.witness.version_note
+def _assumptions(context: AnalysisContext, growth: Sequence[Growth], pods: list[Pod]) -> Iterator[str]:
+    groups = [context.simulation.groups[group.name] for group in growth]
+    if context.autoscaler.version_note:
+        yield context.autoscaler.version_note
     if unbounded := [group.name for group in groups if group.max is None]:
         yield f"No maximum is known for {listed(unbounded)}, so none was applied."
     if optimistic := [group.name for group in groups if group.template and group.template.origin == "cloud"]:
@@ -203,10 +211,10 @@ def _assumptions(scene: Scene, growth: Sequence[Growth], pods: list[Pod]) -> Ite
         )
     if (
         groups
-        and len(scene.world.groups) > 1
-        and scene.world.flags.items("expander")[-1:] in (("random",), ("price",), ("grpc",))
+        and len(context.simulation.groups) > 1
+        and context.simulation.flags.items("expander")[-1:] in (("random",), ("price",), ("grpc",))
     ):
-        yield f"The {scene.world.flags.items('expander')[-1]} expander may choose other groups that fit."
-    samples = {pod.shape: pod for pod in pods}.values()
-    if unmodelled := sorted({name for pod in samples for name in Cohort(scene, [pod]).not_modelled}):
+        yield f"The {context.simulation.flags.items('expander')[-1]} expander may choose other groups that fit."
+    samples = {pod.pod_template: pod for pod in pods}.values()
+    if unmodelled := sorted({name for pod in samples for name in PodGroup(context, [pod]).not_modelled}):
         yield f"Not modelled: {listed(unmodelled)}."

@@ -1,4 +1,4 @@
-"""Changes to node groups and to what new nodes carry, made to a World."""
+"""Changes to node groups and to what new nodes carry, made to a SimulatedCluster."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,16 +8,16 @@ from msgspec import structs
 from decisions.cluster import names
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import NodeAffinity
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from decisions.cluster.wire import Metadata
-from decisions.cluster_autoscaler.simulator.cluster import World
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.membership import GROUP_LABELS
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.detect.simulated.labels import in_zone
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
 from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
@@ -28,7 +28,9 @@ _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", nam
 _USUAL_SLOTS = 110
 
 
-def regroup(world: World, before: World, changes: Changes, daemons: Sequence[Shape]) -> World:
+def regroup(
+    simulation: SimulatedCluster, before: SimulatedCluster, changes: Changes, daemons: Sequence[PodTemplate]
+) -> SimulatedCluster:
     """`before` is the cluster as it is, which alone can tell what is in backoff and what the templates are."""
     zones = sorted(
         {zone for group in before.groups.values() for zone in group.zones}
@@ -36,80 +38,89 @@ def regroup(world: World, before: World, changes: Changes, daemons: Sequence[Sha
     )
     if unknown := [zone for zone in changes.lost_zones if zone not in zones]:
         raise InputError(f"there is no zone {unknown[0]}. There are {listed(zones, 8) or 'none'}")
-    world = world.with_groups(
+    simulation = simulation.with_groups(
         *(
             replace(group, paused=before.groups[name].paused)
-            for name, group in world.groups.items()
+            for name, group in simulation.groups.items()
             if name in before.groups
         )
     )
     for new in changes.groups:
-        if new.name in world.groups:
+        if new.name in simulation.groups:
             raise InputError(f"there is a group {new.name} already")
-        world = world.with_groups(_new_group(new, world))
+        simulation = simulation.with_groups(_new_group(new, simulation))
     for name, most in changes.maxima.items():
-        world = world.with_groups(replace(_find(name, world), max=most))
-    for host in list(world.snapshot.hosts.values()):
-        if not host.is_real and names.zone_of(host.labels) in changes.lost_zones:
-            world.snapshot.remove(host)
-    surviving = filter(None, (_outside(changes.lost_zones, group) for group in world.groups.values()))
-    return replace(world, groups={group.name: _carrying(daemons, group) for group in surviving})
+        simulation = simulation.with_groups(replace(_find(name, simulation), max=most))
+    for node_info in list(simulation.snapshot.node_infos.values()):
+        if not node_info.is_real and names.zone_of(node_info.labels) in changes.lost_zones:
+            simulation.snapshot.remove(node_info)
+    surviving = filter(None, (_outside(changes.lost_zones, group) for group in simulation.groups.values()))
+    return replace(simulation, groups={group.name: _carrying(daemons, group) for group in surviving})
 
 
-def start_daemons(world: World, daemons: Sequence[Shape]) -> list[Pod]:
+def start_daemons(simulation: SimulatedCluster, daemons: Sequence[PodTemplate]) -> list[Pod]:
     """Puts their pods on the nodes that exist or are coming, and returns those that find no room."""
     left = []
-    for shape in daemons:
-        fit = fit_of(shape, world.snapshot)
-        for host in world.snapshot.hosts.values():
-            if world.readiness.get(host.name) is Readiness.UNREADY or not runs_on(shape, host.node):
+    for pod_template in daemons:
+        fit = fit_of(pod_template, simulation.snapshot)
+        for node_info in simulation.snapshot.node_infos.values():
+            if simulation.readiness.get(node_info.name) is Readiness.UNREADY or not runs_on(
+                pod_template, node_info.node
+            ):
                 continue
             if not [
                 failure
-                for failure in fit.failures(host)
+                for failure in fit.failures(node_info)
                 if failure.plugin not in ("NodeUnschedulable", "TaintToleration")
             ]:
-                world.snapshot.place(fit.demand, host)
-            elif host.is_real:
-                left.append(_pinned(shape, host.name))
+                simulation.snapshot.place(fit.pod_info, node_info)
+            elif node_info.is_real:
+                left.append(_pinned(pod_template, node_info.name))
     return left
 
 
-def _pinned(shape: Shape, node: str) -> Pod:
+def _pinned(pod_template: PodTemplate, node: str) -> Pod:
     selector = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
-    affinity = structs.replace(shape.spec.affinity, node_affinity=NodeAffinity(selector))
-    pinned = structs.replace(shape, spec=structs.replace(shape.spec, affinity=affinity))
+    affinity = structs.replace(pod_template.spec.affinity, node_affinity=NodeAffinity(selector))
+    pinned = structs.replace(pod_template, spec=structs.replace(pod_template.spec, affinity=affinity))
     return Pod(
-        f"{shape.owner.name if shape.owner else 'daemon'}-{node}", pinned, phase="Pending", scheduled=UNSCHEDULABLE
+        f"{pod_template.owner.name if pod_template.owner else 'daemon'}-{node}",
+        pinned,
+        phase="Pending",
+        scheduled=UNSCHEDULABLE,
     )
 
 
-def _find(name: str, world: World) -> NodeGroup:
-    group = world.groups.get(name) or next((group for group in world.groups.values() if name in group.aliases), None)
+def _find(name: str, simulation: SimulatedCluster) -> NodeGroup:
+    group = simulation.groups.get(name) or next(
+        (group for group in simulation.groups.values() if name in group.aliases), None
+    )
     if group is None:
-        raise InputError(f"there is no group {name}. There are {listed(list(world.groups), 8) or 'none'}")
+        raise InputError(f"there is no group {name}. There are {listed(list(simulation.groups), 8) or 'none'}")
     return group
 
 
-def _new_group(new: NewGroup, world: World) -> NodeGroup:
+def _new_group(new: NewGroup, simulation: SimulatedCluster) -> NodeGroup:
     if new.like is None:
-        template = Template(Node(Metadata(new.name, labels=_USUAL_LABELS))).with_resources({"pods": _USUAL_SLOTS})
-        zone = new.zone or next((zone for group in world.groups.values() for zone in group.zones), None)
+        template = NodeTemplate(Node(Metadata(new.name, labels=_USUAL_LABELS))).with_resources({"pods": _USUAL_SLOTS})
+        zone = new.zone or next((zone for group in simulation.groups.values() for zone in group.zones), None)
     else:
-        model = _find(new.like, world)
+        model = _find(new.like, simulation)
         if (known := model.real or model.template) is None:
             raise InputError(f"the nodes of {new.like} are unknown, so give {new.name} its cpu and memory")
         template = known.with_labels({key: new.name for key in GROUP_LABELS if key in known.labels})
         zone = new.zone or names.zone_of(known.labels)
     if zone:
-        in_use = {key for node in world.cluster.nodes.values() for key in names.ZONE_KEYS if key in node.labels}
+        in_use = {key for node in simulation.cluster.nodes.values() for key in names.ZONE_KEYS if key in node.labels}
         template = in_zone(template, zone, {names.ZONE, *in_use})
     template = template.with_labels(new.labels).with_resources(new.resources)
     template = template.with_taints(template.node.spec.taints + new.taints)
-    kept = tuple(shape for shape in template.pods if shape.is_mirror or runs_on(shape, template.node))
-    pods = (*kept, *Daemons(world.cluster, world.behaviour).wanted_on(template.node, kept))
+    kept = tuple(
+        pod_template for pod_template in template.pods if pod_template.is_mirror or runs_on(pod_template, template.node)
+    )
+    pods = (*kept, *Daemons(simulation.cluster, simulation.behaviour).wanted_on(template.node, kept))
     return NodeGroup(
-        new.name, Template(template.node, pods), 0, new.max, 0, managed=True, zones=(zone,) if zone else ()
+        new.name, NodeTemplate(template.node, pods), 0, new.max, 0, managed=True, zones=(zone,) if zone else ()
     )
 
 
@@ -125,12 +136,13 @@ def _outside(lost: Sequence[str], group: NodeGroup) -> NodeGroup | None:
     return replace(group, zones=zones, template=template, variants=())
 
 
-def _carrying(daemons: Sequence[Shape], group: NodeGroup) -> NodeGroup:
-    def with_daemons(template: Template | None) -> Template | None:
+def _carrying(daemons: Sequence[PodTemplate], group: NodeGroup) -> NodeGroup:
+    def with_daemons(template: NodeTemplate | None) -> NodeTemplate | None:
         if template is None:
             return None
         return structs.replace(
-            template, pods=(*template.pods, *(shape for shape in daemons if runs_on(shape, template.node)))
+            template,
+            pods=(*template.pods, *(pod_template for pod_template in daemons if runs_on(pod_template, template.node))),
         )
 
     return replace(group, template=with_daemons(group.template), real=with_daemons(group.real)) if daemons else group

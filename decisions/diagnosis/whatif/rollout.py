@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from decisions.cluster.controllers import Controller
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node, Taint
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import ClaimSource, ResourceNeeds, Volume
 from decisions.cluster.quantity import Resources, exact_quantities
 from decisions.cluster.state import ClusterObject, ClusterState
@@ -36,12 +36,12 @@ class Rollout:
         self._pods: dict[WorkloadKey, list[Pod]] = {}
         self._controllers = {(item.namespace, item.kind, item.name): item for item in cluster.controllers.values()}
         self._new_claims: list[PersistentVolumeClaim] = []
-        self.daemons: list[Shape] = []
+        self.daemons: list[PodTemplate] = []
         """Of the DaemonSets that are new or changed, whose pods are not among the objects."""
         self.notes: list[str] = []
         for pod in cluster.pods.values():
             if not pod.is_finished:
-                self._pods.setdefault((pod.namespace, *cluster.workload_of(pod.shape, pod.name)), []).append(pod)
+                self._pods.setdefault((pod.namespace, *cluster.workload_of(pod.pod_template, pod.name)), []).append(pod)
         for item in changes.manifests:
             self._apply(item)
         for name, replicas in changes.replicas.items():
@@ -75,7 +75,7 @@ class Rollout:
 
     def _apply(self, item: ClusterObject) -> None:
         if isinstance(item, Pod):
-            self._pods[item.namespace, "Pod", item.name] = [_pending(item.name, replace(item.shape, owner=None))]
+            self._pods[item.namespace, "Pod", item.name] = [_pending(item.name, replace(item.pod_template, owner=None))]
         elif isinstance(item, Controller):
             self._apply_controller(item)
         elif isinstance(item, PersistentVolumeClaim):
@@ -92,7 +92,7 @@ class Rollout:
             )
         self._controllers[key] = controller
         if controller.kind == "DaemonSet":
-            self._replace_daemon(key, controller.new_shape())
+            self._replace_daemon(key, controller.new_pod_template())
             return
         self._others.append(controller)
         if controller.kind == "Job":
@@ -104,15 +104,19 @@ class Rollout:
             self.notes.append(f"{controller.name} is shown once rolled out; a rolling update's surge needs more room.")
         self._scale(key, replicas)
 
-    def _replace_daemon(self, key: WorkloadKey, shape: Shape) -> None:
+    def _replace_daemon(self, key: WorkloadKey, pod_template: PodTemplate) -> None:
         self._others = [
             item
             for item in self._others
             if not (isinstance(item, Controller) and (item.namespace, item.kind, item.name) == key)
         ]
         self.daemons = [
-            *(other for other in self.daemons if (other.namespace, other.owner) != (shape.namespace, shape.owner)),
-            shape,
+            *(
+                other
+                for other in self.daemons
+                if (other.namespace, other.owner) != (pod_template.namespace, pod_template.owner)
+            ),
+            pod_template,
         ]
 
     def _scale(self, key: WorkloadKey, replicas: int) -> None:
@@ -129,20 +133,20 @@ class Rollout:
         if newest is None and controller is None:
             raise InputError(f"{key[2]} has no pod or manifest to copy")
         # A running pod shows what admission added, such as sidecars; a StatefulSet's claims come from its manifest.
-        shape = newest.shape if newest else _first_shape(self._controllers[key])
+        pod_template = newest.pod_template if newest else _first_template(self._controllers[key])
         taken = {pod.name for pod in pods}
         names = (name for number in count() if (name := f"{key[2]}-{number}") not in taken)
-        pods += [self._replica(next(names), shape, key) for _ in range(replicas - len(pods))]
+        pods += [self._replica(next(names), pod_template, key) for _ in range(replicas - len(pods))]
         self._pods[key] = pods
 
-    def _replica(self, name: str, shape: Shape, key: WorkloadKey) -> Pod:
+    def _replica(self, name: str, pod_template: PodTemplate, key: WorkloadKey) -> Pod:
         if key[1] != "StatefulSet":
-            return _pending(name, shape)
+            return _pending(name, pod_template)
         controller = self._controllers.get(key)
         templates = controller.spec.volume_claim_templates if controller else ()
         shared = [
             volume
-            for volume in shape.spec.volumes
+            for volume in pod_template.spec.volumes
             if not (
                 volume.persistent_volume_claim
                 and volume.persistent_volume_claim.claim_name.startswith(f"{volume.name}-{key[2]}-")
@@ -151,9 +155,9 @@ class Rollout:
         own = [Volume(template.name, ClaimSource(f"{template.name}-{name}")) for template in templates]
         for template in templates:
             self._claim(replace(template, metadata=Metadata(f"{template.name}-{name}", key[0])))
-        if own or len(shared) < len(shape.spec.volumes):
-            shape = replace(shape, spec=replace(shape.spec, volumes=(*shared, *own)))
-        return replace(_pending(name, shape), identity={"statefulset.kubernetes.io/pod-name": name})
+        if own or len(shared) < len(pod_template.spec.volumes):
+            pod_template = replace(pod_template, spec=replace(pod_template.spec, volumes=(*shared, *own)))
+        return replace(_pending(name, pod_template), identity={"statefulset.kubernetes.io/pod-name": name})
 
     def _claim(self, claim: PersistentVolumeClaim) -> None:
         if (claim.namespace, claim.name) not in self._cluster.claims:
@@ -163,13 +167,19 @@ class Rollout:
         pods = self._pods.pop(key, [])
         if key[1] == "DaemonSet":
             controller = self._controllers.get(key)
-            self._replace_daemon(key, _with_requests(controller.new_shape() if controller else pods[0].shape, requests))
+            self._replace_daemon(
+                key, _with_requests(controller.new_pod_template() if controller else pods[0].pod_template, requests)
+            )
             return
         if len(pods) > MOST_PODS:
             raise InputError(f"that is more than {MOST_PODS:,} new pods, the most that what-if places")
-        shapes = {shape: _with_requests(shape, requests) for shape in {pod.shape for pod in pods}}
-        self._pods[key] = [replace(_pending(pod.name, shapes[pod.shape]), identity=pod.identity) for pod in pods]
-        if any(len(shape.spec.containers) > 1 for shape in shapes):
+        pod_templates = {
+            pod_template: _with_requests(pod_template, requests) for pod_template in {pod.pod_template for pod in pods}
+        }
+        self._pods[key] = [
+            replace(_pending(pod.name, pod_templates[pod.pod_template]), identity=pod.identity) for pod in pods
+        ]
+        if any(len(pod_template.spec.containers) > 1 for pod_template in pod_templates):
             self.notes.append(
                 f"The new requests of {key[2]} are those of its largest container; the others keep theirs."
             )
@@ -185,7 +195,7 @@ class Rollout:
             bare += len(displaced) if key[1] == "Pod" else 0
             again = displaced if key[1] not in ("Pod", "DaemonSet") else []
             self._pods[key] = [pod for pod in pods if pod.node_name not in lost]
-            self._pods[key] += [replace(_pending(pod.name, pod.shape), identity=pod.identity) for pod in again]
+            self._pods[key] += [replace(_pending(pod.name, pod.pod_template), identity=pod.identity) for pod in again]
         self.notes.append(
             f"The nodes in {zone} stay registered and unreachable, as in an outage, so spread "
             "constraints still count that zone."
@@ -193,25 +203,27 @@ class Rollout:
         )
 
 
-def _pending(name: str, shape: Shape) -> Pod:
-    return Pod(name, shape, uid=f"what-if-{name}", phase="Pending", scheduled=UNSCHEDULABLE)
+def _pending(name: str, pod_template: PodTemplate) -> Pod:
+    return Pod(name, pod_template, uid=f"what-if-{name}", phase="Pending", scheduled=UNSCHEDULABLE)
 
 
-def _first_shape(controller: Controller) -> Shape:
-    shape = controller.new_shape()
+def _first_template(controller: Controller) -> PodTemplate:
+    pod_template = controller.new_pod_template()
     return (
-        replace(shape, labels=shape.labels | {"pod-template-hash": "new"}) if controller.kind == "Deployment" else shape
+        replace(pod_template, labels=pod_template.labels | {"pod-template-hash": "new"})
+        if controller.kind == "Deployment"
+        else pod_template
     )
 
 
-def _with_requests(shape: Shape, requests: Resources) -> Shape:
-    containers = shape.spec.containers
+def _with_requests(pod_template: PodTemplate, requests: Resources) -> PodTemplate:
+    containers = pod_template.spec.containers
     largest = max(containers, key=lambda container: container_requests(container).get("cpu", 0))
     needs = ResourceNeeds(largest.resources.requests | exact_quantities(requests), largest.resources.limits)
     resized = tuple(
         replace(container, resources=needs) if container is largest else container for container in containers
     )
-    return replace(shape, spec=replace(shape.spec, containers=resized))
+    return replace(pod_template, spec=replace(pod_template.spec, containers=resized))
 
 
 def _unreachable(node: Node) -> Node:

@@ -1,6 +1,6 @@
 """Finding a pod's claims, for the volume filters."""
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.state import ClusterState
 from decisions.cluster.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 
@@ -12,12 +12,14 @@ def claims_were_read(cluster: ClusterState) -> bool:
     return not _STORAGE_KINDS.isdisjoint(cluster.listed) or cluster.scheduler_misses_claims
 
 
-def claim_names(shape: Shape) -> list[str]:
-    return [source.claim_name for volume in shape.spec.volumes if (source := volume.persistent_volume_claim)]
+def claim_names(pod_template: PodTemplate) -> list[str]:
+    return [source.claim_name for volume in pod_template.spec.volumes if (source := volume.persistent_volume_claim)]
 
 
-def claims_of(shape: Shape, cluster: ClusterState) -> list[PersistentVolumeClaim]:
-    return [claim for name in claim_names(shape) if (claim := cluster.claims.get((shape.namespace, name)))]
+def claims_of(pod_template: PodTemplate, cluster: ClusterState) -> list[PersistentVolumeClaim]:
+    return [
+        claim for name in claim_names(pod_template) if (claim := cluster.claims.get((pod_template.namespace, name)))
+    ]
 
 
 def volume_of(claim: PersistentVolumeClaim, cluster: ClusterState) -> PersistentVolume | None:

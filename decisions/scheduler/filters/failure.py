@@ -7,12 +7,12 @@ from typing import NamedTuple
 from decisions.cluster.nodes import Taint
 from decisions.cluster.podspec import SpreadConstraint
 from decisions.cluster.selectors import NodeSelector
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.pod_info import HostPort
 from decisions.scheduler.terms import Term
 
 
-class Rule(Enum):
+class Constraint(Enum):
     CORDON = auto()
     TAINT = auto()
     SELECTOR = auto()
@@ -31,15 +31,20 @@ class Rule(Enum):
     EXISTING_ANTI_AFFINITY = auto()
 
 
-TOPOLOGY_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
+TOPOLOGY_RULES = (
+    Constraint.SPREAD_SKEW,
+    Constraint.AFFINITY,
+    Constraint.ANTI_AFFINITY,
+    Constraint.EXISTING_ANTI_AFFINITY,
+)
 """These fail on every node of a domain or on none."""
-PASSING_RULES = (Rule.SPREAD_SKEW, Rule.AFFINITY)
+PASSING_RULES = (Constraint.SPREAD_SKEW, Constraint.AFFINITY)
 """A pod that fails on these may pass on the same node once other pods are placed."""
 
 
 class Failure(NamedTuple):
     plugin: str
-    rule: Rule
+    rule: Constraint
     detail: str
     key: str = ""
     """The resource, the topology key or the claim."""
@@ -50,8 +55,8 @@ class Failure(NamedTuple):
     @property
     def broken_rule(self) -> Hashable:
         """Equal for two failures of the same rule, whatever the node, and whichever claim is behind it."""
-        is_keyed = self.rule in (Rule.RESOURCE, Rule.SPREAD_KEY, Rule.SPREAD_SKEW)
+        is_keyed = self.rule in (Constraint.RESOURCE, Constraint.SPREAD_KEY, Constraint.SPREAD_SKEW)
         return self.plugin, self.rule, self.key if is_keyed else self.subject
 
 
-Check = Callable[[Host], Sequence[Failure]]
+Check = Callable[[NodeInfo], Sequence[Failure]]

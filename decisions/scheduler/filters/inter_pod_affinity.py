@@ -2,55 +2,57 @@
 
 from collections.abc import Sequence
 
-from decisions.scheduler.filters.failure import Check, Failure, Rule
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 from decisions.scheduler.terms import Term, resolve
 
 PLUGIN = "InterPodAffinity"
 
 
-def affinity_of(demand: Demand, snapshot: Snapshot) -> list[Term]:
-    shape = demand.shape
-    terms = shape.spec.affinity.pod_affinity.required
-    return [resolve(term, shape, snapshot.cluster, snapshot.behaviour) for term in terms]
+def affinity_of(pod_info: PodInfo, snapshot: Snapshot) -> list[Term]:
+    pod_template = pod_info.pod_template
+    terms = pod_template.spec.affinity.pod_affinity.required
+    return [resolve(term, pod_template, snapshot.cluster, snapshot.behaviour) for term in terms]
 
 
-def repulsions(demand: Demand, snapshot: Snapshot) -> list[tuple[dict[str, int], Failure]]:
+def repulsions(pod_info: PodInfo, snapshot: Snapshot) -> list[tuple[dict[str, int], Failure]]:
     """For each anti-affinity term that concerns the pod: the domains that it rules out, and the failure."""
-    tallies = snapshot.tallies
+    topology = snapshot.topology
     own = [
         (
-            tallies.selected((term.selection,), term.key).counts,
-            _failure(Rule.ANTI_AFFINITY, f"avoids {term.selection} in the same {term.key}, and one is there", term),
+            topology.selected((term.selection,), term.key).counts,
+            _failure(
+                Constraint.ANTI_AFFINITY, f"avoids {term.selection} in the same {term.key}, and one is there", term
+            ),
         )
-        for term in demand.anti_affinity
+        for term in pod_info.anti_affinity
     ]
     return own + [
         (
-            tally.counts,
-            _failure(Rule.EXISTING_ANTI_AFFINITY, f"a pod in the same {term.key} avoids {term.selection}", term),
+            counter.counts,
+            _failure(Constraint.EXISTING_ANTI_AFFINITY, f"a pod in the same {term.key} avoids {term.selection}", term),
         )
-        for term, tally in tallies.repelling(demand)
+        for term, counter in topology.repelling(pod_info)
     ]
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    wanted = affinity_of(demand, snapshot)
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    wanted = affinity_of(pod_info, snapshot)
     selections = tuple(term.selection for term in wanted)
     attractions = [
         (
-            snapshot.tallies.selected(selections, term.key).counts,
-            _failure(Rule.AFFINITY, f"needs {term.selection} in the same {term.key}, and none is there", term),
+            snapshot.topology.selected(selections, term.key).counts,
+            _failure(Constraint.AFFINITY, f"needs {term.selection} in the same {term.key}, and none is there", term),
         )
         for term in wanted
     ]
-    selects_itself = all(selection.selects(demand.shape) for selection in selections)
-    ruled_out = repulsions(demand, snapshot)
+    selects_itself = all(selection.selects(pod_info.pod_template) for selection in selections)
+    ruled_out = repulsions(pod_info, snapshot)
 
-    def check(host: Host) -> Sequence[Failure]:
-        labels = host.labels
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
+        labels = node_info.labels
         failures = [failure for counts, failure in ruled_out if labels.get(failure.key) in counts]
         if not attractions:
             return failures
@@ -65,5 +67,5 @@ def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
     return check if attractions or ruled_out else None
 
 
-def _failure(rule: Rule, detail: str, term: Term) -> Failure:
+def _failure(rule: Constraint, detail: str, term: Term) -> Failure:
     return Failure(PLUGIN, rule, detail, term.key, term)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirements, equalities
-from decisions.scheduler.filters.failure import Check, Failure, Rule
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 
@@ -29,24 +29,24 @@ def unmet(selector: NodeSelector, name: str, labels: Mapping[str, str]) -> Requi
     return min(misses, key=len, default=())
 
 
-def describe_mismatch(selector: NodeSelector, host: Host) -> str:
+def describe_mismatch(selector: NodeSelector, node_info: NodeInfo) -> str:
     parts = [
-        f"needs {requirement}, node has {host.labels.get(requirement.key, 'no such label')}"
+        f"needs {requirement}, node has {node_info.labels.get(requirement.key, 'no such label')}"
         if requirement.key != "metadata.name"
         else f"needs the node {', '.join(requirement.values)}"
-        for requirement in unmet(selector, host.name, host.labels)
+        for requirement in unmet(selector, node_info.name, node_info.labels)
     ]
     return "; ".join(parts) or "its node affinity is empty, which matches no node"
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    selector = selector_of(demand.shape.spec)
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    selector = selector_of(pod_info.pod_template.spec)
     if selector is None:
         return None
 
-    def check(host: Host) -> Sequence[Failure]:
-        if selector.matches(host.name, host.labels):
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
+        if selector.matches(node_info.name, node_info.labels):
             return ()
-        return (Failure("NodeAffinity", Rule.SELECTOR, describe_mismatch(selector, host), subject=selector),)
+        return (Failure("NodeAffinity", Constraint.SELECTOR, describe_mismatch(selector, node_info), subject=selector),)
 
     return check

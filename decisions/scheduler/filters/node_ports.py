@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from decisions.scheduler.filters.failure import Check, Failure, Rule
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand, HostPort
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import HostPort, PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 
-def holder_of(port: HostPort, host: Host) -> Demand | None:
-    return next((resident for resident in host.residents if any(map(port.clashes_with, resident.ports))), None)
+def holder_of(port: HostPort, node_info: NodeInfo) -> PodInfo | None:
+    return next((resident for resident in node_info.residents if any(map(port.clashes_with, resident.ports))), None)
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    def check(host: Host) -> Sequence[Failure]:
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
         return [
-            Failure("NodePorts", Rule.PORT, f"host port {port} is taken", subject=port)
-            for port in demand.ports
-            if holder_of(port, host)
+            Failure("NodePorts", Constraint.PORT, f"host port {port} is taken", subject=port)
+            for port in pod_info.ports
+            if holder_of(port, node_info)
         ]
 
-    return check if demand.ports else None
+    return check if pod_info.ports else None

@@ -2,15 +2,15 @@
 
 from decisions.cluster.names import UNSCHEDULABLE_TAINT
 from decisions.cluster.nodes import Taint
-from decisions.scheduler.filters.failure import Check, Failure, Rule
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 _CORDON = Taint(UNSCHEDULABLE_TAINT, "", "NoSchedule")
-_CORDONED = (Failure("NodeUnschedulable", Rule.CORDON, "the node is cordoned"),)
+_CORDONED = (Failure("NodeUnschedulable", Constraint.CORDON, "the node is cordoned"),)
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    if demand.shape.spec.tolerates(_CORDON):
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    if pod_info.pod_template.spec.tolerates(_CORDON):
         return None
-    return lambda host: _CORDONED if host.node.spec.unschedulable else ()
+    return lambda node_info: _CORDONED if node_info.node.spec.unschedulable else ()

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import SpreadConstraint
 from decisions.cluster_autoscaler.versions import Behaviour, Change
-from decisions.scheduler.filters.failure import Check, Failure, Rule
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.filters.taint_toleration import untolerated
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 from decisions.scheduler.terms import NO_PODS, Selection, own_values
-from decisions.scheduler.topology_counts import Pool
+from decisions.scheduler.topology_counts import EligibleNodes
 
 PLUGIN = "PodTopologySpread"
 
@@ -33,67 +33,69 @@ class Spread(NamedTuple):
         return min((self.counts.get(domain, 0) for domain in self.domains), default=0)
 
 
-def spreads_of(shape: Shape, snapshot: Snapshot) -> list[Spread]:
+def spreads_of(pod_template: PodTemplate, snapshot: Snapshot) -> list[Spread]:
     behaviour = snapshot.behaviour
-    constraints = [constraint for constraint in shape.spec.topology_spread_constraints if constraint.is_hard]
+    constraints = [constraint for constraint in pod_template.spec.topology_spread_constraints if constraint.is_hard]
     keys = frozenset(constraint.topology_key for constraint in constraints)
     spreads = []
     for constraint in constraints:
-        pool = _pool(shape, constraint, keys, snapshot)
-        selection = _selection(shape, constraint, behaviour)
+        pool = _pool(pod_template, constraint, keys, snapshot)
+        selection = _selection(pod_template, constraint, behaviour)
         counts_none = not selection.requirements and Change.EMPTY_SPREAD_SELECTOR_COUNTS_NONE in behaviour
-        tally = snapshot.tallies.selected(
+        counter = snapshot.topology.selected(
             (NO_PODS if counts_none else selection,),
             constraint.topology_key,
             pool if Change.SPREAD_COUNTS_ELIGIBLE_NODES in behaviour else None,
         )
         min_domains = (constraint.min_domains or 1) if Change.SPREAD_MIN_DOMAINS in behaviour else 1
-        selects_itself = selection._replace(with_terminating=True).selects(shape)
+        selects_itself = selection._replace(with_terminating=True).selects(pod_template)
         spreads.append(
-            Spread(constraint, pool.domains[constraint.topology_key], tally.counts, selects_itself, min_domains)
+            Spread(constraint, pool.domains[constraint.topology_key], counter.counts, selects_itself, min_domains)
         )
     return spreads
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    spreads = spreads_of(demand.shape, snapshot)
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    spreads = spreads_of(pod_info.pod_template, snapshot)
 
-    def check(host: Host) -> Sequence[Failure]:
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
         failures = []
         for spread in spreads:
             constraint = spread.constraint
             key = constraint.topology_key
-            domain = host.labels.get(key)
+            domain = node_info.labels.get(key)
             if domain is None:
-                failures.append(Failure(PLUGIN, Rule.SPREAD_KEY, f"the node has no {key} label", key, constraint))
+                failures.append(Failure(PLUGIN, Constraint.SPREAD_KEY, f"the node has no {key} label", key, constraint))
                 continue
             after = (spread.counts.get(domain, 0) if domain in spread.domains else 0) + spread.selects_itself
             if after > constraint.max_skew and after - (emptiest := spread.emptiest()) > constraint.max_skew:
-                where = "this node" if domain == host.name else domain
+                where = "this node" if domain == node_info.name else domain
                 detail = f"{key}: {where} would hold {after}, the emptiest {emptiest}; maxSkew is {constraint.max_skew}"
-                failures.append(Failure(PLUGIN, Rule.SPREAD_SKEW, detail, key, constraint))
+                failures.append(Failure(PLUGIN, Constraint.SPREAD_SKEW, detail, key, constraint))
         return failures
 
     return check if spreads else None
 
 
-def _selection(shape: Shape, constraint: SpreadConstraint, behaviour: Behaviour) -> Selection:
+def _selection(pod_template: PodTemplate, constraint: SpreadConstraint, behaviour: Behaviour) -> Selection:
     if constraint.label_selector is None:
         return NO_PODS
     requirements = constraint.label_selector.requirements
     if Change.SPREAD_MIN_DOMAINS in behaviour:
-        requirements += own_values(shape, constraint.match_label_keys)
-    return Selection(frozenset([shape.namespace]), requirements, with_terminating=False)
+        requirements += own_values(pod_template, constraint.match_label_keys)
+    return Selection(frozenset([pod_template.namespace]), requirements, with_terminating=False)
 
 
-def _pool(shape: Shape, constraint: SpreadConstraint, keys: frozenset[str], snapshot: Snapshot) -> Pool:
+def _pool(
+    pod_template: PodTemplate, constraint: SpreadConstraint, keys: frozenset[str], snapshot: Snapshot
+) -> EligibleNodes:
     has_policies = Change.SPREAD_POLICIES in snapshot.behaviour
-    selector = None if has_policies and constraint.node_affinity_policy == "Ignore" else selector_of(shape.spec)
+    selector = None if has_policies and constraint.node_affinity_policy == "Ignore" else selector_of(pod_template.spec)
     honours_taints = has_policies and constraint.node_taints_policy == "Honor"
 
-    def admits(host: Host) -> bool:
-        if honours_taints and untolerated(shape.spec, host.node.spec.taints):
+    def admits(node_info: NodeInfo) -> bool:
+        if honours_taints and untolerated(pod_template.spec, node_info.node.spec.taints):
             return False
-        return selector is None or selector.matches(host.name, host.labels)
+        return selector is None or selector.matches(node_info.name, node_info.labels)
 
-    return snapshot.pool((keys, selector, shape.spec.tolerations if honours_taints else None), keys, admits)
+    return snapshot.pool((keys, selector, pod_template.spec.tolerations if honours_taints else None), keys, admits)

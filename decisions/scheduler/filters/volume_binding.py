@@ -7,34 +7,36 @@ from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirem
 from decisions.cluster.state import ClusterState
 from decisions.cluster.storage import ClaimReference, PersistentVolume, PersistentVolumeClaim, StorageClass
 from decisions.scheduler.filters.claims import claim_names, claims_were_read, class_of, volume_of
-from decisions.scheduler.filters.failure import Check, Failure, Rule
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.filters.node_affinity import describe_mismatch
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 PLUGIN = "VolumeBinding"
 _NO_PROVISIONER = ("", "kubernetes.io/no-provisioner")
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    names, cluster = claim_names(demand.shape), snapshot.cluster
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    names, cluster = claim_names(pod_info.pod_template), snapshot.cluster
     if not names or not claims_were_read(cluster):
         return None
     unusable: list[Failure] = []
     reaches: list[tuple[str, NodeSelector]] = []
     for name in names:
-        reach = _reach(cluster.claims.get((demand.shape.namespace, name)), cluster)
+        reach = _reach(cluster.claims.get((pod_info.pod_template.namespace, name)), cluster)
         if isinstance(reach, str):
-            unusable.append(Failure(PLUGIN, Rule.CLAIM, f"claim {name} {reach}", name))
+            unusable.append(Failure(PLUGIN, Constraint.CLAIM, f"claim {name} {reach}", name))
         elif reach is not None:
             reaches.append((name, reach))
 
-    def check(host: Host) -> Sequence[Failure]:
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
         return unusable + [
-            Failure(PLUGIN, Rule.VOLUME_TOPOLOGY, f"claim {name} {describe_mismatch(reach, host)}", name, reach)
+            Failure(
+                PLUGIN, Constraint.VOLUME_TOPOLOGY, f"claim {name} {describe_mismatch(reach, node_info)}", name, reach
+            )
             for name, reach in reaches
-            if not reach.matches(host.name, host.labels)
+            if not reach.matches(node_info.name, node_info.labels)
         ]
 
     return check

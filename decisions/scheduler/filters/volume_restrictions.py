@@ -2,44 +2,46 @@
 
 from collections.abc import Sequence
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.claims import claim_names, claims_of
-from decisions.scheduler.filters.failure import Check, Failure, Rule
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 PLUGIN = "VolumeRestrictions"
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
-    shape = demand.shape
-    disks = _inline_disks(shape)
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    pod_template = pod_info.pod_template
+    disks = _inline_disks(pod_template)
     exclusive = [
         claim.name
-        for claim in claims_of(shape, snapshot.cluster)
+        for claim in claims_of(pod_template, snapshot.cluster)
         if "ReadWriteOncePod" in claim.spec.access_modes and Change.READ_WRITE_ONCE_POD in snapshot.behaviour
     ]
     if not (disks or exclusive):
         return None
     users = [
-        (name, hosts)
-        for other, hosts in snapshot.tallies.hosts_of.items()
-        if other.shape.namespace == shape.namespace
-        for name in claim_names(other.shape)
+        (name, node_infos)
+        for other, node_infos in snapshot.topology.nodes_of.items()
+        if other.pod_template.namespace == pod_template.namespace
+        for name in claim_names(other.pod_template)
         if name in exclusive
     ]
 
-    def check(host: Host) -> Sequence[Failure]:
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
         failures = [
-            Failure(PLUGIN, Rule.VOLUME_IN_USE, f"claim {name} is ReadWriteOncePod, and another pod uses it", name)
-            for name in dict.fromkeys(name for name, hosts in users if hosts)
+            Failure(
+                PLUGIN, Constraint.VOLUME_IN_USE, f"claim {name} is ReadWriteOncePod, and another pod uses it", name
+            )
+            for name in dict.fromkeys(name for name, node_infos in users if node_infos)
         ]
-        for resident in host.residents if disks else ():
+        for resident in node_info.residents if disks else ():
             failures += [
-                Failure(PLUGIN, Rule.VOLUME_IN_USE, f"disk {disk} is attached for another pod", disk)
-                for disk, shareable in _inline_disks(resident.shape).items()
+                Failure(PLUGIN, Constraint.VOLUME_IN_USE, f"disk {disk} is attached for another pod", disk)
+                for disk, shareable in _inline_disks(resident.pod_template).items()
                 if disk in disks and not (shareable and disks[disk])
             ]
         return failures
@@ -47,10 +49,10 @@ def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
     return check
 
 
-def _inline_disks(shape: Shape) -> dict[str, bool]:
+def _inline_disks(pod_template: PodTemplate) -> dict[str, bool]:
     """Each disk, and whether this use would let another pod share it."""
     disks = {}
-    for volume in shape.spec.volumes:
+    for volume in pod_template.spec.volumes:
         if volume.aws_elastic_block_store:
             disks[volume.aws_elastic_block_store.volume_id] = False
         elif volume.gce_persistent_disk:

@@ -6,26 +6,26 @@ from decisions.cluster.names import BETA_REGION, BETA_ZONE, REGION, ZONE
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.claims import claims_of, volume_of
-from decisions.scheduler.filters.failure import Check, Failure, Rule
-from decisions.scheduler.node_info import Host
-from decisions.scheduler.pod_info import Demand
+from decisions.scheduler.filters.failure import Check, Constraint, Failure
+from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 _STABLE_KEYS = {BETA_ZONE: ZONE, BETA_REGION: REGION, ZONE: ZONE, REGION: REGION}
 
 
-def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
     falls_back = Change.VOLUME_ZONE_FALLBACK in snapshot.behaviour
     needs = [
         (claim.name, Requirement(key, "In", tuple(value.split("__"))))
-        for claim in claims_of(demand.shape, snapshot.cluster)
+        for claim in claims_of(pod_info.pod_template, snapshot.cluster)
         if (volume := volume_of(claim, snapshot.cluster))
         for key, value in volume.labels.items()
         if key in _STABLE_KEYS
     ]
 
-    def check(host: Host) -> Sequence[Failure]:
-        labels = host.labels
+    def check(node_info: NodeInfo) -> Sequence[Failure]:
+        labels = node_info.labels
         if _STABLE_KEYS.keys().isdisjoint(labels):
             return ()
         failures = []
@@ -34,7 +34,7 @@ def prepare(demand: Demand, snapshot: Snapshot) -> Check | None:
             if value not in need.values:
                 detail = f"claim {claim} needs {need}, node has {value or 'no such label'}"
                 reach = NodeSelector((NodeSelectorTerm((need,)),))
-                failures.append(Failure("VolumeZone", Rule.VOLUME_TOPOLOGY, detail, claim, reach))
+                failures.append(Failure("VolumeZone", Constraint.VOLUME_TOPOLOGY, detail, claim, reach))
         return failures
 
     return check if needs else None

@@ -6,7 +6,7 @@ from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Source
 from decisions.models import Cluster
 from decisions.services.record import capacity, context, events, groups, verdicts
-from decisions.services.record.recording import Moment
+from decisions.services.record.recording import Recording
 
 
 @transaction.atomic
@@ -23,18 +23,18 @@ def record(
     stored = Cluster.objects.select_for_update().values("observed_at", "first_observed_at").get(pk=cluster.pk)
     if stored["observed_at"] is not None and analysis.at <= stored["observed_at"]:
         return False
-    moment = Moment(cluster, analysis.at, frame, stored["observed_at"], seen)
-    group_ids = groups.record_groups(moment, analysis.groups)
-    verdicts.record_decisions(moment, analysis.workloads, group_ids)
-    verdicts.record_findings(moment, analysis.findings)
-    events.record_scale_ups(moment, analysis.scale_ups, group_ids)
-    events.record_scale_downs(moment, analysis.scale_downs, group_ids)
-    capacity.record_nodes(moment, analysis.nodes, group_ids)
-    capacity.record_totals(moment, analysis)
-    context.record_autoscaler(moment, analysis.autoscaler)
-    context.record_daemonsets(moment, analysis.daemonsets)
-    context.record_gaps(moment, analysis.gaps)
-    context.record_coverage(moment)
+    recording = Recording(cluster, analysis.at, frame, stored["observed_at"], seen)
+    group_ids = groups.record_groups(recording, analysis.groups)
+    verdicts.record_decisions(recording, analysis.workloads, group_ids)
+    verdicts.record_findings(recording, analysis.findings)
+    events.record_scale_ups(recording, analysis.scale_ups, group_ids)
+    events.record_scale_downs(recording, analysis.scale_downs, group_ids)
+    capacity.record_nodes(recording, analysis.nodes, group_ids)
+    capacity.record_totals(recording, analysis)
+    context.record_autoscaler(recording, analysis.autoscaler)
+    context.record_daemonsets(recording, analysis.daemonsets)
+    context.record_gaps(recording, analysis.gaps)
+    context.record_coverage(recording)
     cluster.observed_at, cluster.first_observed_at = analysis.at, stored["first_observed_at"] or analysis.at
     cluster.save(update_fields=["observed_at", "first_observed_at"])
     return True

@@ -8,20 +8,20 @@ from decisions.diagnosis.analysis import ScaleDown, ScaleUp
 from decisions.models import ScaleDownEvent, ScaleUpEvent, ScaleUpShare
 from decisions.models.text import to_json
 from decisions.services.record.groups import GroupIds
-from decisions.services.record.recording import Moment
+from decisions.services.record.recording import Recording
 from decisions.services.record.rows import as_name, batches, fields_of, fit
 
 _COUNTS = ("requested", "rerun", "needed", "burst_requested", "burst_needed")
 
 
-def record_scale_ups(moment: Moment, scale_ups: Sequence[ScaleUp], groups: GroupIds) -> None:
+def record_scale_ups(recording: Recording, scale_ups: Sequence[ScaleUp], groups: GroupIds) -> None:
     by_key = {as_name(scale_up.id): scale_up for scale_up in scale_ups}
-    events = moment.cluster.scale_ups.with_detail()
+    events = recording.cluster.scale_ups.with_detail()
     stored = {event.key: event for keys in batches(list(by_key)) for event in events.filter(key__in=keys)}
     for key, scale_up in by_key.items():
         event = stored.get(key)
         if event is None:
-            _save_scale_up(ScaleUpEvent(cluster=moment.cluster, key=key, at=moment.at), scale_up, groups)
+            _save_scale_up(ScaleUpEvent(cluster=recording.cluster, key=key, at=recording.at), scale_up, groups)
         elif to_json(merged := _keep_what_is_known(event.scale_up, scale_up)) != event.detail:
             event.shares.all().delete()
             _save_scale_up(event, merged, groups)
@@ -52,20 +52,20 @@ def _save_scale_up(event: ScaleUpEvent, scale_up: ScaleUp, groups: GroupIds) -> 
     )
 
 
-def record_scale_downs(moment: Moment, scale_downs: Sequence[ScaleDown], groups: GroupIds) -> None:
+def record_scale_downs(recording: Recording, scale_downs: Sequence[ScaleDown], groups: GroupIds) -> None:
     by_key = {as_name(scale_down.id): scale_down for scale_down in scale_downs}
-    events = moment.cluster.scale_downs.with_detail()
+    events = recording.cluster.scale_downs.with_detail()
     stored = {event.key: event for keys in batches(list(by_key)) for event in events.filter(key__in=keys)}
     for key, scale_down in by_key.items():
-        event = stored.get(key) or ScaleDownEvent(cluster=moment.cluster, key=key, at=moment.at)
+        event = stored.get(key) or ScaleDownEvent(cluster=recording.cluster, key=key, at=recording.at)
         if (detail := to_json(scale_down)) == event.detail:
             continue
         row = fit(ScaleDownEvent, fields_of(scale_down, "node", "summary"))
         event.node, event.summary, event.detail = row["node"], row["summary"], detail
         event.at = scale_down.at or event.at
-        event.group_id = groups.find(scale_down.group) or event.group_id or _last_group_of(moment, event.node)
+        event.group_id = groups.find(scale_down.group) or event.group_id or _last_group_of(recording, event.node)
         event.save()
 
 
-def _last_group_of(moment: Moment, node: str) -> int | None:
-    return moment.cluster.nodes.filter(name=node).order_by("-pk").values_list("group_id", flat=True).first()
+def _last_group_of(recording: Recording, node: str) -> int | None:
+    return recording.cluster.nodes.filter(name=node).order_by("-pk").values_list("group_id", flat=True).first()

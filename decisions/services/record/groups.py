@@ -9,11 +9,11 @@ from decisions.models import Change, GroupSize, NodeGroup
 from decisions.models.text import to_json
 from decisions.services.record.context import note_change
 from decisions.services.record.peaks import GROUP_PEAKS, record_peaks
-from decisions.services.record.recording import Moment
-from decisions.services.record.rows import Row, Series, as_name, fields_of, fit, overwrite
+from decisions.services.record.recording import Recording
+from decisions.services.record.rows import IntervalTable, Row, as_name, fields_of, fit, overwrite
 
 _FIGURES = ("target", "ready", "registered", "upcoming", "min", "max", "backoff", "healthy", "blocked")
-_SIZES = Series(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending"))
+_SIZES = IntervalTable(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending"))
 _UNKNOWN = dict.fromkeys(_SIZES.exact)
 _KNOW_GROUPS = {Source.CLUSTER, Source.STATUS, Source.CLOUD}
 
@@ -21,8 +21,8 @@ _KNOW_GROUPS = {Source.CLUSTER, Source.STATUS, Source.CLOUD}
 class GroupIds:
     """Finds a group by its name, or by an alias that no other group has."""
 
-    def __init__(self, moment: Moment, rows: Sequence[Row]) -> None:
-        self._moment = moment
+    def __init__(self, recording: Recording, rows: Sequence[Row]) -> None:
+        self._moment = recording
         uses = Counter(alias for row in rows for alias in row["aliases"])
         self._ids: dict[str, int] = {alias: row["id"] for row in rows for alias in row["aliases"] if uses[alias] == 1}
         self._ids.update((row["name"], row["id"]) for row in rows)
@@ -39,51 +39,51 @@ class GroupIds:
         return self._ids[name]
 
 
-def record_groups(moment: Moment, groups: Sequence[Group]) -> GroupIds:
-    stored: dict[str, Row] = {row["name"]: dict(row) for row in moment.cluster.groups.values()}
+def record_groups(recording: Recording, groups: Sequence[Group]) -> GroupIds:
+    stored: dict[str, Row] = {row["name"]: dict(row) for row in recording.cluster.groups.values()}
     by_name = {as_name(group.name): group for group in groups}
     former = _former_names(by_name, stored)
     rows, changed, sizes = [], [], []
     for name, group in by_name.items():
         old = stored.pop(former.get(name, name), None)
-        row = _describe(moment, group, old)
+        row = _describe(recording, group, old)
         if old is None:
             row["id"] = NodeGroup.objects.create(**row).pk
         elif row != old:
             changed.append(row)
         rows.append(row)
-        pending = group.pending_pods if moment.listed("Pod") else None
+        pending = group.pending_pods if recording.listed("Pod") else None
         sizes.append(fields_of(group, *_FIGURES) | {"group_id": row["id"], "pending": pending})
     for old in stored.values():
-        if old["gone_at"] is None and moment.sources.issuperset(old["sources"]):
-            changed.append(old | {"gone_at": moment.at})
+        if old["gone_at"] is None and recording.sources.issuperset(old["sources"]):
+            changed.append(old | {"gone_at": recording.at})
         elif old["gone_at"] is None:
             sizes.append(_UNKNOWN | {"group_id": old["id"]})
     overwrite(NodeGroup, changed)
     names = {row["id"]: row["name"] for row in rows}
-    for before, size in _SIZES.write(moment, sizes).opened:
+    for before, size in _SIZES.write(recording, sizes).opened:
         if before is not None and size["max"] is not None:
-            _note_limits(moment, names[size["group_id"]], before, size)
-    record_peaks(moment, GROUP_PEAKS, (size | {"trouble": int(_is_troubled(size))} for size in sizes))
-    return GroupIds(moment, [*rows, *stored.values()])
+            _note_limits(recording, names[size["group_id"]], before, size)
+    record_peaks(recording, GROUP_PEAKS, (size | {"trouble": int(_is_troubled(size))} for size in sizes))
+    return GroupIds(recording, [*rows, *stored.values()])
 
 
 def _is_troubled(size: Row) -> bool:
     return bool(size["backoff"]) or size["healthy"] is False
 
 
-def _describe(moment: Moment, group: Group, old: Row | None) -> Row:
+def _describe(recording: Recording, group: Group, old: Row | None) -> Row:
     known = fields_of(group, "zones", "instance_type", "managed")
     aliases = {as_name(alias) for alias in group.aliases}
     if old is not None:
         known = {name: old[name] if value in (None, ()) else value for name, value in known.items()}
         aliases.update(old["aliases"], [old["name"]])
     row = known | {
-        "cluster_id": moment.cluster.pk,
+        "cluster_id": recording.cluster.pk,
         "name": group.name,
         "aliases": sorted(aliases - {as_name(group.name)}),
         "gone_at": None,
-        "sources": sorted(moment.sources & _KNOW_GROUPS),
+        "sources": sorted(recording.sources & _KNOW_GROUPS),
         "detail": to_json(group),
     }
     return (old or {}) | fit(NodeGroup, row)
@@ -105,7 +105,7 @@ def _former_names(groups: dict[str, Group], stored: dict[str, Row]) -> dict[str,
     return {name: old for name, olds in candidates.items() if len(olds) == 1 for old in olds if claims[old] == 1}
 
 
-def _note_limits(moment: Moment, name: str, before: Row, size: Row) -> None:
+def _note_limits(recording: Recording, name: str, before: Row, size: Row) -> None:
     if before["max"] is None:
         earlier = GroupSize.objects.filter(group_id=size["group_id"], end__isnull=False, max__isnull=False)
         before = dict(earlier.order_by("-until").values("min", "max").first() or before)
@@ -113,4 +113,4 @@ def _note_limits(moment: Moment, name: str, before: Row, size: Row) -> None:
     if moved:
         old, new = (", ".join(f"{end} {row[end]}" for end in moved) for row in (before, size))
         summary = f"The limits of {name} changed from {old} to {new}."
-        note_change(moment, Change.Kind.LIMITS, name, old, new, summary, group_id=size["group_id"])
+        note_change(recording, Change.Kind.LIMITS, name, old, new, summary, group_id=size["group_id"])

@@ -4,22 +4,24 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from decisions.models import GroupPeak, ZonePeak
-from decisions.services.record.recording import Moment
-from decisions.services.record.rows import Row, Series, fit
+from decisions.services.record.recording import Recording
+from decisions.services.record.rows import IntervalTable, Row, fit
 
-GROUP_PEAKS = Series(GroupPeak, key=("group_id",), drifting=("target", "ready", "trouble"), settle=timedelta(hours=12))
-ZONE_PEAKS = Series(ZonePeak, key=("name",), drifting=("nodes", "pending_pods"), settle=timedelta(hours=3))
+GROUP_PEAKS = IntervalTable(
+    GroupPeak, key=("group_id",), drifting=("target", "ready", "trouble"), settle=timedelta(hours=12)
+)
+ZONE_PEAKS = IntervalTable(ZonePeak, key=("name",), drifting=("nodes", "pending_pods"), settle=timedelta(hours=3))
 
 
-def record_peaks(moment: Moment, series: Series, rows: Iterable[Row]) -> None:
+def record_peaks(recording: Recording, series: IntervalTable, rows: Iterable[Row]) -> None:
     """An interval keeps the highest values until it is as old as `settle`, and ends at the next change."""
-    if not moment.cluster.is_live:
+    if not recording.cluster.is_live:
         return
-    stored, peaks = series.open_rows(moment), []
+    stored, peaks = series.open_rows(recording), []
     for row in rows:
         peak = fit(series.model, {name: row[name] for name in (*series.key, *series.drifting)})
         old = stored.get(series.key_of(peak))
-        if old is not None and moment.at - old["start"] < series.settle:
+        if old is not None and recording.at - old["start"] < series.settle:
             peak |= {name: max({old[name], peak[name]} - {None}, default=None) for name in series.drifting}
         peaks.append(peak)
-    series.write(moment, peaks, stored=stored)
+    series.write(recording, peaks, stored=stored)

@@ -9,7 +9,7 @@ from decisions.models import Cluster
 
 
 @dataclass(frozen=True)
-class Moment:
+class Recording:
     cluster: Cluster
     at: datetime
     frame: Frame | None
@@ -17,7 +17,7 @@ class Moment:
     seen: frozenset[Source] | None = None
 
     def listed(self, *kinds: str) -> bool:
-        return self.frame is None or (not self.frame.excerpt and self.frame.cluster.listed.issuperset(kinds))
+        return self.frame is None or (not self.frame.is_partial and self.frame.cluster.listed.issuperset(kinds))
 
     @cached_property
     def sources(self) -> frozenset[str]:

@@ -10,7 +10,7 @@ from django.db import models
 
 from decisions.models.base import Interval
 from decisions.models.text import NAME_LENGTH, storable
-from decisions.services.record.recording import Moment
+from decisions.services.record.recording import Recording
 
 Row = dict[str, Any]
 Key = tuple[Any, ...]
@@ -77,7 +77,7 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Series:
+class IntervalTable:
     """One kind of interval. Columns that are not named here are kept up to date in place."""
 
     model: type[Interval]
@@ -92,20 +92,20 @@ class Series:
     def key_of(self, row: Row) -> Key:
         return tuple(row[name] for name in self.key)
 
-    def open_rows(self, moment: Moment) -> dict[Key, Row]:
+    def open_rows(self, recording: Recording) -> dict[Key, Row]:
         columns = [column.attname for column in self.model._meta.fields if column.name != "until"]
-        rows = self.model.objects.current().filter(models.Q(cluster=moment.cluster)).values(*columns)
+        rows = self.model.objects.current().filter(models.Q(cluster=recording.cluster)).values(*columns)
         return {self.key_of(row): row for row in rows}
 
     def write(
         self,
-        moment: Moment,
+        recording: Recording,
         wanted: Iterable[Row],
         ends: Callable[[Row], bool] = lambda _: True,
         stored: dict[Key, Row] | None = None,
     ) -> Written:
         """Makes `wanted` the open intervals. One that is not wanted stays open unless `ends` says that it is over."""
-        stored = self.open_rows(moment) if stored is None else stored
+        stored = self.open_rows(recording) if stored is None else stored
         rows = {self.key_of(row): row for row in (fit(self.model, row) for row in wanted)}
         written = Written(ended=[old for key, old in stored.items() if key not in rows and ends(old)])
         updated = []
@@ -114,19 +114,19 @@ class Series:
             written.ids[key] = old["id"] if old else 0
             if old is not None and row.items() <= old.items():
                 continue
-            if old is None or self._is_new(moment, old, row):
+            if old is None or self._is_new(recording, old, row):
                 written.opened.append((old, row))
             else:
                 updated.append(old | row)
         table = self.model.objects
         for batch in batches([*written.ended, *(old for old, _ in written.opened if old)]):
-            table.filter(pk__in=[old["id"] for old in batch]).update(end=moment.at)
+            table.filter(pk__in=[old["id"] for old in batch]).update(end=recording.at)
         overwrite(self.model, updated)
-        start = {"cluster_id": moment.cluster.pk, "start": moment.at}
+        start = {"cluster_id": recording.cluster.pk, "start": recording.at}
         created = table.bulk_create([self.model(**start | row) for _, row in written.opened], batch_size=_BATCH)
         written.ids.update((self.key_of(row), new.pk) for (_, row), new in zip(written.opened, created, strict=True))
         return written
 
-    def _is_new(self, moment: Moment, old: Row, row: Row) -> bool:
-        settled = not moment.cluster.is_live or moment.at - old["start"] >= self.settle
+    def _is_new(self, recording: Recording, old: Row, row: Row) -> bool:
+        settled = not recording.cluster.is_live or recording.at - old["start"] >= self.settle
         return any(old[name] != row[name] for name in self.exact + (self.drifting if settled else ()))

@@ -13,41 +13,41 @@ from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait
 from decisions.models.text import to_json
 from decisions.models.verdicts import UNSEEN_LIMIT
 from decisions.services.record.groups import GroupIds
-from decisions.services.record.recording import Moment
-from decisions.services.record.rows import Key, Row, Series, as_name, batches, fields_of, fit, overwrite
+from decisions.services.record.recording import Recording
+from decisions.services.record.rows import IntervalTable, Key, Row, as_name, batches, fields_of, fit, overwrite
 
-_DECISIONS = Series(Decision, key=("namespace", "kind", "name", "cause", "certainty", "subject"))
-_COUNTS = Series(PodCount, key=("decision_id",), exact=("pods",))
-_WAITS = Series(PodWait, key=("namespace", "name", "uid"))
-_FINDINGS = Series(FindingRecord, key=("cause", "subject"))
+_DECISIONS = IntervalTable(Decision, key=("namespace", "kind", "name", "cause", "certainty", "subject"))
+_COUNTS = IntervalTable(PodCount, key=("decision_id",), exact=("pods",))
+_WAITS = IntervalTable(PodWait, key=("namespace", "name", "uid"))
+_FINDINGS = IntervalTable(FindingRecord, key=("cause", "subject"))
 _SOURCE_OF_EVIDENCE = {"event": Source.EVENTS, "flags": Source.CLUSTER, "re-run": Source.CLUSTER}
 
 
-def record_decisions(moment: Moment, workloads: Sequence[Workload], groups: GroupIds) -> None:
+def record_decisions(recording: Recording, workloads: Sequence[Workload], groups: GroupIds) -> None:
     merged = _merge(workloads)
     pods = {
         (as_name(workload.namespace), as_name(pod.name), as_name(pod.uid)): (key, pod)
         for key, workload in merged.items()
         for pod in _pending(workload)
     }
-    decisions, waits = _DECISIONS.open_rows(moment), _WAITS.open_rows(moment)
-    endings = {key: _ending(moment, wait) for key, wait in waits.items() if key not in pods}
+    decisions, waits = _DECISIONS.open_rows(recording), _WAITS.open_rows(recording)
+    endings = {key: _ending(recording, wait) for key, wait in waits.items() if key not in pods}
     fates: dict[int, set[str | None]] = defaultdict(set)
     for key, wait in waits.items():
         fates[wait["decision_id"]].add(Outcome.CHANGED if key in pods else endings[key].get("outcome"))
 
     written = _DECISIONS.write(
-        moment,
+        recording,
         (_decision(workload, decisions.get(key), groups) for key, workload in merged.items()),
-        ends=lambda old: None not in fates[old["id"]] and (bool(fates[old["id"]]) or moment.listed("Pod")),
+        ends=lambda old: None not in fates[old["id"]] and (bool(fates[old["id"]]) or recording.listed("Pod")),
         stored=decisions,
     )
     ended = {old["id"] for old in written.ended}
     _set_outcomes({decision: fates[decision] for decision in ended})
     counts = ({"decision_id": written.ids[key], "pods": len(workload.pods)} for key, workload in merged.items())
-    _COUNTS.write(moment, counts, ends=lambda old: old["decision_id"] in ended)
+    _COUNTS.write(recording, counts, ends=lambda old: old["decision_id"] in ended)
     overwrite(PodWait, [waits[key] | ending for key, ending in endings.items() if ending])
-    _record_waits(moment, {key: (written.ids[verdict], pod) for key, (verdict, pod) in pods.items()}, waits)
+    _record_waits(recording, {key: (written.ids[verdict], pod) for key, (verdict, pod) in pods.items()}, waits)
 
 
 def _merge(workloads: Sequence[Workload]) -> dict[Key, Workload]:
@@ -85,22 +85,22 @@ def _decision(workload: Workload, old: Row | None, groups: GroupIds) -> Row:
     }
 
 
-def _ending(moment: Moment, wait: Row) -> Row:
+def _ending(recording: Recording, wait: Row) -> Row:
     """What became of a pod that has no verdict now. Empty if it may still be waiting."""
-    if moment.frame is None:
-        return {"end": moment.at, "outcome": Outcome.UNKNOWN}
-    pod = moment.frame.cluster.pods.get((wait["namespace"], wait["name"]))
+    if recording.frame is None:
+        return {"end": recording.at, "outcome": Outcome.UNKNOWN}
+    pod = recording.frame.cluster.pods.get((wait["namespace"], wait["name"]))
     if pod is None:
-        return {"end": moment.at, "outcome": Outcome.DELETED} if moment.listed("Pod") else {}
+        return {"end": recording.at, "outcome": Outcome.DELETED} if recording.listed("Pod") else {}
     replaced = wait["uid"] and pod.uid and as_name(pod.uid) != wait["uid"]
     if pod.node_name and not replaced:
         bound = pod.scheduled.last_transition_time if pod.scheduled and pod.scheduled.status == "True" else None
         # The cluster's clock may differ from ours.
-        at = max(wait["start"], min(bound or moment.at, moment.at))
+        at = max(wait["start"], min(bound or recording.at, recording.at))
         return {"end": at, "outcome": Outcome.SCHEDULED, "scheduled_at": at, "node": as_name(pod.node_name)}
     if replaced or pod.deleted:
-        return {"end": moment.at, "outcome": Outcome.DELETED}
-    return {"end": moment.at, "outcome": Outcome.UNKNOWN} if pod.is_finished else {}
+        return {"end": recording.at, "outcome": Outcome.DELETED}
+    return {"end": recording.at, "outcome": Outcome.UNKNOWN} if pod.is_finished else {}
 
 
 def _set_outcomes(fates: dict[int, set[str | None]]) -> None:
@@ -114,16 +114,16 @@ def _set_outcomes(fates: dict[int, set[str | None]]) -> None:
             Decision.objects.filter(pk__in=batch).update(outcome=outcome)
 
 
-def _record_waits(moment: Moment, pods: dict[Key, tuple[int, PendingPod]], stored: dict[Key, Row]) -> None:
+def _record_waits(recording: Recording, pods: dict[Key, tuple[int, PendingPod]], stored: dict[Key, Row]) -> None:
     rows = (
         dict(zip(_WAITS.key, key, strict=True))
         | {
             "decision_id": decision,
-            "start": stored[key]["start"] if key in stored else _earliest(pod.since, moment.at),
+            "start": stored[key]["start"] if key in stored else _earliest(pod.since, recording.at),
         }
         for key, (decision, pod) in pods.items()
     )
-    ids = _WAITS.write(moment, rows, ends=lambda _: False, stored=stored).ids
+    ids = _WAITS.write(recording, rows, ends=lambda _: False, stored=stored).ids
     link = PodWait.decisions.through
     links = [
         link(podwait_id=ids[key], decision_id=decision)
@@ -133,32 +133,32 @@ def _record_waits(moment: Moment, pods: dict[Key, tuple[int, PendingPod]], store
     link.objects.bulk_create(links, batch_size=500, ignore_conflicts=True)
 
 
-def record_findings(moment: Moment, findings: Sequence[Finding]) -> None:
+def record_findings(recording: Recording, findings: Sequence[Finding]) -> None:
     rows = (
         fields_of(finding, "cause", "subject", "certainty", "summary")
-        | {"sources": _rests_on(moment, finding), "detail": to_json(finding)}
+        | {"sources": _rests_on(recording, finding), "detail": to_json(finding)}
         for finding in findings
     )
-    is_lost = cache(partial(_is_lost, moment))
+    is_lost = cache(partial(_is_lost, recording))
 
     def lost(old: Row) -> list[str]:
         return list(filter(is_lost, old["sources"]))
 
     written = _FINDINGS.write(
-        moment, rows, ends=lambda old: moment.sources.issuperset(old["sources"]) or bool(lost(old))
+        recording, rows, ends=lambda old: recording.sources.issuperset(old["sources"]) or bool(lost(old))
     )
     overwrite(
-        FindingRecord, [old | {"end": moment.at, "lost_sources": lost(old)} for old in written.ended if lost(old)]
+        FindingRecord, [old | {"end": recording.at, "lost_sources": lost(old)} for old in written.ended if lost(old)]
     )
 
 
-def _is_lost(moment: Moment, source: str) -> bool:
+def _is_lost(recording: Recording, source: str) -> bool:
     """While the cluster itself is unseen, everything stays as it was last seen."""
-    if source in moment.sources or Source.CLUSTER not in moment.sources:
+    if source in recording.sources or Source.CLUSTER not in recording.sources:
         return False
-    return not moment.cluster.coverage.filter(source=source, end__gt=moment.at - UNSEEN_LIMIT).exists()
+    return not recording.cluster.coverage.filter(source=source, end__gt=recording.at - UNSEEN_LIMIT).exists()
 
 
-def _rests_on(moment: Moment, finding: Finding) -> list[str]:
+def _rests_on(recording: Recording, finding: Finding) -> list[str]:
     cited = {_SOURCE_OF_EVIDENCE.get(evidence.source, evidence.source) for evidence in finding.evidence}
-    return sorted(moment.sources & (cited | {Source.CLUSTER}))
+    return sorted(recording.sources & (cited | {Source.CLUSTER}))

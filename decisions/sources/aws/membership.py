@@ -15,7 +15,7 @@ _CLUSTER_IN_VALUE = ("eks:cluster-name", "alpha.eksctl.io/cluster-name", "Kubern
 
 
 @dataclass(frozen=True, slots=True)
-class Clues:
+class DiscoveryHints:
     """What the autoscaler says of its own groups."""
 
     names: frozenset[str] = frozenset()
@@ -34,7 +34,7 @@ def region_of(nodes: Iterable[Node]) -> str | None:
 
 
 def groups_of_cluster(
-    groups: Sequence[AutoScalingGroup], nodes: Sequence[Node], clues: Clues
+    groups: Sequence[AutoScalingGroup], nodes: Sequence[Node], clues: DiscoveryHints
 ) -> tuple[AutoScalingGroup, ...] | None:
     """None when the account seems not to be the cluster's, whose groups would then all look missing."""
     instances = {node.spec.provider_id.rpartition("/")[2] for node in nodes}

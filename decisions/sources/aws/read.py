@@ -13,7 +13,7 @@ from decisions.cluster.cloud import AutoScalingGroup, CloudState
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.aws.account import Account, AwsError, account
-from decisions.sources.aws.membership import Clues, groups_of_cluster, is_on_aws, region_of
+from decisions.sources.aws.membership import DiscoveryHints, groups_of_cluster, is_on_aws, region_of
 from decisions.sources.bounded import within
 from decisions.sources.connection import Connection
 
@@ -31,7 +31,7 @@ class CloudReading:
     gaps: tuple[Gap, ...] = ()
 
 
-def read_cloud(connection: Connection, nodes: Iterable[Node], clues: Clues) -> CloudReading:
+def read_cloud(connection: Connection, nodes: Iterable[Node], clues: DiscoveryHints) -> CloudReading:
     """Empty, with no gap, for a cluster that is not on AWS."""
     on_aws = [node for node in nodes if is_on_aws(node)]
     if not connection.aws or not (on_aws or connection.aws_region):
@@ -58,7 +58,7 @@ def _unread(why: str) -> CloudReading:
     return CloudReading(gaps=(Gap(Source.CLOUD, f"The Auto Scaling groups were not read. {why}"),))
 
 
-def _read(aws: Account, nodes: Sequence[Node], clues: Clues) -> CloudReading:
+def _read(aws: Account, nodes: Sequence[Node], clues: DiscoveryHints) -> CloudReading:
     aws.forget_old_answers()
     everything = aws.describe("describe_auto_scaling_groups", _GROUPS, PaginationConfig={"PageSize": 100})
     groups = groups_of_cluster(everything.auto_scaling_groups or (), nodes, clues)

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from decisions.cluster.cloud import LaunchData
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Taint
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.process import Process
 from decisions.cluster.settings import AutoscalerData
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster.userdata import kubelet_settings, user_data_for
 from decisions.cluster_autoscaler.flags import parse_command
-from decisions.cluster_autoscaler.observed import Testimony, observe
-from decisions.cluster_autoscaler.simulator.cluster import build_world
+from decisions.cluster_autoscaler.observed import MessageHistory, observe
+from decisions.cluster_autoscaler.simulator.cluster import build_cluster
 from decisions.cluster_autoscaler.simulator.expanders import priority
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.frame import Frame, Gap, Source
@@ -46,11 +46,11 @@ class Anonymizer:
     def __init__(self, salt: bytes | None = None) -> None:
         self._pseudonyms = Pseudonyms(salt)
         self._messages = Messages(self._pseudonyms)
-        self._shapes: dict[Shape, Shape] = {}
+        self._pod_templates: dict[PodTemplate, PodTemplate] = {}
         self._priorities: str | None = None
 
     def frame(self, frame: Frame) -> Frame:
-        self._shapes.clear()
+        self._pod_templates.clear()
         self._priorities = self._priorities_by_name(frame)
         objects = [self._value(item) for item in frame.cluster.objects() if _is_known(item)]
         log, spoiled = self._messages.log(frame.log) if frame.log is not None else (None, 0)
@@ -87,10 +87,10 @@ class Anonymizer:
 
     def _struct(self, item: Struct) -> Any:
         match item:
-            case Shape():
-                if item not in self._shapes:
-                    self._shapes[item] = self._fields(item)
-                return self._shapes[item]
+            case PodTemplate():
+                if item not in self._pod_templates:
+                    self._pod_templates[item] = self._fields(item)
+                return self._pod_templates[item]
             case Process():
                 return self._process(item)
             case AutoscalerData():
@@ -124,11 +124,11 @@ class Anonymizer:
         """Its patterns would not match the new names, so each is replaced by the groups that it matches."""
         if not any(config.data.priorities for config in frame.cluster.config_maps):
             return None
-        witness = observe(frame.cluster, frame.log, frame.metrics, frame.at, Testimony())
-        world = build_world(frame.cluster, frame.cloud, witness, frame.at)
+        autoscaler = observe(frame.cluster, frame.log, frame.metrics, frame.at, MessageHistory())
+        simulation = build_cluster(frame.cluster, frame.cloud, autoscaler, frame.at)
         ranks: dict[int, list[str]] = {}
-        for group in world.groups:
-            if (rank := priority(group, world)) is not None:
+        for group in simulation.groups:
+            if (rank := priority(group, simulation)) is not None:
                 ranks.setdefault(rank, []).append(f"^{self._pseudonyms.name(group).replace('.', '[.]')}$")
         lines = (f"{rank}: {msgspec.json.encode(patterns).decode()}\n" for rank, patterns in ranks.items())
         return "".join(lines) or "{}"

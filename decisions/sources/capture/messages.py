@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 from decisions.cluster_autoscaler.log import LogRecord
-from decisions.cluster_autoscaler.messages.parse import Kind, Statement, from_log
+from decisions.cluster_autoscaler.messages.parse import Kind, Message, from_log
 from decisions.cluster_autoscaler.metrics import read_metrics
 from decisions.sources.capture.pseudonyms import Pseudonyms, known_words_among
 
@@ -29,7 +29,7 @@ class Messages:
         said = _said(text)
         if said and said[0].kind is Kind.FLAG:
             return f'FLAG: --{said[0].code}="{self.flag_value(said[0].code or "", said[0].detail or "")}"'
-        names = {name for statement in said for name in _names_in(statement)}
+        names = {name for message in said for name in _names_in(message)}
         best, positions = self._pseudonyms.prose(text), frozenset[int]()
         for position in known_words_among(text, names)[:_MOST_AMBIGUOUS_WORDS]:
             other = self._pseudonyms.prose(text, positions | {position})
@@ -46,7 +46,7 @@ class Messages:
         for record in records:
             if said := from_log([record]):
                 new = _rewritten(record, self.message(record.message))
-                if [statement.kind for statement in from_log([new])] == [statement.kind for statement in said]:
+                if [message.kind for message in from_log([new])] == [message.kind for message in said]:
                     kept.append(new)
                 else:
                     spoiled += 1
@@ -74,11 +74,11 @@ class Messages:
             yield f'{key}="{replace(value)}"'
 
 
-def _said(text: str) -> list[Statement]:
+def _said(text: str) -> list[Message]:
     return from_log([LogRecord(None, "", text, text)])
 
 
-def _names_in(said: Statement) -> Iterator[str]:
+def _names_in(said: Message) -> Iterator[str]:
     yield from filter(None, (said.namespace, said.pod, said.group, said.node))
     yield from said.groups
     yield from (step.group for step in said.plan)
@@ -87,13 +87,13 @@ def _names_in(said: Statement) -> Iterator[str]:
 def _meaning(text: str) -> list[object]:
     return [
         (
-            statement.kind,
-            statement.plugin,
-            statement.resource,
-            statement.reasons,
-            [name is None for name in (statement.namespace, statement.pod, statement.group, statement.node)],
+            message.kind,
+            message.plugin,
+            message.resource,
+            message.reasons,
+            [name is None for name in (message.namespace, message.pod, message.group, message.node)],
         )
-        for statement in _said(text)
+        for message in _said(text)
     ]
 
 

@@ -17,7 +17,7 @@ from decisions.cluster_autoscaler.status import find_status
 from decisions.cluster_autoscaler.times import ANY_TIME, newest, parse_time
 from decisions.diagnosis.frame import Frame, Gap, Source
 from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
-from decisions.sources.files.partial_groups import Sketches, only_version
+from decisions.sources.files.partial_objects import PartialObjects, only_version
 
 Progress = Callable[[str], None]
 
@@ -47,7 +47,7 @@ class Collector:
         self.progress = progress or (lambda _: None)
         self.objects: list[ClusterObject] = []
         self.listed: set[str] = set()
-        self.sketches = Sketches()
+        self.partial_objects = PartialObjects()
         self.clouds: list[CloudState] = []
         self.logs: list[LogText] = []
         self.metrics: str | None = None
@@ -88,20 +88,20 @@ class Collector:
         """Also true of a log that is some other program's."""
         if any((self.objects, self.listed, self.gaps, self.metrics, self.templates, self.clouds)):
             return False
-        return self.sketches.is_empty and not any(map(is_the_autoscalers, self.logs))
+        return self.partial_objects.is_empty and not any(map(is_the_autoscalers, self.logs))
 
     def frame(self, at: datetime | None = None) -> Frame:
         """`at` is the time in a frame folder's name."""
-        sketches, cloud = self.sketches, self._cloud()
+        partial_objects, cloud = self.partial_objects, self._cloud()
         cluster = ClusterState(self._objects(), self.listed)
         written = at or _newest_in(cluster, cloud)
         near = written or self._date
         log = merged_records(self.logs, near or _NO_DATE) if self.logs else None
         now = at or newest(written, *(record.at for record in log or ()))
-        if now is None and any(aged.last is not None for aged in sketches.events):
+        if now is None and any(aged.last is not None for aged in partial_objects.events):
             now = _NO_DATE
-        if sketches.events:
-            cluster = ClusterState([*cluster.objects(), *sketches.timed_events(now)], self.listed)
+        if partial_objects.events:
+            cluster = ClusterState([*cluster.objects(), *partial_objects.timed_events(now)], self.listed)
         return Frame(
             at=now,
             cluster=cluster,
@@ -110,25 +110,25 @@ class Collector:
             cloud=cloud,
             gaps=(*self.gaps, *self._fault_gaps()),
             timed=at is not None,
-            server_version=self.server_version or only_version(sketches.server_versions),
+            server_version=self.server_version or only_version(partial_objects.server_versions),
             templates=self.templates,
             unrecognised=tuple(self.unrecognised),
-            excerpt="Pod" not in self.listed and not _shows_pods_on_every_node(cluster),
-            fragments=sketches.fragments(),
+            is_partial="Pod" not in self.listed and not _shows_pods_on_every_node(cluster),
+            fragments=partial_objects.fragments(),
             dated=now is None or now.year > _NO_DATE.year,
         )
 
     def _objects(self) -> Iterator[ClusterObject]:
         """Of two objects with one name the later is kept, so the whole ones come last."""
-        autoscaler = self.sketches.autoscaler()
+        autoscaler = self.partial_objects.autoscaler()
         if autoscaler and not any(getattr(item, "process", None) for item in self.objects):
             yield autoscaler
-        yield from self.sketches.objects
-        yield from self.sketches.rerunnable(self.objects)
+        yield from self.partial_objects.objects
+        yield from self.partial_objects.rerunnable(self.objects)
         yield from self.objects
 
     def _cloud(self) -> CloudState:
-        parts = [*self.clouds, CloudState(activities=tuple(self.sketches.activities))]
+        parts = [*self.clouds, CloudState(activities=tuple(self.partial_objects.activities))]
         # In pairs, since each merge copies both sides.
         while len(parts) > 1:
             parts = [reduce(CloudState.merged, parts[place : place + 2]) for place in range(0, len(parts), 2)]

@@ -7,18 +7,20 @@ from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Frame
 
 
-class Identity(NamedTuple):
+class FrameIdentity(NamedTuple):
     at: datetime | None
     nodes: frozenset[str]
     lasting: frozenset[str]
     """The UIDs of objects that outlive nodes. Their names would not do, since every cluster has a kube-system."""
 
 
-def identity_after(before: Identity | None, frame: Frame) -> Identity | None:
+def identity_after(before: FrameIdentity | None, frame: Frame) -> FrameIdentity | None:
     """What to compare the next frame with. Refuses a frame that plainly is of another cluster than the one before."""
     cluster = frame.cluster
     objects = (*cluster.namespaces.values(), *cluster.controllers.values(), *cluster.config_maps)
-    own = Identity(frame.at, frozenset(cluster.nodes), frozenset(filter(None, (item.metadata.uid for item in objects))))
+    own = FrameIdentity(
+        frame.at, frozenset(cluster.nodes), frozenset(filter(None, (item.metadata.uid for item in objects)))
+    )
     if not (own.nodes and own.lasting):
         return before
     if before and before.nodes.isdisjoint(own.nodes) and before.lasting.isdisjoint(own.lasting):

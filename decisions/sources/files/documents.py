@@ -142,7 +142,7 @@ def _read_manifest(document: Json, collector: Collector) -> bool:
         return False
     if isinstance(item, Pod) and not item.phase and not item.node_name:
         # It was never applied, or its status was left out: nothing says that it is pending.
-        collector.sketches.specs.append(item)
+        collector.partial_objects.specs.append(item)
     elif item is not None:
         collector.objects.append(item)
     return True

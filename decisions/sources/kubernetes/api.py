@@ -44,7 +44,7 @@ class ApiError(Exception):
         return self.status in (403, 404)
 
 
-class Status(msgspec.Struct):
+class ApiStatus(msgspec.Struct):
     code: int = 0
     message: str = ""
 
@@ -223,7 +223,7 @@ class Api:
 
 def _refusal(response: "BaseHTTPResponse") -> ApiError:
     try:
-        message = msgspec.json.decode(response.read(1 << 16, decode_content=True), type=Status).message
+        message = msgspec.json.decode(response.read(1 << 16, decode_content=True), type=ApiStatus).message
     except (msgspec.MsgspecError, ValueError, RecursionError):
         message = ""
     finally:

@@ -7,7 +7,7 @@ _NOISE = ("Pulling", "Pulled", "Created", "Started", "Killing", "Unhealthy", "Su
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ResourceKind:
     name: str
     group: str
     resource: str
@@ -29,20 +29,24 @@ class Kind:
 
 
 KINDS = (
-    Kind("Pod", "", "pods", "which pods wait for a node"),
-    Kind("Node", "", "nodes", "the node groups and their room"),
-    Kind("Event", "", "events", "what the autoscaler said of each pod", ",".join(f"reason!={r}" for r in _NOISE)),
-    Kind("Namespace", "", "namespaces", "affinity terms that select namespaces by label"),
-    Kind("PersistentVolumeClaim", "", "persistentvolumeclaims", "whether a volume ties a pod to a zone"),
-    Kind("PersistentVolume", "", "persistentvolumes", "whether a volume ties a pod to a zone"),
-    Kind("ReplicationController", "", "replicationcontrollers", "whether their pods can be moved"),
-    Kind("DaemonSet", "apps", "daemonsets", "how much of a new node DaemonSets take"),
-    Kind("Deployment", "apps", "deployments", "their replica counts and templates"),
-    Kind("ReplicaSet", "apps", "replicasets", "whether their pods can be moved"),
-    Kind("StatefulSet", "apps", "statefulsets", "whether their pods can be moved"),
-    Kind("Job", "batch", "jobs", "whether their pods can be moved"),
-    Kind("PodDisruptionBudget", "policy", "poddisruptionbudgets", "whether a budget keeps a node"),
-    Kind("PriorityClass", "scheduling.k8s.io", "priorityclasses", "the priority of pods that are not yet created"),
-    Kind("StorageClass", "storage.k8s.io", "storageclasses", "where a new volume can be made"),
-    Kind("CSINode", "storage.k8s.io", "csinodes", "how many volumes a node can attach"),
+    ResourceKind("Pod", "", "pods", "which pods wait for a node"),
+    ResourceKind("Node", "", "nodes", "the node groups and their room"),
+    ResourceKind(
+        "Event", "", "events", "what the autoscaler said of each pod", ",".join(f"reason!={r}" for r in _NOISE)
+    ),
+    ResourceKind("Namespace", "", "namespaces", "affinity terms that select namespaces by label"),
+    ResourceKind("PersistentVolumeClaim", "", "persistentvolumeclaims", "whether a volume ties a pod to a zone"),
+    ResourceKind("PersistentVolume", "", "persistentvolumes", "whether a volume ties a pod to a zone"),
+    ResourceKind("ReplicationController", "", "replicationcontrollers", "whether their pods can be moved"),
+    ResourceKind("DaemonSet", "apps", "daemonsets", "how much of a new node DaemonSets take"),
+    ResourceKind("Deployment", "apps", "deployments", "their replica counts and templates"),
+    ResourceKind("ReplicaSet", "apps", "replicasets", "whether their pods can be moved"),
+    ResourceKind("StatefulSet", "apps", "statefulsets", "whether their pods can be moved"),
+    ResourceKind("Job", "batch", "jobs", "whether their pods can be moved"),
+    ResourceKind("PodDisruptionBudget", "policy", "poddisruptionbudgets", "whether a budget keeps a node"),
+    ResourceKind(
+        "PriorityClass", "scheduling.k8s.io", "priorityclasses", "the priority of pods that are not yet created"
+    ),
+    ResourceKind("StorageClass", "storage.k8s.io", "storageclasses", "where a new volume can be made"),
+    ResourceKind("CSINode", "storage.k8s.io", "csinodes", "how many volumes a node can attach"),
 )

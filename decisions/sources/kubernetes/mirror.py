@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from decisions.cluster.decode import ObjectDecoder, decode_as
 from decisions.cluster.errors import InputError
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterObject
 from decisions.cluster.wire import Wire
-from decisions.sources.kubernetes.api import Api, ApiError, Status
-from decisions.sources.kubernetes.kinds import Kind
+from decisions.sources.kubernetes.api import Api, ApiError, ApiStatus
+from decisions.sources.kubernetes.kinds import ResourceKind
 from decisions.sources.table import Table, key_of
 
 PAGE_SIZE = 500
@@ -53,7 +53,7 @@ class _Change(Struct):
     object: Raw
 
 
-def refresh(api: Api, kind: Kind, table: Table, version: str | None, head: str) -> tuple[Table, str]:
+def refresh(api: Api, kind: ResourceKind, table: Table, version: str | None, head: str) -> tuple[Table, str]:
     """The table now and its resourceVersion. `head` is the cluster's resourceVersion a moment ago, or empty.
 
     The same table comes back when nothing that we use has changed.
@@ -79,11 +79,11 @@ def is_before(version: str, other: str) -> bool:
 class _Edit:
     """Changes to a table, kept apart from it so that a failure half way leaves it whole."""
 
-    def __init__(self, kind: Kind, table: Table) -> None:
+    def __init__(self, kind: ResourceKind, table: Table) -> None:
         self.kind = kind
         self._table = table
         self._decoder = ObjectDecoder()
-        self._shared: dict[Shape, Shape] = {}
+        self._shared: dict[PodTemplate, PodTemplate] = {}
         self.changes: dict[str, ClusterObject | None] = {}
         self.malformed = dict(table.malformed)
 
@@ -95,7 +95,7 @@ class _Edit:
             self.changes[key], self.malformed[key] = None, str(error)[:200]
             return
         if isinstance(decoded, Pod):
-            decoded = self._with_shared_shape(decoded)
+            decoded = self._with_shared_template(decoded)
         if decoded is not None:
             key = key_of(decoded)
             self.changes[key] = decoded
@@ -114,17 +114,19 @@ class _Edit:
         return Table({key: item for key in sorted(merged) if (item := merged[key]) is not None}, self.malformed)
 
     @cached_property
-    def _shapes_by_content(self) -> dict[bytes, Shape]:
-        shapes = {item.shape for item in self._table.objects.values() if isinstance(item, Pod)}
-        return {msgspec.msgpack.encode(shape): shape for shape in shapes}
+    def _templates_by_content(self) -> dict[bytes, PodTemplate]:
+        pod_templates = {item.pod_template for item in self._table.objects.values() if isinstance(item, Pod)}
+        return {msgspec.msgpack.encode(pod_template): pod_template for pod_template in pod_templates}
 
-    def _with_shared_shape(self, pod: Pod) -> Pod:
+    def _with_shared_template(self, pod: Pod) -> Pod:
         """Shapes compare by identity, so a new replica must take the shape that the older ones have."""
-        shape = self._shared.get(pod.shape)
-        if shape is None:
-            content = msgspec.msgpack.encode(pod.shape)
-            shape = self._shared[pod.shape] = self._shapes_by_content.setdefault(content, pod.shape)
-        return pod if shape is pod.shape else replace(pod, shape=shape)
+        pod_template = self._shared.get(pod.pod_template)
+        if pod_template is None:
+            content = msgspec.msgpack.encode(pod.pod_template)
+            pod_template = self._shared[pod.pod_template] = self._templates_by_content.setdefault(
+                content, pod.pod_template
+            )
+        return pod if pod_template is pod.pod_template else replace(pod, pod_template=pod_template)
 
 
 def _placed(item: Raw) -> Placed:
@@ -134,7 +136,7 @@ def _placed(item: Raw) -> Placed:
         return Placed()
 
 
-def _list(api: Api, kind: Kind, table: Table) -> tuple[Table, str]:
+def _list(api: Api, kind: ResourceKind, table: Table) -> tuple[Table, str]:
     edit = _Edit(kind, table)
     for key in (*table.objects, *table.malformed):
         edit.remove(key)
@@ -171,7 +173,7 @@ def _watch(api: Api, edit: _Edit, version: str) -> tuple[str, int]:
         try:
             change = msgspec.json.decode(line, type=_Change)
             if change.type == "ERROR":
-                status = decode_as(Status, change.object)
+                status = decode_as(ApiStatus, change.object)
                 raise ApiError(status.code, status.message[:200])
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise ApiError(410, "a change cannot be read") from error

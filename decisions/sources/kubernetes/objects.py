@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.kinds import KINDS, Kind
+from decisions.sources.kubernetes.kinds import KINDS, ResourceKind
 from decisions.sources.kubernetes.mirror import Page, Placed, is_before, refresh
 from decisions.sources.table import Table
 
@@ -112,7 +112,7 @@ def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, s
     return objects
 
 
-def _unread(kind: Kind, error: ApiError) -> str:
+def _unread(kind: ResourceKind, error: ApiError) -> str:
     unknown = f"Unknown without them: {kind.needed_for}."
     if error.status == 403:
         return f"No permission to read {kind.resource}. {unknown} Grant list and watch on {kind.qualified}, {GRANT}."
@@ -121,7 +121,7 @@ def _unread(kind: Kind, error: ApiError) -> str:
     return f"The {kind.resource} could not be read ({error}). {unknown} The next collection tries again."
 
 
-def _left_out(kind: Kind, malformed: Mapping[str, str]) -> str:
+def _left_out(kind: ResourceKind, malformed: Mapping[str, str]) -> str:
     key = min(malformed)
     count = f"1 {kind.name} is" if len(malformed) == 1 else f"{len(malformed)} {kind.resource} are"
     return f"{count} left out ({malformed[key]}). Correct or delete it; if it is valid, report this as a fault."

@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 from decisions.sources.connection import Connection
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.kinds import KINDS, Kind
+from decisions.sources.kubernetes.kinds import KINDS, ResourceKind
 
 
-def unwatchable_kinds(connection: Connection) -> list[Kind]:
+def unwatchable_kinds(connection: Connection) -> list[ResourceKind]:
     """These are listed in full at every collection."""
     api = Api(connection)
 
-    def is_refused(kind: Kind) -> bool:
+    def is_refused(kind: ResourceKind) -> bool:
         try:
             api.get(kind.path, {"watch": "true", "timeoutSeconds": 1, "fieldSelector": "metadata.name=whyscale-doctor"})
         except ApiError as error:

@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
-from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.context import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.fit import fit_of
 from tests.builders import avoids, pod
 from tests.live.admin import is_unschedulable
@@ -17,14 +17,14 @@ from tests.live.rerun.applying import create, current_frame
 from tests.simulator.random_clusters import APPS, random_node, random_spec
 
 WORDS = {
-    Rule.TAINT: "untolerated taint",
-    Rule.SELECTOR: "node affinity/selector",
-    Rule.PORT: "free ports",
-    Rule.RESOURCE: "Insufficient",
-    Rule.SPREAD_SKEW: "topology spread constraints",
-    Rule.AFFINITY: "match pod affinity rules",
-    Rule.ANTI_AFFINITY: "match pod anti-affinity rules",
-    Rule.EXISTING_ANTI_AFFINITY: "existing pods anti-affinity",
+    Constraint.TAINT: "untolerated taint",
+    Constraint.SELECTOR: "node affinity/selector",
+    Constraint.PORT: "free ports",
+    Constraint.RESOURCE: "Insufficient",
+    Constraint.SPREAD_SKEW: "topology spread constraints",
+    Constraint.AFFINITY: "match pod affinity rules",
+    Constraint.ANTI_AFFINITY: "match pod anti-affinity rules",
+    Constraint.EXISTING_ANTI_AFFINITY: "existing pods anti-affinity",
 }
 NODES = 7
 
@@ -39,13 +39,13 @@ def start(kube, rng):
     create(kube, [random_pod(rng, f"old-{number}", 0.15, on=f"n{rng.randrange(NODES)}") for number in range(10)])
 
 
-def failures_by_node(world, name):
-    fit = fit_of(world.cluster.pod(f"default/{name}").shape, world.snapshot)
-    return {host.name: fit.failures(host) for host in world.snapshot.hosts.values()}
+def failures_by_node(simulation, name):
+    fit = fit_of(simulation.cluster.pod(f"default/{name}").pod_template, simulation.snapshot)
+    return {node_info.name: fit.failures(node_info) for node_info in simulation.snapshot.node_infos.values()}
 
 
-def world_of(frame):
-    return set_scene(frame, Memory(), Options()).world
+def simulation_of(frame):
+    return build_context(frame, Memory(), Options()).simulation
 
 
 def schedulers_counts(message):
@@ -60,7 +60,7 @@ def our_counts(by_node):
     """The scheduler stops at a node's first failure, but names every short resource."""
     counts = Counter()
     for first, *others in by_node.values():
-        counts[first.rule] += 1 + sum(other.rule is first.rule is Rule.RESOURCE for other in others)
+        counts[first.rule] += 1 + sum(other.rule is first.rule is Constraint.RESOURCE for other in others)
     return counts
 
 
@@ -84,11 +84,11 @@ def test_each_node_is_refused_for_the_reason_that_the_scheduler_gives(kube, seed
         probes = kube.list("Pod", selector="probe=yes")
         if not all(map(is_unschedulable, probes)):
             return None
-        world = world_of(current_frame(kube))
+        simulation = simulation_of(current_frame(kube))
         return [
             (
                 schedulers_counts(probe["status"]["conditions"][0]["message"]),
-                our_counts(failures_by_node(world, probe["metadata"]["name"])),
+                our_counts(failures_by_node(simulation, probe["metadata"]["name"])),
             )
             for probe in probes
         ]
@@ -106,7 +106,7 @@ def test_the_scheduler_binds_a_pod_exactly_when_some_node_passes(kube):
         made = random_pod(rng, f"new-{number}", 0.3)
         passing = {
             name
-            for name, failures in failures_by_node(world_of(current_frame(kube, made)), f"new-{number}").items()
+            for name, failures in failures_by_node(simulation_of(current_frame(kube, made)), f"new-{number}").items()
             if not failures
         }
         create(kube, made)

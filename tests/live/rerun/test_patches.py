@@ -8,7 +8,7 @@ import yaml
 
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.context import set_scene
+from decisions.diagnosis.context import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from tests.builders import GROUP_LABEL, REQUIRED, container, joins, spread, taint
@@ -57,7 +57,7 @@ def test_the_patch_gives_the_pods_the_nodes_that_it_promises(kube, cause, spec, 
     assert (workload.cause, fix.nodes > 0) == (cause, True)
     assert json.loads(shlex.split(fix.command)[-1]) == yaml.safe_load(fix.patch)
 
-    template = set_scene(frame, Memory(), Options()).world.groups["general"].template.node
+    template = build_context(frame, Memory(), Options()).simulation.groups["general"].template.node
     labels = {key: value for key, value in template.labels.items() if key != HOSTNAME}
     kept = [taint(entry.key, entry.value, entry.effect) for entry in template.spec.taints]
     settings = {"zone": labels[ZONE], "labels": labels, "resources": template.status.allocatable}

@@ -61,8 +61,8 @@ def test_catching_up_in_another_process_lists_nothing(admin, proxy, proxied, mon
     cluster = collection.frame.cluster
     assert proxy.paths("limit=") == []
     assert pod_names(collection) == [f"web-{number}" for number in range(1, 6)]
-    assert cluster.pod("shop/web-1").shape.labels == {"changed": "yes"}
-    assert cluster.pod("shop/web-5").shape is cluster.pod("shop/web-2").shape
+    assert cluster.pod("shop/web-1").pod_template.labels == {"changed": "yes"}
+    assert cluster.pod("shop/web-5").pod_template is cluster.pod("shop/web-2").pod_template
     assert list(frame_from_snapshot(proxied.snapshot).cluster.nodes) == ["new"]
 
 

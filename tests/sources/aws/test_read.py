@@ -14,7 +14,7 @@ from decisions.cluster.userdata import kubelet_settings
 from decisions.cluster.wire import Metadata
 from decisions.sources.aws import account as accounts
 from decisions.sources.aws import read
-from decisions.sources.aws.membership import Clues, region_of
+from decisions.sources.aws.membership import DiscoveryHints, region_of
 from decisions.sources.aws.read import read_cloud
 from decisions.sources.live import Connection
 
@@ -93,7 +93,7 @@ def test_the_clusters_groups_are_read_and_no_others(add_group):
     add_group("named-by-a-flag", LaunchConfigurationName="old")
     add_group("of-another-cluster", tags={"k8s.io/cluster-autoscaler/enabled": "true", "eks:cluster-name": "other"})
 
-    reading = read_cloud(Connection(), nodes, Clues(frozenset({"named-by-a-flag"}), (DISCOVERY,)))
+    reading = read_cloud(Connection(), nodes, DiscoveryHints(frozenset({"named-by-a-flag"}), (DISCOVERY,)))
 
     cloud = reading.cloud
     assert reading.gaps == ()
@@ -116,7 +116,7 @@ def test_a_managed_group_at_zero_has_its_labels_and_taints(add_group):
     add_group("eks-gpu-1a2b", tags={"eks:cluster-name": "shop", "eks:nodegroup-name": "gpu"})
     nodes = add_group("general", size=1, tags={"kubernetes.io/cluster/shop": "owned"})
 
-    cloud = read_cloud(Connection(), nodes, Clues()).cloud
+    cloud = read_cloud(Connection(), nodes, DiscoveryHints()).cloud
 
     managed = cloud.managed_group(cloud.auto_scaling_groups[0])
     assert (managed.labels, [str(taint) for taint in managed.taints]) == ({"team": "ml"}, ["gpu=yes:NO_SCHEDULE"])
@@ -124,7 +124,7 @@ def test_a_managed_group_at_zero_has_its_labels_and_taints(add_group):
 
 def test_another_accounts_groups_are_not_taken_for_the_clusters_until_its_role_is_named(add_group):
     nodes = add_group("general", size=1, tags=dict.fromkeys(DISCOVERY, "true"))
-    clues = Clues(frozenset({"general"}), (DISCOVERY,))
+    clues = DiscoveryHints(frozenset({"general"}), (DISCOVERY,))
 
     look_alike = read_cloud(Connection(), [node("i-elsewhere")], clues)
     assert look_alike.cloud.auto_scaling_groups is None
@@ -147,7 +147,7 @@ def test_answers_are_shared_and_activities_follow_change(stub, time):
 
     for context, seconds in (("one", 0), ("two", 1), ("one", 15), ("one", 15)):
         time.now += seconds
-        reading = read_cloud(Connection(context=context), [node()], Clues())
+        reading = read_cloud(Connection(context=context), [node()], DiscoveryHints())
         assert reading.gaps == ()
     assert [activity.status_message for activity in reading.cloud.activities] == ["no capacity"]
 
@@ -158,43 +158,46 @@ def test_throttling_pauses_the_account_for_longer_each_time_and_serves_no_old_si
     stub.add_client_error("describe_auto_scaling_groups", "Throttling")
     stub.add_client_error("describe_auto_scaling_groups", "Throttling")
     stub.add_response("describe_auto_scaling_groups", groups_answer())
-    assert names(read_cloud(Connection(), [node()], Clues())) == ["general"]
+    assert names(read_cloud(Connection(), [node()], DiscoveryHints())) == ["general"]
 
     for seconds in (15, 14, 1, 29):
         time.now += seconds
-        reading = read_cloud(Connection(), [node()], Clues())
+        reading = read_cloud(Connection(), [node()], DiscoveryHints())
         assert reading.cloud.auto_scaling_groups is None
         assert "throttling" in reading.gaps[0].text
     time.now += 1
-    assert names(read_cloud(Connection(), [node()], Clues())) == ["general"]
+    assert names(read_cloud(Connection(), [node()], DiscoveryHints())) == ["general"]
 
 
 def test_a_refused_action_is_named_and_costs_only_its_part(stub):
     stub.add_response("describe_auto_scaling_groups", groups_answer())
     stub.add_client_error("describe_scaling_activities", "AccessDenied", http_status_code=403)
-    reading = read_cloud(Connection(), [node()], Clues())
+    reading = read_cloud(Connection(), [node()], DiscoveryHints())
     assert names(reading) == ["general"]
     assert "AWS refused autoscaling:DescribeScalingActivities" in reading.gaps[0].text
 
 
 def test_missing_credentials_are_a_gap(monkeypatch):
     monkeypatch.setattr("botocore.session.Session.get_credentials", lambda self: None)
-    assert "There are no AWS credentials" in read_cloud(Connection(), [node()], Clues()).gaps[0].text
+    assert "There are no AWS credentials" in read_cloud(Connection(), [node()], DiscoveryHints()).gaps[0].text
 
 
 def test_a_credential_source_that_hangs_is_given_up_and_left_alone(monkeypatch):
     released = Event()
     monkeypatch.setattr(accounts.Account, "_call", lambda *_: released.wait() and {})
     for timeout in (0.01, 5):
-        assert "gave no answer in 0.02 s" in read_cloud(Connection(timeout=timeout), [node()], Clues()).gaps[0].text
+        assert (
+            "gave no answer in 0.02 s"
+            in read_cloud(Connection(timeout=timeout), [node()], DiscoveryHints()).gaps[0].text
+        )
     released.set()
 
 
 def test_aws_is_left_alone_off_aws_or_when_turned_off(monkeypatch):
     monkeypatch.setattr(read, "find_spec", lambda name: None)
-    assert read_cloud(Connection(), [Node(spec=NodeSpec("gce://a/b/c"))], Clues()).gaps == ()
-    assert read_cloud(Connection(aws=False), [node()], Clues()).gaps == ()
-    assert "whyscale[aws]" in read_cloud(Connection(), [node()], Clues()).gaps[0].text
+    assert read_cloud(Connection(), [Node(spec=NodeSpec("gce://a/b/c"))], DiscoveryHints()).gaps == ()
+    assert read_cloud(Connection(aws=False), [node()], DiscoveryHints()).gaps == ()
+    assert "whyscale[aws]" in read_cloud(Connection(), [node()], DiscoveryHints()).gaps[0].text
 
 
 @pytest.mark.parametrize(

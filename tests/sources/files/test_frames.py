@@ -51,7 +51,7 @@ def test_time_named_folders_are_frames_oldest_first(tmp_path):
 def test_loose_files_are_one_frame_at_their_newest_time(tmp_path):
     write(tmp_path, {"one": listing(pod("a")), "two": LOG})
     (frame,) = read_frames([tmp_path])
-    assert (frame.at, frame.timed, frame.excerpt) == (datetime(2025, 3, 1, 10, 0, 1, tzinfo=UTC), False, False)
+    assert (frame.at, frame.timed, frame.is_partial) == (datetime(2025, 3, 1, 10, 0, 1, tzinfo=UTC), False, False)
 
 
 def test_a_captures_notes_and_managed_groups_are_read(tmp_path):

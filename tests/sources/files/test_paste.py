@@ -46,14 +46,14 @@ def test_a_described_node_is_rerun_only_with_all_its_pods():
     assert alone.fragments.nodes[0].status.allocatable == {"cpu": "4"}
     whole = read_text(f"{NODE}\n\n{POD.format(node='n1/10.0.0.1', phase='Running')}")
     assert [pod.name for pod in whole.cluster.pods_by_node["n1"]] == ["web-0"]
-    assert not whole.excerpt
+    assert not whole.is_partial
 
 
 def test_a_described_pod_keeps_what_schedules_it_and_no_environment():
     frame = read_text(POD.format(node="<none>", phase="Pending"))
     (pod,) = frame.fragments.pods
     assert not frame.cluster.pods
-    assert msgspec.to_builtins(pod.shape.spec.tolerations) == (
+    assert msgspec.to_builtins(pod.pod_template.spec.tolerations) == (
         {"key": "dedicated", "operator": "Equal", "value": "web", "effect": "NoSchedule"},
     )
     assert "hunter2" not in repr(frame)
@@ -64,9 +64,9 @@ def test_a_flattened_fragment_gets_its_nesting_from_the_field_names():
         "podAntiAffinity:\nrequiredDuringSchedulingIgnoredDuringExecution:\n- labelSelector:\nmatchLabels:\napp: db\n"
     )
     (spec,) = read_text(text + "topologyKey: rack\nnodeSelector:\ntier: data\n").fragments.specs
-    (term,) = spec.shape.spec.affinity.pod_anti_affinity.required
+    (term,) = spec.pod_template.spec.affinity.pod_anti_affinity.required
     assert (term.label_selector.match_labels, term.topology_key) == ({"app": "db"}, "rack")
-    assert spec.shape.spec.node_selector == {"tier": "data"}
+    assert spec.pod_template.spec.node_selector == {"tier": "data"}
 
 
 def test_a_log_that_is_newest_first_is_turned_round():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.process import ContainerState, ContainerStatus, Process, StateDetail
 from decisions.sources.kubernetes.api import ApiError
 from decisions.sources.kubernetes.log import follow_log
@@ -31,7 +31,7 @@ class Follower:
     def read(self, restarts=None, started=None):
         state = ContainerState(running=StateDetail(started_at=started))
         status = ContainerStatus(restart_count=self.log.restarts if restarts is None else restarts, state=state)
-        pod = Pod("ca", Shape("kube-system"), "uid", process=Process("main", status=status))
+        pod = Pod("ca", PodTemplate("kube-system"), "uid", process=Process("main", status=status))
         reading = follow_log(self, pod, [pod], self.cursor, self.now)
         self.cursor = reading.cursor
         messages = None if reading.records is None else [record.message for record in reading.records]

@@ -1,7 +1,7 @@
 """Findings about groups and scale-ups. Each cause has a module, with its words."""
 
 from decisions.diagnosis.analysis import Finding
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.cloud_terminated_node import cloud_terminated_node
 from decisions.diagnosis.detect.findings.families import families_of
 from decisions.diagnosis.detect.findings.flapping import flapping
@@ -19,19 +19,23 @@ from decisions.diagnosis.zones import Zones
 __all__ = ["find_all"]
 
 
-def find_all(scene: Scene, scaling: Scaling, zones: Zones) -> tuple[Finding, ...]:
+def find_all(context: AnalysisContext, scaling: Scaling, zones: Zones) -> tuple[Finding, ...]:
     """An excerpt is left to `hearsay`. Of two findings with one cause and subject, the later stands."""
-    if scene.frame.excerpt:
+    if context.frame.is_partial:
         return ()
-    bursts, families = recent_bursts(scene, scaling.steps), families_of(scene)
-    imbalances = {family: found for family in families if (found := zone_imbalance(scene, family, scaling, zones))}
+    bursts, families = recent_bursts(context, scaling.steps), families_of(context)
+    imbalances = {family: found for family in families if (found := zone_imbalance(context, family, scaling, zones))}
     findings = (
-        *(find(scene, burst) for find in (over_provisioning, slow_scale_up, startup_not_declared) for burst in bursts),
-        *flapping(scene, scaling),
-        *cloud_terminated_node(scene),
-        *(mixed_instance_sizes(scene, group) for group in scene.world.groups.values()),
+        *(
+            find(context, burst)
+            for find in (over_provisioning, slow_scale_up, startup_not_declared)
+            for burst in bursts
+        ),
+        *flapping(context, scaling),
+        *cloud_terminated_node(context),
+        *(mixed_instance_sizes(context, group) for group in context.simulation.groups.values()),
         *imbalances.values(),
-        *(groups_not_similar(scene, family, leans=family in imbalances) for family in families),
-        *leaning_workloads(scene, zones, list(imbalances)),
+        *(groups_not_similar(context, family, leans=family in imbalances) for family in families),
+        *leaning_workloads(context, zones, list(imbalances)),
     )
     return tuple({(finding.cause, finding.subject): finding for finding in findings if finding}.values())

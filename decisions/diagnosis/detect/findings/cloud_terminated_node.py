@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, shortened
@@ -43,12 +43,12 @@ _REASONS = (
 _NOTICES = ("SpotInterruption", "PreemptScheduled")
 
 
-def cloud_terminated_node(scene: Scene) -> Iterator[Finding]:
+def cloud_terminated_node(context: AnalysisContext) -> Iterator[Finding]:
     by_group: dict[str, list[tuple[_Reason, Evidence]]] = {}
-    for activity in scene.frame.cloud.activities:
-        group, cause = scene.world.groups.get(activity.group), activity.cause.lower()
+    for activity in context.frame.cloud.activities:
+        group, cause = context.simulation.groups.get(activity.group), activity.cause.lower()
         reason = next((reason for reason in _REASONS if reason.mark in cause), None)
-        is_recent = activity.start_time is not None and not scene.is_older(activity.start_time, _RECENT)
+        is_recent = activity.start_time is not None and not context.is_older(activity.start_time, _RECENT)
         is_ended = activity.description.startswith("Terminating") and activity.status_code not in (
             "Failed",
             "Cancelled",
@@ -59,28 +59,28 @@ def cloud_terminated_node(scene: Scene) -> Iterator[Finding]:
                 (reason, Evidence(source="cloud", text=text, at=activity.start_time))
             )
     for name, found in by_group.items():
-        yield _finding(scene, name, found)
+        yield _finding(context, name, found)
     notices = {
         event.involved_object.name: (
             _SPOT,
             Evidence(source="event", text=shortened(event.message), at=event.first_seen),
         )
-        for event in scene.cluster.events
+        for event in context.cluster.events
         if event.reason in _NOTICES
         and event.involved_object.kind == "Node"
-        and not scene.is_older(event.first_seen, _RECENT)
+        and not context.is_older(event.first_seen, _RECENT)
     }
     # The node, and so its group, is gone within minutes of the notice.
     if notices and not by_group:
-        yield _finding(scene, None, list(notices.values()))
+        yield _finding(context, None, list(notices.values()))
 
 
-def _finding(scene: Scene, group: str | None, found: Sequence[tuple[_Reason, Evidence]]) -> Finding:
+def _finding(context: AnalysisContext, group: str | None, found: Sequence[tuple[_Reason, Evidence]]) -> Finding:
     reasons = [reason for reason in _REASONS if any(reason is own for own, _ in found)]
     evidence = sorted({line for _, line in found}, key=lambda line: (str(line.at), line.text))
     suspend = None
     if group and _REBALANCING in reasons:
-        commands = Commands(scene.frame, scene.witness)
+        commands = Commands(context.frame, context.autoscaler)
         suspend = commands.on_asg("suspend-processes", group, "--scaling-processes", "AZRebalance")
     fixes = {reason.fix: suspend if reason is _REBALANCING else None for reason in reasons}
     return Finding(

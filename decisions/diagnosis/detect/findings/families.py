@@ -13,12 +13,12 @@ from decisions.cluster_autoscaler.simulator.balancing import Difference, differe
 from decisions.cluster_autoscaler.simulator.membership import GKE_POOL, label_value_in
 from decisions.cluster_autoscaler.simulator.needed import same_size
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.template import Template
-from decisions.diagnosis.context import Scene
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.zones import selected_keys
 from decisions.scheduler.node_info import capacity_of
 
-Member = tuple[NodeGroup, Template]
+Member = tuple[NodeGroup, NodeTemplate]
 
 _PURCHASE_KEYS = (
     *("eks.amazonaws.com/capacityType", "lifecycle", "node.kubernetes.io/lifecycle", "node-lifecycle"),
@@ -36,7 +36,7 @@ class Family:
 
     name: str
     groups: Sequence[NodeGroup]
-    scene: Scene
+    context: AnalysisContext
 
     @cached_property
     def unlike(self) -> dict[tuple[str, str], list[Difference]]:
@@ -55,50 +55,52 @@ class Family:
             return True
         newest = max(filter(None, (node.metadata.creation_timestamp for node in nodes)), default=None)
         builds = {(node.status.node_info.kubelet_version, *map(node.labels.get, _IMAGE_KEYS)) for node in nodes}
-        return len(builds) > 1 and not self.scene.is_older(newest, _BETWEEN_REPLACEMENTS)
+        return len(builds) > 1 and not self.context.is_older(newest, _BETWEEN_REPLACEMENTS)
 
     def _lasting_differences(self, one: NodeGroup, other: NodeGroup) -> list[Difference]:
-        each = [differences(left, right, self.scene.world) for left in _samples(one) for right in _samples(other)]
+        each = [
+            differences(left, right, self.context.simulation) for left in _samples(one) for right in _samples(other)
+        ]
         keys = [{(found.kind, found.key) for found in pair} for pair in each]
         return [found for found in each[0] if all((found.kind, found.key) in pair for pair in keys)] if each else []
 
 
-def families_of(scene: Scene) -> list[Family]:
+def families_of(context: AnalysisContext) -> list[Family]:
     """Groups that pods tell apart, by a taint or by a label that they select, are meant to differ."""
-    groups = [group for group in scene.world.groups.values() if group.managed is not False and group.max != 0]
-    families = [Family(group.name, [group], scene) for group in groups if len(group.zones) > 1]
+    groups = [group for group in context.simulation.groups.values() if group.managed is not False and group.max != 0]
+    families = [Family(group.name, [group], context) for group in groups if len(group.zones) > 1]
     zonal = [
         (group, template) for group in groups if len(group.zones) == 1 and (template := group.real or group.template)
     ]
     if len({group.zones for group, _ in zonal}) < 2:
         return families
-    keys = sorted({*_selected_labels(scene), *_PURCHASE_KEYS} - {HOSTNAME, *ZONE_KEYS})
+    keys = sorted({*_selected_labels(context), *_PURCHASE_KEYS} - {HOSTNAME, *ZONE_KEYS})
     alike: dict[Hashable, list[Member]] = {}
     for group, template in zonal:
         taints = frozenset(taint for taint in template.node.spec.taints if taint.repels)
         purpose = taints, bool(capacity_of(template.node).get(GPU)), *map(template.labels.get, keys)
         alike.setdefault(purpose, []).append((group, template))
     for members in alike.values():
-        families += _siblings(scene, members)
+        families += _siblings(context, members)
     return families
 
 
-def _selected_labels(scene: Scene) -> set[str]:
+def _selected_labels(context: AnalysisContext) -> set[str]:
     """A DaemonSet's selector follows the nodes, and does not tell what they are for."""
     keys: set[str] = set()
-    for shape in scene.cluster.shapes:
-        if not shape.is_daemon:
-            keys.update(shape.spec.node_selector)
-            keys.update(selected_keys(shape.spec.affinity.node_affinity.required))
+    for pod_template in context.cluster.pod_templates:
+        if not pod_template.is_daemon:
+            keys.update(pod_template.spec.node_selector)
+            keys.update(selected_keys(pod_template.spec.affinity.node_affinity.required))
     return keys
 
 
-def _siblings(scene: Scene, members: list[Member]) -> Iterator[Family]:
+def _siblings(context: AnalysisContext, members: list[Member]) -> Iterator[Family]:
     """By a name that differs in the zone alone; then by size and a numbered name; then by size alone."""
     rest = []
     for stem, named in _sorted_by(members, _stem).items():
         if stem and len({group.zones for group, _ in named}) > 1:
-            yield Family(stem, [group for group, _ in named], scene)
+            yield Family(stem, [group for group, _ in named], context)
         else:
             rest += named
     while rest:
@@ -109,12 +111,12 @@ def _siblings(scene: Scene, members: list[Member]) -> Iterator[Family]:
         for stem, named in _sorted_by(sized, lambda group, _: _NUMBERED.sub("", _own_name(group))).items():
             groups = [group for group, _ in named]
             if _is_one_in_each_zone(groups):
-                yield Family(stem or groups[0].name, groups, scene)
+                yield Family(stem or groups[0].name, groups, context)
             else:
                 strays += groups
         strays.sort(key=lambda group: group.name)
         if _is_one_in_each_zone(strays):
-            family = Family(strays[0].name, strays, scene)
+            family = Family(strays[0].name, strays, context)
             # Any two groups may lie in two zones by chance, and differ in one label that names their purpose.
             keys = {found.key for pair in family.unlike.values() for found in pair}
             if len(keys) <= (len(strays) > 2):
@@ -122,7 +124,7 @@ def _siblings(scene: Scene, members: list[Member]) -> Iterator[Family]:
 
 
 def _sorted_by(
-    members: list[Member], stem: Callable[[NodeGroup, Template], str | None]
+    members: list[Member], stem: Callable[[NodeGroup, NodeTemplate], str | None]
 ) -> dict[str | None, list[Member]]:
     found: dict[str | None, list[Member]] = {}
     for member in members:
@@ -139,7 +141,7 @@ def _own_name(group: NodeGroup) -> str:
     return label_value_in(name) or min(group.aliases, default=name)
 
 
-def _stem(group: NodeGroup, template: Template) -> str | None:
+def _stem(group: NodeGroup, template: NodeTemplate) -> str | None:
     """The name without its zone, as in workers-a, workers-1a and workers-eu-west-1a. None if it has no zone in it."""
     if pool := template.labels.get(GKE_POOL):
         return pool
@@ -153,5 +155,5 @@ def _stem(group: NodeGroup, template: Template) -> str | None:
     return None
 
 
-def _samples(group: NodeGroup) -> list[Template]:
+def _samples(group: NodeGroup) -> list[NodeTemplate]:
     return [group.template, *group.variants][:_MOST_SAMPLES] if group.template else []

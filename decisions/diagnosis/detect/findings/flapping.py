@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from decisions.diagnosis.analysis import Finding, ScaleDown
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.review import Scaling
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, span
@@ -23,12 +23,12 @@ _SMALLEST_SWING = 0.1
 
 class _Return(NamedTuple):
     removal: ScaleDown
-    step: Step
+    step: TrackedScaleUp
     gap: timedelta
 
 
-def flapping(scene: Scene, scaling: Scaling) -> Iterator[Finding]:
-    by_group: dict[str, list[Step]] = {}
+def flapping(context: AnalysisContext, scaling: Scaling) -> Iterator[Finding]:
+    by_group: dict[str, list[TrackedScaleUp]] = {}
     for step in scaling.steps:
         for name in step.report.plan:
             by_group.setdefault(name, []).append(step)
@@ -37,12 +37,12 @@ def flapping(scene: Scene, scaling: Scaling) -> Iterator[Finding]:
             continue
         removals = [removal for removal in scaling.scale_downs if removal.group in (name, None)]
         found = (_return(name, before, step, removals) for before, step in pairwise(steps))
-        returns = [one for one in found if one and not scene.is_older(one.step.at, _PERIOD)]
+        returns = [one for one in found if one and not context.is_older(one.step.at, _PERIOD)]
         if len(returns) >= _FEWEST_RETURNS:
-            yield _finding(scene, name, returns)
+            yield _finding(context, name, returns)
 
 
-def _return(group: str, before: Step, step: Step, removals: Sequence[ScaleDown]) -> _Return | None:
+def _return(group: str, before: TrackedScaleUp, step: TrackedScaleUp, removals: Sequence[ScaleDown]) -> _Return | None:
     """A target also falls when a request is rolled back, but then no node is removed."""
     high, low = before.target(group), step.report.before.get(group)
     if high is None or low is None or before.has_failed:
@@ -54,10 +54,10 @@ def _return(group: str, before: Step, step: Step, removals: Sequence[ScaleDown])
     return _Return(removal, step, step.at - removal.at) if removal and removal.at else None
 
 
-def _finding(scene: Scene, group: str, returns: Sequence[_Return]) -> Finding:
+def _finding(context: AnalysisContext, group: str, returns: Sequence[_Return]) -> Finding:
     workloads = list(dict.fromkeys(name for one in returns for name in one.step.report.workloads))
     longest = max(one.gap for one in returns)
-    wait = scene.world.flags.duration("scale-down-unneeded-time") + longest
+    wait = context.simulation.flags.duration("scale-down-unneeded-time") + longest
     size = min(one.step.target(group) or 0 for one in returns)
     return Finding(
         cause=Cause.FLAPPING,

@@ -9,7 +9,7 @@ from decisions.cluster_autoscaler.simulator.readiness import ready_since
 from decisions.cluster_autoscaler.versions import Version
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import listed
@@ -20,18 +20,18 @@ _BALANCING_LABEL_SINCE = Version(1, 25, 0)
 _MOST_EVIDENCE = 3
 
 
-def groups_not_similar(scene: Scene, family: Family, *, leans: bool) -> Finding | None:
+def groups_not_similar(context: AnalysisContext, family: Family, *, leans: bool) -> Finding | None:
     """A template from zero seldom equals a live one, so that is worth a finding only once the zones lean."""
-    if not scene.world.flags.enabled("balance-similar-node-groups") or not family.unlike:
+    if not context.simulation.flags.enabled("balance-similar-node-groups") or not family.unlike:
         return None
     said = [
-        statement
+        message
         for group in family.groups
-        for statement in scene.witness.about_group(group.name, Kind.NOT_SIMILAR)
-        if tuple(sorted(statement.groups)) in family.unlike
+        for message in context.autoscaler.about_group(group.name, Kind.NOT_SIMILAR)
+        if tuple(sorted(message.groups)) in family.unlike
     ]
-    if not (leans or scene.was_raised(Cause.GROUPS_NOT_SIMILAR, family.name)):
-        settled = {group.name for group in family.groups if _is_settled(scene, group)}
+    if not (leans or context.was_raised(Cause.GROUPS_NOT_SIMILAR, family.name)):
+        settled = {group.name for group in family.groups if _is_settled(context, group)}
         if family.is_being_upgraded or not any(settled.issuperset(pair) for pair in family.unlike):
             return None
     pairs = list(family.unlike.items())[:_MOST_EVIDENCE]
@@ -50,7 +50,7 @@ def groups_not_similar(scene: Scene, family: Family, *, leans: bool) -> Finding 
                 for text in sorted({one.detail or "" for one in said})[:1]
             ),
         ),
-        fixes=likeness_fixes(scene, family),
+        fixes=likeness_fixes(context, family),
         waiting=Waiting(helps=False, summary="Each scale-up goes to one zone until the groups are alike."),
     )
 
@@ -66,10 +66,10 @@ def unlike_text(family: Family) -> str:
     return f"{listed(names)} differ in {listed(parts, 3)}{because}"
 
 
-def likeness_fixes(scene: Scene, family: Family) -> tuple[Fix, ...]:
+def likeness_fixes(context: AnalysisContext, family: Family) -> tuple[Fix, ...]:
     found = _distinct(family)
     labels, sizes = ([one.key for one in found if (one.kind == "label") is is_label] for is_label in (True, False))
-    if scene.world.flags.values("balancing-label"):
+    if context.simulation.flags.values("balancing-label"):
         return (Fix(summary=f"Give all these groups the same {listed(labels)}, which --balancing-label compares."),)
     fixes = []
     if any(group.template and group.template.origin == "cloud" for group in family.groups):
@@ -88,7 +88,7 @@ def likeness_fixes(scene: Scene, family: Family) -> tuple[Fix, ...]:
         fixes.append(
             Fix(summary=f"Add {flags} to the autoscaler. No running pod selects {'them' if labels[1:] else 'it'}.")
         )
-    elif scene.world.behaviour.version >= _BALANCING_LABEL_SINCE:
+    elif context.simulation.behaviour.version >= _BALANCING_LABEL_SINCE:
         fixes.append(
             Fix(
                 summary="Or give these groups a label of their own, and name it in --balancing-label, "
@@ -102,6 +102,6 @@ def _distinct(family: Family) -> list[Difference]:
     return list({(one.kind, one.key): one for found in family.unlike.values() for one in found}.values())
 
 
-def _is_settled(scene: Scene, group: NodeGroup) -> bool:
-    sample = scene.cluster.nodes.get(group.template.node.name) if group.template else None
-    return sample is not None and (not scene.frame.timed or scene.is_older(ready_since(sample), _SETTLING))
+def _is_settled(context: AnalysisContext, group: NodeGroup) -> bool:
+    sample = context.cluster.nodes.get(group.template.node.name) if group.template else None
+    return sample is not None and (not context.frame.timed or context.is_older(ready_since(sample), _SETTLING))

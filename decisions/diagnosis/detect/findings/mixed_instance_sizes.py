@@ -8,7 +8,7 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import listed
 from decisions.scheduler.node_info import capacity_of
@@ -18,10 +18,10 @@ _MEMORY_TOLERANCE = 0.15
 _ROLLOUT = timedelta(hours=2)
 
 
-def mixed_instance_sizes(scene: Scene, group: NodeGroup) -> Finding | None:
+def mixed_instance_sizes(context: AnalysisContext, group: NodeGroup) -> Finding | None:
     sizes = _by_size(group) if group.managed is not False else {}
     if len(sizes) < 2 or (
-        _is_being_replaced(scene, group, sizes) and not scene.was_raised(Cause.MIXED_INSTANCE_SIZES, group.name)
+        _is_being_replaced(context, group, sizes) and not context.was_raised(Cause.MIXED_INSTANCE_SIZES, group.name)
     ):
         return None
     described = [_described(size, nodes) for size, nodes in sizes.items()]
@@ -62,12 +62,12 @@ def _by_size(group: NodeGroup) -> dict[tuple[int, int], list[Node]]:
     return sizes
 
 
-def _is_being_replaced(scene: Scene, group: NodeGroup, sizes: dict[tuple[int, int], list[Node]]) -> bool:
+def _is_being_replaced(context: AnalysisContext, group: NodeGroup, sizes: dict[tuple[int, int], list[Node]]) -> bool:
     """After a change of instance type, all the nodes of the new size are young, and younger than all the others."""
     if group.asg and len(group.asg.overrides) > 1:
         return False
     spans = sorted((min(map(_born, nodes)), max(map(_born, nodes))) for nodes in sizes.values())
-    return all(older[1] < newer[0] for older, newer in pairwise(spans)) and not scene.is_older(spans[-1][0], _ROLLOUT)
+    return all(older[1] < newer[0] for older, newer in pairwise(spans)) and not context.is_older(spans[-1][0], _ROLLOUT)
 
 
 def _born(node: Node) -> datetime:

@@ -6,17 +6,17 @@ from decisions.cluster.names import HOSTNAME
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.burst_words import domain, rule_fixes, rule_of, spelt, subject_of
 from decisions.diagnosis.scale_ups.bursts import in_force, is_far_too_many
-from decisions.diagnosis.scale_ups.history import Rule, Step
+from decisions.diagnosis.scale_ups.history import PlacementRule, TrackedScaleUp
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, span
 
 _MOST_EVIDENCE = 4
 
 
-def over_provisioning(scene: Scene, burst: Sequence[Step]) -> Finding | None:
+def over_provisioning(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Finding | None:
     steps = in_force(burst)
     requested, needed = burst[-1].report.burst_requested, burst[-1].report.burst_needed
     # Steps that each asked for no more than they needed add up to too many only if pods are missing from our count.
@@ -26,7 +26,7 @@ def over_provisioning(scene: Scene, burst: Sequence[Step]) -> Finding | None:
     if not excessive or not is_far_too_many(requested, needed):
         return None
     rule, first = rule_of(steps), steps[0]
-    reason, remedy = _defect(scene, rule) if rule else ("", None)
+    reason, remedy = _defect(context, rule) if rule else ("", None)
     is_repeated = any(step.lag for step in steps)
     is_reproduced = 1.5 * (excessive[0].report.rerun or 0) > excessive[0].report.requested
     if is_repeated:
@@ -50,14 +50,14 @@ def over_provisioning(scene: Scene, burst: Sequence[Step]) -> Finding | None:
             *(line for step in steps[:_MOST_EVIDENCE] for line in step.report.evidence[:1]),
             Evidence(source="re-run", text=_rerun_text(first, needed)),
         ),
-        fixes=(*(rule_fixes(scene, rule) if rule and not is_repeated else ()), remedy or _general_fix(is_repeated)),
-        waiting=_waiting(scene, is_spread=rule is not None),
+        fixes=(*(rule_fixes(context, rule) if rule and not is_repeated else ()), remedy or _general_fix(is_repeated)),
+        waiting=_waiting(context, is_spread=rule is not None),
     )
 
 
-def _defect(scene: Scene, rule: Rule) -> tuple[str, Fix | None]:
+def _defect(context: AnalysisContext, rule: PlacementRule) -> tuple[str, Fix | None]:
     """The known defect that the rule sets off. An assumed version rules out none."""
-    behaviour, is_assumed = scene.world.behaviour, scene.witness.version is None
+    behaviour, is_assumed = context.simulation.behaviour, context.autoscaler.version is None
     has = f"{rule.workload} has {spelt(rule)}."
     checks = Change.ESTIMATOR_CHECKS_NEW_NODE in behaviour
     if rule.key != HOSTNAME and (is_assumed or not checks):
@@ -85,13 +85,13 @@ def _general_fix(is_repeated: bool) -> Fix:
     return Fix(summary="Limit the cost of one estimate with a lower group maximum, or with --max-nodes-per-scaleup.")
 
 
-def _rerun_text(first: Step, needed: int | None) -> str:
+def _rerun_text(first: TrackedScaleUp, needed: int | None) -> str:
     gives = "" if first.report.rerun is None else f"The estimator gives {first.report.rerun} for the first loop. "
     return f"{gives}A placement that passes every filter takes {needed}."
 
 
-def _waiting(scene: Scene, *, is_spread: bool) -> Waiting:
-    flags = scene.world.flags
+def _waiting(context: AnalysisContext, *, is_spread: bool) -> Waiting:
+    flags = context.simulation.flags
     if not flags.enabled("scale-down-enabled"):
         return Waiting(helps=False, summary="Scale-down is off, so the spare nodes stay.")
     wait = max(flags.duration("scale-down-delay-after-add"), flags.duration("scale-down-unneeded-time"))

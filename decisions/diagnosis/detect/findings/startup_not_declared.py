@@ -7,15 +7,15 @@ from decisions.cluster.names import GPU, GPU_KEYS
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.scale_ups.history import Lag, Step
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.scale_ups.history import StartupLag, TrackedScaleUp
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed
 
 _GPU_LABELS = dict(zip(("aws", "gce", "azure"), GPU_KEYS, strict=True))
 
 
-def startup_not_declared(scene: Scene, burst: Sequence[Step]) -> Finding | None:
+def startup_not_declared(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Finding | None:
     step, lag = next(((step, step.lag) for step in burst if step.lag), (burst[0], None))
     if lag is None:
         return None
@@ -37,20 +37,20 @@ def startup_not_declared(scene: Scene, burst: Sequence[Step]) -> Finding | None:
             *step.report.evidence[:1],
             Evidence(source="cluster", text=f"Between the two, nodes of {lag.group} turned Ready {state}."),
         ),
-        fixes=_fixes(scene, lag),
+        fixes=_fixes(context, lag),
         waiting=Waiting(
             helps=True, summary="The spare nodes go after the scale-down delay. The next scale-up repeats it."
         ),
     )
 
 
-def _fixes(scene: Scene, lag: Lag) -> tuple[Fix, ...]:
-    flag = "--startup-taint" if Change.STARTUP_AND_STATUS_TAINTS in scene.world.behaviour else "--ignore-taint"
-    if lag.taint and scene.witness.installation.hidden:
+def _fixes(context: AnalysisContext, lag: StartupLag) -> tuple[Fix, ...]:
+    flag = "--startup-taint" if Change.STARTUP_AND_STATUS_TAINTS in context.simulation.behaviour else "--ignore-taint"
+    if lag.taint and context.autoscaler.installation.hidden:
         return (Fix(summary=f"Rename {lag.taint} to begin with ignore-taint.cluster-autoscaler.kubernetes.io/."),)
     if lag.taint:
         return (Fix(summary=f"Add {flag}={lag.taint} to the autoscaler, so that such a node counts as starting."),)
-    if lag.resource == GPU and (label := _GPU_LABELS.get(scene.world.provider or "")):
+    if lag.resource == GPU and (label := _GPU_LABELS.get(context.simulation.provider or "")):
         summary = f"Give the kubelets of {lag.group} the label {label}, so that the autoscaler waits for the GPU."
         return (Fix(summary=summary),)
     return (

@@ -4,73 +4,84 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from shlex import join
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.wire import Owner
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
 from decisions.diagnosis.detect.findings.zone_imbalance import leans, spelt_counts
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.zones import Spread, Zones, zone_spreads
+from decisions.diagnosis.zones import WorkloadPlacement, Zones, zone_spreads
 from decisions.scheduler.filters.taint_toleration import untolerated
 
 _SETTLING = timedelta(minutes=10)
 _MOST_FINDINGS = 10
 
 
-def leaning_workloads(scene: Scene, zones: Zones, leaning: Sequence[Family]) -> Iterator[Finding]:
+def leaning_workloads(context: AnalysisContext, zones: Zones, leaning: Sequence[Family]) -> Iterator[Finding]:
     """Those on nodes that lean are left to the finding on the nodes."""
     suspects = [spread for spread in zones.spreads if _breaks_its_rule(spread)]
     suspects = sorted(suspects, key=lambda spread: -spread.report.skew)[:_MOST_FINDINGS]
-    moving = _moving(scene, {shape for spread in suspects for shape in spread.shapes}) if suspects else set()
-    groups, snapshot = {group.name for family in leaning for group in family.groups}, scene.world.snapshot
+    moving = (
+        _moving(context, {pod_template for spread in suspects for pod_template in spread.pod_templates})
+        if suspects
+        else set()
+    )
+    groups, snapshot = {group.name for family in leaning for group in family.groups}, context.simulation.snapshot
     for spread in suspects:
-        is_moving = any(shape.owner in moving for shape in spread.shapes)
-        if is_moving and not scene.was_raised(Cause.ZONE_IMBALANCE, _subject(spread)):
+        is_moving = any(pod_template.owner in moving for pod_template in spread.pod_templates)
+        if is_moving and not context.was_raised(Cause.ZONE_IMBALANCE, _subject(spread)):
             continue
-        hosts = snapshot.tallies.hosts_of[snapshot.demand(spread.shapes[0])]
-        if groups.isdisjoint(host.group for host in hosts) and _could_be_even(scene, spread, zones):
+        node_infos = snapshot.topology.nodes_of[snapshot.pod_info(spread.pod_templates[0])]
+        if groups.isdisjoint(node_info.group for node_info in node_infos) and _could_be_even(context, spread, zones):
             yield _finding(spread)
 
 
-def _breaks_its_rule(spread: Spread) -> bool:
+def _breaks_its_rule(spread: WorkloadPlacement) -> bool:
     report = spread.report
     if report.max_skew is None or report.skew <= report.max_skew or report.kind in ("Job", "CronJob"):
         return False
     return leans(max(report.pods.values()), min(report.pods.values()))
 
 
-def _moving(scene: Scene, shapes: set[Shape]) -> set[Owner | None]:
+def _moving(context: AnalysisContext, pod_templates: set[PodTemplate]) -> set[Owner | None]:
     """The controllers whose pods are still arriving."""
-    moving = {pod.shape.owner for pod in scene.cluster.unbound_pods}
-    if scene.frame.timed and scene.frame.at:
-        start = scene.frame.at - _SETTLING
-        pods = scene.cluster.pods.values()
-        moving.update(pod.shape.owner for pod in pods if pod.shape in shapes and (pod.created or start) > start)
+    moving = {pod.pod_template.owner for pod in context.cluster.unbound_pods}
+    if context.frame.timed and context.frame.at:
+        start = context.frame.at - _SETTLING
+        pods = context.cluster.pods.values()
+        moving.update(
+            pod.pod_template.owner
+            for pod in pods
+            if pod.pod_template in pod_templates and (pod.created or start) > start
+        )
     return moving
 
 
-def _could_be_even(scene: Scene, spread: Spread, zones: Zones) -> bool:
+def _could_be_even(context: AnalysisContext, spread: WorkloadPlacement, zones: Zones) -> bool:
     """Not when its rule counts other workloads' pods too, or when it tolerates no node in its emptiest zone."""
-    shape, pods = spread.shapes[0], spread.report.pods
-    selector = zone_spreads(shape)[0].label_selector
-    neighbours = (other for other in zones.spreads if other.report.namespace == shape.namespace)
-    if selector is None or [other for other in neighbours if selector.matches(other.shapes[0].labels)] != [spread]:
+    pod_template, pods = spread.pod_templates[0], spread.report.pods
+    selector = zone_spreads(pod_template)[0].label_selector
+    neighbours = (other for other in zones.spreads if other.report.namespace == pod_template.namespace)
+    if selector is None or [other for other in neighbours if selector.matches(other.pod_templates[0].labels)] != [
+        spread
+    ]:
         return False
     emptiest = min(pods, key=pods.__getitem__)
     return any(
-        node.zone == emptiest and not untolerated(shape.spec, node.spec.taints) for node in scene.cluster.nodes.values()
+        node.zone == emptiest and not untolerated(pod_template.spec, node.spec.taints)
+        for node in context.cluster.nodes.values()
     )
 
 
-def _subject(spread: Spread) -> str:
+def _subject(spread: WorkloadPlacement) -> str:
     return f"{spread.report.namespace}/{spread.report.name}"
 
 
-def _finding(spread: Spread) -> Finding:
+def _finding(spread: WorkloadPlacement) -> Finding:
     report, subject = spread.report, _subject(spread)
-    is_hard = any(constraint.is_hard for constraint in zone_spreads(spread.shapes[0]))
+    is_hard = any(constraint.is_hard for constraint in zone_spreads(spread.pod_templates[0]))
     why = (
         "A spread holds only as each pod is scheduled, and not when pods are removed."
         if is_hard

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
 from decisions.diagnosis.detect.findings.groups_not_similar import likeness_fixes, unlike_text
 from decisions.diagnosis.detect.group_faults.commands import Commands
@@ -37,17 +37,17 @@ def spelt_counts(counts: Mapping[str, int]) -> str:
     return listed([f"{count} in {zone}" for zone, count in sorted(counts.items())], 6)
 
 
-def zone_imbalance(scene: Scene, family: Family, scaling: Scaling, zones: Zones) -> Finding | None:
+def zone_imbalance(context: AnalysisContext, family: Family, scaling: Scaling, zones: Zones) -> Finding | None:
     counts = _counts(family)
     fullest, emptiest = max(sorted(counts), key=counts.__getitem__), min(sorted(counts), key=counts.__getitem__)
     if not leans(counts[fullest], counts[emptiest]):
         return None
-    wanted = counts[fullest] - _held_in(fullest, family, scene, zones)
-    if not scene.was_raised(Cause.ZONE_IMBALANCE, family.name):
-        leaving, gone = _scale_down(scene, family, scaling, fullest, emptiest)
-        if _is_in_flight(scene, family, scaling) or not leans(wanted - leaving, counts[emptiest] + gone):
+    wanted = counts[fullest] - _held_in(fullest, family, context, zones)
+    if not context.was_raised(Cause.ZONE_IMBALANCE, family.name):
+        leaving, gone = _scale_down(context, family, scaling, fullest, emptiest)
+        if _is_in_flight(context, family, scaling) or not leans(wanted - leaving, counts[emptiest] + gone):
             return None
-    reason = _spanning(scene, family) if len(family.groups) == 1 else _reason(scene, family, counts, emptiest)
+    reason = _spanning(context, family) if len(family.groups) == 1 else _reason(context, family, counts, emptiest)
     names = listed([group.name for group in family.groups])
     return Finding(
         cause=Cause.ZONE_IMBALANCE,
@@ -73,31 +73,35 @@ def _counts(family: Family) -> dict[str, int]:
     return counts
 
 
-def _held_in(zone: str, family: Family, scene: Scene, zones: Zones) -> int:
+def _held_in(zone: str, family: Family, context: AnalysisContext, zones: Zones) -> int:
     """Nodes that are in the zone on purpose: for a pod that selects it, or for a higher minimum than the others'."""
     names = {group.name for group in family.groups}
     pinned = {
-        host
-        for demand, hosts in scene.world.snapshot.tallies.hosts_of.items()
-        if hosts
-        and not demand.shape.is_daemon
-        and selector_of(demand.shape.spec)
-        and zones.open_to(demand.shape) == {zone}
-        for host in hosts
-        if host.group in names
+        node_info
+        for pod_info, node_infos in context.simulation.snapshot.topology.nodes_of.items()
+        if node_infos
+        and not pod_info.pod_template.is_daemon
+        and selector_of(pod_info.pod_template.spec)
+        and zones.open_to(pod_info.pod_template) == {zone}
+        for node_info in node_infos
+        if node_info.group in names
     }
     minima = [group.min or 0 for group in family.groups]
     own = sum(group.min or 0 for group in family.groups if group.zones == (zone,))
     return max(len(pinned), own - min(minima), 0)
 
 
-def _scale_down(scene: Scene, family: Family, scaling: Scaling, fullest: str, emptiest: str) -> tuple[int, int]:
+def _scale_down(
+    context: AnalysisContext, family: Family, scaling: Scaling, fullest: str, emptiest: str
+) -> tuple[int, int]:
     """The nodes about to leave the fullest zone, and those that may just have left the emptiest."""
     leaving = sum(
         node.name in scaling.history.leaving and node.zone == fullest for group in family.groups for node in group.nodes
     )
     groups = {None, *(group.name for group in family.groups if emptiest in group.zones)}
-    gone = sum(removal.group in groups and not scene.is_older(removal.at, _SETTLING) for removal in scaling.scale_downs)
+    gone = sum(
+        removal.group in groups and not context.is_older(removal.at, _SETTLING) for removal in scaling.scale_downs
+    )
     # Events are dropped when many nodes go at once, but a target that has fallen shows them all.
     fallen = (
         (step.target(group.name) or 0) - group.size
@@ -108,7 +112,7 @@ def _scale_down(scene: Scene, family: Family, scaling: Scaling, fullest: str, em
     return leaving, max([gone, *fallen])
 
 
-def _is_in_flight(scene: Scene, family: Family, scaling: Scaling) -> bool:
+def _is_in_flight(context: AnalysisContext, family: Family, scaling: Scaling) -> bool:
     """Pods that still wait may yet get nodes in the other zones."""
     if len(family.groups) == 1:
         return bool(family.groups[0].upcoming) or family.is_being_upgraded
@@ -117,10 +121,10 @@ def _is_in_flight(scene: Scene, family: Family, scaling: Scaling) -> bool:
     return family.is_being_upgraded or (is_growing and not family.unlike)
 
 
-def _reason(scene: Scene, family: Family, counts: Mapping[str, int], emptiest: str) -> _Reason:
-    flags, share = scene.world.flags, -(-sum(counts.values()) // len(counts))
+def _reason(context: AnalysisContext, family: Family, counts: Mapping[str, int], emptiest: str) -> _Reason:
+    flags, share = context.simulation.flags, -(-sum(counts.values()) // len(counts))
     small = next(group for group in family.groups if group.zones == (emptiest,))
-    if fault := scene.faults.get(small.name):
+    if fault := context.faults.get(small.name):
         fix = Fix(summary=f"Clear the fault of {small.name} first.", when="now")
         return _Reason(f"{small.name} cannot grow. {fault.summary}", (*fault.fixes,) or (fix,), (fault.cause,))
     if small.paused:
@@ -128,22 +132,26 @@ def _reason(scene: Scene, family: Family, counts: Mapping[str, int], emptiest: s
         return _Reason(f"{small.name} is in backoff or unhealthy.", (fix,), (Cause.GROUP_BACKOFF,))
     if small.headroom == 0:
         most = max(share, *(group.max or 0 for group in family.groups))
-        fix = Fix(summary=f"Raise the maximum of {small.name} to {most}.", command=maximum_command(small, most, scene))
+        fix = Fix(
+            summary=f"Raise the maximum of {small.name} to {most}.", command=maximum_command(small, most, context)
+        )
         return _Reason(f"{small.name} is at its maximum of {small.max}.", (fix,), (Cause.MAX_SIZE_REACHED,))
     by_hand = Fix(
         summary=f"Raise {small.name} to {share} nodes, and drain as many in the fullest zone as you add.",
         when="now",
-        command=grow_command(small, max(share - small.size, 1), scene),
+        command=grow_command(small, max(share - small.size, 1), context),
     )
     if flags.known and not flags.enabled("balance-similar-node-groups"):
         fix = Fix(summary="Set --balance-similar-node-groups on the autoscaler.")
         also = f" They would not be similar either: {unlike_text(family)}." if family.unlike else ""
-        more = likeness_fixes(scene, family) if family.unlike else ()
+        more = likeness_fixes(context, family) if family.unlike else ()
         return _Reason(f"Balancing is off, so each scale-up goes to one group.{also}", (fix, *more, by_hand))
     if family.unlike:
         lead = "Balancing is on, but" if flags.known else "Even with balancing on, it would skip them:"
         causes = (Cause.GROUPS_NOT_SIMILAR,) * flags.known
-        return _Reason(f"{lead} {unlike_text(family)}.", (*likeness_fixes(scene, family), by_hand), causes, flags.known)
+        return _Reason(
+            f"{lead} {unlike_text(family)}.", (*likeness_fixes(context, family), by_hand), causes, flags.known
+        )
     if not flags.known:
         fix = Fix(summary="Switch on the balancing of similar groups, if it is off.")
         return _Reason("Whether balancing is on could not be read.", (fix, by_hand), is_known=False)
@@ -155,11 +163,11 @@ def _reason(scene: Scene, family: Family, counts: Mapping[str, int], emptiest: s
     )
 
 
-def _spanning(scene: Scene, family: Family) -> _Reason:
+def _spanning(context: AnalysisContext, family: Family) -> _Reason:
     group = family.groups[0]
     fix = Fix(summary=f"Replace {group.name} with one group in each zone, and set --balance-similar-node-groups.")
     if group.asg and any(entry.process_name == "AZRebalance" for entry in group.asg.suspended_processes):
         return _Reason("A scale-down ignores zones, and with AZRebalance suspended nothing evens them out.", (fix,))
-    check = Commands(scene.frame, scene.witness).failures(group.name)
+    check = Commands(context.frame, context.autoscaler).failures(group.name)
     text = "The cloud chooses the zone of each new node, and may lack capacity in one; a scale-down ignores zones."
     return _Reason(text, (fix, check), is_known=False)

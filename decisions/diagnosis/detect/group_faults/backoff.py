@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from decisions.cluster_autoscaler.messages.types import Kind, Skip, Statement
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus, Status
 from decisions.cluster_autoscaler.times import newest
 from decisions.diagnosis.frame import Frame
@@ -32,30 +32,30 @@ def is_before(first: datetime | None, second: datetime | None) -> bool:
     return first is not None and second is not None and first < second
 
 
-def current_status(frame: Frame, witness: Witness) -> Status | None:
+def current_status(frame: Frame, autoscaler: ObservedAutoscaler) -> Status | None:
     """An autoscaler that was switched off or removed can leave its last status behind."""
-    status = witness.status
-    is_left_over = frame.timed and status and status.at and is_before(status.at + _STATUS_HOLDS, witness.now)
+    status = autoscaler.status
+    is_left_over = frame.timed and status and status.at and is_before(status.at + _STATUS_HOLDS, autoscaler.now)
     return None if is_left_over else status
 
 
-def current_skip(name: str, skips: tuple[Skip, ...], witness: Witness) -> Statement | None:
+def current_skip(name: str, skips: tuple[Skip, ...], autoscaler: ObservedAutoscaler) -> Message | None:
     """The line that passes the group over for one of these reasons, unless it is out of date."""
     if name:
-        said = witness.about_group(name, Kind.SKIPPED, Kind.SETTING_SIZE, Kind.REFUSED, Kind.WASTE)
+        said = autoscaler.about_group(name, Kind.SKIPPED, Kind.SETTING_SIZE, Kind.REFUSED, Kind.WASTE)
         last = said[-1] if said and said[-1].kind is Kind.SKIPPED and said[-1].code in skips else None
-        holds = _SKIP_HOLDS + witness.flags.duration("scan-interval")
+        holds = _SKIP_HOLDS + autoscaler.flags.duration("scan-interval")
     else:
-        refusals = reversed(witness.of_kind(Kind.NOT_TRIGGERED))
+        refusals = reversed(autoscaler.of_kind(Kind.NOT_TRIGGERED))
         last = next((said for said in refusals if any(reason.skip in skips for reason in said.reasons)), None)
         holds = _EVENT_HOLDS
-    return None if last is None or (last.at and is_before(last.at + holds, witness.now)) else last
+    return None if last is None or (last.at and is_before(last.at + holds, autoscaler.now)) else last
 
 
-def find_backoff(name: str, status: GroupStatus | None, witness: Witness) -> Backoff | None:
-    logged = _logged(name, witness)
-    skip = current_skip(name, (Skip.BACKOFF,), witness)
-    written = witness.status.at if witness.status else None
+def find_backoff(name: str, status: GroupStatus | None, autoscaler: ObservedAutoscaler) -> Backoff | None:
+    logged = _logged(name, autoscaler)
+    skip = current_skip(name, (Skip.BACKOFF,), autoscaler)
+    written = autoscaler.status.at if autoscaler.status else None
     since, until, code = (logged.at, logged.until, logged.code or "") if logged else (None, None, "")
     if status and status.scale_up == "Backoff":
         error = " ".join(filter(None, (status.error_code, status.error_message)))
@@ -70,23 +70,23 @@ def find_backoff(name: str, status: GroupStatus | None, witness: Witness) -> Bac
             return None
         error = (skip.detail if skip else None) or code
         return Backoff(since, until, error, evidence_of(logged, skip))
-    return _measured(name, witness)
+    return _measured(name, autoscaler)
 
 
-def _logged(name: str, witness: Witness) -> Statement | None:
-    said = witness.about_group(name, Kind.BACKOFF)
+def _logged(name: str, autoscaler: ObservedAutoscaler) -> Message | None:
+    said = autoscaler.about_group(name, Kind.BACKOFF)
     last = said[-1] if said else None
-    if last is None or is_before(last.until, witness.now):
+    if last is None or is_before(last.until, autoscaler.now):
         return None
     # Backoff lives in memory, and no group in backoff is asked to grow.
-    start = witness.latest(Kind.VERSION, Kind.LEADING)
-    asked = witness.about_group(name, Kind.SETTING_SIZE)
+    start = autoscaler.latest(Kind.VERSION, Kind.LEADING)
+    asked = autoscaler.about_group(name, Kind.SETTING_SIZE)
     after = last.at + timedelta(seconds=1) if last.at else None
     return None if is_before(after, newest(start.at if start else None, asked[-1].at if asked else None)) else last
 
 
-def _measured(name: str, witness: Witness) -> Backoff | None:
-    samples = witness.metrics.samples.get("node_group_backoff_status", []) if witness.metrics else []
+def _measured(name: str, autoscaler: ObservedAutoscaler) -> Backoff | None:
+    samples = autoscaler.metrics.samples.get("node_group_backoff_status", []) if autoscaler.metrics else []
     for labels, value in samples:
         if value and labels.get("node_group") == name:
             reason = labels.get("reason", "")

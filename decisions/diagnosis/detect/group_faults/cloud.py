@@ -11,7 +11,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.access import access_fixes
 from decisions.diagnosis.detect.group_faults.backoff import current_skip, is_before
 from decisions.diagnosis.detect.group_faults.errors import cause_of_error, is_about_addresses, is_throttling
-from decisions.diagnosis.detect.group_faults.evidence import Dossier
+from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of, gist, shortened
 
@@ -33,7 +33,7 @@ class _Failure:
         return self.evidence.at
 
 
-def suspended_launch(group: Dossier) -> Verdict | None:
+def suspended_launch(group: NodeGroupEvidence) -> Verdict | None:
     if group.asg is None or all(process.process_name != "Launch" for process in group.asg.suspended_processes):
         return None
     command = group.commands.on_asg("resume-processes", group.name, "--scaling-processes", "Launch")
@@ -52,14 +52,14 @@ def suspended_launch(group: Dossier) -> Verdict | None:
     )
 
 
-def template_failure(group: Dossier) -> Verdict | None:
+def template_failure(group: NodeGroupEvidence) -> Verdict | None:
     said = group.said(Kind.TEMPLATE_FAILED, Kind.REFUSED, Kind.WASTE, Kind.SETTING_SIZE)
     if not said or said[-1].kind is not Kind.TEMPLATE_FAILED:
         return None
-    failure, skip = said[-1], current_skip(group.name, (Skip.NO_TEMPLATE,), group.witness)
+    failure, skip = said[-1], current_skip(group.name, (Skip.NO_TEMPLATE,), group.autoscaler)
     # It is said in every loop for as long as it is so.
     if failure.at and is_before(
-        failure.at + 3 * group.witness.flags.duration("scan-interval"), group.witness.last_loop
+        failure.at + 3 * group.autoscaler.flags.duration("scan-interval"), group.autoscaler.last_loop
     ):
         return None
     error = failure.detail or failure.text
@@ -87,7 +87,7 @@ def template_fixes(error: str) -> tuple[Fix, ...]:
     )
 
 
-def cloud_failure(group: Dossier) -> Verdict | None:
+def cloud_failure(group: NodeGroupEvidence) -> Verdict | None:
     succeeded = group.last_launched
     # A resize that the cloud accepted shows that access is back.
     accepted = newest(succeeded, *(said.at for said in group.said(Kind.SIZE_SET)))
@@ -110,7 +110,9 @@ def cloud_failure(group: Dossier) -> Verdict | None:
     summary, fixes, waiting = _ADVICE[cause](group, error)
     evidence = {failure.evidence.text: failure.evidence for failure in reversed(alike[:_MOST_EVIDENCE])}
     evidence |= {item.text: item for item in (group.backoff.evidence if group.backoff else ())}
-    is_past = group.backoff is None and last is not None and is_before(last + group.provision_time, group.witness.now)
+    is_past = (
+        group.backoff is None and last is not None and is_before(last + group.provision_time, group.autoscaler.now)
+    )
     is_retried = group.backoff is None and is_before(last, group.last_request)
     return Verdict(
         cause=cause,
@@ -127,7 +129,7 @@ def _is_access(failure: _Failure) -> bool:
     return failure.cause is Cause.CLOUD_ACCESS_DENIED
 
 
-def _failures(group: Dossier) -> Iterator[_Failure]:
+def _failures(group: NodeGroupEvidence) -> Iterator[_Failure]:
     for said in group.failures:
         error = said.detail or said.text
         if cause := group.cause_of(error, said.code):
@@ -145,7 +147,7 @@ def _failures(group: Dossier) -> Iterator[_Failure]:
 _Advice = tuple[str, tuple[Fix, ...], Waiting]
 
 
-def _capacity(group: Dossier, error: str) -> _Advice:
+def _capacity(group: NodeGroupEvidence, error: str) -> _Advice:
     is_spot = "spot" in error.lower()
     other = "On-Demand instances" if is_spot else "another instance type or zone"
     fixes = (
@@ -164,7 +166,7 @@ def _capacity(group: Dossier, error: str) -> _Advice:
     return f"The cloud has no instances to give {group.label}", fixes, group.waiting(None, outlook)
 
 
-def _quota(group: Dossier, error: str) -> _Advice:
+def _quota(group: NodeGroupEvidence, error: str) -> _Advice:
     commands = group.commands
     if is_about_addresses(error):
         summary = f"The subnet of {group.label} has run out of addresses"
@@ -187,7 +189,7 @@ def _quota(group: Dossier, error: str) -> _Advice:
     return summary, fixes, group.waiting(False, "Each try fails until there is room.")
 
 
-def _access(group: Dossier, error: str) -> _Advice:
+def _access(group: NodeGroupEvidence, error: str) -> _Advice:
     if "Launching EC2 instance failed" in error:
         # The group itself was refused, so the autoscaler's role is not at fault.
         summary = "Let the Auto Scaling service-linked role use the launch template's image, key and instance profile."
@@ -198,7 +200,7 @@ def _access(group: Dossier, error: str) -> _Advice:
     return f"The cloud refuses permission to grow {group.label}", (*fixes, *group.end_backoff()), waiting
 
 
-def _error(group: Dossier, error: str) -> _Advice:
+def _error(group: NodeGroupEvidence, error: str) -> _Advice:
     if is_throttling(error):
         summary = "Find what else calls the cloud's API in this account, and raise the autoscaler's --scan-interval."
         waiting = group.waiting(True, "Throttling usually passes.")

@@ -8,7 +8,7 @@ from typing import Literal
 from decisions.cluster import names
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Kind, short_name
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Fix
 
@@ -40,7 +40,7 @@ def only_upward(command: str, target: int, describe: str) -> str:
 @dataclass(frozen=True, slots=True)
 class Commands:
     frame: Frame
-    witness: Witness
+    autoscaler: ObservedAutoscaler
     hints: tuple[str, ...] = ()
     """A group's name, and errors about it, which may tell the cloud."""
 
@@ -48,10 +48,10 @@ class Commands:
     def cloud(self) -> Cloud | None:
         node = next(iter(self.frame.cluster.nodes.values()), None)
         scheme = node.spec.provider_id.partition(":")[0] if node else ""
-        for name in (self.witness.flags.text("cloud-provider"), self.witness.installation.platform, scheme):
+        for name in (self.autoscaler.flags.text("cloud-provider"), self.autoscaler.installation.platform, scheme):
             if name:
                 return _CLOUDS.get(name)
-        if self.frame.cloud.auto_scaling_groups or self.frame.cloud.activities or self.witness.latest(*_AWS_LINES):
+        if self.frame.cloud.auto_scaling_groups or self.frame.cloud.activities or self.autoscaler.latest(*_AWS_LINES):
             return "aws"
         hints = (*self.hints, node.name if node else "")
         return next((cloud for cloud, sign in _TELLTALES.items() if any(map(sign.search, hints))), None)
@@ -59,20 +59,20 @@ class Commands:
     @property
     def target(self) -> str:
         """The autoscaler, for kubectl."""
-        installation = self.witness.installation
+        installation = self.autoscaler.installation
         kind, name = "Deployment", "cluster-autoscaler"
         if installation.pods:
             pod = installation.pods[0]
-            kind, name = self.frame.cluster.workload_of(pod.shape, pod.name)
+            kind, name = self.frame.cluster.workload_of(pod.pod_template, pod.name)
         elif installation.controller:
             kind, name = installation.controller.kind, installation.controller.name
         return f"{kind.lower()}/{name}"
 
     def kubectl(self, *words: str) -> str:
-        return shlex.join(("kubectl", "-n", self.witness.installation.namespace or "kube-system", *words))
+        return shlex.join(("kubectl", "-n", self.autoscaler.installation.namespace or "kube-system", *words))
 
     def log(self, *options: str) -> str:
-        installation = self.witness.installation
+        installation = self.autoscaler.installation
         if installation.hidden and installation.platform == "gke":
             return "gcloud logging read 'logName:\"cluster-autoscaler-visibility\"' --freshness=1h --format=json"
         if installation.hidden:
@@ -81,17 +81,17 @@ class Commands:
         return self.kubectl("logs", target, *(options or ("--since=1h",)))
 
     def status(self) -> str:
-        return self.kubectl("get", "configmap", self.witness.flags.text("status-config-map-name"), "-o", "yaml")
+        return self.kubectl("get", "configmap", self.autoscaler.flags.text("status-config-map-name"), "-o", "yaml")
 
     def restart(self) -> str | None:
         """None where it is hidden, or is a bare pod, which nothing would bring back."""
-        if self.witness.installation.hidden or self.target.startswith("pod/"):
+        if self.autoscaler.installation.hidden or self.target.startswith("pod/"):
             return None
         return self.kubectl("rollout", "restart", self.target)
 
     def aws(self, *words: str) -> str:
         node = next(iter(self.frame.cluster.nodes.values()), None)
-        region = (node_region(node) if node else None) or self.witness.installation.region
+        region = (node_region(node) if node else None) or self.autoscaler.installation.region
         return shlex.join(("aws", *words, *(("--region", region) if region else ())))
 
     def on_asg(self, action: str, group: str, *words: str) -> str:

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from decisions.cluster.cloud import Activity, AutoScalingGroup
 from decisions.cluster.nodes import Node
-from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus
 from decisions.cluster_autoscaler.times import BEGINNING, newest
 from decisions.diagnosis.codes import Cause
@@ -25,11 +25,11 @@ _SAME_LOOP = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
-class Dossier:
+class NodeGroupEvidence:
     name: str
     nodes: Sequence[Node] | None
     frame: Frame
-    witness: Witness
+    autoscaler: ObservedAutoscaler
 
     @property
     def label(self) -> str:
@@ -46,21 +46,21 @@ class Dossier:
 
     @property
     def status(self) -> GroupStatus | None:
-        return self.witness.group_status(self.name) if current_status(self.frame, self.witness) else None
+        return self.autoscaler.group_status(self.name) if current_status(self.frame, self.autoscaler) else None
 
     @cached_property
     def backoff(self) -> Backoff | None:
-        return find_backoff(self.name, self.status, self.witness)
+        return find_backoff(self.name, self.status, self.autoscaler)
 
     @cached_property
     def commands(self) -> Commands:
-        said = self.said(Kind.SCALE_UP_FAILED)[-3:] + self.witness.of_kind(Kind.REMOVING_UNREGISTERED)[-3:]
+        said = self.said(Kind.SCALE_UP_FAILED)[-3:] + self.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)[-3:]
         hints = (self.name, self.backoff.error if self.backoff else "", *(item.text for item in said))
-        return Commands(self.frame, self.witness, hints)
+        return Commands(self.frame, self.autoscaler, hints)
 
     @property
     def provision_time(self) -> timedelta:
-        return self.witness.flags.duration("max-node-provision-time")
+        return self.autoscaler.flags.duration("max-node-provision-time")
 
     @cached_property
     def launches(self) -> list[Activity]:
@@ -69,34 +69,34 @@ class Dossier:
         launches = (activity for activity in own if not activity.description.startswith(("Terminating", "Detaching")))
         return sorted(launches, key=lambda activity: activity.start_time or BEGINNING)
 
-    def said(self, *kinds: Kind) -> list[Statement]:
+    def said(self, *kinds: Kind) -> list[Message]:
         if self.name:
-            return self.witness.about_group(self.name, *kinds)
-        return [said for said in self.witness.of_kind(*kinds) if said.group is None]
+            return self.autoscaler.about_group(self.name, *kinds)
+        return [said for said in self.autoscaler.of_kind(*kinds) if said.group is None]
 
     @cached_property
     def last_request(self) -> datetime | None:
         return newest(*(said.at for said in self.said(Kind.SETTING_SIZE, Kind.PLAN, Kind.TRIGGERED)))
 
     @cached_property
-    def failures(self) -> list[Statement]:
+    def failures(self) -> list[Message]:
         """Its failed scale-ups, with those whose text names no group."""
-        unnamed = [said for said in self.witness.of_kind(Kind.SCALE_UP_FAILED) if self.name and said.group is None]
+        unnamed = [said for said in self.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if self.name and said.group is None]
         # Azure's provider reports a failed resize in an error of its own.
-        errors = [said for said in self.witness.of_kind(Kind.ERROR) if f'scale set "{self.name}"' in said.text]
+        errors = [said for said in self.autoscaler.of_kind(Kind.ERROR) if f'scale set "{self.name}"' in said.text]
         found = [*self.said(Kind.SCALE_UP_FAILED), *filter(self._is_own, unnamed), *errors]
         return sorted(found, key=lambda said: said.at or BEGINNING)
 
-    def _is_own(self, failure: Statement) -> bool:
+    def _is_own(self, failure: Message) -> bool:
         if failure.pod:
-            asked = self.witness.about_pod(failure.namespace, failure.pod, Kind.TRIGGERED)
+            asked = self.autoscaler.about_pod(failure.namespace, failure.pod, Kind.TRIGGERED)
             asked = [said for said in asked if not is_before(failure.at, said.at)]
             return bool(asked) and [short_name(step.group) for step in asked[-1].plan] == [short_name(self.name)]
         if failure.at is None:
-            return self.witness.named_groups == {self.name}
+            return self.autoscaler.named_groups == {self.name}
         # The group that refused is the last to be put in backoff, or else the last to be asked.
         for kind in (Kind.BACKOFF, Kind.SETTING_SIZE):
-            logged = (said for said in self.witness.of_kind(kind) if said.source == "log")
+            logged = (said for said in self.autoscaler.of_kind(kind) if said.source == "log")
             near = [said for said in logged if said.at and timedelta() <= failure.at - said.at <= _SAME_LOOP]
             if near:
                 return near[-1].group == self.name
@@ -131,17 +131,17 @@ class Dossier:
             # Lines without a time still have an order.
             kinds = [said.kind for said in self.said(*_ATTEMPT) if said.source == "log"]
             return self.backoff is not None or kinds[-2:] != [Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED]
-        backoff, flags = self.backoff, self.witness.flags
+        backoff, flags = self.backoff, self.autoscaler.flags
         if backoff and backoff.since and abs(backoff.since - failed) <= _SAME_LOOP * 4:
             # Part of a request can succeed, and the group is in backoff all the same.
             return True
         lasts = flags.duration("max-node-group-backoff-duration") + self.provision_time
         # What a person chose to paste bears on the incident, however long ago it was.
-        is_old = is_before(failed + lasts, self.witness.now) and not self.frame.excerpt
+        is_old = is_before(failed + lasts, self.autoscaler.now) and not self.frame.is_partial
         return not is_before(failed, succeeded) and not is_old
 
     def status_evidence(self) -> tuple[Evidence, ...]:
-        status, whole = self.status, self.witness.status
+        status, whole = self.status, self.autoscaler.status
         if status is None or whole is None:
             return ()
         counts = {"target": status.target, "registered": status.registered, "ready": status.ready}
@@ -151,7 +151,7 @@ class Dossier:
         return (Evidence(source="status", text=f"{self.label}: {', '.join((*states, *parts))}", at=whole.at),)
 
     def waiting(self, helps: bool | None, outlook: str) -> Waiting:
-        backoff, flags = self.backoff, self.witness.flags
+        backoff, flags = self.backoff, self.autoscaler.flags
         if backoff is None:
             return Waiting(helps=helps, summary=outlook)
         if backoff.until:

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.cloud import Instance
 from decisions.cluster.nodes import Node
-from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
+from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.times import BEGINNING, newest
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
-from decisions.diagnosis.detect.group_faults.evidence import Dossier
+from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict
 from decisions.diagnosis.words import counted, evidence_of, listed, span
 
@@ -19,7 +19,7 @@ _TIME_TO_GET_AN_ID = timedelta(minutes=2)
 _SAME_LOOP = timedelta(seconds=5)
 
 
-def provider_id_mismatch(group: Dossier) -> Verdict | None:
+def provider_id_mismatch(group: NodeGroupEvidence) -> Verdict | None:
     status, strays = group.status, _instances_without_nodes(group)
     is_counted = status is not None and bool(status.unregistered or status.long_unregistered)
     removals = _removals(group)
@@ -62,7 +62,7 @@ def provider_id_mismatch(group: Dossier) -> Verdict | None:
     )
 
 
-def nodes_not_joining(group: Dossier) -> Verdict | None:
+def nodes_not_joining(group: NodeGroupEvidence) -> Verdict | None:
     timeout = _timeout(group)
     overdue = _overdue_instances(group, timeout)
     unready = _never_ready(group, timeout)
@@ -107,29 +107,29 @@ def nodes_not_joining(group: Dossier) -> Verdict | None:
     )
 
 
-def _timeout(group: Dossier) -> tuple[Evidence, ...]:
+def _timeout(group: NodeGroupEvidence) -> tuple[Evidence, ...]:
     """The evidence of a scale-up that timed out, oldest first, unless a later one went well."""
     said = [said for said in group.said(Kind.TIMED_OUT) if group.holds(said.at, group.last_joined)]
     backoff = group.backoff
     return (*evidence_of(*said[-1:]), *(backoff.evidence if backoff and "timeout" in backoff.error else ()))
 
 
-def _timed_out_at(group: Dossier, timeout: tuple[Evidence, ...]) -> datetime | None:
+def _timed_out_at(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> datetime | None:
     since = group.backoff.since if group.backoff else None
     return newest(*(said.at for said in group.said(Kind.TIMED_OUT))) or since if timeout else None
 
 
-def _removals(group: Dossier) -> list[Statement]:
+def _removals(group: NodeGroupEvidence) -> list[Message]:
     """Recent removals of the group's real instances. Placeholders stand for instances that never started."""
-    witness = group.witness
-    removals = witness.of_kind(Kind.REMOVING_UNREGISTERED)
+    autoscaler = group.autoscaler
+    removals = autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
     real = [said for said in removals if said.node and "placeholder" not in said.node]
     real = [said for said in real if group.holds(said.at, group.last_joined)]
     if not real:
         return []
     # These lines name an instance and no group.
-    suspects = {said.group for said in witness.of_kind(Kind.TIMED_OUT, Kind.REMOVING_UNREGISTERED) if said.group}
-    statuses = witness.status.groups.values() if witness.status else ()
+    suspects = {said.group for said in autoscaler.of_kind(Kind.TIMED_OUT, Kind.REMOVING_UNREGISTERED) if said.group}
+    statuses = autoscaler.status.groups.values() if autoscaler.status else ()
     suspects |= {status.name for status in statuses if status.scale_up == "Backoff" or status.long_unregistered}
     if set(map(short_name, suspects)) == {short_name(group.name)}:
         return real
@@ -137,7 +137,7 @@ def _removals(group: Dossier) -> list[Statement]:
     stem = short_name(group.name).removesuffix("-grp")
     launched = {launch.description.rpartition(" ")[2] for launch in group.launches}
 
-    def is_own(said: Statement) -> bool:
+    def is_own(said: Message) -> bool:
         node = said.node or ""
         near = {batch.group for batch in batches if said.at and batch.at and abs(batch.at - said.at) <= _SAME_LOOP}
         return near == {group.name} or f"/{stem}-" in node or f"/{stem}/" in node or node.split("/")[-1] in launched
@@ -149,8 +149,8 @@ def _provider_id(instance: Instance) -> str:
     return f"aws:///{instance.availability_zone}/{instance.instance_id}"
 
 
-def _instances_without_nodes(group: Dossier) -> list[Instance]:
-    if group.asg is None or group.nodes is None or group.frame.excerpt:
+def _instances_without_nodes(group: NodeGroupEvidence) -> list[Instance]:
+    if group.asg is None or group.nodes is None or group.frame.is_partial:
         return []
     strays = [instance for instance in group.asg.instances or () if instance.lifecycle_state == "InService"]
     # The group's own nodes nearly always account for every instance, which spares a pass over the cluster.
@@ -171,34 +171,36 @@ def _instance_named_by(node: Node, instances: dict[str, Instance]) -> Instance |
     return next(filter(None, map(instances.get, words)), None)
 
 
-def _has_usable_id(node: Node, group: Dossier) -> bool:
-    cloud = group.witness.flags.text("cloud-provider")
+def _has_usable_id(node: Node, group: NodeGroupEvidence) -> bool:
+    cloud = group.autoscaler.flags.text("cloud-provider")
     scheme = f"{cloud}://" if cloud in ("aws", "gce", "azure") else ""
     # A paste may simply leave the id out.
-    return group.frame.excerpt or (bool(node.spec.provider_id) and node.spec.provider_id.startswith(scheme))
+    return group.frame.is_partial or (bool(node.spec.provider_id) and node.spec.provider_id.startswith(scheme))
 
 
-def _is_settled(node: Node, group: Dossier) -> bool:
+def _is_settled(node: Node, group: NodeGroupEvidence) -> bool:
     created = node.metadata.creation_timestamp
-    return node.is_ready and created is not None and is_before(created + _TIME_TO_GET_AN_ID, group.witness.now)
+    return node.is_ready and created is not None and is_before(created + _TIME_TO_GET_AN_ID, group.autoscaler.now)
 
 
-def _launch_times(group: Dossier) -> dict[str, datetime]:
+def _launch_times(group: NodeGroupEvidence) -> dict[str, datetime]:
     done = (launch for launch in group.launches if launch.status_code == "Successful")
     return {launch.description.rpartition(" ")[2]: launch.start_time for launch in done if launch.start_time}
 
 
-def _overdue_instances(group: Dossier, timeout: tuple[Evidence, ...]) -> list[str]:
+def _overdue_instances(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> list[str]:
     times = _launch_times(group)
     ids = [instance.instance_id for instance in _instances_without_nodes(group)]
     if timeout:
         return [name for name in ids if not is_before(_timed_out_at(group, timeout), times.get(name))]
-    late = [name for name in ids if name in times and is_before(times[name] + group.provision_time, group.witness.now)]
+    late = [
+        name for name in ids if name in times and is_before(times[name] + group.provision_time, group.autoscaler.now)
+    ]
     # One bad instance among good ones does not stop the group.
     return [name for name in late if not is_before(times[name], group.last_joined)]
 
 
-def _launched_for(group: Dossier, timeout: tuple[Evidence, ...]) -> list[str]:
+def _launched_for(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> list[str]:
     """Instances that were launched for the request that timed out, when no node came of any."""
     end = _timed_out_at(group, timeout)
     if end is None:
@@ -212,7 +214,7 @@ def _launched_for(group: Dossier, timeout: tuple[Evidence, ...]) -> list[str]:
     return [name for name, time in _launch_times(group).items() if start <= time <= end]
 
 
-def _never_ready(group: Dossier, timeout: tuple[Evidence, ...]) -> list[Node]:
+def _never_ready(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> list[Node]:
     end = _timed_out_at(group, timeout)
     late = []
     for node in group.nodes or ():
@@ -221,13 +223,13 @@ def _never_ready(group: Dossier, timeout: tuple[Evidence, ...]) -> list[Node]:
         if ready is None or ready.status != "False" or created is None:
             continue
         never = not is_before(created + _TIME_TO_GET_AN_ID, ready.last_transition_time)
-        is_late = is_before(created, end) or is_before(created + group.provision_time, group.witness.now)
+        is_late = is_before(created, end) or is_before(created + group.provision_time, group.autoscaler.now)
         if never and is_late and (timeout or not is_before(created, group.last_joined)):
             late.append(node)
     return sorted(late, key=lambda node: node.metadata.creation_timestamp or BEGINNING, reverse=True)
 
 
-def _boot_log(group: Dossier, instance: str | None) -> Fix:
+def _boot_log(group: NodeGroupEvidence, instance: str | None) -> Fix:
     commands = group.commands
     scale_set = ("--name", group.name, "--instance-id", instance or "INSTANCE", "-g", "NODE_RESOURCE_GROUP")
     command = {

@@ -3,14 +3,14 @@
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import current_skip
-from decisions.diagnosis.detect.group_faults.evidence import Dossier
+from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.words import evidence_of
 
 _NOT_STARTED = (Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR)
 
 
-def group_backoff(group: Dossier) -> Verdict | None:
+def group_backoff(group: NodeGroupEvidence) -> Verdict | None:
     backoff, status = group.backoff, group.status
     # A failure that gave its reason is not for this verdict, whether or not it still stands.
     vague = (said for said in group.failures if group.cause_of(said.detail or said.text, said.code) is None)
@@ -48,9 +48,9 @@ def group_backoff(group: Dossier) -> Verdict | None:
     )
 
 
-def _unhealthy(group: Dossier) -> Verdict | None:
+def _unhealthy(group: NodeGroupEvidence) -> Verdict | None:
     status = group.status
-    skip = current_skip(group.name, (Skip.UNHEALTHY,), group.witness)
+    skip = current_skip(group.name, (Skip.UNHEALTHY,), group.autoscaler)
     if not (status.health == "Unhealthy" if status else skip):
         return None
     counts = f" ({status.ready} of {status.target} are)" if status and None not in (status.ready, status.target) else ""

@@ -8,7 +8,7 @@ from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.group_faults.commands import only_upward
-from decisions.diagnosis.detect.group_faults.evidence import Dossier
+from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import counted, evidence_of, span
 
@@ -18,7 +18,7 @@ _RAISE = Fix(summary="Raise the group's target by hand, so that a real node star
 _DROP_WEIGHTS = Fix(summary="Remove WeightedCapacity from the group's overrides, and use one group for each size.")
 
 
-def weighted_capacity(group: Dossier) -> Verdict | None:
+def weighted_capacity(group: NodeGroupEvidence) -> Verdict | None:
     asg = group.asg
     if asg and (asg.instances is None or asg.desired_capacity is None):
         return _weights_alone(group, asg)
@@ -49,7 +49,7 @@ def weighted_capacity(group: Dossier) -> Verdict | None:
     )
 
 
-def _weights_alone(group: Dossier, asg: AutoScalingGroup) -> Verdict | None:
+def _weights_alone(group: NodeGroupEvidence, asg: AutoScalingGroup) -> Verdict | None:
     """The group has weights, but its instances were not listed."""
     heavy = [item for item in asg.overrides if item.weighted_capacity not in ("", "1")]
     gap = _unmet_target(group) if heavy else None
@@ -68,7 +68,7 @@ def _weights_alone(group: Dossier, asg: AutoScalingGroup) -> Verdict | None:
     )
 
 
-def _unmet_target(group: Dossier) -> tuple[int, int] | None:
+def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
     """The target and the nodes that there are, when nothing is on its way to close the gap."""
     status, asg = group.status, group.asg
     placeholders = next(reversed(group.said(Kind.PLACEHOLDERS)), None)
@@ -86,7 +86,7 @@ def _unmet_target(group: Dossier) -> tuple[int, int] | None:
     return target, registered
 
 
-def phantom_node(group: Dossier) -> Verdict | None:
+def phantom_node(group: NodeGroupEvidence) -> Verdict | None:
     gap = _unmet_target(group)
     if gap is None:
         return None
@@ -119,7 +119,7 @@ def phantom_node(group: Dossier) -> Verdict | None:
     )
 
 
-def _describe(group: Dossier) -> Fix:
+def _describe(group: NodeGroupEvidence) -> Fix:
     return Fix(
         summary="See its instances and any WeightedCapacity.",
         when="check",
@@ -127,7 +127,7 @@ def _describe(group: Dossier) -> Fix:
     )
 
 
-def _gap_returns(group: Dossier) -> Waiting:
+def _gap_returns(group: NodeGroupEvidence) -> Waiting:
     summary = f"After {span(group.provision_time)} the autoscaler lowers the target, and the gap then returns."
     return Waiting(helps=False, summary=summary)
 
@@ -139,16 +139,16 @@ def _weights(asg: AutoScalingGroup) -> list[int]:
     return [int(text) if text.isdecimal() and len(text) < 6 else 1 for text in texts]
 
 
-def _waits_for_upcoming(group: Dossier) -> bool:
+def _waits_for_upcoming(group: NodeGroupEvidence) -> bool:
     """From 1.36 it waits only while it has a request open."""
-    witness, status = group.witness, group.status
-    if witness.version is None or Change.UPCOMING_NEEDS_REQUEST not in witness.behaviour:
+    autoscaler, status = group.autoscaler, group.status
+    if autoscaler.version is None or Change.UPCOMING_NEEDS_REQUEST not in autoscaler.behaviour:
         return True
     return status is None or status.scale_up in ("InProgress", "Backoff")
 
 
-def _may_be_coming(group: Dossier) -> bool:
-    now, status = group.witness.now, group.status
+def _may_be_coming(group: NodeGroupEvidence) -> bool:
+    now, status = group.autoscaler.now, group.status
     if group.backoff or (status and status.scale_up == "InProgress"):
         return True
     launching = (launch.start_time for launch in group.launches if launch.status_code not in ("Failed", "Cancelled"))
@@ -156,20 +156,20 @@ def _may_be_coming(group: Dossier) -> bool:
     asked = (time for time in (group.last_request, *launching) if time and not is_before(time, group.last_joined))
     if any(not is_before(time + group.provision_time, now) for time in asked):
         return True
-    removed = group.witness.latest(Kind.REMOVING, Kind.REMOVED, Kind.BEING_DELETED)
+    removed = group.autoscaler.latest(Kind.REMOVING, Kind.REMOVED, Kind.BEING_DELETED)
     return bool(removed and removed.at and not is_before(removed.at + _REFRESH, now))
 
 
-def _has_lasted(group: Dossier) -> bool:
+def _has_lasted(group: NodeGroupEvidence) -> bool:
     if group.status and group.status.long_unregistered:
         return True
     return any(
-        said.at - said.first_at > group.provision_time / 3 and not is_before(said.at + _REFRESH, group.witness.now)
+        said.at - said.first_at > group.provision_time / 3 and not is_before(said.at + _REFRESH, group.autoscaler.now)
         for said in group.said(Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
         if said.first_at and said.at
     )
 
 
-def _autoscalers_view(group: Dossier) -> tuple[Evidence, ...]:
+def _autoscalers_view(group: NodeGroupEvidence) -> tuple[Evidence, ...]:
     said = group.said(Kind.PLACEHOLDERS)[-1:] + group.said(Kind.FITS_UPCOMING)[-1:]
     return (*group.status_evidence(), *evidence_of(*said))

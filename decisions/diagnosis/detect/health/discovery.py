@@ -4,7 +4,7 @@ from collections import Counter
 
 from decisions.cluster.cloud import AutoScalingGroup
 from decisions.cluster_autoscaler.messages.types import Kind
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import current_status, is_before
 from decisions.diagnosis.detect.group_faults.commands import Commands, node_region
@@ -16,24 +16,24 @@ _PREFIX = "k8s.io/cluster-autoscaler/"
 _Explanation = tuple[str, tuple[Fix, ...]]
 
 
-def no_node_groups(frame: Frame, witness: Witness) -> Verdict | None:
-    if witness.managed_groups != frozenset() or current_status(frame, witness) is not witness.status:
+def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    if autoscaler.managed_groups != frozenset() or current_status(frame, autoscaler) is not autoscaler.status:
         return None
-    status = witness.status if witness.status and witness.status.whole else None
-    listing, refusal = witness.latest(Kind.DISCOVERED), witness.latest(Kind.NOT_TRIGGERED)
+    status = autoscaler.status if autoscaler.status and autoscaler.status.whole else None
+    listing, refusal = autoscaler.latest(Kind.DISCOVERED), autoscaler.latest(Kind.NOT_TRIGGERED)
     seen = status.at if status else listing.at if listing else None
     # A pasted status may have been cut short of its groups.
-    named = witness.latest(Kind.SKIPPED, Kind.REFUSED, Kind.PLAN, Kind.TRIGGERED, Kind.GROUP_REGISTERED)
+    named = autoscaler.latest(Kind.SKIPPED, Kind.REFUSED, Kind.PLAN, Kind.TRIGGERED, Kind.GROUP_REGISTERED)
     for sign in (named, refusal if refusal and refusal.reasons else None):
-        if sign and (frame.excerpt or not is_before(sign.at, seen)):
+        if sign and (frame.is_partial or not is_before(sign.at, seen)):
             return None
     evidence = evidence_of(listing if listing and not listing.groups else None)
     evidence += evidence_of(refusal if refusal and not refusal.reasons else None)
-    is_direct = bool(evidence) or not frame.excerpt
+    is_direct = bool(evidence) or not frame.is_partial
     if status:
         evidence += (Evidence(source="status", text="The status lists no node group", at=status.at),)
-    commands = Commands(frame, witness)
-    why, fixes = next(filter(None, (explain(frame, witness, commands) for explain in _EXPLANATIONS)))
+    commands = Commands(frame, autoscaler)
+    why, fixes = next(filter(None, (explain(frame, autoscaler, commands) for explain in _EXPLANATIONS)))
     return Verdict(
         cause=Cause.NO_NODE_GROUPS,
         certainty=Certainty.CONFIRMED if is_direct else Certainty.POSSIBLE,
@@ -46,19 +46,19 @@ def no_node_groups(frame: Frame, witness: Witness) -> Verdict | None:
     )
 
 
-def _switched_off(frame: Frame, witness: Witness, commands: Commands) -> _Explanation | None:
-    if not witness.installation.hidden:
+def _switched_off(frame: Frame, autoscaler: ObservedAutoscaler, commands: Commands) -> _Explanation | None:
+    if not autoscaler.installation.hidden:
         return None
     command = {
         "gke": "gcloud container node-pools update POOL --cluster CLUSTER --enable-autoscaling --max-nodes MAX",
         "aks": "az aks nodepool update -g RESOURCE_GROUP --cluster-name CLUSTER -n POOL --enable-cluster-autoscaler "
         "--min-count MIN --max-count MAX",
-    }[witness.installation.platform or "gke"]
+    }[autoscaler.installation.platform or "gke"]
     return "No node pool has autoscaling switched on.", (Fix(summary="Switch it on.", when="now", command=command),)
 
 
-def _wrong_region(frame: Frame, witness: Witness, commands: Commands) -> _Explanation | None:
-    own = witness.installation.region
+def _wrong_region(frame: Frame, autoscaler: ObservedAutoscaler, commands: Commands) -> _Explanation | None:
+    own = autoscaler.installation.region
     regions = Counter(filter(None, map(node_region, frame.cluster.nodes.values())))
     if own is None or "$" in own or not regions or own in regions:
         return None
@@ -71,9 +71,9 @@ def _wrong_region(frame: Frame, witness: Witness, commands: Commands) -> _Explan
     )
 
 
-def _wanted_tags(witness: Witness) -> dict[str, str]:
-    logged = witness.latest(Kind.DISCOVERY_TAGS)
-    return next(iter(witness.flags.discovery_tags), None) or dict.fromkeys(logged.groups if logged else (), "")
+def _wanted_tags(autoscaler: ObservedAutoscaler) -> dict[str, str]:
+    logged = autoscaler.latest(Kind.DISCOVERY_TAGS)
+    return next(iter(autoscaler.flags.discovery_tags), None) or dict.fromkeys(logged.groups if logged else (), "")
 
 
 def _missing(wanted: dict[str, str], group: AutoScalingGroup) -> list[str]:
@@ -81,8 +81,8 @@ def _missing(wanted: dict[str, str], group: AutoScalingGroup) -> list[str]:
     return [key for key, value in wanted.items() if key not in tags or value not in ("", tags[key])]
 
 
-def _wrong_tags(frame: Frame, witness: Witness, commands: Commands) -> _Explanation | None:
-    wanted = _wanted_tags(witness)
+def _wrong_tags(frame: Frame, autoscaler: ObservedAutoscaler, commands: Commands) -> _Explanation | None:
+    wanted = _wanted_tags(autoscaler)
     instances = {node.spec.provider_id.rpartition("/")[2] for node in frame.cluster.nodes.values()}
     groups = [group for group in frame.cloud.auto_scaling_groups or () if group.tags is not None]
     own = [group for group in groups if any(item.instance_id in instances for item in group.instances or ())]
@@ -108,9 +108,9 @@ def _wrong_tags(frame: Frame, witness: Witness, commands: Commands) -> _Explanat
     )
 
 
-def _not_told(frame: Frame, witness: Witness, commands: Commands) -> _Explanation | None:
-    flags = witness.flags
-    if frame.excerpt or flags.text("cloud-provider") not in ("aws", "gce", "azure"):
+def _not_told(frame: Frame, autoscaler: ObservedAutoscaler, commands: Commands) -> _Explanation | None:
+    flags = autoscaler.flags
+    if frame.is_partial or flags.text("cloud-provider") not in ("aws", "gce", "azure"):
         return None
     if flags.values("nodes") or flags.values("node-group-auto-discovery"):
         return None
@@ -119,8 +119,8 @@ def _not_told(frame: Frame, witness: Witness, commands: Commands) -> _Explanatio
     return "It has neither --node-group-auto-discovery nor --nodes.", (fix,)
 
 
-def _unexplained(frame: Frame, witness: Witness, commands: Commands) -> _Explanation:
-    wanted, region = list(_wanted_tags(witness)), witness.installation.region
+def _unexplained(frame: Frame, autoscaler: ObservedAutoscaler, commands: Commands) -> _Explanation:
+    wanted, region = list(_wanted_tags(autoscaler)), autoscaler.installation.region
     looks = (f" for the tags {listed(wanted)}" if wanted else "") + (f" in {region}" if region else "")
     why = (
         f"It looks{looks}. " if looks else ""

@@ -4,8 +4,8 @@ import re
 from datetime import datetime, timedelta
 
 from decisions.cluster.pods import Pod
-from decisions.cluster_autoscaler.messages.types import Kind, Statement
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.messages.types import Kind, Message
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.times import newest
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
@@ -21,21 +21,26 @@ LONGEST_LOOP = timedelta(minutes=5)
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
-def is_looping(witness: Witness) -> bool:
-    last = witness.last_loop
+def is_looping(autoscaler: ObservedAutoscaler) -> bool:
+    last = autoscaler.last_loop
     return last is not None and not is_before(
-        last + LONGEST_LOOP + witness.flags.duration("scan-interval"), witness.now
+        last + LONGEST_LOOP + autoscaler.flags.duration("scan-interval"), autoscaler.now
     )
 
 
-def is_replaced_by_karpenter(frame: Frame, witness: Witness) -> bool:
-    return not witness.installation.pods and any(node.is_karpenter for node in frame.cluster.nodes.values())
+def is_replaced_by_karpenter(frame: Frame, autoscaler: ObservedAutoscaler) -> bool:
+    return not autoscaler.installation.pods and any(node.is_karpenter for node in frame.cluster.nodes.values())
 
 
-def autoscaler_down(frame: Frame, witness: Witness) -> Verdict | None:
-    if witness.installation.hidden:
+def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    if autoscaler.installation.hidden:
         return None
-    return _not_running(frame, witness) or _no_pod(frame, witness) or _exited(frame, witness) or _silent(frame, witness)
+    return (
+        _not_running(frame, autoscaler)
+        or _no_pod(frame, autoscaler)
+        or _exited(frame, autoscaler)
+        or _silent(frame, autoscaler)
+    )
 
 
 def _down(certainty: Certainty, summary: str, evidence: tuple[Evidence, ...], *fixes: Fix) -> Verdict:
@@ -50,14 +55,14 @@ def _down(certainty: Certainty, summary: str, evidence: tuple[Evidence, ...], *f
     )
 
 
-def _last_sign_of_life(witness: Witness) -> datetime | None:
-    lease = witness.installation.lease
-    return newest(witness.last_loop, lease.spec.renew_time if lease else None)
+def _last_sign_of_life(autoscaler: ObservedAutoscaler) -> datetime | None:
+    lease = autoscaler.installation.lease
+    return newest(autoscaler.last_loop, lease.spec.renew_time if lease else None)
 
 
-def _was_alive_just_now(witness: Witness) -> bool:
-    last = _last_sign_of_life(witness)
-    return last is not None and not is_before(last + _HANDOVER, witness.now)
+def _was_alive_just_now(autoscaler: ObservedAutoscaler) -> bool:
+    last = _last_sign_of_life(autoscaler)
+    return last is not None and not is_before(last + _HANDOVER, autoscaler.now)
 
 
 def _trouble(pod: Pod) -> str | None:
@@ -71,22 +76,22 @@ def _trouble(pod: Pod) -> str | None:
     return "has no node to run on" if pod.is_unschedulable else None
 
 
-def _not_running(frame: Frame, witness: Witness) -> Verdict | None:
-    pods = witness.installation.pods
-    troubles = [_trouble(pod) for pod in pods]
-    if not pods or not all(troubles):
+def _not_running(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    pods = autoscaler.installation.pods
+    faults = [_trouble(pod) for pod in pods]
+    if not pods or not all(faults):
         return None
-    pod, trouble = pods[0], troubles[0] or ""
+    pod, fault = pods[0], faults[0] or ""
     # A crashing autoscaler can hold the lease for a moment at each start.
-    is_crashing = "CrashLoopBackOff" in trouble
-    is_new = pod.created is not None and not is_before(pod.created + _HANDOVER, witness.now)
-    if (_was_alive_just_now(witness) and not is_crashing) or (is_new and any(word in trouble for word in _STARTING)):
+    is_crashing = "CrashLoopBackOff" in fault
+    is_new = pod.created is not None and not is_before(pod.created + _HANDOVER, autoscaler.now)
+    if (_was_alive_just_now(autoscaler) and not is_crashing) or (is_new and any(word in fault for word in _STARTING)):
         return None
-    commands, fatal = Commands(frame, witness), witness.latest(Kind.FATAL)
-    if fatal and fatal.at and is_before(fatal.at + 2 * LONGEST_LOOP, witness.now):
+    commands, fatal = Commands(frame, autoscaler), autoscaler.latest(Kind.FATAL)
+    if fatal and fatal.at and is_before(fatal.at + 2 * LONGEST_LOOP, autoscaler.now):
         fatal = None
-    check = commands.log("--previous", "--tail=50") if "exit code" in trouble or is_crashing else None
-    if "OOMKilled" in trouble:
+    check = commands.log("--previous", "--tail=50") if "exit code" in fault or is_crashing else None
+    if "OOMKilled" in fault:
         fix = Fix(summary="Raise the autoscaler's memory request and limit.", when="now")
     elif pod.is_unschedulable:
         fix = Fix(summary="Make room for it, and give it the priority class system-cluster-critical.", when="now")
@@ -94,18 +99,18 @@ def _not_running(frame: Frame, witness: Witness) -> Verdict | None:
         fix = Fix(summary="Correct what stops it, or undo its last change.", when="now")
     return _down(
         Certainty.CONFIRMED,
-        f"The autoscaler's pod {pod.name} {trouble}." + (f" Its last words: {gist(fatal.text)}" if fatal else ""),
-        (Evidence(source="cluster", text=f"{pod.key} {trouble}"), *evidence_of(fatal)),
+        f"The autoscaler's pod {pod.name} {fault}." + (f" Its last words: {gist(fatal.text)}" if fatal else ""),
+        (Evidence(source="cluster", text=f"{pod.key} {fault}"), *evidence_of(fatal)),
         fix,
         Fix(summary="See why.", when="check", command=check or commands.kubectl("describe", "pod", pod.name)),
     )
 
 
-def _no_pod(frame: Frame, witness: Witness) -> Verdict | None:
-    controller = witness.installation.controller
-    if controller is None or witness.installation.pods or _was_alive_just_now(witness):
+def _no_pod(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    controller = autoscaler.installation.controller
+    if controller is None or autoscaler.installation.pods or _was_alive_just_now(autoscaler):
         return None
-    commands, name = Commands(frame, witness), f"{controller.kind} {controller.namespace}/{controller.name}"
+    commands, name = Commands(frame, autoscaler), f"{controller.kind} {controller.namespace}/{controller.name}"
     if controller.spec.replicas == 0:
         scale = commands.kubectl("scale", commands.target, "--replicas=1")
         shown = Evidence(source="cluster", text=f"{name} has replicas: 0")
@@ -113,7 +118,7 @@ def _no_pod(frame: Frame, witness: Witness) -> Verdict | None:
         return _down(Certainty.CONFIRMED, f"The autoscaler's {name} is scaled to zero.", (shown,), fix)
     # Loose files may hold the pods of one namespace alone.
     is_listed = frame.timed or any(namespace == controller.namespace for namespace, _ in frame.cluster.pods)
-    if frame.excerpt or "Pod" not in frame.cluster.listed or not is_listed:
+    if frame.is_partial or "Pod" not in frame.cluster.listed or not is_listed:
         return None
     check = Fix(summary="See why no pod is made.", when="check", command=commands.kubectl("describe", commands.target))
     shown = Evidence(source="cluster", text=f"No pod of {name} was listed")
@@ -121,19 +126,19 @@ def _no_pod(frame: Frame, witness: Witness) -> Verdict | None:
     return _down(certainty, f"The autoscaler's {name} has no pod.", (shown,), check)
 
 
-def _last_fatal(witness: Witness) -> Statement | None:
+def _last_fatal(autoscaler: ObservedAutoscaler) -> Message | None:
     """A fatal error that is the last thing in the log."""
-    logged = [said for said in witness.statements if said.source == "log"] if witness.latest(Kind.FATAL) else []
+    logged = [said for said in autoscaler.messages if said.source == "log"] if autoscaler.latest(Kind.FATAL) else []
     fatal = logged[-1] if logged and logged[-1].kind is Kind.FATAL else None
-    return None if fatal is None or is_before(fatal.at, _last_sign_of_life(witness)) else fatal
+    return None if fatal is None or is_before(fatal.at, _last_sign_of_life(autoscaler)) else fatal
 
 
-def _exited(frame: Frame, witness: Witness) -> Verdict | None:
-    fatal = _last_fatal(witness)
+def _exited(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    fatal = _last_fatal(autoscaler)
     # Losing the lease is how a leader hands over, so only a lease that then stays idle shows a fault.
     if fatal is None or (fatal.text.startswith("lost master") and frame.timed):
         return None
-    command = Commands(frame, witness).log("--previous", "--tail=50")
+    command = Commands(frame, autoscaler).log("--previous", "--tail=50")
     return _down(
         Certainty.LIKELY,
         f"The autoscaler exited, and nothing shows that it ran again: {gist(fatal.text)}",
@@ -143,8 +148,8 @@ def _exited(frame: Frame, witness: Witness) -> Verdict | None:
     )
 
 
-def _silent(frame: Frame, witness: Witness) -> Verdict | None:
-    lease, last, now = witness.installation.lease, _last_sign_of_life(witness), witness.now
+def _silent(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    lease, last, now = autoscaler.installation.lease, _last_sign_of_life(autoscaler), autoscaler.now
     if lease is None or lease.spec.renew_time is None or last is None or now is None:
         return None
     # A lease that could not be read this time is an old copy.
@@ -154,13 +159,13 @@ def _silent(frame: Frame, witness: Witness) -> Verdict | None:
     limit = max(_HANDOVER, timedelta(seconds=min(2 * (lease.spec.lease_duration_seconds or 0), 3600)))
     # Loops well after the last renewal mean that the lease is a left-over, as with --leader-elect=false.
     if not frame.timed or renewed + limit < last:
-        limit += LONGEST_LOOP + witness.flags.duration("scan-interval")
+        limit += LONGEST_LOOP + autoscaler.flags.duration("scan-interval")
     if now - last <= limit:
         return None
     summary = (
         f"The autoscaler has not renewed its lease or run a loop for {span(now - last)}, since {clock_time(last)}."
     )
-    pods = witness.installation.pods
+    pods = autoscaler.installation.pods
     if pods and pods[0].phase == "Running":
         summary += " Its pod still looks Running."
     certainty = Certainty.LIKELY
@@ -169,10 +174,10 @@ def _silent(frame: Frame, witness: Witness) -> Verdict | None:
     elif is_before(last + limit / 2, frame.cluster.newest_time()):
         # The cluster's own clock has moved on too, so ours is not to blame.
         certainty = Certainty.CONFIRMED
-    commands = Commands(frame, witness)
+    commands = Commands(frame, autoscaler)
     evidence = [Evidence(source="cluster", text=f"Lease {lease.namespace}/{lease.name} was last renewed", at=renewed)]
-    if witness.status and witness.status.at:
-        evidence.append(Evidence(source="status", text="The status was last written", at=witness.status.at))
+    if autoscaler.status and autoscaler.status.at:
+        evidence.append(Evidence(source="status", text="The status was last written", at=autoscaler.status.at))
     return _down(
         certainty,
         summary,

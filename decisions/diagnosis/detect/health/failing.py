@@ -3,8 +3,8 @@
 import shlex
 from datetime import timedelta
 
-from decisions.cluster_autoscaler.messages.types import Kind, Statement
-from decisions.cluster_autoscaler.observed import DECISIONS, Witness
+from decisions.cluster_autoscaler.messages.types import Kind, Message
+from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.cluster_autoscaler.times import newest
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.access import access_fixes
@@ -21,21 +21,21 @@ _ERRORS = (Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.TEMPLATE_FAILED)
 _STUCK = Waiting(helps=False, summary="No node is added or removed until this is put right.")
 
 
-def _standing(witness: Witness, *kinds: Kind) -> list[Statement]:
+def _standing(autoscaler: ObservedAutoscaler, *kinds: Kind) -> list[Message]:
     """Errors that no loop has got past since, leaving out a single one that follows good loops."""
-    errors = witness.of_kind(*kinds)
+    errors = autoscaler.of_kind(*kinds)
     if not errors:
         return []
-    status = witness.status
-    decided = witness.latest(*DECISIONS, Kind.CLUSTER_UNHEALTHY)
+    status = autoscaler.status
+    decided = autoscaler.latest(*DECISIONS, Kind.CLUSTER_UNHEALTHY)
     passed = newest(decided.at if decided else None, status.at if status and not status.initializing else None)
-    grace = max(3 * witness.flags.duration("scan-interval"), timedelta(seconds=30))
-    logged = [said for said in witness.of_kind(*kinds, *DECISIONS) if said.source == "log"]
+    grace = max(3 * autoscaler.flags.duration("scan-interval"), timedelta(seconds=30))
+    logged = [said for said in autoscaler.of_kind(*kinds, *DECISIONS) if said.source == "log"]
     last_decision = max((place for place, said in enumerate(logged) if said.kind not in kinds), default=-1)
 
     undecided = set(logged[last_decision + 1 :])
 
-    def stands(error: Statement) -> bool:
+    def stands(error: Message) -> bool:
         # Watches fail in the background, whether or not loops are running.
         in_background = error.kind is Kind.FORBIDDEN
         if error.at is None:
@@ -47,8 +47,8 @@ def _standing(witness: Witness, *kinds: Kind) -> list[Statement]:
     return list(filter(stands, errors))
 
 
-def access_denied(frame: Frame, witness: Witness) -> Verdict | None:
-    errors = _standing(witness, *_ERRORS)
+def access_denied(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    errors = _standing(autoscaler, *_ERRORS)
     denials = [said for said in errors if cause_of_error(said.detail or "") is Cause.CLOUD_ACCESS_DENIED]
     # Kubernetes' own 401 is worded "Unauthorized" too.
     denials = [said for said in denials if said.kind is Kind.CLOUD_FAILED or said.detail != "Unauthorized"]
@@ -61,16 +61,16 @@ def access_denied(frame: Frame, witness: Witness) -> Verdict | None:
         subject="autoscaler",
         summary=f"The cloud refuses the autoscaler, so it cannot even read its groups: {gist(error)}",
         evidence=evidence_of(*denials[-2:]),
-        fixes=access_fixes(error, Commands(frame, witness, (denials[-1].text,))),
+        fixes=access_fixes(error, Commands(frame, autoscaler, (denials[-1].text,))),
         waiting=_STUCK,
     )
 
 
-def bad_flag(frame: Frame, witness: Witness) -> Verdict | None:
-    said = witness.latest(Kind.BAD_FLAG, Kind.VERSION, Kind.STANDBY, Kind.LEADING)
-    if said is None or said.kind is not Kind.BAD_FLAG or said not in _standing(witness, Kind.BAD_FLAG):
+def bad_flag(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    said = autoscaler.latest(Kind.BAD_FLAG, Kind.VERSION, Kind.STANDBY, Kind.LEADING)
+    if said is None or said.kind is not Kind.BAD_FLAG or said not in _standing(autoscaler, Kind.BAD_FLAG):
         return None
-    commands = Commands(frame, witness)
+    commands = Commands(frame, autoscaler)
     return Verdict(
         cause=Cause.AUTOSCALER_ERROR,
         certainty=Certainty.CONFIRMED,
@@ -85,16 +85,16 @@ def bad_flag(frame: Frame, witness: Witness) -> Verdict | None:
     )
 
 
-def loops_fail(frame: Frame, witness: Witness) -> Verdict | None:
-    commands = Commands(frame, witness)
+def loops_fail(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    commands = Commands(frame, autoscaler)
     forbidden = [
         said
-        for said in _standing(witness, Kind.FORBIDDEN)
+        for said in _standing(autoscaler, Kind.FORBIDDEN)
         if said.code in ("list", "watch") or (said.resource or "").startswith("leases")
     ]
     if forbidden:
-        return _forbidden(forbidden, witness)
-    errors = _standing(witness, *_ERRORS)
+        return _forbidden(forbidden, autoscaler)
+    errors = _standing(autoscaler, *_ERRORS)
     if not errors:
         return None
     last = errors[-1]
@@ -118,7 +118,7 @@ def loops_fail(frame: Frame, witness: Witness) -> Verdict | None:
     )
 
 
-def _forbidden(refusals: list[Statement], witness: Witness) -> Verdict:
+def _forbidden(refusals: list[Message], autoscaler: ObservedAutoscaler) -> Verdict:
     resources = sorted({said.resource or "" for said in refusals})
     user = refusals[-1].detail or ""
     role = "cluster-autoscaler-missing"
@@ -127,7 +127,7 @@ def _forbidden(refusals: list[Statement], witness: Witness) -> Verdict:
     bind = ("kubectl", "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--user={user}")
     return Verdict(
         cause=Cause.AUTOSCALER_ERROR,
-        certainty=Certainty.CONFIRMED if witness.status and witness.status.initializing else Certainty.LIKELY,
+        certainty=Certainty.CONFIRMED if autoscaler.status and autoscaler.status.initializing else Certainty.LIKELY,
         subject="autoscaler",
         summary=f"Kubernetes does not let the autoscaler use {listed(resources)}, and no loop of it is seen to finish.",
         evidence=evidence_of(*refusals[-3:]),
@@ -139,22 +139,22 @@ def _forbidden(refusals: list[Statement], witness: Witness) -> Verdict:
     )
 
 
-def loops_stall(frame: Frame, witness: Witness) -> Verdict | None:
+def loops_stall(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     """It holds its lease but has stopped writing its status, and no error says why."""
-    status, lease = witness.status, witness.installation.lease
-    if not (status and status.at and lease and lease.spec.renew_time) or witness.installation.hidden:
+    status, lease = autoscaler.status, autoscaler.installation.lease
+    if not (status and status.at and lease and lease.spec.renew_time) or autoscaler.installation.hidden:
         return None
-    decided = witness.latest(*DECISIONS)
-    measured = witness.metrics.last_activity("autoscaling") if witness.metrics else None
+    decided = autoscaler.latest(*DECISIONS)
+    measured = autoscaler.metrics.last_activity("autoscaling") if autoscaler.metrics else None
     # Both times are by the autoscaler's own clock.
     last = newest(status.at, decided.at if decided else None, measured, lease.spec.acquire_time) or status.at
     stalled = lease.spec.renew_time - last
-    if stalled <= 2 * LONGEST_LOOP + witness.flags.duration("scan-interval"):
+    if stalled <= 2 * LONGEST_LOOP + autoscaler.flags.duration("scan-interval"):
         return None
-    if not frame.timed or not witness.flags.enabled("write-status-configmap"):
+    if not frame.timed or not autoscaler.flags.enabled("write-status-configmap"):
         return None
-    would_show = witness.saw_log and bool(witness.verbosity)
-    commands = Commands(frame, witness)
+    would_show = autoscaler.saw_log and bool(autoscaler.verbosity)
+    commands = Commands(frame, autoscaler)
     state = "still says Initializing" if status.initializing else "was last written"
     return Verdict(
         cause=Cause.AUTOSCALER_ERROR,

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from decisions.cluster_autoscaler.messages.types import Kind
-from decisions.cluster_autoscaler.observed import DECISIONS, Witness
+from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import current_status, is_before
 from decisions.diagnosis.frame import Frame
@@ -14,12 +14,12 @@ from decisions.diagnosis.words import evidence_of
 _EVENT_HOLDS = timedelta(minutes=6)
 
 
-def cluster_unhealthy(frame: Frame, witness: Witness) -> Verdict | None:
-    status, flags = current_status(frame, witness), witness.flags
+def cluster_unhealthy(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    status, flags = current_status(frame, autoscaler), autoscaler.flags
     counts = status.cluster if status else None
-    last = witness.latest(Kind.CLUSTER_UNHEALTHY, Kind.CLUSTER_EMPTY, *DECISIONS)
+    last = autoscaler.latest(Kind.CLUSTER_UNHEALTHY, Kind.CLUSTER_EMPTY, *DECISIONS)
     said = last if last and last.kind not in DECISIONS else None
-    if said and said.at and is_before(said.at + _EVENT_HOLDS, witness.now):
+    if said and said.at and is_before(said.at + _EVENT_HOLDS, autoscaler.now):
         said = None
     evidence = evidence_of(said)
     if status and counts and counts.health and not (last and is_before(status.at, last.at) and said is None):

@@ -1,6 +1,6 @@
 """The autoscaler simulates with the scheduler code of its own minor version, which should be the cluster's."""
 
-from decisions.cluster_autoscaler.observed import Witness, kubelet_version
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler, kubelet_version
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.frame import Frame
@@ -9,11 +9,11 @@ from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 _KUBELETS_MAY_LAG = 3
 
 
-def version_skew(frame: Frame, witness: Witness) -> Verdict | None:
-    own, server = witness.version, parse_version(frame.server_version or "")
+def version_skew(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+    own, server = autoscaler.version, parse_version(frame.server_version or "")
     cluster = server or kubelet_version(frame.cluster)
     # Before 1.12 the autoscaler had a numbering of its own.
-    if own is None or cluster is None or own[:2] < (1, 12) or own[:2] == cluster[:2] or witness.installation.hidden:
+    if own is None or cluster is None or own[:2] < (1, 12) or own[:2] == cluster[:2] or autoscaler.installation.hidden:
         return None
     if server is None and 0 < own.minor - cluster.minor <= _KUBELETS_MAY_LAG:
         return None

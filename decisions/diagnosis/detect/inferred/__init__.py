@@ -5,7 +5,7 @@ from datetime import timedelta
 from msgspec.structs import asdict, replace
 
 from decisions.cluster.pods import Pod
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analysis import Analysis, Finding
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Verdict
@@ -16,25 +16,25 @@ __all__ = ["pod_verdict", "supplement"]
 _STILL_REFUSED = timedelta(minutes=20)
 
 
-def pod_verdict(pod: Pod, frame: Frame, witness: Witness) -> Verdict | None:
+def pod_verdict(pod: Pod, frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     """What the autoscaler's words say of a real pod. None when they support no cause."""
-    from decisions.diagnosis.detect.inferred.partial_cluster import Lore
-    from decisions.diagnosis.detect.inferred.pod_groups import story_of
+    from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
+    from decisions.diagnosis.detect.inferred.pod_groups import pod_group_of
     from decisions.diagnosis.detect.inferred.pods import judge
 
-    lore = Lore(frame, witness)
-    return judge(story_of(pod, lore), lore, health=None)
+    partial = PartialCluster(frame, autoscaler)
+    return judge(pod_group_of(pod, partial), partial, health=None)
 
 
-def supplement(analysis: Analysis, frame: Frame, witness: Witness) -> Analysis:
+def supplement(analysis: Analysis, frame: Frame, autoscaler: ObservedAutoscaler) -> Analysis:
     """Adds what the cluster's objects did not cover. A full listing seldom leaves any, and imports nothing."""
-    if not frame.excerpt:
+    if not frame.is_partial:
         analysis = _with_quota_refusals(analysis, frame)
-    if not (frame.excerpt or frame.templates):
+    if not (frame.is_partial or frame.templates):
         return analysis
     from decisions.diagnosis.detect.inferred.review import add_workloads, complete
 
-    return (complete if frame.excerpt else add_workloads)(analysis, frame, witness)
+    return (complete if frame.is_partial else add_workloads)(analysis, frame, autoscaler)
 
 
 def _with_quota_refusals(analysis: Analysis, frame: Frame) -> Analysis:

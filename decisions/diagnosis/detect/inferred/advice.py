@@ -3,7 +3,7 @@
 import shlex
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.verdict import Fix
 
 WHOLE_CLUSTER = "kubectl get nodes,pods,daemonsets,pvc,pv,events -A -o json"
@@ -13,8 +13,8 @@ def rerun_check(summary: str) -> Fix:
     return Fix(summary=f"{summary} Give Whyscale this output as well.", when="check", command=WHOLE_CLUSTER)
 
 
-def groups_check(lore: Lore) -> Fix:
-    commands = lore.commands()
+def groups_check(partial: PartialCluster) -> Fix:
+    commands = partial.commands()
     command = {
         "aws": commands.aws("autoscaling", "describe-auto-scaling-groups"),
         "gce": "gcloud container node-pools list --cluster CLUSTER --format json",
@@ -23,8 +23,8 @@ def groups_check(lore: Lore) -> Fix:
     return Fix(summary="See how the groups are set up.", when="check", command=command)
 
 
-def template_tag_fix(lore: Lore, group: str, section: str, key: str, value: str) -> Fix:
-    commands, tag = lore.commands(group), f"{NODE_TEMPLATE_TAG}{section}/{key}"
+def template_tag_fix(partial: PartialCluster, group: str, section: str, key: str, value: str) -> Fix:
+    commands, tag = partial.commands(group), f"{NODE_TEMPLATE_TAG}{section}/{key}"
     if commands.cloud not in ("aws", None):
         return Fix(summary=f"Declare {key} on the node pool itself, or keep one node in it.", when="now")
     fields = (

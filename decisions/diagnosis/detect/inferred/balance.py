@@ -7,8 +7,8 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check
 from decisions.diagnosis.detect.inferred.instance_types import nominal_size
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
-from decisions.diagnosis.detect.inferred.scale_ups import Step
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
+from decisions.diagnosis.detect.inferred.scale_ups import LoggedScaleUp
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of, listed, shortened
 
@@ -29,21 +29,21 @@ def family_of(group: str) -> str:
     return _ZONE_MARK.sub("*", _GENERATED.sub("", group))
 
 
-def _siblings(group: str, lore: Lore) -> list[str]:
+def _siblings(group: str, partial: PartialCluster) -> list[str]:
     family = family_of(group)
-    return sorted(other for other in lore.witness.named_groups if "*" in family and family_of(other) == family)
+    return sorted(other for other in partial.autoscaler.named_groups if "*" in family and family_of(other) == family)
 
 
-def groups_not_similar(steps: list[Step], lore: Lore) -> Verdict | None:
-    witness = lore.witness
-    pairs = [said for said in witness.of_kind(Kind.NOT_SIMILAR) if len({*map(family_of, said.groups)}) == 1]
+def groups_not_similar(steps: list[LoggedScaleUp], partial: PartialCluster) -> Verdict | None:
+    autoscaler = partial.autoscaler
+    pairs = [said for said in autoscaler.of_kind(Kind.NOT_SIMILAR) if len({*map(family_of, said.groups)}) == 1]
     step = max((step for step in steps if len(step.plan) == 1), key=lambda step: step.added, default=None)
-    options = {said.group for said in witness.of_kind(Kind.WASTE)}
-    siblings = _siblings(step.plan[0].group, lore) if step and step.added > 1 else []
-    alone = next((said for said in witness.of_kind(Kind.SIMILAR_GROUPS) if not said.groups), None)
-    is_on = alone or witness.flags.enabled("balance-similar-node-groups")
+    options = {said.group for said in autoscaler.of_kind(Kind.WASTE)}
+    siblings = _siblings(step.plan[0].group, partial) if step and step.added > 1 else []
+    alone = next((said for said in autoscaler.of_kind(Kind.SIMILAR_GROUPS) if not said.groups), None)
+    is_on = alone or autoscaler.flags.enabled("balance-similar-node-groups")
     is_unshared = is_on and len(options.intersection(siblings) if options else siblings) > 1
-    if not pairs and (not is_unshared or witness.latest(Kind.SPLIT, Kind.NOT_BALANCED, Kind.REFUSED, Kind.SKIPPED)):
+    if not pairs and (not is_unshared or autoscaler.latest(Kind.SPLIT, Kind.NOT_BALANCED, Kind.REFUSED, Kind.SKIPPED)):
         return None
     groups = sorted({group for said in pairs for group in said.groups}) or siblings
     went = f", so all {step.added} new nodes went to {step.plan[0].group}" if step and step.added > 1 else ""
@@ -63,16 +63,16 @@ def groups_not_similar(steps: list[Step], lore: Lore) -> Verdict | None:
     )
 
 
-def zone_imbalance(lore: Lore) -> Verdict | None:
-    families: dict[str, dict[str, int]] = {"": Counter(node.zone for node in lore.nodes if node.zone)}
-    for group in lore.groups:
-        if "*" in (family := family_of(group)) and (size := lore.size(group)) is not None:
+def zone_imbalance(partial: PartialCluster) -> Verdict | None:
+    families: dict[str, dict[str, int]] = {"": Counter(node.zone for node in partial.nodes if node.zone)}
+    for group in partial.groups:
+        if "*" in (family := family_of(group)) and (size := partial.size(group)) is not None:
             families.setdefault(family, {})[group] = size
     for family, sizes in families.items():
         most, least = max(sizes.values(), default=0), min(sizes.values(), default=0)
         if most >= max(2 * least, least + 3):
             counts = ", ".join(f"{size} in {name}" for name, size in sorted(sizes.items()))
-            is_on = lore.witness.flags.enabled("balance-similar-node-groups")
+            is_on = partial.autoscaler.flags.enabled("balance-similar-node-groups")
             return Verdict(
                 cause=Cause.ZONE_IMBALANCE,
                 certainty=Certainty.POSSIBLE,
@@ -92,27 +92,28 @@ def zone_imbalance(lore: Lore) -> Verdict | None:
     return None
 
 
-def mixed_instance_sizes(lore: Lore) -> Verdict | None:
-    for sketch in lore.sketches:
-        sizes = [size for size in map(nominal_size, sketch.instance_types) if size]
+def mixed_instance_sizes(partial: PartialCluster) -> Verdict | None:
+    for partial_group in partial.partials:
+        sizes = [size for size in map(nominal_size, partial_group.instance_types) if size]
         differ = any(len({size[name] for size in sizes if name in size}) > 1 for name in ("cpu", "memory"))
-        if differ and not sketch.weights:
-            types = listed(list(dict.fromkeys(sketch.instance_types)), 6)
+        if differ and not partial_group.weights:
+            types = listed(list(dict.fromkeys(partial_group.instance_types)), 6)
             return Verdict(
                 cause=Cause.MIXED_INSTANCE_SIZES,
                 certainty=Certainty.LIKELY,
-                subject=sketch.name or "cluster",
-                summary=f"{sketch.name or 'A group'} mixes instances of different sizes: {types}. The autoscaler takes "
-                "every new node to be like one sample, so it can refuse a pod that fits, or add too small a node.",
+                subject=partial_group.name or "cluster",
+                summary=f"{partial_group.name or 'A group'} mixes instances of different sizes: {types}. "
+                "The autoscaler takes every new node to be like one sample, so it can refuse a pod that fits, or "
+                "add too small a node.",
                 evidence=(Evidence(source="paste", text=f"Instance types: {types}"),),
-                fixes=(Fix(summary="Keep the same CPU and memory within a group."), groups_check(lore)),
+                fixes=(Fix(summary="Keep the same CPU and memory within a group."), groups_check(partial)),
                 waiting=Waiting(helps=False, summary="Its answers change with the node that it samples."),
             )
     return None
 
 
-def cloud_terminated_node(lore: Lore) -> Verdict | None:
-    frame = lore.frame
+def cloud_terminated_node(partial: PartialCluster) -> Verdict | None:
+    frame = partial.frame
     ended = [activity for activity in frame.cloud.activities if activity.description.startswith("Terminating")]
     found = [
         (activity.group, why, Evidence(source="cloud", text=shortened(activity.cause), at=activity.start_time))

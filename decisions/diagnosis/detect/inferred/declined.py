@@ -9,15 +9,15 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred import placement, topology
 from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.balance import family_of
-from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_troubles, trouble_of
+from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults, fault_of
 from decisions.diagnosis.detect.inferred.instance_types import nominal_size
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of, size_refusal
-from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
+from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of, listed
 
 # A group gives only the first filter that fails, so one that fails a later filter is nearer to fitting.
-_LAST_FILTER_FIRST: dict[str, Callable[[Refusal, Hearing], Guess]] = {
+_LAST_FILTER_FIRST: dict[str, Callable[[Rejection, RejectionsByPlugin], Guess]] = {
     "InterPodAffinity": topology.affinity_refusal,
     "PodTopologySpread": topology.spread_refusal,
     "VolumeZone": topology.volume_refusal,
@@ -32,19 +32,19 @@ _FAILING = (Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY, Skip.NO_TEMPLATE)
 _SMALL = {"cpu": 1000, "memory": 2 << 30}
 
 
-def why_declined(hearing: Hearing) -> Verdict | None:
+def why_declined(rejections: RejectionsByPlugin) -> Verdict | None:
     guesses = [
-        judge(hearing.refusals[plugin], hearing)
+        judge(rejections.refusals[plugin], rejections)
         for plugin, judge in _LAST_FILTER_FIRST.items()
-        if plugin in hearing.refusals
+        if plugin in rejections.refusals
     ]
-    guesses += _skipped(hearing)
+    guesses += _skipped(rejections)
     if not guesses:
-        return None if hearing.refusals else _without_reasons(hearing)
+        return None if rejections.refusals else _without_reasons(rejections)
     best = max(guesses, key=lambda guess: guess.weight).verdict
     rivals = (guess.verdict.cause for guess in guesses if guess.weight >= Weight.HINTED)
     suspects = tuple(cause for cause in dict.fromkeys((*best.suspects, *rivals)) if cause is not best.cause)
-    full = hearing.skips.get(Skip.MAX_SIZE)
+    full = rejections.skips.get(Skip.MAX_SIZE)
     untested = (
         f" The autoscaler did not test {full.label} at the maximum."
         if full and best.cause is not Cause.MAX_SIZE_REACHED
@@ -53,36 +53,37 @@ def why_declined(hearing: Hearing) -> Verdict | None:
     return replace(best, suspects=suspects, summary=best.summary + untested)
 
 
-def _skipped(hearing: Hearing) -> Iterator[Guess]:
-    skips = hearing.skips
+def _skipped(rejections: RejectionsByPlugin) -> Iterator[Guess]:
+    skips = rejections.skips
     if failing := [skips[skip] for skip in _FAILING if skip in skips]:
-        yield _failing(failing, hearing)
+        yield _failing(failing, rejections)
     if Skip.CLUSTER_LIMIT in skips:
         yield Guess(Weight.BACKOFF, _cluster_limit(skips[Skip.CLUSTER_LIMIT]))
     if Skip.MAX_SIZE in skips:
         full = skips[Skip.MAX_SIZE]
         yield Guess(
-            Weight.ROUTINE if _would_be_too_small(full, hearing) else Weight.UNTESTED_GROUP, at_maximum(full, hearing)
+            Weight.ROUTINE if _would_be_too_small(full, rejections) else Weight.UNTESTED_GROUP,
+            at_maximum(full, rejections),
         )
 
 
-def _would_be_too_small(full: Refusal, hearing: Hearing) -> bool:
+def _would_be_too_small(full: Rejection, rejections: RejectionsByPlugin) -> bool:
     """Each full group has a sibling that was tested and is too small, so a higher maximum would not help."""
-    too_small = {family_of(group) for group in hearing.refusals.get("NodeResourcesFit", Refusal()).groups}
+    too_small = {family_of(group) for group in rejections.refusals.get("NodeResourcesFit", Rejection()).groups}
     return bool(full.groups) and all(family_of(group) in too_small for group in full.groups)
 
 
-def _failing(skips: list[Refusal], hearing: Hearing) -> Guess:
-    lore = hearing.lore
-    named = list(filter(None, (trouble_of(group, lore) for skip in skips for group in skip.groups)))
-    troubles = named if any(trouble.cause not in GENERAL for trouble in named) else [*all_troubles(lore), *named]
+def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
+    partial = rejections.partial
+    named = list(filter(None, (fault_of(group, partial) for skip in skips for group in skip.groups)))
+    faults = named if any(fault.cause not in GENERAL for fault in named) else [*all_faults(partial), *named]
     evidence = skips[0].evidence[-1:]
-    if troubles:
-        trouble = min(troubles, key=lambda trouble: trouble.cause in GENERAL)
-        trouble = replace(trouble, evidence=tuple(dict.fromkeys((*trouble.evidence, *evidence))))
+    if faults:
+        fault = min(faults, key=lambda fault: fault.cause in GENERAL)
+        fault = replace(fault, evidence=tuple(dict.fromkeys((*fault.evidence, *evidence))))
         # A skipped group is not tested, so nothing shows that the pod would fit it.
-        trouble = replace(trouble, certainty=trouble.certainty.at_most(Certainty.LIKELY))
-        return Guess(Weight.BACKOFF if trouble.cause in GENERAL else Weight.FAULT, trouble)
+        fault = replace(fault, certainty=fault.certainty.at_most(Certainty.LIKELY))
+        return Guess(Weight.BACKOFF if fault.cause in GENERAL else Weight.FAULT, fault)
     verdict = Verdict(
         cause=Cause.GROUP_BACKOFF,
         certainty=Certainty.LIKELY,
@@ -90,13 +91,13 @@ def _failing(skips: list[Refusal], hearing: Hearing) -> Guess:
         summary=f"The autoscaler passes over {skips[0].label} as in backoff or not ready. Nothing here says why.",
         suspects=(Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR, Cause.NODES_NOT_JOINING),
         evidence=evidence,
-        fixes=(Fix(summary="See which group it is, and why.", when="check", command=lore.commands().status()),),
+        fixes=(Fix(summary="See which group it is, and why.", when="check", command=partial.commands().status()),),
         waiting=Waiting(summary="The autoscaler tries again within half an hour, which helps if the fault has passed."),
     )
     return Guess(Weight.BACKOFF, verdict)
 
 
-def _cluster_limit(skip: Refusal) -> Verdict:
+def _cluster_limit(skip: Rejection) -> Verdict:
     flags = {"node": "--max-nodes-total", "cpu": "--cores-total", "memory": "--memory-total", "gpu": "--gpu-total"}
     named = [flag for word, flag in flags.items() if word in " ".join(skip.reasons).lower()] or ["--max-nodes-total"]
     return Verdict(
@@ -113,10 +114,10 @@ def _cluster_limit(skip: Refusal) -> Verdict:
     )
 
 
-def at_maximum(skip: Refusal, hearing: Hearing) -> Verdict:
-    others = hearing.refusals.keys()
+def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Verdict:
+    others = rejections.refusals.keys()
     is_plain = others <= {"NodeAffinity", "TaintToleration"}
-    passed = any(reason.plugin == "NodeResourcesFit" for reason in hearing.story.scheduler_reasons)
+    passed = any(reason.plugin == "NodeResourcesFit" for reason in rejections.pod_group.scheduler_reasons)
     is_likely = not others or (is_plain and passed)
     return Verdict(
         cause=Cause.MAX_SIZE_REACHED,
@@ -126,27 +127,29 @@ def at_maximum(skip: Refusal, hearing: Hearing) -> Verdict:
         + (", and the other groups refuse the pod" if others else "")
         + ". It does not test a full group, so this assumes that the pod would fit there.",
         suspects=(Cause.DAEMONSET_OVERHEAD,) * ("NodeResourcesFit" in others),
-        evidence=(*skip.evidence, *evidence_of(hearing.story.latest(Kind.FAILED_SCHEDULING))),
+        evidence=(*skip.evidence, *evidence_of(rejections.pod_group.latest(Kind.FAILED_SCHEDULING))),
         fixes=(
             Fix(summary=f"Raise the maximum of {listed(skip.groups) or 'the group that it belongs on'}.", when="now"),
             rerun_check("A re-run tells whether it fits, and what maximum is enough.")
             if skip.groups
-            else Fix(summary="See which groups are full.", when="check", command=hearing.lore.commands().status()),
+            else Fix(
+                summary="See which groups are full.", when="check", command=rejections.partial.commands().status()
+            ),
         ),
         waiting=Waiting(summary="It helps only if other pods end and make room."),
     )
 
 
-def _without_reasons(hearing: Hearing) -> Verdict | None:
-    story, lore = hearing.story, hearing.lore
-    witness, event = lore.witness, story.latest(Kind.NOT_TRIGGERED)
-    declined = event or witness.latest(Kind.NO_OPTIONS)
+def _without_reasons(rejections: RejectionsByPlugin) -> Verdict | None:
+    pod_group, partial = rejections.pod_group, rejections.partial
+    autoscaler, event = partial.autoscaler, pod_group.latest(Kind.NOT_TRIGGERED)
+    declined = event or autoscaler.latest(Kind.NO_OPTIONS)
     if declined is None:
         return None
-    unmanaged = witness.latest(Kind.NOT_AUTOSCALED)
+    unmanaged = autoscaler.latest(Kind.NOT_AUTOSCALED)
     # Early versions gave no reasons at all, so only a later one's empty list says that it had no group to try.
     is_empty = event is not None and ("wouldn't fit" not in event.text or event.text.rstrip().endswith(":"))
-    if not witness.named_groups and (is_empty or unmanaged):
+    if not autoscaler.named_groups and (is_empty or unmanaged):
         return Verdict(
             cause=Cause.NO_NODE_GROUPS,
             certainty=Certainty.LIKELY if is_empty and unmanaged else Certainty.POSSIBLE,
@@ -157,16 +160,16 @@ def _without_reasons(hearing: Hearing) -> Verdict | None:
             evidence=evidence_of(declined, unmanaged),
             fixes=(
                 Fix(summary="Make its account, region and discovery flag match the groups' own.", when="now"),
-                Fix(summary="See whether it lists any group.", when="check", command=lore.commands().status()),
+                Fix(summary="See whether it lists any group.", when="check", command=partial.commands().status()),
             ),
             waiting=Waiting(helps=False, summary="It has no group to grow."),
         )
-    return _plainly_fits(hearing, evidence_of(declined)) if event else None
+    return _plainly_fits(rejections, evidence_of(declined)) if event else None
 
 
-def _plainly_fits(hearing: Hearing, evidence: tuple[Evidence, ...]) -> Verdict | None:
-    story, lore, spec = hearing.story, hearing.lore, hearing.story.spec
-    affinity, requests = spec.affinity, requests_of(story, lore)
+def _plainly_fits(rejections: RejectionsByPlugin, evidence: tuple[Evidence, ...]) -> Verdict | None:
+    pod_group, partial, spec = rejections.pod_group, rejections.partial, rejections.pod_group.spec
+    affinity, requests = spec.affinity, requests_of(pod_group, partial)
     terms = affinity.pod_anti_affinity.required
     constraints = (
         spec.node_selector,
@@ -179,8 +182,8 @@ def _plainly_fits(hearing: Hearing, evidence: tuple[Evidence, ...]) -> Verdict |
     if not (requests or terms or affinity.pod_anti_affinity.preferred):
         return None
     for resource, asked in requests.items():
-        room = largest_room(resource, lore)
-        nominal = max((nominal_size(name).get(resource, 0) for name in lore.instance_types([])), default=0)
+        room = largest_room(resource, partial)
+        nominal = max((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
         if asked > ((room.allocatable if room else nominal) * 3 // 4 or _SMALL.get(resource, 0)):
             return None
     preferred = " Preferred anti-affinity never blocks a scale-up." * bool(affinity.pod_anti_affinity.preferred)

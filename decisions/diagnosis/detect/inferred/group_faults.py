@@ -10,7 +10,7 @@ from decisions.cluster_autoscaler.observed import DECISIONS
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults import group_fault, missing_nodes
 from decisions.diagnosis.detect.group_faults.errors import cause_of_error
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of, gist, listed, shortened
 
@@ -28,69 +28,72 @@ _GONE_API = re.compile(r"to list \*([\w.]+): the server could not find the reque
 _MOST_LINES = 2000
 
 
-def trouble_of(group: str, lore: Lore) -> Verdict | None:
+def fault_of(group: str, partial: PartialCluster) -> Verdict | None:
     """Why the group cannot grow, or why its nodes will not come. An empty name stands for one that is not named."""
-    if group not in lore.troubles:
-        lore.troubles[group] = list(filter(None, [_find_trouble(group, lore)]))
-    return next(iter(lore.troubles[group]), None)
+    if group not in partial.faults:
+        partial.faults[group] = list(filter(None, [_find_fault(group, partial)]))
+    return next(iter(partial.faults[group]), None)
 
 
-def all_troubles(lore: Lore) -> list[Verdict]:
+def all_faults(partial: PartialCluster) -> list[Verdict]:
     """The most specific first."""
-    if None not in lore.troubles:
-        lore.troubles[None] = _find_all(lore)
-    return lore.troubles[None]
+    if None not in partial.faults:
+        partial.faults[None] = _find_all(partial)
+    return partial.faults[None]
 
 
-def _find_trouble(group: str, lore: Lore) -> Verdict | None:
-    frame, witness = lore.frame, lore.witness
+def _find_fault(group: str, partial: PartialCluster) -> Verdict | None:
+    frame, autoscaler = partial.frame, partial.autoscaler
     # A paste is about the trouble in it, however long before its last line that was.
-    timeless = with_fields(witness, now=None) if frame.excerpt else witness
-    found = group_fault(group, None, frame, timeless) or (missing_nodes(group, None, frame, witness) if group else None)
-    if not frame.excerpt or (found and found.cause not in (*GENERAL, Cause.NODES_NOT_JOINING)):
+    timeless = with_fields(autoscaler, now=None) if frame.is_partial else autoscaler
+    found = group_fault(group, None, frame, timeless) or (
+        missing_nodes(group, None, frame, autoscaler) if group else None
+    )
+    if not frame.is_partial or (found and found.cause not in (*GENERAL, Cause.NODES_NOT_JOINING)):
         return found
-    if found and found.cause is Cause.GROUP_BACKOFF and group and len(witness.named_groups) == 1:
+    if found and found.cause is Cause.GROUP_BACKOFF and group and len(autoscaler.named_groups) == 1:
         unnamed = group_fault("", None, frame, timeless)
         if unnamed and unnamed.cause not in GENERAL:
             return replace(unnamed, subject=group)
     sharpeners = (_wrong_provider_id, _weights, _instances_removed, _quoted_error)
-    return next(filter(None, (sharpen(group, found, lore) for sharpen in sharpeners)), found)
+    return next(filter(None, (sharpen(group, found, partial) for sharpen in sharpeners)), found)
 
 
-def _find_all(lore: Lore) -> list[Verdict]:
-    groups = {*lore.groups, *(activity.group for activity in lore.frame.cloud.activities)} - {""}
-    named = list(filter(None, (trouble_of(group, lore) for group in sorted(groups))))
+def _find_all(partial: PartialCluster) -> list[Verdict]:
+    groups = {*partial.groups, *(activity.group for activity in partial.frame.cloud.activities)} - {""}
+    named = list(filter(None, (fault_of(group, partial) for group in sorted(groups))))
     if any(verdict.cause not in GENERAL for verdict in named):
         return sorted(named, key=lambda verdict: verdict.cause in GENERAL)
-    unnamed = trouble_of("", lore)
+    unnamed = fault_of("", partial)
     return [unnamed] if unnamed and (not named or unnamed.cause not in GENERAL) else named
 
 
-def _is_short(group: str, lore: Lore) -> bool:
-    status = lore.witness.group_status(group)
+def _is_short(group: str, partial: PartialCluster) -> bool:
+    status = partial.autoscaler.group_status(group)
     return bool(status and (status.target or 0) > (status.registered or 0) and status.registered is not None)
 
 
-def _wrong_provider_id(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
-    unregistered = lore.witness.latest(*_UNREGISTERED)
-    if group and found is None and not _is_short(group, lore):
+def _wrong_provider_id(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
+    unregistered = partial.autoscaler.latest(*_UNREGISTERED)
+    if group and found is None and not _is_short(group, partial):
         return None
-    records = (record for record in (lore.frame.log or ())[-_MOST_LINES:] if _BAD_ID.search(record.message))
+    records = (record for record in (partial.frame.log or ())[-_MOST_LINES:] if _BAD_ID.search(record.message))
     logged = [Evidence(source="log", text=shortened(record.message), at=record.at) for record in records][-1:]
     # Nodes outside every group may rightly have no id.
     if not (unregistered or found or any("wrong id" in item.text for item in logged)):
         return None
     removed = {
-        (said.node or "").rpartition("/")[2]: said.node for said in lore.witness.of_kind(Kind.REMOVING_UNREGISTERED)
+        (said.node or "").rpartition("/")[2]: said.node
+        for said in partial.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
     }
     shown = [
         Evidence(source="paste", text=f"{node.name} has the provider id {node.spec.provider_id or '(none)'}")
-        for node in lore.nodes
+        for node in partial.nodes
         if removed.get((node.spec.provider_id or node.name.partition(".")[0]).rpartition("/")[2])
         not in (None, node.spec.provider_id)
         or (node.status.capacity and node.status.node_info.kubelet_version and not node.spec.provider_id)
     ][:1]
-    remark = lore.remark(_REMARK_ON_ID) if lore.witness.latest(Kind.NOT_AUTOSCALED) else None
+    remark = partial.remark(_REMARK_ON_ID) if partial.autoscaler.latest(Kind.NOT_AUTOSCALED) else None
     if not (logged or shown or remark):
         return None
     command = "kubectl get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID"
@@ -115,17 +118,17 @@ def _wrong_provider_id(group: str, found: Verdict | None, lore: Lore) -> Verdict
     )
 
 
-def _weights(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
-    witness = lore.witness
-    waits = witness.about_group(group, Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
-    if not (waits or _is_short(group, lore)) or (found and found.cause is Cause.NODES_NOT_JOINING):
+def _weights(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
+    autoscaler = partial.autoscaler
+    waits = autoscaler.about_group(group, Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
+    if not (waits or _is_short(group, partial)) or (found and found.cause is Cause.NODES_NOT_JOINING):
         return None
-    weights = sorted({weight for sketch in lore.sketches_of(group) for weight in sketch.weights})
+    weights = sorted({weight for partial_group in partial.groups_like(group) for weight in partial_group.weights})
     declared = Evidence(source="paste", text=f"Instance weights: {', '.join(map(str, weights))}")
-    shown = declared if weights and weights[-1] > 1 else None if weights else lore.remark(_REMARK_ON_WEIGHTS)
+    shown = declared if weights and weights[-1] > 1 else None if weights else partial.remark(_REMARK_ON_WEIGHTS)
     if shown is None:
         return None
-    check = lore.commands().describe_asg(group)
+    check = partial.commands().describe_asg(group)
     return Verdict(
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.LIKELY if weights and found else Certainty.POSSIBLE,
@@ -142,12 +145,12 @@ def _weights(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
     )
 
 
-def _instances_removed(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
+def _instances_removed(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
     """Real instances that were given up on show that the cloud did its part, even when no timeout was pasted."""
-    witness = lore.witness
+    autoscaler = partial.autoscaler
     if (found and found.cause is Cause.NODES_NOT_JOINING) or (group and found is None):
         return None
-    given_up = witness.of_kind(Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED)
+    given_up = autoscaler.of_kind(Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED)
     real = [said for said in given_up if "://" in said.text and "placeholder" not in said.text]
     if not real:
         return None
@@ -173,12 +176,14 @@ def _instances_removed(group: str, found: Verdict | None, lore: Lore) -> Verdict
     )
 
 
-def _quoted_error(group: str, found: Verdict | None, lore: Lore) -> Verdict | None:
+def _quoted_error(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
     """An error of the cloud's that no wording of the autoscaler's introduces."""
     if (group and found is None) or (found and found.cause is not Cause.GROUP_BACKOFF):
         return None
-    errors = [said.text for said in lore.witness.of_kind(Kind.ERROR)[-20:] if found and _ABOUT_GROWTH.search(said.text)]
-    for text in (*errors, *lore.frame.unrecognised[:_MOST_LINES]):
+    errors = [
+        said.text for said in partial.autoscaler.of_kind(Kind.ERROR)[-20:] if found and _ABOUT_GROWTH.search(said.text)
+    ]
+    for text in (*errors, *partial.frame.unrecognised[:_MOST_LINES]):
         # Prose speaks of quotas and capacity to rule them out, so only an error's own code counts there.
         cause = cause_of_error(text if text in errors else " ".join(_ERROR_CODE.findall(text[:_MOST_LINES])))
         if cause and (cause is not Cause.CLOUD_ERROR or text in errors):
@@ -188,17 +193,17 @@ def _quoted_error(group: str, found: Verdict | None, lore: Lore) -> Verdict | No
                 subject=group or "cluster",
                 summary=f"{cause.label}, if this error is from the autoscaler or its group: {gist(text)}",
                 evidence=(Evidence(source="paste", text=shortened(text.strip())), *(found.evidence if found else ())),
-                fixes=(lore.commands(text).failures(group),),
+                fixes=(partial.commands(text).failures(group),),
                 waiting=found.waiting if found else Waiting(),
             )
     return None
 
 
-def cannot_watch(lore: Lore) -> Verdict | None:
+def cannot_watch(partial: PartialCluster) -> Verdict | None:
     """No loop starts until every watched resource has been listed, and a newer server may have dropped one."""
-    witness = lore.witness
-    errors = [said for said in witness.of_kind(Kind.ERROR) if _GONE_API.search(said.text)]
-    if not errors or witness.latest(*DECISIONS):
+    autoscaler = partial.autoscaler
+    errors = [said for said in autoscaler.of_kind(Kind.ERROR) if _GONE_API.search(said.text)]
+    if not errors or autoscaler.latest(*DECISIONS):
         return None
     kinds = listed(sorted({found for said in errors for found in _GONE_API.findall(said.text)}))
     return Verdict(

@@ -9,9 +9,9 @@ from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check, rerun_check, template_tag_fix
 from decisions.diagnosis.detect.inferred.instance_types import nominal_size
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
-from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT, Story
-from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
+from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT, PartialPodGroup
+from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 from decisions.scheduler.requests import pod_requests
@@ -22,7 +22,7 @@ _GPU_GROUP = re.compile(r"gpu|\b[gp]\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Room:
+class LargestNode:
     """One resource of the largest node that the text shows."""
 
     node: str
@@ -36,63 +36,73 @@ class Room:
         return Evidence(source="paste", text=text)
 
 
-def requests_of(story: Story, lore: Lore) -> dict[str, int]:
-    return pod_requests(story.spec, lore.witness.behaviour)
+def requests_of(pod_group: PartialPodGroup, partial: PartialCluster) -> dict[str, int]:
+    return pod_requests(pod_group.spec, partial.autoscaler.behaviour)
 
 
 def short_resources(reasons: list[str]) -> list[str]:
     return list(dict.fromkeys(name for reason in reasons for name in _SHORT.findall(reason)))
 
 
-def largest_room(resource: str, lore: Lore) -> Room | None:
-    sizes = {node.name: parse_resources(node.status.allocatable).get(resource, 0) for node in lore.nodes}
+def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
+    sizes = {node.name: parse_resources(node.status.allocatable).get(resource, 0) for node in partial.nodes}
     node = max(sizes, key=sizes.__getitem__, default="")
     if not sizes.get(node):
         return None
-    frame = lore.frame
+    frame = partial.frame
     resident = [pod for pod in frame.fragments.pods if pod.node_name == (node or "the node")]
     resident += frame.cluster.pods_by_node.get(node or "the node", ())
-    daemons = {pod.name.rpartition("-")[0]: pod.shape for pod in resident if _is_daemon(pod, lore)}
-    declared = [Pod(item.name, item.new_shape()) for item in frame.cluster.daemonsets] + list(frame.fragments.specs)
-    daemons = daemons or {pod.name: pod.shape for pod in declared if pod.shape.is_daemon}
-    asked = {name: pod_requests(shape.spec, lore.witness.behaviour).get(resource, 0) for name, shape in daemons.items()}
-    return Room(node, sizes[node], sum(asked.values()), [name for name, amount in asked.items() if amount])
+    daemons = {pod.name.rpartition("-")[0]: pod.pod_template for pod in resident if _is_daemon(pod, partial)}
+    declared = [Pod(item.name, item.new_pod_template()) for item in frame.cluster.daemonsets] + list(
+        frame.fragments.specs
+    )
+    daemons = daemons or {pod.name: pod.pod_template for pod in declared if pod.pod_template.is_daemon}
+    asked = {
+        name: pod_requests(pod_template.spec, partial.autoscaler.behaviour).get(resource, 0)
+        for name, pod_template in daemons.items()
+    }
+    return LargestNode(node, sizes[node], sum(asked.values()), [name for name, amount in asked.items() if amount])
 
 
-def _is_daemon(pod: Pod, lore: Lore) -> bool:
-    if pod.shape.owner:
-        return pod.shape.is_daemon or pod.shape.is_mirror
-    generated, known = GENERATED_NAME.fullmatch(pod.name), lore.frame.fragments.daemonsets
+def _is_daemon(pod: Pod, partial: PartialCluster) -> bool:
+    if pod.pod_template.owner:
+        return pod.pod_template.is_daemon or pod.pod_template.is_mirror
+    generated, known = GENERATED_NAME.fullmatch(pod.name), partial.frame.fragments.daemonsets
     if known or pod.name.endswith(f"-{pod.node_name}"):
         return pod.name.rpartition("-")[0] in known or pod.name.endswith(f"-{pod.node_name}")
     return generated is not None and not OF_DEPLOYMENT.fullmatch(pod.name)
 
 
-def size_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
+def size_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     short = short_resources(list(refusal.reasons)) or ["pods"]
-    guesses = (_short_of(resource, refusal, hearing) for resource in short)
+    guesses = (_short_of(resource, refusal, rejections) for resource in short)
     return max(guesses, key=lambda guess: guess.weight)
 
 
-def _short_of(resource: str, refusal: Refusal, hearing: Hearing) -> Guess:
-    story, lore = hearing.story, hearing.lore
-    asked, room = requests_of(story, lore).get(resource), largest_room(resource, lore)
+def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
+    pod_group, partial = rejections.pod_group, rejections.partial
+    asked, room = requests_of(pod_group, partial).get(resource), largest_room(resource, partial)
     exceeds = bool(asked and room and asked > room.allocatable)
-    from_zero = [said for said in story.of_kind(Kind.TRIGGERED) if any(step.before == 0 for step in said.plan)]
-    if from_zero and not hearing.skips and (resource in _IN_EVERY_TEMPLATE or exceeds):
+    from_zero = [said for said in pod_group.of_kind(Kind.TRIGGERED) if any(step.before == 0 for step in said.plan)]
+    if from_zero and not rejections.skips and (resource in _IN_EVERY_TEMPLATE or exceeds):
         return Guess(
-            Weight.SPECIFIC, too_generous(resource, story, lore, (*evidence_of(from_zero[-1]), *refusal.evidence))
+            Weight.SPECIFIC,
+            too_generous(resource, pod_group, partial, (*evidence_of(from_zero[-1]), *refusal.evidence)),
         )
-    if resource not in _IN_EVERY_TEMPLATE and not exceeds and (missing := _missing(resource, refusal, hearing, room)):
+    if (
+        resource not in _IN_EVERY_TEMPLATE
+        and not exceeds
+        and (missing := _missing(resource, refusal, rejections, room))
+    ):
         return missing
     if asked and room and not exceeds and (asked > room.allocatable - room.daemons or asked * 3 > room.allocatable * 2):
         return Guess(Weight.SPECIFIC, _overhead(resource, asked, room, refusal))
-    types = lore.instance_types([])
+    types = partial.instance_types([])
     nominal = max((nominal_size(name).get(resource, 0) for name in types), default=0)
     is_shown = exceeds or bool(asked and nominal and asked >= nominal)
-    is_alone = not hearing.skips and hearing.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
+    is_alone = not rejections.skips and rejections.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
     if "/" in resource and not is_shown:
-        return Guess(Weight.HINTED, _no_device(resource, asked, refusal, lore, is_alone))
+        return Guess(Weight.HINTED, _no_device(resource, asked, refusal, partial, is_alone))
     need = describe_amount(resource, asked) if asked else "a pod slot" if resource == "pods" else resource
     if room and exceeds:
         limit = f"the largest node shown has {format_amount(resource, room.allocatable)} for pods"
@@ -117,10 +127,12 @@ def _short_of(resource: str, refusal: Refusal, hearing: Hearing) -> Guess:
         ),
         waiting=NOTHING_CHANGES,
     )
-    return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(hearing) else Weight.HINTED, verdict)
+    return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(rejections) else Weight.HINTED, verdict)
 
 
-def _no_device(resource: str, asked: int | None, refusal: Refusal, lore: Lore, is_alone: bool) -> Verdict:
+def _no_device(
+    resource: str, asked: int | None, refusal: Rejection, partial: PartialCluster, is_alone: bool
+) -> Verdict:
     """A larger node of the same kind has no more of a GPU or another device, and DaemonSets take none."""
     return Verdict(
         cause=Cause.POD_TOO_LARGE,
@@ -137,18 +149,18 @@ def _no_device(resource: str, asked: int | None, refusal: Refusal, lore: Lore, i
                 when="now",
             ),
             Fix(summary=f"If there is none, add a group whose nodes have enough {resource}."),
-            groups_check(lore),
+            groups_check(partial),
         ),
         waiting=NOTHING_CHANGES,
     )
 
 
-def _runs_elsewhere(hearing: Hearing) -> bool:
+def _runs_elsewhere(rejections: RejectionsByPlugin) -> bool:
     """A group at its maximum may hold larger nodes than any that the text shows."""
-    return Skip.MAX_SIZE in hearing.skips and len(hearing.lore.instance_types([])) > 1
+    return Skip.MAX_SIZE in rejections.skips and len(rejections.partial.instance_types([])) > 1
 
 
-def _overhead(resource: str, asked: int, room: Room, refusal: Refusal) -> Verdict:
+def _overhead(resource: str, asked: int, room: LargestNode, refusal: Rejection) -> Verdict:
     free = room.allocatable - room.daemons
     is_shown, whole = asked > free, format_amount(resource, room.allocatable)
     left = f"leave {format_amount(resource, max(free, 0))}" if is_shown else "must leave less than that"
@@ -169,23 +181,25 @@ def _overhead(resource: str, asked: int, room: Room, refusal: Refusal) -> Verdic
     )
 
 
-def _missing(resource: str, refusal: Refusal, hearing: Hearing, room: Room | None) -> Guess | None:
-    lore = hearing.lore
+def _missing(
+    resource: str, refusal: Rejection, rejections: RejectionsByPlugin, room: LargestNode | None
+) -> Guess | None:
+    partial = rejections.partial
     groups = [said.group for said in refusal.said if said.group and resource in said.text]
     # Most groups rightly have no GPU.
     fitting = [
         group
         for group in groups
-        if "gpu" not in resource or _GPU_GROUP.search(" ".join([group, *lore.instance_types([group])]))
+        if "gpu" not in resource or _GPU_GROUP.search(" ".join([group, *partial.instance_types([group])]))
     ]
     candidates = fitting or groups
-    if candidates and all(lore.size(group) for group in candidates):
+    if candidates and all(partial.size(group) for group in candidates):
         return None
-    zero = lore.sign_of_zero(candidates)
+    zero = partial.sign_of_zero(candidates)
     if zero is None and "gpu" in resource and not fitting:
         return None
-    group = next(iter(lore.empty_groups(candidates) or fitting), "")
-    is_shown = bool(lore.empty_groups(candidates)) and ("gpu" not in resource or bool(fitting))
+    group = next(iter(partial.empty_groups(candidates) or fitting), "")
+    is_shown = bool(partial.empty_groups(candidates)) and ("gpu" not in resource or bool(fitting))
     amount = format_amount(resource, room.allocatable) if room else "AMOUNT"
     verdict = Verdict(
         cause=Cause.TEMPLATE_MISSING_RESOURCE,
@@ -195,14 +209,16 @@ def _missing(resource: str, refusal: Refusal, hearing: Hearing, room: Room | Non
         f"tag says so. This assumes that {'' if is_shown else 'it is at zero and that '}its real nodes have enough.",
         suspects=(Cause.POD_TOO_LARGE,),
         evidence=(*refusal.evidence, *filter(None, [zero])),
-        fixes=(template_tag_fix(lore, group, "resources", resource, amount), groups_check(lore)),
+        fixes=(template_tag_fix(partial, group, "resources", resource, amount), groups_check(partial)),
         waiting=NOTHING_CHANGES,
     )
     return Guess(Weight.SPECIFIC if zero and (fitting or "gpu" not in resource) else Weight.HINTED, verdict)
 
 
-def too_generous(resource: str, story: Story, lore: Lore, evidence: tuple[Evidence, ...]) -> Verdict:
-    asked, room = requests_of(story, lore).get(resource), largest_room(resource, lore)
+def too_generous(
+    resource: str, pod_group: PartialPodGroup, partial: PartialCluster, evidence: tuple[Evidence, ...]
+) -> Verdict:
+    asked, room = requests_of(pod_group, partial).get(resource), largest_room(resource, partial)
     is_shown = bool(asked and room and asked > room.allocatable - room.daemons)
     free = format_amount(resource, max(room.allocatable - room.daemons, 0)) if room and is_shown else None
     figures = (
@@ -219,7 +235,7 @@ def too_generous(resource: str, story: Story, lore: Lore, evidence: tuple[Eviden
                 summary=f"Request {f'at most {free}' if free else 'less'} {resource}, or use larger nodes.", when="now"
             ),
             template_tag_fix(
-                lore, "", "resources", resource, format_amount(resource, room.allocatable) if room else "AMOUNT"
+                partial, "", "resources", resource, format_amount(resource, room.allocatable) if room else "AMOUNT"
             ),
             rerun_check("A re-run compares the template with a real node."),
         ),

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from decisions.cluster.events import Event
 from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
-from decisions.diagnosis.detect.inferred.pod_groups import Story
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
+from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import shortened
 
@@ -31,9 +31,9 @@ _KARPENTER = re.compile(
 _MOST_FAULTS = 20
 
 
-def start_failure(story: Story, lore: Lore) -> tuple[str, str, Evidence] | None:
+def start_failure(pod_group: PartialPodGroup, partial: PartialCluster) -> tuple[str, str, Evidence] | None:
     """Why a pod that has a node does not start, the fix, and the line that says so."""
-    events = (event for event in reversed(lore.events_about(story.pods)) if _why_not_started(event))
+    events = (event for event in reversed(partial.events_about(pod_group.pods)) if _why_not_started(event))
     event = next(events, None)
     why = _why_not_started(event) if event else None
     return (*why, _quoted(event)) if event and why else None
@@ -84,14 +84,14 @@ def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iter
         )
 
 
-def karpenter_said(story: Story, lore: Lore) -> list[Evidence]:
+def karpenter_said(pod_group: PartialPodGroup, partial: PartialCluster) -> list[Evidence]:
     """Its last word on the pods, if it had one."""
-    return [_quoted(event) for event in lore.events_about(story.pods) if _is_karpenters(event)][-1:]
+    return [_quoted(event) for event in partial.events_about(pod_group.pods) if _is_karpenters(event)][-1:]
 
 
-def with_karpenter(verdict: Verdict, story: Story, lore: Lore, is_alone: bool) -> Verdict:
+def with_karpenter(verdict: Verdict, pod_group: PartialPodGroup, partial: PartialCluster, is_alone: bool) -> Verdict:
     """`is_alone` when the Cluster Autoscaler said nothing of the pod."""
-    said = karpenter_said(story, lore)
+    said = karpenter_said(pod_group, partial)
     if not said or verdict.cause is Cause.NOT_UNSCHEDULABLE:
         return verdict
     unread = "Whyscale does not read Karpenter's decisions; its own words are in the evidence."
@@ -113,8 +113,8 @@ def with_karpenter(verdict: Verdict, story: Story, lore: Lore, is_alone: bool) -
     )
 
 
-def karpenter_gap(lore: Lore) -> str | None:
-    is_seen = any(map(_is_karpenters, lore.frame.cluster.events)) or lore.remark(re.compile("karpenter", re.I))
+def karpenter_gap(partial: PartialCluster) -> str | None:
+    is_seen = any(map(_is_karpenters, partial.frame.cluster.events)) or partial.remark(re.compile("karpenter", re.I))
     return "The text speaks of Karpenter. Whyscale explains only the Cluster Autoscaler." if is_seen else None
 
 

@@ -9,11 +9,11 @@ from decisions.cluster.cloud import AutoScalingGroup, CloudState, Instance, Over
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
 from decisions.cluster.userdata import kubelet_settings
-from decisions.cluster_autoscaler.messages.types import Kind, Statement, short_name
-from decisions.cluster_autoscaler.observed import Witness
+from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE
-from decisions.diagnosis.fragments import GroupSketch
+from decisions.diagnosis.fragments import PartialNodeGroup
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Verdict
 from decisions.diagnosis.words import evidence_of, shortened
@@ -37,42 +37,40 @@ _MOST_GROUPS = 300
 
 
 @dataclass(frozen=True)
-class Lore:
+class PartialCluster:
     frame: Frame
-    witness: Witness
-    troubles: dict[str | None, list[Verdict]] = field(default_factory=dict)
-    """What `troubles` has found for each group, and under None for all, since many pods ask about the same groups."""
+    autoscaler: ObservedAutoscaler
+    faults: dict[str | None, list[Verdict]] = field(default_factory=dict)
+    """What `faults` has found for each group, and under None for all, since many pods ask about the same groups."""
     _names: dict[str, str | None] = field(default_factory=dict)
-    _sketches: dict[str, list[GroupSketch]] = field(default_factory=dict)
+    _like: dict[str, list[PartialNodeGroup]] = field(default_factory=dict)
 
     @cached_property
     def groups(self) -> list[str]:
-        return sorted(self.witness.named_groups)[:_MOST_GROUPS]
+        return sorted(self.autoscaler.named_groups)[:_MOST_GROUPS]
 
     def commands(self, *hints: str) -> Commands:
-        return Commands(self.frame, self.witness, (*hints, *self.groups[:3]))
+        return Commands(self.frame, self.autoscaler, (*hints, *self.groups[:3]))
 
     @cached_property
     def nodes(self) -> list[Node]:
         return list(self.frame.cluster.nodes.values())
 
     @cached_property
-    def sketches(self) -> list[GroupSketch]:
+    def partials(self) -> list[PartialNodeGroup]:
         cloud = self.frame.cloud
         managed = [
-            GroupSketch(group.nodegroup_name, instance_types=list(group.instance_types), labels=group.labels)
+            PartialNodeGroup(group.nodegroup_name, instance_types=list(group.instance_types), labels=group.labels)
             for group in cloud.managed_groups
         ]
-        read = [_sketch_of(group, cloud) for group in cloud.auto_scaling_groups or ()]
+        read = [_partial_group_of(group, cloud) for group in cloud.auto_scaling_groups or ()]
         return [*self.frame.fragments.groups, *read, *managed][:_MOST_GROUPS]
 
-    def sketches_of(self, group: str) -> list[GroupSketch]:
+    def groups_like(self, group: str) -> list[PartialNodeGroup]:
         """With no name, those of every group. A sketch with no name is taken to be about the group in question."""
-        if group not in self._sketches:
-            self._sketches[group] = [
-                one for one in self.sketches if not (group and one.name) or is_named(group, one.name)
-            ]
-        return self._sketches[group]
+        if group not in self._like:
+            self._like[group] = [one for one in self.partials if not (group and one.name) or is_named(group, one.name)]
+        return self._like[group]
 
     def group_named(self, name: str) -> str | None:
         """The autoscaler's name for a group that a manifest or a label calls `name`."""
@@ -81,9 +79,13 @@ class Lore:
         return self._names[name]
 
     def size(self, group: str) -> int | None:
-        status = self.witness.group_status(group)
-        logged = (said.count for said in reversed(self.witness.about_group(group, Kind.GROUP_SIZES)))
-        sizes = (status.target if status else None, *logged, *(sketch.size for sketch in self.sketches_of(group)))
+        status = self.autoscaler.group_status(group)
+        logged = (said.count for said in reversed(self.autoscaler.about_group(group, Kind.GROUP_SIZES)))
+        sizes = (
+            status.target if status else None,
+            *logged,
+            *(partial_group.size for partial_group in self.groups_like(group)),
+        )
         return next((size for size in sizes if size is not None), None)
 
     def empty_groups(self, among: list[str]) -> list[str]:
@@ -93,38 +95,47 @@ class Lore:
     def sign_of_zero(self, groups: list[str]) -> Evidence | None:
         """Something that says that one of these groups, or of all, has no node or may have none."""
         if empty := self.empty_groups(groups):
-            return Evidence(source="paste" if self.frame.excerpt else "status", text=f"{empty[0]} has no node")
+            return Evidence(source="paste" if self.frame.is_partial else "status", text=f"{empty[0]} has no node")
         unknown = [group for group in groups or [""] if not group or self.size(group) is None]
-        for sketch in (sketch for group in unknown for sketch in self.sketches_of(group)):
-            if sketch.size == 0 or (sketch.size is None and sketch.min == 0):
-                return Evidence(source="paste", text=f"{sketch.name or 'The group'} can be at zero")
+        for partial_group in (partial_group for group in unknown for partial_group in self.groups_like(group)):
+            if partial_group.size == 0 or (partial_group.size is None and partial_group.min == 0):
+                return Evidence(source="paste", text=f"{partial_group.name or 'The group'} can be at zero")
         return self.remark(_AT_ZERO) if unknown else None
 
     def spanning_group(self, groups: list[str], zone: str | None) -> tuple[str, Evidence] | None:
         """One of these groups, or of all, that spans zones, among them `zone` as far as is known."""
         for group in groups or self.groups or [""]:
-            logged = self.witness.about_group(group, Kind.MULTI_ZONE)[-1:]
-            zoned = [sketch for sketch in self.sketches_of(group) if sketch.zones]
-            for sketch in zoned:
-                reaches = zone is None or any(zone == own or zone.endswith(f"-{own}") for own in sketch.zones)
+            logged = self.autoscaler.about_group(group, Kind.MULTI_ZONE)[-1:]
+            zoned = [partial_group for partial_group in self.groups_like(group) if partial_group.zones]
+            for partial_group in zoned:
+                reaches = zone is None or any(zone == own or zone.endswith(f"-{own}") for own in partial_group.zones)
                 # A GKE pool is one group in each of its zones.
-                if len(set(sketch.zones)) > 1 and reaches and self.commands(*sketch.zones).cloud != "gce":
-                    text = f"{sketch.name or 'The group'} has the zones {', '.join(sketch.zones)}"
-                    return group or sketch.name, next(iter(evidence_of(*logged)), Evidence(source="paste", text=text))
+                if len(set(partial_group.zones)) > 1 and reaches and self.commands(*partial_group.zones).cloud != "gce":
+                    text = f"{partial_group.name or 'The group'} has the zones {', '.join(partial_group.zones)}"
+                    return group or partial_group.name, next(
+                        iter(evidence_of(*logged)), Evidence(source="paste", text=text)
+                    )
             if logged and not zoned:
                 return group, evidence_of(*logged)[0]
         remark = self.remark(_SPANS_ZONES)
-        if remark and not self.remark(_ONE_PER_ZONE) and not any(sketch.zones for sketch in self.sketches):
+        if (
+            remark
+            and not self.remark(_ONE_PER_ZONE)
+            and not any(partial_group.zones for partial_group in self.partials)
+        ):
             return groups[0] if len(groups) == 1 else "", remark
         return None
 
     def instance_types(self, groups: list[str]) -> list[str]:
-        sketched = [
-            kind for group in groups or [""] for sketch in self.sketches_of(group) for kind in sketch.instance_types
+        declared = [
+            kind
+            for group in groups or [""]
+            for partial_group in self.groups_like(group)
+            for kind in partial_group.instance_types
         ]
         labelled = [node.instance_type for node in self.nodes if node.instance_type]
         remarked = [found[0] for line in self._remarks for found in INSTANCE_TYPE.finditer(line)]
-        return list(dict.fromkeys(sketched or labelled or remarked))
+        return list(dict.fromkeys(declared or labelled or remarked))
 
     def events_about(self, pods: Iterable[str]) -> list[Event]:
         """With no names, the events that name nothing. Those count for a pod too when the text names no other."""
@@ -144,15 +155,15 @@ class Lore:
     def is_remark(self, evidence: Evidence) -> bool:
         return any(evidence.text == shortened(line.strip()) for line in self._remarks)
 
-    def outcome_after(self, said: Statement) -> Statement | None:
+    def outcome_after(self, said: Message) -> Message | None:
         """How the loop that said this ended."""
         return self._outcomes.get(id(said))
 
     @cached_property
-    def _outcomes(self) -> dict[int, Statement | None]:
-        outcomes: dict[int, Statement | None] = {}
+    def _outcomes(self) -> dict[int, Message | None]:
+        outcomes: dict[int, Message | None] = {}
         following = None
-        for said in reversed(self.witness.statements):
+        for said in reversed(self.autoscaler.messages):
             outcomes[id(said)] = following
             following = said if said.kind in OUTCOMES else following
         return outcomes
@@ -172,12 +183,12 @@ def is_named(group: str, name: str) -> bool:
     return f"-{name.lower().translate(_DASHES)}-" in f"-{short_name(group).lower().translate(_DASHES)}-"
 
 
-def _sketch_of(group: AutoScalingGroup, cloud: CloudState) -> GroupSketch:
+def _partial_group_of(group: AutoScalingGroup, cloud: CloudState) -> PartialNodeGroup:
     launch = cloud.launch_data(group)
     machines: list[Override | Instance] = [*group.overrides, *(group.instances or ())]
     types = [machine.instance_type for machine in machines] or [launch.instance_type if launch else ""]
     weights = (machine.weighted_capacity for machine in machines)
-    return GroupSketch(
+    return PartialNodeGroup(
         group.name,
         group.min_size,
         group.max_size,

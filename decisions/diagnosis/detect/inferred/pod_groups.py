@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from decisions.cluster.pods import Pod, PodAnnotations, Shape
+from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.wire import Owner
 from decisions.cluster_autoscaler.messages.match import understand
-from decisions.cluster_autoscaler.messages.types import Kind, Reason, Statement
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
+from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.verdict import Fix
 
 PENDING_KINDS = (
@@ -30,26 +30,26 @@ _PLAIN_SPEC = PodSpec()
 
 
 @dataclass
-class Story:
+class PartialPodGroup:
     """Pods of one workload. With no name, whichever pods the text speaks of without naming them."""
 
     name: str = ""
     kind: str = "Pod"
     namespace: str = ""
     pods: dict[str, None] = field(default_factory=dict)
-    sketches: list[Pod] = field(default_factory=list)
-    said: list[Statement] = field(default_factory=list)
+    partials: list[Pod] = field(default_factory=list)
+    said: list[Message] = field(default_factory=list)
     """Oldest first."""
-    shape: Shape = field(default_factory=Shape)
+    pod_template: PodTemplate = field(default_factory=PodTemplate)
 
     @property
     def spec(self) -> PodSpec:
-        return self.shape.spec
+        return self.pod_template.spec
 
-    def of_kind(self, *kinds: Kind) -> list[Statement]:
+    def of_kind(self, *kinds: Kind) -> list[Message]:
         return [said for said in self.said if said.kind in kinds]
 
-    def latest(self, *kinds: Kind) -> Statement | None:
+    def latest(self, *kinds: Kind) -> Message | None:
         return next((said for said in reversed(self.said) if said.kind in kinds), None)
 
     @property
@@ -63,106 +63,123 @@ class Story:
         return Fix(summary=summary, when="check", command=shlex.join(words + ["-o", "yaml"] * (verb == "get")))
 
 
-def story_of(pod: Pod, lore: Lore) -> Story:
-    kind, name = lore.frame.cluster.workload_of(pod.shape, pod.name)
-    own = lore.witness.about_pod(pod.namespace, pod.name, *PENDING_KINDS)
-    unnamed = _unnamed(lore) if lore.frame.excerpt and len(lore.frame.cluster.unbound_pods) == 1 else []
+def pod_group_of(pod: Pod, partial: PartialCluster) -> PartialPodGroup:
+    kind, name = partial.frame.cluster.workload_of(pod.pod_template, pod.name)
+    own = partial.autoscaler.about_pod(pod.namespace, pod.name, *PENDING_KINDS)
+    unnamed = _unnamed(partial) if partial.frame.is_partial and len(partial.frame.cluster.unbound_pods) == 1 else []
     condition = understand(pod.scheduled.message) if pod.scheduled and pod.scheduled.message else None
     said = [*([replace(condition, source="event")] if condition else ()), *unnamed, *own]
-    return Story(name, kind, pod.namespace, {pod.name: None}, [pod], said, pod.shape)
+    return PartialPodGroup(name, kind, pod.namespace, {pod.name: None}, [pod], said, pod.pod_template)
 
 
-def untold_stories(lore: Lore) -> list[Story]:
+def unlisted_pod_groups(partial: PartialCluster) -> list[PartialPodGroup]:
     """Of the pods that the cluster's objects do not hold."""
-    frame, witness = lore.frame, lore.witness
+    frame, autoscaler = partial.frame, partial.autoscaler
     placed = {event.involved_object.name for event in frame.cluster.events if event.reason in _PLACED}
     placed.update(pod.name for pod in frame.fragments.pods if pod.phase not in ("", "Pending"))
     pending = [pod for pod in frame.fragments.pods if pod.phase == "Pending" or pod.name not in placed]
     placed -= {pod.name for pod in pending}
     over = placed.union(name for _, name in frame.cluster.pods)
-    stories: dict[str, Story] = {}
+    pod_groups: dict[str, PartialPodGroup] = {}
     for pod in pending:
         if pod.name and pod.name not in over and pod.process is None:
-            _story_for(stories, pod.name, pod.namespace).sketches.append(pod)
-    for said in witness.of_kind(*PENDING_KINDS):
+            _pod_group_for(pod_groups, pod.name, pod.namespace).partials.append(pod)
+    for said in autoscaler.of_kind(*PENDING_KINDS):
         if said.pod and said.pod not in over:
-            _story_for(stories, said.pod, said.namespace or "").said.append(said)
-    found = [story for story in stories.values() if story.said or any(pod.phase for pod in story.sketches)]
-    if "" not in placed and not (frame.excerpt and len(frame.cluster.unbound_pods) == 1):
-        _add_unnamed(found, lore, anything_named=bool(over & {said.pod for said in witness.of_kind(*PENDING_KINDS)}))
-    _give_shapes(found, lore, [pod for pod in pending if not pod.name])
+            _pod_group_for(pod_groups, said.pod, said.namespace or "").said.append(said)
+    found = [
+        pod_group for pod_group in pod_groups.values() if pod_group.said or any(pod.phase for pod in pod_group.partials)
+    ]
+    if "" not in placed and not (frame.is_partial and len(frame.cluster.unbound_pods) == 1):
+        _add_unnamed(
+            found, partial, anything_named=bool(over & {said.pod for said in autoscaler.of_kind(*PENDING_KINDS)})
+        )
+    _give_templates(found, partial, [pod for pod in pending if not pod.name])
     return found
 
 
-def _unnamed(lore: Lore) -> list[Statement]:
-    return [said for said in lore.witness.of_kind(*_EVENTS) if not said.pod]
+def _unnamed(partial: PartialCluster) -> list[Message]:
+    return [said for said in partial.autoscaler.of_kind(*_EVENTS) if not said.pod]
 
 
-def _add_unnamed(stories: list[Story], lore: Lore, anything_named: bool) -> None:
-    unnamed = _unnamed(lore)
-    if unnamed and len(stories) == 1:
-        own = {id(said) for said in (*stories[0].said, *unnamed)}
-        stories[0].said = [said for said in lore.witness.statements if id(said) in own]
-    elif unnamed or (not stories and not anything_named and lore.witness.latest(*_SIGNS_OF_UNNAMED_PODS)):
-        stories.append(Story(said=unnamed))
+def _add_unnamed(pod_groups: list[PartialPodGroup], partial: PartialCluster, anything_named: bool) -> None:
+    unnamed = _unnamed(partial)
+    if unnamed and len(pod_groups) == 1:
+        own = {id(said) for said in (*pod_groups[0].said, *unnamed)}
+        pod_groups[0].said = [said for said in partial.autoscaler.messages if id(said) in own]
+    elif unnamed or (not pod_groups and not anything_named and partial.autoscaler.latest(*_SIGNS_OF_UNNAMED_PODS)):
+        pod_groups.append(PartialPodGroup(said=unnamed))
 
 
-def _story_for(stories: dict[str, Story], pod: str, namespace: str) -> Story:
+def _pod_group_for(pod_groups: dict[str, PartialPodGroup], pod: str, namespace: str) -> PartialPodGroup:
     deployment = OF_DEPLOYMENT.fullmatch(pod)
     generated = deployment or GENERATED_NAME.fullmatch(pod)
     name = generated[1] if generated else pod
-    story = stories.setdefault(name, Story(name, "Deployment" if deployment else "Pod"))
-    if namespace and story.namespace not in ("", namespace):
-        story = stories.setdefault(f"{namespace}/{name}", Story(name, story.kind))
-    story.namespace = story.namespace or namespace
-    story.pods[pod] = None
-    return story
+    pod_group = pod_groups.setdefault(name, PartialPodGroup(name, "Deployment" if deployment else "Pod"))
+    if namespace and pod_group.namespace not in ("", namespace):
+        pod_group = pod_groups.setdefault(f"{namespace}/{name}", PartialPodGroup(name, pod_group.kind))
+    pod_group.namespace = pod_group.namespace or namespace
+    pod_group.pods[pod] = None
+    return pod_group
 
 
-def _give_shapes(stories: list[Story], lore: Lore, unnamed: list[Pod]) -> None:
-    frame = lore.frame
-    controllers = [Pod(item.name, item.new_shape()) for item in frame.cluster.controllers.values() if not item.process]
+def _give_templates(pod_groups: list[PartialPodGroup], partial: PartialCluster, unnamed: list[Pod]) -> None:
+    frame = partial.frame
+    controllers = [
+        Pod(item.name, item.new_pod_template()) for item in frame.cluster.controllers.values() if not item.process
+    ]
     specs = [*controllers, *frame.fragments.specs]
     by_name = {spec.name: spec for spec in specs}
-    for story in stories:
-        named = by_name.get(story.name) or by_name.get(story.name.rpartition("-")[0] or story.name)
-        parts = [*story.sketches, *([named] if named and named.name else ())]
-        if len(stories) == 1:
-            workloads = [spec for spec in specs if spec.name and not spec.shape.is_daemon]
-            parts += workloads if not story.name and len(workloads) == 1 else []
+    for pod_group in pod_groups:
+        named = by_name.get(pod_group.name) or by_name.get(pod_group.name.rpartition("-")[0] or pod_group.name)
+        parts = [*pod_group.partials, *([named] if named and named.name else ())]
+        if len(pod_groups) == 1:
+            workloads = [spec for spec in specs if spec.name and not spec.pod_template.is_daemon]
+            parts += workloads if not pod_group.name and len(workloads) == 1 else []
             parts += [*unnamed, *(spec for spec in specs if not spec.name)]
-            story.sketches += unnamed
-        story.shape = _merged([part.shape for part in parts])
-        if story.name in frame.fragments.daemonsets:
-            story.shape = _merged([Shape("", owner=Owner("DaemonSet", story.name, controller=True)), story.shape])
-        _name_after_owner(story)
+            pod_group.partials += unnamed
+        pod_group.pod_template = _merged([part.pod_template for part in parts])
+        if pod_group.name in frame.fragments.daemonsets:
+            pod_group.pod_template = _merged(
+                [PodTemplate("", owner=Owner("DaemonSet", pod_group.name, controller=True)), pod_group.pod_template]
+            )
+        _name_after_owner(pod_group)
 
 
-def _name_after_owner(story: Story) -> None:
-    owner = story.shape.owner
-    story.namespace = story.namespace or story.shape.namespace
+def _name_after_owner(pod_group: PartialPodGroup) -> None:
+    owner = pod_group.pod_template.owner
+    pod_group.namespace = pod_group.namespace or pod_group.pod_template.namespace
     if owner and owner.name and owner.kind != "ReplicaSet":
-        story.kind, story.name = owner.kind, owner.name
-    elif story.kind == "Pod" and len(story.pods) == 1:
-        story.name = next(iter(story.pods))
+        pod_group.kind, pod_group.name = owner.kind, owner.name
+    elif pod_group.kind == "Pod" and len(pod_group.pods) == 1:
+        pod_group.name = next(iter(pod_group.pods))
 
 
-def _merged(shapes: Sequence[Shape]) -> Shape:
+def _merged(pod_templates: Sequence[PodTemplate]) -> PodTemplate:
     """Each field from the first shape that tells it."""
     fields: dict[str, Any] = {}
     for name in PodSpec.__struct_fields__:
-        values: Iterable[object] = (getattr(shape.spec, name) for shape in shapes)
+        values: Iterable[object] = (getattr(pod_template.spec, name) for pod_template in pod_templates)
         if name == "containers":
-            values = (shape.spec.containers for shape in shapes if _asks_for_something(shape.spec))
+            values = (
+                pod_template.spec.containers for pod_template in pod_templates if _asks_for_something(pod_template.spec)
+            )
         fields[name] = next(
             (value for value in values if value != getattr(_PLAIN_SPEC, name)), getattr(_PLAIN_SPEC, name)
         )
-    return Shape(
-        next((shape.namespace for shape in shapes if shape.namespace), ""),
-        next((shape.labels for shape in shapes if shape.labels), {}),
+    return PodTemplate(
+        next((pod_template.namespace for pod_template in pod_templates if pod_template.namespace), ""),
+        next((pod_template.labels for pod_template in pod_templates if pod_template.labels), {}),
         PodSpec(**fields),
-        next((shape.owner for shape in shapes if shape.owner), None),
-        next((shape.annotations for shape in shapes if shape.annotations != PodAnnotations()), PodAnnotations()),
+        next((pod_template.owner for pod_template in pod_templates if pod_template.owner), None),
+        next(
+            (
+                pod_template.annotations
+                for pod_template in pod_templates
+                if pod_template.annotations != PodAnnotations()
+            ),
+            PodAnnotations(),
+        ),
     )
 
 

@@ -4,21 +4,21 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from decisions.cluster_autoscaler.messages.types import Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.declined import at_maximum, why_declined
 from decisions.diagnosis.detect.inferred.eligibility import not_a_candidate
-from decisions.diagnosis.detect.inferred.group_faults import all_troubles, trouble_of
+from decisions.diagnosis.detect.inferred.group_faults import all_faults, fault_of
 from decisions.diagnosis.detect.inferred.node_resources_fit import (
     largest_room,
     requests_of,
     short_resources,
     too_generous,
 )
-from decisions.diagnosis.detect.inferred.partial_cluster import OUTCOMES, Lore
-from decisions.diagnosis.detect.inferred.pod_groups import Story
-from decisions.diagnosis.detect.inferred.rejections import Hearing, Refusal, hearing_of
+from decisions.diagnosis.detect.inferred.partial_cluster import OUTCOMES, PartialCluster
+from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
+from decisions.diagnosis.detect.inferred.rejections import Rejection, RejectionsByPlugin, rejections_of
 from decisions.diagnosis.detect.inferred.topology import unbound_volume
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of, listed, span
@@ -30,101 +30,108 @@ _LOOPS_TO_SETTLE = 3
 _TIME_TO_SETTLE = timedelta(minutes=10)
 
 
-def judge(story: Story, lore: Lore, health: Verdict | None) -> Verdict | None:
+def judge(pod_group: PartialPodGroup, partial: PartialCluster, health: Verdict | None) -> Verdict | None:
     """None when the words support no cause."""
-    if verdict := not_a_candidate(story, lore) or health:
+    if verdict := not_a_candidate(pod_group, partial) or health:
         return verdict
-    word = story.latest(*_WORDS)
+    word = pod_group.latest(*_WORDS)
     if word and word.kind is Kind.FITS_EXISTING:
-        return _fits_a_real_node(story, word, lore)
+        return _fits_a_real_node(pod_group, word, partial)
     if word and word.kind in (Kind.TRIGGERED, Kind.FITS_UPCOMING):
-        return _awaited(story, word, lore)
-    request = None if word and word.kind is Kind.NOT_TRIGGERED else _request_after(word, story, lore)
+        return _awaited(pod_group, word, partial)
+    request = None if word and word.kind is Kind.NOT_TRIGGERED else _request_after(word, pod_group, partial)
     if request:
-        return _awaited(story, request, lore)
-    hearing = hearing_of(story, lore)
-    return why_declined(hearing) or _from_the_rest(hearing)
+        return _awaited(pod_group, request, partial)
+    rejections = rejections_of(pod_group, partial)
+    return why_declined(rejections) or _from_the_rest(rejections)
 
 
-def not_enough(story: Story, lore: Lore) -> Verdict:
-    said = story.latest(Kind.NOT_TRIGGERED, Kind.UNSCHEDULABLE, Kind.REFUSED)
-    if said or lore.witness.latest(Kind.NO_OPTIONS):
+def not_enough(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict:
+    said = pod_group.latest(Kind.NOT_TRIGGERED, Kind.UNSCHEDULABLE, Kind.REFUSED)
+    if said or partial.autoscaler.latest(Kind.NO_OPTIONS):
         summary = "The autoscaler adds no node for it, and the text does not say why."
         check = (
-            story.check("Its events give the autoscaler's reasons.", "describe")
+            pod_group.check("Its events give the autoscaler's reasons.", "describe")
             if not said or said.source == "log"
             else None
         )
-    elif story.said:
+    elif pod_group.said:
         summary = "The scheduler finds no node for it, and the text holds nothing that the autoscaler said of it."
         check = Fix(
-            summary="See whether the autoscaler runs, and what it says.", when="check", command=lore.commands().log()
+            summary="See whether the autoscaler runs, and what it says.", when="check", command=partial.commands().log()
         )
     else:
-        summary, check = "It is Pending, and the text does not say why.", story.check("Read its events.", "describe")
+        summary, check = (
+            "It is Pending, and the text does not say why.",
+            pod_group.check("Read its events.", "describe"),
+        )
     return Verdict(
         cause=Cause.UNKNOWN,
         certainty=Certainty.POSSIBLE,
         summary=summary,
-        evidence=evidence_of(*story.said[-2:]),
+        evidence=evidence_of(*pod_group.said[-2:]),
         fixes=(check or rerun_check("A re-run tests it on every group."),),
     )
 
 
-def _groups_in(said: Statement) -> list[str]:
+def _groups_in(said: Message) -> list[str]:
     return [step.group for step in said.plan] or [said.group or ""]
 
 
-def _request_after(word: Statement | None, story: Story, lore: Lore) -> Statement | None:
+def _request_after(word: Message | None, pod_group: PartialPodGroup, partial: PartialCluster) -> Message | None:
     """The scale-up that answered the pod's last mention, if it was of a group that had not refused the pod."""
-    outcome = lore.outcome_after(word) if word else lore.witness.latest(*OUTCOMES)
+    outcome = partial.outcome_after(word) if word else partial.autoscaler.latest(*OUTCOMES)
     if outcome is None or outcome.kind not in _REQUESTS or (outcome.kind is Kind.PLAN and not outcome.plan):
         return None
-    refusing = {said.group for said in story.of_kind(Kind.REFUSED)}
+    refusing = {said.group for said in pod_group.of_kind(Kind.REFUSED)}
     return None if refusing.issuperset(_groups_in(outcome)) else outcome
 
 
-def _awaited(story: Story, word: Statement, lore: Lore) -> Verdict:
+def _awaited(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict:
     groups = _groups_in(word)
-    troubles = [trouble_of(group, lore) for group in groups]
-    if lore.frame.excerpt and not any(troubles):
-        troubles = [trouble for trouble in all_troubles(lore) if trouble.subject == "cluster"] or troubles
-    if all(troubles) and (trouble := troubles[0]):
-        return replace(trouble, evidence=tuple(dict.fromkeys((*trouble.evidence, *evidence_of(word)))))
-    return _never_fits(story, word, lore) or _late(story, word, lore) or _on_its_way(word, groups, lore)
+    faults = [fault_of(group, partial) for group in groups]
+    if partial.frame.is_partial and not any(faults):
+        faults = [fault for fault in all_faults(partial) if fault.subject == "cluster"] or faults
+    if all(faults) and (fault := faults[0]):
+        return replace(fault, evidence=tuple(dict.fromkeys((*fault.evidence, *evidence_of(word)))))
+    return (
+        _never_fits(pod_group, word, partial) or _late(pod_group, word, partial) or _on_its_way(word, groups, partial)
+    )
 
 
-def _never_fits(story: Story, word: Statement, lore: Lore) -> Verdict | None:
-    requests, refusal = requests_of(story, lore), story.latest(Kind.FAILED_SCHEDULING)
+def _never_fits(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict | None:
+    requests, refusal = requests_of(pod_group, partial), pod_group.latest(Kind.FAILED_SCHEDULING)
     reasons = [
         reason.text
         for reason in (
-            *story.scheduler_reasons,
-            *(r for said in story.of_kind(Kind.REFUSED, Kind.NOT_TRIGGERED) for r in said.reasons),
+            *pod_group.scheduler_reasons,
+            *(r for said in pod_group.of_kind(Kind.REFUSED, Kind.NOT_TRIGGERED) for r in said.reasons),
         )
     ]
     starts = [
-        said for said in lore.witness.of_kind(Kind.PLAN, Kind.TRIGGERED) if any(step.before == 0 for step in said.plan)
+        said
+        for said in partial.autoscaler.of_kind(Kind.PLAN, Kind.TRIGGERED)
+        if any(step.before == 0 for step in said.plan)
     ]
     is_again = any(said.repeats > 1 for said in starts) or sum(said.kind is Kind.PLAN for said in starts) > 1
-    went_unused = lore.witness.latest(Kind.REMOVING, Kind.REMOVED, Kind.UNNEEDED)
+    went_unused = partial.autoscaler.latest(Kind.REMOVING, Kind.REMOVED, Kind.UNNEEDED)
     for resource in short_resources(reasons) or requests:
-        room, asked = largest_room(resource, lore), requests.get(resource, 0)
+        room, asked = largest_room(resource, partial), requests.get(resource, 0)
         # A node that is far too small is of another group than the one that was asked to grow.
         just_misses = room is not None and room.allocatable - room.daemons < asked < room.allocatable * _NEAR_MISS
         if "gpu" not in resource and starts and (just_misses or (is_again and went_unused and reasons)):
-            return too_generous(resource, story, lore, evidence_of(word, refusal, went_unused))
+            return too_generous(resource, pod_group, partial, evidence_of(word, refusal, went_unused))
     return None
 
 
-def _late(story: Story, word: Statement, lore: Lore) -> Verdict | None:
-    witness = lore.witness
+def _late(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict | None:
+    autoscaler = partial.autoscaler
     began = word.first_said if word.kind is Kind.FITS_UPCOMING else word.at
-    waited = witness.now - began if witness.now and began else None
-    is_over = any(witness.about_group(group, Kind.SCALE_UP_FINISHED) for group in _groups_in(word))
-    if waited is None or is_over or waited <= witness.flags.duration("max-node-provision-time"):
+    waited = autoscaler.now - began if autoscaler.now and began else None
+    is_over = any(autoscaler.about_group(group, Kind.SCALE_UP_FINISHED) for group in _groups_in(word))
+    if waited is None or is_over or waited <= autoscaler.flags.duration("max-node-provision-time"):
         return None
-    if word.kind is not Kind.FITS_UPCOMING and not story.latest(Kind.FAILED_SCHEDULING):
+    if word.kind is not Kind.FITS_UPCOMING and not pod_group.latest(Kind.FAILED_SCHEDULING):
         return None
     return Verdict(
         cause=Cause.PHANTOM_NODE,
@@ -134,13 +141,13 @@ def _late(story: Story, word: Statement, lore: Lore) -> Verdict | None:
         "should take. This assumes that the pod is still pending.",
         suspects=(Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.WEIGHTED_CAPACITY),
         evidence=evidence_of(word),
-        fixes=(lore.commands().failures(_groups_in(word)[0]),),
+        fixes=(partial.commands().failures(_groups_in(word)[0]),),
         waiting=Waiting(summary="Nothing shows that the node is still coming."),
     )
 
 
-def _on_its_way(word: Statement, groups: list[str], lore: Lore) -> Verdict:
-    was_asked = word.kind in _REQUESTS or any(lore.witness.about_group(group, *_REQUESTS) for group in groups)
+def _on_its_way(word: Message, groups: list[str], partial: PartialCluster) -> Verdict:
+    was_asked = word.kind in _REQUESTS or any(partial.autoscaler.about_group(group, *_REQUESTS) for group in groups)
     return Verdict(
         cause=Cause.SCALE_UP_IN_PROGRESS,
         certainty=Certainty.LIKELY if was_asked else Certainty.POSSIBLE,
@@ -154,23 +161,23 @@ def _on_its_way(word: Statement, groups: list[str], lore: Lore) -> Verdict:
             Fix(
                 summary="If it takes over ten minutes, see the group's state.",
                 when="check",
-                command=lore.commands().status(),
+                command=partial.commands().status(),
             ),
         ),
         waiting=Waiting(helps=True, summary="A node usually takes a few minutes."),
     )
 
 
-def _fits_a_real_node(story: Story, word: Statement, lore: Lore) -> Verdict | None:
-    refusal, request = story.latest(Kind.FAILED_SCHEDULING), lore.witness.latest(*_REQUESTS)
+def _fits_a_real_node(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict | None:
+    refusal, request = pod_group.latest(Kind.FAILED_SCHEDULING), partial.autoscaler.latest(*_REQUESTS)
     times = word.repeats
     # While new nodes arrive, the autoscaler sees their room a little before the scheduler uses it.
     is_recent = request and request.at and word.at and word.at - request.at < _TIME_TO_SETTLE
     if request and (is_recent or times < _LOOPS_TO_SETTLE):
-        return _on_its_way(request, _groups_in(request), lore)
-    if times == 1 and not (refusal or story.sketches):
+        return _on_its_way(request, _groups_in(request), partial)
+    if times == 1 and not (refusal or pod_group.partials):
         return None
-    reasons = listed([reason.text for reason in story.scheduler_reasons])
+    reasons = listed([reason.text for reason in pod_group.scheduler_reasons])
     return Verdict(
         cause=Cause.SCHEDULER_DISAGREES,
         certainty=Certainty.LIKELY if times > 1 and refusal else Certainty.POSSIBLE,
@@ -183,27 +190,27 @@ def _fits_a_real_node(story: Story, word: Statement, lore: Lore) -> Verdict | No
                 summary="Cordon that node or add one by hand, so that the autoscaler stops counting on it.", when="now"
             ),
             Fix(summary="Remove what they see differently: a volume attach limit, another scheduler, or a version."),
-            story.check("Read the scheduler's reason.", "describe"),
+            pod_group.check("Read the scheduler's reason.", "describe"),
         ),
         waiting=Waiting(helps=False, summary="Each waits for the other."),
     )
 
 
-def _from_the_rest(hearing: Hearing) -> Verdict | None:
+def _from_the_rest(rejections: RejectionsByPlugin) -> Verdict | None:
     """The autoscaler gave no reason for this pod, so go by the scheduler and by the state of the groups."""
-    story, lore = hearing.story, hearing.lore
-    refusal = story.latest(Kind.FAILED_SCHEDULING)
-    reasons = [reason.text for reason in story.scheduler_reasons if "to bind" not in reason.text]
-    if unbound := unbound_volume(story, reasons, evidence_of(refusal)):
+    pod_group, partial = rejections.pod_group, rejections.partial
+    refusal = pod_group.latest(Kind.FAILED_SCHEDULING)
+    reasons = [reason.text for reason in pod_group.scheduler_reasons if "to bind" not in reason.text]
+    if unbound := unbound_volume(pod_group, reasons, evidence_of(refusal)):
         return unbound
-    if not lore.frame.excerpt:
+    if not partial.frame.is_partial:
         return None
-    if troubles := all_troubles(lore):
-        summary = f"{troubles[0].summary} This assumes that the pod is meant for that group."
-        return replace(troubles[0], certainty=Certainty.POSSIBLE, summary=summary)
-    status = lore.witness.status
+    if faults := all_faults(partial):
+        summary = f"{faults[0].summary} This assumes that the pod is meant for that group."
+        return replace(faults[0], certainty=Certainty.POSSIBLE, summary=summary)
+    status = partial.autoscaler.status
     groups = list(status.groups.values()) if status else []
     full = [group.name for group in groups if group.target is not None and group.target == group.max]
     if groups and len(full) == len(groups):
-        return replace(at_maximum(Refusal(full), hearing), certainty=Certainty.POSSIBLE)
+        return replace(at_maximum(Rejection(full), rejections), certainty=Certainty.POSSIBLE)
     return None

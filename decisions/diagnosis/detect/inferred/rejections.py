@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from decisions.cluster_autoscaler.messages.types import Kind, Reason, Skip, Statement
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
-from decisions.diagnosis.detect.inferred.pod_groups import Story
+from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason, Skip
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
+from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
 from decisions.diagnosis.verdict import Evidence, Verdict, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 
@@ -34,14 +34,14 @@ class Guess(NamedTuple):
 
 
 @dataclass
-class Refusal:
+class Rejection:
     """All the groups that gave one kind of answer."""
 
     groups: list[str] = field(default_factory=list)
     """Events name none."""
     count: int = 0
     reasons: dict[str, None] = field(default_factory=dict)
-    said: list[Statement] = field(default_factory=list)
+    said: list[Message] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -60,18 +60,18 @@ class Refusal:
 
 
 @dataclass
-class Hearing:
-    story: Story
-    lore: Lore
-    refusals: dict[str, Refusal] = field(default_factory=dict)
+class RejectionsByPlugin:
+    pod_group: PartialPodGroup
+    partial: PartialCluster
+    refusals: dict[str, Rejection] = field(default_factory=dict)
     """By scheduler plugin."""
-    skips: dict[Skip, Refusal] = field(default_factory=dict)
+    skips: dict[Skip, Rejection] = field(default_factory=dict)
 
-    def note(self, reason: Reason, said: Statement, plugin: str | None = None) -> None:
+    def note(self, reason: Reason, said: Message, plugin: str | None = None) -> None:
         if reason.skip:
-            refusal = self.skips.setdefault(reason.skip, Refusal())
+            refusal = self.skips.setdefault(reason.skip, Rejection())
         else:
-            refusal = self.refusals.setdefault(reason.plugin or plugin or "", Refusal())
+            refusal = self.refusals.setdefault(reason.plugin or plugin or "", Rejection())
         refusal.reasons[reason.text] = None
         refusal.count = max(refusal.count, reason.count or 0)
         if said.group and said.group not in refusal.groups[-1:]:
@@ -80,24 +80,24 @@ class Hearing:
             refusal.said.append(said)
 
 
-def hearing_of(story: Story, lore: Lore) -> Hearing:
-    hearing, witness = Hearing(story, lore), lore.witness
-    tested = {said.group: said for said in story.of_kind(Kind.REFUSED)}
+def rejections_of(pod_group: PartialPodGroup, partial: PartialCluster) -> RejectionsByPlugin:
+    rejections, autoscaler = RejectionsByPlugin(pod_group, partial), partial.autoscaler
+    tested = {said.group: said for said in pod_group.of_kind(Kind.REFUSED)}
     for said in tested.values():
         for reason in said.reasons or (Reason(said.plugin or "", plugin=said.plugin),):
-            hearing.note(reason, said, said.plugin)
-    event = story.latest(Kind.NOT_TRIGGERED)
+            rejections.note(reason, said, said.plugin)
+    event = pod_group.latest(Kind.NOT_TRIGGERED)
     # An event lists every group. The log's skips are for any pod, so they only put names to its counts.
     listed_skips = {reason.skip for reason in event.reasons} if event and event.reasons else set(Skip)
     for said in {
-        said.group: said for said in witness.of_kind(Kind.SKIPPED)[-_MOST_SKIPS:] if said.group not in tested
+        said.group: said for said in autoscaler.of_kind(Kind.SKIPPED)[-_MOST_SKIPS:] if said.group not in tested
     }.values():
         skip = Skip(said.code or Skip.NOT_READY)
         if skip in listed_skips or (Skip.NOT_READY in listed_skips and skip in (Skip.UNHEALTHY, Skip.NO_TEMPLATE)):
-            hearing.note(Reason(said.detail or "", skip=skip), said)
+            rejections.note(Reason(said.detail or "", skip=skip), said)
     for reason in event.reasons if event else ():
-        hearing.note(reason, event or story.said[-1])
-    capped = witness.latest(Kind.MAX_NODES_TOTAL, Kind.PLAN, Kind.NO_OPTIONS)
+        rejections.note(reason, event or pod_group.said[-1])
+    capped = autoscaler.latest(Kind.MAX_NODES_TOTAL, Kind.PLAN, Kind.NO_OPTIONS)
     if capped and capped.kind is Kind.MAX_NODES_TOTAL:
-        hearing.note(Reason(f"max total nodes {capped.limit or ''}".strip(), skip=Skip.CLUSTER_LIMIT), capped)
-    return hearing
+        rejections.note(Reason(f"max total nodes {capped.limit or ''}".strip(), skip=Skip.CLUSTER_LIMIT), capped)
+    return rejections

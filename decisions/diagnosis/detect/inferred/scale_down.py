@@ -8,10 +8,10 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from decisions.cluster.names import SCALE_DOWN_DISABLED
-from decisions.cluster_autoscaler.messages.types import Block, Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Block, Kind, Message
 from decisions.diagnosis.analysis import NodeReport
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.words import counted, gist, span
 
 _SAFE = "annotate the pod with cluster-autoscaler.kubernetes.io/safe-to-evict=true"
@@ -75,25 +75,25 @@ _TELLING = (
 _Reason = tuple[Cause, str, str | None]
 
 
-def node_reports(lore: Lore) -> list[NodeReport]:
-    witness = lore.witness
-    last = {said.node or "": said for said in witness.of_kind(Kind.UTILIZATION)}
-    for said in _telling(lore):
+def node_reports(partial: PartialCluster) -> list[NodeReport]:
+    autoscaler = partial.autoscaler
+    last = {said.node or "": said for said in autoscaler.of_kind(Kind.UTILIZATION)}
+    for said in _telling(partial):
         before = last.get(said.node or "")
         # A node whose removal failed is unneeded again in the next loop, and chosen again in a later one.
         if not (
             before and before.kind is Kind.SCALE_DOWN_FAILED and said.kind not in (Kind.BLOCKED_BY_POD, Kind.REMOVED)
         ):
             last[said.node or ""] = said
-    restarted = _timers_restarted(lore)
-    reports = [_report(name, said, name in restarted, lore) for name, said in last.items() if name or len(last) == 1]
+    restarted = _timers_restarted(partial)
+    reports = [_report(name, said, name in restarted, partial) for name, said in last.items() if name or len(last) == 1]
     found = {report.name: report for report in reports if report}
-    return [*found.values(), *{report.name: report for report in _shown(lore) if report.name not in last}.values()]
+    return [*found.values(), *{report.name: report for report in _shown(partial) if report.name not in last}.values()]
 
 
-def _telling(lore: Lore) -> Iterator[Statement]:
-    named = {said.node for said in lore.witness.statements if said.node}
-    for said in lore.witness.of_kind(*_TELLING, Kind.ERROR):
+def _telling(partial: PartialCluster) -> Iterator[Message]:
+    named = {said.node for said in partial.autoscaler.messages if said.node}
+    for said in partial.autoscaler.of_kind(*_TELLING, Kind.ERROR):
         # The errors of a failed removal are worded in many ways, and name the node somewhere inside.
         if not said.node and (said.kind is Kind.SCALE_DOWN_FAILED or said.text.startswith("Scale-down: couldn't")):
             node = next((word for word in re.findall(r"[\w.-]+", said.text) if word in named), None)
@@ -102,8 +102,8 @@ def _telling(lore: Lore) -> Iterator[Statement]:
             yield said
 
 
-def _report(name: str, said: Statement, restarted: bool, lore: Lore) -> NodeReport | None:
-    reason = _reason(said, restarted, lore)
+def _report(name: str, said: Message, restarted: bool, partial: PartialCluster) -> NodeReport | None:
+    reason = _reason(said, restarted, partial)
     if reason is None:
         return None
     cause, summary, fix = reason
@@ -115,8 +115,8 @@ def _report(name: str, said: Statement, restarted: bool, lore: Lore) -> NodeRepo
     )
 
 
-def _reason(said: Statement, restarted: bool, lore: Lore) -> _Reason | None:
-    flags = lore.witness.flags
+def _reason(said: Message, restarted: bool, partial: PartialCluster) -> _Reason | None:
+    flags = partial.autoscaler.flags
     if said.kind in _PLAIN:
         return _PLAIN[said.kind]
     if said.kind is Kind.BLOCKED_BY_POD:
@@ -130,7 +130,7 @@ def _reason(said: Statement, restarted: bool, lore: Lore) -> _Reason | None:
             "Correct what the error names.",
         )
     if said.kind in (Kind.UNNEEDED, Kind.REMOVABLE):
-        return _unneeded(said, restarted, lore)
+        return _unneeded(said, restarted, partial)
     threshold = flags.number("scale-down-utilization-threshold")
     if said.kind is Kind.UTILIZATION_HIGH or (said.kind is Kind.UTILIZATION and (said.value or 0) > threshold):
         share = f"{said.value or 0:.0%} of its {said.resource or 'CPU or memory'} is requested"
@@ -139,10 +139,10 @@ def _reason(said: Statement, restarted: bool, lore: Lore) -> _Reason | None:
     return None
 
 
-def _unneeded(said: Statement, restarted: bool, lore: Lore) -> _Reason:
-    witness, flags = lore.witness, lore.witness.flags
+def _unneeded(said: Message, restarted: bool, partial: PartialCluster) -> _Reason:
+    autoscaler, flags = partial.autoscaler, partial.autoscaler.flags
     waited, timer = timedelta(seconds=min(said.value or 0, 1e9)), flags.duration("scale-down-unneeded-time")
-    cooldown = witness.latest(Kind.COOLDOWN, Kind.NO_COOLDOWN)
+    cooldown = autoscaler.latest(Kind.COOLDOWN, Kind.NO_COOLDOWN)
     cooling = cooldown is not None and cooldown.kind is Kind.COOLDOWN
     if not flags.enabled("scale-down-enabled"):
         return Cause.SCALE_DOWN_DISABLED, "It is unneeded, but --scale-down-enabled is false.", "Remove that flag."
@@ -162,44 +162,44 @@ def _unneeded(said: Statement, restarted: bool, lore: Lore) -> _Reason:
     return Cause.SCALE_DOWN_PENDING, f"It has been unneeded{so_far}, and waits for {until}.", None
 
 
-def _timers_restarted(lore: Lore) -> set[str]:
+def _timers_restarted(partial: PartialCluster) -> set[str]:
     starts: dict[str, list[float]] = {}
-    for said in lore.witness.fresh:
+    for said in partial.autoscaler.fresh:
         if said.kind is Kind.UNNEEDED and said.node and said.value is not None:
             starts.setdefault(said.node, []).append(said.value)
     restarts = max(
         (
             pod.process.status.restart_count
-            for pod in lore.witness.installation.pods
+            for pod in partial.autoscaler.installation.pods
             if pod.process and pod.process.status
         ),
         default=0,
     )
-    least = 1 if restarts > 2 or len(lore.witness.of_kind(Kind.VERSION, Kind.FATAL)) else 2
+    least = 1 if restarts > 2 or len(partial.autoscaler.of_kind(Kind.VERSION, Kind.FATAL)) else 2
     return {
         node for node, waits in starts.items() if sum(later < earlier for earlier, later in pairwise(waits)) >= least
     }
 
 
-def _shown(lore: Lore) -> Iterator[NodeReport]:
+def _shown(partial: PartialCluster) -> Iterator[NodeReport]:
     """From descriptions alone, which show a blocker but not that it is the only one."""
-    for pod in lore.frame.fragments.pods:
-        if pod.node_name and pod.shape.annotations.safe_to_evict == "false":
+    for pod in partial.frame.fragments.pods:
+        if pod.node_name and pod.pod_template.annotations.safe_to_evict == "false":
             cause, why, fix = _BLOCKS[Block.NOT_SAFE_TO_EVICT]
             summary = f"{pod.key} {why}."
             yield NodeReport(
                 name=pod.node_name, stays=cause, summary=summary, certainty=Certainty.LIKELY, pod=pod.key, fix=fix
             )
-    for node in lore.nodes:
+    for node in partial.nodes:
         cause, summary, fix = _PLAIN[Kind.SCALE_DOWN_DISABLED]
         if node.metadata.annotations.get(SCALE_DOWN_DISABLED) == "true":
             yield NodeReport(name=node.name, stays=cause, summary=summary, certainty=Certainty.CONFIRMED, fix=fix)
 
 
-def whole_group_reports(lore: Lore) -> list[NodeReport]:
+def whole_group_reports(partial: PartialCluster) -> list[NodeReport]:
     """For text that names no node."""
-    witness = lore.witness
-    if not witness.flags.enabled("scale-down-enabled"):
+    autoscaler = partial.autoscaler
+    if not autoscaler.flags.enabled("scale-down-enabled"):
         summary, fix = "--scale-down-enabled is false.", "Remove that flag."
         return [
             NodeReport(
@@ -220,16 +220,16 @@ def whole_group_reports(lore: Lore) -> list[NodeReport]:
             fix=fix,
             summary=f"The group is at its minimum of {group.min}.",
         )
-        for name, group in (witness.status.groups if witness.status else {}).items()
+        for name, group in (autoscaler.status.groups if autoscaler.status else {}).items()
         if group.min and group.target == group.min
     ]
 
 
-def skipped_nodes_gap(lore: Lore) -> str | None:
-    said = lore.witness.latest(Kind.RECENTLY_UNREMOVABLE)
+def skipped_nodes_gap(partial: PartialCluster) -> str | None:
+    said = partial.autoscaler.latest(Kind.RECENTLY_UNREMOVABLE)
     if said is None:
         return None
     return (
         f"The autoscaler skips {counted(said.count or 0, 'node')} that it could not remove earlier, and says why only "
-        f"every few minutes: run `{lore.commands().log('--since=15m')}`."
+        f"every few minutes: run `{partial.commands().log('--since=15m')}`."
     )

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from decisions.cluster import names
-from decisions.cluster_autoscaler.messages.types import Increase, Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.instance_types import nominal_size
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
-from decisions.diagnosis.detect.inferred.partial_cluster import Lore
+from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.detect.inferred.placement import PASSING_TAINT
-from decisions.diagnosis.detect.inferred.pod_groups import Story
+from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 
@@ -28,14 +28,14 @@ _STEPS_OF_A_CRAWL = 4
 
 
 @dataclass
-class Step:
+class LoggedScaleUp:
     """One scale-up, with what the log said on the way to it."""
 
-    said: Statement
+    said: Message
     plan: tuple[Increase, ...]
     pods: set[str] = field(default_factory=set)
     unnamed_pods: int = 0
-    waste: Statement | None = None
+    waste: Message | None = None
     after: set[Kind] = field(default_factory=set)
     """What was said between the step before and this one."""
 
@@ -44,12 +44,12 @@ class Step:
         return sum(increase.added for increase in self.plan)
 
 
-def steps_of(lore: Lore) -> list[Step]:
-    witness = lore.witness
-    logged = any(said.kind in _ASKING for said in witness.fresh)
-    steps: list[Step] = []
-    pods, unnamed, wastes, between = set[str](), 0, dict[str | None, Statement](), set[Kind]()
-    for said in witness.fresh if logged else witness.statements:
+def steps_of(partial: PartialCluster) -> list[LoggedScaleUp]:
+    autoscaler = partial.autoscaler
+    logged = any(said.kind in _ASKING for said in autoscaler.fresh)
+    steps: list[LoggedScaleUp] = []
+    pods, unnamed, wastes, between = set[str](), 0, dict[str | None, Message](), set[Kind]()
+    for said in autoscaler.fresh if logged else autoscaler.messages:
         between.add(said.kind)
         if said.kind is Kind.LOOP:
             pods, unnamed, wastes = set(), 0, {}
@@ -65,12 +65,12 @@ def steps_of(lore: Lore) -> list[Step]:
                 steps and set(said.plan) <= set(steps[-1].plan) and between.isdisjoint({*_FAILURES, Kind.REMOVING})
             ):
                 waste = next(filter(None, (wastes.get(increase.group) for increase in said.plan)), None)
-                steps.append(Step(said, said.plan, pods, unnamed, waste, between))
+                steps.append(LoggedScaleUp(said, said.plan, pods, unnamed, waste, between))
             pods, unnamed, wastes, between = set(), 0, {}, set()
     return steps
 
 
-def scale_ups(steps: list[Step]) -> Iterator[ScaleUp]:
+def scale_ups(steps: list[LoggedScaleUp]) -> Iterator[ScaleUp]:
     for number, step in enumerate(steps, start=1):
         plan = {increase.group: increase.added for increase in step.plan}
         yield ScaleUp(
@@ -84,17 +84,19 @@ def scale_ups(steps: list[Step]) -> Iterator[ScaleUp]:
         )
 
 
-def over_provisioning(steps: list[Step], stories: list[Story], lore: Lore) -> Verdict | None:
+def over_provisioning(
+    steps: list[LoggedScaleUp], pod_groups: list[PartialPodGroup], partial: PartialCluster
+) -> Verdict | None:
     step = max(steps, key=lambda step: step.added, default=None)
-    if step is None or any(_needs_own_node(story, lore) for story in stories):
+    if step is None or any(_needs_own_node(pod_group, partial) for pod_group in pod_groups):
         return None
-    spreads = any(story.spec.topology_spread_constraints for story in stories) or "spread" in _all_that_was_told(
-        stories, lore
-    )
+    spreads = any(
+        pod_group.spec.topology_spread_constraints for pod_group in pod_groups
+    ) or "spread" in _all_that_was_told(pod_groups, partial)
     has_defect = spreads and (
-        lore.witness.version is None or Change.ESTIMATOR_CHECKS_NEW_NODE not in lore.witness.behaviour
+        partial.autoscaler.version is None or Change.ESTIMATOR_CHECKS_NEW_NODE not in partial.autoscaler.behaviour
     )
-    estimate = _needed(step, stories, has_defect, lore)
+    estimate = _needed(step, pod_groups, has_defect, partial)
     if estimate is None or step.added < max(1.5 * estimate[0], estimate[0] + 3):
         return None
     total = sum(other.added for other in steps)
@@ -121,27 +123,31 @@ def over_provisioning(steps: list[Step], stories: list[Story], lore: Lore) -> Ve
     )
 
 
-def _all_that_was_told(stories: list[Story], lore: Lore) -> str:
+def _all_that_was_told(pod_groups: list[PartialPodGroup], partial: PartialCluster) -> str:
     """The reasons given for any pod, placed since or not, and the resources that pods ask for."""
-    events = {event.message for event in lore.frame.cluster.events if event.reason == "FailedScheduling"}
-    logged = {reason.text for said in lore.witness.of_kind(Kind.REFUSED) for reason in said.reasons}
-    return " ".join(sorted({*events, *logged, *(name for story in stories for name in requests_of(story, lore))}))
+    events = {event.message for event in partial.frame.cluster.events if event.reason == "FailedScheduling"}
+    logged = {reason.text for said in partial.autoscaler.of_kind(Kind.REFUSED) for reason in said.reasons}
+    return " ".join(
+        sorted({*events, *logged, *(name for pod_group in pod_groups for name in requests_of(pod_group, partial))})
+    )
 
 
-def _needs_own_node(story: Story, lore: Lore) -> bool:
-    apart = any(term.topology_key == names.HOSTNAME for term in story.spec.affinity.pod_anti_affinity.required)
+def _needs_own_node(pod_group: PartialPodGroup, partial: PartialCluster) -> bool:
+    apart = any(term.topology_key == names.HOSTNAME for term in pod_group.spec.affinity.pod_anti_affinity.required)
     scarce = ("anti-affinity", "gpu", "free ports")
-    told = " ".join([*requests_of(story, lore), *(reason.text for reason in story.scheduler_reasons)])
+    told = " ".join([*requests_of(pod_group, partial), *(reason.text for reason in pod_group.scheduler_reasons)])
     return apart or any(word in told for word in scarce)
 
 
-def _needed(step: Step, stories: list[Story], has_defect: bool, lore: Lore) -> tuple[int, str] | None:
+def _needed(
+    step: LoggedScaleUp, pod_groups: list[PartialPodGroup], has_defect: bool, partial: PartialCluster
+) -> tuple[int, str] | None:
     """A generous figure for the nodes needed, and its grounds."""
     if step.waste and (wastes := [float(share) for share in _WASTE.findall(step.waste.text)]):
         used = max(1 - min(wastes) / 100, 0)
         needed = math.ceil(step.added * used / (_USABLE_SHARE if has_defect else _USABLE_SHARE / 2))
         return max(needed, 1), f"by its own estimate the pods would use only {used:.0%} of them"
-    replicas = [item.spec.replicas or 0 for item in lore.frame.cluster.controllers.values() if not item.process]
+    replicas = [item.spec.replicas or 0 for item in partial.frame.cluster.controllers.values() if not item.process]
     pods = max([len(step.pods) + step.unnamed_pods, *replicas])
     if not (step.unnamed_pods or any(replicas)):
         return (
@@ -149,21 +155,21 @@ def _needed(step: Step, stories: list[Story], has_defect: bool, lore: Lore) -> t
             if has_defect and step.added >= 10
             else None
         )
-    if each := min((count for story in stories for count in _pods_per_node(story, lore)), default=0):
+    if each := min((count for pod_group in pod_groups for count in _pods_per_node(pod_group, partial)), default=0):
         return math.ceil(pods / each), f"{counted(pods, 'pod')} of this size fit on about {math.ceil(pods / each)}"
     is_one_each = has_defect and step.added * 3 >= pods * 2
     return (step.added // 2 if is_one_each else pods), f"only {counted(pods, 'pod')} needed room"
 
 
-def _pods_per_node(story: Story, lore: Lore) -> Iterator[int]:
-    for resource, asked in requests_of(story, lore).items():
-        room = largest_room(resource, lore)
-        nominal = min((nominal_size(name).get(resource, 0) for name in lore.instance_types([])), default=0)
+def _pods_per_node(pod_group: PartialPodGroup, partial: PartialCluster) -> Iterator[int]:
+    for resource, asked in requests_of(pod_group, partial).items():
+        room = largest_room(resource, partial)
+        nominal = min((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
         if asked and (size := room.allocatable if room else nominal):
             yield max(min(int(size * _USABLE_SHARE // asked), 20), 1)
 
 
-def slow_scale_up(steps: list[Step]) -> Verdict | None:
+def slow_scale_up(steps: list[LoggedScaleUp]) -> Verdict | None:
     runs = [steps[:1]]
     for before, step in pairwise(steps):
         same_burst = not before.pods.isdisjoint(step.pods) or min(before.unnamed_pods, step.unnamed_pods) > 0
@@ -190,8 +196,10 @@ def slow_scale_up(steps: list[Step]) -> Verdict | None:
     )
 
 
-def startup_not_declared(steps: list[Step], stories: list[Story], lore: Lore) -> Verdict | None:
-    told = _all_that_was_told(stories, lore)
+def startup_not_declared(
+    steps: list[LoggedScaleUp], pod_groups: list[PartialPodGroup], partial: PartialCluster
+) -> Verdict | None:
+    told = _all_that_was_told(pod_groups, partial)
     taints = re.findall(r"taint \{([^:{}\s]+)", told)
     starting = [key for key in taints if PASSING_TAINT.search(key) and not key.startswith("node.kubernetes.io/")]
     for first, second in pairwise(steps):
@@ -225,17 +233,17 @@ def startup_not_declared(steps: list[Step], stories: list[Story], lore: Lore) ->
     return None
 
 
-def flapping(lore: Lore) -> Verdict | None:
+def flapping(partial: PartialCluster) -> Verdict | None:
     kinds = (*_ASKING, Kind.REMOVING, Kind.REMOVED)
-    witness = lore.witness
-    moves = [said for said in witness.fresh if said.kind in kinds] or witness.of_kind(*kinds)
+    autoscaler = partial.autoscaler
+    moves = [said for said in autoscaler.fresh if said.kind in kinds] or autoscaler.of_kind(*kinds)
     turns = [next(run) for _, run in groupby(moves, key=lambda said: said.kind in _ASKING)]
     ups, downs = ([said for said in moves if (said.kind in _ASKING) is up] for up in (True, False))
     # Events that repeat are counted, not listed.
     rounds = max(
         len(turns) // 2, min(max((said.repeats for said in ups), default=0), len({said.node for said in downs}))
     )
-    if rounds < 2 + (len(turns) < 4) or witness.latest(*_FAILURES):
+    if rounds < 2 + (len(turns) < 4) or autoscaler.latest(*_FAILURES):
         return None
     group = ups[-1].group or next((increase.group for increase in ups[-1].plan), "cluster")
     return Verdict(

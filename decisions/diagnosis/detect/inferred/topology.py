@@ -9,8 +9,8 @@ from decisions.cluster.selectors import Requirement, describe
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check, rerun_check, template_tag_fix
-from decisions.diagnosis.detect.inferred.pod_groups import Story
-from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Hearing, Refusal, Weight
+from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
+from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of
 
@@ -19,15 +19,15 @@ _OF_ONE_NODE = re.compile(r"host|node(?:[-_.]?(?:name|id))?$|instance[-_]?id|mac
 _OF_MANY_NODES = re.compile(r"zone|region|rack|pool|group|type|role", re.IGNORECASE)
 
 
-def multi_zone(refusal: Refusal, hearing: Hearing, need: str, zone: str | None = None) -> Guess | None:
-    spanning = hearing.lore.spanning_group(refusal.groups, zone)
+def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, need: str, zone: str | None = None) -> Guess | None:
+    spanning = rejections.partial.spanning_group(refusal.groups, zone)
     if spanning is None:
         return None
     group, shown = spanning
-    simulated = next(reversed(hearing.lore.witness.about_group(group, Kind.MULTI_ZONE)), None)
+    simulated = next(reversed(rejections.partial.autoscaler.about_group(group, Kind.MULTI_ZONE)), None)
     if simulated and zone and simulated.detail == zone:
         return None
-    is_shown = not hearing.lore.is_remark(shown)
+    is_shown = not rejections.partial.is_remark(shown)
     verdict = Verdict(
         cause=Cause.MULTI_ZONE_GROUP,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
@@ -39,7 +39,7 @@ def multi_zone(refusal: Refusal, hearing: Hearing, need: str, zone: str | None =
         fixes=(
             Fix(summary="Raise the group's size by hand until a node starts in the zone that it needs.", when="now"),
             Fix(summary="Use one group for each zone, with --balance-similar-node-groups."),
-            groups_check(hearing.lore),
+            groups_check(rejections.partial),
         ),
         waiting=Waiting(
             helps=False, summary="It changes only if the autoscaler happens to copy a node in another zone."
@@ -48,11 +48,11 @@ def multi_zone(refusal: Refusal, hearing: Hearing, need: str, zone: str | None =
     return Guess(Weight.SPECIFIC if is_shown else Weight.HINTED, verdict)
 
 
-def unbound_volume(story: Story, reasons: list[str], evidence: tuple[Evidence, ...]) -> Verdict | None:
+def unbound_volume(pod_group: PartialPodGroup, reasons: list[str], evidence: tuple[Evidence, ...]) -> Verdict | None:
     reason = next(filter(_UNBOUND.search, reasons), None)
     if reason is None:
         return None
-    command = shlex.join(("kubectl", "-n", story.namespace or "NAMESPACE", "describe", "pvc"))
+    command = shlex.join(("kubectl", "-n", pod_group.namespace or "NAMESPACE", "describe", "pvc"))
     return Verdict(
         cause=Cause.VOLUME_UNBOUND,
         certainty=Certainty.LIKELY,
@@ -66,18 +66,18 @@ def unbound_volume(story: Story, reasons: list[str], evidence: tuple[Evidence, .
     )
 
 
-def volume_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
-    lore, need = hearing.lore, _volume_need(hearing)
+def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
+    partial, need = rejections.partial, _volume_need(rejections)
     zone = need.values[0] if need else None
     conflicts = refusal.mentions("affinity") or refusal.mentions("zone")
-    if not conflicts and (unbound := unbound_volume(hearing.story, list(refusal.reasons), refusal.evidence)):
+    if not conflicts and (unbound := unbound_volume(rejections.pod_group, list(refusal.reasons), refusal.evidence)):
         return Guess(Weight.HINTED if refusal.mentions("to bind") else Weight.EVERY_NODE, unbound)
     where = zone or "one zone"
-    if found := _missing_zone_label(refusal, hearing, need) or multi_zone(
-        refusal, hearing, f"Its volume is in {where}", zone
+    if found := _missing_zone_label(refusal, rejections, need) or multi_zone(
+        refusal, rejections, f"Its volume is in {where}", zone
     ):
         return found
-    zones = {own for sketch in lore.sketches for own in sketch.zones}
+    zones = {own for partial_group in partial.partials for own in partial_group.zones}
     is_shown = bool(zone and zones) and zone not in zones
     verdict = Verdict(
         cause=Cause.VOLUME_ZONE,
@@ -88,18 +88,20 @@ def volume_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
         evidence=refusal.evidence,
         fixes=(
             Fix(summary=f"Add a group in {zone or 'that zone'}, or restore the volume in a zone that has one."),
-            groups_check(lore),
+            groups_check(partial),
         ),
         waiting=NOTHING_CHANGES,
     )
     return Guess(Weight.SPECIFIC if is_shown else Weight.HINTED, verdict)
 
 
-def _volume_need(hearing: Hearing) -> Requirement | None:
+def _volume_need(rejections: RejectionsByPlugin) -> Requirement | None:
     """The zone of the pod's volume, taking a lone volume in the text to be its own."""
-    volumes = list(hearing.lore.frame.cluster.volumes.values())
+    volumes = list(rejections.partial.frame.cluster.volumes.values())
     claims = {
-        item.persistent_volume_claim.claim_name for item in hearing.story.spec.volumes if item.persistent_volume_claim
+        item.persistent_volume_claim.claim_name
+        for item in rejections.pod_group.spec.volumes
+        if item.persistent_volume_claim
     }
     own = [volume for volume in volumes if volume.spec.claim_ref and volume.spec.claim_ref.name in claims]
     for volume in own or volumes[: len(volumes) == 1]:
@@ -110,37 +112,41 @@ def _volume_need(hearing: Hearing) -> Requirement | None:
     return None
 
 
-def _missing_zone_label(refusal: Refusal, hearing: Hearing, need: Requirement | None) -> Guess | None:
+def _missing_zone_label(refusal: Rejection, rejections: RejectionsByPlugin, need: Requirement | None) -> Guess | None:
     """A group in the volume's own zone that still refuses it can only lack the label."""
     if need is None:
         return None
-    lore, zone = hearing.lore, need.values[0]
-    sketched = [lore.group_named(sketch.name) or sketch.name for sketch in lore.sketches if sketch.zones == [zone]]
+    partial, zone = rejections.partial, need.values[0]
+    declared = [
+        partial.group_named(partial_group.name) or partial_group.name
+        for partial_group in partial.partials
+        if partial_group.zones == [zone]
+    ]
     named = [group for group in refusal.groups if zone in group or f"-{zone[-2:]}-" in f"{group}-"]
-    for group in (*sketched, *named):
-        if (not refusal.groups or group in refusal.groups) and (zero := lore.sign_of_zero([group])):
+    for group in (*declared, *named):
+        if (not refusal.groups or group in refusal.groups) and (zero := partial.sign_of_zero([group])):
             verdict = Verdict(
                 cause=Cause.TEMPLATE_MISSING_LABEL,
-                certainty=Certainty.LIKELY if lore.empty_groups([group]) else Certainty.POSSIBLE,
+                certainty=Certainty.LIKELY if partial.empty_groups([group]) else Certainty.POSSIBLE,
                 subject=group,
                 summary=f"Its volume needs {need}. {group or 'A group'} is in that zone, but while it is at zero the "
                 "autoscaler knows its labels only from its tags.",
                 evidence=(*refusal.evidence, zero),
-                fixes=(template_tag_fix(lore, group, "label", need.key, zone), groups_check(lore)),
+                fixes=(template_tag_fix(partial, group, "label", need.key, zone), groups_check(partial)),
                 waiting=NOTHING_CHANGES,
             )
-            return Guess(Weight.SPECIFIC if refusal.groups or not hearing.skips else Weight.HINTED, verdict)
+            return Guess(Weight.SPECIFIC if refusal.groups or not rejections.skips else Weight.HINTED, verdict)
     return None
 
 
-def spread_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
-    keys = [item.topology_key for item in hearing.story.spec.topology_spread_constraints if item.is_hard]
+def spread_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
+    keys = [item.topology_key for item in rejections.pod_group.spec.topology_spread_constraints if item.is_hard]
     lacks_key = refusal.mentions("missing required label")
     is_zonal = not keys or any(key in names.ZONE_KEYS for key in keys)
     if (
         is_zonal
         and not lacks_key
-        and (found := multi_zone(refusal, hearing, "Its spread needs a node in another zone"))
+        and (found := multi_zone(refusal, rejections, "Its spread needs a node in another zone"))
     ):
         return found
     key = " and ".join(keys) or "its topology key"
@@ -161,17 +167,17 @@ def spread_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
     return Guess(Weight.HINTED, verdict)
 
 
-def affinity_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
-    affinity = hearing.story.spec.affinity
+def affinity_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
+    affinity = rejections.pod_group.spec.affinity
     terms = affinity.pod_anti_affinity.required
     # Up to 1.21 each refusal also had a reason that names both kinds.
     is_vague = not (refusal.mentions("pod anti-affinity") or refusal.mentions("pods anti-affinity"))
     if refusal.mentions("pod affinity rules") or (is_vague and affinity.pod_affinity.required and not terms):
-        return Guess(Weight.HINTED, _affinity_unmet(refusal, hearing))
-    if found := next(filter(None, (_per_node_term(term, refusal, hearing) for term in terms)), None):
+        return Guess(Weight.HINTED, _affinity_unmet(refusal, rejections))
+    if found := next(filter(None, (_per_node_term(term, refusal, rejections) for term in terms)), None):
         return Guess(Weight.SPECIFIC, found)
     is_zonal = not terms or any(term.topology_key in names.ZONE_KEYS for term in terms)
-    if is_zonal and (spanning := multi_zone(refusal, hearing, "Its anti-affinity needs a node in another zone")):
+    if is_zonal and (spanning := multi_zone(refusal, rejections, "Its anti-affinity needs a node in another zone")):
         return spanning
     whose = "Another pod's" if refusal.mentions("existing pods") else "Its"
     verdict = Verdict(
@@ -187,14 +193,14 @@ def affinity_refusal(refusal: Refusal, hearing: Hearing) -> Guess:
         evidence=refusal.evidence,
         fixes=(
             Fix(summary="Add a group in another domain, run fewer replicas, or make the term preferred."),
-            groups_check(hearing.lore) if terms else hearing.story.check("See its anti-affinity terms."),
+            groups_check(rejections.partial) if terms else rejections.pod_group.check("See its anti-affinity terms."),
         ),
         waiting=NOTHING_CHANGES,
     )
     return Guess(Weight.HINTED, verdict)
 
 
-def _per_node_term(term: PodAffinityTerm, refusal: Refusal, hearing: Hearing) -> Verdict | None:
+def _per_node_term(term: PodAffinityTerm, refusal: Rejection, rejections: RejectionsByPlugin) -> Verdict | None:
     key = term.topology_key
     if key == names.HOSTNAME:
         selected = describe(term.label_selector.requirements) if term.label_selector else "what it selects"
@@ -231,8 +237,8 @@ def _per_node_term(term: PodAffinityTerm, refusal: Refusal, hearing: Hearing) ->
     )
 
 
-def _affinity_unmet(refusal: Refusal, hearing: Hearing) -> Verdict:
-    scheduler = hearing.story.latest(Kind.FAILED_SCHEDULING)
+def _affinity_unmet(refusal: Rejection, rejections: RejectionsByPlugin) -> Verdict:
+    scheduler = rejections.pod_group.latest(Kind.FAILED_SCHEDULING)
     return Verdict(
         cause=Cause.POD_AFFINITY_UNMET,
         certainty=Certainty.LIKELY,
@@ -241,7 +247,7 @@ def _affinity_unmet(refusal: Refusal, hearing: Hearing) -> Verdict:
         fixes=(
             Fix(summary="Make room where those pods run, or start them if they are missing.", when="now"),
             Fix(summary="Make the affinity preferred, or widen its topologyKey from the node to the zone."),
-            hearing.story.check("See its affinity terms."),
+            rejections.pod_group.check("See its affinity terms."),
         ),
         waiting=NOTHING_CHANGES,
     )

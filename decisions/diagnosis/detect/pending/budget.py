@@ -2,17 +2,17 @@
 
 from collections.abc import Hashable
 
-from decisions.cluster_autoscaler.simulator.loop import Outcome
+from decisions.cluster_autoscaler.simulator.loop import LoopResult
 
 # In kinds of pod times groups tried. A count and not a time, so that the same evidence gives the same answer.
 _ALLOWANCE = 30_000
 _LEAST_COST = 20
 
 
-class Effort:
+class SimulationBudget:
     def __init__(self) -> None:
         self._left = _ALLOWANCE
-        self.shared: dict[Hashable, tuple[Outcome, int]] = {}
+        self.shared: dict[Hashable, tuple[LoopResult, int]] = {}
         """Re-runs that answer for every pod behind the same limit, each with its count of pods."""
 
     def spend(self, cost: int) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.verify import as_fix
 from decisions.diagnosis.detect.simulated import (
     group_state,
@@ -22,10 +22,10 @@ from decisions.diagnosis.detect.simulated import (
     template_from_zero,
     volume_binding,
 )
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Remedy, Step, Trial, meet
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Remedy, Trial, run_trial
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.diagnosis.words import counted, evidence_of
-from decisions.scheduler.filters.failure import Failure, Rule
+from decisions.scheduler.filters.failure import Constraint, Failure
 
 # First what the autoscaler gets wrong about a group, then what the pod asks, in the order to fix it.
 _REMEDIES: tuple[Remedy, ...] = (
@@ -44,7 +44,7 @@ _REMEDIES: tuple[Remedy, ...] = (
 _MOST_CHANGES = 3
 _FEW_GROUPS = 3
 _COST_OF_A_PATH = 3
-_PLAIN_RULES = (Rule.RESOURCE, Rule.TAINT, Rule.SELECTOR, Rule.CLAIM)
+_PLAIN_RULES = (Constraint.RESOURCE, Constraint.TAINT, Constraint.SELECTOR, Constraint.CLAIM)
 
 # Among paths of equal length: how far each kind of change is from what the pod's owner meant. Others count 0.
 _DISTANCES = {
@@ -62,8 +62,8 @@ _DISTANCES = {
 class Path:
     """The changes that give the pod a node in one group."""
 
-    start: Obstacles
-    steps: tuple[Step, ...]
+    start: FailedTrial
+    steps: tuple[Obstacle, ...]
 
     @property
     def group(self) -> str:
@@ -86,34 +86,34 @@ class Path:
         )
 
 
-def nearest_path(cohort: Cohort, starts: Sequence[Obstacles]) -> Path | None:
+def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> Path | None:
     # A group that the pod's selector rules out for good can win only if all are, so try the others first.
-    selected = [start for start in starts if not start.of(Rule.SELECTOR) or _may_mislead(start)]
+    selected = [start for start in starts if not start.of(Constraint.SELECTOR) or _may_mislead(start)]
     for chosen in (selected, starts):
         kinds = list(_one_of_each_kind(chosen))
-        if not cohort.effort.spend(_COST_OF_A_PATH * len(kinds)):
+        if not pod_group.budget.spend(_COST_OF_A_PATH * len(kinds)):
             kinds = sorted(kinds, key=_roughly)[:_FEW_GROUPS]
-        paths = [path for start in kinds if (path := _walk(start, cohort))]
+        paths = [path for start in kinds if (path := _walk(start, pod_group))]
         nearest = min(paths, key=lambda path: path.rank, default=None)
         if nearest and (chosen is starts or Cause.NO_MATCHING_GROUP not in [step.cause for step in nearest.steps]):
             return nearest
     return None
 
 
-def _roughly(start: Obstacles) -> tuple[int, int]:
+def _roughly(start: FailedTrial) -> tuple[int, int]:
     """How near a group looks before any change is tried."""
-    short = start.of(Rule.RESOURCE)
+    short = start.of(Constraint.RESOURCE)
     return len(start.failures), sum((failure.requested or 0) - (failure.available or 0) for failure in short)
 
 
-def _may_mislead(start: Obstacles) -> bool:
+def _may_mislead(start: FailedTrial) -> bool:
     group = start.trial.group
     return bool(
-        group.real or group.variants or len(group.zones) > 1 or (group.asg is None and start.scene.witness.saw_log)
+        group.real or group.variants or len(group.zones) > 1 or (group.asg is None and start.context.autoscaler.saw_log)
     )
 
 
-def _one_of_each_kind(starts: Sequence[Obstacles]) -> Iterator[Obstacles]:
+def _one_of_each_kind(starts: Sequence[FailedTrial]) -> Iterator[FailedTrial]:
     """Groups that fail alike, with nothing else to tell them apart, have the same path."""
     seen = set()
     for start in starts:
@@ -127,31 +127,31 @@ def _one_of_each_kind(starts: Sequence[Obstacles]) -> Iterator[Obstacles]:
             yield start
 
 
-def _walk(start: Obstacles, cohort: Cohort) -> Path | None:
-    steps: list[Step] = []
-    obstacles = start
+def _walk(start: FailedTrial, pod_group: PodGroup) -> Path | None:
+    steps: list[Obstacle] = []
+    failed = start
     if step := group_state.not_discovered(start):
         steps.append(step)
-        obstacles = replace(start, trial=step.trial)
-    while obstacles.failures:
-        step = next(filter(None, (remedy(obstacles) for remedy in _REMEDIES)), None)
+        failed = replace(start, trial=step.trial)
+    while failed.failures:
+        step = next(filter(None, (remedy(failed) for remedy in _REMEDIES)), None)
         if step is None or len(steps) == _MOST_CHANGES:
             return None
         steps.append(step)
-        obstacles = meet(start.scene, step.trial)
-    if step := group_state.cannot_grow(obstacles, len(cohort.pods)):
+        failed = run_trial(start.context, step.trial)
+    if step := group_state.cannot_grow(failed, len(pod_group.pods)):
         steps.append(replace(step, is_limit=True))
     return Path(start, tuple(steps)) if steps else None
 
 
-def verdict_of(path: Path, cohort: Cohort) -> Verdict:
+def verdict_of(path: Path, pod_group: PodGroup) -> Verdict:
     first, *rest = path.steps
-    refusal = cohort.word.refusal_on(path.group)
+    refusal = pod_group.word.refusal_on(path.group)
     summary = " ".join([first.summary, *(f"Then: {step.summary}" for step in rest)])
     suspects = tuple(dict.fromkeys(cause for step in path.steps for cause in step.suspects))
     if any(step.assumed for step in path.steps):
         certainty = Certainty.POSSIBLE
-    elif _autoscaler_agrees(path, cohort) and not suspects and not cohort.not_modelled:
+    elif _autoscaler_agrees(path, pod_group) and not suspects and not pod_group.not_modelled:
         certainty = Certainty.CONFIRMED
     else:
         certainty = Certainty.LIKELY
@@ -163,32 +163,32 @@ def verdict_of(path: Path, cohort: Cohort) -> Verdict:
         also=tuple(dict.fromkeys(step.cause for step in rest if step.cause is not first.cause)),
         suspects=suspects,
         evidence=evidence_of(refusal),
-        fixes=tuple(_fixes(path, cohort)),
+        fixes=tuple(_fixes(path, pod_group)),
         waiting=Waiting(helps=None if first.assumed else False, summary="No group can give it a node as things stand."),
     )
 
 
-def _autoscaler_agrees(path: Path, cohort: Cohort) -> bool:
+def _autoscaler_agrees(path: Path, pod_group: PodGroup) -> bool:
     failures: Sequence[Failure] = path.start.failures
     plugins = {failure.plugin for failure in failures}
-    if refusal := cohort.word.refusal_on(path.group):
+    if refusal := pod_group.word.refusal_on(path.group):
         # A failure before the filters names no plugin.
-        return refusal.plugin in plugins or (not refusal.plugin and any(f.rule is Rule.CLAIM for f in failures))
-    decline = cohort.word.decline
+        return refusal.plugin in plugins or (not refusal.plugin and any(f.rule is Constraint.CLAIM for f in failures))
+    decline = pod_group.word.decline
     if path.steps[0].cause is Cause.GROUP_NOT_DISCOVERED:
         return decline is not None
     return decline is not None and any(reason.plugin in plugins for reason in decline.reasons)
 
 
-def _fixes(path: Path, cohort: Cohort) -> Iterator[Fix]:
+def _fixes(path: Path, pod_group: PodGroup) -> Iterator[Fix]:
     if len(path.steps) == 1:
-        yield from (as_fix(proposal, cohort) for proposal in path.steps[0].proposals)
+        yield from (as_fix(proposal, pod_group) for proposal in path.steps[0].proposals)
         return
     trial: Trial = path.start.trial
     if all(step.proposals[0].trial is step.trial for step in path.steps):
         firsts = [step.proposals[0] for step in path.steps]
         summary = f"Make {counted(len(firsts), 'change')} together. " + " ".join(first.summary for first in firsts)
-        together = as_fix(Proposal(summary, path.steps[-1].trial), cohort)
+        together = as_fix(Proposal(summary, path.steps[-1].trial), pod_group)
         commands = [*filter(None, (first.command for first in firsts)), *filter(None, [together.command])]
         yield structs.replace(together, command=" && ".join(commands) or None)
         skip = 1
@@ -196,5 +196,5 @@ def _fixes(path: Path, cohort: Cohort) -> Iterator[Fix]:
         skip = 0
     for position, step in enumerate(path.steps):
         # A later change is verified with the earlier ones made, which would mislead beside it alone.
-        yield from (as_fix(proposal, cohort, trial.spec, verify=position == 0) for proposal in step.proposals[skip:])
+        yield from (as_fix(proposal, pod_group, trial.spec, verify=position == 0) for proposal in step.proposals[skip:])
         trial = step.trial

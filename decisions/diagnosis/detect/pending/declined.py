@@ -4,65 +4,71 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from decisions.cluster_autoscaler.messages.types import Skip, Statement
+from decisions.cluster_autoscaler.messages.types import Message, Skip
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect import inferred
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.pending.counterfactual import nearest_path, verdict_of
 from decisions.diagnosis.detect.pending.limits import at_cluster_limit, at_maximum, unexplained_pause
-from decisions.diagnosis.detect.pending.pod_group import Cohort
-from decisions.diagnosis.detect.pending.state_timers import Doubts
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
+from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.unknown_templates import leftover_reasons
-from decisions.diagnosis.detect.pending.upcoming import PATIENCE, in_progress
-from decisions.diagnosis.detect.simulated.trial import Trial, meet
+from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD, in_progress
+from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.diagnosis.words import evidence_of, listed, span
 
 
-def declined(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statement, doubts: Doubts) -> Verdict:
-    if verdict := _limit_we_cannot_see(cohort, groups) or _other_sample(cohort, groups, decline):
+def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message, timers: StateTimers) -> Verdict:
+    if verdict := _limit_we_cannot_see(pod_group, groups) or _other_sample(pod_group, groups, decline):
         return verdict
-    if verdict := _remembered_node(cohort, groups):
+    if verdict := _remembered_node(pod_group, groups):
         return verdict
     names = listed([group.name for group in groups])
     is_about_limits = (
         bool(decline.reasons)
-        and not any(cohort.word.refusal_on(group.name) for group in groups)
+        and not any(pod_group.word.refusal_on(group.name) for group in groups)
         and (sum(reason.count or 1 for reason in decline.reasons if reason.skip) >= len(groups))
     )
     # A limit that has just been lifted leaves such an event behind, so its age says nothing.
-    lasted = doubts.lasted(cohort, "declined", None if is_about_limits else decline.first_said)
-    is_fresh = lasted < PATIENCE and (is_about_limits or not doubts.is_first_sight(cohort))
+    lasted = timers.lasted(pod_group, "declined", None if is_about_limits else decline.first_said)
+    is_fresh = lasted < GRACE_PERIOD and (is_about_limits or not timers.is_first_sight(pod_group))
     if is_fresh:
         summary = f"It fits {names}, which can grow. The autoscaler declined it earlier; this assumes that has changed."
         return in_progress(summary, Certainty.POSSIBLE, None)
-    if cohort.not_modelled or not any(group.managed for group in groups):
-        return _unexplained(cohort, names)
-    return _disagreement(cohort, groups, f"for {span(lasted)}" if lasted >= PATIENCE else None)
+    if pod_group.not_modelled or not any(group.managed for group in groups):
+        return _unexplained(pod_group, names)
+    return _disagreement(pod_group, groups, f"for {span(lasted)}" if lasted >= GRACE_PERIOD else None)
 
 
-def _limit_we_cannot_see(cohort: Cohort, groups: Sequence[NodeGroup]) -> Verdict | None:
-    word, witness = cohort.word, cohort.scene.witness
-    if word.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and witness.status is None:
-        heard = inferred.pod_verdict(cohort.pods[0], cohort.scene.frame, witness)
-        return heard if heard and heard.cause is not Cause.UNKNOWN else unexplained_pause(cohort, groups)
-    if word.skips(Skip.CLUSTER_LIMIT) and not witness.flags.known:
-        return at_cluster_limit(cohort, groups, ())
+def _limit_we_cannot_see(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Verdict | None:
+    word, autoscaler = pod_group.word, pod_group.context.autoscaler
+    if word.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and autoscaler.status is None:
+        heard = inferred.pod_verdict(pod_group.pods[0], pod_group.context.frame, autoscaler)
+        return heard if heard and heard.cause is not Cause.UNKNOWN else unexplained_pause(pod_group, groups)
+    if word.skips(Skip.CLUSTER_LIMIT) and not autoscaler.flags.known:
+        return at_cluster_limit(pod_group, groups, ())
     if word.skips(Skip.MAX_SIZE) and all(group.max is None or group.target is None for group in groups):
-        return at_maximum(cohort, groups, ())
+        return at_maximum(pod_group, groups, ())
     return None
 
 
-def _other_sample(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statement) -> Verdict | None:
+def _other_sample(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message) -> Verdict | None:
     """The autoscaler copies any one node of a group, and may have taken another than the re-run did."""
     plugins = {reason.plugin for reason in decline.reasons}
-    starts = [meet(cohort.scene, Trial(cohort.shape, group, other)) for group in groups for other in group.variants]
-    path = nearest_path(cohort, [start for start in starts if start.failures and start.failures[0].plugin in plugins])
+    starts = [
+        run_trial(pod_group.context, Trial(pod_group.pod_template, group, other))
+        for group in groups
+        for other in group.variants
+    ]
+    path = nearest_path(
+        pod_group, [start for start in starts if start.failures and start.failures[0].plugin in plugins]
+    )
     if path is None:
         return None
-    verdict = verdict_of(path, cohort)
+    verdict = verdict_of(path, pod_group)
     note = (
         f"The nodes of {path.group} differ. It fits a copy of some, but not of {path.start.trial.template.node.name}."
     )
@@ -74,13 +80,13 @@ def _other_sample(cohort: Cohort, groups: Sequence[NodeGroup], decline: Statemen
     )
 
 
-def _remembered_node(cohort: Cohort, groups: Sequence[NodeGroup]) -> Verdict | None:
+def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Verdict | None:
     """The autoscaler keeps a group's last node as its template. We may have only the cloud's, which is larger."""
-    short = [reason.text for reason in leftover_reasons(cohort) if reason.plugin == "NodeResourcesFit"]
+    short = [reason.text for reason in leftover_reasons(pod_group) if reason.plugin == "NodeResourcesFit"]
     if not short or any(group.template is None or group.template.origin != "cloud" for group in groups):
         return None
     group = groups[0]
-    came = [said for said in cohort.word.triggers if any(step.group == group.name for step in said.plan)]
+    came = [said for said in pod_group.word.triggers if any(step.group == group.name for step in said.plan)]
     summary = f"It fits the instance type of {group.name}, but the autoscaler says {listed(short)}. "
     if came:
         summary += "Nodes came for it earlier, proved too small and went. The autoscaler now goes by the last of them."
@@ -98,7 +104,7 @@ def _remembered_node(cohort: Cohort, groups: Sequence[NodeGroup]) -> Verdict | N
             Fix(
                 summary=f"Start one node in {group.name} by hand, and Whyscale can measure its room.",
                 when="now",
-                command=grow_command(group, 1, cohort.scene),
+                command=grow_command(group, 1, pod_group.context),
             ),
             Fix(summary=f"Tag {group.name} with the resources that its real nodes have, so that none comes in vain."),
         ),
@@ -106,28 +112,28 @@ def _remembered_node(cohort: Cohort, groups: Sequence[NodeGroup]) -> Verdict | N
     )
 
 
-def _unexplained(cohort: Cohort, names: str) -> Verdict:
-    commands = Commands(cohort.scene.frame, cohort.scene.witness)
+def _unexplained(pod_group: PodGroup, names: str) -> Verdict:
+    commands = Commands(pod_group.context.frame, pod_group.context.autoscaler)
     summary = f"The re-run fits it on {names}, yet the autoscaler declines. "
-    if cohort.not_modelled:
-        summary += f"The re-run does not model {listed(list(cohort.not_modelled))}."
+    if pod_group.not_modelled:
+        summary += f"The re-run does not model {listed(list(pod_group.not_modelled))}."
         fix = Fix(summary="Read the autoscaler's reason for each group.", when="check", command=commands.log())
     else:
         summary += "Nothing shows that it manages that group."
         fix = Fix(summary="See which groups it manages.", when="check", command=commands.status())
     suspects = (
-        () if cohort.not_modelled else (Cause.GROUP_NOT_DISCOVERED, Cause.NO_NODE_GROUPS, Cause.AUTOSCALER_DISAGREES)
+        () if pod_group.not_modelled else (Cause.GROUP_NOT_DISCOVERED, Cause.NO_NODE_GROUPS, Cause.AUTOSCALER_DISAGREES)
     )
     return Verdict(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, suspects=suspects, fixes=(fix,))
 
 
-def _disagreement(cohort: Cohort, groups: Sequence[NodeGroup], how_long: str | None) -> Verdict:
-    scene, group = cohort.scene, groups[0]
-    commands = Commands(scene.frame, scene.witness)
+def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], how_long: str | None) -> Verdict:
+    context, group = pod_group.context, groups[0]
+    commands = Commands(context.frame, context.autoscaler)
     summary = f"It fits a new node of {listed([group.name for group in groups])}, which can grow, yet the autoscaler "
     summary += f"has declined it {how_long}." if how_long else "declines it. This assumes that nothing changed since."
-    affinity = cohort.shape.spec.affinity
-    prefers = (shape.spec.affinity.pod_anti_affinity.preferred for shape in scene.cluster.shapes)
+    affinity = pod_group.pod_template.spec.affinity
+    prefers = (pod_template.spec.affinity.pod_anti_affinity.preferred for pod_template in context.cluster.pod_templates)
     if any(prefers) or affinity.pod_affinity.preferred:
         summary += " Preferred affinity rules play no part in a scale-up, so they are not the cause."
     is_unseen = all(group.template and group.template.origin != "node" for group in groups)
@@ -137,7 +143,7 @@ def _disagreement(cohort: Cohort, groups: Sequence[NodeGroup], how_long: str | N
         summary=summary + (" It may still hold an old node of that group as its template." if is_unseen else ""),
         suspects=(Cause.STALE_TEMPLATE,) if is_unseen else (),
         fixes=(
-            Fix(summary=f"Add a node to {group.name} by hand.", when="now", command=grow_command(group, 1, scene)),
+            Fix(summary=f"Add a node to {group.name} by hand.", when="now", command=grow_command(group, 1, context)),
             Fix(
                 summary="Restart the autoscaler, which clears its cached templates.",
                 when="now",

@@ -12,8 +12,8 @@ from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.verify import as_fix
 from decisions.diagnosis.detect.simulated.real_nodes import in_words, on_real_nodes
 from decisions.diagnosis.detect.simulated.trial import Proposal, Trial
@@ -21,61 +21,65 @@ from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.diagnosis.words import clock_time, evidence_of, listed, span
 from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.fit import fit_of
-from decisions.scheduler.node_info import Host
+from decisions.scheduler.node_info import NodeInfo
 
 _TIME_TO_BE_SEEN = timedelta(seconds=30)
 _TIME_TO_START = timedelta(minutes=5)
 
 
-def is_worth_reporting(pod: Pod, scene: Scene) -> bool:
+def is_worth_reporting(pod: Pod, context: AnalysisContext) -> bool:
     """Every healthy pod is Pending for a moment: until a scheduler sees it, and while its containers start."""
     if pod.node_name:
         bound = (pod.scheduled and pod.scheduled.last_transition_time) or pod.created
-        return not pod.deleted and (scene.is_older(bound, _TIME_TO_START) or scene.frame.excerpt)
+        return not pod.deleted and (context.is_older(bound, _TIME_TO_START) or context.frame.is_partial)
     if pod.deleted and not pod.is_unschedulable:
         return False
-    if pod.shape.is_daemon and _is_node_in_transit(pinned_node(pod), scene):
+    if pod.pod_template.is_daemon and _is_node_in_transit(pinned_node(pod), context):
         return False
-    is_new = scene.frame.timed and pod.created is not None and not scene.is_older(pod.created, _TIME_TO_BE_SEEN)
-    return pod.scheduled is not None or bool(pod.shape.spec.scheduling_gates) or not is_new
+    is_new = context.frame.timed and pod.created is not None and not context.is_older(pod.created, _TIME_TO_BE_SEEN)
+    return pod.scheduled is not None or bool(pod.pod_template.spec.scheduling_gates) or not is_new
 
 
-def _is_node_in_transit(name: str | None, scene: Scene) -> bool:
+def _is_node_in_transit(name: str | None, context: AnalysisContext) -> bool:
     """A DaemonSet makes pods for nodes that are still starting, and for those that are going or just gone."""
-    if name is None or not scene.cluster.nodes or not scene.frame.timed or scene.frame.excerpt:
+    if name is None or not context.cluster.nodes or not context.frame.timed or context.frame.is_partial:
         return False
-    node = scene.cluster.nodes.get(name)
-    return node is None or node.has_taint(TO_BE_DELETED_TAINT) or scene.world.readiness[name] is Readiness.NOT_STARTED
+    node = context.cluster.nodes.get(name)
+    return (
+        node is None
+        or node.has_taint(TO_BE_DELETED_TAINT)
+        or context.simulation.readiness[name] is Readiness.NOT_STARTED
+    )
 
 
-def standing(pod: Pod, rules: PodRules, scene: Scene) -> Cause | None:
+def standing(pod: Pod, rules: PodRules, context: AnalysisContext) -> Cause | None:
     """None for a candidate. A manifest that no cluster has seen counts as one."""
-    is_manifest = not (pod.phase or pod.scheduled or pod.node_name or pod.shape.spec.scheduling_gates)
+    is_manifest = not (pod.phase or pod.scheduled or pod.node_name or pod.pod_template.spec.scheduling_gates)
     if not (is_manifest or rules.is_seen_as_unschedulable(pod)):
         return Cause.NOT_UNSCHEDULABLE
-    if pod.shape.is_daemon:
+    if pod.pod_template.is_daemon:
         return Cause.AWAITING_PREEMPTION if rules.awaits_preemption(pod) else Cause.DAEMONSET_POD
-    if rules.is_expendable(pod.shape):
+    if rules.is_expendable(pod.pod_template):
         return Cause.LOW_PRIORITY
     if rules.awaits_preemption(pod):
         return Cause.AWAITING_PREEMPTION
-    delay = rules.delay(pod.shape)
-    if delay and pod.created and not scene.is_older(pod.created, delay):
+    delay = rules.delay(pod.pod_template)
+    if delay and pod.created and not context.is_older(pod.created, delay):
         # In loose files the newest time is only a lower bound of the present.
-        said = scene.witness.about_pod(pod.namespace, pod.name, Kind.TOO_NEW)
-        return Cause.TOO_NEW if scene.frame.timed or said else None
+        said = context.autoscaler.about_pod(pod.namespace, pod.name, Kind.TOO_NEW)
+        return Cause.TOO_NEW if context.frame.timed or said else None
     return None
 
 
 def pinned_node(pod: Pod) -> str | None:
-    required = pod.shape.spec.affinity.node_affinity.required
+    required = pod.pod_template.spec.affinity.node_affinity.required
     fields = (entry for term in (required.node_selector_terms if required else ()) for entry in term.match_fields)
     return next((entry.values[0] for entry in fields if entry.operator == "In" and entry.values), None)
 
 
 def why_not_unschedulable(pod: Pod) -> tuple[str, str]:
     """The reason, and the fix."""
-    spec = pod.shape.spec
+    spec = pod.pod_template.spec
     if pod.node_name:
         return "It has a node, and its containers have not started", "Read its events for image, volume or init errors."
     if spec.scheduling_gates:
@@ -93,8 +97,8 @@ def why_not_unschedulable(pod: Pod) -> tuple[str, str]:
     return f"No scheduler has looked at it; it names {spec.scheduler_name}", f"Check that {spec.scheduler_name} runs."
 
 
-def _not_unschedulable(cohort: Cohort, _: PodRules) -> Verdict:
-    pod = cohort.pods[0]
+def _not_unschedulable(pod_group: PodGroup, _: PodRules) -> Verdict:
+    pod = pod_group.pods[0]
     reason, fix = why_not_unschedulable(pod)
     return Verdict(
         cause=Cause.NOT_UNSCHEDULABLE,
@@ -107,21 +111,25 @@ def _not_unschedulable(cohort: Cohort, _: PodRules) -> Verdict:
     )
 
 
-def _daemonset_pod(cohort: Cohort, _: PodRules) -> Verdict:
-    snapshot = cohort.scene.world.snapshot
-    nodes = sorted(filter(None, map(pinned_node, cohort.pods)))
-    host = snapshot.hosts.get(pinned_node(cohort.pods[0]) or "") if cohort.scene.sees_all_pods else None
-    failures = fit_of(cohort.shape, snapshot).failures(host) if host else []
+def _daemonset_pod(pod_group: PodGroup, _: PodRules) -> Verdict:
+    snapshot = pod_group.context.simulation.snapshot
+    nodes = sorted(filter(None, map(pinned_node, pod_group.pods)))
+    node_info = (
+        snapshot.node_infos.get(pinned_node(pod_group.pods[0]) or "") if pod_group.context.sees_all_pods else None
+    )
+    failures = fit_of(pod_group.pod_template, snapshot).failures(node_info) if node_info else []
     summary = f"It belongs to a DaemonSet and can run only on {listed(nodes) or 'one node'}, so no new node can help."
     fixes = []
-    if host and failures:
-        summary += f" {'There' if len(nodes) == 1 else f'On {host.name}'}, {in_words(failures[0])}."
-        if fillers := _fillers(cohort.scene, host, failures[0]):
+    if node_info and failures:
+        summary += f" {'There' if len(nodes) == 1 else f'On {node_info.name}'}, {in_words(failures[0])}."
+        if fillers := _fillers(pod_group.context, node_info, failures[0]):
             summary += f" The node is filled by {listed([text for text, _ in fillers])}."
             pod = fillers[0][1]
-            is_safe = _is_safe_to_delete(pod, cohort.scene)
+            is_safe = _is_safe_to_delete(pod, pod_group.context)
             command = join(["kubectl", "-n", pod.namespace, "delete", "pod", pod.name]) if is_safe else None
-            fixes.append(Fix(summary=f"Move a pod such as {pod.key} off {host.name}.", when="now", command=command))
+            fixes.append(
+                Fix(summary=f"Move a pod such as {pod.key} off {node_info.name}.", when="now", command=command)
+            )
     if not failures or failures[0].requested is not None:
         fixes.append(Fix(summary="Give the DaemonSet a priority class above the other pods, so that it preempts them."))
     else:
@@ -135,29 +143,35 @@ def _daemonset_pod(cohort: Cohort, _: PodRules) -> Verdict:
     )
 
 
-def _is_safe_to_delete(pod: Pod, scene: Scene) -> bool:
+def _is_safe_to_delete(pod: Pod, context: AnalysisContext) -> bool:
     """Deleting asks no budget, so it is offered only for a replica that the autoscaler itself would evict."""
-    is_replica = pod.shape.owner is not None and pod.shape.owner.kind == "ReplicaSet"
-    return is_replica and not EvictionRules(scene.world, scene.witness.now).blockages([pod])
+    is_replica = pod.pod_template.owner is not None and pod.pod_template.owner.kind == "ReplicaSet"
+    return is_replica and not EvictionRules(context.simulation, context.autoscaler.now).blockages([pod])
 
 
-def _fillers(scene: Scene, host: Host, failure: Failure) -> list[tuple[str, Pod]]:
+def _fillers(context: AnalysisContext, node_info: NodeInfo, failure: Failure) -> list[tuple[str, Pod]]:
     if failure.requested is None:
         return []
-    resource, demand = failure.key, scene.world.snapshot.demand
-    pods = [pod for pod in scene.cluster.pods_by_node[host.name] if not (pod.shape.is_daemon or pod.shape.is_mirror)]
-    sized = sorted(((demand(pod.shape).requests.get(resource, 0), pod) for pod in pods), key=lambda pair: -pair[0])
+    resource, pod_info = failure.key, context.simulation.snapshot.pod_info
+    pods = [
+        pod
+        for pod in context.cluster.pods_by_node[node_info.name]
+        if not (pod.pod_template.is_daemon or pod.pod_template.is_mirror)
+    ]
+    sized = sorted(
+        ((pod_info(pod.pod_template).requests.get(resource, 0), pod) for pod in pods), key=lambda pair: -pair[0]
+    )
     if resource == "pods":
-        return [(f"{sum(host.residents.values())} pods", pod) for _, pod in sized[:1]]
+        return [(f"{sum(node_info.residents.values())} pods", pod) for _, pod in sized[:1]]
     return [(f"{pod.key} ({format_amount(resource, size)})", pod) for size, pod in sized[:3] if size]
 
 
-def _low_priority(cohort: Cohort, rules: PodRules) -> Verdict:
-    priority, flags = rules.priority(cohort.shape), cohort.scene.witness.flags
-    said = cohort.word.latest(Kind.EXPENDABLE)
-    growable = [group for group in cohort.fitting if cohort.blocked[group.name] is None]
-    trials = (Trial(cohort.shape, group, group.template) for group in growable if group.template)
-    trial = next((trial for trial in trials if not on_real_nodes(trial, cohort.scene)), None)
+def _low_priority(pod_group: PodGroup, rules: PodRules) -> Verdict:
+    priority, flags = rules.priority(pod_group.pod_template), pod_group.context.autoscaler.flags
+    said = pod_group.word.latest(Kind.EXPENDABLE)
+    growable = [group for group in pod_group.fitting if pod_group.blocked[group.name] is None]
+    trials = (Trial(pod_group.pod_template, group, group.template) for group in growable if group.template)
+    trial = next((trial for trial in trials if not on_real_nodes(trial, pod_group.context)), None)
     raise_it = f"If it should get nodes of its own, give it a priority class of {rules.cutoff} or more."
     return Verdict(
         cause=Cause.LOW_PRIORITY,
@@ -166,21 +180,21 @@ def _low_priority(cohort: Cohort, rules: PodRules) -> Verdict:
         f"{'' if flags.known else ' (the default)'}, so it never causes a scale-up.",
         evidence=evidence_of(said),
         fixes=(
-            as_fix(Proposal(raise_it, trial), cohort),
+            as_fix(Proposal(raise_it, trial), pod_group),
             Fix(summary=f"Or start the autoscaler with --expendable-pods-priority-cutoff={priority}."),
         ),
         waiting=Waiting(summary="It runs when other pods leave room."),
     )
 
 
-def _too_new(cohort: Cohort, rules: PodRules) -> Verdict:
-    delay = rules.delay(cohort.shape)
-    until = min(pod.created + delay for pod in cohort.pods if pod.created)
+def _too_new(pod_group: PodGroup, rules: PodRules) -> Verdict:
+    delay = rules.delay(pod_group.pod_template)
+    until = min(pod.created + delay for pod in pod_group.pods if pod.created)
     return Verdict(
         cause=Cause.TOO_NEW,
         certainty=Certainty.CONFIRMED,
         summary=f"The autoscaler waits until a pod is {span(delay)} old, which this one is at {clock_time(until)}.",
-        evidence=evidence_of(cohort.word.latest(Kind.TOO_NEW)),
+        evidence=evidence_of(pod_group.word.latest(Kind.TOO_NEW)),
         fixes=(
             Fix(summary="To react sooner, lower --new-pod-scale-up-delay or the pod's pod-scale-up-delay annotation."),
         ),
@@ -188,14 +202,14 @@ def _too_new(cohort: Cohort, rules: PodRules) -> Verdict:
     )
 
 
-def _awaiting_preemption(cohort: Cohort, _: PodRules) -> Verdict:
-    nodes = sorted({pod.nominated_node for pod in cohort.pods})
+def _awaiting_preemption(pod_group: PodGroup, _: PodRules) -> Verdict:
+    nodes = sorted({pod.nominated_node for pod in pod_group.pods})
     command = join(["kubectl", "get", "pods", "-A", "--field-selector", f"spec.nodeName={nodes[0]}"])
     return Verdict(
         cause=Cause.AWAITING_PREEMPTION,
         certainty=Certainty.CONFIRMED,
         summary=f"The scheduler is clearing {listed(nodes)} for it, so the autoscaler adds no node.",
-        evidence=evidence_of(cohort.word.latest(Kind.AWAITS_PREEMPTION)),
+        evidence=evidence_of(pod_group.word.latest(Kind.AWAITS_PREEMPTION)),
         fixes=(
             Fix(
                 summary="If this lasts, look for a pod that is stuck terminating there.", when="check", command=command
@@ -205,7 +219,7 @@ def _awaiting_preemption(cohort: Cohort, _: PodRules) -> Verdict:
     )
 
 
-VERDICTS: dict[Cause, Callable[[Cohort, PodRules], Verdict]] = {
+VERDICTS: dict[Cause, Callable[[PodGroup, PodRules], Verdict]] = {
     Cause.NOT_UNSCHEDULABLE: _not_unschedulable,
     Cause.DAEMONSET_POD: _daemonset_pod,
     Cause.LOW_PRIORITY: _low_priority,

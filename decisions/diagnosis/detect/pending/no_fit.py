@@ -6,10 +6,10 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect import inferred
 from decisions.diagnosis.detect.pending.counterfactual import nearest_path, verdict_of
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.unknown_templates import held_by_unseen, passes_the_selector
 from decisions.diagnosis.detect.pending.unmanaged_nodes import karpenter_verdict, ungrouped_starts
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Trial
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.group_commands import describe_command
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.words import listed
@@ -21,42 +21,42 @@ _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
 _NEEDS_NO_TEMPLATE = (Cause.VOLUME_UNBOUND,)
 
 
-def misfit(cohort: Cohort) -> tuple[Verdict, str | None]:
+def no_template_fits(pod_group: PodGroup) -> tuple[Verdict, str | None]:
     """With the nearest group."""
-    scene = cohort.scene
-    if verdict := karpenter_verdict(cohort):
+    context = pod_group.context
+    if verdict := karpenter_verdict(pod_group):
         return verdict, None
-    groups = scene.world.groups.values()
+    groups = context.simulation.groups.values()
     starts = [
-        Obstacles(scene, Trial(cohort.shape, group, group.template), cohort.grid[group.name])
+        FailedTrial(context, Trial(pod_group.pod_template, group, group.template), pod_group.grid[group.name])
         for group in groups
         if group.template
     ]
-    path = nearest_path(cohort, [*starts, *ungrouped_starts(cohort)])
+    path = nearest_path(pod_group, [*starts, *ungrouped_starts(pod_group)])
     unseen = [group for group in groups if group.template is None and group.managed is not False]
-    verdict = verdict_of(path, cohort) if path else None
+    verdict = verdict_of(path, pod_group) if path else None
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
     if unseen or verdict is None:
-        heard = inferred.pod_verdict(cohort.pods[0], scene.frame, scene.witness)
-        is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(cohort)
+        heard = inferred.pod_verdict(pod_group.pods[0], context.frame, context.autoscaler)
+        is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(pod_group)
         if heard and (verdict is None or is_refuted or _concerns(heard, unseen)):
             return heard, None
     is_stranger = path and any(step.far_fetched or step.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
-    if unseen and is_stranger and (held := held_by_unseen(cohort, unseen)):
+    if unseen and is_stranger and (held := held_by_unseen(pod_group, unseen)):
         return held, None
     if verdict is None or path is None:
-        return _beyond_reach(cohort, bool(starts)), None
+        return _beyond_reach(pod_group, bool(starts)), None
     if unseen:
-        verdict = _doubted(verdict, unseen, cohort)
+        verdict = _doubted(verdict, unseen, pod_group)
     elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
         check = Fix(
             summary="See whether a group spans more zones than it has nodes in.",
             when="check",
-            command=describe_command(path.start.trial.group, scene),
+            command=describe_command(path.start.trial.group, context),
         )
         verdict = replace(verdict, fixes=(*verdict.fixes, check))
-    return verdict, path.group if path.group in scene.world.groups else None
+    return verdict, path.group if path.group in context.simulation.groups else None
 
 
 def _concerns(heard: Verdict, unseen: list[NodeGroup]) -> bool:
@@ -67,13 +67,13 @@ def _concerns(heard: Verdict, unseen: list[NodeGroup]) -> bool:
     return heard.cause in about_templates or any(group.name == heard.subject for group in unseen)
 
 
-def _doubted(verdict: Verdict, unseen: list[NodeGroup], cohort: Cohort) -> Verdict:
+def _doubted(verdict: Verdict, unseen: list[NodeGroup], pod_group: PodGroup) -> Verdict:
     names = listed([group.name for group in unseen])
     suspect = _HIDDEN_BY_AN_UNKNOWN_TEMPLATE.get(verdict.cause)
     check = Fix(
         summary=f"See what nodes {names} would add, and which node-template tags are set.",
         when="check",
-        command=describe_command(unseen[0], cohort.scene),
+        command=describe_command(unseen[0], pod_group.context),
     )
     return replace(
         verdict,
@@ -84,7 +84,7 @@ def _doubted(verdict: Verdict, unseen: list[NodeGroup], cohort: Cohort) -> Verdi
     )
 
 
-def _beyond_reach(cohort: Cohort, has_templates: bool) -> Verdict:
+def _beyond_reach(pod_group: PodGroup, has_templates: bool) -> Verdict:
     if has_templates:
         summary = "It fits no group, and no three changes make it fit one. Each group's failures are listed."
         fix = Fix(summary="Add a group that is made for this pod.")

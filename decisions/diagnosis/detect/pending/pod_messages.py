@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from decisions.cluster.pods import Pod
-from decisions.cluster_autoscaler.messages.types import Kind, Skip, Statement, short_name
+from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip, short_name
 from decisions.cluster_autoscaler.times import BEGINNING
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 
 _OUTCOMES = (Kind.NOT_TRIGGERED, Kind.TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING)
 _KINDS = (*_OUTCOMES, Kind.REFUSED, Kind.UNSCHEDULABLE, Kind.EXPENDABLE, Kind.TOO_NEW, Kind.AWAITS_PREEMPTION)
@@ -17,21 +17,21 @@ _LINE_HOLDS = timedelta(minutes=2)
 
 
 @dataclass(frozen=True, slots=True)
-class Word:
-    current: Sequence[Statement] = ()
+class PodMessages:
+    current: Sequence[Message] = ()
     """Those that are recent enough to describe the present, oldest first."""
-    triggers: Sequence[Statement] = ()
+    triggers: Sequence[Message] = ()
     """Every scale-up that the pods are known to have caused."""
 
-    def latest(self, *kinds: Kind) -> Statement | None:
+    def latest(self, *kinds: Kind) -> Message | None:
         return next((said for said in reversed(self.current) if not kinds or said.kind in kinds), None)
 
     @property
-    def outcome(self) -> Statement | None:
+    def outcome(self) -> Message | None:
         return self.latest(*_OUTCOMES)
 
     @property
-    def decline(self) -> Statement | None:
+    def decline(self) -> Message | None:
         """Its word that no group can help, unless it has since said otherwise."""
         outcome = self.outcome
         return outcome if outcome and outcome.kind is Kind.NOT_TRIGGERED else None
@@ -41,7 +41,7 @@ class Word:
         said = self.latest(Kind.UNSCHEDULABLE, *_OUTCOMES)
         return said is not None and said.kind is not Kind.FITS_EXISTING
 
-    def refusal_on(self, group: str) -> Statement | None:
+    def refusal_on(self, group: str) -> Message | None:
         refusals = (said for said in reversed(self.current) if said.kind is Kind.REFUSED)
         return next((said for said in refusals if short_name(said.group or "") == short_name(group)), None)
 
@@ -49,22 +49,22 @@ class Word:
         return bool(self.decline and any(reason.skip in skips for reason in self.decline.reasons))
 
 
-def word_on(pods: Sequence[Pod], scene: Scene) -> Word:
-    witness = scene.witness
-    if not witness.statements:
-        return Word()
+def messages_about(pods: Sequence[Pod], context: AnalysisContext) -> PodMessages:
+    autoscaler = context.autoscaler
+    if not autoscaler.messages:
+        return PodMessages()
     # A StatefulSet's pod reuses the name of the one before it.
     heard = [
         said
         for pod in pods
-        for said in witness.about_pod(pod.namespace, pod.name, *_KINDS)
+        for said in autoscaler.about_pod(pod.namespace, pod.name, *_KINDS)
         if not (said.uid and pod.uid and said.uid != pod.uid)
     ]
     heard.sort(key=lambda said: said.at or BEGINNING)
-    line_holds = _LINE_HOLDS + witness.flags.duration("scan-interval")
+    line_holds = _LINE_HOLDS + autoscaler.flags.duration("scan-interval")
     current = [
         said
         for said in heard
-        if not (scene.frame.timed and scene.is_older(said.at, line_holds if said.source == "log" else _EVENT_HOLDS))
+        if not (context.frame.timed and context.is_older(said.at, line_holds if said.source == "log" else _EVENT_HOLDS))
     ]
-    return Word(current, [said for said in heard if said.kind is Kind.TRIGGERED])
+    return PodMessages(current, [said for said in heard if said.kind is Kind.TRIGGERED])

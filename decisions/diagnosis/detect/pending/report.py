@@ -5,10 +5,10 @@ from msgspec.structs import asdict, replace
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, Workload
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.pending.pod_group import Cohort, pending_since
+from decisions.diagnosis.detect.pending.pod_group import PodGroup, pending_since
 from decisions.diagnosis.verdict import Evidence, Verdict
 from decisions.diagnosis.words import evidence_of, listed, shortened
 from decisions.scheduler.node_info import allocatable_of, capacity_of
@@ -16,31 +16,31 @@ from decisions.scheduler.node_info import allocatable_of, capacity_of
 _ROOM_FOR_MORE = 200
 
 
-def present(cohort: Cohort, verdict: Verdict, nearest: str | None, blocked: dict[str, Cause | None]) -> Workload:
-    scene = cohort.scene
-    kind, name = cohort.workload
-    group = scene.world.groups.get(nearest or "")
+def present(pod_group: PodGroup, verdict: Verdict, nearest: str | None, blocked: dict[str, Cause | None]) -> Workload:
+    context = pod_group.context
+    kind, name = pod_group.workload
+    group = context.simulation.groups.get(nearest or "")
     template = group and ((verdict.cause is Cause.TEMPLATE_TOO_GENEROUS and group.real) or group.template)
-    said = cohort.word.outcome or cohort.word.latest()
-    rerun = _rerun(cohort, group, blocked)
-    names = [pod.name for pod in cohort.pods]
+    said = pod_group.word.outcome or pod_group.word.latest()
+    rerun = _rerun(pod_group, group, blocked)
+    names = [pod.name for pod in pod_group.pods]
     return Workload(
-        **asdict(replace(verdict, evidence=_evidence(cohort, verdict, rerun))),
-        namespace=cohort.shape.namespace,
+        **asdict(replace(verdict, evidence=_evidence(pod_group, verdict, rerun))),
+        namespace=pod_group.pod_template.namespace,
         kind=kind,
         name=name,
         pods=tuple(names),
-        pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=pending_since(pod)) for pod in cohort.pods),
-        since=cohort.since,
-        groups=tuple(_group_fit(cohort, name, cause) for name, cause in blocked.items()),
+        pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=pending_since(pod)) for pod in pod_group.pods),
+        since=pod_group.since,
+        groups=tuple(_group_fit(pod_group, name, cause) for name, cause in blocked.items()),
         nearest_group=nearest,
-        room=_room(cohort, template) if template else (),
+        room=_room(pod_group, template) if template else (),
         said=shortened(said.text) if said else None,
         rerun=rerun,
         log=tuple(
-            LogLine(text=shortened(record.raw), about=about) for record, about in scene.witness.log_around(names)
+            LogLine(text=shortened(record.raw), about=about) for record, about in context.autoscaler.log_around(names)
         ),
-        not_modelled=cohort.not_modelled,
+        not_modelled=pod_group.not_modelled,
     )
 
 
@@ -63,42 +63,42 @@ def merge_arrivals(workloads: list[Workload]) -> list[Workload]:
     return list(merged.values())
 
 
-def _evidence(cohort: Cohort, verdict: Verdict, rerun: str | None) -> tuple[Evidence, ...]:
-    condition = cohort.pods[0].scheduled
-    found = [*evidence_of(cohort.word.outcome), *verdict.evidence]
+def _evidence(pod_group: PodGroup, verdict: Verdict, rerun: str | None) -> tuple[Evidence, ...]:
+    condition = pod_group.pods[0].scheduled
+    found = [*evidence_of(pod_group.word.outcome), *verdict.evidence]
     found += [Evidence(source="re-run", text=rerun)] if rerun else []
     if condition and condition.message and condition.status == "False":
         found.append(Evidence(source="cluster", text=shortened(condition.message), at=condition.last_transition_time))
     return tuple({evidence.text: evidence for evidence in found}.values())
 
 
-def _rerun(cohort: Cohort, nearest: NodeGroup | None, blocked: dict[str, Cause | None]) -> str | None:
-    if cohort.host:
-        return f"It fits {cohort.host.name if cohort.host.is_real else f'an upcoming node of {cohort.host.group}'}."
-    if not cohort.grid:
+def _rerun(pod_group: PodGroup, nearest: NodeGroup | None, blocked: dict[str, Cause | None]) -> str | None:
+    if node := pod_group.node_info:
+        return f"It fits {node.name if node.is_real else f'an upcoming node of {node.group}'}."
+    if not pod_group.grid:
         return None
-    if cohort.fitting:
+    if pod_group.fitting:
         notes = [
-            f"{group.name} ({cause})" if (cause := blocked[group.name]) else group.name for group in cohort.fitting
+            f"{group.name} ({cause})" if (cause := blocked[group.name]) else group.name for group in pod_group.fitting
         ]
         return f"It fits a new node of {listed(notes)}."
-    failures = cohort.grid.get(nearest.name) if nearest else None
+    failures = pod_group.grid.get(nearest.name) if nearest else None
     detail = (
         f" On {nearest.name}, the nearest: {'; '.join(f.detail for f in failures)}." if nearest and failures else ""
     )
     return (
         f"It fits no group whose template is known.{detail}"
-        if len(cohort.grid) < len(blocked)
+        if len(pod_group.grid) < len(blocked)
         else f"It fits no group's template.{detail}"
     )
 
 
-def _group_fit(cohort: Cohort, name: str, blocked: Cause | None) -> GroupFit:
-    failures = cohort.grid.get(name)
+def _group_fit(pod_group: PodGroup, name: str, blocked: Cause | None) -> GroupFit:
+    failures = pod_group.grid.get(name)
     said = None
-    if cohort.word.current:
-        refusal = cohort.word.refusal_on(name)
-        skips = cohort.scene.witness.about_group(name, Kind.SKIPPED) if blocked else []
+    if pod_group.word.current:
+        refusal = pod_group.word.refusal_on(name)
+        skips = pod_group.context.autoscaler.about_group(name, Kind.SKIPPED) if blocked else []
         said = (
             (", ".join(reason.text for reason in refusal.reasons) or refusal.text)
             if refusal
@@ -124,16 +124,19 @@ def _group_fit(cohort: Cohort, name: str, blocked: Cause | None) -> GroupFit:
     )
 
 
-def _room(cohort: Cohort, template: Template) -> tuple[Room, ...]:
-    demand = cohort.scene.world.snapshot.demand
+def _room(pod_group: PodGroup, template: NodeTemplate) -> tuple[Room, ...]:
+    pod_info = pod_group.context.simulation.snapshot.pod_info
     requests, capacity, allocatable = (
-        demand(cohort.shape).requests,
+        pod_info(pod_group.pod_template).requests,
         capacity_of(template.node),
         allocatable_of(template.node),
     )
     rooms = []
     for resource in dict.fromkeys(["cpu", "memory", *(name for name, amount in requests.items() if amount)]):
-        sizes = ((daemon_key(shape)[1], demand(shape).requests.get(resource, 0)) for shape in template.pods)
+        sizes = (
+            (daemon_key(pod_template)[1], pod_info(pod_template).requests.get(resource, 0))
+            for pod_template in template.pods
+        )
         shares = tuple(
             Share(name=name, amount=amount) for name, amount in sorted(sizes, key=lambda pair: -pair[1]) if amount
         )

@@ -2,30 +2,30 @@
 
 from datetime import datetime, timedelta
 
-from decisions.diagnosis.context import Scene
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 
 
-class Doubts:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._watched = {key.rpartition(" ")[0] for key in scene.memory.doubts}
+class StateTimers:
+    def __init__(self, context: AnalysisContext) -> None:
+        self._context = context
+        self._watched = {key.rpartition(" ")[0] for key in context.memory.timers}
         self.remembered: dict[str, datetime] = {}
 
-    def notice(self, cohort: Cohort) -> None:
+    def notice(self, pod_group: PodGroup) -> None:
         """Marks the workload as seen, so that a state that it enters later is known to be new."""
-        self.lasted(cohort, "pending")
+        self.lasted(pod_group, "pending")
 
-    def lasted(self, cohort: Cohort, state: str, said_since: datetime | None = None) -> timedelta:
+    def lasted(self, pod_group: PodGroup, state: str, said_since: datetime | None = None) -> timedelta:
         """`said_since` is when the state began by the autoscaler's account. It counts only at first sight."""
-        now, key = self._scene.witness.now, f"{cohort.key} {state}"
+        now, key = self._context.autoscaler.now, f"{pod_group.key} {state}"
         if now is None:
             return timedelta()
-        start = said_since if said_since and self.is_first_sight(cohort) else now
+        start = said_since if said_since and self.is_first_sight(pod_group) else now
         # The same workload may be back with other pods.
-        since = max(self._scene.memory.doubts.get(key, start), cohort.since or start)
+        since = max(self._context.memory.timers.get(key, start), pod_group.since or start)
         self.remembered[key] = since
         return now - since
 
-    def is_first_sight(self, cohort: Cohort) -> bool:
-        return cohort.key not in self._watched
+    def is_first_sight(self, pod_group: PodGroup) -> bool:
+        return pod_group.key not in self._watched

@@ -7,7 +7,7 @@ from decisions.cluster_autoscaler.messages.types import Reason, Skip
 from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.pod_group import Cohort
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.group_commands import describe_command
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.diagnosis.words import listed
@@ -16,40 +16,42 @@ from decisions.scheduler.filters.node_affinity import selector_of
 _FILTERS_TO_THE_SELECTOR = (None, "NodeUnschedulable", "TaintToleration", "NodeAffinity")
 
 
-def leftover_reasons(cohort: Cohort) -> list[Reason]:
+def leftover_reasons(pod_group: PodGroup) -> list[Reason]:
     """The autoscaler gives one for each group: that of the first filter to fail, or why it did not test it."""
     known: Counter[object] = Counter()
-    for name, failures in cohort.grid.items():
-        if cohort.blocked[name] is Cause.CLUSTER_LIMIT_REACHED:
+    for name, failures in pod_group.grid.items():
+        if pod_group.blocked[name] is Cause.CLUSTER_LIMIT_REACHED:
             known[Skip.CLUSTER_LIMIT] += 1
-        elif failures and cohort.blocked[name] is None:
+        elif failures and pod_group.blocked[name] is None:
             known[failures[0].plugin] += 1
-    reasons = cohort.word.decline.reasons if cohort.word.decline else ()
+    reasons = pod_group.word.decline.reasons if pod_group.word.decline else ()
     return [reason for reason in reasons if (reason.count or 1) > known[reason.plugin or reason.skip]]
 
 
-def passes_the_selector(cohort: Cohort) -> bool:
+def passes_the_selector(pod_group: PodGroup) -> bool:
     """Whether such a group failed a filter that comes after the node selector."""
-    return any(reason.plugin not in _FILTERS_TO_THE_SELECTOR for reason in leftover_reasons(cohort))
+    return any(reason.plugin not in _FILTERS_TO_THE_SELECTOR for reason in leftover_reasons(pod_group))
 
 
-def held_by_unseen(cohort: Cohort, unseen: Sequence[NodeGroup]) -> Verdict | None:
+def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Verdict | None:
     """For pods that no known group is made for."""
-    reasons, names = leftover_reasons(cohort), listed([group.name for group in unseen])
-    limit = node_limit(cohort.scene.world)
+    reasons, names = leftover_reasons(pod_group), listed([group.name for group in unseen])
+    limit = node_limit(pod_group.context.simulation)
     if (limit and not limit.nodes_left) or any(reason.skip is Skip.CLUSTER_LIMIT for reason in reasons):
         flags = (
             "--max-nodes-total" if limit and not limit.nodes_left else "--cores-total, --memory-total or --gpu-total"
         )
         cause, subject, fix = Cause.CLUSTER_LIMIT_REACHED, "cluster", f"Raise {flags}."
         summary = f"The cluster is at the limit set by {flags}, so {names} cannot grow."
-    elif taint := next((reason for reason in reasons if _is_own_taint(reason, cohort, unseen)), None):
+    elif taint := next((reason for reason in reasons if _is_own_taint(reason, pod_group, unseen)), None):
         cause, subject, fix = Cause.UNTOLERATED_TAINT, "", "Add a toleration for that taint."
         summary = f"The autoscaler's reason for {names} is: {taint.text}."
     else:
         return None
     check = Fix(
-        summary=f"See what nodes {names} would add.", when="check", command=describe_command(unseen[0], cohort.scene)
+        summary=f"See what nodes {names} would add.",
+        when="check",
+        command=describe_command(unseen[0], pod_group.context),
     )
     return Verdict(
         cause=cause,
@@ -61,14 +63,14 @@ def held_by_unseen(cohort: Cohort, unseen: Sequence[NodeGroup]) -> Verdict | Non
     )
 
 
-def _is_own_taint(reason: Reason, cohort: Cohort, unseen: Sequence[NodeGroup]) -> bool:
+def _is_own_taint(reason: Reason, pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> bool:
     """Taints are tested first, so one counts only if it, or its group's name, echoes what the pod asks for."""
     if reason.plugin != "TaintToleration":
         return False
-    selector = selector_of(cohort.shape.spec)
+    selector = selector_of(pod_group.pod_template.spec)
     terms = selector.node_selector_terms if selector else ()
     words = [value for term in terms for entry in term.match_expressions for value in entry.values]
-    requests = cohort.scene.world.snapshot.demand(cohort.shape).requests
+    requests = pod_group.context.simulation.snapshot.pod_info(pod_group.pod_template).requests
     words += [name.rpartition("/")[2] for name, amount in requests.items() if amount and "/" in name]
     said = " ".join([reason.text.partition("taint")[2], *(group.name for group in unseen)])
     return any(word in said for word in words if word not in ("", "true", "linux"))

@@ -11,20 +11,20 @@ from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.pod_group import Cohort
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Trial, meet
+from decisions.diagnosis.detect.pending.pod_group import PodGroup
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial, run_trial
 from decisions.diagnosis.verdict import Fix, Verdict
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.node_affinity import selector_of
 
 _MOST_KINDS = 20
-_PLACEMENT_RULES = (Rule.SELECTOR, Rule.TAINT)
+_PLACEMENT_RULES = (Constraint.SELECTOR, Constraint.TAINT)
 
 
-def karpenter_verdict(cohort: Cohort) -> Verdict | None:
+def karpenter_verdict(pod_group: PodGroup) -> Verdict | None:
     """For a pod that is Karpenter's to place. It sizes nodes to the pod, so only labels and taints tell."""
-    nodes = [node for node in cohort.scene.world.ungrouped if node.is_karpenter]
-    selector = selector_of(cohort.shape.spec) or NodeSelector()
+    nodes = [node for node in pod_group.context.simulation.ungrouped if node.is_karpenter]
+    selector = selector_of(pod_group.pod_template.spec) or NodeSelector()
     keys = (
         entry.key
         for term in selector.node_selector_terms
@@ -32,11 +32,11 @@ def karpenter_verdict(cohort: Cohort) -> Verdict | None:
         if entry.operator in ("In", "Exists")
     )
     asks_for_it = any(key.startswith("karpenter.") for key in keys)
-    pools = [start.trial.template.labels for start in _starts(cohort, nodes) if not start.of(*_PLACEMENT_RULES)]
+    pools = [start.trial.template.labels for start in _starts(pod_group, nodes) if not start.of(*_PLACEMENT_RULES)]
     if not (asks_for_it or pools):
         return None
     pool = next((labels[key] for labels in pools for key in KARPENTER_KEYS if key in labels), None)
-    pod = cohort.pods[0]
+    pod = pod_group.pods[0]
     return Verdict(
         cause=Cause.UNKNOWN,
         certainty=Certainty.POSSIBLE,
@@ -53,25 +53,25 @@ def karpenter_verdict(cohort: Cohort) -> Verdict | None:
     )
 
 
-def ungrouped_starts(cohort: Cohort) -> list[Obstacles]:
+def ungrouped_starts(pod_group: PodGroup) -> list[FailedTrial]:
     """Nodes that fit as they are. They count only when the autoscaler's own groups are all accounted for."""
-    world = cohort.scene.world
-    if cohort.scene.witness.managed_groups is None or any(
-        len(group.nodes) < group.ready for group in world.groups.values()
+    simulation = pod_group.context.simulation
+    if pod_group.context.autoscaler.managed_groups is None or any(
+        len(group.nodes) < group.ready for group in simulation.groups.values()
     ):
         return []
     return [
         start
         for start in _starts(
-            cohort, (node for node in world.ungrouped if not (node.is_karpenter or special_kind(node)))
+            pod_group, (node for node in simulation.ungrouped if not (node.is_karpenter or special_kind(node)))
         )
         if not start.failures
     ]
 
 
-def _starts(cohort: Cohort, nodes: Iterable[Node]) -> list[Obstacles]:
-    scene = cohort.scene
-    selector = selector_of(cohort.shape.spec)
+def _starts(pod_group: PodGroup, nodes: Iterable[Node]) -> list[FailedTrial]:
+    context = pod_group.context
+    selector = selector_of(pod_group.pod_template.spec)
     kinds = {
         (node.instance_type, node.zone, node.spec.taints): node
         for node in nodes
@@ -79,8 +79,13 @@ def _starts(cohort: Cohort, nodes: Iterable[Node]) -> list[Obstacles]:
     }
     if not kinds:
         return []
-    copier = NodeCopier(scene.witness.flags, scene.witness.behaviour, Daemons(scene.cluster, scene.witness.behaviour))
+    copier = NodeCopier(
+        context.autoscaler.flags, context.autoscaler.behaviour, Daemons(context.cluster, context.autoscaler.behaviour)
+    )
     return [
-        meet(scene, Trial(cohort.shape, NodeGroup(f"the group of {node.name}", managed=False), copier.copy(node)))
+        run_trial(
+            context,
+            Trial(pod_group.pod_template, NodeGroup(f"the group of {node.name}", managed=False), copier.copy(node)),
+        )
         for node in list(kinds.values())[:_MOST_KINDS]
     ]

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from decisions.cluster_autoscaler.messages.types import Block, Kind, Statement
+from decisions.cluster_autoscaler.messages.types import Block, Kind, Message
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import Scene
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.scale_down.blocking_pods import CAUSES
 from decisions.diagnosis.detect.scale_down.stay import Stay
 from decisions.diagnosis.words import gist
@@ -24,21 +24,21 @@ _LINE_HOLDS = timedelta(minutes=1)
 _FAILURE_HOLDS = timedelta(minutes=30)
 
 
-def last_word(node: str, scene: Scene) -> Statement | None:
+def last_message(node: str, context: AnalysisContext) -> Message | None:
     """A failed simulation is not repeated for some minutes; the rest is said in every loop."""
-    said = scene.witness.about_node(node, Kind.BLOCKED_BY_POD, *_CAUSES)
+    said = context.autoscaler.about_node(node, Kind.BLOCKED_BY_POD, *_CAUSES)
     if not said:
         return None
-    flags = scene.witness.flags
+    flags = context.autoscaler.flags
     holds = _LINE_HOLDS + flags.duration(
         "unremovable-node-recheck-timeout" if said[-1].kind in _SIMULATED else "scan-interval"
     )
-    return None if scene.frame.timed and scene.is_older(said[-1].at, holds) else said[-1]
+    return None if context.frame.timed and context.is_older(said[-1].at, holds) else said[-1]
 
 
-def reconciled(node: str, found: Stay, said: Statement | None, scene: Scene) -> Stay:
-    failures = scene.witness.about_node(node, Kind.SCALE_DOWN_FAILED) if found.cause in _UNHELD else []
-    if failures and not scene.is_older(failures[-1].at, _FAILURE_HOLDS):
+def reconciled(node: str, found: Stay, said: Message | None, context: AnalysisContext) -> Stay:
+    failures = context.autoscaler.about_node(node, Kind.SCALE_DOWN_FAILED) if found.cause in _UNHELD else []
+    if failures and not context.is_older(failures[-1].at, _FAILURE_HOLDS):
         summary = f"The autoscaler tried to remove it, and failed: {gist(failures[-1].detail or failures[-1].text)}"
         return Stay(Cause.SCALE_DOWN_FAILED, summary, "Mend that error; it tries again.", certainty=Certainty.CONFIRMED)
     if said is None or found.cause is None:
@@ -48,10 +48,10 @@ def reconciled(node: str, found: Stay, said: Statement | None, scene: Scene) -> 
         return found._replace(certainty=Certainty.CONFIRMED)
     if cause is Cause.SCALE_DOWN_PENDING and found.cause in (*_UNHELD, Cause.MIN_SIZE_REACHED):
         return found
-    if _is_outdated(said, found, node, scene):
+    if _is_outdated(said, found, node, context):
         return found
     # Where the re-run sees nothing, or lacks the flags, the autoscaler knows better. Otherwise it is the fresher.
-    if found.cause in _UNHELD or found.cause is Cause.NO_ROOM_ELSEWHERE or not scene.witness.flags.known:
+    if found.cause in _UNHELD or found.cause is Cause.NO_ROOM_ELSEWHERE or not context.autoscaler.flags.known:
         pod = f"{said.namespace}/{said.pod}" if said.namespace and said.pod else said.pod
         words = "It is unneeded." if cause is Cause.SCALE_DOWN_PENDING else gist(said.text)
         return Stay(cause, f"The autoscaler says: {words} The re-run differs: {found.summary}", pod=pod)
@@ -59,11 +59,11 @@ def reconciled(node: str, found: Stay, said: Statement | None, scene: Scene) -> 
     return found._replace(summary=summary, certainty=found.certainty.at_most(Certainty.LIKELY))
 
 
-def _is_outdated(said: Statement, found: Stay, node: str, scene: Scene) -> bool:
+def _is_outdated(said: Message, found: Stay, node: str, context: AnalysisContext) -> bool:
     if said.kind is Kind.NOT_AUTOSCALED:
         # It reads the cloud once a minute, and knows no new node until then.
-        return not scene.is_older(scene.cluster.nodes[node].metadata.creation_timestamp, 2 * _LINE_HOLDS)
+        return not context.is_older(context.cluster.nodes[node].metadata.creation_timestamp, 2 * _LINE_HOLDS)
     if said.kind in _SIMULATED:
-        return found.cause is Cause.UTILIZATION_HIGH and scene.witness.flags.known
-    loop = scene.witness.latest(Kind.LOOP)
+        return found.cause is Cause.UTILIZATION_HIGH and context.autoscaler.flags.known
+    loop = context.autoscaler.latest(Kind.LOOP)
     return bool(loop and loop.at and said.at and said.at < loop.at)

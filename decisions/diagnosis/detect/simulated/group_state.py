@@ -6,55 +6,61 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch, estimate
 from decisions.cluster_autoscaler.simulator.limits import reached_limit
 from decisions.cluster_autoscaler.simulator.node_groups import missing_discovery_tags
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal
 from decisions.diagnosis.group_commands import grow_command, maximum_command, tag_command
 from decisions.diagnosis.words import listed
 
 
-def not_discovered(obstacles: Obstacles) -> Step | None:
-    trial, scene = obstacles.trial, obstacles.scene
-    group, flags = trial.group, scene.witness.flags
+def not_discovered(failed: FailedTrial) -> Obstacle | None:
+    trial, context = failed.trial, failed.context
+    group, flags = trial.group, context.autoscaler.flags
     if group.managed is not False:
         return None
     managed = replace(trial, group=replace(group, managed=True))
     summary = f"Nodes like those of {group.name} are what it needs, but the autoscaler does not manage that group."
     if flags.values("nodes") and not flags.discovery_tags:
         fix = Proposal(f"Add --nodes={group.min or 0}:{group.max or 'MAX'}:{group.name} to the autoscaler.", managed)
-    elif scene.world.provider != "aws":
+    elif context.simulation.provider != "aws":
         fix = Proposal(f"Switch on autoscaling for {group.name}.", managed)
-    elif tags := missing_discovery_tags(group.asg, scene.witness):
+    elif tags := missing_discovery_tags(group.asg, context.autoscaler):
         summary += f" Its Auto Scaling group lacks the discovery tags {listed(list(tags))}." if group.asg else ""
         values = {key: value or ("true" if key.endswith("/enabled") else "owned") for key, value in tags.items()}
-        command = tag_command(group, values, scene)
+        command = tag_command(group, values, context)
         fix = Proposal(
             f"Tag the Auto Scaling group of {group.name} with {listed(list(tags))}.", managed, command=command
         )
     else:
         fix = Proposal(f"{group.name} has the discovery tags, so check that the autoscaler's role may describe it.")
-    by_hand = Proposal(f"Add nodes to {group.name} by hand.", when="now", command=grow_command(group, 1, scene))
-    return Step(Cause.GROUP_NOT_DISCOVERED, summary, managed, (fix, by_hand), in_group=True)
+    by_hand = Proposal(f"Add nodes to {group.name} by hand.", when="now", command=grow_command(group, 1, context))
+    return Obstacle(Cause.GROUP_NOT_DISCOVERED, summary, managed, (fix, by_hand), in_group=True)
 
 
-def cannot_grow(obstacles: Obstacles, pods: int) -> Step | None:
-    trial, scene = obstacles.trial, obstacles.scene
+def cannot_grow(failed: FailedTrial, pods: int) -> Obstacle | None:
+    trial, context = failed.trial, failed.context
     group = trial.group
     if group.paused:
-        fault = scene.faults.get(group.name)
+        fault = context.faults.get(group.name)
         mended = replace(trial, group=replace(group, paused=False))
         summary = fault.summary if fault else f"{group.name} is unhealthy or in backoff."
         fix = Proposal(fault.fixes[0].summary if fault and fault.fixes else f"Find out why {group.name} fails.")
-        return Step(fault.cause if fault else Cause.GROUP_BACKOFF, summary, mended, (fix,), in_group=True)
+        return Obstacle(fault.cause if fault else Cause.GROUP_BACKOFF, summary, mended, (fix,), in_group=True)
     if group.headroom != 0:
-        return _cluster_limit(obstacles)
-    most = group.size + max(estimate(scene.world.snapshot, trial.template, [Batch(trial.shape, pods)]).nodes, 1)
+        return _cluster_limit(failed)
+    most = group.size + max(
+        estimate(context.simulation.snapshot, trial.template, [Batch(trial.pod_template, pods)]).nodes, 1
+    )
     raised = replace(trial, group=replace(group, max=most))
-    fix = Proposal(f"Raise the maximum of {group.name} to {most}.", raised, "now", maximum_command(group, most, scene))
-    return Step(Cause.MAX_SIZE_REACHED, f"{group.name} is at its maximum, {group.max}.", raised, (fix,), in_group=True)
+    fix = Proposal(
+        f"Raise the maximum of {group.name} to {most}.", raised, "now", maximum_command(group, most, context)
+    )
+    return Obstacle(
+        Cause.MAX_SIZE_REACHED, f"{group.name} is at its maximum, {group.max}.", raised, (fix,), in_group=True
+    )
 
 
-def _cluster_limit(obstacles: Obstacles) -> Step | None:
-    limit = reached_limit(obstacles.scene.world, obstacles.trial.template)
+def _cluster_limit(failed: FailedTrial) -> Obstacle | None:
+    limit = reached_limit(failed.context.simulation, failed.trial.template)
     if limit is None:
         return None
     summary = f"That group cannot grow while {limit}."
-    return Step(Cause.CLUSTER_LIMIT_REACHED, summary, obstacles.trial, (Proposal(f"Raise --{limit.flag}."),))
+    return Obstacle(Cause.CLUSTER_LIMIT_REACHED, summary, failed.trial, (Proposal(f"Raise --{limit.flag}."),))

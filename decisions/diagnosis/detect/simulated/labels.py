@@ -5,12 +5,18 @@ from collections.abc import Iterable, Iterator
 from decisions.cluster import names
 from decisions.cluster.selectors import NodeSelector
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.detect.simulated.trial import Trial
-from decisions.scheduler.filters.failure import Failure, Rule
+from decisions.scheduler.filters.failure import Constraint, Failure
 from decisions.scheduler.filters.node_affinity import selector_of
 
-_KEYED = (Rule.SPREAD_KEY, Rule.SPREAD_SKEW, Rule.AFFINITY, Rule.ANTI_AFFINITY, Rule.EXISTING_ANTI_AFFINITY)
+_KEYED = (
+    Constraint.SPREAD_KEY,
+    Constraint.SPREAD_SKEW,
+    Constraint.AFFINITY,
+    Constraint.ANTI_AFFINITY,
+    Constraint.EXISTING_ANTI_AFFINITY,
+)
 _COMMON_ENDINGS = ("/os", "/arch", "/zone", "/region")
 
 
@@ -36,7 +42,7 @@ def singles_out(trial: Trial) -> bool:
     return any(taint.repels and taint.key in tolerated for taint in template.node.spec.taints)
 
 
-def templates_of(groups: Iterable[NodeGroup]) -> Iterator[Template]:
+def templates_of(groups: Iterable[NodeGroup]) -> Iterator[NodeTemplate]:
     """Each that the autoscaler may use."""
     for group in groups:
         if group.template and group.managed is not False:
@@ -58,7 +64,7 @@ def zones_named(failures: Iterable[Failure]) -> list[str]:
     )
 
 
-def in_zone(template: Template, zone: str, also: Iterable[str] = ()) -> Template:
+def in_zone(template: NodeTemplate, zone: str, also: Iterable[str] = ()) -> NodeTemplate:
     """`also` are keys to set even if the template lacks them."""
     keys = {*template.labels, *also}
     return template.with_labels({key: zone for key in names.ZONE_KEYS if key in keys})
@@ -68,5 +74,5 @@ def domain_noun(key: str) -> str:
     return "zone" if key in names.ZONE_KEYS else "node" if key == names.HOSTNAME else f"value of {key}"
 
 
-def spell_labels(labels: dict[str, str]) -> str:
+def format_labels(labels: dict[str, str]) -> str:
     return ", ".join(f"{key}={value}" for key, value in sorted(labels.items()))

@@ -11,9 +11,9 @@ from decisions.cluster.selectors import NodeSelector, Requirement, Requirements,
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.labels import templates_of
 from decisions.diagnosis.detect.simulated.multi_zone import zone_suspects
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.words import listed
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.node_affinity import unmet
 
 _ALIKE = 0.8
@@ -21,8 +21,8 @@ _UNRELATED = 0.01
 _WELL_KNOWN_KEYS = ("/arch", "/os", "/zone", "/region", "/instance-type")
 
 
-def no_matching_group(obstacles: Obstacles) -> Step | None:
-    failures, trial = obstacles.of(Rule.SELECTOR), obstacles.trial
+def no_matching_group(failed: FailedTrial) -> Obstacle | None:
+    failures, trial = failed.of(Constraint.SELECTOR), failed.trial
     if not failures or not isinstance(selector := failures[0].subject, NodeSelector):
         return None
     missing = unmet(selector, "", trial.template.labels | {names.HOSTNAME: ""})
@@ -34,8 +34,8 @@ def no_matching_group(obstacles: Obstacles) -> Step | None:
     if not missing or any(requirement.key in (names.HOSTNAME, "metadata.name") for requirement in missing):
         summary = f"Its node affinity ({str(selector) or 'empty'}) can match no new node, whatever the group."
         fixes = (drop, Proposal("Or make room on the node that it names.", when="now"))
-        return Step(Cause.NO_MATCHING_GROUP, summary, loose, fixes)
-    groups = [group for group in obstacles.scene.world.groups.values() if group.managed is not False]
+        return Obstacle(Cause.NO_MATCHING_GROUP, summary, loose, fixes)
+    groups = [group for group in failed.context.simulation.groups.values() if group.managed is not False]
     values = sorted({template.labels.get(missing[0].key, "") for template in templates_of(groups)} - {""})
     summary = f"It needs a node with {describe(missing)}, and no group offers one"
     others = len(selector.node_selector_terms[0].match_expressions) > len(missing)
@@ -45,13 +45,13 @@ def no_matching_group(obstacles: Obstacles) -> Step | None:
     add = Proposal(f"Add a group like {trial.group.name} whose nodes have {describe(missing)}.", labelled)
     # A group at zero whose launch settings were not read may well give its nodes the label.
     unread = any(
-        group.asg and not group.nodes and not obstacles.scene.frame.cloud.launch_data(group.asg) for group in groups
+        group.asg and not group.nodes and not failed.context.frame.cloud.launch_data(group.asg) for group in groups
     )
-    suspects = (Cause.TEMPLATE_MISSING_LABEL,) * unread + zone_suspects(obstacles)
+    suspects = (Cause.TEMPLATE_MISSING_LABEL,) * unread + zone_suspects(failed)
     if respelt := _respelt(trial, missing):
-        return Step(Cause.NO_MATCHING_GROUP, summary, respelt.trial or loose, (respelt, add), 0, suspects=suspects)
+        return Obstacle(Cause.NO_MATCHING_GROUP, summary, respelt.trial or loose, (respelt, add), 0, suspects=suspects)
     # A group that the pod all but names is nearer than one that it has nothing in common with.
-    return Step(Cause.NO_MATCHING_GROUP, summary, labelled, (add, drop), _UNRELATED, suspects=suspects)
+    return Obstacle(Cause.NO_MATCHING_GROUP, summary, labelled, (add, drop), _UNRELATED, suspects=suspects)
 
 
 def _respelt(trial: Trial, missing: Requirements) -> Proposal | None:

@@ -7,23 +7,23 @@ from decisions.cluster.quantity import Resources, describe_amount, format_amount
 from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
 from decisions.cluster_autoscaler.versions import Behaviour
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.words import counted, listed
-from decisions.scheduler.filters.failure import Failure, Rule
+from decisions.scheduler.filters.failure import Constraint, Failure
 from decisions.scheduler.node_info import allocatable_of
 from decisions.scheduler.requests import container_requests, is_sidecar, pod_requests
 
 _OVERCOMMITTABLE = ("cpu", "memory", "ephemeral-storage")
 
 
-def too_little_room(obstacles: Obstacles) -> Step | None:
-    short, trial = obstacles.of(Rule.RESOURCE), obstacles.trial
+def too_little_room(failed: FailedTrial) -> Obstacle | None:
+    short, trial = failed.of(Constraint.RESOURCE), failed.trial
     if not short:
         return None
     allocatable, name = allocatable_of(trial.template.node), trial.group.name
     beyond = [failure for failure in short if (failure.requested or 0) > allocatable.get(failure.key, 0)]
     shortfall = max(1 - max(failure.available or 0, 0) / (failure.requested or 1) for failure in short)
-    smaller, shrink = _shrink(obstacles, short)
+    smaller, shrink = _shrink(failed, short)
     asks = listed([describe_amount(failure.key, failure.requested or 0) for failure in beyond or short])
     if not beyond:
         left = listed([format_amount(failure.key, max(failure.available or 0, 0)) for failure in short])
@@ -31,8 +31,8 @@ def too_little_room(obstacles: Obstacles) -> Step | None:
         summary = f"It asks for {asks}; a new node of {name} has {left} left after {daemons}."
         if [failure.key for failure in short] == ["pods"]:
             summary = f"A new node of {name} has no pod slot left after {daemons}."
-        proposals = (*shrink, _trim_daemons(obstacles, short[0]), Proposal("Or add a group with larger nodes."))
-        return Step(Cause.DAEMONSET_OVERHEAD, summary, smaller, proposals, shortfall)
+        proposals = (*shrink, _trim_daemons(failed, short[0]), Proposal("Or add a group with larger nodes."))
+        return Obstacle(Cause.DAEMONSET_OVERHEAD, summary, smaller, proposals, shortfall)
     absent = [failure.key for failure in beyond if not allocatable.get(failure.key)]
     offers = listed([format_amount(failure.key, allocatable.get(failure.key, 0)) for failure in beyond])
     summary = f"It asks for {asks}; " + (
@@ -48,43 +48,43 @@ def too_little_room(obstacles: Obstacles) -> Step | None:
     sizes = listed([describe_amount(resource, _rounded_up(resource, amount)) for resource, amount in needs.items()])
     add = Proposal(f"Add a group like {name} whose nodes have at least {sizes} allocatable.", larger)
     at_zero = any(
-        group.template and group.template.origin == "cloud" for group in obstacles.scene.world.groups.values()
+        group.template and group.template.origin == "cloud" for group in failed.context.simulation.groups.values()
     )
     suspects = (Cause.TEMPLATE_MISSING_RESOURCE,) if absent and at_zero else ()
     if absent or not shrink:
-        return Step(
+        return Obstacle(
             Cause.POD_TOO_LARGE, summary, larger, (add, *shrink), shortfall, suspects=suspects, far_fetched=bool(absent)
         )
-    return Step(Cause.POD_TOO_LARGE, summary, smaller, (*shrink, add), shortfall)
+    return Obstacle(Cause.POD_TOO_LARGE, summary, smaller, (*shrink, add), shortfall)
 
 
-def sidecar_refused(obstacles: Obstacles) -> Step | None:
-    if not obstacles.of(Rule.SIDECAR):
+def sidecar_refused(failed: FailedTrial) -> Obstacle | None:
+    if not failed.of(Constraint.SIDECAR):
         return None
-    spec = obstacles.trial.spec
-    plain = obstacles.trial.with_spec(
+    spec = failed.trial.spec
+    plain = failed.trial.with_spec(
         init_containers=tuple(entry for entry in spec.init_containers if not is_sidecar(entry))
     )
     summary = "It has a sidecar init container, and the scheduler code in autoscaler 1.28 refuses every such pod."
     fix = Proposal("Upgrade the autoscaler to 1.29 or later, or start it with --feature-gates=SidecarContainers=true.")
-    return Step(Cause.AUTOSCALER_DISAGREES, summary, plain, (fix,))
+    return Obstacle(Cause.AUTOSCALER_DISAGREES, summary, plain, (fix,))
 
 
 def _rounded_up(resource: str, amount: int) -> int:
     return amount if parse_amount(resource, format_amount(resource, amount)) == amount else amount + 2**20
 
 
-def _shrink(obstacles: Obstacles, short: list[Failure]) -> tuple[Trial, tuple[Proposal, ...]]:
-    trial, snapshot = obstacles.trial, obstacles.scene.world.snapshot
+def _shrink(failed: FailedTrial, short: list[Failure]) -> tuple[Trial, tuple[Proposal, ...]]:
+    trial, snapshot = failed.trial, failed.context.simulation.snapshot
     if any(failure.key == "pods" for failure in short):
         return trial.with_template(replace(trial.template, pods=())), ()
     real = trial.group.real
-    real_host = snapshot.new_host(real.node, real.pods) if real else None
+    real_node = snapshot.new_node_info(real.node, real.pods) if real else None
     most: Resources = {}
     for failure in short:
         free = failure.available or 0
         # A template from zero is roomier than the node that comes.
-        free = min(free, real_host.free(failure.key)) if real_host and failure.key in ("cpu", "memory") else free
+        free = min(free, real_node.free(failure.key)) if real_node and failure.key in ("cpu", "memory") else free
         most[failure.key] = parse_amount(failure.key, format_amount(failure.key, max(free, 0)))
     spec = trial.spec
     for resource, amount in most.items():
@@ -136,13 +136,13 @@ def _swapped(containers: tuple[Container, ...], old: Container, new: Container) 
     return tuple(new if container is old else container for container in containers)
 
 
-def _trim_daemons(obstacles: Obstacles, failure: Failure) -> Proposal:
-    snapshot, resource = obstacles.scene.world.snapshot, failure.key
+def _trim_daemons(failed: FailedTrial, failure: Failure) -> Proposal:
+    snapshot, resource = failed.context.simulation.snapshot, failure.key
     if resource == "pods":
-        return Proposal(f"Raise the kubelet's maxPods on {obstacles.trial.group.name}, or run fewer DaemonSets there.")
+        return Proposal(f"Raise the kubelet's maxPods on {failed.trial.group.name}, or run fewer DaemonSets there.")
     sizes = [
-        (snapshot.demand(shape).requests.get(resource, 0), daemon_key(shape)[1])
-        for shape in obstacles.trial.template.pods
+        (snapshot.pod_info(pod_template).requests.get(resource, 0), daemon_key(pod_template)[1])
+        for pod_template in failed.trial.template.pods
     ]
     largest = listed(
         [f"{name} ({format_amount(resource, size)})" for size, name in sorted(sizes, reverse=True)[:3] if size]

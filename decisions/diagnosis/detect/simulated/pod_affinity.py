@@ -6,21 +6,25 @@ from decisions.cluster import names
 from decisions.cluster.podspec import PodAffinity, WeightedTerm
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.labels import domain_noun
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.words import listed
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.terms import Term
 
 
-def pod_affinity_unmet(obstacles: Obstacles) -> Step | None:
-    failures, trial = obstacles.of(Rule.AFFINITY), obstacles.trial
+def pod_affinity_unmet(failed: FailedTrial) -> Obstacle | None:
+    failures, trial = failed.of(Constraint.AFFINITY), failed.trial
     if not failures or not isinstance(term := failures[0].subject, Term):
         return None
     own, noun = trial.spec.affinity.pod_affinity, domain_noun(term.key)
-    domains = sorted(obstacles.scene.world.snapshot.tallies.selected((term.selection,), term.key).counts)
+    domains = sorted(failed.context.simulation.snapshot.topology.selected((term.selection,), term.key).counts)
     preferred = _with(trial, PodAffinity((), own.preferred + tuple(WeightedTerm(100, entry) for entry in own.required)))
     proposals = [Proposal("Make that affinity preferred, if the pods can work apart.", preferred)]
-    waiting = (pod.shape for pod in obstacles.scene.cluster.unbound_pods if pod.shape.labels != trial.shape.labels)
+    waiting = (
+        pod.pod_template
+        for pod in failed.context.cluster.unbound_pods
+        if pod.pod_template.labels != trial.pod_template.labels
+    )
     is_early = not domains and term.key in trial.template.labels and any(map(term.selection.selects, waiting))
     if not domains:
         summary = f"It must share a {noun} with {term.selection}, and no such pod runs."
@@ -51,7 +55,7 @@ def pod_affinity_unmet(obstacles: Obstacles) -> Step | None:
         )
         beside = trial.in_new_group(trial.template.with_labels({term.key: domains[0]}))
         proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {domains[0]}.", beside))
-    return Step(Cause.POD_AFFINITY_UNMET, summary, preferred, tuple(proposals), assumed=is_early)
+    return Obstacle(Cause.POD_AFFINITY_UNMET, summary, preferred, tuple(proposals), assumed=is_early)
 
 
 def _with(trial: Trial, affinity: PodAffinity) -> Trial:

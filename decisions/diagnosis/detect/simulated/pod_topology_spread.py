@@ -8,25 +8,25 @@ from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.labels import domain_noun, in_zone
 from decisions.diagnosis.detect.simulated.multi_zone import zone_suspects
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.words import counted, listed
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.pod_topology_spread import spreads_of
 
 
-def spread_unmet(obstacles: Obstacles) -> Step | None:
-    failures, trial = obstacles.of(Rule.SPREAD_KEY, Rule.SPREAD_SKEW), obstacles.trial
+def spread_unmet(failed: FailedTrial) -> Obstacle | None:
+    failures, trial = failed.of(Constraint.SPREAD_KEY, Constraint.SPREAD_SKEW), failed.trial
     if not failures or not isinstance(constraint := failures[0].subject, SpreadConstraint):
         return None
-    key, snapshot = constraint.topology_key, obstacles.scene.world.snapshot
+    key, snapshot = constraint.topology_key, failed.context.simulation.snapshot
     soft = _changed(trial, [failure.subject for failure in failures], when_unsatisfiable="ScheduleAnyway")
     proposals = [Proposal("Set whenUnsatisfiable to ScheduleAnyway, if an uneven spread will do.", soft)]
-    if failures[0].rule is Rule.SPREAD_KEY:
+    if failures[0].rule is Constraint.SPREAD_KEY:
         summary = f"It must spread over {key}, and the new nodes of the groups that it can use have no such label."
         labelled = trial.with_template(trial.template.with_labels({key: "new-domain"}))
         proposals.insert(0, Proposal(f"Give the nodes of {trial.group.name} a {key} label.", labelled))
-        return Step(Cause.TOPOLOGY_SPREAD_UNMET, summary, soft, tuple(proposals))
-    spread = next(spread for spread in spreads_of(trial.shape, snapshot) if spread.constraint == constraint)
+        return Obstacle(Cause.TOPOLOGY_SPREAD_UNMET, summary, soft, tuple(proposals))
+    spread = next(spread for spread in spreads_of(trial.pod_template, snapshot) if spread.constraint == constraint)
     fewest = spread.emptiest()
     emptiest = sorted(domain for domain in spread.domains if spread.counts.get(domain, 0) == fewest)
     if emptiest:
@@ -41,10 +41,10 @@ def spread_unmet(obstacles: Obstacles) -> Step | None:
     template = in_zone(trial.template, domain) if key in names.ZONE_KEYS else trial.template.with_labels({key: domain})
     proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {where}.", trial.in_new_group(template)))
     honouring = _changed(trial, [constraint], node_taints_policy="Honor")
-    if Change.SPREAD_POLICIES in snapshot.behaviour and not obstacles.after(honouring).of(Rule.SPREAD_SKEW):
+    if Change.SPREAD_POLICIES in snapshot.behaviour and not failed.after(honouring).of(Constraint.SPREAD_SKEW):
         summary += " That domain counts although the pod tolerates none of its nodes."
         proposals.insert(0, Proposal("Set nodeTaintsPolicy to Honor, so that tainted nodes do not count.", honouring))
-    return Step(Cause.TOPOLOGY_SPREAD_UNMET, summary, soft, tuple(proposals), suspects=zone_suspects(obstacles))
+    return Obstacle(Cause.TOPOLOGY_SPREAD_UNMET, summary, soft, tuple(proposals), suspects=zone_suspects(failed))
 
 
 def _changed(trial: Trial, which: list[object], **fields: str) -> Trial:

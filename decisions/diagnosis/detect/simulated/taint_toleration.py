@@ -5,17 +5,17 @@ from decisions.cluster.nodes import Taint
 from decisions.cluster.podspec import Toleration
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.labels import singles_out
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.words import listed
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.node_info import allocatable_of
 from decisions.scheduler.requests import container_requests
 
 
-def untolerated_taint(obstacles: Obstacles) -> Step | None:
-    trial = obstacles.trial
-    taints = [failure.subject for failure in obstacles.of(Rule.TAINT) if isinstance(failure.subject, Taint)]
+def untolerated_taint(failed: FailedTrial) -> Obstacle | None:
+    trial = failed.trial
+    taints = [failure.subject for failure in failed.of(Constraint.TAINT) if isinstance(failure.subject, Taint)]
     if not taints:
         return None
     added = tuple(
@@ -25,7 +25,7 @@ def untolerated_taint(obstacles: Obstacles) -> Step | None:
     which = listed([str(taint) for taint in taints])
     summary = f"The nodes of {trial.group.name} carry the taint {which}, which it does not tolerate."
     fix = Proposal(f"Add a toleration for {which}, if the pod is meant to run on {trial.group.name}.", tolerant)
-    return Step(Cause.UNTOLERATED_TAINT, summary, tolerant, (fix,), far_fetched=_is_foreign(trial, taints))
+    return Obstacle(Cause.UNTOLERATED_TAINT, summary, tolerant, (fix,), far_fetched=_is_foreign(trial, taints))
 
 
 def _is_foreign(trial: Trial, taints: list[Taint]) -> bool:

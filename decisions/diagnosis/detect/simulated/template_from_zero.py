@@ -4,10 +4,10 @@ from decisions.cluster import names
 from decisions.cluster.quantity import describe_amount, format_amount, is_bytes
 from decisions.cluster_autoscaler.simulator.from_zero import disk_size
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.simulated.labels import label_keys, singles_out, spell_labels
-from decisions.diagnosis.detect.simulated.trial import Obstacles, Proposal, Step, Trial
+from decisions.diagnosis.detect.simulated.labels import format_labels, label_keys, singles_out
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.group_commands import grow_command, tag_command, template_tags
-from decisions.scheduler.filters.failure import Rule
+from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.node_info import allocatable_of
 
 _DISK = "ephemeral-storage"
@@ -15,37 +15,37 @@ _DISK = "ephemeral-storage"
 _USABLE_DISK_SHARE = 0.85
 
 
-def missing_label(obstacles: Obstacles) -> Step | None:
-    trial = obstacles.trial
+def missing_label(failed: FailedTrial) -> Obstacle | None:
+    trial = failed.trial
     real, name = trial.group.real, trial.group.name
     if real is None:
         return None
     own = trial.template.labels
     # A tag with the wrong value is as good as none. Where the nodes are is not the tags' to say.
-    wanted = label_keys(obstacles.failures) - (own.keys() & {names.HOSTNAME, *names.ZONE_KEYS})
+    wanted = label_keys(failed.failures) - (own.keys() & {names.HOSTNAME, *names.ZONE_KEYS})
     labels = {key: value for key, value in real.labels.items() if key in wanted and own.get(key) != value}
     tagged = trial.with_template(trial.template.with_labels(labels))
-    if not labels or not obstacles.eased_by(tagged):
+    if not labels or not failed.eased_by(tagged):
         return None
     wrong = {key: own[key] for key in labels if key in own}
     summary = (
-        f"Real nodes of {name} have the label {spell_labels(labels)}, but the autoscaler has no node of it to copy, "
+        f"Real nodes of {name} have the label {format_labels(labels)}, but the autoscaler has no node of it to copy, "
         "and the template that it builds from the group's tags "
-        + (f"has {spell_labels(wrong)}." if wrong else "lacks that label.")
+        + (f"has {format_labels(wrong)}." if wrong else "lacks that label.")
     )
-    proposals = _proposals(obstacles, tagged, template_tags("label", labels))
-    return Step(Cause.TEMPLATE_MISSING_LABEL, summary, tagged, proposals, in_group=True)
+    proposals = _proposals(failed, tagged, template_tags("label", labels))
+    return Obstacle(Cause.TEMPLATE_MISSING_LABEL, summary, tagged, proposals, in_group=True)
 
 
-def missing_resource(obstacles: Obstacles) -> Step | None:
-    trial = obstacles.trial
+def missing_resource(failed: FailedTrial) -> Obstacle | None:
+    trial = failed.trial
     if trial.template.origin not in ("cloud", "snapshot"):
         return None
     offered = allocatable_of(trial.template.node)
-    for failure in obstacles.of(Rule.RESOURCE):
+    for failure in failed.of(Constraint.RESOURCE):
         resource, asked = failure.key, failure.requested or 0
         needed = asked - (failure.available or 0)
-        amount = _real_amount(obstacles, resource)
+        amount = _real_amount(failed, resource)
         assumed = amount is None and resource != _DISK
         if offered.get(resource) or (amount or needed) < needed or (assumed and not _may_have(trial, resource)):
             continue
@@ -58,8 +58,8 @@ def missing_resource(obstacles: Obstacles) -> Step | None:
         size = amount or (_round_up(needed) if is_bytes(resource) else needed)
         tags = template_tags("resources", {resource: format_amount(resource, size)})
         note = "" if amount else " That is only what one pod needs: give the amount that its nodes really offer."
-        proposals = _proposals(obstacles, tagged, tags, note)
-        return Step(
+        proposals = _proposals(failed, tagged, tags, note)
+        return Obstacle(
             Cause.TEMPLATE_MISSING_RESOURCE,
             summary,
             tagged,
@@ -78,11 +78,11 @@ def _may_have(trial: Trial, resource: str) -> bool:
     return not is_told and singles_out(trial)
 
 
-def _real_amount(obstacles: Obstacles, resource: str) -> int | None:
-    group = obstacles.trial.group
+def _real_amount(failed: FailedTrial, resource: str) -> int | None:
+    group = failed.trial.group
     if amount := allocatable_of(group.real.node).get(resource) if group.real else None:
         return amount
-    disk = disk_size(group.asg, obstacles.scene.frame.cloud) if group.asg and resource == _DISK else None
+    disk = disk_size(group.asg, failed.context.frame.cloud) if group.asg and resource == _DISK else None
     return int(disk * _USABLE_DISK_SHARE) >> 30 << 30 if disk else None
 
 
@@ -90,13 +90,15 @@ def _round_up(size: int) -> int:
     return -(-size >> 20) << 20
 
 
-def _proposals(obstacles: Obstacles, tagged: Trial, tags: dict[str, str], note: str = "") -> tuple[Proposal, ...]:
-    group, scene = tagged.group, obstacles.scene
+def _proposals(failed: FailedTrial, tagged: Trial, tags: dict[str, str], note: str = "") -> tuple[Proposal, ...]:
+    group, context = tagged.group, failed.context
     return (
-        Proposal(f"Tag {group.name} with {spell_labels(tags)}.{note}", tagged, command=tag_command(group, tags, scene)),
+        Proposal(
+            f"Tag {group.name} with {format_labels(tags)}.{note}", tagged, command=tag_command(group, tags, context)
+        ),
         Proposal(
             f"Start one node in {group.name} by hand. The autoscaler copies it from then on, until it restarts.",
             when="now",
-            command=grow_command(group, 1, scene),
+            command=grow_command(group, 1, context),
         ),
     )

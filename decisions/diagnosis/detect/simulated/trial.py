@@ -6,41 +6,41 @@ from typing import Literal
 
 from msgspec import structs
 
-from decisions.cluster.pods import Shape
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.scale_up import failures_on
-from decisions.cluster_autoscaler.simulator.template import Template
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.context import Scene
-from decisions.scheduler.filters.failure import Failure, Rule
+from decisions.diagnosis.context import AnalysisContext
+from decisions.scheduler.filters.failure import Constraint, Failure
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
     """A pod and a group, with the changes made so far."""
 
-    shape: Shape
+    pod_template: PodTemplate
     group: NodeGroup
-    template: Template
+    template: NodeTemplate
     siblings: tuple[NodeGroup, ...] = ()
     """Other groups that the changes add."""
 
     @property
     def spec(self) -> PodSpec:
-        return self.shape.spec
+        return self.pod_template.spec
 
     @property
     def groups(self) -> tuple[NodeGroup, ...]:
         return replace(self.group, template=self.template), *self.siblings
 
     def with_spec(self, **fields: object) -> "Trial":
-        return replace(self, shape=structs.replace(self.shape, spec=structs.replace(self.spec, **fields)))
+        return replace(self, pod_template=structs.replace(self.pod_template, spec=structs.replace(self.spec, **fields)))
 
-    def with_template(self, template: Template) -> "Trial":
+    def with_template(self, template: NodeTemplate) -> "Trial":
         return replace(self, template=template)
 
-    def in_new_group(self, template: Template) -> "Trial":
+    def in_new_group(self, template: NodeTemplate) -> "Trial":
         group = NodeGroup("the new group", target=0, managed=True, real=None)
         return replace(self, group=group, template=template)
 
@@ -55,7 +55,7 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Obstacle:
     cause: Cause
     summary: str
     trial: Trial
@@ -75,18 +75,18 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Obstacles:
+class FailedTrial:
     """A trial that fails."""
 
-    scene: Scene
+    context: AnalysisContext
     trial: Trial
     failures: Sequence[Failure]
 
-    def of(self, *rules: Rule) -> list[Failure]:
+    def of(self, *rules: Constraint) -> list[Failure]:
         return [failure for failure in self.failures if failure.rule in rules]
 
-    def after(self, trial: Trial) -> "Obstacles":
-        return meet(self.scene, trial)
+    def after(self, trial: Trial) -> "FailedTrial":
+        return run_trial(self.context, trial)
 
     def eased_by(self, trial: Trial) -> bool:
         """Whether the change removes a failure and adds none."""
@@ -97,8 +97,12 @@ class Obstacles:
         return frozenset(failure.broken_rule for failure in self.failures)
 
 
-def meet(scene: Scene, trial: Trial) -> Obstacles:
-    return Obstacles(scene, trial, failures_on(trial.template, [trial.shape], scene.world.snapshot)[trial.shape])
+def run_trial(context: AnalysisContext, trial: Trial) -> FailedTrial:
+    return FailedTrial(
+        context,
+        trial,
+        failures_on(trial.template, [trial.pod_template], context.simulation.snapshot)[trial.pod_template],
+    )
 
 
-Remedy = Callable[[Obstacles], Step | None]
+Remedy = Callable[[FailedTrial], Obstacle | None]

@@ -45,8 +45,8 @@ def read_paste(text: str, collector: Collector) -> None:
             collector.unrecognised.append(written[place])
         place += taken or 1
     for description in draft.descriptions:
-        add_described(description, collector.sketches)
-    collector.sketches.objects += status_config_maps(draft)
+        add_described(description, collector.partial_objects)
+    collector.partial_objects.objects += status_config_maps(draft)
     if draft.log:
         collector.logs.append(draft.log)
     if any(line.startswith("cluster_autoscaler_") for line in draft.metrics):

@@ -77,7 +77,7 @@ def read_yaml_document(text: str, collector: Collector, log: list[str]) -> bool:
 
 def _read_fragment(draft: Draft, start: int, end: int) -> None:
     """Its lines are still offered to the readers of single lines, for the flags and messages among them."""
-    lines, sketches = draft.lines[start:end], draft.collector.sketches
+    lines, partial_objects = draft.lines[start:end], draft.collector.partial_objects
     entries = list(entries_of(lines))
     visible = visibility_entries("\n".join(lines))
     draft.log += visible
@@ -86,7 +86,11 @@ def _read_fragment(draft: Draft, start: int, end: int) -> None:
     if "ActivityId" in values or "StatusMessage" in values:
         draft.context.group, draft.understood_until = values.get("AutoScalingGroupName", draft.context.group), end
     if any(
-        [visible, read_group_fragment(entries, draft.context.group, sketches), read_spec_fragment(entries, sketches)]
+        [
+            visible,
+            read_group_fragment(entries, draft.context.group, partial_objects),
+            read_spec_fragment(entries, partial_objects),
+        ]
     ):
         draft.understood_until = end
 

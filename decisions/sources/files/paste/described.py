@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.controllers import BudgetStatus, PodDisruptionBudget
 from decisions.cluster.nodes import Node, NodeSpec, NodeStatus, NodeSystem, Taint
-from decisions.cluster.pods import Pod, PodAnnotations, Shape
+from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate
 from decisions.cluster.podspec import (
     ClaimSource,
     Container,
@@ -34,7 +34,7 @@ from decisions.cluster.storage import (
     VolumeSpec,
 )
 from decisions.cluster.wire import Condition, Metadata, Owner
-from decisions.sources.files.partial_groups import Sketches
+from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.draft import Description
 from decisions.sources.files.paste.entries import quantities
 from decisions.sources.files.paste.tables import is_autoscaler
@@ -72,37 +72,37 @@ class _Fields:
         return not self.description.cut and all(key in self.description.first for key in keys)
 
 
-def add_described(description: Description, sketches: Sketches) -> None:
+def add_described(description: Description, partial_objects: PartialObjects) -> None:
     fields, context = _Fields(description), description.context
     metadata = Metadata(context.name, context.namespace, labels=fields.pairs("Labels"))
     match context.kind or _kind_by_content(fields):
         case "Pod":
             pod = _pod(fields, metadata)
-            sketches.pods.append(pod)
+            partial_objects.pods.append(pod)
             # `describe` never prints affinity, so a pod that is known to have some is not whole.
             if (
                 fields.has_all(_WHOLE_POD)
                 and not description.mentions_affinity
-                and not pod.shape.spec.topology_spread_constraints
+                and not pod.pod_template.spec.topology_spread_constraints
             ):
-                sketches.whole_pods.append(pod)
+                partial_objects.whole_pods.append(pod)
         case "Controller":
-            sketches.specs.append(_pod(fields, metadata))
+            partial_objects.specs.append(_pod(fields, metadata))
             if "Desired Number of Nodes Scheduled" in description.first:
-                sketches.daemonsets.append(context.name)
+                partial_objects.daemonsets.append(context.name)
         case "Node":
-            sketches.nodes.append(_node(fields, metadata))
-            sketches.pods += _pods_on(fields, context.name)
+            partial_objects.nodes.append(_node(fields, metadata))
+            partial_objects.pods += _pods_on(fields, context.name)
             if fields.has_all(_WHOLE_NODE):
-                sketches.whole_nodes.append(sketches.nodes[-1])
+                partial_objects.whole_nodes.append(partial_objects.nodes[-1])
         case "PersistentVolume":
-            sketches.objects.append(_volume(fields, metadata))
+            partial_objects.objects.append(_volume(fields, metadata))
         case "PersistentVolumeClaim":
             spec = ClaimSpec(storage_class_name=fields.text("StorageClass"), volume_name=fields.text("Volume"))
-            sketches.objects.append(PersistentVolumeClaim(metadata, spec, Phase(fields.text("Status"))))
+            partial_objects.objects.append(PersistentVolumeClaim(metadata, spec, Phase(fields.text("Status"))))
         case "PodDisruptionBudget":
             status = BudgetStatus(fields.number("Allowed disruptions"))
-            sketches.budgets.append(PodDisruptionBudget(metadata, status=status))
+            partial_objects.budgets.append(PodDisruptionBudget(metadata, status=status))
 
 
 def _kind_by_content(fields: _Fields) -> str:
@@ -136,12 +136,12 @@ def _pod(fields: _Fields, metadata: Metadata) -> Pod:
     annotations = PodAnnotations(
         noted.get(_PREFIX + "safe-to-evict", ""), scale_up_delay=noted.get(_PREFIX + "pod-scale-up-delay", "")
     )
-    shape = Shape(
+    pod_template = PodTemplate(
         metadata.namespace, metadata.labels, spec, Owner(kind, owner, controller=True) if owner else None, annotations
     )
     return Pod(
         metadata.name,
-        shape,
+        pod_template,
         node_name=fields.text("Node").partition("/")[0],
         phase=fields.text("Status").partition(" ")[0],
         scheduled=_scheduled(fields),
@@ -229,8 +229,8 @@ def _pods_on(fields: _Fields, node: str) -> list[Pod]:
     pods = []
     for row in filter(None, map(_POD_ROW.match, fields.lines("Non-terminated Pods"))):
         requests: dict[str, Quantity] = quantities({"cpu": row[3], "memory": row[4]})
-        shape = Shape(row[1], spec=PodSpec((Container(resources=ResourceNeeds(requests)),)))
-        pods.append(Pod(row[2], shape, node_name=node or "the node", phase="Running"))
+        pod_template = PodTemplate(row[1], spec=PodSpec((Container(resources=ResourceNeeds(requests)),)))
+        pods.append(Pod(row[2], pod_template, node_name=node or "the node", phase="Running"))
     return pods
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from decisions.cluster.events import Event, EventSource, Subject
-from decisions.sources.files.partial_groups import AgedEvent
+from decisions.sources.files.partial_objects import AgedEvent
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.records import whole_message
 
@@ -99,7 +99,9 @@ def _add(draft: Draft, fields: dict[str, str], message: str) -> None:
         count=int(fields.get("count", 1)),
         source=EventSource(fields.get("source", "")),
     )
-    draft.collector.sketches.events.append(AgedEvent(event, age(fields.get("last", "")), age(fields.get("first", ""))))
+    draft.collector.partial_objects.events.append(
+        AgedEvent(event, age(fields.get("last", "")), age(fields.get("first", "")))
+    )
 
 
 def age(text: str) -> timedelta | None:

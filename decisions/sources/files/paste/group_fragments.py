@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE, ZONE
-from decisions.diagnosis.fragments import GroupSketch
-from decisions.sources.files.partial_groups import Sketches
+from decisions.diagnosis.fragments import PartialNodeGroup
+from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.entries import Entry
 
 _SIZES = {
@@ -31,7 +31,7 @@ _NOT_A_LABEL = re.compile(r"[a-z]+[A-Z_]\w*|tags|taints|iam|ssh")
 
 class _Builder:
     def __init__(self, name: str) -> None:
-        self.groups = [GroupSketch(name)]
+        self.groups = [PartialNodeGroup(name)]
         self._section, self._indent = "", 0
         self._name_indent: int | None = None
         self._tag = ""
@@ -66,7 +66,7 @@ class _Builder:
             self._take_name(value, entry.indent, keyed=False)
         elif key in _SIZES and _NUMBER.fullmatch(value):
             if getattr(group, _SIZES[key]) is not None:
-                self.groups.append(group := GroupSketch())
+                self.groups.append(group := PartialNodeGroup())
             setattr(group, _SIZES[key], int(value))
         elif key in _SWITCHES:
             group.autoscaled = value.lower() == "true"
@@ -92,16 +92,16 @@ class _Builder:
         group = self.groups[-1]
         if name == group.name:
             return
-        if group == GroupSketch(group.name) or not group.name:
+        if group == PartialNodeGroup(group.name) or not group.name:
             self._name_indent = None
         elif self._name_indent is not None and indent <= self._name_indent:
-            self.groups.append(group := GroupSketch())
+            self.groups.append(group := PartialNodeGroup())
         else:
             return
         group.name, self._name_indent, self._is_keyed = name, indent, keyed
 
 
-def read_group_fragment(entries: Sequence[Entry], name: str, sketches: Sketches) -> bool:
+def read_group_fragment(entries: Sequence[Entry], name: str, partial_objects: PartialObjects) -> bool:
     """`name` is the group that the command above the fragment named."""
     keys = {_plain_key(entry.key) for entry in entries}
     has_tags = any(
@@ -112,7 +112,7 @@ def read_group_fragment(entries: Sequence[Entry], name: str, sketches: Sketches)
     builder = _Builder(name)
     for entry in entries:
         builder.take(entry)
-    sketches.groups += [group for group in builder.groups if group != GroupSketch(group.name)]
+    partial_objects.groups += [group for group in builder.groups if group != PartialNodeGroup(group.name)]
     return True
 
 

@@ -4,8 +4,8 @@ import re
 
 from decisions.cluster.cloud import Activity
 from decisions.cluster_autoscaler.flags import Flags
-from decisions.diagnosis.fragments import GroupSketch
-from decisions.sources.files.partial_groups import Sketches
+from decisions.diagnosis.fragments import PartialNodeGroup
+from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.lines import is_prose
 from decisions.sources.files.paste.records import whole_message
@@ -37,24 +37,24 @@ _LONGEST = 5000
 
 def note_settings(draft: Draft, place: int) -> bool:
     """Whether the line holds nothing else."""
-    line, sketches = draft.lines[place][:_LONGEST], draft.collector.sketches
+    line, partial_objects = draft.lines[place][:_LONGEST], draft.collector.partial_objects
     following = draft.lines[place + 1][:200] if place + 1 < len(draft.lines) else ""
     region = _REGION.search(f"{line} {following}") if "REGION" in line.upper() else None
     if region:
-        sketches.region = region[1]
+        partial_objects.region = region[1]
     own, server = _AUTOSCALER_VERSION.findall(line), _SERVER_VERSION.findall(line)
-    sketches.versions.update(own)
-    sketches.server_versions.update(server)
-    return (_note_flags(line, sketches) or bool(region or own or server)) and not is_prose(line)
+    partial_objects.versions.update(own)
+    partial_objects.server_versions.update(server)
+    return (_note_flags(line, partial_objects) or bool(region or own or server)) and not is_prose(line)
 
 
-def _note_flags(line: str, sketches: Sketches) -> bool:
+def _note_flags(line: str, partial_objects: PartialObjects) -> bool:
     flags = [(name, value.rstrip(".,)]") or "true") for name, _, value in _FLAG.findall(line) if _is_flag(name)]
     # Helm's values and AKS's profile name the same flags, in their own letter case.
     if not flags and (setting := _SETTING.fullmatch(line[:200])):
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|_", "-", setting[1]).lower()
         flags = [(name, setting[2].rstrip(","))] if _is_flag(name) else []
-    sketches.flags += [f"--{name}={value}" for name, value in flags]
+    partial_objects.flags += [f"--{name}={value}" for name, value in flags]
     return bool(flags)
 
 
@@ -67,9 +67,9 @@ def read_tag_row(draft: Draft, start: int) -> int:
     tag = None if start < draft.understood_until or "asg:tag" in line or is_prose(line) else _TAG_ROW.search(line)
     if tag is None:
         return int(bool(draft.context.group and _OTHER_TAG_ROW.fullmatch(line)))
-    groups = draft.collector.sketches.groups
+    groups = draft.collector.partial_objects.groups
     if not groups or groups[-1].name != draft.context.group:
-        groups.append(GroupSketch(draft.context.group))
+        groups.append(PartialNodeGroup(draft.context.group))
     groups[-1].tags[tag[1]] = tag[2]
     return 1
 
@@ -85,7 +85,7 @@ def read_activity(draft: Draft, start: int) -> int:
         activity = Activity(group=group, status_code="Failed", status_message=text.rpartition("Status Reason: ")[2])
     else:
         activity = Activity(group=group, status_code="Successful", description="Terminating EC2 instance", cause=text)
-    draft.collector.sketches.activities.append(activity)
+    draft.collector.partial_objects.activities.append(activity)
     return end - start
 
 

@@ -8,11 +8,11 @@ import msgspec
 
 from decisions.cluster.controllers import CONTROLLER_KINDS
 from decisions.cluster.nodes import Node, NodeSpec, NodeStatus, Taint
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PREFERRED, REQUIRED, PodSpec
 from decisions.cluster.storage import PersistentVolume, VolumeAffinity, VolumeSpec
 from decisions.cluster.wire import Metadata, Owner
-from decisions.sources.files.partial_groups import Sketches
+from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.entries import Entry, quantities
 
 Tree = dict[str, Any]
@@ -121,7 +121,7 @@ class _Builder:
             self._open.append((schema, parent[entry.key], entry.indent))
 
 
-def read_spec_fragment(entries: Sequence[Entry], sketches: Sketches) -> bool:
+def read_spec_fragment(entries: Sequence[Entry], partial_objects: PartialObjects) -> bool:
     if any(entry.value.startswith("--cloud-provider") or "/cluster-autoscaler:" in entry.value for entry in entries):
         # The autoscaler's own requests must not be taken for the pending pod's.
         return True
@@ -132,26 +132,28 @@ def read_spec_fragment(entries: Sequence[Entry], sketches: Sketches) -> bool:
     try:
         if "required" in root.get("nodeAffinity", ()):
             affinity = msgspec.convert(root["nodeAffinity"], VolumeAffinity)
-            sketches.objects.append(
+            partial_objects.objects.append(
                 PersistentVolume(Metadata(root.get("name", "")), VolumeSpec(node_affinity=affinity))
             )
             return True
-        return _add_node(root, sketches) or _add_pod(builder, sketches)
+        return _add_node(root, partial_objects) or _add_pod(builder, partial_objects)
     except msgspec.ValidationError:
         return False
 
 
-def _add_node(root: Tree, sketches: Sketches) -> bool:
+def _add_node(root: Tree, partial_objects: PartialObjects) -> bool:
     capacity, allocatable = (quantities(root.get(key, {})) for key in ("capacity", "allocatable"))
     labels = root.get("labels", {})
     if not (root.get("kind") == "Node" or capacity or allocatable or "kubernetes.io/hostname" in labels):
         return False
     spec = NodeSpec(root.get("providerID", ""), msgspec.convert(root.get("taints", ()), tuple[Taint, ...]))
-    sketches.nodes.append(Node(Metadata(root.get("name", ""), labels=labels), spec, NodeStatus(capacity, allocatable)))
+    partial_objects.nodes.append(
+        Node(Metadata(root.get("name", ""), labels=labels), spec, NodeStatus(capacity, allocatable))
+    )
     return True
 
 
-def _add_pod(builder: _Builder, sketches: Sketches) -> bool:
+def _add_pod(builder: _Builder, partial_objects: PartialObjects) -> bool:
     root, kind = builder.root, builder.root.get("kind", "")
     fields = {key: root[key] for key in _SPEC if root.get(key)}
     if affinity := {key: root[key] for key in _AFFINITY if root.get(key)}:
@@ -167,9 +169,9 @@ def _add_pod(builder: _Builder, sketches: Sketches) -> bool:
         return False
     owner = Owner(owners[0].get("kind", ""), owners[0].get("name", ""), controller=True) if owners else None
     spec = msgspec.convert(fields, PodSpec, strict=False)
-    shape = Shape(root.get("namespace", ""), root.get("labels", {}), spec, owner)
+    pod_template = PodTemplate(root.get("namespace", ""), root.get("labels", {}), spec, owner)
     name = root.get("name", "") if kind else ""
     node, nominated = root.get("nodeName", ""), root.get("nominatedNodeName", "")
-    pod = Pod(name, shape, node_name=node, phase=root.get("phase", ""), nominated_node=nominated)
-    (sketches.pods if pod.phase else sketches.specs).append(pod)
+    pod = Pod(name, pod_template, node_name=node, phase=root.get("phase", ""), nominated_node=nominated)
+    (partial_objects.pods if pod.phase else partial_objects.specs).append(pod)
     return True

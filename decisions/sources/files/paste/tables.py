@@ -7,12 +7,12 @@ from decisions.cluster import names
 from decisions.cluster.controllers import BudgetStatus, PodDisruptionBudget
 from decisions.cluster.events import Event, Subject
 from decisions.cluster.nodes import Node, NodeSpec, NodeStatus, NodeSystem
-from decisions.cluster.pods import Pod, Shape
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.process import ContainerState, ContainerStatus, Process, StateDetail
 from decisions.cluster.storage import PersistentVolumeClaim, Phase
 from decisions.cluster.wire import Condition, Metadata
 from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE, ZONE
-from decisions.sources.files.partial_groups import AgedEvent
+from decisions.sources.files.partial_objects import AgedEvent
 from decisions.sources.files.paste.draft import Draft
 
 Row = re.Match[str]
@@ -62,15 +62,19 @@ def _pod(draft: Draft, row: Row) -> None:
             ContainerState(running=StateDetail()) if status == "Running" else ContainerState(None, StateDetail(status))
         )
         process = Process(status=ContainerStatus("", row["ready"] != "0", int(row["restarts"]), state))
-    shape, phase = Shape(_namespace(draft, row)), _PHASES.get(status, "Running")
-    pod = Pod(name, shape, node_name=node, phase=phase, scheduled=gated, nominated_node=nominated, process=process)
-    draft.collector.sketches.pods.append(pod)
+    pod_template, phase = PodTemplate(_namespace(draft, row)), _PHASES.get(status, "Running")
+    pod = Pod(
+        name, pod_template, node_name=node, phase=phase, scheduled=gated, nominated_node=nominated, process=process
+    )
+    draft.collector.partial_objects.pods.append(pod)
     if status.endswith(_NO_IMAGE):
         # The status stands for the kubelet's event.
         event = Event(
-            involved_object=Subject("Pod", shape.namespace, name), reason="Failed", message=" ".join(row.string.split())
+            involved_object=Subject("Pod", pod_template.namespace, name),
+            reason="Failed",
+            message=" ".join(row.string.split()),
         )
-        draft.collector.sketches.events.append(AgedEvent(event, None, None))
+        draft.collector.partial_objects.events.append(AgedEvent(event, None, None))
 
 
 def _node(draft: Draft, row: Row) -> None:
@@ -83,31 +87,31 @@ def _node(draft: Draft, row: Row) -> None:
     ready = (Condition("Ready", str(status.startswith("Ready"))),) if status else ()
     spec = NodeSpec(unschedulable="SchedulingDisabled" in status)
     system = NodeSystem(fields.get("version") or "")
-    draft.collector.sketches.nodes.append(
+    draft.collector.partial_objects.nodes.append(
         Node(Metadata(row["name"], labels=labels), spec, NodeStatus(conditions=ready, node_info=system))
     )
 
 
 def _deployment(draft: Draft, row: Row) -> None:
     if is_autoscaler(row["name"]) and row["wanted"] == "0":
-        draft.collector.sketches.is_scaled_to_zero = True
+        draft.collector.partial_objects.is_scaled_to_zero = True
 
 
 def _daemonset(draft: Draft, row: Row) -> None:
-    draft.collector.sketches.daemonsets.append(row["name"])
+    draft.collector.partial_objects.daemonsets.append(row["name"])
 
 
 def _budget(draft: Draft, row: Row) -> None:
     budget = PodDisruptionBudget(
         Metadata(row["name"], _namespace(draft, row)), status=BudgetStatus(int(row["allowed"]))
     )
-    draft.collector.sketches.budgets.append(budget)
+    draft.collector.partial_objects.budgets.append(budget)
 
 
 def _claim(draft: Draft, row: Row) -> None:
     if row["phase"] != "Bound":
         claim = PersistentVolumeClaim(Metadata(row["name"], _namespace(draft, row)), status=Phase(row["phase"]))
-        draft.collector.sketches.objects.append(claim)
+        draft.collector.partial_objects.objects.append(claim)
 
 
 _ROWS: tuple[tuple[re.Pattern[str], Callable[[Draft, Row], None]], ...] = (

@@ -15,7 +15,7 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.process import REGION_VARIABLES, Process, Variable
 from decisions.cluster.state import ClusterObject
 from decisions.cluster.wire import Metadata
-from decisions.diagnosis.fragments import Fragments, GroupSketch
+from decisions.diagnosis.fragments import Fragments, PartialNodeGroup
 
 
 class AgedEvent(NamedTuple):
@@ -27,7 +27,7 @@ class AgedEvent(NamedTuple):
 
 
 @dataclass
-class Sketches:
+class PartialObjects:
     pods: list[Pod] = field(default_factory=list)
     specs: list[Pod] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Sketches:
     whole_nodes: list[Node] = field(default_factory=list)
     daemonsets: list[str] = field(default_factory=list)
     budgets: list[PodDisruptionBudget] = field(default_factory=list)
-    groups: list[GroupSketch] = field(default_factory=list)
+    groups: list[PartialNodeGroup] = field(default_factory=list)
     objects: list[ClusterObject] = field(default_factory=list)
     """Those of which a part does no harm among whole ones: volumes, claims and the status."""
     events: list[AgedEvent] = field(default_factory=list)
