@@ -1,0 +1,169 @@
+"""AWS: Auto Scaling groups and EKS managed node groups."""
+
+import json
+import re
+from collections.abc import Mapping
+from shlex import join
+
+from decisions.cluster.names import NODE_TEMPLATE_TAG
+from decisions.providers.base import Declaration, ErrorClass, GroupRef, Instruction, Provider, refused_action
+
+REGION = re.compile(r"\b([a-z]{2}(?:-gov)?-[a-z]{4,9}-\d)(?=[a-z]?\b)")
+_PLAIN = re.compile(r"[\w./:@+-]+")
+
+
+class Aws(Provider):
+    name = "aws"
+    text_signs = re.compile(r"^eks(?:ctl)?-|arn:aws|aws:///|\bAWS\b|\bASG\b|\bEC2\b|WebIdentity|\.compute\.internal")
+    errors = {
+        ErrorClass.THROTTLED: ("Throttling", "Rate exceeded", "RequestLimitExceeded"),
+        ErrorClass.FORBIDDEN: ("AccessDenied", "not authorized to perform"),
+        ErrorClass.ADDRESSES: ("InsufficientFreeAddresses", "not enough free addresses"),
+        ErrorClass.QUOTA: ("LimitExceeded", "vCPU limit", "instance limit", "MaxSpotInstanceCountExceeded"),
+        ErrorClass.CAPACITY: (
+            *("InsufficientInstanceCapacity", "not have sufficient", "no Spot capacity", "UnfulfillableCapacity"),
+            *("InsufficientHostCapacity", "InsufficientReservedInstanceCapacity", "capacity-not-available"),
+            *("SpotMaxPriceTooLow", "ReservationCapacityExceeded"),
+        ),
+        ErrorClass.CREDENTIALS: (
+            *("WebIdentityErr", "NoCredentialProviders", "ExpiredToken", "InvalidClientTokenId", "AuthFailure"),
+            *("InvalidIdentityToken", "SignatureDoesNotMatch", "failed to retrieve credentials"),
+            "failed to refresh cached credentials",
+        ),
+        ErrorClass.NO_REASON: ("placeholder-cannot-be-fulfilled", "cannot provision any more"),
+    }
+    groups_span_zones = True
+    capacity_advice = (
+        "List several instance types of the same CPU and memory in the group's mixed instances policy, or reserve "
+        "capacity for the group."
+    )
+
+    def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
+        if managed := group.tags.get("eks:nodegroup-name") or group.labels.get("eks.amazonaws.com/nodegroup"):
+            cluster = group.tags.get("eks:cluster-name") or group.labels.get("alpha.eksctl.io/cluster-name")
+            names = ("--cluster-name", cluster or "CLUSTER", "--nodegroup-name", managed)
+            return self._aws(group, "eks", "update-nodegroup-config", *names, "--scaling-config", f"maxSize={maximum}")
+        return self._on_group(group, "update-auto-scaling-group", "--max-size", str(maximum))
+
+    def raise_target(self, group: GroupRef, target: int) -> str | None:
+        capacity = ("--desired-capacity", str(target))
+        if group.max is None or target <= group.max:
+            command = self._on_group(group, "set-desired-capacity", *capacity)
+        else:
+            command = self._on_group(group, "update-auto-scaling-group", *capacity, "--max-size", str(target))
+        present = f"{self.describe(group)} --query 'AutoScalingGroups[0].DesiredCapacity' --output text"
+        return command and f'test "$({present})" -lt {target} && {command}'
+
+    def declare(self, group: GroupRef, declaration: Declaration) -> str | None:
+        return self._tag(group, _template_tags(declaration))
+
+    def declared_as(self, declaration: Declaration) -> str:
+        tags = [f"{key}={value}" for key, value in _template_tags(declaration).items()]
+        return f"the Auto Scaling group {'tag' if len(tags) == 1 else 'tags'} {', '.join(tags)}"
+
+    def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str | None:
+        usual = {key: "true" if key.endswith("/enabled") else "owned" for key in discovery_tags}
+        return self._tag(group, {key: value or usual[key] for key, value in discovery_tags.items()})
+
+    def resume_launches(self, group: GroupRef) -> str | None:
+        return self._on_group(group, "resume-processes", "--scaling-processes", "Launch")
+
+    def describe(self, group: GroupRef) -> str:
+        named = ("--auto-scaling-group-names", group.name) if group.cloud_name else ()
+        return self._aws(group, "autoscaling", "describe-auto-scaling-groups", *named)
+
+    def launch_failures(self, group: GroupRef) -> str:
+        named = ("--auto-scaling-group-name", group.name) if group.cloud_name else ()
+        return self._aws(group, "autoscaling", "describe-scaling-activities", *named, "--max-items", "10")
+
+    def boot_log(self, group: GroupRef, instance: str | None) -> str:
+        named = ("--instance-id", instance or "INSTANCE")
+        return self._aws(group, "ec2", "get-console-output", *named, "--output", "text")
+
+    def quotas(self, error: str) -> str:
+        return self._aws(GroupRef(), "service-quotas", "list-service-quotas", "--service-code", "ec2")
+
+    def subnets(self) -> str:
+        query = "Subnets[].[SubnetId,AvailabilityZone,AvailableIpAddressCount]"
+        return self._aws(GroupRef(), "ec2", "describe-subnets", "--query", query)
+
+    def restore_access(self, error: str, namespace: str) -> tuple[Instruction, ...]:
+        if "Launching EC2 instance failed" in error:
+            # The group itself was refused, so the autoscaler's role is not at fault.
+            what = "the launch template's image, key and instance profile"
+            return (Instruction(f"Let the Auto Scaling service-linked role use {what}."),)
+        if "WebIdentity" in error:
+            return _restore_trust(namespace)
+        if action := refused_action(error):
+            role = re.search(r"assumed-role/([\w+=,.@-]+)", error)
+            return _allow(action, role[1] if role else None)
+        return (
+            Instruction(
+                "Give the autoscaler valid credentials for a role with its IAM policy, through EKS Pod Identity or "
+                "its service account's eks.amazonaws.com/role-arn annotation. Then restart the autoscaler."
+            ),
+        )
+
+    def _tag(self, group: GroupRef, tags: Mapping[str, str]) -> str | None:
+        if not group.is_cloud_name or not tags:
+            return None
+        entries = [
+            {"ResourceId": group.name or "GROUP", "ResourceType": "auto-scaling-group", "Key": key, "Value": value}
+            for key, value in tags.items()
+        ]
+        if all(_PLAIN.fullmatch(text) for entry in entries for text in entry.values()):
+            words = [",".join(map("=".join, entry.items())) + ",PropagateAtLaunch=false" for entry in entries]
+        else:
+            # The shorthand has no way to quote a comma or an equals sign.
+            words = [json.dumps([entry | {"PropagateAtLaunch": False} for entry in entries])]
+        return self._aws(group, "autoscaling", "create-or-update-tags", "--tags", *words)
+
+    def _on_group(self, group: GroupRef, action: str, *words: str) -> str | None:
+        if not group.cloud_name:
+            return None
+        return self._aws(group, "autoscaling", action, "--auto-scaling-group-name", group.name, *words)
+
+    def _aws(self, group: GroupRef, *words: str) -> str:
+        own = REGION.search(" ".join(group.zones))
+        region = own[1] if own else self.region
+        return join(("aws", *words, *(("--region", region) if region else ())))
+
+
+def _template_tags(declaration: Declaration) -> dict[str, str]:
+    taints = {taint.key: f"{taint.value}:{taint.effect}" for taint in declaration.taints}
+    sections = {"label": declaration.labels, "resources": declaration.resources, "taint": taints}
+    return {
+        f"{NODE_TEMPLATE_TAG}{name}/{key}": value for name, values in sections.items() for key, value in values.items()
+    }
+
+
+def _restore_trust(namespace: str) -> tuple[Instruction, ...]:
+    columns = r"custom-columns=NAME:.metadata.name,ROLE:.metadata.annotations.eks\.amazonaws\.com/role-arn"
+    accounts = join(("kubectl", "-n", namespace, "get", "serviceaccounts", "-o", columns))
+    trust = "aws iam get-role --role-name ROLE --query Role.AssumeRolePolicyDocument"
+    return (
+        Instruction(
+            "Make the role's trust policy allow sts:AssumeRoleWithWebIdentity from this cluster's OIDC provider, with "
+            "the autoscaler's exact namespace and service account as its subject."
+        ),
+        Instruction("See which role the autoscaler's service account names.", "check", accounts),
+        Instruction("Read that role's trust policy.", "check", trust),
+    )
+
+
+def _allow(action: str, role: str | None) -> tuple[Instruction, ...]:
+    policy = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": action, "Resource": "*"}]}
+    name = f"cluster-autoscaler-{action.rpartition(':')[2]}"
+    words = ("--role-name", role or "ROLE", "--policy-name", name, "--policy-document", json.dumps(policy))
+    whose = f"the role {role}" if role else "the autoscaler's role"
+    return (
+        Instruction(
+            f"Allow {action} for {whose}. This command allows it on any resource.",
+            command=join(("aws", "iam", "put-role-policy", *words)),
+        ),
+        Instruction(
+            f"Add {action} to the IAM policy that you manage for the autoscaler. If the policy has a condition on "
+            "tags, give the group those tags. Remove any explicit deny.",
+            "lasting",
+        ),
+    )

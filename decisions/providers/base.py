@@ -1,0 +1,143 @@
+"""What a platform must answer. `Provider` itself serves for a platform that has no module."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import ClassVar, Literal, NamedTuple
+
+from decisions.cluster.nodes import Taint
+
+When = Literal["now", "lasting", "check"]
+
+
+class ErrorClass(Enum):
+    """In the order of matching: a rate limit is worded like a quota, and a GCE quota error has status 403."""
+
+    THROTTLED = auto()
+    FORBIDDEN = auto()
+    ADDRESSES = auto()
+    QUOTA = auto()
+    CAPACITY = auto()
+    CREDENTIALS = auto()
+    NO_REASON = auto()
+    """The text says that a scale-up failed, and not why."""
+    OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class GroupRef:
+    """What a command needs to know of a node group. None and empty are unknown."""
+
+    name: str = ""
+    is_cloud_name: bool = True
+    """False for a name that comes from a node label, which the cloud does not know."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
+    zones: tuple[str, ...] = ()
+    min: int | None = None
+    max: int | None = None
+    target: int | None = None
+
+    @property
+    def cloud_name(self) -> str:
+        return self.name if self.is_cloud_name else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """What to tell the autoscaler about the nodes of a group at zero."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    resources: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+
+
+class Instruction(NamedTuple):
+    """A step that only one platform has."""
+
+    summary: str
+    when: When = "now"
+    command: str | None = None
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A command is None where the platform has none. A word in capitals is one that the evidence does not give."""
+
+    region: str | None = None
+
+    name: ClassVar[str] = "generic"
+    """As in --cloud-provider."""
+    group_names: ClassVar[re.Pattern[str] | None] = None
+    """Names that only this platform gives to a group."""
+    text_signs: ClassVar[re.Pattern[str] | None] = None
+    """Words in an error or in a node's name that point to this platform."""
+    errors: ClassVar[Mapping[ErrorClass, tuple[str, ...]]] = {
+        ErrorClass.THROTTLED: ("throttled", "TooManyRequests"),
+        ErrorClass.QUOTA: ("quota",),
+        ErrorClass.CAPACITY: ("Insufficient capacity", "out of resources"),
+        ErrorClass.CREDENTIALS: ("not authorized", "Unauthorized"),
+        ErrorClass.NO_REASON: ("failed to provision a node", "size increase too large", "Scale-up timed out"),
+    }
+    identity: ClassVar[str] = "cloud identity"
+    """The platform's word for what the autoscaler signs in as."""
+    may_have_weights: ClassVar[bool] = True
+    """Whether a group's target may count weight units instead of nodes."""
+    groups_span_zones: ClassVar[bool] = False
+    """Whether a group may reach zones where it has no node yet."""
+    capacity_advice: ClassVar[str] = (
+        "Keep a second node group with another machine type or zone for these pods, or reserve capacity."
+    )
+
+    def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
+        return None
+
+    def raise_target(self, group: GroupRef, target: int) -> str | None:
+        """Adds nodes by hand. The command must never shrink a group that has grown since."""
+        return None
+
+    def declare(self, group: GroupRef, declaration: Declaration) -> str | None:
+        return None
+
+    def declared_as(self, declaration: Declaration) -> str | None:
+        """The settings that `declare` makes, for a sentence: "the tag KEY=VALUE"."""
+        return None
+
+    def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str | None:
+        """Puts the group under the autoscaler."""
+        return None
+
+    def resume_launches(self, group: GroupRef) -> str | None:
+        return None
+
+    def describe(self, group: GroupRef) -> str | None:
+        """Shows the group's settings, or those of every group if it has no cloud name."""
+        return None
+
+    def launch_failures(self, group: GroupRef) -> str | None:
+        return None
+
+    def boot_log(self, group: GroupRef, instance: str | None) -> str | None:
+        return None
+
+    def quotas(self, error: str) -> str | None:
+        return None
+
+    def subnets(self) -> str | None:
+        return None
+
+    def hidden_log(self) -> str:
+        """The nearest thing to the log of an autoscaler that the platform runs."""
+        return "kubectl get events -A --field-selector source=cluster-autoscaler"
+
+    def restore_access(self, error: str, namespace: str) -> tuple[Instruction, ...]:
+        """`namespace` is the autoscaler's."""
+        permission = refused_action(error) or "the permission that the error names"
+        check = f"Check that the {self.identity} still exists and that its credentials have not expired."
+        return (Instruction(f"Give the autoscaler's {self.identity} {permission}. {check}"),)
+
+
+def refused_action(error: str) -> str | None:
+    match = re.search(r"(?:to perform:? (?:action ')?|Required ')([\w.:/]+\w)", error)
+    return match[1] if match else None
