@@ -3,16 +3,16 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import ObjectDecoder, decode_as, plain_json
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.state import ClusterState
-from decisions.cluster.userdata import user_data_for
 from decisions.cluster_autoscaler.log import read_log
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.context import build_context
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
+from decisions.providers.aws.replies import AwsReplies
+from decisions.providers.aws.userdata import user_data_for
 
 NOW = datetime(2026, 11, 2, 12, tzinfo=UTC)
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -188,11 +188,11 @@ def objects(*items):
 
 
 def frame(*items, cloud=(), log=None, at=NOW, **fields):
-    state = CloudState()
+    state = AwsReplies()
     for answer in cloud:
-        state = state.merged(decode_as(CloudState, json.dumps(answer).encode()))
+        state = state.merged(decode_as(AwsReplies, json.dumps(answer).encode()))
     records = None if log is None else tuple(read_log(log, at))
-    return Frame(at, ClusterState(objects(*items)), records, cloud=state, **fields)
+    return Frame(at, ClusterState(objects(*items)), records, replies=state, **fields)
 
 
 def context(*items, version=None, **fields):

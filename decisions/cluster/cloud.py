@@ -1,232 +1,129 @@
-"""What AWS says about node groups, with the field names of `aws … describe-…`."""
+"""Node groups, their instances and their launches as any cloud reports them."""
 
-from msgspec import Struct, field
-from msgspec.structs import replace
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from typing import Literal
 
 from decisions.cluster.nodes import Taint
-from decisions.cluster.userdata import kubelet_settings, user_data_for
-from decisions.cluster.wire import Time, Wire
+from decisions.cluster.quantity import Quantity, Resources, parse_amount
+
+InstanceState = Literal["starting", "running", "leaving"]
+Outcome = Literal["pending", "succeeded", "failed", "cancelled"]
 
 
-class Aws(Struct, frozen=True, gc=False, rename="pascal", omit_defaults=True):
-    pass
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """What the autoscaler is told about the nodes of a group at zero."""
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    resources: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+
+    @property
+    def amounts(self) -> Resources:
+        """The resources that are valid quantities. The autoscaler ignores the others."""
+        amounts = {}
+        for name, quantity in self.resources.items():
+            with suppress(ValueError):
+                amounts[name] = parse_amount(name, quantity)
+        return amounts
 
 
-class Tag(Aws, frozen=True):
-    key: str = ""
-    value: str = ""
-
-
-class Instance(Aws, frozen=True):
-    instance_id: str = ""
+@dataclass(frozen=True, slots=True)
+class CloudInstance:
+    id: str
+    provider_id: str = ""
+    """What its node's spec.providerID must be."""
     instance_type: str = ""
-    availability_zone: str = ""
-    lifecycle_state: str = ""
-    weighted_capacity: str = ""
+    zone: str = ""
+    state: InstanceState = "running"
+    """An instance on standby or in a warm pool is "leaving": it does not count towards the target."""
+    weight: int = 1
 
 
-class LaunchTemplateReference(Aws, frozen=True):
-    launch_template_id: str = ""
-    launch_template_name: str = ""
-    version: str = "$Default"
+@dataclass(slots=True)
+class CloudGroup:
+    """A node group as a cloud's API, its command line, eksctl, kOps or Terraform shows it. None or empty is unknown."""
 
+    name: str = ""
+    min: int | None = None
+    max: int | None = None
+    target: int | None = None
+    zones: list[str] = field(default_factory=list)
+    instances: tuple[CloudInstance, ...] | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    has_all_tags: bool = False
+    """False when a tag that is not in `tags` may still exist."""
+    autoscaled: bool | None = None
+    launches_suspended: bool = False
+    zone_rebalancing_suspended: bool = False
 
-class Bounds(Aws, frozen=True):
-    min: int = 0
+    instance_type: str | None = None
+    """The one that a template from zero is built on."""
+    instance_types: list[str] = field(default_factory=list)
+    """All that it lists or runs."""
+    mixes_types: bool = False
+    """Whether it is set up to launch several instance types."""
+    weights: list[tuple[str, int]] = field(default_factory=list)
+    """How many units of the target an instance type counts for. The type is empty where it is unknown."""
+    capacity: dict[str, Quantity] | None = None
+    """Of one instance of `instance_type`."""
+    architecture: str = "amd64"
+    disk_bytes: int | None = None
 
-
-class InstanceRequirements(Aws, frozen=True):
-    cpus: Bounds = field(default=Bounds(), name="VCpuCount")
-    memory_mib: Bounds = field(default=Bounds(), name="MemoryMiB")
-
-
-class Override(Aws, frozen=True):
-    instance_type: str = ""
-    weighted_capacity: str = ""
-    instance_requirements: InstanceRequirements | None = None
-
-
-class MixedTemplate(Aws, frozen=True):
-    launch_template_specification: LaunchTemplateReference | None = None
-    overrides: tuple[Override, ...] = ()
-
-
-class MixedPolicy(Aws, frozen=True):
-    launch_template: MixedTemplate = MixedTemplate()
-
-
-class SuspendedProcess(Aws, frozen=True):
-    process_name: str = ""
-
-
-class AutoScalingGroup(Aws, frozen=True):
-    name: str = field(default="", name="AutoScalingGroupName")
-    min_size: int | None = None
-    max_size: int | None = None
-    desired_capacity: int | None = None
-    availability_zones: tuple[str, ...] = ()
-    instances: tuple[Instance, ...] | None = None
-    """None when a `--query` left the list out; likewise `tags`."""
-    tags: tuple[Tag, ...] | None = None
-    launch_template: LaunchTemplateReference | None = None
-    launch_configuration_name: str = ""
-    mixed_instances_policy: MixedPolicy = MixedPolicy()
-    suspended_processes: tuple[SuspendedProcess, ...] = ()
+    labels: dict[str, str] = field(default_factory=dict)
+    """Those that its real nodes get, besides the well-known ones. Likewise `taints`."""
+    taints: tuple[Taint, ...] = ()
+    has_launch_settings: bool = False
+    """Whether the kubelet's labels and taints were read."""
+    declared: Declaration = field(default_factory=Declaration)
+    pool: "CloudGroup | None" = None
+    """The managed node group or node pool that owns it. Its taints are in the platform's spelling."""
+    capacity_type: str = ""
 
     @property
-    def tag_values(self) -> dict[str, str]:
-        return {tag.key: tag.value for tag in self.tags or ()}
-
-    @property
-    def overrides(self) -> tuple[Override, ...]:
-        return self.mixed_instances_policy.launch_template.overrides
-
-    @property
-    def template_reference(self) -> LaunchTemplateReference | None:
-        return self.launch_template or self.mixed_instances_policy.launch_template.launch_template_specification
+    def is_weighted(self) -> bool:
+        return any(weight != 1 for _, weight in self.weights)
 
 
-class Activity(Aws, frozen=True):
-    activity_id: str = ""
-    group: str = field(default="", name="AutoScalingGroupName")
+class TerminationReason(Enum):
+    """Why the cloud ended an instance that nobody asked it to end."""
+
+    ZONE_REBALANCING = auto()
+    SPOT_INTERRUPTION = auto()
+    SPOT_REBALANCING = auto()
+    HEALTH_CHECK = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class CloudActivity:
+    """`description`, `cause` and `error` are the cloud's own words, to quote as evidence."""
+
+    group: str
+    kind: Literal["launch", "termination", "detachment"]
+    outcome: Outcome
+    at: datetime | None = None
+    instance: str = ""
+    reason: TerminationReason | None = None
     description: str = ""
     cause: str = ""
-    status_code: str = ""
-    status_message: str = ""
-    start_time: Time | None = None
-    end_time: Time | None = None
+    error: str = ""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome in ("failed", "cancelled")
 
 
-class Disk(Aws, frozen=True):
-    volume_size: int | None = None
-
-
-class BlockDevice(Aws, frozen=True):
-    ebs: Disk = Disk()
-
-
-class LaunchData(Aws, frozen=True):
-    """A launch template's data, or a launch configuration."""
-
-    launch_configuration_name: str = ""
-    instance_type: str = ""
-    user_data: str = ""
-    block_device_mappings: tuple[BlockDevice, ...] = ()
-
-    def reduced(self) -> "LaunchData":
-        return replace(self, user_data=user_data_for(*kubelet_settings(self.user_data)))
-
-
-class LaunchTemplateVersion(Aws, frozen=True):
-    launch_template_id: str = ""
-    launch_template_name: str = ""
-    version_number: int = 0
-    default_version: bool = False
-    launch_template_data: LaunchData = LaunchData()
-
-
-class Processor(Aws, frozen=True):
-    supported_architectures: tuple[str, ...] = ()
-
-
-class Cpus(Aws, frozen=True):
-    count: int = field(default=0, name="DefaultVCpus")
-
-
-class MemorySize(Aws, frozen=True):
-    mib: int = field(default=0, name="SizeInMiB")
-
-
-class Gpu(Aws, frozen=True):
-    count: int = 0
-
-
-class GpuInfo(Aws, frozen=True):
-    gpus: tuple[Gpu, ...] = ()
-
-
-class InstanceType(Aws, frozen=True):
-    name: str = field(default="", name="InstanceType")
-    processor_info: Processor = Processor()
-    cpus: Cpus = field(default=Cpus(), name="VCpuInfo")
-    memory_info: MemorySize = MemorySize()
-    gpu_info: GpuInfo = GpuInfo()
-
-
-class GroupName(Wire, frozen=True):
-    name: str = ""
-
-
-class ManagedResources(Wire, frozen=True):
-    auto_scaling_groups: tuple[GroupName, ...] = ()
-
-
-class ManagedGroup(Wire, frozen=True):
-    """An EKS managed node group. Taint effects are in EKS's spelling, such as NO_SCHEDULE."""
-
-    nodegroup_name: str = ""
-    cluster_name: str = ""
-    capacity_type: str = ""
-    instance_types: tuple[str, ...] = ()
-    disk_size: int | None = None
-    labels: dict[str, str] = {}
-    taints: tuple[Taint, ...] = ()
-    resources: ManagedResources = ManagedResources()
-
-
-class CloudState(Aws, frozen=True):
-    """Each field has the key of the AWS answer that holds it, so any such answer decodes as a CloudState."""
-
-    auto_scaling_groups: tuple[AutoScalingGroup, ...] | None = None
-    """None when the groups were not read."""
-    activities: tuple[Activity, ...] = ()
-    launch_template_versions: tuple[LaunchTemplateVersion, ...] = ()
-    launch_configurations: tuple[LaunchData, ...] = ()
-    instance_types: tuple[InstanceType, ...] = ()
-    managed_groups: tuple[ManagedGroup, ...] = field(default=(), name="Nodegroups")
-
-    def merged(self, other: "CloudState") -> "CloudState":
-        """Both together, with the other's user data reduced. Every source adds what it reads through this."""
-        read = self.auto_scaling_groups is not None or other.auto_scaling_groups is not None
-        groups = {group.name: group for group in (self.auto_scaling_groups or ()) + (other.auto_scaling_groups or ())}
-        versions = tuple(
-            replace(version, launch_template_data=version.launch_template_data.reduced())
-            for version in other.launch_template_versions
-        )
-        return CloudState(
-            tuple(groups.values()) if read else None,
-            self.activities + other.activities,
-            self.launch_template_versions + versions,
-            self.launch_configurations + tuple(data.reduced() for data in other.launch_configurations),
-            self.instance_types + other.instance_types,
-            self.managed_groups + other.managed_groups,
-        )
-
-    def launch_data(self, group: AutoScalingGroup) -> LaunchData | None:
-        reference = group.template_reference
-        if reference is None:
-            name = group.launch_configuration_name
-            return next((data for data in self.launch_configurations if data.launch_configuration_name == name), None)
-        versions = [
-            version
-            for version in self.launch_template_versions
-            if (reference.launch_template_id or reference.launch_template_name)
-            in (version.launch_template_id, version.launch_template_name)
-            and (
-                reference.version in ("$Latest", str(version.version_number))
-                or (reference.version == "$Default" and version.default_version)
-            )
-        ]
-        newest = max(versions, key=lambda version: version.version_number, default=None)
-        return newest.launch_template_data if newest else None
-
-    def managed_group(self, group: AutoScalingGroup) -> ManagedGroup | None:
-        tags = group.tag_values
-        for managed in self.managed_groups:
-            tagged = (tags.get("eks:cluster-name"), tags.get("eks:nodegroup-name"))
-            if GroupName(group.name) in managed.resources.auto_scaling_groups or tagged == (
-                managed.cluster_name,
-                managed.nodegroup_name,
-            ):
-                return managed
-        return None
+@dataclass(frozen=True, slots=True)
+class CloudState:
+    groups: Mapping[str, CloudGroup] = field(default_factory=dict)
+    has_groups: bool = False
+    """Whether the groups were read, which may have found none."""
+    activities: tuple[CloudActivity, ...] = ()
+    pools: tuple[CloudGroup, ...] = ()
+    """Managed node groups or node pools, also those whose groups were not read."""
+    provider: str | None = None
+    """The name of the provider that answered, if it gave any group or activity."""

@@ -5,6 +5,8 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
+from decisions.providers.base import ProviderFeatures
+
 _VERSION = re.compile(r"(?<![\d.])v?(\d{1,3})\.(\d{1,3})(?:\.(\d{1,4}))?", re.ASCII)
 _LATEST_PATCH = 99
 
@@ -123,6 +125,7 @@ class Behaviour:
     def __init__(self, version: Version) -> None:
         self.version = nearest_modelled(version)
         self._changes = frozenset(change.name for change in Change if change.applies_to(self.version))
+        self.provider = ProviderFeatures(*(Change[name.upper()] in self for name in ProviderFeatures._fields))
 
     def __contains__(self, change: Change) -> bool:
         return change._name_ in self._changes

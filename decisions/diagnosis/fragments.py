@@ -1,27 +1,11 @@
 """What a paste tells in part. None of it is whole enough for a re-run, so only `hearsay` reads it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.controllers import PodDisruptionBudget
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
-
-
-@dataclass(slots=True)
-class PartialNodeGroup:
-    """A node group as eksctl, kOps, Terraform or a cloud's command line shows it. Empty is unknown."""
-
-    name: str = ""
-    min: int | None = None
-    max: int | None = None
-    size: int | None = None
-    zones: list[str] = field(default_factory=list)
-    instance_types: list[str] = field(default_factory=list)
-    weights: list[int] = field(default_factory=list)
-    labels: dict[str, str] = field(default_factory=dict)
-    """Those that its nodes get."""
-    tags: dict[str, str] = field(default_factory=dict)
-    autoscaled: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,4 +17,4 @@ class Fragments:
     nodes: tuple[Node, ...] = ()
     daemonsets: tuple[str, ...] = ()
     budgets: tuple[PodDisruptionBudget, ...] = ()
-    groups: tuple[PartialNodeGroup, ...] = ()
+    groups: tuple[CloudGroup, ...] = ()

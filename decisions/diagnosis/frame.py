@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.nodes import Node
@@ -11,6 +12,8 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.fragments import Fragments
+from decisions.providers.aws.convert import cloud_state
+from decisions.providers.aws.replies import AwsReplies
 
 
 class Source(StrEnum):
@@ -30,7 +33,7 @@ class Gap:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Frame:
     at: datetime | None
     """None only for text that holds no time at all."""
@@ -38,7 +41,8 @@ class Frame:
     log: tuple[LogRecord, ...] | None = None
     """The records since the frame before, oldest first. None when no log was read; empty when it was silent."""
     metrics: str | None = None
-    cloud: CloudState = field(default_factory=CloudState)
+    replies: AwsReplies = field(default_factory=AwsReplies)
+    """As captures and snapshots store them. The analysis reads `cloud`."""
     gaps: tuple[Gap, ...] = ()
     timed: bool = True
     """False for loose files, where `at` is only the newest time in them and ages are lower bounds."""
@@ -53,6 +57,10 @@ class Frame:
     fragments: Fragments = field(default_factory=Fragments)
     dated: bool = True
     """False when the text has ages or log headers but no date. Its times then show order and duration alone."""
+
+    @cached_property
+    def cloud(self) -> CloudState:
+        return cloud_state(self.replies)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +77,6 @@ def optional_sources_in(frame: Frame) -> set[Source]:
         Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
         Source.LOG: frame.log is not None,
         Source.METRICS: frame.metrics is not None,
-        Source.CLOUD: frame.cloud.auto_scaling_groups is not None,
+        Source.CLOUD: frame.cloud.has_groups,
     }
     return {source for source, is_held in held.items() if is_held}

@@ -52,7 +52,7 @@ def maximum_command(group: NodeGroup, most: int, context: AnalysisContext) -> st
         )
     if context.simulation.provider != "aws":
         return None
-    tags = group.asg.tag_values if group.asg else {}
+    tags = group.cloud.tags if group.cloud else {}
     if managed := tags.get("eks:nodegroup-name") or labels.get("eks.amazonaws.com/nodegroup"):
         cluster = tags.get("eks:cluster-name") or labels.get("alpha.eksctl.io/cluster-name") or "CLUSTER"
         words = ["aws", "eks", "update-nodegroup-config", "--cluster-name", cluster, "--nodegroup-name", managed]
@@ -82,7 +82,7 @@ def describe_command(group: NodeGroup, context: AnalysisContext) -> str | None:
 
 def _has_cloud_name(group: NodeGroup, context: AnalysisContext) -> bool:
     """A name that comes from a node label is not one that the cloud knows."""
-    return group.asg is not None or group.name in context.autoscaler.named_groups
+    return group.cloud is not None or group.name in context.autoscaler.named_groups
 
 
 def _region(group: NodeGroup) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from decisions.cluster_autoscaler.simulator.from_zero import instance_type_of
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.analysis import DaemonSetRequests, Estimate, Group
@@ -24,7 +23,7 @@ def _report(group: NodeGroup, context: AnalysisContext, pending: PendingReview) 
         backoff_of(group.name, context.frame, context.autoscaler),
     )
     is_counted = known_nodes(group, context.frame) is not None
-    from_cloud = instance_type_of(group.asg, context.frame.cloud) if group.asg else None
+    from_cloud = group.cloud.instance_type if group.cloud else None
     return Group(
         name=group.name,
         aliases=group.aliases,

@@ -37,8 +37,9 @@ def node_region(node: Node) -> str | None:
 def classify_error(text: str) -> ErrorClass:
     """By every platform's phrases, since a pasted error may be all that is known."""
     letters = _letters(text)
+    providers: tuple[type[Provider], ...] = (Provider, *PROVIDERS)
     for error_class in ErrorClass:
-        phrases = (phrase for provider in (Provider, *PROVIDERS) for phrase in provider.errors.get(error_class, ()))
+        phrases = (phrase for provider in providers for phrase in provider.errors.get(error_class, ()))
         if any(_letters(phrase) in letters for phrase in phrases):
             return error_class
     return ErrorClass.OTHER if len(text.split()) > 1 else ErrorClass.NO_REASON

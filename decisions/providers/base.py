@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Literal, NamedTuple
 
-from decisions.cluster.nodes import Taint
+from decisions.cluster.cloud import Declaration as Declaration
 
 When = Literal["now", "lasting", "check"]
 
@@ -44,13 +44,21 @@ class GroupRef:
         return self.name if self.is_cloud_name else ""
 
 
-@dataclass(frozen=True, slots=True)
-class Declaration:
-    """What to tell the autoscaler about the nodes of a group at zero."""
+class ProviderFeatures(NamedTuple):
+    """What a provider does in one autoscaler version. The version table has a change of the same name for each."""
 
-    labels: Mapping[str, str] = field(default_factory=dict)
-    resources: Mapping[str, str] = field(default_factory=dict)
-    taints: tuple[Taint, ...] = ()
+    stable_aws_labels: bool
+    eks_tag_labels: bool
+    managed_group_api: bool
+    no_beta_arch_labels: bool
+    managed_group_name_label: bool
+    ebs_zone_label: bool
+    prefixed_capacity_type: bool
+    managed_taints_translated: bool
+    ignores_ebs_zone: bool
+    ignores_aws_zone_id: bool
+    ignores_azure_pool_and_disk: bool
+    ignores_aks_build_labels: bool
 
 
 class Instruction(NamedTuple):

@@ -113,7 +113,7 @@ def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
     latest = Cursors.read(cursors)
     moment = latest.moment if latest.snapshot == digest(snapshot) else decoded.moment
     cluster = replace(decoded, moment=moment).cluster()
-    return Frame(moment.at, cluster, cloud=decoded.cloud, gaps=moment.gaps, server_version=moment.server_version)
+    return Frame(moment.at, cluster, replies=decoded.cloud, gaps=moment.gaps, server_version=moment.server_version)
 
 
 def snapshot_of(frame: Frame) -> bytes:

@@ -12,13 +12,13 @@ from typing import Self
 import msgspec
 from msgspec import Struct
 
-from decisions.cluster.cloud import CloudState
 from decisions.cluster.controllers import Controller
 from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.cluster.pods import Pod
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState, kind_of
 from decisions.diagnosis.frame import Frame, Gap
+from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.table import Table, pack, packed_type, unpack
 
 # Raise it when decoding changes what it keeps. A change to the fields themselves is noticed without.
@@ -84,7 +84,7 @@ class _Stored(Struct):
 class StoredSnapshot:
     tables: dict[str, Table] = field(default_factory=dict)
     """A kind that failed to refresh keeps its table, to catch up from, but is not in `moment.listed`."""
-    cloud: CloudState = field(default_factory=CloudState)
+    cloud: AwsReplies = field(default_factory=AwsReplies)
     moment: VolatileState = field(default_factory=VolatileState)
 
     @classmethod
@@ -101,7 +101,7 @@ class StoredSnapshot:
             gaps=frame.gaps,
             server_version=frame.server_version,
         )
-        return cls({kind: Table.of(items, {}) for kind, items in by_kind.items()}, frame.cloud, moment)
+        return cls({kind: Table.of(items, {}) for kind, items in by_kind.items()}, frame.replies, moment)
 
     @classmethod
     def read(cls, data: bytes) -> Self | None:
@@ -110,7 +110,7 @@ class StoredSnapshot:
             if stored.format > _FORMAT:
                 return None
             tables = {kind: Table.unpacked(kind, packed) for kind, packed in stored.tables.items()}
-            return cls(tables, unpack(stored.cloud, CloudState), stored.moment)
+            return cls(tables, unpack(stored.cloud, AwsReplies), stored.moment)
         except _UNREADABLE:
             return None
 

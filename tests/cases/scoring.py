@@ -8,9 +8,9 @@ from unittest import mock
 
 import msgspec
 
-from decisions.cluster.cloud import CloudState
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
+from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files import read_frames
 from tests.cases import check
 
@@ -29,7 +29,7 @@ def frames_of(path):
 
 def answer(path, version=None, log=True, cloud=True):
     frames = [
-        replace(frame, log=frame.log if log else None, cloud=frame.cloud if cloud else CloudState())
+        replace(frame, log=frame.log if log else None, replies=frame.replies if cloud else AwsReplies())
         for frame in frames_of(path)
     ]
     return json.loads(msgspec.json.encode(replay(frames, Options(version))))

@@ -6,11 +6,11 @@ from msgspec import structs
 from dashboard.cli.doctor.check import Result
 from dashboard.cli.doctor.cluster import check_frame
 from dashboard.cli.main import main
-from decisions.cluster.cloud import CloudState
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster.wire import Metadata
 from decisions.diagnosis.frame import Gap, Options, Source
+from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.live import Connection
 from tests import factories
 from tests.sources.recorded import frames_of
@@ -58,7 +58,9 @@ def test_nodes_in_no_group_are_named_until_their_label_is(frame):
 
 def test_missing_pods_fail_and_a_missing_cloud_only_warns(frame):
     gaps = (Gap(Source.CLUSTER, "No pods."), Gap(Source.CLOUD, "No credentials."))
-    found = problems(replace(frame, cluster=ClusterState(frame.cluster.nodes.values()), cloud=CloudState(), gaps=gaps))
+    found = problems(
+        replace(frame, cluster=ClusterState(frame.cluster.nodes.values()), replies=AwsReplies(), gaps=gaps)
+    )
     assert (found["objects"].result, found["AWS"].result) == (Result.FAIL, Result.WARN)
     assert "no status ConfigMap" in found["status"].text
 

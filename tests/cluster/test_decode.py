@@ -9,7 +9,7 @@ from decisions.cluster.encode import encode_list, to_manifest
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Taint
 from decisions.cluster.state import ClusterState
-from decisions.cluster.userdata import kubelet_settings
+from decisions.providers.aws.userdata import kubelet_settings
 from tests.builders import REQUIRED, autoscaler, container, controller, manifest, node, objects, pod, pods
 from tests.cases.scoring import RECORDINGS, frames_of
 

@@ -3,12 +3,12 @@
 from datetime import timedelta
 from pathlib import Path
 
-from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import ObjectDecoder, decode_as, plain_json
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.observed import MessageHistory, observe
 from decisions.diagnosis.frame import Frame
+from decisions.providers.aws.replies import AwsReplies
 from tests.factories import START
 
 RECORDINGS = Path(__file__).parents[2] / "dashboard" / "recordings"
@@ -130,8 +130,8 @@ def seen(*objects, now=0, log=None, groups=None, activities=(), previous=None, *
     """A frame and its witness."""
     when = None if now is None else at(now)
     records = None if log is None else tuple(read_log("\n".join(log), when))
-    cloud = decode_as(CloudState, plain_json({"AutoScalingGroups": groups, "Activities": activities}))
-    frame = Frame(when, cluster_of(*objects), records, cloud=cloud, **fields)
+    cloud = decode_as(AwsReplies, plain_json({"AutoScalingGroups": groups, "Activities": activities}))
+    frame = Frame(when, cluster_of(*objects), records, replies=cloud, **fields)
     return frame, autoscaler_of(frame, previous)
 
 

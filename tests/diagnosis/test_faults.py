@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from decisions.cluster.cloud import CloudState
 from decisions.diagnosis.detect.group_faults import backoff_of, group_fault, missing_nodes
 from decisions.diagnosis.detect.health import autoscaler_health
+from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files import read_frames
 from tests.cluster_autoscaler.builders import (
     RECORDINGS,
@@ -248,7 +248,7 @@ def causes_in(frame, autoscaler):
 @pytest.mark.parametrize("name", sorted(path.name for path in RECORDINGS.iterdir() if path.is_dir()))
 def test_every_frame_in_sequence_and_alone_with_less_evidence(name):
     frames = list(read_frames([RECORDINGS / name]))
-    removals = ({}, {"log": None}, {"cloud": CloudState()}, {"log": None, "cloud": CloudState()})
+    removals = ({}, {"log": None}, {"replies": AwsReplies()}, {"log": None, "replies": AwsReplies()})
     for removed, staged in zip(removals, STAGED.get(name, [None] * 4), strict=True):
         allowed = {staged, "group-backoff"} if name in ("never-joins", "no-capacity") else {staged}
         autoscaler = None

@@ -8,13 +8,13 @@ import msgspec
 import pytest
 
 import dashboard
-from decisions.cluster.cloud import CloudState
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.scale_ups.review import review_scaling
+from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files import read_frames
 from tests.builders import GROUP_LABEL, avoids, context, explain, explain_all, frame, manifest, spread, taint
 from tests.diagnosis.scaling import (
@@ -38,7 +38,7 @@ from tests.diagnosis.scaling import (
 
 OURS = {"over-provisioning", "slow-scale-up", "zone-imbalance", "groups-not-similar", "flapping"}
 OURS |= {"startup-not-declared", "cloud-terminated-node", "mixed-instance-sizes"}
-LESS = {"all": {}, "events": {"log": None, "cloud": CloudState()}}
+LESS = {"all": {}, "events": {"log": None, "replies": AwsReplies()}}
 
 
 @cache

@@ -13,7 +13,7 @@ def test_a_snapshot_gives_back_the_cluster_and_the_cloud(recording):
     frame = frames_of(recording)[-1]
     restored = frame_from_snapshot(snapshot_of(frame))
     assert contents(restored) == contents(frame)
-    assert (restored.at, restored.cloud, restored.cluster.listed) == (frame.at, frame.cloud, frame.cluster.listed)
+    assert (restored.at, restored.replies, restored.cluster.listed) == (frame.at, frame.replies, frame.cluster.listed)
     pod_templates = [len({pod.pod_template for pod in each.cluster.pods.values()}) for each in (frame, restored)]
     assert pod_templates[0] == pod_templates[1]
 

@@ -145,9 +145,8 @@ def _some(names: list[str]) -> str:
 
 
 def _aws(frame: Frame, connection: Connection) -> Check:
-    groups = frame.cloud.auto_scaling_groups
-    if groups is not None:
-        return Check(Result.OK, "AWS", f"Auto Scaling groups read: {len(groups)}.")
+    if frame.cloud.has_groups:
+        return Check(Result.OK, "AWS", f"Auto Scaling groups read: {len(frame.cloud.groups)}.")
     return Check(
         Result.OK, "AWS", "Not read: no node runs on AWS." if connection.aws else "Not read: it is turned off."
     )

@@ -73,25 +73,24 @@ def build_cluster(
     exact = exact or {}
     rules = NodeRules(autoscaler.flags, autoscaler.behaviour)
     readiness = {name: rules.classify(node, now) for name, node in cluster.nodes.items()}
-    asgs = {asg.name: asg for asg in cloud.auto_scaling_groups or ()}
     registered = {
         name: status.registered if (status := autoscaler.group_status(name)) else None
         for name in sorted({*autoscaler.named_groups, *exact})
     }
-    members = match_nodes(cluster.nodes.values(), registered, asgs.values(), group_label)
+    members = match_nodes(cluster.nodes.values(), registered, cloud.groups.values(), group_label)
     all_found = all(
         count is not None and len(members.nodes.get(name, ())) >= count for name, count in registered.items()
     )
-    source = TemplateSource(cluster, cloud, autoscaler, now if ages_known else None, last_nodes or {})
+    source = TemplateSource(cluster, autoscaler, now if ages_known else None, last_nodes or {})
     groups = {}
-    for name in sorted({*registered, *asgs, *members.nodes}):
+    for name in sorted({*registered, *cloud.groups, *members.nodes}):
         nodes = members.nodes.get(name, [])
         ready = [node for node in nodes if readiness[node.name] in (Readiness.READY, Readiness.DELETED)]
-        templates = source.for_group(name, nodes, ready, asgs.get(name))
+        templates = source.for_group(name, nodes, ready, cloud.groups.get(name))
         if name in exact:
             templates = GroupTemplates(exact[name], real=templates.real or templates.template)
-        group = describe_group(name, nodes, readiness, asgs.get(name), templates, autoscaler)
-        if not nodes and registered.get(name) and group.asg is None:
+        group = describe_group(name, nodes, readiness, cloud.groups.get(name), templates, autoscaler)
+        if not nodes and registered.get(name) and group.cloud is None:
             # Its nodes exist, but we cannot tell which they are.
             status = autoscaler.group_status(name)
             ready_count = (status and status.ready) or 0
@@ -107,7 +106,7 @@ def build_cluster(
         autoscaler.flags,
         readiness,
         tuple(members.ungrouped),
-        _provider(cluster, autoscaler, bool(asgs)),
+        _provider(cluster, autoscaler, bool(cloud.groups)),
         last_nodes=source.last_nodes,
     )
     _add_real_nodes(simulation)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from decisions.cluster.cloud import AutoScalingGroup
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import short_name
 
@@ -36,12 +36,12 @@ class Membership:
 def match_nodes(
     nodes: Iterable[Node],
     registered: Mapping[str, int | None],
-    cloud_groups: Collection[AutoScalingGroup],
+    cloud_groups: Collection[CloudGroup],
     label: str | None,
 ) -> Membership:
     """`registered` has the groups that the autoscaler names, each with its count of nodes if it gave one."""
     known = [*registered, *(group.name for group in cloud_groups if group.name not in registered)]
-    by_instance = {instance.instance_id: group.name for group in cloud_groups for instance in group.instances or ()}
+    by_instance = {instance.id: group.name for group in cloud_groups for instance in group.instances or ()}
     by_short_name = {short_name(name).lower(): name for name in known}
     by_label = _by_label_value(known, cloud_groups)
     found = Membership()
@@ -103,8 +103,8 @@ def label_value_in(name: str) -> str | None:
     return next((match[1] for pattern in _GENERATED_NAMES if (match := pattern.fullmatch(name))), None)
 
 
-def _by_label_value(known: list[str], cloud_groups: Collection[AutoScalingGroup]) -> dict[str, str]:
-    tagged = {group.name: group.tag_values.get("eks:nodegroup-name") for group in cloud_groups}
+def _by_label_value(known: list[str], cloud_groups: Collection[CloudGroup]) -> dict[str, str]:
+    tagged = {group.name: group.tags.get("eks:nodegroup-name") for group in cloud_groups}
     candidates = defaultdict(list)
     for name in known:
         if value := tagged.get(name) or label_value_in(name):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from decisions.cluster.cloud import AutoScalingGroup
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
@@ -36,7 +36,7 @@ class NodeGroup:
     """In backoff or unhealthy."""
     zones: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
-    asg: AutoScalingGroup | None = None
+    cloud: CloudGroup | None = None
     variants: tuple[NodeTemplate, ...] = ()
     real: NodeTemplate | None = None
     real_size_known: bool = True
@@ -54,15 +54,15 @@ def describe_group(
     name: str,
     nodes: Sequence[Node],
     readiness: Mapping[str, Readiness],
-    asg: AutoScalingGroup | None,
+    cloud: CloudGroup | None,
     templates: GroupTemplates,
     autoscaler: ObservedAutoscaler,
 ) -> NodeGroup:
     status = autoscaler.group_status(name) or GroupStatus()
-    cloud = asg or AutoScalingGroup()
+    known = cloud or CloudGroup()
     logged = _logged_sizes(name, autoscaler)
     low, high = autoscaler.flags.named_bounds("nodes").get(name, (None, None))
-    target = _first_known(cloud.desired_capacity, status.target, logged.target)
+    target = _first_known(known.target, status.target, logged.target)
     counts = Counter(readiness[node.name] for node in nodes)
     paused = status.scale_up in ("Backoff", "Unhealthy") or status.health == "Unhealthy"
     present = counts[Readiness.READY] + counts[Readiness.UNREADY] + counts[Readiness.SUSPENDED]
@@ -74,15 +74,15 @@ def describe_group(
         upcoming = max(target - present - (status.long_unregistered or 0), 0)
     return NodeGroup(
         name=name,
-        min=_first_known(low, cloud.min_size, status.min, logged.min),
-        max=_first_known(high, cloud.max_size, status.max, logged.max),
+        min=_first_known(low, known.min, status.min, logged.min),
+        max=_first_known(high, known.max, status.max, logged.max),
         target=target,
         nodes=tuple(nodes),
         ready=counts[Readiness.READY],
         upcoming=upcoming,
         paused=paused,
-        zones=cloud.availability_zones or _zones(name, nodes),
-        asg=asg,
+        zones=tuple(known.zones) or _zones(name, nodes),
+        cloud=cloud,
         **templates._asdict(),
     )
 
@@ -91,20 +91,20 @@ def is_managed(group: NodeGroup, autoscaler: ObservedAutoscaler, all_found: bool
     """`all_found` says that each group the autoscaler names has all its nodes matched, so that none of them is this."""
     if group.name in autoscaler.named_groups:
         return True
-    if autoscaler.managed_groups is not None and (group.asg or all_found):
+    if autoscaler.managed_groups is not None and (group.cloud or all_found):
         return False
     if group.nodes and all(autoscaler.about_node(node.name, Kind.NOT_AUTOSCALED) for node in group.nodes[:3]):
         return False
-    if group.asg is None or group.asg.tags is None:
+    if group.cloud is None or not group.cloud.has_all_tags:
         return None
     if autoscaler.flags.known:
-        return not missing_discovery_tags(group.asg, autoscaler)
-    return True if _ENABLED_TAG in group.asg.tag_values else None
+        return not missing_discovery_tags(group.cloud, autoscaler)
+    return True if _ENABLED_TAG in group.cloud.tags else None
 
 
-def missing_discovery_tags(asg: AutoScalingGroup | None, autoscaler: ObservedAutoscaler) -> dict[str, str]:
+def missing_discovery_tags(cloud: CloudGroup | None, autoscaler: ObservedAutoscaler) -> dict[str, str]:
     """Those of the discovery rule that the group comes nearest to."""
-    tags = asg.tag_values if asg else {}
+    tags = cloud.tags if cloud else {}
     rules = autoscaler.flags.discovery_tags or [{_ENABLED_TAG: ""}]
     misses = (
         {key: value for key, value in rule.items() if key not in tags or value not in ("", tags[key])} for rule in rules

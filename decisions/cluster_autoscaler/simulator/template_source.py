@@ -9,24 +9,28 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from decisions.cluster.cloud import AutoScalingGroup, CloudState
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.nodes import Node, NodeStatus
+from decisions.cluster.pods import PodAnnotations, PodTemplate
+from decisions.cluster.podspec import Container, PodSpec, ResourceNeeds
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
-from decisions.cluster_autoscaler.simulator.from_zero import (
-    KUBE_PROXY,
-    instance_type_of,
-    node_from_zero,
-    real_settings,
-    tagged_resources,
-)
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
+from decisions.providers.aws.templates import node_from_zero, well_known_labels
 
 _MOST_VARIANTS = 12
+
+KUBE_PROXY = PodTemplate(
+    "kube-system",
+    {"component": "kube-proxy", "tier": "node"},
+    PodSpec((Container("kube-proxy (assumed)", resources=ResourceNeeds({"cpu": "100m"})),)),
+    annotations=PodAnnotations(mirror=""),
+)
+"""The autoscaler puts this on every template from zero, on top of any kube-proxy DaemonSet."""
 
 
 class LastNode(Struct, frozen=True):
@@ -50,13 +54,12 @@ class TemplateSource:
     def __init__(
         self,
         cluster: ClusterState,
-        cloud: CloudState,
         autoscaler: ObservedAutoscaler,
         now: datetime | None,
         last_nodes: Mapping[str, LastNode],
     ) -> None:
         """`now` is None when the ages of nodes are not known."""
-        self._cluster, self._cloud, self._now = cluster, cloud, now
+        self._cluster, self._now = cluster, now
         self._behaviour = autoscaler.behaviour
         self._daemons = Daemons(cluster, autoscaler.behaviour)
         self.copier = NodeCopier(autoscaler.flags, autoscaler.behaviour, self._daemons)
@@ -66,10 +69,10 @@ class TemplateSource:
         self.last_nodes: dict[str, LastNode] = {}
 
     def for_group(
-        self, name: str, nodes: Sequence[Node], ready: Sequence[Node], asg: AutoScalingGroup | None
+        self, name: str, nodes: Sequence[Node], ready: Sequence[Node], cloud: CloudGroup | None
     ) -> GroupTemplates:
         if samples := self.copier.samples(ready, self._now):
-            first, *others = (self._from_sample(node, asg) for node in self._kinds_of(samples))
+            first, *others = (self._from_sample(node, cloud) for node in self._kinds_of(samples))
             self.last_nodes[name] = LastNode(first, self._leader_since)
             return GroupTemplates(first, tuple(others))
         last = self._earlier.get(name)
@@ -77,12 +80,12 @@ class TemplateSource:
             self.last_nodes[name] = last
             if last.leader_since == self._leader_since:
                 return GroupTemplates(replace(last.template, origin="cached"))
-        fallbacks = ready or (nodes if Change.UNREADY_SAMPLES in self._behaviour or asg is None else ())
+        fallbacks = ready or (nodes if Change.UNREADY_SAMPLES in self._behaviour or cloud is None else ())
         seen = self._uncordoned(fallbacks[0]) if fallbacks else last.template if last else None
-        if asg and (node := node_from_zero(asg, self._cloud, self._behaviour)):
+        if cloud and (node := node_from_zero(cloud, self._behaviour.provider)):
             node = self.copier.sanitised(node)
             template = NodeTemplate(node, (KUBE_PROXY, *self._daemons.wanted_on(node)), "cloud")
-            return GroupTemplates(template, real=seen) if seen else self._predicted(template, asg)
+            return GroupTemplates(template, real=seen) if seen else self._predicted(template, cloud)
         # The provider has a template that we cannot see; a young node of the group is the best stand-in for it.
         return GroupTemplates(seen) if fallbacks else GroupTemplates(None, real=seen)
 
@@ -112,11 +115,11 @@ class TemplateSource:
             kinds.setdefault(kind, []).append(node)
         return [nodes[0] for nodes in sorted(kinds.values(), key=len, reverse=True)[:_MOST_VARIANTS]]
 
-    def _from_sample(self, node: Node, asg: AutoScalingGroup | None) -> NodeTemplate:
+    def _from_sample(self, node: Node, cloud: CloudGroup | None) -> NodeTemplate:
         template = self.copier.copy(node)
-        if asg and Change.LIVE_TEMPLATE_GAINS_RESOURCES in self._behaviour:
+        if cloud and Change.LIVE_TEMPLATE_GAINS_RESOURCES in self._behaviour:
             lacking = {
-                name: amount for name, amount in tagged_resources(asg).items() if name not in node.status.capacity
+                name: amount for name, amount in cloud.declared.amounts.items() if name not in node.status.capacity
             }
             return template.with_resources(lacking) if lacking else template
         return template
@@ -132,13 +135,13 @@ class TemplateSource:
             key for key in ZONE_KEYS if key in keys or any(key in node.labels for node in self._cluster.nodes.values())
         ]
 
-    def _predicted(self, template: NodeTemplate, asg: AutoScalingGroup) -> GroupTemplates:
+    def _predicted(self, template: NodeTemplate, cloud: CloudGroup) -> GroupTemplates:
         """Real nodes have the kubelet's labels and taints, and the size of any live node of the same type."""
-        labels, taints = real_settings(asg, self._cloud)
-        zone = asg.availability_zones[0]
+        labels, taints = well_known_labels(cloud) | cloud.labels, cloud.taints
+        zone = cloud.zones[0]
         real = template.with_labels(dict.fromkeys(self._zone_keys, zone) | labels)
         real = real.with_taints(dict.fromkeys((*(taint for taint in real.node.spec.taints if taint.repels), *taints)))
-        node, type_name = self.copier.sanitised(real.node), instance_type_of(asg, self._cloud)
+        node, type_name = self.copier.sanitised(real.node), cloud.instance_type
         twin = next(
             (live for live in self._cluster.nodes.values() if type_name and live.instance_type == type_name), None
         )

@@ -20,7 +20,7 @@ class Utilization(NamedTuple):
 
 def group_option(group: NodeGroup, flag: str) -> str | None:
     """A tag on the group that overrides the flag."""
-    tags = group.asg.tag_values if group.asg else {}
+    tags = group.cloud.tags if group.cloud else {}
     return tags.get(f"{NODE_TEMPLATE_TAG}autoscaling-options/{flag.replace('-', '')}")
 
 

@@ -64,7 +64,7 @@ class Forecast(Record, frozen=True, kw_only=True):
 
 
 def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) -> Forecast:
-    if not frame.cluster.nodes and not frame.cloud.auto_scaling_groups and not changes.groups:
+    if not frame.cluster.nodes and not frame.cloud.groups and not changes.groups:
         raise InputError("what-if needs the cluster's nodes and pods: give it a kube context, or a `whyscale capture`")
     now = build_context(frame, memory, options)
     # What the autoscaler said of pods is no evidence about the changed cluster.

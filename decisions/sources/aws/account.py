@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from decisions.cluster.cloud import CloudState
+from decisions.providers.aws.replies import AwsReplies
 
 # deploy/aws-policy.json allows exactly these.
 ACTIONS = {
@@ -47,7 +47,7 @@ class _CredentialsError(AwsError):
 class _Answer:
     until: float
     state: Hashable
-    value: CloudState | str
+    value: AwsReplies | str
     """Text is a refusal."""
 
 
@@ -79,7 +79,7 @@ class Account:
 
     def describe(
         self, operation: str, keep_seconds: float, state: Hashable = None, lasts: bool = False, **arguments: Any
-    ) -> CloudState:
+    ) -> AwsReplies:
         """An answer is kept until its time is up or `state` differs. One that `lasts` also bridges an outage."""
         key = f"{operation}{arguments}"
         known = self._answers.get(key)
@@ -87,7 +87,7 @@ class Account:
             try:
                 known = _Answer(clock() + keep_seconds, state, self._ask(operation, arguments))
             except _PassingError:
-                if lasts and known and isinstance(known.value, CloudState):
+                if lasts and known and isinstance(known.value, AwsReplies):
                     return known.value
                 raise
             except AwsError as error:
@@ -134,7 +134,7 @@ class Account:
             "aws_session_token": keys["SessionToken"],
         }
 
-    def _ask(self, operation: str, arguments: dict[str, Any]) -> CloudState:
+    def _ask(self, operation: str, arguments: dict[str, Any]) -> AwsReplies:
         if clock() < self._paused_until:
             raise _PassingError(self._paused_for)
         try:
@@ -150,7 +150,7 @@ class Account:
         if "nodegroup" in answer:
             answer = {"Nodegroups": [answer["nodegroup"]]}
         try:
-            return CloudState().merged(msgspec.convert(answer, CloudState))
+            return AwsReplies().merged(msgspec.convert(answer, AwsReplies))
         except msgspec.ValidationError as error:
             raise AwsError(f"The answer to {ACTIONS[operation]} is malformed: {error}.") from error
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from decisions.cluster import names
-from decisions.cluster.cloud import AutoScalingGroup
 from decisions.cluster.nodes import Node
+from decisions.providers.aws.replies import AutoScalingGroup
 
 _REGION = re.compile(r"[a-z]{2,4}(?:-[a-z]+){1,2}-\d+", re.ASCII)
 _CLUSTER_IN_KEY = re.compile(r"(?:kubernetes\.io/cluster|k8s\.io/cluster-autoscaler)/(?!enabled$|disabled$)([^/]+)")

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from decisions.cluster.cloud import AutoScalingGroup, CloudState
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.frame import Gap, Source
+from decisions.providers.aws.replies import AutoScalingGroup, AwsReplies
 from decisions.sources.aws.account import Account, AwsError, account
 from decisions.sources.aws.membership import DiscoveryHints, groups_of_cluster, is_on_aws, region_of
 from decisions.sources.bounded import within
@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class CloudReading:
-    cloud: CloudState = field(default_factory=CloudState)
+    cloud: AwsReplies = field(default_factory=AwsReplies)
     gaps: tuple[Gap, ...] = ()
 
 
@@ -67,11 +67,11 @@ def _read(aws: Account, nodes: Sequence[Node], clues: DiscoveryHints) -> CloudRe
             f"No group in {aws.region} holds any of this cluster's nodes, so the credentials seem to be for another "
             "account. Set AWS_PROFILE, or the cluster's AWS role and region."
         )
-    cloud = CloudState(groups)
+    cloud = AwsReplies(groups)
     gaps: list[Gap] = []
     with ThreadPoolExecutor(_PARALLEL_CALLS) as pool:
 
-        def add(what: str, read: Callable[[Account, _T], CloudState], subjects: Iterable[_T]) -> None:
+        def add(what: str, read: Callable[[Account, _T], AwsReplies], subjects: Iterable[_T]) -> None:
             nonlocal cloud
             failures = []
             for job in [pool.submit(read, aws, subject) for subject in subjects]:
@@ -89,7 +89,7 @@ def _read(aws: Account, nodes: Sequence[Node], clues: DiscoveryHints) -> CloudRe
     return CloudReading(cloud, tuple(gaps))
 
 
-def _joined(cloud: CloudState, part: CloudState) -> CloudState:
+def _joined(cloud: AwsReplies, part: AwsReplies) -> AwsReplies:
     """Groups may share a launch template or configuration."""
     part = replace(
         part,
@@ -99,7 +99,7 @@ def _joined(cloud: CloudState, part: CloudState) -> CloudState:
     return cloud.merged(part)
 
 
-def _activities(aws: Account, group: AutoScalingGroup) -> CloudState:
+def _activities(aws: Account, group: AutoScalingGroup) -> AwsReplies:
     running = sum(
         int(instance.weighted_capacity) if instance.weighted_capacity.isdecimal() else 1
         for instance in group.instances or ()
@@ -114,7 +114,7 @@ def _activities(aws: Account, group: AutoScalingGroup) -> CloudState:
     )
 
 
-def _launch_data(aws: Account, group: AutoScalingGroup) -> CloudState:
+def _launch_data(aws: Account, group: AutoScalingGroup) -> AwsReplies:
     describe = partial(aws.describe, keep_seconds=_TEMPLATES, lasts=True)
     if reference := group.template_reference:
         operation, versions = "describe_launch_template_versions", [reference.version or "$Default"]
@@ -123,17 +123,17 @@ def _launch_data(aws: Account, group: AutoScalingGroup) -> CloudState:
         return describe(operation, LaunchTemplateName=reference.launch_template_name, Versions=versions)
     if group.launch_configuration_name:
         return describe("describe_launch_configurations", LaunchConfigurationNames=[group.launch_configuration_name])
-    return CloudState()
+    return AwsReplies()
 
 
-def _managed_group(aws: Account, group: AutoScalingGroup) -> CloudState:
+def _managed_group(aws: Account, group: AutoScalingGroup) -> AwsReplies:
     cluster, name = group.tag_values.get("eks:cluster-name"), group.tag_values.get("eks:nodegroup-name")
     if not (cluster and name):
-        return CloudState()
+        return AwsReplies()
     return aws.describe("describe_nodegroup", _TEMPLATES, lasts=True, clusterName=cluster, nodegroupName=name)
 
 
-def _type_names(cloud: CloudState) -> set[str]:
+def _type_names(cloud: AwsReplies) -> set[str]:
     """Those that a template can be built from, and those that run."""
     found = {name for managed in cloud.managed_groups for name in managed.instance_types}
     for group in cloud.auto_scaling_groups or ():
@@ -144,6 +144,6 @@ def _type_names(cloud: CloudState) -> set[str]:
     return found - {""}
 
 
-def _instance_type(aws: Account, name: str) -> CloudState:
+def _instance_type(aws: Account, name: str) -> AwsReplies:
     # One at a time: a type that the region lacks fails the whole call, and clusters share each answer.
     return aws.describe("describe_instance_types", _INSTANCE_TYPES, lasts=True, InstanceTypes=[name])

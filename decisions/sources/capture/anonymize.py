@@ -9,20 +9,20 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from decisions.cluster.cloud import LaunchData
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Taint
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.process import Process
 from decisions.cluster.settings import AutoscalerData
 from decisions.cluster.state import ClusterObject, ClusterState
-from decisions.cluster.userdata import kubelet_settings, user_data_for
 from decisions.cluster_autoscaler.flags import parse_command
 from decisions.cluster_autoscaler.observed import MessageHistory, observe
 from decisions.cluster_autoscaler.simulator.cluster import build_cluster
 from decisions.cluster_autoscaler.simulator.expanders import priority
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.providers.aws.replies import LaunchData
+from decisions.providers.aws.userdata import kubelet_settings, user_data_for
 from decisions.sources.capture.messages import Messages
 from decisions.sources.capture.pseudonyms import Pseudonyms
 from decisions.sources.capture.vocabulary import PROSE, RESOURCES
@@ -64,7 +64,7 @@ class Anonymizer:
             cluster=ClusterState(objects, frame.cluster.listed),
             log=log,
             metrics=self._messages.metrics(frame.metrics) if frame.metrics else None,
-            cloud=self._value(frame.cloud),
+            replies=self._value(frame.replies),
             gaps=tuple(gaps),
             server_version=frame.server_version and self._pseudonyms.name(frame.server_version),
         )

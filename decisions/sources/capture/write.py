@@ -58,7 +58,7 @@ def _small_files(frame: Frame) -> Iterator[tuple[str, bytes]]:
         yield "autoscaler.log", "".join(f"{record.raw}\n" for record in frame.log).encode(errors="replace")
     if frame.metrics is not None:
         yield "metrics.txt", frame.metrics.encode(errors="replace")
-    for key, answer in msgspec.to_builtins(frame.cloud).items():
+    for key, answer in msgspec.to_builtins(frame.replies).items():
         yield _CLOUD_FILES[key], _indented({key: answer})
 
 

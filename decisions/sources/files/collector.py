@@ -7,7 +7,6 @@ from functools import reduce
 
 from msgspec import Struct
 
-from decisions.cluster.cloud import CloudState
 from decisions.cluster.decode import Json, ObjectDecoder
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
@@ -16,6 +15,7 @@ from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster_autoscaler.status import find_status
 from decisions.cluster_autoscaler.times import ANY_TIME, newest, parse_time
 from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
 from decisions.sources.files.partial_objects import PartialObjects, only_version
 
@@ -48,7 +48,7 @@ class Collector:
         self.objects: list[ClusterObject] = []
         self.listed: set[str] = set()
         self.partial_objects = PartialObjects()
-        self.clouds: list[CloudState] = []
+        self.clouds: list[AwsReplies] = []
         self.logs: list[LogText] = []
         self.metrics: str | None = None
         self.templates: dict[str, tuple[Node, tuple[Pod, ...]]] = {}
@@ -107,7 +107,7 @@ class Collector:
             cluster=cluster,
             log=log,
             metrics=self.metrics,
-            cloud=cloud,
+            replies=cloud,
             gaps=(*self.gaps, *self._fault_gaps()),
             timed=at is not None,
             server_version=self.server_version or only_version(partial_objects.server_versions),
@@ -127,12 +127,12 @@ class Collector:
         yield from self.partial_objects.rerunnable(self.objects)
         yield from self.objects
 
-    def _cloud(self) -> CloudState:
-        parts = [*self.clouds, CloudState(activities=tuple(self.partial_objects.activities))]
+    def _cloud(self) -> AwsReplies:
+        parts = [*self.clouds, AwsReplies(activities=tuple(self.partial_objects.activities))]
         # In pairs, since each merge copies both sides.
         while len(parts) > 1:
-            parts = [reduce(CloudState.merged, parts[place : place + 2]) for place in range(0, len(parts), 2)]
-        return CloudState().merged(parts[0])
+            parts = [reduce(AwsReplies.merged, parts[place : place + 2]) for place in range(0, len(parts), 2)]
+        return AwsReplies().merged(parts[0])
 
     def _fault_gaps(self) -> list[Gap]:
         texts = [f"Left out: {fault}." for fault in self.faults[:_NAMED_FAULTS]]
@@ -141,7 +141,7 @@ class Collector:
         return [Gap(Source.CLUSTER, text) for text in texts]
 
 
-def _newest_in(cluster: ClusterState, cloud: CloudState) -> datetime | None:
+def _newest_in(cluster: ClusterState, cloud: AwsReplies) -> datetime | None:
     status = find_status(cluster)
     activities = (activity.start_time for activity in cloud.activities)
     return newest(cluster.newest_time(), status.at if status else None, *activities)

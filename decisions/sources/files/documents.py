@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from decisions.cluster.cloud import Activity, AutoScalingGroup, CloudState, ManagedGroup
 from decisions.cluster.controllers import CONTROLLER_KINDS
 from decisions.cluster.decode import RESOURCE_TYPES, Json, decode_as
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.providers.aws.replies import Activity, AutoScalingGroup, AwsReplies, ManagedGroup
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, FrameNotes
 from decisions.sources.files.content import Content, release
@@ -20,7 +20,7 @@ from decisions.sources.files.content import Content, release
 Keys = Mapping[str, Raw]
 
 _DOCUMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?=[{\[])")
-_CLOUD_KEYS = frozenset(CloudState.__struct_encode_fields__)
+_CLOUD_KEYS = frozenset(AwsReplies.__struct_encode_fields__)
 _VISIBILITY_KEYS = frozenset({"decision", "noDecisionStatus", "resultInfo"})
 _SHIPPED_KEYS = ("log", "log_s", "textPayload", "message", "@message", "line")
 _SHIPPED_LINE = re.compile(r'\.go:\d+\]|^\{"(?:ts|log)":')
@@ -171,15 +171,15 @@ def _read_snapshot(snapshot: _Snapshot, collector: Collector) -> None:
             collector.templates[group] = node, tuple(pod for pod in pods if isinstance(pod, Pod))
 
 
-def _cloud(document: Json, keys: Keys) -> CloudState | None:
+def _cloud(document: Json, keys: Keys) -> AwsReplies | None:
     """A whole answer from AWS, or one item of it, as `--query` gives."""
     if "ActivityId" in keys or "StatusMessage" in keys or {"Cause", "Description"} <= keys.keys():
-        return CloudState(activities=(decode_as(Activity, document),))
+        return AwsReplies(activities=(decode_as(Activity, document),))
     if "AutoScalingGroupName" in keys:
-        return CloudState((decode_as(AutoScalingGroup, document),))
+        return AwsReplies((decode_as(AutoScalingGroup, document),))
     if "nodegroup" in keys:
-        return CloudState(managed_groups=(decode_as(ManagedGroup, keys["nodegroup"]),))
-    return None if _CLOUD_KEYS.isdisjoint(keys) else decode_as(CloudState, document)
+        return AwsReplies(managed_groups=(decode_as(ManagedGroup, keys["nodegroup"]),))
+    return None if _CLOUD_KEYS.isdisjoint(keys) else decode_as(AwsReplies, document)
 
 
 def _log_line(entry: dict[str, Any]) -> str | None:

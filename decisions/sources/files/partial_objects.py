@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from decisions.cluster.cloud import Activity
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.controllers import Controller, ControllerSpec, PodDisruptionBudget
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
@@ -15,7 +15,8 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.process import REGION_VARIABLES, Process, Variable
 from decisions.cluster.state import ClusterObject
 from decisions.cluster.wire import Metadata
-from decisions.diagnosis.fragments import Fragments, PartialNodeGroup
+from decisions.diagnosis.fragments import Fragments
+from decisions.providers.aws.replies import Activity
 
 
 class AgedEvent(NamedTuple):
@@ -35,7 +36,7 @@ class PartialObjects:
     whole_nodes: list[Node] = field(default_factory=list)
     daemonsets: list[str] = field(default_factory=list)
     budgets: list[PodDisruptionBudget] = field(default_factory=list)
-    groups: list[PartialNodeGroup] = field(default_factory=list)
+    groups: list[CloudGroup] = field(default_factory=list)
     objects: list[ClusterObject] = field(default_factory=list)
     """Those of which a part does no harm among whole ones: volumes, claims and the status."""
     events: list[AgedEvent] = field(default_factory=list)

@@ -10,8 +10,8 @@ from botocore.stub import Stubber
 from moto import mock_aws
 
 from decisions.cluster.nodes import Node, NodeSpec
-from decisions.cluster.userdata import kubelet_settings
 from decisions.cluster.wire import Metadata
+from decisions.providers.aws.userdata import kubelet_settings
 from decisions.sources.aws import account as accounts
 from decisions.sources.aws import read
 from decisions.sources.aws.membership import DiscoveryHints, region_of

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from decisions.cluster import names
 from decisions.cluster.decode import ObjectDecoder, plain_json
 from decisions.cluster.state import ClusterState
-from decisions.cluster.userdata import kubelet_settings
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.messages.parse import from_events, from_log
 from decisions.cluster_autoscaler.simulator.membership import GROUP_LABELS, label_value_in
@@ -19,6 +18,7 @@ from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.detect.group_faults.errors import _MEANINGS, _SAY_NOTHING, cause_of_error
 from decisions.diagnosis.frame import Frame, Gap, Options, Source
 from decisions.diagnosis.replay import replay
+from decisions.providers.aws.userdata import kubelet_settings
 from decisions.sources.capture.anonymize import Anonymizer
 from decisions.sources.capture.messages import Messages
 from decisions.sources.capture.pseudonyms import Pseudonyms
@@ -56,7 +56,7 @@ def names_in(frames):
     for frame in frames:
         found.update(item.name for item in frame.cluster.objects())
         found.update(pod.uid for pod in frame.cluster.pods.values())
-        for group in frame.cloud.auto_scaling_groups or ():
+        for group in frame.replies.auto_scaling_groups or ():
             found.update([group.name, *(instance.instance_id for instance in group.instances)])
     return found
 
@@ -174,7 +174,7 @@ def test_priority_patterns_and_user_data_follow_the_new_names():
 
     name = Pseudonyms(SALT).name
     assert after.cluster.config_maps[-1].data.priorities == f'10: ["^{name("general")}$"]\n'
-    labels, _ = kubelet_settings(after.cloud.launch_data(after.cloud.auto_scaling_groups[-1]).user_data)
+    labels, _ = kubelet_settings(after.replies.launch_data(after.replies.auto_scaling_groups[-1]).user_data)
     assert labels[name("team")] == name("analytics")
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from decisions.cluster.cloud import CloudState, LaunchData, ManagedGroup
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.providers.aws.replies import AwsReplies, LaunchData, ManagedGroup
 from decisions.sources.capture import write
 from decisions.sources.capture.write import write_frame
 from decisions.sources.files import read_frames
@@ -24,7 +24,7 @@ def test_a_captured_frame_reads_back_the_same(recording, tmp_path):
 
 
 def test_what_is_empty_stays_apart_from_what_is_unknown(tmp_path):
-    cloud = CloudState((), launch_configurations=(LaunchData("old"),), managed_groups=(ManagedGroup("gpu"),))
+    cloud = AwsReplies((), launch_configurations=(LaunchData("old"),), managed_groups=(ManagedGroup("gpu"),))
     gaps = (Gap(Source.EVENTS, "No permission."),)
     frame = Frame(START, ClusterState(listed=["Pod", "DaemonSet"]), (), None, cloud, gaps, server_version="v1.30.1")
 

@@ -59,7 +59,7 @@ def test_a_captures_notes_and_managed_groups_are_read(tmp_path):
     write(tmp_path, {"frame.json": json.dumps(notes), "b": '{"nodegroup": {"nodegroupName": "gpu"}}'})
     (frame,) = read_frames([tmp_path])
     assert (frame.cluster.listed, frame.server_version, frame.gaps[0].source) == ({"Pod"}, "v1.30.1", "log")
-    assert frame.cloud.managed_groups[0].nodegroup_name == "gpu"
+    assert frame.cloud.pools[0].name == "gpu"
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+from decisions.cluster.cloud import TerminationReason
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
@@ -17,24 +18,23 @@ _SPOT_FIX = "Drain nodes on the cloud's notice, offer more instance types, and r
 
 
 class _Reason(NamedTuple):
-    mark: str
-    """Words of an AWS activity's cause. A scale-down, an instance refresh and a user's request have none of these."""
+    code: TerminationReason
     why: str
     fix: str
 
 
 _REBALANCING = _Reason(
-    "to balance instances in zones",
+    TerminationReason.ZONE_REBALANCING,
     "zone rebalancing",
     "Suspend AZRebalance, which ends nodes whatever runs on them, or use one group for each zone.",
 )
-_SPOT = _Reason("spot instance interruption", "a spot reclaim", _SPOT_FIX)
+_SPOT = _Reason(TerminationReason.SPOT_INTERRUPTION, "a spot reclaim", _SPOT_FIX)
 _REASONS = (
     _REBALANCING,
     _SPOT,
-    _Reason("rebalance recommendation", "spot capacity rebalancing", _SPOT_FIX),
+    _Reason(TerminationReason.SPOT_REBALANCING, "spot capacity rebalancing", _SPOT_FIX),
     _Reason(
-        "health check",
+        TerminationReason.HEALTH_CHECK,
         "a failed health check",
         "Read the instance's state reason in EC2: a spot reclaim, a hardware fault and a stop by hand all look so.",
     ),
@@ -46,18 +46,12 @@ _NOTICES = ("SpotInterruption", "PreemptScheduled")
 def cloud_terminated_node(context: AnalysisContext) -> Iterator[Finding]:
     by_group: dict[str, list[tuple[_Reason, Evidence]]] = {}
     for activity in context.frame.cloud.activities:
-        group, cause = context.simulation.groups.get(activity.group), activity.cause.lower()
-        reason = next((reason for reason in _REASONS if reason.mark in cause), None)
-        is_recent = activity.start_time is not None and not context.is_older(activity.start_time, _RECENT)
-        is_ended = activity.description.startswith("Terminating") and activity.status_code not in (
-            "Failed",
-            "Cancelled",
-        )
-        if reason and is_recent and is_ended and group and group.managed is not False:
+        group = context.simulation.groups.get(activity.group)
+        reason = next((reason for reason in _REASONS if reason.code is activity.reason), None)
+        is_recent = activity.at is not None and not context.is_older(activity.at, _RECENT)
+        if reason and is_recent and not activity.has_failed and group and group.managed is not False:
             text = shortened(f"{activity.description}. {activity.cause}")
-            by_group.setdefault(group.name, []).append(
-                (reason, Evidence(source="cloud", text=text, at=activity.start_time))
-            )
+            by_group.setdefault(group.name, []).append((reason, Evidence(source="cloud", text=text, at=activity.at)))
     for name, found in by_group.items():
         yield _finding(context, name, found)
     notices = {

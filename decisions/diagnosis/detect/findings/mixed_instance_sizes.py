@@ -64,7 +64,7 @@ def _by_size(group: NodeGroup) -> dict[tuple[int, int], list[Node]]:
 
 def _is_being_replaced(context: AnalysisContext, group: NodeGroup, sizes: dict[tuple[int, int], list[Node]]) -> bool:
     """After a change of instance type, all the nodes of the new size are young, and younger than all the others."""
-    if group.asg and len(group.asg.overrides) > 1:
+    if group.cloud and group.cloud.mixes_types:
         return False
     spans = sorted((min(map(_born, nodes)), max(map(_born, nodes))) for nodes in sizes.values())
     return all(older[1] < newer[0] for older, newer in pairwise(spans)) and not context.is_older(spans[-1][0], _ROLLOUT)

@@ -66,7 +66,7 @@ def _counts(family: Family) -> dict[str, int]:
     counts = Counter({zone: 0 for group in family.groups for zone in group.zones})
     for group in family.groups:
         if len(group.zones) == 1:
-            weighted = group.asg and any(entry.weighted_capacity not in ("", "1") for entry in group.asg.overrides)
+            weighted = group.cloud and group.cloud.is_weighted
             counts[group.zones[0]] += len(group.nodes) if weighted else group.size
         else:
             counts.update(zone for node in group.nodes if (zone := node.zone) in counts and zone)
@@ -166,7 +166,7 @@ def _reason(context: AnalysisContext, family: Family, counts: Mapping[str, int],
 def _spanning(context: AnalysisContext, family: Family) -> _Reason:
     group = family.groups[0]
     fix = Fix(summary=f"Replace {group.name} with one group in each zone, and set --balance-similar-node-groups.")
-    if group.asg and any(entry.process_name == "AZRebalance" for entry in group.asg.suspended_processes):
+    if group.cloud and group.cloud.zone_rebalancing_suspended:
         return _Reason("A scale-down ignores zones, and with AZRebalance suspended nothing evens them out.", (fix,))
     check = Commands(context.frame, context.autoscaler).failures(group.name)
     text = "The cloud chooses the zone of each new node, and may lack capacity in one; a scale-down ignores zones."

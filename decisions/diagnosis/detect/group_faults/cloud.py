@@ -34,7 +34,7 @@ class _Failure:
 
 
 def suspended_launch(group: NodeGroupEvidence) -> Verdict | None:
-    if group.asg is None or all(process.process_name != "Launch" for process in group.asg.suspended_processes):
+    if group.cloud is None or not group.cloud.launches_suspended:
         return None
     command = group.commands.on_asg("resume-processes", group.name, "--scaling-processes", "Launch")
     return Verdict(
@@ -135,9 +135,9 @@ def _failures(group: NodeGroupEvidence) -> Iterator[_Failure]:
         if cause := group.cause_of(error, said.code):
             yield _Failure(cause, error, *evidence_of(said))
     for launch in group.launches:
-        if launch.status_code == "Failed":
-            error = launch.status_message or launch.description
-            shown = Evidence(source="cloud", text=shortened(f"Failed: {error}"), at=launch.start_time)
+        if launch.outcome == "failed":
+            error = launch.error
+            shown = Evidence(source="cloud", text=shortened(f"Failed: {error}"), at=launch.at)
             yield _Failure(group.cause_of(error) or Cause.CLOUD_ERROR, error, shown)
     if (backoff := group.backoff) and (cause := group.cause_of(backoff.error)):
         error = backoff.error.removeprefix("cloudProviderError ").removeprefix("{true {").removesuffix("}}")

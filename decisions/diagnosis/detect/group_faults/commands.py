@@ -51,7 +51,7 @@ class Commands:
         for name in (self.autoscaler.flags.text("cloud-provider"), self.autoscaler.installation.platform, scheme):
             if name:
                 return _CLOUDS.get(name)
-        if self.frame.cloud.auto_scaling_groups or self.frame.cloud.activities or self.autoscaler.latest(*_AWS_LINES):
+        if self.frame.cloud.provider or self.autoscaler.latest(*_AWS_LINES):
             return "aws"
         hints = (*self.hints, node.name if node else "")
         return next((cloud for cloud, sign in _TELLTALES.items() if any(map(sign.search, hints))), None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from decisions.cluster.cloud import Activity, AutoScalingGroup
+from decisions.cluster.cloud import CloudActivity, CloudGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
@@ -41,8 +41,8 @@ class NodeGroupEvidence:
         return self.name or "cluster"
 
     @cached_property
-    def asg(self) -> AutoScalingGroup | None:
-        return next((group for group in self.frame.cloud.auto_scaling_groups or () if group.name == self.name), None)
+    def cloud(self) -> CloudGroup | None:
+        return self.frame.cloud.groups.get(self.name)
 
     @property
     def status(self) -> GroupStatus | None:
@@ -63,11 +63,11 @@ class NodeGroupEvidence:
         return self.autoscaler.flags.duration("max-node-provision-time")
 
     @cached_property
-    def launches(self) -> list[Activity]:
+    def launches(self) -> list[CloudActivity]:
         """Oldest first."""
         own = (activity for activity in self.frame.cloud.activities if activity.group == self.name)
-        launches = (activity for activity in own if not activity.description.startswith(("Terminating", "Detaching")))
-        return sorted(launches, key=lambda activity: activity.start_time or BEGINNING)
+        launches = (activity for activity in own if activity.kind == "launch")
+        return sorted(launches, key=lambda activity: activity.at or BEGINNING)
 
     def said(self, *kinds: Kind) -> list[Message]:
         if self.name:
@@ -117,7 +117,7 @@ class NodeGroupEvidence:
 
     @cached_property
     def last_launched(self) -> datetime | None:
-        launched = (launch.start_time for launch in self.launches if launch.status_code == "Successful")
+        launched = (launch.at for launch in self.launches if launch.outcome == "succeeded")
         return newest(self.last_joined, *launched)
 
     def cause_of(self, error: str, code: str | None = None) -> Cause | None:

@@ -4,7 +4,7 @@ import json
 import shlex
 from datetime import datetime, timedelta
 
-from decisions.cluster.cloud import Instance
+from decisions.cluster.cloud import CloudInstance
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.times import BEGINNING, newest
@@ -25,7 +25,7 @@ def provider_id_mismatch(group: NodeGroupEvidence) -> Verdict | None:
     removals = _removals(group)
     if not (strays or is_counted or removals):
         return None
-    by_id = {instance.instance_id: instance for instance in strays}
+    by_id = {instance.id: instance for instance in strays}
     own = {node.name for node in group.nodes or ()}
     odd = [
         node
@@ -38,7 +38,7 @@ def provider_id_mismatch(group: NodeGroupEvidence) -> Verdict | None:
     node = odd[0]
     instance = _instance_named_by(node, by_id)
     has = f"has the provider id {node.spec.provider_id}" if node.spec.provider_id else "has no provider id"
-    right = _provider_id(instance) if instance else "PROVIDER_ID"
+    right = instance.provider_id if instance else "PROVIDER_ID"
     patch = shlex.join(("kubectl", "patch", "node", node.name, "-p", json.dumps({"spec": {"providerID": right}})))
     now = Fix(summary="Set the node's provider id before the autoscaler deletes it.", when="now", command=patch)
     if node.spec.provider_id:
@@ -135,7 +135,7 @@ def _removals(group: NodeGroupEvidence) -> list[Message]:
         return real
     batches = [said for said in removals if said.group and said.at]
     stem = short_name(group.name).removesuffix("-grp")
-    launched = {launch.description.rpartition(" ")[2] for launch in group.launches}
+    launched = {launch.instance for launch in group.launches}
 
     def is_own(said: Message) -> bool:
         node = said.node or ""
@@ -145,14 +145,10 @@ def _removals(group: NodeGroupEvidence) -> list[Message]:
     return list(filter(is_own, real))
 
 
-def _provider_id(instance: Instance) -> str:
-    return f"aws:///{instance.availability_zone}/{instance.instance_id}"
-
-
-def _instances_without_nodes(group: NodeGroupEvidence) -> list[Instance]:
-    if group.asg is None or group.nodes is None or group.frame.is_partial:
+def _instances_without_nodes(group: NodeGroupEvidence) -> list[CloudInstance]:
+    if group.cloud is None or group.nodes is None or group.frame.is_partial:
         return []
-    strays = [instance for instance in group.asg.instances or () if instance.lifecycle_state == "InService"]
+    strays = [instance for instance in group.cloud.instances or () if instance.state == "running"]
     # The group's own nodes nearly always account for every instance, which spares a pass over the cluster.
     for nodes in (group.nodes, group.frame.cluster.nodes.values()):
         ids = {node.spec.provider_id for node in nodes} if strays else set()
@@ -160,13 +156,13 @@ def _instances_without_nodes(group: NodeGroupEvidence) -> list[Instance]:
     return strays
 
 
-def _spellings(instance: Instance, ids: set[str]) -> list[str]:
-    if instance.availability_zone:
-        return [_provider_id(instance)]
-    return [known for known in ids if known.endswith(f"/{instance.instance_id}")]
+def _spellings(instance: CloudInstance, ids: set[str]) -> list[str]:
+    if instance.zone:
+        return [instance.provider_id]
+    return [known for known in ids if known.endswith(f"/{instance.id}")]
 
 
-def _instance_named_by(node: Node, instances: dict[str, Instance]) -> Instance | None:
+def _instance_named_by(node: Node, instances: dict[str, CloudInstance]) -> CloudInstance | None:
     words = (node.spec.provider_id.rpartition("/")[2], node.name.partition(".")[0], *node.labels.values())
     return next(filter(None, map(instances.get, words)), None)
 
@@ -184,13 +180,13 @@ def _is_settled(node: Node, group: NodeGroupEvidence) -> bool:
 
 
 def _launch_times(group: NodeGroupEvidence) -> dict[str, datetime]:
-    done = (launch for launch in group.launches if launch.status_code == "Successful")
-    return {launch.description.rpartition(" ")[2]: launch.start_time for launch in done if launch.start_time}
+    done = (launch for launch in group.launches if launch.outcome == "succeeded")
+    return {launch.instance: launch.at for launch in done if launch.at}
 
 
 def _overdue_instances(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> list[str]:
     times = _launch_times(group)
-    ids = [instance.instance_id for instance in _instances_without_nodes(group)]
+    ids = [instance.id for instance in _instances_without_nodes(group)]
     if timeout:
         return [name for name in ids if not is_before(_timed_out_at(group, timeout), times.get(name))]
     late = [
@@ -206,7 +202,7 @@ def _launched_for(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> li
     if end is None:
         return []
     start = end - group.provision_time - _TIME_TO_GET_AN_ID
-    status, asg = group.status, group.asg
+    status, asg = group.status, group.cloud
     registered = len(group.nodes) if group.nodes is not None else status.registered if status else None
     all_registered = asg is not None and registered is not None and registered >= len(asg.instances or ())
     if is_before(start, group.last_joined) or (group.nodes is None and all_registered):

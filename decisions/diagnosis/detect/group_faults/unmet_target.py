@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from decisions.cluster.cloud import AutoScalingGroup
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.codes import Cause, Certainty
@@ -19,17 +19,17 @@ _DROP_WEIGHTS = Fix(summary="Remove WeightedCapacity from the group's overrides,
 
 
 def weighted_capacity(group: NodeGroupEvidence) -> Verdict | None:
-    asg = group.asg
-    if asg and (asg.instances is None or asg.desired_capacity is None):
+    asg = group.cloud
+    if asg and (asg.instances is None or asg.target is None):
         return _weights_alone(group, asg)
-    if asg is None or asg.desired_capacity is None or not _waits_for_upcoming(group):
+    if asg is None or asg.target is None or not _waits_for_upcoming(group):
         return None
-    weights, target = _weights(asg), asg.desired_capacity
+    weights, target = _weights(asg), asg.target
     if not len(weights) < target <= sum(weights):
         return None
     missing = target - len(weights)
     raised = sum(weights) + 1
-    room = () if asg.max_size is None or raised <= asg.max_size else ("--max-size", str(raised))
+    room = () if asg.max is None or raised <= asg.max else ("--max-size", str(raised))
     command = group.commands.on_asg("update-auto-scaling-group", group.name, "--desired-capacity", str(raised), *room)
     command = only_upward(command, raised, group.commands.describe_asg(group.name))
     shown = f"{group.name}: DesiredCapacity {target}, met by instances of weight {' + '.join(map(str, weights[:20]))}"
@@ -49,13 +49,13 @@ def weighted_capacity(group: NodeGroupEvidence) -> Verdict | None:
     )
 
 
-def _weights_alone(group: NodeGroupEvidence, asg: AutoScalingGroup) -> Verdict | None:
+def _weights_alone(group: NodeGroupEvidence, asg: CloudGroup) -> Verdict | None:
     """The group has weights, but its instances were not listed."""
-    heavy = [item for item in asg.overrides if item.weighted_capacity not in ("", "1")]
+    heavy = [(name, weight) for name, weight in asg.weights if weight != 1]
     gap = _unmet_target(group) if heavy else None
     if gap is None:
         return None
-    weights = ", ".join(f"{item.instance_type} weighs {item.weighted_capacity}" for item in heavy)
+    weights = ", ".join(f"{name} weighs {weight}" for name, weight in heavy)
     return Verdict(
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.LIKELY,
@@ -70,7 +70,7 @@ def _weights_alone(group: NodeGroupEvidence, asg: AutoScalingGroup) -> Verdict |
 
 def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
     """The target and the nodes that there are, when nothing is on its way to close the gap."""
-    status, asg = group.status, group.asg
+    status, asg = group.status, group.cloud
     placeholders = next(reversed(group.said(Kind.PLACEHOLDERS)), None)
     if status:
         target, registered = status.target, status.registered
@@ -79,8 +79,8 @@ def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
     if target is None or registered is None:
         return None
     registered = max(registered, len(group.nodes or ()))
-    if asg and asg.desired_capacity is not None:
-        target = min(target, asg.desired_capacity)
+    if asg and asg.target is not None:
+        target = min(target, asg.target)
     if target <= registered or not _waits_for_upcoming(group) or _may_be_coming(group):
         return None
     return target, registered
@@ -90,7 +90,7 @@ def phantom_node(group: NodeGroupEvidence) -> Verdict | None:
     gap = _unmet_target(group)
     if gap is None:
         return None
-    (target, registered), status, asg = gap, group.status, group.asg
+    (target, registered), status, asg = gap, group.status, group.cloud
     is_long = _has_lasted(group)
     # Without weights, a gap that nothing shows to be old is most likely a replacement on its way.
     if not is_long and (status is None or asg is not None or group.commands.cloud not in ("aws", None)):
@@ -132,11 +132,8 @@ def _gap_returns(group: NodeGroupEvidence) -> Waiting:
     return Waiting(helps=False, summary=summary)
 
 
-def _weights(asg: AutoScalingGroup) -> list[int]:
-    by_type = {override.instance_type: override.weighted_capacity for override in asg.overrides}
-    live = (item for item in asg.instances or () if not item.lifecycle_state.startswith(("Termin", "Standby", "Warm")))
-    texts = (item.weighted_capacity or by_type.get(item.instance_type, "") for item in live)
-    return [int(text) if text.isdecimal() and len(text) < 6 else 1 for text in texts]
+def _weights(asg: CloudGroup) -> list[int]:
+    return [instance.weight for instance in asg.instances or () if instance.state != "leaving"]
 
 
 def _waits_for_upcoming(group: NodeGroupEvidence) -> bool:
@@ -151,7 +148,7 @@ def _may_be_coming(group: NodeGroupEvidence) -> bool:
     now, status = group.autoscaler.now, group.status
     if group.backoff or (status and status.scale_up == "InProgress"):
         return True
-    launching = (launch.start_time for launch in group.launches if launch.status_code not in ("Failed", "Cancelled"))
+    launching = (launch.at for launch in group.launches if not launch.has_failed)
     # A restart forgets open requests, so the status alone does not show that there is none.
     asked = (time for time in (group.last_request, *launching) if time and not is_before(time, group.last_joined))
     if any(not is_before(time + group.provision_time, now) for time in asked):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from decisions.cluster.cloud import AutoScalingGroup
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.codes import Cause, Certainty
@@ -76,21 +76,21 @@ def _wanted_tags(autoscaler: ObservedAutoscaler) -> dict[str, str]:
     return next(iter(autoscaler.flags.discovery_tags), None) or dict.fromkeys(logged.groups if logged else (), "")
 
 
-def _missing(wanted: dict[str, str], group: AutoScalingGroup) -> list[str]:
-    tags = group.tag_values
+def _missing(wanted: dict[str, str], group: CloudGroup) -> list[str]:
+    tags = group.tags
     return [key for key, value in wanted.items() if key not in tags or value not in ("", tags[key])]
 
 
 def _wrong_tags(frame: Frame, autoscaler: ObservedAutoscaler, commands: Commands) -> _Explanation | None:
     wanted = _wanted_tags(autoscaler)
     instances = {node.spec.provider_id.rpartition("/")[2] for node in frame.cluster.nodes.values()}
-    groups = [group for group in frame.cloud.auto_scaling_groups or () if group.tags is not None]
-    own = [group for group in groups if any(item.instance_id in instances for item in group.instances or ())]
+    groups = [group for group in frame.cloud.groups.values() if group.has_all_tags]
+    own = [group for group in groups if any(item.id in instances for item in group.instances or ())]
     group = min(own or groups, key=lambda group: len(_missing(wanted, group)), default=None)
     missing = _missing(wanted, group) if group else []
     if group is None or not missing:
         return None
-    named = [key for key in group.tag_values if key.startswith(_PREFIX) and key.count("/") == 2]
+    named = [key for key in group.tags if key.startswith(_PREFIX) and key.count("/") == 2]
     others = [key for key in named if key not in wanted and key != f"{_PREFIX}enabled"]
     if others and len(missing) == 1 and missing[0].startswith(_PREFIX) and missing[0] != f"{_PREFIX}enabled":
         asked, right = missing[0].removeprefix(_PREFIX), others[0].removeprefix(_PREFIX)

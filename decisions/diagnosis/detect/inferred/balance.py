@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from decisions.cluster.cloud import TerminationReason
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check
@@ -15,10 +16,10 @@ from decisions.diagnosis.words import evidence_of, listed, shortened
 _GENERATED = re.compile(r"-[0-9a-fx]{8}(?:-[0-9a-fx]{4,12})*(?=-|$)|-NodeGroup-\w+|\d{8,}")
 _ZONE_MARK = re.compile(r"(?<=\d)[a-f]\b|(?<=[-_.])[a-f]\b|(?<=az)[1-3a-f]\b|(?<=zone)[1-3a-f]\b|(?<=[-z])[1-9]\b")
 _TERMINATIONS = {
-    "balance": "zone rebalancing",
-    "Spot": "a Spot interruption",
-    "rebalance recommendation": "Spot capacity rebalancing",
-    "health check": "a failed health check",
+    TerminationReason.ZONE_REBALANCING: "zone rebalancing",
+    TerminationReason.SPOT_INTERRUPTION: "a Spot interruption",
+    TerminationReason.SPOT_REBALANCING: "Spot capacity rebalancing",
+    TerminationReason.HEALTH_CHECK: "a failed health check",
 }
 _TERMINATION_EVENTS = ("SpotInterruption", "PreemptScheduled", "SpotEvictionIncoming", "TerminateScheduled")
 _STAYS = Waiting(helps=False, summary="The autoscaler does not move nodes to even things out.")
@@ -114,12 +115,11 @@ def mixed_instance_sizes(partial: PartialCluster) -> Verdict | None:
 
 def cloud_terminated_node(partial: PartialCluster) -> Verdict | None:
     frame = partial.frame
-    ended = [activity for activity in frame.cloud.activities if activity.description.startswith("Terminating")]
     found = [
-        (activity.group, why, Evidence(source="cloud", text=shortened(activity.cause), at=activity.start_time))
-        for activity in ended
-        for phrase, why in _TERMINATIONS.items()
-        if phrase in activity.cause
+        (activity.group, why, Evidence(source="cloud", text=shortened(activity.cause), at=activity.at))
+        for activity in frame.cloud.activities
+        for reason, why in _TERMINATIONS.items()
+        if reason is activity.reason
     ]
     found += [
         ("", "an interruption", Evidence(source="event", text=shortened(event.message), at=event.last_seen))

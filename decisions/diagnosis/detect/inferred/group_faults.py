@@ -123,7 +123,7 @@ def _weights(group: str, found: Verdict | None, partial: PartialCluster) -> Verd
     waits = autoscaler.about_group(group, Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
     if not (waits or _is_short(group, partial)) or (found and found.cause is Cause.NODES_NOT_JOINING):
         return None
-    weights = sorted({weight for partial_group in partial.groups_like(group) for weight in partial_group.weights})
+    weights = sorted({weight for partial_group in partial.groups_like(group) for _, weight in partial_group.weights})
     declared = Evidence(source="paste", text=f"Instance weights: {', '.join(map(str, weights))}")
     shown = declared if weights and weights[-1] > 1 else None if weights else partial.remark(_REMARK_ON_WEIGHTS)
     if shown is None:

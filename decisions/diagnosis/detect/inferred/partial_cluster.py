@@ -5,15 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from decisions.cluster.cloud import AutoScalingGroup, CloudState, Instance, Override
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
-from decisions.cluster.userdata import kubelet_settings
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE
-from decisions.diagnosis.fragments import PartialNodeGroup
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence, Verdict
 from decisions.diagnosis.words import evidence_of, shortened
@@ -43,7 +41,7 @@ class PartialCluster:
     faults: dict[str | None, list[Verdict]] = field(default_factory=dict)
     """What `faults` has found for each group, and under None for all, since many pods ask about the same groups."""
     _names: dict[str, str | None] = field(default_factory=dict)
-    _like: dict[str, list[PartialNodeGroup]] = field(default_factory=dict)
+    _like: dict[str, list[CloudGroup]] = field(default_factory=dict)
 
     @cached_property
     def groups(self) -> list[str]:
@@ -57,16 +55,11 @@ class PartialCluster:
         return list(self.frame.cluster.nodes.values())
 
     @cached_property
-    def partials(self) -> list[PartialNodeGroup]:
+    def partials(self) -> list[CloudGroup]:
         cloud = self.frame.cloud
-        managed = [
-            PartialNodeGroup(group.nodegroup_name, instance_types=list(group.instance_types), labels=group.labels)
-            for group in cloud.managed_groups
-        ]
-        read = [_partial_group_of(group, cloud) for group in cloud.auto_scaling_groups or ()]
-        return [*self.frame.fragments.groups, *read, *managed][:_MOST_GROUPS]
+        return [*self.frame.fragments.groups, *cloud.groups.values(), *cloud.pools][:_MOST_GROUPS]
 
-    def groups_like(self, group: str) -> list[PartialNodeGroup]:
+    def groups_like(self, group: str) -> list[CloudGroup]:
         """With no name, those of every group. A sketch with no name is taken to be about the group in question."""
         if group not in self._like:
             self._like[group] = [one for one in self.partials if not (group and one.name) or is_named(group, one.name)]
@@ -84,7 +77,7 @@ class PartialCluster:
         sizes = (
             status.target if status else None,
             *logged,
-            *(partial_group.size for partial_group in self.groups_like(group)),
+            *(partial_group.target for partial_group in self.groups_like(group)),
         )
         return next((size for size in sizes if size is not None), None)
 
@@ -98,7 +91,7 @@ class PartialCluster:
             return Evidence(source="paste" if self.frame.is_partial else "status", text=f"{empty[0]} has no node")
         unknown = [group for group in groups or [""] if not group or self.size(group) is None]
         for partial_group in (partial_group for group in unknown for partial_group in self.groups_like(group)):
-            if partial_group.size == 0 or (partial_group.size is None and partial_group.min == 0):
+            if partial_group.target == 0 or (partial_group.target is None and partial_group.min == 0):
                 return Evidence(source="paste", text=f"{partial_group.name or 'The group'} can be at zero")
         return self.remark(_AT_ZERO) if unknown else None
 
@@ -181,21 +174,3 @@ class PartialCluster:
 def is_named(group: str, name: str) -> bool:
     """Platforms build a group's name around the one that its owner gave it."""
     return f"-{name.lower().translate(_DASHES)}-" in f"-{short_name(group).lower().translate(_DASHES)}-"
-
-
-def _partial_group_of(group: AutoScalingGroup, cloud: CloudState) -> PartialNodeGroup:
-    launch = cloud.launch_data(group)
-    machines: list[Override | Instance] = [*group.overrides, *(group.instances or ())]
-    types = [machine.instance_type for machine in machines] or [launch.instance_type if launch else ""]
-    weights = (machine.weighted_capacity for machine in machines)
-    return PartialNodeGroup(
-        group.name,
-        group.min_size,
-        group.max_size,
-        group.desired_capacity,
-        zones=list(group.availability_zones),
-        instance_types=list(dict.fromkeys(filter(None, types))),
-        weights=[int(weight) for weight in weights if weight.isdecimal() and len(weight) < 6],
-        labels=kubelet_settings(launch.user_data)[0] if launch else {},
-        tags=group.tag_values,
-    )

@@ -3,6 +3,7 @@
 import re
 
 from decisions.cluster import names
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.selectors import Requirement, Requirements, all_match, describe, equalities
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.codes import Cause, Certainty
@@ -11,7 +12,6 @@ from decisions.diagnosis.detect.inferred.node_resources_fit import requests_of, 
 from decisions.diagnosis.detect.inferred.partial_cluster import is_named
 from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detect.inferred.topology import multi_zone
-from decisions.diagnosis.fragments import PartialNodeGroup
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.words import evidence_of, listed
 
@@ -71,7 +71,7 @@ def _no_match(refusal: Rejection, rejections: RejectionsByPlugin, needs: Require
     )
 
 
-def _not_discovered(refusal: Rejection, rejections: RejectionsByPlugin, meant: list[PartialNodeGroup]) -> Guess | None:
+def _not_discovered(refusal: Rejection, rejections: RejectionsByPlugin, meant: list[CloudGroup]) -> Guess | None:
     partial, needs = rejections.partial, _needs(rejections)
     if rejections.skips or not rejections.refusals.keys() <= {*_BEFORE_THE_SELECTOR}:
         return None
@@ -107,7 +107,7 @@ def _not_discovered(refusal: Rejection, rejections: RejectionsByPlugin, meant: l
     return Guess(Weight.SPECIFIC if is_shown else Weight.HINTED, verdict)
 
 
-def _is_left_out(partial_group: PartialNodeGroup, rejections: RejectionsByPlugin, is_meant: bool) -> bool:
+def _is_left_out(partial_group: CloudGroup, rejections: RejectionsByPlugin, is_meant: bool) -> bool:
     partial = rejections.partial
     if partial_group.autoscaled is not None or (partial_group.name and partial.group_named(partial_group.name)):
         return partial_group.autoscaled is False
@@ -126,7 +126,7 @@ def _is_left_out(partial_group: PartialNodeGroup, rejections: RejectionsByPlugin
 
 
 def _missing_label(
-    refusal: Rejection, rejections: RejectionsByPlugin, own: Requirements, meant: list[PartialNodeGroup]
+    refusal: Rejection, rejections: RejectionsByPlugin, own: Requirements, meant: list[CloudGroup]
 ) -> Guess | None:
     partial = rejections.partial
     group = next(

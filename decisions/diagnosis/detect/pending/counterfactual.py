@@ -109,7 +109,10 @@ def _roughly(start: FailedTrial) -> tuple[int, int]:
 def _may_mislead(start: FailedTrial) -> bool:
     group = start.trial.group
     return bool(
-        group.real or group.variants or len(group.zones) > 1 or (group.asg is None and start.context.autoscaler.saw_log)
+        group.real
+        or group.variants
+        or len(group.zones) > 1
+        or (group.cloud is None and start.context.autoscaler.saw_log)
     )
 
 

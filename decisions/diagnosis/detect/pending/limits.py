@@ -83,7 +83,9 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequenc
     )
     sources = {True: "cloud", False: "status"}
     facts = (
-        Evidence(source=sources[group.asg is not None], text=f"{group.name}: target {group.size}, maximum {group.max}")
+        Evidence(
+            source=sources[group.cloud is not None], text=f"{group.name}: target {group.size}, maximum {group.max}"
+        )
         for group in groups[:3]
         if group.max is not None
     )

@@ -30,7 +30,7 @@ def outside(node: Node, context: AnalysisContext) -> Stay:
         return Stay(Cause.NOT_AUTOSCALED, f"It is {kind}, which the autoscaler leaves alone.")
     groups = context.simulation.groups.values()
     is_told = context.autoscaler.managed_groups is not None and all(len(group.nodes) >= group.ready for group in groups)
-    if is_told or any(group.asg for group in groups):
+    if is_told or any(group.cloud for group in groups):
         fix = "Put its group under the autoscaler, or remove it by hand."
         return Stay(Cause.NOT_AUTOSCALED, "It is in no group that the autoscaler manages.", fix)
     summary = "Nothing shows which group it is in."

@@ -22,8 +22,8 @@ def not_discovered(failed: FailedTrial) -> Obstacle | None:
         fix = Proposal(f"Add --nodes={group.min or 0}:{group.max or 'MAX'}:{group.name} to the autoscaler.", managed)
     elif context.simulation.provider != "aws":
         fix = Proposal(f"Switch on autoscaling for {group.name}.", managed)
-    elif tags := missing_discovery_tags(group.asg, context.autoscaler):
-        summary += f" Its Auto Scaling group lacks the discovery tags {listed(list(tags))}." if group.asg else ""
+    elif tags := missing_discovery_tags(group.cloud, context.autoscaler):
+        summary += f" Its Auto Scaling group lacks the discovery tags {listed(list(tags))}." if group.cloud else ""
         values = {key: value or ("true" if key.endswith("/enabled") else "owned") for key, value in tags.items()}
         command = tag_command(group, values, context)
         fix = Proposal(

@@ -20,7 +20,7 @@ def multi_zone_group(failed: FailedTrial) -> Obstacle | None:
     if label_keys(failed.failures).isdisjoint(names.ZONE_KEYS):
         return None
     zones = list(group.zones)
-    unlisted = group.asg is None and bool(failed.context.autoscaler.about_group(group.name, Kind.MULTI_ZONE))
+    unlisted = group.cloud is None and bool(failed.context.autoscaler.about_group(group.name, Kind.MULTI_ZONE))
     guesses = zones_named(failed.failures) or [*_zones_in_use(failed), _UNNAMED_ZONE] if unlisted else []
     for zone in dict.fromkeys([*zones, *guesses]):
         moved = trial.with_template(in_zone(trial.template, zone))
@@ -43,7 +43,7 @@ def zone_suspects(failed: FailedTrial) -> tuple[Cause, ...]:
     """Only AWS's own data shows that a group also reaches zones where it has no node yet."""
     groups = failed.context.simulation.groups.values()
     is_zonal = not label_keys(failed.failures).isdisjoint(names.ZONE_KEYS)
-    unknown = failed.context.simulation.provider in ("aws", "azure") and any(group.asg is None for group in groups)
+    unknown = failed.context.simulation.provider in ("aws", "azure") and any(group.cloud is None for group in groups)
     return (Cause.MULTI_ZONE_GROUP,) if is_zonal and unknown else ()
 
 

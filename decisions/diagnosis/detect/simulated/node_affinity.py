@@ -44,9 +44,7 @@ def no_matching_group(failed: FailedTrial) -> Obstacle | None:
     labelled = trial.in_new_group(trial.template.with_labels({entry.key: _satisfying(entry) for entry in missing}))
     add = Proposal(f"Add a group like {trial.group.name} whose nodes have {describe(missing)}.", labelled)
     # A group at zero whose launch settings were not read may well give its nodes the label.
-    unread = any(
-        group.asg and not group.nodes and not failed.context.frame.cloud.launch_data(group.asg) for group in groups
-    )
+    unread = any(group.cloud and not group.nodes and not group.cloud.has_launch_settings for group in groups)
     suspects = (Cause.TEMPLATE_MISSING_LABEL,) * unread + zone_suspects(failed)
     if respelt := _respelt(trial, missing):
         return Obstacle(Cause.NO_MATCHING_GROUP, summary, respelt.trial or loose, (respelt, add), 0, suspects=suspects)

@@ -2,7 +2,6 @@
 
 from decisions.cluster import names
 from decisions.cluster.quantity import describe_amount, format_amount, is_bytes
-from decisions.cluster_autoscaler.simulator.from_zero import disk_size
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.labels import format_labels, label_keys, singles_out
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
@@ -82,7 +81,7 @@ def _real_amount(failed: FailedTrial, resource: str) -> int | None:
     group = failed.trial.group
     if amount := allocatable_of(group.real.node).get(resource) if group.real else None:
         return amount
-    disk = disk_size(group.asg, failed.context.frame.cloud) if group.asg and resource == _DISK else None
+    disk = group.cloud.disk_bytes if group.cloud and resource == _DISK else None
     return int(disk * _USABLE_DISK_SHARE) >> 30 << 30 if disk else None
 
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from decisions.cluster.cloud import CloudGroup
 from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE, ZONE
-from decisions.diagnosis.fragments import PartialNodeGroup
 from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.entries import Entry
 
 _SIZES = {
     **dict.fromkeys(("minsize", "mincount", "minnodecount", "mincapacity", "asgminsize", "minnodes"), "min"),
     **dict.fromkeys(("maxsize", "maxcount", "maxnodecount", "maxcapacity", "asgmaxsize", "maxnodes"), "max"),
-    **dict.fromkeys(("desiredcapacity", "desiredsize", "nodecount", "asgdesiredcapacity"), "size"),
+    **dict.fromkeys(("desiredcapacity", "desiredsize", "nodecount", "asgdesiredcapacity"), "target"),
     "clusterapiautoscalernodegroupminsize": "min",
     "clusterapiautoscalernodegroupmaxsize": "max",
 }
@@ -31,7 +31,7 @@ _NOT_A_LABEL = re.compile(r"[a-z]+[A-Z_]\w*|tags|taints|iam|ssh")
 
 class _Builder:
     def __init__(self, name: str) -> None:
-        self.groups = [PartialNodeGroup(name)]
+        self.groups = [CloudGroup(name)]
         self._section, self._indent = "", 0
         self._name_indent: int | None = None
         self._tag = ""
@@ -66,7 +66,7 @@ class _Builder:
             self._take_name(value, entry.indent, keyed=False)
         elif key in _SIZES and _NUMBER.fullmatch(value):
             if getattr(group, _SIZES[key]) is not None:
-                self.groups.append(group := PartialNodeGroup())
+                self.groups.append(group := CloudGroup())
             setattr(group, _SIZES[key], int(value))
         elif key in _SWITCHES:
             group.autoscaled = value.lower() == "true"
@@ -84,7 +84,7 @@ class _Builder:
         elif key in _ZONES and (ZONE.fullmatch(value) or value in ("1", "2", "3")):
             group.zones.append(value)
         elif key == "weightedcapacity" and _NUMBER.fullmatch(value):
-            group.weights.append(int(value))
+            group.weights.append(("", int(value)))
         for labels in _KUBELET_LABELS.findall(value):
             group.labels.update(label.partition("=")[::2] for label in labels.split(","))
 
@@ -92,10 +92,10 @@ class _Builder:
         group = self.groups[-1]
         if name == group.name:
             return
-        if group == PartialNodeGroup(group.name) or not group.name:
+        if group == CloudGroup(group.name) or not group.name:
             self._name_indent = None
         elif self._name_indent is not None and indent <= self._name_indent:
-            self.groups.append(group := PartialNodeGroup())
+            self.groups.append(group := CloudGroup())
         else:
             return
         group.name, self._name_indent, self._is_keyed = name, indent, keyed
@@ -112,7 +112,7 @@ def read_group_fragment(entries: Sequence[Entry], name: str, partial_objects: Pa
     builder = _Builder(name)
     for entry in entries:
         builder.take(entry)
-    partial_objects.groups += [group for group in builder.groups if group != PartialNodeGroup(group.name)]
+    partial_objects.groups += [group for group in builder.groups if group != CloudGroup(group.name)]
     return True
 
 

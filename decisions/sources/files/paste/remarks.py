@@ -2,9 +2,9 @@
 
 import re
 
-from decisions.cluster.cloud import Activity
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster_autoscaler.flags import Flags
-from decisions.diagnosis.fragments import PartialNodeGroup
+from decisions.providers.aws.replies import Activity
 from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.lines import is_prose
@@ -69,7 +69,7 @@ def read_tag_row(draft: Draft, start: int) -> int:
         return int(bool(draft.context.group and _OTHER_TAG_ROW.fullmatch(line)))
     groups = draft.collector.partial_objects.groups
     if not groups or groups[-1].name != draft.context.group:
-        groups.append(PartialNodeGroup(draft.context.group))
+        groups.append(CloudGroup(draft.context.group))
     groups[-1].tags[tag[1]] = tag[2]
     return 1
 
