@@ -1,7 +1,6 @@
 """Where the autoscaler runs, and how it was started."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from decisions.cluster.controllers import Controller
 from decisions.cluster.pods import Pod
@@ -11,14 +10,8 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.flags import Flags, parse_command
 from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.cluster_autoscaler.versions import NEWEST, Version, parse_version
-
-Platform = Literal["gke", "aks"]
-
-_PLATFORM_LABELS: dict[str, Platform] = {
-    "cloud.google.com/gke-nodepool": "gke",
-    "kubernetes.azure.com/cluster": "aks",
-    "kubernetes.azure.com/agentpool": "aks",
-}
+from decisions.providers import identify
+from decisions.providers.base import Service
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +28,8 @@ class Installation:
     version: Version | None = None
     flags: Flags = field(default_factory=Flags)
     region: str | None = None
-    platform: Platform | None = None
+    platform: Service | None = None
+    """The managed service, if the cluster is on one that can run the autoscaler itself."""
 
     @property
     def container(self) -> str | None:
@@ -57,7 +51,7 @@ def find_installation(cluster: ClusterState) -> Installation:
     controller = _controller(cluster, pods[0] if pods else None)
     owner = pods[0] if pods else controller
     process = owner.process if owner else None
-    platform = _platform(cluster)
+    platform = identify(None, (), cluster.nodes.values(), (), None).hiding_service
     if owner is None or process is None:
         trace = lease or next(iter(cluster.config_maps), None)
         return Installation(lease=lease, namespace=trace.namespace if trace else None, platform=platform)
@@ -115,8 +109,3 @@ def _image_version(image: str) -> Version | None:
     version = parse_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
     # A vendor's own numbering says nothing of the autoscaler inside.
     return version if version and version.major <= 1 else None
-
-
-def _platform(cluster: ClusterState) -> Platform | None:
-    nodes = cluster.nodes.values()
-    return next((name for label, name in _PLATFORM_LABELS.items() if any(label in node.labels for node in nodes)), None)

@@ -1,6 +1,6 @@
 """The first witness: everything that the autoscaler said, with look-ups."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -8,6 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
+from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.flags import Flags, FlagValues, parse_logged
 from decisions.cluster_autoscaler.installation import Installation, find_installation
@@ -26,6 +27,8 @@ from decisions.cluster_autoscaler.versions import (
     nearest_modelled,
     parse_version,
 )
+from decisions.providers import identify
+from decisions.providers.base import Provider
 
 __all__ = ["DECISIONS", "MessageHistory", "ObservedAutoscaler", "kubelet_version", "observe"]
 
@@ -42,6 +45,8 @@ _LEVELS = {
     1: (Kind.NO_PENDING, Kind.UNSCHEDULABLE, Kind.NO_OPTIONS, Kind.PLAN, Kind.VERSION),
 }
 _LONGEST_LOOK_BACK = 5000
+_AWS_LINES = (Kind.PLACEHOLDERS, Kind.DISCOVERY_TAGS, Kind.DISCOVERED, Kind.MULTI_ZONE, Kind.GROUP_REGISTERED)
+_MOST_HINTS = 500
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,18 @@ class ObservedAutoscaler:
     log: Sequence[LogRecord] | None
     now: datetime | None
     """The frame's time by the autoscaler's clock, as far as that is known."""
+    nodes: Collection[Node]
+    cloud_provider: str | None
+    """The provider whose replies were read."""
+
+    @cached_property
+    def provider(self) -> Provider:
+        """The platform. Its `hiding_service` is `installation.platform`, unless --cloud-provider names another."""
+        texts = [message.text for message in self.messages[-_MOST_HINTS:]]
+        texts += [status.error_message or "" for status in self._statuses.values()]
+        named = self.flags.text("cloud-provider") or self.installation.platform
+        implied = "aws" if self.latest(*_AWS_LINES) else self.cloud_provider
+        return identify(named, self.named_groups, self.nodes, texts, self.installation.region, implied=implied)
 
     @property
     def saw_log(self) -> bool:
@@ -190,6 +207,7 @@ def observe(
     previous: MessageHistory,
     version: str | None = None,
     server_version: str | None = None,
+    cloud_provider: str | None = None,
 ) -> ObservedAutoscaler:
     """`version` is the user's word on the autoscaler's version."""
     installation = find_installation(cluster)
@@ -216,6 +234,8 @@ def observe(
         fresh=fresh,
         log=log,
         now=now,
+        nodes=cluster.nodes.values(),
+        cloud_provider=cloud_provider,
     )
 
 

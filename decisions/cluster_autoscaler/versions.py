@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from decisions.providers.base import ProviderFeatures
+from decisions.scheduler.features import SchedulerFeatures
 
 _VERSION = re.compile(r"(?<![\d.])v?(\d{1,3})\.(\d{1,3})(?:\.(\d{1,4}))?", re.ASCII)
 _LATEST_PATCH = 99
@@ -70,20 +71,6 @@ class Change(Enum):
     LIMIT_COUNTS_SNAPSHOT_NODES = "1.35", "--max-nodes-total counts every node of the snapshot"
     UPCOMING_NEEDS_REQUEST = "1.36", "upcoming nodes need an open request and no backoff"
     SUSPENDED_NODES = "1.36", "suspended nodes are a class of their own"
-    # Scheduler filters.
-    NAMESPACE_SELECTOR = "1.22", "affinity terms can select namespaces"
-    SPREAD_COUNTS_ELIGIBLE_NODES = "1.24", "spread counts pods on eligible nodes alone"
-    SPREAD_POLICIES = "1.26", "node affinity and taint policies are read"
-    SPREAD_MIN_DOMAINS = "1.27", "minDomains and matchLabelKeys are read"
-    EMPTY_SPREAD_SELECTOR_COUNTS_NONE = "1.27", "an empty spread selector counts no pods"
-    READ_WRITE_ONCE_POD = "1.27", "ReadWriteOncePod is enforced"
-    SKIPS_ZERO_REQUESTS = "1.28", "a zero request passes on an overcommitted node"
-    KNOWS_SIDECARS = "1.28", "a sidecar is recognised, and refused until they count"
-    SIDECARS_COUNT = "1.29", "sidecars add to a pod's request"
-    VOLUME_ZONE_FALLBACK = "1.29", "a volume's beta zone label matches a node's stable one"
-    AFFINITY_LABEL_KEYS = "1.31", "affinity terms read matchLabelKeys"
-    SIDECAR_PORTS = "1.34", "sidecars hold host ports"
-    POD_LEVEL_RESOURCES = "1.34", "pod-level requests replace the containers'"
     # The estimator and the expanders.
     ESTIMATOR_CHECKS_NEW_NODE = "1.24.1", "a pod is tested on the node added for it, and estimates are limited"
     HEADROOM_CAPS_ESTIMATE = "1.28", "group and cluster headroom cap the estimate"
@@ -125,6 +112,8 @@ class Behaviour:
     def __init__(self, version: Version) -> None:
         self.version = nearest_modelled(version)
         self._changes = frozenset(change.name for change in Change if change.applies_to(self.version))
+        # An autoscaler is built with the scheduler of the Kubernetes version that has its own minor number.
+        self.scheduler = SchedulerFeatures(self.version.minor)
         self.provider = ProviderFeatures(*(Change[name.upper()] in self for name in ProviderFeatures._fields))
 
     def __contains__(self, change: Change) -> bool:

@@ -69,6 +69,7 @@ def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisCon
         memory.history,
         options.autoscaler_version,
         frame.server_version,
+        frame.cloud.provider,
     )
     return context_with(autoscaler, frame, memory, options)
 

@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from shlex import join
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
-from decisions.cluster_autoscaler.simulator.membership import GKE_POOL, label_value_in
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.commands import only_upward
+from decisions.providers import label_value_in
+from decisions.providers.gce import POOL_LABEL as GKE_POOL
 
 _CLUSTER_API = re.compile(r"(Machine(?:Deployment|Set|Pool))/([^/]+)/(.+)")
 _PLAIN = re.compile(r"[\w./:@+-]*")
 
 
 def tag_command(group: NodeGroup, tags: Mapping[str, str], context: AnalysisContext) -> str | None:
-    if context.simulation.provider != "aws" or not _has_cloud_name(group, context):
+    if context.simulation.provider.name != "aws" or not _has_cloud_name(group, context):
         return None
     entries = [
         {"ResourceId": group.name, "ResourceType": "auto-scaling-group", "Key": key, "Value": value}
@@ -44,13 +45,13 @@ def maximum_command(group: NodeGroup, most: int, context: AnalysisContext) -> st
         return join(["gcloud", "container", "node-pools", "update", pool, "--cluster", "CLUSTER"]) + (
             f" --location LOCATION --enable-autoscaling --max-nodes {most}"
         )
-    if context.simulation.provider == "azure" and context.autoscaler.installation.platform == "aks":
+    if context.simulation.provider.name == "azure" and context.autoscaler.installation.platform == "aks":
         pool = labels.get("kubernetes.azure.com/agentpool") or label_value_in(group.name) or group.name
         return join(["az", "aks", "nodepool", "update", "--name", pool, "--cluster-name", "CLUSTER"]) + (
             f" --resource-group RESOURCE_GROUP --update-cluster-autoscaler --min-count {group.min or 0}"
             f" --max-count {most}"
         )
-    if context.simulation.provider != "aws":
+    if context.simulation.provider.name != "aws":
         return None
     tags = group.cloud.tags if group.cloud else {}
     if managed := tags.get("eks:nodegroup-name") or labels.get("eks.amazonaws.com/nodegroup"):
@@ -66,7 +67,7 @@ def grow_command(group: NodeGroup, by: int, context: AnalysisContext) -> str | N
     target = group.size + by
     # Without the present target, the command could lower it and end nodes.
     is_safe = group.target is not None and (group.max is None or target <= group.max)
-    if context.simulation.provider != "aws" or not _has_cloud_name(group, context) or not is_safe:
+    if context.simulation.provider.name != "aws" or not _has_cloud_name(group, context) or not is_safe:
         return None
     words = ["aws", "autoscaling", "set-desired-capacity", "--auto-scaling-group-name", group.name]
     command = join([*words, "--desired-capacity", str(target), *_region(group)])
@@ -74,7 +75,7 @@ def grow_command(group: NodeGroup, by: int, context: AnalysisContext) -> str | N
 
 
 def describe_command(group: NodeGroup, context: AnalysisContext) -> str | None:
-    if context.simulation.provider != "aws":
+    if context.simulation.provider.name != "aws":
         return None
     named = ["--auto-scaling-group-names", group.name] if _has_cloud_name(group, context) else []
     return join(["aws", "autoscaling", "describe-auto-scaling-groups", *named, *_region(group)])

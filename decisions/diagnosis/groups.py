@@ -48,7 +48,7 @@ def _report(group: NodeGroup, context: AnalysisContext, pending: PendingReview) 
 
 def report_daemonsets(context: AnalysisContext) -> tuple[DaemonSetRequests, ...]:
     sized = (
-        (entry, pod_requests(entry.spec.template.spec, context.simulation.behaviour))
+        (entry, pod_requests(entry.spec.template.spec, context.simulation.behaviour.scheduler))
         for entry in context.cluster.daemonsets
     )
     return tuple(
@@ -67,7 +67,7 @@ def rerun_gaps(context: AnalysisContext) -> Iterator[str]:
     if unseen := [group.name for group in simulation.groups.values() if group.template is None and group.managed]:
         how = (
             "Give Whyscale read access to AWS"
-            if simulation.provider == "aws"
+            if simulation.provider.name == "aws"
             else "Add the autoscaler's /snapshotz output"
         )
         yield f"No template for {listed(unseen)}, with no node to copy. {how}, or let it watch until one has run."

@@ -4,15 +4,26 @@ import re
 from collections.abc import Mapping
 from shlex import join
 
-from decisions.providers.base import ErrorClass, GroupRef, Provider
+from decisions.cluster.nodes import Node
+from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures
 
 POOL_LABEL = "kubernetes.azure.com/agentpool"
 _SCALE_SET = re.compile(r"aks-(\w+)-\d+-vmss")
+_SCALE_SET_IN_ID = re.compile(r"/virtualMachineScaleSets/([^/]+)", re.IGNORECASE)
+_BUILD_LABELS = (
+    *("aksEngineVersion", "creationSource", "poolName", "resourceNameSuffix"),
+    *("kubernetes.azure.com/node-image-version", "kubernetes.azure.com/consolidated-additional-properties"),
+)
 _CLUSTER = ("--cluster-name", "CLUSTER", "--resource-group", "RESOURCE_GROUP")
 
 
 class Azure(Provider):
     name = "azure"
+    service = "aks"
+    service_labels = ("kubernetes.azure.com/cluster", POOL_LABEL)
+    service_signs = re.compile(r"\baks-|kubernetes\.azure\.com")
+    group_labels = (POOL_LABEL, "agentpool")
+    generated_names = (_SCALE_SET,)
     text_signs = re.compile(r"^aks-|-vmss\b|azure://|Microsoft\.|\bAzure\b")
     errors = {
         ErrorClass.ADDRESSES: ("SubnetIsFull", "InsufficientSubnetSize"),
@@ -24,6 +35,21 @@ class Azure(Provider):
     identity = "managed identity or service principal"
     may_have_weights = False
     groups_span_zones = True
+
+    @classmethod
+    def group_candidates(cls, node: Node) -> list[str]:
+        return [name.lower() for name in _SCALE_SET_IN_ID.findall(node.spec.provider_id)]
+
+    def balancing_ignored_labels(self, features: ProviderFeatures) -> list[str]:
+        labels = ["agentpool"]
+        if features.ignores_azure_pool_and_disk:
+            labels += [POOL_LABEL, "topology.disk.csi.azure.com/zone"]
+        if features.ignores_aks_build_labels:
+            labels += _BUILD_LABELS
+        return labels
+
+    def is_same_pool(self, left: Mapping[str, str], right: Mapping[str, str]) -> bool:
+        return any(left.get(key) and left[key] == right.get(key) for key in self.group_labels)
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         counts = ("--min-count", str(group.min or 0), "--max-count", str(maximum))

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Literal, NamedTuple
 
+from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.cloud import Declaration as Declaration
+from decisions.cluster.nodes import Node
 
 When = Literal["now", "lasting", "check"]
+Service = Literal["gke", "aks"]
 
 
 class ErrorClass(Enum):
@@ -74,9 +77,24 @@ class Provider:
     """A command is None where the platform has none. A word in capitals is one that the evidence does not give."""
 
     region: str | None = None
+    is_managed_service: bool = False
+    """Whether the cluster is one of `service`, which runs the autoscaler where it cannot be seen."""
 
     name: ClassVar[str] = "generic"
     """As in --cloud-provider."""
+    service: ClassVar[Service | None] = None
+    service_labels: ClassVar[tuple[str, ...]] = ()
+    """Node labels that only `service` sets."""
+    service_signs: ClassVar[re.Pattern[str] | None] = None
+    """Words in names, selectors and events that point to `service`."""
+    group_labels: ClassVar[tuple[str, ...]] = (
+        *("kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "hcloud/node-group"),
+    )
+    """Node labels whose value names the node's pool."""
+    generated_names: ClassVar[tuple[re.Pattern[str], ...]] = (re.compile(r"([^./]+)\.[^/]+"),)
+    """How a group's name is made from its pool's name, which each pattern captures. This one is kOps's."""
+    pool_tag: ClassVar[str] = ""
+    """The tag of a group that names its pool."""
     group_names: ClassVar[re.Pattern[str] | None] = None
     """Names that only this platform gives to a group."""
     text_signs: ClassVar[re.Pattern[str] | None] = None
@@ -97,6 +115,45 @@ class Provider:
     capacity_advice: ClassVar[str] = (
         "Keep a second node group with another machine type or zone for these pods, or reserve capacity."
     )
+
+    @property
+    def hiding_service(self) -> Service | None:
+        """The managed service that runs this cluster's autoscaler out of sight."""
+        return self.service if self.is_managed_service else None
+
+    @classmethod
+    def short_name(cls, group: str) -> str:
+        """The one spelling of a group's name that the autoscaler writes in several ways."""
+        return group
+
+    @classmethod
+    def pool_of(cls, node: Node) -> str | None:
+        """The name that the node's labels or annotations give to its group."""
+        return next((node.labels[key] for key in cls.group_labels if key in node.labels), None)
+
+    @classmethod
+    def group_candidates(cls, node: Node) -> list[str]:
+        """Short names, in lower case, that the node's group may have by the node's name, provider id or annotations."""
+        return []
+
+    def zone_in_name(self, group: str) -> str | None:
+        return None
+
+    def node_from_zero(self, group: CloudGroup, features: ProviderFeatures) -> Node | None:
+        """The autoscaler's template of a group with no node to copy. None when too little is known of the group."""
+        return None
+
+    def real_labels(self, group: CloudGroup) -> dict[str, str]:
+        """The labels that a real node gets, for a group that has a `node_from_zero`."""
+        return group.labels
+
+    def balancing_ignored_labels(self, features: ProviderFeatures) -> list[str]:
+        """Labels that do not keep two groups from being similar, besides those that every platform ignores."""
+        return []
+
+    def is_same_pool(self, left: Mapping[str, str], right: Mapping[str, str]) -> bool:
+        """Whether nodes with these labels count as similar, whatever else differs."""
+        return False
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         return None

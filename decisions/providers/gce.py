@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from shlex import join
 
-from decisions.providers.base import ErrorClass, GroupRef, Provider
+from decisions.cluster.nodes import Node
+from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
 _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
@@ -12,6 +13,10 @@ _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
 
 class Gce(Provider):
     name = "gce"
+    service = "gke"
+    service_labels = group_labels = (POOL_LABEL,)
+    service_signs = re.compile(r"\bgke-|\.gke\.io|Node scale up in zones ")
+    generated_names = ()
     text_signs = re.compile(r"^gke-|googleapi|gce://|\bGCE\b|scale\.up\.error")
     errors = {
         ErrorClass.THROTTLED: ("rateLimitExceeded",),
@@ -24,6 +29,26 @@ class Gce(Provider):
     }
     identity = "service account"
     may_have_weights = False
+
+    @classmethod
+    def short_name(cls, group: str) -> str:
+        return group.rpartition("/")[2] if "/instanceGroup" in group else group
+
+    @classmethod
+    def pool_of(cls, node: Node) -> str | None:
+        # A node pool is one group in each of its zones.
+        pool = super().pool_of(node)
+        return f"{pool}-{node.zone}" if pool and node.zone else pool
+
+    @classmethod
+    def group_candidates(cls, node: Node) -> list[str]:
+        return [f"{node.name.rpartition('-')[0]}-grp"] if POOL_LABEL in node.labels else []
+
+    def zone_in_name(self, group: str) -> str | None:
+        return group.partition("/zones/")[2].partition("/")[0] or None
+
+    def balancing_ignored_labels(self, features: ProviderFeatures) -> list[str]:
+        return ["topology.gke.io/zone"]
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         return _update_pool(group, str(maximum)) if POOL_LABEL in group.labels else None

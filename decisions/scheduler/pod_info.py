@@ -5,7 +5,7 @@ from typing import NamedTuple
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.versions import Behaviour, Change
+from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.requests import is_sidecar, pod_requests
 from decisions.scheduler.terms import resolve
 
@@ -28,22 +28,22 @@ class HostPort(NamedTuple):
 class PodInfo:
     __slots__ = ("anti_affinity", "cpu", "memory", "others", "pod_template", "ports", "requests")
 
-    def __init__(self, pod_template: PodTemplate, cluster: ClusterState, behaviour: Behaviour) -> None:
+    def __init__(self, pod_template: PodTemplate, cluster: ClusterState, features: SchedulerFeatures) -> None:
         spec = pod_template.spec
         self.pod_template = pod_template
-        self.requests = requests = pod_requests(spec, behaviour)
+        self.requests = requests = pod_requests(spec, features)
         self.cpu = requests.get("cpu", 0)
         self.memory = requests.get("memory", 0)
         self.others = [(name, amount) for name, amount in requests.items() if amount and name not in ("cpu", "memory")]
-        self.ports = _host_ports(spec, behaviour)
+        self.ports = _host_ports(spec, features)
         self.anti_affinity = [
-            resolve(term, pod_template, cluster, behaviour) for term in spec.affinity.pod_anti_affinity.required
+            resolve(term, pod_template, cluster, features) for term in spec.affinity.pod_anti_affinity.required
         ]
 
 
-def _host_ports(spec: PodSpec, behaviour: Behaviour) -> list[HostPort]:
+def _host_ports(spec: PodSpec, features: SchedulerFeatures) -> list[HostPort]:
     containers = spec.containers
-    if spec.init_containers and Change.SIDECAR_PORTS in behaviour:
+    if spec.init_containers and features.sidecar_ports:
         containers += tuple(filter(is_sidecar, spec.init_containers))
     return [
         # On the host's network the API server makes every container port a host port.

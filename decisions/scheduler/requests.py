@@ -4,7 +4,7 @@ from collections import Counter
 
 from decisions.cluster.podspec import Container, PodSpec
 from decisions.cluster.quantity import Resources, parse_resources
-from decisions.cluster_autoscaler.versions import Behaviour, Change
+from decisions.scheduler.features import SchedulerFeatures
 
 
 def container_requests(container: Container) -> Resources:
@@ -23,7 +23,7 @@ def regular_requests(spec: PodSpec) -> Resources:
     return dict(total)
 
 
-def pod_requests(spec: PodSpec, behaviour: Behaviour) -> Resources:
+def pod_requests(spec: PodSpec, features: SchedulerFeatures) -> Resources:
     if not (spec.init_containers or spec.resources or spec.overhead):
         return regular_requests(spec)
     sidecars: Counter[str] = Counter()
@@ -31,10 +31,10 @@ def pod_requests(spec: PodSpec, behaviour: Behaviour) -> Resources:
     for container in spec.init_containers:
         requests = Counter(container_requests(container))
         starting |= requests + sidecars
-        if is_sidecar(container) and Change.SIDECARS_COUNT in behaviour:
+        if is_sidecar(container) and features.sidecars_count:
             sidecars += requests
     total = (Counter(regular_requests(spec)) + sidecars) | starting
-    if spec.resources and Change.POD_LEVEL_RESOURCES in behaviour:
+    if spec.resources and features.pod_level_resources:
         for name, amount in parse_resources(spec.resources.requests).items():
             total[name] = amount
     total.update(parse_resources(spec.overhead or {}))

@@ -7,7 +7,7 @@ from functools import partial
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.versions import Behaviour
+from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.topology_counts import EligibleNodes, TopologyCounts
@@ -16,9 +16,9 @@ from decisions.scheduler.topology_counts import EligibleNodes, TopologyCounts
 class Snapshot:
     """Starts with no hosts. `cluster` supplies what constraints refer to: namespaces, claims and volumes."""
 
-    def __init__(self, cluster: ClusterState, behaviour: Behaviour) -> None:
+    def __init__(self, cluster: ClusterState, features: SchedulerFeatures) -> None:
         self.cluster = cluster
-        self.behaviour = behaviour
+        self.features = features
         self.node_infos: dict[str, NodeInfo] = {}
         self.topology = TopologyCounts()
         self.prepared: dict[PodInfo, object] = {}
@@ -32,7 +32,7 @@ class Snapshot:
     def pod_info(self, pod_template: PodTemplate) -> PodInfo:
         pod_info = self._pod_infos.get(pod_template)
         if pod_info is None:
-            pod_info = self._pod_infos[pod_template] = PodInfo(pod_template, self.cluster, self.behaviour)
+            pod_info = self._pod_infos[pod_template] = PodInfo(pod_template, self.cluster, self.features)
             terms = self.topology.anti_affinity_terms
             self.topology.introduce(pod_info)
             if self.topology.anti_affinity_terms != terms:

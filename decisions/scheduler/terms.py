@@ -6,7 +6,7 @@ from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodAffinityTerm
 from decisions.cluster.selectors import Requirement, Requirements, all_match, describe
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.versions import Behaviour, Change
+from decisions.scheduler.features import SchedulerFeatures
 
 
 class Selection(NamedTuple):
@@ -48,21 +48,21 @@ def own_values(pod_template: PodTemplate, keys: tuple[str, ...], operator: str =
     return tuple(Requirement(key, operator, (pod_template.labels[key],)) for key in keys if key in pod_template.labels)
 
 
-def resolve(term: PodAffinityTerm, owner: PodTemplate, cluster: ClusterState, behaviour: Behaviour) -> Term:
+def resolve(term: PodAffinityTerm, owner: PodTemplate, cluster: ClusterState, features: SchedulerFeatures) -> Term:
     if term.label_selector is None:
         return Term(NO_PODS, term.topology_key)
     requirements = term.label_selector.requirements
-    if Change.AFFINITY_LABEL_KEYS in behaviour:
+    if features.affinity_label_keys:
         # The API server has merged these into a real pod's selector, but not into a manifest's.
         merged = own_values(owner, term.match_label_keys) + own_values(owner, term.mismatch_label_keys, "NotIn")
         requirements += tuple(requirement for requirement in merged if requirement not in requirements)
-    return Term(Selection(_namespaces(term, owner, cluster, behaviour), requirements), term.topology_key)
+    return Term(Selection(_namespaces(term, owner, cluster, features), requirements), term.topology_key)
 
 
 def _namespaces(
-    term: PodAffinityTerm, owner: PodTemplate, cluster: ClusterState, behaviour: Behaviour
+    term: PodAffinityTerm, owner: PodTemplate, cluster: ClusterState, features: SchedulerFeatures
 ) -> frozenset[str] | None:
-    selector = term.namespace_selector if Change.NAMESPACE_SELECTOR in behaviour else None
+    selector = term.namespace_selector if features.namespace_selector else None
     if selector is None:
         return frozenset(term.namespaces or [owner.namespace])
     if not (requirements := selector.requirements):

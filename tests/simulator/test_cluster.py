@@ -159,7 +159,7 @@ def test_missing_daemonsets_join_a_live_template_by_flag_or_priority(version, fl
 
 
 @pytest.mark.parametrize(
-    ("version", "state", "upcoming", "hosts"),
+    ("version", "state", "upcoming", "in_snapshot"),
     [
         ("1.26", "NoActivity", 3, 6),
         ("1.27", "NoActivity", 3, 5),
@@ -167,10 +167,10 @@ def test_missing_daemonsets_join_a_live_template_by_flag_or_priority(version, fl
         ("1.36", "InProgress", 3, 5),
     ],
 )
-def test_upcoming_is_the_target_less_ready_and_unready_nodes(version, state, upcoming, node_infos):
+def test_upcoming_is_the_target_less_ready_and_unready_nodes(version, state, upcoming, in_snapshot):
     nodes = [node("ready"), node("broken", ready=False), node("starting", ready=False, age=2)]
     simulation = context(nodes, status({"general": (1, 5, 0, 9, state)}), version=version).simulation
-    assert (simulation.groups["general"].upcoming, len(simulation.snapshot.node_infos)) == (upcoming, node_infos)
+    assert (simulation.groups["general"].upcoming, len(simulation.snapshot.node_infos)) == (upcoming, in_snapshot)
 
 
 @pytest.mark.parametrize(("version", "free"), [("1.30.4", 1000), ("1.30.5", 4000), ("1.33.0", 1000), ("1.34", 4000)])

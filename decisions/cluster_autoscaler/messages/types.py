@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from decisions.providers import short_name as short_name
+
 
 class Kind(StrEnum):
     """Stored, so never renamed. Each comment names the fields of Message that the kind can fill."""
@@ -187,8 +189,3 @@ class Message(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def first_said(self) -> datetime | None:
         return self.first_at or self.at
-
-
-def short_name(group: str) -> str:
-    """GCE's groups are named by URL in some places and by its last part in others."""
-    return group.rpartition("/")[2] if "/instanceGroup" in group else group

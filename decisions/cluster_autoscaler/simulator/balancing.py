@@ -9,28 +9,11 @@ from decisions.cluster.quantity import Resources, format_amount
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.node_info import allocatable_of, capacity_of
 
-_AZURE_POOL_KEYS = ("kubernetes.azure.com/agentpool", "agentpool")
-_AKS_BUILD_LABELS = (
-    *("aksEngineVersion", "creationSource", "poolName", "resourceNameSuffix"),
-    *("kubernetes.azure.com/node-image-version", "kubernetes.azure.com/consolidated-additional-properties"),
-)
-_AWS_LABELS = (
-    *("alpha.eksctl.io/instance-id", "alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup"),
-    *("k8s.amazonaws.com/eniConfig", "lifecycle"),
-)
-_IGNORED: tuple[tuple[str | None, Change | None, tuple[str, ...]], ...] = (
-    (None, None, (names.HOSTNAME, names.ZONE, names.REGION, names.BETA_ZONE, names.BETA_REGION)),
-    (None, None, ("beta.kubernetes.io/fluentd-ds-ready", "kops.k8s.io/instancegroup")),
-    ("aws", None, _AWS_LABELS),
-    ("aws", Change.IGNORES_EBS_ZONE, (names.EBS_ZONE,)),
-    ("aws", Change.IGNORES_AWS_ZONE_ID, ("topology.k8s.aws/zone-id",)),
-    ("gce", None, ("topology.gke.io/zone",)),
-    ("azure", None, ("agentpool",)),
-    ("azure", Change.IGNORES_AZURE_POOL_AND_DISK, (_AZURE_POOL_KEYS[0], "topology.disk.csi.azure.com/zone")),
-    ("azure", Change.IGNORES_AKS_BUILD_LABELS, _AKS_BUILD_LABELS),
+_IGNORED = (
+    *(names.HOSTNAME, names.ZONE, names.REGION, names.BETA_ZONE, names.BETA_REGION),
+    *("beta.kubernetes.io/fluentd-ds-ready", "kops.k8s.io/instancegroup"),
 )
 
 
@@ -51,8 +34,7 @@ def differences(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCl
     if keys := flags.values("balancing-label"):
         pairs = ((key, left.labels.get(key), right.labels.get(key)) for key in keys)
         return [Difference("label", key, one, other) for key, one, other in pairs if one is None or one != other]
-    pools = ((left.labels.get(key), right.labels.get(key)) for key in _AZURE_POOL_KEYS)
-    if simulation.provider == "azure" and any(one and one == other for one, other in pools):
+    if simulation.provider.is_same_pool(left.labels, right.labels):
         return []
     found = _beyond(
         "capacity", capacity_of(left.node), capacity_of(right.node), 0, flags.number("memory-difference-ratio")
@@ -70,11 +52,8 @@ def differences(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCl
 
 
 def ignored_labels(simulation: SimulatedCluster) -> set[str]:
-    ignored = set(simulation.flags.values("balancing-ignore-label"))
-    for provider, change, keys in _IGNORED:
-        if provider in (None, simulation.provider) and (change is None or change in simulation.behaviour):
-            ignored.update(keys)
-    return ignored
+    of_platform = simulation.provider.balancing_ignored_labels(simulation.behaviour.provider)
+    return {*_IGNORED, *of_platform, *simulation.flags.values("balancing-ignore-label")}
 
 
 def split(groups: Sequence[NodeGroup], nodes: int) -> dict[str, int]:

@@ -9,13 +9,13 @@ from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources
 from decisions.cluster_autoscaler.simulator.open_nodes import OpenNodes
 from decisions.cluster_autoscaler.simulator.search_order import SearchOrder
+from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.fit import Fit, fit_of
 from decisions.scheduler.node_info import NodeInfo, allocatable_of
 from decisions.scheduler.requests import regular_requests
-from decisions.scheduler.snapshot import Snapshot
 
 _UNLIMITED = 2**62
 
@@ -38,7 +38,7 @@ class Packing(NamedTuple):
         return sum(batch.pods for batch in self.helped)
 
 
-def scored_requests(pod_template: PodTemplate, snapshot: Snapshot) -> Resources:
+def scored_requests(pod_template: PodTemplate, snapshot: AutoscalerSnapshot) -> Resources:
     """The requests by which this version orders pods and measures waste."""
     spec = pod_template.spec
     is_plain = not (spec.init_containers or spec.overhead or spec.resources)
@@ -48,7 +48,7 @@ def scored_requests(pod_template: PodTemplate, snapshot: Snapshot) -> Resources:
 
 
 def estimate(
-    snapshot: Snapshot,
+    snapshot: AutoscalerSnapshot,
     template: NodeTemplate,
     batches: Sequence[Batch],
     limit: int | None = None,
@@ -81,7 +81,7 @@ def estimate(
 
 
 class _Packer:
-    def __init__(self, snapshot: Snapshot, template: NodeTemplate, limit: int | None, bulk: bool) -> None:
+    def __init__(self, snapshot: AutoscalerSnapshot, template: NodeTemplate, limit: int | None, bulk: bool) -> None:
         self._snapshot = snapshot
         self._behaviour = snapshot.behaviour
         self._blank = snapshot.new_node_info(template.node, template.pods)

@@ -14,26 +14,26 @@ from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.cluster_autoscaler.simulator.membership import match_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup, describe_group, is_managed
 from decisions.cluster_autoscaler.simulator.readiness import NodeRules, Readiness
+from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates, LastNode, TemplateSource
 from decisions.cluster_autoscaler.versions import Behaviour, Change
+from decisions.providers.base import Provider
 from decisions.scheduler.node_info import NodeInfo
-from decisions.scheduler.snapshot import Snapshot
 
 _MOST_UPCOMING = 5000
-_PROVIDER_SCHEMES = ("aws", "gce", "azure")
 
 
 @dataclass(frozen=True)
 class SimulatedCluster:
     """The snapshot holds real and upcoming nodes with their pods. Change it only inside `snapshot.fork()`."""
 
-    snapshot: Snapshot
+    snapshot: AutoscalerSnapshot
     groups: Mapping[str, NodeGroup]
     flags: Flags
+    provider: Provider
     readiness: Mapping[str, Readiness] = field(default_factory=dict)
     ungrouped: tuple[Node, ...] = ()
-    provider: str | None = None
     uncounted: int = 0
     """Hosts of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
@@ -97,16 +97,15 @@ def build_cluster(
             group = replace(group, ready=ready_count, upcoming=max(group.upcoming - (registered[name] or 0), 0))
         managed = name in exact or is_managed(group, autoscaler, all_found)
         aliases = tuple(sorted(members.aliases.get(name, ())))
-        groups[name] = replace(
-            group, managed=managed, aliases=aliases, upcoming=group.upcoming * (managed is not False)
-        )
+        upcoming = 0 if managed is False else group.upcoming
+        groups[name] = replace(group, managed=managed, aliases=aliases, upcoming=upcoming)
     simulation = SimulatedCluster(
-        Snapshot(cluster, autoscaler.behaviour),
+        AutoscalerSnapshot(cluster, autoscaler.behaviour),
         groups,
         autoscaler.flags,
+        autoscaler.provider,
         readiness,
         tuple(members.ungrouped),
-        _provider(cluster, autoscaler, bool(cloud.groups)),
         last_nodes=source.last_nodes,
     )
     _add_real_nodes(simulation)
@@ -141,9 +140,3 @@ def _add_upcoming_nodes(simulation: SimulatedCluster) -> None:
             shared = template.with_labels({HOSTNAME: f"template-node-for-{group.name}"})
             template = NodeTemplate(shared.node, shared.pods, shared.origin, own_keys=())
         simulation.add_nodes(group.name, template, min(group.upcoming, _MOST_UPCOMING))
-
-
-def _provider(cluster: ClusterState, autoscaler: ObservedAutoscaler, has_asgs: bool) -> str | None:
-    schemes = (node.spec.provider_id.partition(":")[0] for node in cluster.nodes.values())
-    named = next((scheme for scheme in schemes if scheme in _PROVIDER_SCHEMES), "aws" if has_asgs else None)
-    return autoscaler.flags.text("cloud-provider") or named

@@ -63,7 +63,7 @@ class Daemons:
         ]
         if Change.DAEMONSETS_BY_CONTROLLER_RULE in self._behaviour:
             return matching
-        alone = Snapshot(self._cluster, self._behaviour)
+        alone = Snapshot(self._cluster, self._behaviour.scheduler)
         alone.add(node_info := alone.new_node_info(node, present))
         return [pod_template for pod_template in matching if fit_of(pod_template, alone).passes(node_info)]
 

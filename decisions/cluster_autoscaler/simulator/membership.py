@@ -1,29 +1,14 @@
 """Which group each node belongs to: from the cloud, from labels and the names that platforms give, or by counting."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.nodes import Node
-from decisions.cluster_autoscaler.messages.types import short_name
+from decisions.providers import gce, group_candidates, label_value_in, pool_of, short_name
 
-GKE_POOL = "cloud.google.com/gke-nodepool"
-GROUP_LABELS = (
-    *("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name", "kops.k8s.io/instancegroup", GKE_POOL),
-    *("kubernetes.azure.com/agentpool", "agentpool", "doks.digitalocean.com/node-pool", "hcloud/node-group"),
-)
-_MACHINE_SET = "cluster.x-k8s.io/owner-name"
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-_GENERATED_NAMES = (
-    re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
-    re.compile(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+"),
-    re.compile(r"aks-(\w+)-\d+-vmss"),
-    re.compile(r"Machine(?:Deployment|Set|Pool)/[^/]+/(.+)"),
-    re.compile(r"([^./]+)\.[^/]+"),
-)
-_SCALE_SET = re.compile(r"/virtualMachineScaleSets/([^/]+)", re.IGNORECASE)
 
 
 @dataclass
@@ -46,10 +31,13 @@ def match_nodes(
     by_label = _by_label_value(known, cloud_groups)
     found = Membership()
     for node in nodes:
-        value = _label_value(node, label)
+        value = pool_of(node)
+        # A label that a platform sets keeps its meaning: a GKE pool is still one group in each zone.
+        if label in node.labels and label != gce.POOL_LABEL:
+            value = node.labels[label]
         name = (
             by_instance.get(node.spec.provider_id.rpartition("/")[2])
-            or next((by_short_name[hint] for hint in _name_hints(node) if hint in by_short_name), None)
+            or next((by_short_name[hint] for hint in group_candidates(node) if hint in by_short_name), None)
             or by_label.get(value or "")
             or value
         )
@@ -73,41 +61,11 @@ def special_kind(node: Node) -> str | None:
     return None if labels.keys().isdisjoint(_CONTROL_PLANE) else "a control-plane node"
 
 
-def _label_value(node: Node, label: str | None) -> str | None:
-    labels = node.labels
-    key = next((key for key in (label, *GROUP_LABELS) if key in labels), None)
-    if key is None:
-        return node.metadata.annotations.get(_MACHINE_SET)
-    return f"{labels[key]}-{node.zone}" if key == GKE_POOL and node.zone else labels[key]
-
-
-def _name_hints(node: Node) -> list[str]:
-    """Whole group names that the node's own name, provider id or annotations give away."""
-    if scale_set := _SCALE_SET.search(node.spec.provider_id):
-        return [scale_set[1].lower()]
-    if GKE_POOL in node.labels:
-        return [f"{node.name.rpartition('-')[0]}-grp"]
-    if owner := node.metadata.annotations.get(_MACHINE_SET):
-        space = node.metadata.annotations.get("cluster.x-k8s.io/cluster-namespace", "default")
-        deployment = owner.rpartition("-")[0]
-        return [
-            f"machineset/{space}/{owner}",
-            f"machinepool/{space}/{owner}",
-            f"machinedeployment/{space}/{deployment}",
-        ]
-    return []
-
-
-def label_value_in(name: str) -> str | None:
-    """The label value that a platform would have generated this group name from."""
-    return next((match[1] for pattern in _GENERATED_NAMES if (match := pattern.fullmatch(name))), None)
-
-
 def _by_label_value(known: list[str], cloud_groups: Collection[CloudGroup]) -> dict[str, str]:
-    tagged = {group.name: group.tags.get("eks:nodegroup-name") for group in cloud_groups}
+    tags = {group.name: group.tags for group in cloud_groups}
     candidates = defaultdict(list)
     for name in known:
-        if value := tagged.get(name) or label_value_in(name):
+        if value := label_value_in(name, tags.get(name)):
             candidates[value].append(name)
     return {value: names[0] for value, names in candidates.items() if len(names) == 1} | {name: name for name in known}
 

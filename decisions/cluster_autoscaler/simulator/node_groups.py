@@ -81,7 +81,7 @@ def describe_group(
         ready=counts[Readiness.READY],
         upcoming=upcoming,
         paused=paused,
-        zones=tuple(known.zones) or _zones(name, nodes),
+        zones=tuple(known.zones) or _zones(nodes, autoscaler.provider.zone_in_name(name)),
         cloud=cloud,
         **templates._asdict(),
     )
@@ -125,6 +125,6 @@ def _logged_sizes(name: str, autoscaler: ObservedAutoscaler) -> GroupStatus:
     return GroupStatus()
 
 
-def _zones(name: str, nodes: Sequence[Node]) -> tuple[str, ...]:
-    zones = {node.zone for node in nodes} | {name.partition("/zones/")[2].partition("/")[0]}
+def _zones(nodes: Sequence[Node], named: str | None) -> tuple[str, ...]:
+    zones = {node.zone for node in nodes} | {named}
     return tuple(sorted(filter(None, zones)))

@@ -20,7 +20,6 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
-from decisions.providers.aws.templates import node_from_zero, well_known_labels
 
 _MOST_VARIANTS = 12
 
@@ -60,7 +59,7 @@ class TemplateSource:
     ) -> None:
         """`now` is None when the ages of nodes are not known."""
         self._cluster, self._now = cluster, now
-        self._behaviour = autoscaler.behaviour
+        self._behaviour, self._provider = autoscaler.behaviour, autoscaler.provider
         self._daemons = Daemons(cluster, autoscaler.behaviour)
         self.copier = NodeCopier(autoscaler.flags, autoscaler.behaviour, self._daemons)
         lease = autoscaler.installation.lease
@@ -81,8 +80,10 @@ class TemplateSource:
             if last.leader_since == self._leader_since:
                 return GroupTemplates(replace(last.template, origin="cached"))
         fallbacks = ready or (nodes if Change.UNREADY_SAMPLES in self._behaviour or cloud is None else ())
-        seen = self._uncordoned(fallbacks[0]) if fallbacks else last.template if last else None
-        if cloud and (node := node_from_zero(cloud, self._behaviour.provider)):
+        seen = last.template if last else None
+        if fallbacks:
+            seen = self._uncordoned(fallbacks[0])
+        if cloud and (node := self._provider.node_from_zero(cloud, self._behaviour.provider)):
             node = self.copier.sanitised(node)
             template = NodeTemplate(node, (KUBE_PROXY, *self._daemons.wanted_on(node)), "cloud")
             return GroupTemplates(template, real=seen) if seen else self._predicted(template, cloud)
@@ -137,7 +138,7 @@ class TemplateSource:
 
     def _predicted(self, template: NodeTemplate, cloud: CloudGroup) -> GroupTemplates:
         """Real nodes have the kubelet's labels and taints, and the size of any live node of the same type."""
-        labels, taints = well_known_labels(cloud) | cloud.labels, cloud.taints
+        labels, taints = self._provider.real_labels(cloud), cloud.taints
         zone = cloud.zones[0]
         real = template.with_labels(dict.fromkeys(self._zone_keys, zone) | labels)
         real = real.with_taints(dict.fromkeys((*(taint for taint in real.node.spec.taints if taint.repels), *taints)))

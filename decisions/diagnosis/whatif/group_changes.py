@@ -14,7 +14,6 @@ from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirem
 from decisions.cluster.wire import Metadata
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
-from decisions.cluster_autoscaler.simulator.membership import GROUP_LABELS
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
@@ -22,6 +21,7 @@ from decisions.diagnosis.detect.simulated.labels import in_zone
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
 from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
 from decisions.diagnosis.words import listed
+from decisions.providers import GROUP_LABELS
 from decisions.scheduler.fit import fit_of
 
 _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", names.HOSTNAME: "new"}

@@ -5,8 +5,19 @@ import re
 from collections.abc import Mapping
 from shlex import join
 
-from decisions.cluster.names import NODE_TEMPLATE_TAG
-from decisions.providers.base import Declaration, ErrorClass, GroupRef, Instruction, Provider, refused_action
+from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.names import EBS_ZONE, NODE_TEMPLATE_TAG
+from decisions.cluster.nodes import Node
+from decisions.providers.aws import templates
+from decisions.providers.base import (
+    Declaration,
+    ErrorClass,
+    GroupRef,
+    Instruction,
+    Provider,
+    ProviderFeatures,
+    refused_action,
+)
 
 REGION = re.compile(r"\b([a-z]{2}(?:-gov)?-[a-z]{4,9}-\d)(?=[a-z]?\b)")
 _PLAIN = re.compile(r"[\w./:@+-]+")
@@ -14,6 +25,12 @@ _PLAIN = re.compile(r"[\w./:@+-]+")
 
 class Aws(Provider):
     name = "aws"
+    group_labels = ("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name")
+    generated_names = (
+        re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+        re.compile(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+"),
+    )
+    pool_tag = "eks:nodegroup-name"
     text_signs = re.compile(r"^eks(?:ctl)?-|arn:aws|aws:///|\bAWS\b|\bASG\b|\bEC2\b|WebIdentity|\.compute\.internal")
     errors = {
         ErrorClass.THROTTLED: ("Throttling", "Rate exceeded", "RequestLimitExceeded"),
@@ -38,8 +55,22 @@ class Aws(Provider):
         "capacity for the group."
     )
 
+    def node_from_zero(self, group: CloudGroup, features: ProviderFeatures) -> Node | None:
+        return templates.node_from_zero(group, features)
+
+    def real_labels(self, group: CloudGroup) -> dict[str, str]:
+        return templates.well_known_labels(group) | group.labels
+
+    def balancing_ignored_labels(self, features: ProviderFeatures) -> list[str]:
+        labels = [*self.group_labels, "alpha.eksctl.io/instance-id", "k8s.amazonaws.com/eniConfig", "lifecycle"]
+        if features.ignores_ebs_zone:
+            labels.append(EBS_ZONE)
+        if features.ignores_aws_zone_id:
+            labels.append("topology.k8s.aws/zone-id")
+        return labels
+
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
-        if managed := group.tags.get("eks:nodegroup-name") or group.labels.get("eks.amazonaws.com/nodegroup"):
+        if managed := group.tags.get(self.pool_tag) or group.labels.get("eks.amazonaws.com/nodegroup"):
             cluster = group.tags.get("eks:cluster-name") or group.labels.get("alpha.eksctl.io/cluster-name")
             names = ("--cluster-name", cluster or "CLUSTER", "--nodegroup-name", managed)
             return self._aws(group, "eks", "update-nodegroup-config", *names, "--scaling-config", f"maxSize={maximum}")

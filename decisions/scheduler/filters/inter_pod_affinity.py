@@ -14,7 +14,7 @@ PLUGIN = "InterPodAffinity"
 def affinity_of(pod_info: PodInfo, snapshot: Snapshot) -> list[Term]:
     pod_template = pod_info.pod_template
     terms = pod_template.spec.affinity.pod_affinity.required
-    return [resolve(term, pod_template, snapshot.cluster, snapshot.behaviour) for term in terms]
+    return [resolve(term, pod_template, snapshot.cluster, snapshot.features) for term in terms]
 
 
 def repulsions(pod_info: PodInfo, snapshot: Snapshot) -> list[tuple[dict[str, int], Failure]]:

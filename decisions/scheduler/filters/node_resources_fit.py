@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from decisions.cluster.quantity import format_amount
-from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.pod_info import PodInfo
@@ -27,12 +26,12 @@ def room(pod_info: PodInfo, node_info: NodeInfo) -> int:
 
 
 def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check:
-    behaviour = snapshot.behaviour
-    refuses_sidecars = Change.KNOWS_SIDECARS in behaviour and Change.SIDECARS_COUNT not in behaviour
+    features = snapshot.features
+    refuses_sidecars = features.knows_sidecars and not features.sidecars_count
     if refuses_sidecars and any(map(is_sidecar, pod_info.pod_template.spec.init_containers)):
         return lambda node_info: _SIDECAR_REFUSED
     asked = {name: amount for name, amount in pod_info.requests.items() if amount}
-    tests_zero = bool(asked) and Change.SKIPS_ZERO_REQUESTS not in behaviour
+    tests_zero = bool(asked) and not features.skips_zero_requests
     if tests_zero:
         asked = {"cpu": 0, "memory": 0, "ephemeral-storage": 0} | asked
     asked["pods"] = 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import SpreadConstraint
-from decisions.cluster_autoscaler.versions import Behaviour, Change
+from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.filters.taint_toleration import untolerated
@@ -34,20 +34,20 @@ class Spread(NamedTuple):
 
 
 def spreads_of(pod_template: PodTemplate, snapshot: Snapshot) -> list[Spread]:
-    behaviour = snapshot.behaviour
+    features = snapshot.features
     constraints = [constraint for constraint in pod_template.spec.topology_spread_constraints if constraint.is_hard]
     keys = frozenset(constraint.topology_key for constraint in constraints)
     spreads = []
     for constraint in constraints:
         pool = _pool(pod_template, constraint, keys, snapshot)
-        selection = _selection(pod_template, constraint, behaviour)
-        counts_none = not selection.requirements and Change.EMPTY_SPREAD_SELECTOR_COUNTS_NONE in behaviour
+        selection = _selection(pod_template, constraint, features)
+        counts_none = not selection.requirements and features.empty_spread_selector_counts_none
         counter = snapshot.topology.selected(
             (NO_PODS if counts_none else selection,),
             constraint.topology_key,
-            pool if Change.SPREAD_COUNTS_ELIGIBLE_NODES in behaviour else None,
+            pool if features.spread_counts_eligible_nodes else None,
         )
-        min_domains = (constraint.min_domains or 1) if Change.SPREAD_MIN_DOMAINS in behaviour else 1
+        min_domains = (constraint.min_domains or 1) if features.spread_min_domains else 1
         selects_itself = selection._replace(with_terminating=True).selects(pod_template)
         spreads.append(
             Spread(constraint, pool.domains[constraint.topology_key], counter.counts, selects_itself, min_domains)
@@ -77,11 +77,11 @@ def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
     return check if spreads else None
 
 
-def _selection(pod_template: PodTemplate, constraint: SpreadConstraint, behaviour: Behaviour) -> Selection:
+def _selection(pod_template: PodTemplate, constraint: SpreadConstraint, features: SchedulerFeatures) -> Selection:
     if constraint.label_selector is None:
         return NO_PODS
     requirements = constraint.label_selector.requirements
-    if Change.SPREAD_MIN_DOMAINS in behaviour:
+    if features.spread_min_domains:
         requirements += own_values(pod_template, constraint.match_label_keys)
     return Selection(frozenset([pod_template.namespace]), requirements, with_terminating=False)
 
@@ -89,7 +89,7 @@ def _selection(pod_template: PodTemplate, constraint: SpreadConstraint, behaviou
 def _pool(
     pod_template: PodTemplate, constraint: SpreadConstraint, keys: frozenset[str], snapshot: Snapshot
 ) -> EligibleNodes:
-    has_policies = Change.SPREAD_POLICIES in snapshot.behaviour
+    has_policies = snapshot.features.spread_policies
     selector = None if has_policies and constraint.node_affinity_policy == "Ignore" else selector_of(pod_template.spec)
     honours_taints = has_policies and constraint.node_taints_policy == "Honor"
 

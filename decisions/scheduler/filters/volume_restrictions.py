@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from decisions.cluster.pods import PodTemplate
-from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.claims import claim_names, claims_of
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.node_info import NodeInfo
@@ -19,7 +18,7 @@ def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
     exclusive = [
         claim.name
         for claim in claims_of(pod_template, snapshot.cluster)
-        if "ReadWriteOncePod" in claim.spec.access_modes and Change.READ_WRITE_ONCE_POD in snapshot.behaviour
+        if "ReadWriteOncePod" in claim.spec.access_modes and snapshot.features.read_write_once_pod
     ]
     if not (disks or exclusive):
         return None

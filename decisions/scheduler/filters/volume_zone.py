@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from decisions.cluster.names import BETA_REGION, BETA_ZONE, REGION, ZONE
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
-from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.claims import claims_of, volume_of
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.node_info import NodeInfo
@@ -15,7 +14,7 @@ _STABLE_KEYS = {BETA_ZONE: ZONE, BETA_REGION: REGION, ZONE: ZONE, REGION: REGION
 
 
 def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
-    falls_back = Change.VOLUME_ZONE_FALLBACK in snapshot.behaviour
+    falls_back = snapshot.features.volume_zone_fallback
     needs = [
         (claim.name, Requirement(key, "In", tuple(value.split("__"))))
         for claim in claims_of(pod_info.pod_template, snapshot.cluster)

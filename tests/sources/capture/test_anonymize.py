@@ -13,11 +13,11 @@ from decisions.cluster.decode import ObjectDecoder, plain_json
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.messages.parse import from_events, from_log
-from decisions.cluster_autoscaler.simulator.membership import GROUP_LABELS, label_value_in
 from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.detect.group_faults.errors import _MEANINGS, _SAY_NOTHING, cause_of_error
 from decisions.diagnosis.frame import Frame, Gap, Options, Source
 from decisions.diagnosis.replay import replay
+from decisions.providers import GROUP_LABELS, label_value_in
 from decisions.providers.aws.userdata import kubelet_settings
 from decisions.sources.capture.anonymize import Anonymizer
 from decisions.sources.capture.messages import Messages

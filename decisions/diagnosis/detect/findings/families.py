@@ -10,12 +10,13 @@ from itertools import combinations
 from decisions.cluster.names import GPU, HOSTNAME, TO_BE_DELETED_TAINT, ZONE_KEYS
 from decisions.cluster_autoscaler.messages.types import short_name
 from decisions.cluster_autoscaler.simulator.balancing import Difference, differences
-from decisions.cluster_autoscaler.simulator.membership import GKE_POOL, label_value_in
 from decisions.cluster_autoscaler.simulator.needed import same_size
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.zones import selected_keys
+from decisions.providers import label_value_in
+from decisions.providers.gce import POOL_LABEL as GKE_POOL
 from decisions.scheduler.node_info import capacity_of
 
 Member = tuple[NodeGroup, NodeTemplate]

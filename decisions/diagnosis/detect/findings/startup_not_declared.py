@@ -50,7 +50,7 @@ def _fixes(context: AnalysisContext, lag: StartupLag) -> tuple[Fix, ...]:
         return (Fix(summary=f"Rename {lag.taint} to begin with ignore-taint.cluster-autoscaler.kubernetes.io/."),)
     if lag.taint:
         return (Fix(summary=f"Add {flag}={lag.taint} to the autoscaler, so that such a node counts as starting."),)
-    if lag.resource == GPU and (label := _GPU_LABELS.get(context.simulation.provider or "")):
+    if lag.resource == GPU and (label := _GPU_LABELS.get(context.simulation.provider.name or "")):
         summary = f"Give the kubelets of {lag.group} the label {label}, so that the autoscaler waits for the GPU."
         return (Fix(summary=summary),)
     return (

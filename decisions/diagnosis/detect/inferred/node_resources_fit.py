@@ -37,7 +37,7 @@ class LargestNode:
 
 
 def requests_of(pod_group: PartialPodGroup, partial: PartialCluster) -> dict[str, int]:
-    return pod_requests(pod_group.spec, partial.autoscaler.behaviour)
+    return pod_requests(pod_group.spec, partial.autoscaler.behaviour.scheduler)
 
 
 def short_resources(reasons: list[str]) -> list[str]:
@@ -58,7 +58,7 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
     )
     daemons = daemons or {pod.name: pod.pod_template for pod in declared if pod.pod_template.is_daemon}
     asked = {
-        name: pod_requests(pod_template.spec, partial.autoscaler.behaviour).get(resource, 0)
+        name: pod_requests(pod_template.spec, partial.autoscaler.behaviour.scheduler).get(resource, 0)
         for name, pod_template in daemons.items()
     }
     return LargestNode(node, sizes[node], sum(asked.values()), [name for name, amount in asked.items() if amount])

@@ -1,6 +1,5 @@
 """Completes the analysis of a paste."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace as with_fields
 from typing import cast
@@ -9,7 +8,6 @@ from msgspec.structs import asdict, replace
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.installation import Platform
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analysis import Analysis, FilterFailure, Finding, GroupFit, LogLine, PendingPod, Workload
@@ -27,15 +25,13 @@ from decisions.diagnosis.detect.inferred.scale_down import node_reports, skipped
 from decisions.diagnosis.detect.inferred.telling import gaps_again, told_whole, with_one_check
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Verdict
+from decisions.providers import identify
+from decisions.providers.base import Service
 
 _GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NODE_NEVER_COMES)
 _NOT_FAULTS = (*GENERAL, Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED)
 _MOST_WORKLOADS = 200
 _UNNAMED = "a pod that the text does not name"
-_PLATFORM_SIGNS: dict[Platform, re.Pattern[str]] = {
-    "gke": re.compile(r"\bgke-|\.gke\.io|Node scale up in zones "),
-    "aks": re.compile(r"\baks-|kubernetes\.azure\.com"),
-}
 _PARTIAL_GAP = (
     f"The text shows only part of the cluster, so nothing was re-run and no fix is verified: run `{WHOLE_CLUSTER}`."
 )
@@ -136,7 +132,7 @@ def _partial_cluster(frame: Frame, autoscaler: ObservedAutoscaler) -> PartialClu
     return PartialCluster(with_fields(frame, cluster=cluster), with_fields(autoscaler, installation=installation))
 
 
-def _platform(cluster: ClusterState, frame: Frame, autoscaler: ObservedAutoscaler) -> Platform | None:
+def _platform(cluster: ClusterState, frame: Frame, autoscaler: ObservedAutoscaler) -> Service | None:
     if any(said.source == "log" for said in autoscaler.fresh):
         return None
     selected = (
@@ -146,7 +142,7 @@ def _platform(cluster: ClusterState, frame: Frame, autoscaler: ObservedAutoscale
         return "gke"
     bound = (pod.node_name for pod in frame.fragments.pods)
     told = " ".join((*cluster.nodes, *autoscaler.named_groups, *selected, *bound, *(e.message for e in cluster.events)))
-    return next((platform for platform, sign in _PLATFORM_SIGNS.items() if sign.search(told)), None)
+    return identify(None, (), (), (), None, mentions=told).hiding_service
 
 
 def _heard_again(workload: Workload, partial: PartialCluster, health: Verdict | None, was_rerun: bool) -> Workload:

@@ -20,7 +20,7 @@ def not_discovered(failed: FailedTrial) -> Obstacle | None:
     summary = f"Nodes like those of {group.name} are what it needs, but the autoscaler does not manage that group."
     if flags.values("nodes") and not flags.discovery_tags:
         fix = Proposal(f"Add --nodes={group.min or 0}:{group.max or 'MAX'}:{group.name} to the autoscaler.", managed)
-    elif context.simulation.provider != "aws":
+    elif context.simulation.provider.name != "aws":
         fix = Proposal(f"Switch on autoscaling for {group.name}.", managed)
     elif tags := missing_discovery_tags(group.cloud, context.autoscaler):
         summary += f" Its Auto Scaling group lacks the discovery tags {listed(list(tags))}." if group.cloud else ""

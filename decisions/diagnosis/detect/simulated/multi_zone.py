@@ -43,7 +43,9 @@ def zone_suspects(failed: FailedTrial) -> tuple[Cause, ...]:
     """Only AWS's own data shows that a group also reaches zones where it has no node yet."""
     groups = failed.context.simulation.groups.values()
     is_zonal = not label_keys(failed.failures).isdisjoint(names.ZONE_KEYS)
-    unknown = failed.context.simulation.provider in ("aws", "azure") and any(group.cloud is None for group in groups)
+    unknown = failed.context.simulation.provider.name in ("aws", "azure") and any(
+        group.cloud is None for group in groups
+    )
     return (Cause.MULTI_ZONE_GROUP,) if is_zonal and unknown else ()
 
 

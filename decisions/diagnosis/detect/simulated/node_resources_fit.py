@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from decisions.cluster.podspec import Container, PodSpec, ResourceNeeds
 from decisions.cluster.quantity import Resources, describe_amount, format_amount, parse_amount
 from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
-from decisions.cluster_autoscaler.versions import Behaviour
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
 from decisions.diagnosis.words import counted, listed
+from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.filters.failure import Constraint, Failure
 from decisions.scheduler.node_info import allocatable_of
 from decisions.scheduler.requests import container_requests, is_sidecar, pod_requests
@@ -88,7 +88,7 @@ def _shrink(failed: FailedTrial, short: list[Failure]) -> tuple[Trial, tuple[Pro
         most[failure.key] = parse_amount(failure.key, format_amount(failure.key, max(free, 0)))
     spec = trial.spec
     for resource, amount in most.items():
-        spec = _capped(spec, resource, amount, snapshot.behaviour)
+        spec = _capped(spec, resource, amount, snapshot.features)
     smaller = trial.with_spec(
         containers=spec.containers, init_containers=spec.init_containers, resources=spec.resources
     )
@@ -99,9 +99,9 @@ def _shrink(failed: FailedTrial, short: list[Failure]) -> tuple[Trial, tuple[Pro
     return smaller, (Proposal(fix, smaller),)
 
 
-def _capped(spec: PodSpec, resource: str, most: int, behaviour: Behaviour) -> PodSpec:
+def _capped(spec: PodSpec, resource: str, most: int, features: SchedulerFeatures) -> PodSpec:
     def excess() -> int:
-        return pod_requests(spec, behaviour).get(resource, 0) - most
+        return pod_requests(spec, features).get(resource, 0) - most
 
     if spec.resources and resource in spec.resources.requests:
         own = parse_amount(resource, spec.resources.requests[resource])

@@ -122,7 +122,7 @@ def _narrow(failed: FailedTrial, place: int, term: Term, daemons: list[PodTempla
         summary += " NotIn also matches pods that lack the label."
     terms = _terms(trial)
     for how, narrower in _narrowings(terms[place], daemons):
-        selection = resolve(narrower, trial.pod_template, simulation.cluster, simulation.behaviour).selection
+        selection = resolve(narrower, trial.pod_template, simulation.cluster, simulation.behaviour.scheduler).selection
         if not any(map(selection.selects, daemons)):
             fixed = _with_terms(trial, [*terms[:place], narrower, *terms[place + 1 :]])
             return Obstacle(

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.podspec import SpreadConstraint
-from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.labels import domain_noun, in_zone
 from decisions.diagnosis.detect.simulated.multi_zone import zone_suspects
@@ -41,7 +40,7 @@ def spread_unmet(failed: FailedTrial) -> Obstacle | None:
     template = in_zone(trial.template, domain) if key in names.ZONE_KEYS else trial.template.with_labels({key: domain})
     proposals.insert(0, Proposal(f"Add a group like {trial.group.name} in {where}.", trial.in_new_group(template)))
     honouring = _changed(trial, [constraint], node_taints_policy="Honor")
-    if Change.SPREAD_POLICIES in snapshot.behaviour and not failed.after(honouring).of(Constraint.SPREAD_SKEW):
+    if snapshot.features.spread_policies and not failed.after(honouring).of(Constraint.SPREAD_SKEW):
         summary += " That domain counts although the pod tolerates none of its nodes."
         proposals.insert(0, Proposal("Set nodeTaintsPolicy to Honor, so that tainted nodes do not count.", honouring))
     return Obstacle(Cause.TOPOLOGY_SPREAD_UNMET, summary, soft, tuple(proposals), suspects=zone_suspects(failed))
