@@ -1,9 +1,10 @@
 """The bytes of a file, however it was packed or encoded."""
 
-import codecs
+import gzip
+import io
+import json
 import mmap
 import os
-import re
 import stat
 import sys
 import zlib
@@ -11,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from charset_normalizer import from_bytes
 
 from decisions.cluster.errors import InputError
 from decisions.sources.files import limits
@@ -20,19 +23,12 @@ Content = bytes | bytearray | mmap.mmap
 STDIN = Path("-")
 
 _CHUNK = limits.MIB
-_WIDE_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_UNMARKED_UTF16 = ((re.compile(rb"(?:[^\0]\0){4}"), "utf-16-le"), (re.compile(rb"(?:\0[^\0]){4}"), "utf-16-be"))
 _ARCHIVES = ((0, b"PK\x03\x04"), (257, b"ustar"), (0, b"\xfd7zXZ"), (0, b"\x28\xb5\x2f\xfd"), (4, b"1AY&SY"))
 
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Puts the name of the file in hand before any error."""
+    """Puts the name of the file before any error."""
     try:
         yield
     except OSError as error:
@@ -80,36 +76,25 @@ def unpacked(content: Content, limit: int = limits.JSON_BYTES) -> tuple[Content,
     """The content without gzip, and whether it was whole."""
     if content[:2] != b"\x1f\x8b":
         return content, True
-    data, inflater = bytearray(), zlib.decompressobj(wbits=31)
-    # Small steps keep the leftover input, which zlib copies, small too.
-    step = 2**14
-    for start in range(0, len(content), step):
-        pending = bytes(content[start : start + step])
-        while pending := pending.lstrip(b"\0") if inflater.eof else pending:
-            if inflater.eof:
-                inflater = zlib.decompressobj(wbits=31)
-            try:
-                data += inflater.decompress(pending)
-            except zlib.error as error:
-                raise InputError(f"its gzip data is damaged ({error})") from error
-            pending = inflater.unused_data
-        limits.check_size(len(data), limit, "unpacked, it")
-        if len(data) > limits.GZIP_ALLOWANCE + (start + step) * limits.GZIP_RATIO:
-            raise limits.LimitError(f"it unpacks to more than the limit of {limits.GZIP_RATIO} times its size")
-    return data, inflater.eof
+    data, packed = bytearray(), io.BytesIO(content)
+    try:
+        with gzip.open(packed) as stream:
+            while chunk := stream.read1(_CHUNK):
+                data += chunk
+                limits.check_size(len(data), limit, "unpacked, it")
+                if len(data) > limits.GZIP_ALLOWANCE + packed.tell() * limits.GZIP_RATIO:
+                    raise limits.LimitError(f"it unpacks to more than the limit of {limits.GZIP_RATIO} times its size")
+    except EOFError:
+        return data, False
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"its gzip data is damaged ({error})") from error
+    return data, True
 
 
 def as_utf8(content: Content) -> Content:
-    """PowerShell's `>` writes UTF-16."""
-    head = bytes(content[:8])
-    marked = (encoding for mark, encoding in _WIDE_ENCODINGS if head.startswith(mark))
-    encoding = next(marked, None) or next((name for form, name in _UNMARKED_UTF16 if form.match(head)), None)
-    if encoding is None:
-        return content
-    converted, decoder = bytearray(), codecs.getincrementaldecoder(encoding)(errors="replace")
-    for start in range(0, len(content), _CHUNK):
-        converted += decoder.decode(content[start : start + _CHUNK]).encode()
-    return converted
+    """Converts UTF-16, which PowerShell's `>` writes, and UTF-32. Other content is not copied: it may be gigabytes."""
+    encoding = json.detect_encoding(bytes(content[:4]))
+    return content if encoding.startswith("utf-8") else str(content, encoding, "replace").encode()
 
 
 def as_text(content: Content) -> str:
@@ -119,9 +104,6 @@ def as_text(content: Content) -> str:
     if head.count(b"\0") > len(head) // 200:
         raise InputError("it is not text")
     limits.check_size(len(content), limits.TEXT_BYTES, "this text")
-    try:
-        return str(content, "utf-8-sig")
-    except UnicodeDecodeError:
-        text = str(content, "utf-8-sig", "replace")
-    # Text in which no other character decodes is from a Windows editor, not UTF-8 with a cut character.
-    return str(content, "cp1252", "replace") if text.replace("\ufffd", "").isascii() else text
+    # The threshold is off because logs are not prose, and would be rejected as noise.
+    match = from_bytes(bytes(content), cp_isolation=["utf_8", "cp1252"], threshold=1, preemptive_behaviour=False).best()
+    return str(content, "utf-8-sig", "replace") if match is None else str(match)

@@ -8,7 +8,15 @@ import yaml
 
 from decisions.cluster.encode import to_manifest
 from decisions.cluster.errors import InputError
-from decisions.sources.files import load_yaml_documents, read_frames, read_manifests, read_text, read_uploads
+from decisions.sources.files import (
+    load_yaml_documents,
+    read_file_text,
+    read_frames,
+    read_manifests,
+    read_text,
+    read_uploads,
+)
+from decisions.sources.files.content import unpacked
 
 RECORDINGS = Path(__file__).parents[3] / "dashboard/recordings"
 LOG = "I0301 10:00:01.000000       1 static_autoscaler.go:306] Starting main loop\n"
@@ -67,6 +75,9 @@ def test_a_captures_notes_and_managed_groups_are_read(tmp_path):
     [
         lambda text: text.encode("utf-16"),
         lambda text: text.encode("utf-16-le"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.encode("utf-32"),
+        lambda text: gzip.compress(text.encode()) + bytes(512),
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: gzip.compress(text[:50].encode()) + gzip.compress(text[50:].encode()),
         lambda text: f"$ kubectl get pods -A -o json\n{text}\nAny ideas?".encode(),
@@ -74,6 +85,21 @@ def test_a_captures_notes_and_managed_groups_are_read(tmp_path):
 )
 def test_a_listing_is_read_however_it_was_saved(encode):
     assert list(read_uploads([("pods", encode(listing(pod("a"))))]).cluster.pods) == [("shop", "a")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("lines_before", [0, 5000])
+def test_text_keeps_its_characters(tmp_path, encoding, lines_before):
+    text = "# a line\n" * lines_before + "note: “café”\xa0– 5 €\n"
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_file_text(tmp_path / "file") == text
+
+
+def test_a_gzipped_log_that_is_cut_short_keeps_its_start():
+    log = "".join(f"I0301 10:00:01.{n:06}       1 static_autoscaler.go:1] Starting main loop\n" for n in range(9000))
+    content, is_whole = unpacked(gzip.compress(log.encode())[:-100])
+    assert not is_whole
+    assert len(content) > 0.9 * len(log) and log.encode().startswith(content)
 
 
 def test_a_large_listing_is_mapped_and_read_whole(tmp_path):
