@@ -15,7 +15,13 @@ from decisions.cluster.state import ClusterObject
 
 # A pod without its shape, which is packed once for all its replicas.
 _PodRow: Any = msgspec.defstruct(
-    "_PodRow", [(part.name, part.type, part.default) for part in fields(Pod) if part.name != "pod_template"], gc=False
+    "_PodRow",
+    [
+        (part.name, part.type, msgspec.field(default=part.default, default_factory=part.default_factory))
+        for part in fields(Pod)
+        if part.name != "pod_template"
+    ],
+    gc=False,
 )
 
 

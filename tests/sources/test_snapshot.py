@@ -1,10 +1,12 @@
 import msgspec
 import pytest
 
+from decisions.cluster.cloud import CloudState
+from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.cluster.errors import InputError
 from decisions.sources.live import frame_from_snapshot, snapshot_of
 from decisions.sources.snapshot import Cursors, SnapshotCache, StoredSnapshot
-from decisions.sources.table import Table
+from decisions.sources.table import Table, packed_type
 from tests.sources.recorded import contents, frames_of
 
 
@@ -37,3 +39,12 @@ def test_the_cache_holds_one_snapshot_a_cluster_and_has_a_size():
     for cluster, name in (("a", "1"), ("b", "1"), ("a", "2"), ("c", "1")):
         cache.put(cluster, name, large)
     assert [cache.get(*key) is large for key in (("a", "1"), ("a", "2"), ("b", "1"), ("c", "1"))] == [0, 1, 0, 1]
+
+
+def test_a_new_field_cannot_make_an_old_snapshot_unreadable():
+    """An old snapshot lacks each later field. So fields are stored by name, and a new one needs a default."""
+    stored = [CloudState, Cursors, *map(packed_type, ("Pod", *RESOURCE_TYPES))]
+    _, structs = msgspec.json.schema_components(stored)
+    assert [name for name, struct in structs.items() if struct.get("type") == "array"] == []
+    required = {name: struct["required"] for name, struct in structs.items() if struct.get("required")}
+    assert required == {"_PodRow": ["name"], "Gap": ["source", "text"]}

@@ -29,17 +29,29 @@ def test_the_migrations_match_the_models(db):
     call_command("makemigrations", check=True, dry_run=True, verbosity=0)
 
 
-@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.name)
-def test_it_opens_whole(dump):
+@pytest.fixture(params=DUMPS, ids=lambda path: path.name)
+def stack(request):
     with Stack(WHYSCALE_SECRET_KEY=SECRET_KEY) as stack:
         with closing(sqlite3.connect(stack.folder / "whyscale.sqlite3")) as database:
-            database.executescript(gzip.decompress(dump.read_bytes()).decode())
-        before = row_counts(stack)
-        command = [sys.executable, "-m", "tests.upgrade.read_database"]
-        result = subprocess.run(command, cwd=ROOT, env=stack.environment, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
-        assert all(before.values())
-        assert before.items() <= row_counts(stack).items()
+            database.executescript(gzip.decompress(request.param.read_bytes()).decode())
+        yield stack
+
+
+def run(stack, module):
+    command = [sys.executable, "-m", f"tests.upgrade.{module}"]
+    result = subprocess.run(command, cwd=ROOT, env=stack.environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_it_opens_whole(stack):
+    before = row_counts(stack)
+    run(stack, "read_database")
+    assert all(before.values())
+    assert before.items() <= row_counts(stack).items()
+
+
+def test_new_wording_doubles_nothing_and_sends_nothing_again(stack):
+    run(stack, "collect_again")
 
 
 @pytest.mark.parametrize("decoded", [{"renamed": [{"b": 1}]}, {"a": [{"b": 2}]}, {"a": [{}]}])
