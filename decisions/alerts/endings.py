@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from decisions.alerts.rules import CONDITIONS
 from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, key_of, member_of
 from decisions.diagnosis.codes import Cause
 from decisions.models import Alert, Outcome
+from decisions.models.base import FOREVER
 from decisions.models.verdicts import UNSEEN_LIMIT
 
 _NOT_OVER = (Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW, Cause.AWAITING_PREEMPTION, Cause.UNKNOWN)
@@ -32,8 +33,9 @@ _NO_RULE = Ending(True, "It may still hold, but no rule matches it at this sever
 
 
 class Endings:
-    def __init__(self, situation: Situation, matched: Mapping[str, Alert]) -> None:
-        self._situation, self._matched = situation, matched
+    def __init__(self, situation: Situation, matched: Mapping[str, Alert], since: datetime) -> None:
+        """`since` is when the first of the alerts to be judged stopped matching."""
+        self._situation, self._matched, self._since = situation, matched, since
 
     def of(self, alert: Alert) -> Ending:
         if alert.key == COLLECTION:
@@ -64,9 +66,7 @@ class Endings:
         if waiting:
             where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"
             return Ending(True, f"Its pods still wait, {where}: {waiting[0].title}.", is_known=False)
-        outcomes = frozenset(outcome for member in alert.members for outcome in self._outcomes[member])
-        if not outcomes and alert.clear_since and not alert.note.startswith("Its pods still wait"):
-            return Ending(True, alert.note)
+        outcomes = frozenset(outcome for member in alert.members for outcome in self._outcomes.get(member, ()))
         return Ending(True, _OUTCOMES.get(outcomes, "Its pods are no longer pending."))
 
     def _of_finding(self, alert: Alert) -> Ending:
@@ -109,11 +109,13 @@ class Endings:
 
     @cached_property
     def _outcomes(self) -> dict[str, list[str]]:
-        """Of the decisions that this collection ended."""
-        by_member, cluster = defaultdict(list), self._situation.cluster
-        for decision in cluster.decisions.filter(until=cluster.observed_at):
-            by_member[member_of(decision)].append(decision.outcome)
-        return by_member
+        """For each workload, the outcomes of the decisions that ended last."""
+        cluster = self._situation.cluster
+        since = min(cluster.in_its_time(self._since) - _WRITE_LAG, cluster.observed_at or FOREVER)
+        by_end = defaultdict(list)
+        for decision in cluster.decisions.filter(until__gte=since, until__lt=FOREVER).order_by("until"):
+            by_end[member_of(decision), decision.end].append(decision.outcome)
+        return {member: outcomes for (member, _), outcomes in by_end.items()}
 
     @cached_property
     def _still_true(self) -> set[str]:

@@ -77,7 +77,8 @@ class _Evaluation:
                     uid=new_id("alert"), cluster=self.situation.cluster, key=key, started_at=self.now
                 )
             self._hold(self.open[key], found)
-        endings = Endings(self.situation, {key: self.open[key] for key in matches})
+        since = min((alert.unmatched_at or self.now for alert in self.open.values()), default=self.now)
+        endings = Endings(self.situation, {key: self.open[key] for key in matches}, since)
         for key in self.open.keys() - matches.keys():
             self._release(self.open[key], endings)
         self._save()

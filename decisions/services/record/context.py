@@ -1,7 +1,7 @@
 """Records the autoscaler, DaemonSets, changes to either, and what could not be seen."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from decisions.diagnosis.analysis import Autoscaler, DaemonSetRequests
@@ -12,7 +12,6 @@ from decisions.services.record.rows import IntervalTable, Row, fields_of, fit
 _AUTOSCALER = IntervalTable(AutoscalerState, key=(), exact=("state", "version", "modelled_as", "pod", "flags"))
 _DAEMONSETS = IntervalTable(DaemonSetSize, key=("name",), exact=("cpu", "memory"))
 _GAPS = IntervalTable(GapRecord, key=("text",))
-_BLIND = "The cluster was not collected: "
 
 
 def note_change(
@@ -79,10 +78,16 @@ def record_gaps(recording: Recording, gaps: Sequence[str]) -> None:
 
 
 def record_blindness(cluster: Cluster, at: datetime, reason: str) -> None:
-    """A collection came to nothing. That ends the coverage, and nothing else."""
-    at = cluster.in_its_time(at)
-    recording = Recording(cluster, max(at, cluster.observed_at or at), None, cluster.observed_at)
-    _GAPS.write(recording, [{"text": _BLIND + reason}], ends=lambda old: old["text"].startswith(_BLIND))
+    """Records a failed collection. That ends the coverage and the gap of an earlier failure, and nothing else."""
+    at, last_success = cluster.in_its_time(at), cluster.observed_at
+    if last_success is not None:
+        at = max(at, last_success + timedelta.resolution)
+    recording = Recording(cluster, at, None, last_success)
+    _GAPS.write(
+        recording,
+        [{"text": f"The cluster was not collected: {reason}"}],
+        ends=lambda old: last_success is None or old["start"] > last_success,
+    )
     if recording.previous is not None:
         cluster.coverage.filter(end=recording.previous).update(ongoing=False)
 
