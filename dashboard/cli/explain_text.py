@@ -1,4 +1,4 @@
-"""An analysis as text: what needs a person comes first, and a large cluster still fits a few screens."""
+"""An analysis as text: what needs action comes first, and a large cluster still fits a few screens."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
-from decisions.diagnosis.verdict import Fix, Verdict, most_urgent_first
+from decisions.diagnosis.codes import Cause, Section
+from decisions.diagnosis.summary import FIX_HEADINGS, by_root_cause, fixes_in_order, summarise
+from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.words import counted
 
 _IN_FULL = 6
@@ -17,43 +18,36 @@ _IN_BRIEF = 16
 _NAMES = 4
 _EVIDENCE = 3
 _EVIDENCE_LENGTH = 400
-_FIX_HEADINGS = {"now": "Now", "lasting": "Fix", "check": "Check"}
-_HARMLESS = EXPECTED_WAITS - {Cause.NOT_UNSCHEDULABLE}
 _K = TypeVar("_K")
 _T = TypeVar("_T")
 _V = TypeVar("_V", bound=Verdict)
 
 
 def describe(analysis: Analysis) -> Iterator[str]:
-    stuck = [workload for workload in analysis.workloads if workload.cause not in EXPECTED_WAITS]
-    outside = [workload for workload in analysis.workloads if workload.cause is Cause.NOT_UNSCHEDULABLE]
-    waiting = [workload for workload in analysis.workloads if workload.cause in _HARMLESS]
-    explained = {(workload.cause, workload.summary) for workload in stuck}
-    findings = [finding for finding in analysis.findings if (finding.cause, finding.summary) not in explained]
-    expected = [finding for finding in findings if finding.cause in _HARMLESS]
-    others = [finding for finding in findings if finding.cause is Cause.NOT_UNSCHEDULABLE]
-    findings = [finding for finding in findings if finding.cause not in EXPECTED_WAITS]
-    faults = [finding for finding in findings if _is_standing_fault(finding, analysis)]
-    findings = [finding for finding in findings if not _is_standing_fault(finding, analysis)]
+    summary = summarise(analysis.workloads, analysis.findings)
+    stuck, outside, expected = summary.stuck.workloads, summary.not_autoscaler, summary.expected
+    faults = [finding for finding in summary.stuck.findings if _is_current_fault(finding, analysis)]
+    findings = [finding for finding in summary.stuck.findings if not _is_current_fault(finding, analysis)]
     counts = (
         (_pods(stuck), "pod", f" stuck in {counted(len(stuck), 'workload')}"),
         (len(faults), "problem", ""),
-        (len(outside) + len(others), "workload", " held up by something other than the autoscaler"),
-        (_pods(waiting), "pod", " waiting as expected"),
+        (len(outside.workloads) + len(outside.findings), "workload", " blocked by something other than the autoscaler"),
+        (_pods(expected.workloads), "pod", " waiting as expected"),
         (len(findings), "finding", ""),
     )
     yield from _headline(analysis, stuck, counts)
-    yield from _section("Needs a person", chain(describe_stuck(stuck), _findings(faults, dated=False)))
-    yield from _section("Not the autoscaler's doing", chain(describe_stuck(outside), _findings(others, dated=False)))
+    yield from _section("Action needed", chain(describe_stuck(stuck), _findings(faults, dated=False)))
+    blocked = chain(describe_stuck(outside.workloads), _findings(outside.findings, dated=False))
+    yield from _section("Not caused by the autoscaler", blocked)
     yield from _section("Findings", _findings(findings, dated=True))
-    yield from _section("Waiting as expected", _waiting(waiting, expected))
+    yield from _section("Waiting as expected", _waiting(expected.workloads, expected.findings))
     yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
     yield from _section("Why nodes stay", _nodes(analysis))
     yield from _section("Missing evidence", (line for gap in analysis.gaps for line in _gap(gap)))
     yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
 
 
-def _is_standing_fault(finding: Finding, analysis: Analysis) -> bool:
+def _is_current_fault(finding: Finding, analysis: Analysis) -> bool:
     return finding.cause.section is not Section.FINDING and finding.at == analysis.at
 
 
@@ -61,8 +55,8 @@ def _headline(analysis: Analysis, stuck: Sequence[Workload], counts: Iterable[tu
     headline = "; ".join(counted(number, noun) + rest for number, noun, rest in counts if number)
     yield (headline or "This evidence names no stuck pod") + (f", as of {_time(analysis.at)}." if analysis.at else ".")
     autoscaler = analysis.autoscaler
-    is_told_below = any(item.summary == autoscaler.summary for item in (*stuck, *analysis.findings))
-    state = f"{autoscaler.state}." if is_told_below or not autoscaler.summary else autoscaler.summary
+    is_shown_below = any(item.summary == autoscaler.summary for item in (*stuck, *analysis.findings))
+    state = f"{autoscaler.state}." if is_shown_below or not autoscaler.summary else autoscaler.summary
     yield from wrapped(f"Autoscaler {autoscaler.version or '(version unknown)'}: {state}", "", "  ")
 
 
@@ -73,10 +67,16 @@ def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
 
 
 def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
-    """The most pods first. A cause that lies in the workloads themselves is shared only if its words are."""
-    ordered = sorted(workloads, key=lambda workload: -len(workload.pods))
-    groups = _grouped(((one.cause, one.subject or _reason(one)), one) for one in ordered)
-    return sorted(groups.values(), key=lambda group: -_pods(group))
+    """The most pods first. In a long list, workloads with no subject and the same summary are shown together."""
+    groups = by_root_cause(sorted(workloads, key=lambda one: -len(one.pods)), lambda one: _pods([one]))
+    if len(workloads) <= _IN_FULL:
+        return groups
+    merged = _grouped(
+        (position if group[0].subject else _reason(group[0]), one)
+        for position, group in enumerate(groups)
+        for one in group
+    )
+    return sorted(merged.values(), key=lambda group: -_pods(group))
 
 
 def _reason(verdict: Verdict) -> tuple[object, ...]:
@@ -89,9 +89,6 @@ def _alike(verdicts: Iterable[_V]) -> list[list[_V]]:
 
 def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
     groups = _by_root_cause(workloads)
-    if len(workloads) <= _IN_FULL:
-        # A cause that lies in each workload has its own numbers and fix for each.
-        groups = [part for group in groups for part in ([group] if group[0].subject else [[one] for one in group])]
     if len(groups) > 2:
         yield from (
             f"- {group[0].cause.label}: {_some([*map(_workload_name, group)], 2)}" for group in groups[:_LISTED]
@@ -103,7 +100,7 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
         if first.not_modelled:
             yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
         if others:
-            yield from _item("Likewise", _some([_workload_name(other) for other in others]))
+            yield from _item("Same cause", _some([_workload_name(other) for other in others]))
         yield from _one_line_each(unlike, _workload_name)
     if groups[_LISTED:]:
         yield ""
@@ -124,7 +121,7 @@ def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
 
 
 def _one_line_each(reasons: Sequence[Sequence[_V]], name: Callable[[_V], str]) -> Iterator[str]:
-    """For those that share a cause with the one told in full, but not its words."""
+    """One line for each summary that differs from the one shown in full."""
     for alike in reasons[:_LISTED]:
         yield from _item("Also", _in_one_line(alike, name))
     yield from (f"  {line}" for line in _rest(reasons, _LISTED, "reason"))
@@ -145,7 +142,7 @@ def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
         (first, *others), *unlike = _alike(by_cause[cause])
         yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
-            yield from _item("Likewise", _some([other.subject for other in others]))
+            yield from _item("Same cause", _some([other.subject for other in others]))
         yield from _one_line_each(unlike, lambda finding: finding.subject)
 
 
@@ -158,9 +155,9 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
         yield from _item("Suspects", ", ".join(verdict.suspects))
     waiting = verdict.waiting
     answer = {True: "Helps.", False: "Does not help.", None: ""}[waiting.helps]
-    until = f" Until {_time(waiting.until)}." if waiting.until and "UTC" not in waiting.summary else ""
+    until = f" Until {_time(waiting.until)}." if waiting.until else ""
     yield from _item("Waiting", (f"{answer} {waiting.summary}".strip() or "Not known to help.") + until)
-    for fix in most_urgent_first(verdict.fixes):
+    for fix in fixes_in_order(verdict.fixes):
         yield from _fix(fix, alone)
     for position, evidence in enumerate(verdict.evidence[:_EVIDENCE]):
         yield from _item("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")
@@ -168,15 +165,13 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
 
 def _fix(fix: Fix, alone: bool) -> Iterator[str]:
     nodes = "" if fix.nodes is None else f": {counted(fix.nodes, 'new node')}"
-    yield from _item(
-        _FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else "")
-    )
+    yield from _item(FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else ""))
     # Neither is wrapped, so that each can be copied as it stands.
     if fix.command:
-        yield f"{'':14}{fix.command}"
-    # The command holds the same patch, so it is spelt out only where there is room.
+        yield f"{'':16}{fix.command}"
+    # The command holds the same patch, so it is printed only where there is room.
     if fix.patch and (alone or not fix.command):
-        yield from (f"{'':14}{line}" for line in fix.patch.rstrip().split("\n"))
+        yield from (f"{'':16}{line}" for line in fix.patch.rstrip().split("\n"))
 
 
 def _scale_ups(scale_ups: Sequence[ScaleUp]) -> Iterator[str]:
@@ -232,7 +227,7 @@ def _rest(items: Sequence[object], shown: int, noun: str) -> Iterator[str]:
 
 
 def _item(heading: str, text: str) -> list[str]:
-    return wrapped(text, f"  {heading + ':' if heading else '':10}")
+    return wrapped(text, f"  {heading + ':' if heading else '':12}")
 
 
 def _workload_name(workload: Workload) -> str:

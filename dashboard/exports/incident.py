@@ -22,6 +22,7 @@ from dashboard.exports.document import (
 )
 from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import FAILED, GroupFit
+from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, TimelineEvent
@@ -29,7 +30,6 @@ from decisions.reports.summary import at_last
 from decisions.reports.words import amount, between, duration, moment, money, quantity, some
 
 _MOST_GROUPS = 8
-_FIX_LEADS = {"now": "Fix for now", "lasting": "Fix", "check": "Check"}
 
 
 def lay_out(report: IncidentReport, base_url: str) -> Document:
@@ -100,7 +100,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield from _cause(report, cause, base_url)
     yield from sections.left_out(report.causes_left_out, "Ask for one workload, or a shorter range, to see them.")
     if expected:
-        yield Heading("Expected, or not the autoscaler's doing")
+        yield Heading("Expected, or not caused by the autoscaler")
         rows = [(cause.cause.label, some(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
         yield Table([Column("Reason"), Column("Workloads"), *numbers("Pod-minutes")], rows)
 
@@ -113,7 +113,7 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     yield Heading(f"{cause.cause.label}: {some(cause.workloads) or cause.subject}", minor=True)
     yield Paragraph(" · ".join(facts), style="note")
     yield Paragraph(cause.summary)
-    for fix in cause.fixes:
+    for fix in fixes_in_order(cause.fixes):
         yield from _fix(fix)
     evidence = [
         (item.source.capitalize(), item.text, time_in(report, item.at) if item.at else "") for item in cause.evidence
@@ -134,8 +134,10 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
 
 
 def _fix(fix: Fix) -> Iterator[Block]:
-    proof = "" if fix.when == "check" else " (verified by a re-run)" if fix.verified else " (not verified)"
-    yield Paragraph(fix.summary, lead=f"{_FIX_LEADS[fix.when]}{proof}:")
+    heading = FIX_HEADINGS[fix.when]
+    if fix.when != "check":
+        heading += " (verified by a re-run)" if fix.verified else " (not verified)"
+    yield Paragraph(fix.summary, lead=f"{heading}:")
     if fix.command:
         yield Code(fix.command, "sh")
     elif fix.patch:

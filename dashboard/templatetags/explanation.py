@@ -10,15 +10,15 @@ from msgspec.structs import replace
 from dashboard.templatetags.page import href, icon
 from decisions import links
 from decisions.diagnosis.analysis import GroupFit, Room, Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, most_urgent_first
+from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order, status_of
+from decisions.diagnosis.verdict import Evidence
 
 register = template.Library()
 
 _CERTAINTY = {
     "confirmed": "There is direct evidence, or the autoscaler and the re-run agree.",
-    "likely": "It rests on one witness: the autoscaler or the re-run.",
-    "possible": "It rests on an assumption, which the summary states.",
+    "likely": "Seen in the autoscaler's messages or in the re-run, not both.",
+    "possible": "Depends on an assumption, which the summary states.",
 }
 _FILTERS = {
     "NodeUnschedulable": "Cordon",
@@ -71,14 +71,13 @@ def certainty_meaning(level: str) -> str:
     return _CERTAINTY.get(level, "")
 
 
-@register.filter
-def is_expected(cause: str) -> bool:
-    return cause in EXPECTED_WAITS
+register.filter("status", status_of)
+register.filter("in_order", fixes_in_order)
 
 
 @register.filter
-def fixes_in_order(verdict: Verdict) -> list[Fix]:
-    return most_urgent_first(verdict.fixes)
+def fix_heading(when: str) -> str:
+    return FIX_HEADINGS[when]
 
 
 @register.filter

@@ -12,9 +12,10 @@ from dashboard.access.marks import Role, viewer_may_post
 from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.replay import replay
+from decisions.diagnosis.summary import summarise
 from decisions.models import Cluster
 from decisions.queries.clusters import cluster_named
 from decisions.services.import_frames import import_frames
@@ -61,14 +62,12 @@ def _keep(request: HttpRequest, name: str, frame: Frame, options: Options) -> Cl
 
 
 def _answer(analysis: Analysis) -> dict[str, Any]:
-    """What needs a person first, and no finding that repeats it."""
-    workloads = sorted(analysis.workloads, key=lambda one: (one.cause in EXPECTED_WAITS, -len(one.pods)))
-    told = {(workload.cause, workload.subject) for workload in workloads}
+    summary = summarise(sorted(analysis.workloads, key=lambda one: -len(one.pods)), analysis.findings)
     return {
         "analysis": analysis,
-        "workloads": workloads,
-        "stuck": [workload for workload in workloads if workload.cause not in EXPECTED_WAITS],
-        "held_up": sum(one.cause is Cause.NOT_UNSCHEDULABLE for one in (*workloads, *analysis.findings)),
-        "findings": [finding for finding in analysis.findings if (finding.cause, finding.subject) not in told],
+        "workloads": summary.workloads,
+        "stuck": summary.stuck.workloads,
+        "held_up": len(summary.not_autoscaler.workloads) + len(summary.not_autoscaler.findings),
+        "findings": summary.findings,
         "staying": [node for node in analysis.nodes if node.stays not in (None, Cause.UTILIZATION_HIGH)],
     }

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.verdict import Fix, most_urgent_first
+from decisions.diagnosis.summary import fixes_in_order
+from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
@@ -43,7 +44,7 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
         subject=clip(lead.subject, 253) or None,
         summary=clip(summary, 1500),
         waiting=clip(lead.waiting.summary if lead.waiting else "", 300) or None,
-        fixes=tuple(map(_fitted, most_urgent_first(lead.fixes)[:_FIXES])),
+        fixes=tuple(map(_fitted, fixes_in_order(lead.fixes)[:_FIXES])),
         workloads=tuple(workloads[:_WORKLOADS]),
         workload_count=len(workloads),
         pods=pods,

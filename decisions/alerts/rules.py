@@ -14,7 +14,8 @@ from msgspec.structs import asdict, replace
 
 from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, Signal, Situation
 from decisions.cluster.errors import InputError
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.summary import needs_action
 from decisions.diagnosis.verdict import Record
 from decisions.models import StoredRule
 from decisions.models.alerts import Origin, Severity
@@ -53,7 +54,7 @@ class Rule(Record, frozen=True, kw_only=True):
 
     def _admits(self, signal: Signal) -> bool:
         return (
-            (signal.cause not in EXPECTED_WAITS or signal.cause in self.causes)
+            (signal.cause is None or needs_action(signal.cause) or signal.cause in self.causes)
             and (signal.percent is None or signal.percent >= self.percent)
             and admits(self.namespaces, signal.namespace)
             and admits(self.groups, *signal.groups)

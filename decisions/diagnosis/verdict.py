@@ -1,6 +1,5 @@
 """The parts of an explanation: evidence, fixes, and a cause with both."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -32,10 +31,6 @@ class Fix(Record, frozen=True, kw_only=True):
     """One shell command, with every name quoted."""
     patch: str | None = None
     """A strategic merge patch for the workload, in YAML."""
-
-
-def most_urgent_first(fixes: Iterable[Fix]) -> list[Fix]:
-    return sorted(fixes, key=lambda fix: ("now", "lasting", "check").index(fix.when))
 
 
 class Waiting(Record, frozen=True, kw_only=True):

@@ -8,7 +8,8 @@ from django.db import models
 
 from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.summary import Status, needs_action, status_of
 from decisions.models.base import Interval, LightIntervalManager, cluster_key, index
 from decisions.models.text import NAME_LENGTH
 
@@ -76,12 +77,12 @@ class Decision(VerdictInterval):
 
     @property
     def needs_person(self) -> bool:
-        return self.cause not in EXPECTED_WAITS
+        return needs_action(self.cause)
 
     @property
     def is_held_up(self) -> bool:
         """By something other than the autoscaler."""
-        return self.cause == Cause.NOT_UNSCHEDULABLE
+        return status_of(self.cause) is Status.NOT_AUTOSCALER
 
 
 class PodCount(Interval):

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from decisions.diagnosis.frame import Source
+from decisions.diagnosis.summary import Summary, summarise
 from decisions.models import AutoscalerState, Change, Cluster, Coverage, FindingRecord, GapRecord
 from decisions.models.text import storable
 from decisions.queries.base import Span, is_stale, now_of
@@ -20,11 +21,19 @@ class ClusterOverview:
     seen: bool
     """False if its pods and nodes were not being read at that moment. The rest is then only what was last seen."""
     autoscaler: AutoscalerState | None
-    stuck: list[Pending]
-    waiting: list[Pending]
-    """Pending as expected, or for a reason that is not the autoscaler's."""
+    summary: Summary[Pending, FindingRecord]
     findings: list[FindingRecord]
+    """All that are open, with those that the summary leaves out."""
     gaps: list[GapRecord]
+
+    @property
+    def stuck(self) -> list[Pending]:
+        return self.summary.stuck.workloads
+
+    @property
+    def waiting(self) -> list[Pending]:
+        """Pending as expected, or for a reason that is not the autoscaler's."""
+        return self.summary.not_autoscaler.workloads + self.summary.expected.workloads
 
     @property
     def stuck_pods(self) -> int:
@@ -33,17 +42,6 @@ class ClusterOverview:
     @property
     def waiting_pods(self) -> int:
         return sum(row.pods for row in self.waiting)
-
-    @property
-    def held_up(self) -> list[Pending]:
-        """Those of `waiting` that no node would help. They page nobody, but they are not fine."""
-        return [row for row in self.waiting if row.decision.is_held_up]
-
-    @property
-    def other_findings(self) -> list[FindingRecord]:
-        """Those that are not already the reason for a stuck workload."""
-        told = {(row.decision.cause, row.decision.subject) for row in self.stuck}
-        return [finding for finding in self.findings if (finding.cause, finding.subject) not in told]
 
 
 def all_clusters() -> QuerySet[Cluster]:
@@ -103,8 +101,7 @@ def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> li
             cluster=cluster,
             seen=cluster.pk in seen,
             autoscaler=states.get(cluster.pk),
-            stuck=[row for row in pending[cluster.pk] if row.decision.needs_person],
-            waiting=[row for row in pending[cluster.pk] if not row.decision.needs_person],
+            summary=summarise(pending[cluster.pk], findings[cluster.pk]),
             findings=findings[cluster.pk],
             gaps=gaps[cluster.pk],
         )

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
 
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.summary import NO_ACTION_CAUSES, summarise
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait
 from decisions.models.base import FOREVER, Intervals
 from decisions.models.text import storable
@@ -25,6 +26,14 @@ class Pending(NamedTuple):
     pods: int
     waited: timedelta
     """By the oldest pod, up to the moment or the last collection, whichever is earlier."""
+
+    @property
+    def cause(self) -> str:
+        return self.decision.cause
+
+    @property
+    def subject(self) -> str:
+        return self.decision.subject
 
 
 def _in_clusters(rows: QuerySet[_Verdict], clusters: Sequence[Cluster]) -> list[_Verdict]:
@@ -110,7 +119,7 @@ def decisions_in(
     if cause:
         rows = rows.filter(cause=storable(cause))
     if needs_person is not None:
-        rows = rows.exclude(cause__in=EXPECTED_WAITS) if needs_person else rows.filter(cause__in=EXPECTED_WAITS)
+        rows = rows.exclude(cause__in=NO_ACTION_CAUSES) if needs_person else rows.filter(cause__in=NO_ACTION_CAUSES)
     if ended is not None:
         rows = rows.filter(until__lt=FOREVER) if ended else rows.filter(until=FOREVER)
     return rows.order_by(*order)
@@ -185,18 +194,17 @@ def findings_beside(decision: Decision) -> QuerySet[FindingRecord]:
 def verdicts_about(
     cluster: Cluster, subject: str, moment: datetime | None = None, most: int = 5
 ) -> list[Decision | FindingRecord]:
-    """What needs a person and lies in one subject, such as a group. A finding is left out if a decision tells it."""
-    stuck = cluster.decisions.at(moment).filter(subject=subject).exclude(cause__in=EXPECTED_WAITS)
-    decisions = list(stuck.order_by("-pods")[:most])
-    findings = cluster.findings.at(moment).filter(subject=subject).exclude(cause__in=[one.cause for one in decisions])
-    return [*decisions, *findings.order_by("start")[:most]]
+    """The decisions and findings that need action and have this subject, such as a node group."""
+    decisions = cluster.decisions.at(moment).filter(subject=subject).order_by("-pods")
+    stuck = summarise(decisions, cluster.findings.at(moment).filter(subject=subject).order_by("start")).stuck
+    return [*stuck.workloads[:most], *stuck.findings[:most]]
 
 
 def causes_ever(clusters: Sequence[Cluster]) -> dict[int, list[Cause]]:
     """For each cluster's id, all that has needed a person. It reads their whole history, so it suits recordings."""
     found: dict[int, set[str]] = defaultdict(set)
     for model in (Decision, FindingRecord):
-        rows = model.objects.filter(cluster__in=clusters).exclude(cause__in=EXPECTED_WAITS)
+        rows = model.objects.filter(cluster__in=clusters).exclude(cause__in=NO_ACTION_CAUSES)
         for pk, cause in rows.values_list("cluster_id", "cause").distinct():
             found[pk].add(cause)
     return {cluster.pk: [cause for cause in Cause if cause in found[cluster.pk]] for cluster in clusters}

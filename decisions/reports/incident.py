@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from decisions import links
 from decisions.diagnosis.codes import BURST_CAUSES, Cause, Section
 from decisions.diagnosis.kubectl import fixes_in_context
+from decisions.diagnosis.summary import by_root_cause, needs_action, summarise
 from decisions.diagnosis.verdict import Verdict
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
 from decisions.reports import timeline
@@ -80,18 +81,17 @@ def _groups(scope: Scope, decisions: Sequence[Decision], scale_ups: Sequence[Sca
 def _findings(
     scope: Scope, decisions: Sequence[Decision], groups: Sequence[NodeGroup], scale_ups: QuerySet[ScaleUpEvent]
 ) -> list[FindingRecord]:
-    """Those that no decision already tells. A workload or scale-up gets only the ones that bear on it."""
-    told = {(row.cause, row.subject) for row in decisions}
+    """Those that repeat no decision. A report on a workload or scale-up gets only the related ones."""
     findings = scope.cluster.findings.overlapping(scope.since, scope.until).order_by("start", "pk")
-    untold = [row for row in findings if (row.cause, row.subject) not in told]
+    others = summarise(decisions, findings).findings
     if scope.decisions is None:
-        return untold
+        return others
     scaled = {name for event in scale_ups for name in (*event.workloads, *(s.group.name for s in event.shares.all()))}
     involved = {name for group in groups for name in (group.name, *group.aliases)}
     involved.update(name for row in decisions for name in (row.subject, f"{row.namespace}/{row.name}"))
     return [
         row
-        for row in untold
+        for row in others
         if row.subject in (scaled if row.cause in BURST_CAUSES else involved)
         or Cause(row.cause).section == Section.AUTOSCALER
     ]
@@ -103,19 +103,14 @@ def _causes(
     window = measures.window
     minutes: dict[int, float] = defaultdict(float)
     minutes.update((pk, share.minutes) for pk, share in measures.pending.shares.items())
-    by_root: dict[tuple[str, ...], list[Decision]] = defaultdict(list)
-    for row in decisions:
-        own = () if row.subject or not row.needs_person else (row.namespace, row.name)
-        by_root[row.cause, row.subject if row.needs_person else "", *own].append(row)
-    ranked = sorted(by_root.values(), key=lambda rows: -sum(minutes[row.pk] for row in rows))
-    ranked.sort(key=lambda rows: not rows[0].needs_person)
+    ranked = by_root_cause(decisions, lambda row: minutes[row.pk])
     latest = {(row.cause, row.subject): row.pk for row in findings}
     shown = ranked[:_MOST_CAUSES]
-    speakers = [max(rows, key=lambda row: (minutes[row.pk], row.start)).pk for rows in shown]
-    detailed = Decision.objects.with_detail().in_bulk(speakers)
+    longest_ids = [max(rows, key=lambda row: (minutes[row.pk], row.start)).pk for rows in shown]
+    detailed = Decision.objects.with_detail().in_bulk(longest_ids)
     explained = [
-        _of_decisions(window, rows, detailed[speaker], sum(minutes[row.pk] for row in rows))
-        for rows, speaker in zip(shown, speakers, strict=True)
+        _of_decisions(window, rows, detailed[longest], sum(minutes[row.pk] for row in rows))
+        for rows, longest in zip(shown, longest_ids, strict=True)
     ]
     found = FindingRecord.objects.with_detail().filter(pk__in=list(latest.values())[:_MOST_CAUSES]).order_by("pk")
     explained += (_of_finding(window, row) for row in found)
@@ -123,26 +118,26 @@ def _causes(
     return tuple(explained), len(ranked) + len(latest) - len(explained)
 
 
-def _of_decisions(window: Window, rows: Sequence[Decision], speaker: Decision, minutes: float) -> Explanation:
-    verdict, ends = speaker.workload, [row.end for row in rows if row.end and row.end <= window.until]
+def _of_decisions(window: Window, rows: Sequence[Decision], longest: Decision, minutes: float) -> Explanation:
+    verdict, ends = longest.workload, [row.end for row in rows if row.end and row.end <= window.until]
     return Explanation(
         **_words(verdict, window),
-        needs_person=speaker.needs_person,
-        workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in (speaker, *rows))),
+        needs_person=longest.needs_person,
+        workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in (longest, *rows))),
         start=rows[0].start,
         end=max(ends) if len(ends) == len(rows) else None,
         pod_minutes=minutes,
         said=verdict.said,
         rerun=verdict.rerun,
         groups=verdict.groups,
-        page=links.decision(window.cluster.name, speaker.pk),
+        page=links.decision(window.cluster.name, longest.pk),
     )
 
 
 def _of_finding(window: Window, row: FindingRecord) -> Explanation:
     return Explanation(
         **_words(row.finding, window),
-        needs_person=True,
+        needs_person=needs_action(row.cause),
         start=row.start,
         end=row.end if row.end and row.end <= window.until else None,
         page=links.finding(window.cluster.name, row.pk),

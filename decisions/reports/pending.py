@@ -12,7 +12,8 @@ from statistics import median
 
 from django.db.models import QuerySet
 
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.summary import needs_action
 from decisions.models import Decision, Outcome, PodWait
 from decisions.models.base import FOREVER
 from decisions.reports.figures import CauseTotal, ChartSegment, Waits
@@ -61,7 +62,7 @@ class PendingTotals:
         totals = (
             CauseTotal(
                 cause=Cause(cause),
-                needs_person=cause not in EXPECTED_WAITS,
+                needs_person=needs_action(cause),
                 workloads=len({share.workload for share in shares}),
                 pod_minutes=sum(share.minutes for share in shares),
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from decisions.diagnosis.summary import FIX_HEADINGS, main_fix
 from decisions.diagnosis.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
 from decisions.reports.words import amount, duration, money, percent, quantity, some
@@ -85,10 +86,9 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
 
 
 def _fix(cause: Explanation) -> Iterator[str]:
-    """A post-mortem wants the lasting one. One that starts with "Or" cannot stand alone."""
-    fixes = [fix for fix in cause.fixes if fix.when != "check" and not fix.summary.startswith("Or ")]
-    for fix in sorted(fixes, key=lambda fix: (not fix.verified, fix.when != "lasting"))[:1]:
-        yield f"Fix{' (verified by a re-run)' * fix.verified}: {fix.summary}"
+    if fix := main_fix(cause.fixes):
+        proof = " (verified by a re-run)" if fix.verified else ""
+        yield f"{FIX_HEADINGS[fix.when]}{proof}: {fix.summary}"
 
 
 def _before(report: PeriodReport) -> str:

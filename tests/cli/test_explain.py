@@ -42,7 +42,7 @@ def test_json_describes_the_last_frame_and_the_scale_ups_of_all(capsys):
 def test_text_leads_with_what_needs_a_person(capsys):
     _, out, _ = run(capsys, RECORDINGS / "many-causes")
     assert out.startswith("7 pods stuck in 6 workloads")
-    assert out.index("NEEDS A PERSON") < out.index("NOT THE AUTOSCALER'S DOING") < out.index("WHY NODES STAY")
+    assert out.index("ACTION NEEDED") < out.index("NOT CAUSED BY THE AUTOSCALER") < out.index("WHY NODES STAY")
     assert "kubectl -n shop patch deployment arm-build" in out
 
 
@@ -59,8 +59,8 @@ def test_workloads_are_folded_only_when_their_reason_is_the_same(subject):
     text = told(
         *alike, stuck("gpu", "It lacks a GPU."), stuck("two", "It lacks memory.", also=(Cause.UNTOLERATED_TAINT,))
     )
-    assert "Likewise: shop/big-1, shop/big-2, shop/big-3, shop/big-4 " in text
-    assert text.count("Likewise") == 1
+    assert "Same cause: shop/big-1, shop/big-2, shop/big-3, shop/big-4 " in text
+    assert text.count("Same cause") == 1
     assert text.rindex("shop/gpu") < text.index("It lacks a GPU.") < text.rindex("shop/two")
     assert text.rindex("shop/two") < text.index("Then: Taint not tolerated")
 
@@ -73,7 +73,7 @@ def test_a_brief_line_is_not_lent_to_another_reason():
 
 def test_a_pod_that_something_else_holds_up_is_not_said_to_wait_as_expected():
     text = told(make.workload("typo", Cause.NOT_UNSCHEDULABLE))
-    assert text.startswith("1 workload held up by something other than the autoscaler")
+    assert text.startswith("1 workload blocked by something other than the autoscaler")
     assert "as expected" not in text.lower()
 
 

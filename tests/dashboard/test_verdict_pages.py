@@ -20,7 +20,7 @@ def test_the_overview_has_one_row_for_each_workload_and_cause(client, cluster, c
         text = words(client.get(path))
         assert "4 pods cannot get a node" in text
         assert text.count("shop/web") == 1
-        assert text.index("Needs a person") < text.index("3 pods for 12 min") < text.index("shop/small")
+        assert text.index("Action needed") < text.index("3 pods for 12 min") < text.index("shop/small")
     assert text.index("shop/small") < text.index("Waiting as expected") < text.index("shop/batch")
 
 

@@ -164,7 +164,7 @@ def test_what_is_not_the_autoscalers_doing_is_told_with_its_line(text, words, li
     verdict, _ = answer(text)
     assert verdict.cause == "not-unschedulable"
     assert words in verdict.summary
-    assert "not the autoscaler's doing" in verdict.summary
+    assert "not caused by the autoscaler" in verdict.summary
     assert line in verdict.evidence[0].text
 
 

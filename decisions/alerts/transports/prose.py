@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from decisions.alerts.message import AlertData, AlertMessage, Message, Notice
+from decisions.diagnosis.summary import FIX_HEADINGS
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
 
@@ -73,6 +74,6 @@ def _explanation(alert: AlertData) -> list[Paragraph]:
 
 
 def _fix_label(fix: Fix, alert: AlertData) -> str:
-    name = {"now": "Fix now", "lasting": "Fix", "check": "Check"}[fix.when]
+    name = FIX_HEADINGS[fix.when]
     scope = " of that workload" if alert.workload_count > 1 else ""
     return f"{name} (verified by a re-run{scope}):" if fix.verified else f"{name}:"

@@ -1,0 +1,128 @@
+"""Decides for every output which verdicts need action, which share a root cause, and how fixes are shown.
+
+It works on the records of an Analysis and on stored rows alike.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Generic, Protocol, TypeVar
+
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.verdict import Fix
+
+FIX_HEADINGS = {"now": "Fix now", "lasting": "Fix", "check": "Check"}
+"""By `Fix.when`, the most urgent first."""
+
+
+class Status(StrEnum):
+    """The most urgent first."""
+
+    STUCK = "stuck"
+    NOT_AUTOSCALER = "not-autoscaler"
+    """No new node would help. It raises no alert, but it does not end by itself."""
+    EXPECTED = "expected"
+
+
+class Entry(Protocol):
+    """A workload or a finding."""
+
+    @property
+    def cause(self) -> str: ...
+    @property
+    def subject(self) -> str: ...
+
+
+class WorkloadEntry(Entry, Protocol):
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+
+
+_Workload = TypeVar("_Workload", bound=Entry)
+_Finding = TypeVar("_Finding", bound=Entry)
+_Named = TypeVar("_Named", bound=WorkloadEntry)
+
+
+def status_of(cause: str) -> Status:
+    if cause == Cause.NOT_UNSCHEDULABLE:
+        return Status.NOT_AUTOSCALER
+    return Status.EXPECTED if cause in EXPECTED_WAITS else Status.STUCK
+
+
+def needs_action(cause: str) -> bool:
+    return status_of(cause) is Status.STUCK
+
+
+NO_ACTION_CAUSES = tuple(cause for cause in Cause if not needs_action(cause))
+"""For database queries."""
+
+
+@dataclass(frozen=True)
+class Part(Generic[_Workload, _Finding]):
+    """The workloads and findings of one status."""
+
+    workloads: list[_Workload]
+    findings: list[_Finding]
+
+
+@dataclass(frozen=True)
+class Summary(Generic[_Workload, _Finding]):
+    stuck: Part[_Workload, _Finding]
+    not_autoscaler: Part[_Workload, _Finding]
+    expected: Part[_Workload, _Finding]
+
+    @property
+    def workloads(self) -> list[_Workload]:
+        return self.stuck.workloads + self.not_autoscaler.workloads + self.expected.workloads
+
+    @property
+    def findings(self) -> list[_Finding]:
+        return self.stuck.findings + self.not_autoscaler.findings + self.expected.findings
+
+
+def summarise(workloads: Iterable[_Workload], findings: Iterable[_Finding]) -> Summary[_Workload, _Finding]:
+    """Splits both by status, keeping their order. A finding with a workload's cause and subject is left out."""
+    parts: dict[Status, Part[_Workload, _Finding]] = {status: Part([], []) for status in Status}
+    explained = set()
+    for workload in workloads:
+        parts[status_of(workload.cause)].workloads.append(workload)
+        explained.add((workload.cause, workload.subject))
+    for finding in findings:
+        if (finding.cause, finding.subject) not in explained:
+            parts[status_of(finding.cause)].findings.append(finding)
+    return Summary(*parts.values())
+
+
+def by_root_cause(workloads: Iterable[_Named], size: Callable[[_Named], float]) -> list[list[_Named]]:
+    """Groups workloads by cause and subject: the most urgent status first, then the largest total size.
+
+    With no subject, the cause is in the workload itself, so the workload is a group of its own.
+    Expected waits have nothing to fix, and are grouped by cause alone.
+    """
+    groups: dict[tuple[str, ...], list[_Named]] = {}
+    for workload in workloads:
+        groups.setdefault(_root_cause(workload), []).append(workload)
+    order = list(Status)
+    return sorted(groups.values(), key=lambda group: (order.index(status_of(group[0].cause)), -sum(map(size, group))))
+
+
+def _root_cause(workload: WorkloadEntry) -> tuple[str, ...]:
+    if status_of(workload.cause) is Status.EXPECTED:
+        return (workload.cause,)
+    if workload.subject:
+        return workload.cause, workload.subject
+    return workload.cause, workload.namespace, workload.kind, workload.name
+
+
+def fixes_in_order(fixes: Iterable[Fix]) -> list[Fix]:
+    return sorted(fixes, key=lambda fix: list(FIX_HEADINGS).index(fix.when))
+
+
+def main_fix(fixes: Iterable[Fix]) -> Fix | None:
+    """For an output with room for one fix: the first lasting one, or else the first that helps now."""
+    changes = [fix for fix in fixes if fix.when != "check"]
+    return min(changes, key=lambda fix: fix.when != "lasting", default=None)
