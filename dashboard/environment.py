@@ -102,7 +102,7 @@ OIDC_ISSUER = _declare("WHYSCALE_OIDC_ISSUER", "The OpenID Connect issuer's URL.
 OIDC_CLIENT_ID = _declare("WHYSCALE_OIDC_CLIENT_ID", "Whyscale's client id at the issuer.")
 OIDC_CLIENT_SECRET = _declare("WHYSCALE_OIDC_CLIENT_SECRET", "Whyscale's client secret at the issuer.", secret=True)
 OIDC_SCOPES = _declare("WHYSCALE_OIDC_SCOPES", "The scopes to ask for.", "openid profile email")
-OIDC_GROUPS_CLAIM = _declare("WHYSCALE_OIDC_GROUPS_CLAIM", "The claim that lists a person's groups.", "groups")
+OIDC_GROUPS_CLAIM = _declare("WHYSCALE_OIDC_GROUPS_CLAIM", "The claim that lists a user's groups.", "groups")
 OIDC_ADMINS = _declare("WHYSCALE_OIDC_ADMINS", "Who is an admin: `group:NAME`, `email:ADDRESS`, `domain:NAME`, ...")
 OIDC_VIEWERS = _declare("WHYSCALE_OIDC_VIEWERS", "Who is a viewer, in the same form.")
 

@@ -47,7 +47,7 @@ class EdgeMiddleware:
         if not settings.LOGIN_REQUIRED and not _is_from_this_machine(request):
             reason = "With no login, Whyscale serves its own machine only. To serve others, set WHYSCALE_LOGIN=true."
             return refuse(request, 403, reason)
-        # A kubelet probes by the pod's address and over plain HTTP, which the checks below would turn away.
+        # A kubelet probes by the pod's address and over plain HTTP, which the checks below would refuse.
         if probe := _PROBES.get(request.path):
             return probe(request)
         try:

@@ -81,7 +81,7 @@ ALLOWED_HOSTS = LOOPBACK_HOSTS + [
 ]
 CSRF_TRUSTED_ORIGINS = [f"{_address.scheme}://{_address.netloc.lower()}"] if _address.netloc else []
 
-# Whyscale speaks no TLS itself, so an https address means that a proxy stands in front.
+# Whyscale does not serve TLS itself, so an https address means that a proxy is in front.
 _https = _address.scheme == "https"
 PROXY_COUNT = environment.PROXY_COUNT.number(least=0, most=10) if environment.PROXY_COUNT.text() else int(_https)
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None

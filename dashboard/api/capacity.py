@@ -94,7 +94,7 @@ class SpreadFilters(Intervals):
 
 
 class NodeList(History[NodeStay]):
-    """Each node and why it stays. In a range, a node has an entry for each spell."""
+    """Each node and why it stays. In a range, a node has an entry for each period."""
 
     topic, item, filters = _TOPIC, NodeEntry, NodeFilters
 

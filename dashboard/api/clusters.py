@@ -55,7 +55,7 @@ class ClusterEntry(Struct, kw_only=True):
     observed: bool
     """Whether its pods and nodes were being read at the moment that was asked for."""
     stuck_pods: int | None
-    """Pending pods that need a person. None unless `observed`, like the next two."""
+    """Pending pods that need action. None unless `observed`, like the next two."""
     waiting_pods: int | None
     open_findings: int | None
     autoscaler: AutoscalerEntry | None
@@ -151,7 +151,7 @@ class ClusterList(Listing[Cluster]):
 
 
 class OneCluster(InHistory):
-    """The overview: what needs a person, and how far the data can be trusted."""
+    """The overview: what needs action, and how far the data can be trusted."""
 
     topic, answer, filters = _TOPIC, Overview, AtFilter
 

@@ -69,7 +69,7 @@ class GroupStep(TimeRange, frozen=True, kw_only=True):
     min: int | None
     max: int | None
     backoff: bool
-    """Whether it was seen in backoff at any time in the step; likewise `unhealthy`."""
+    """Whether it was seen in backoff at any time in the step; the same for `unhealthy`."""
     unhealthy: bool
 
 

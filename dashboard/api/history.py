@@ -75,7 +75,7 @@ class InHistory(Endpoint):
 
     @property
     def observed(self) -> bool:
-        """Without this, an empty list from a cluster that is not being read would pass for good news."""
+        """Without this, an empty list from a cluster that is not being read would look healthy."""
         start, end = self.span
         if self.told_by and not any(map(self._was_read, self.told_by)):
             return False

@@ -29,7 +29,7 @@ METRICS = {
     "evidence_gaps": "Pieces of evidence that are missing.",
     "autoscaler_state": "1 for the state that the autoscaler is in.",
     "pending_pods": "Pending pods, whatever their cause.",
-    "stuck_pods": "Pending pods that need a person, by cause.",
+    "stuck_pods": "Pending pods that need action, by cause.",
     "waiting_pods": "Pending pods that wait as expected, by cause.",
     "oldest_pending_seconds": "How long the oldest pod with this cause had been pending at the last collection.",
     "findings": "Open findings, by cause.",

@@ -1,4 +1,4 @@
-"""The API's front door: where to go from here, the schema, and the answer to a wrong path."""
+"""The API's root: its links, the schema, and the answer to a wrong path."""
 
 from typing import Any
 

@@ -41,7 +41,7 @@ class ScaleUpEntry(Struct, kw_only=True):
     needed: int | None
     """What a packing that honours every constraint takes."""
     burst_requested: int | None
-    """By all the scale-ups for the same pods; likewise `burst_needed`."""
+    """By all the scale-ups for the same pods; the same for `burst_needed`."""
     burst_needed: int | None
     outcome: Result
     finished_at: datetime | None

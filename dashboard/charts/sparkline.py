@@ -12,7 +12,7 @@ _WIDTH, _HEIGHT = 400, 26
 
 
 def sparkline(steps: Sequence[SizeStep], span: Span) -> str:
-    """The target, or failing that the ready nodes, scaled to its own peak. Trouble is a bar along the top."""
+    """Draws the target, or else the ready nodes. A bar along the top marks backoff or an unhealthy group."""
     figure = "ready" if peak_of(steps, "target") is None else "target"
     origin = span.start.timestamp()
     across, up = _WIDTH / (span.end.timestamp() - origin), (_HEIGHT - 6) / (peak_of(steps, figure) or 1)

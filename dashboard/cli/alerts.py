@@ -30,7 +30,7 @@ def declare_alert_url(flag: str | None = None, *, keep_if_unset: bool = False) -
 
 
 def warn_of_refused_channels() -> None:
-    """At start, and not when the first alert fails to arrive."""
+    """Warns at start, before the first alert fails to arrive."""
     from decisions.services.channels import refused_channels
 
     for name in refused_channels():

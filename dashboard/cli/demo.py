@@ -59,7 +59,7 @@ def build_demo() -> None:
 
 
 def _fingerprint() -> str:
-    """Of all that decides what the demo's database holds."""
+    """A digest of everything that decides what the demo's database holds."""
     digest = hashlib.sha256()
     for root, pattern in ((Path(decisions.__file__).parent, "*.py"), (RECORDINGS, "*")):
         for path in sorted(filter(Path.is_file, root.rglob(pattern))):

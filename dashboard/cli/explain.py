@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = options_from(arguments)
-    # At the usual threshold the garbage collector scans a large cluster's objects many times over, for nothing.
+    # At the default threshold the garbage collector scans a large cluster's objects many times and frees nothing.
     gc.set_threshold(1_000_000)
     with progress_line() as progress:
         analysis = replay(frames_from(arguments, progress), options)

@@ -1,4 +1,4 @@
-"""`whyscale worker`: one Celery worker for each queue, so that a full queue holds up no other."""
+"""`whyscale worker`: one Celery worker for each queue, so that a full queue delays no other."""
 
 import argparse
 

@@ -58,7 +58,7 @@ def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
         "The re-run is Whyscale's own run of that autoscaler version's simulation. A fix is verified when a re-run "
         "with the change gave the pods a node. Each cause is in the words last recorded for it.",
         "A cause is confirmed by direct evidence or when the autoscaler and the re-run agree, likely on the word of "
-        "one of them, and possible when it rests on an assumption.",
+        "one of them, and possible when it depends on an assumption.",
     )
 
 

@@ -33,7 +33,7 @@ def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
         report,
         "Time to schedule runs from a pod's becoming pending to its getting a node, by its own timestamps, "
         "for pods that got one in this period. p95 is by nearest rank.",
-        "Stuck pods are those whose cause needs a person. Minutes and hours count observed time only.",
+        "Stuck pods are those whose cause needs action. Minutes and hours count observed time only.",
         "Idle capacity is what pods did not request, on nodes that stayed for any reason but being in use.",
         *["An idle node costs its price times the smaller of its idle shares of CPU and memory."]
         * bool(report.currency),

@@ -93,7 +93,7 @@ def gaps(report: Report) -> Iterator[Block]:
         yield Paragraph("No cluster was being watched.")
     elif intervals:
         yield Paragraph(
-            "Nothing was collected in these spells, the longest first. They count as unknown, never as healthy."
+            "Nothing was collected in these periods, the longest first. They count as unknown, never as healthy."
         )
         rows = [
             (

@@ -90,7 +90,7 @@ def prose(text: str) -> str:
 
 @register.filter
 def cause_label(code: str) -> str:
-    """A code from a later version of Whyscale stands for itself."""
+    """A cause's label. A code from a later version of Whyscale is shown as it is."""
     return _LABELS.get(code, code)
 
 

@@ -25,7 +25,7 @@ _P = ParamSpec("_P")
 
 
 class Missing(Http404):
-    """Its message is for the reader."""
+    """A 404 whose message is shown on the page."""
 
     def __init__(self, message: str, cluster: Cluster | None = None) -> None:
         super().__init__(message)

@@ -44,7 +44,7 @@ def attempt(channel: Channel, build: Callable[[Endpoint], Sequence[Request]]) ->
     except NoAnswer as error:
         return DeliveryFailure(str(error))
     except Exception as error:
-        # One message must not stop the channel. The error's own words may hold the URL.
+        # One message must not stop the channel. The error's text is not logged, since it may hold the URL.
         log.error("Sending to %s failed with %s.", channel, type(error).__name__)
         return DeliveryFailure(f"Whyscale failed with {type(error).__name__}. Please report it.")
     return None
@@ -63,7 +63,7 @@ def _refusal(answer: Answer, gone: Sequence[int]) -> DeliveryFailure:
 
 
 def _retry_after(header: str) -> timedelta | None:
-    """It is seconds, or a date."""
+    """Reads Retry-After, which is a number of seconds or a date."""
     try:
         if header.strip()[:1].isdecimal() and " " not in header.strip():
             seconds = float(header)

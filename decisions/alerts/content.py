@@ -17,7 +17,7 @@ _CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]
 
 
 def rank(signal: Signal) -> tuple[object, ...]:
-    """The lowest speaks for the alert."""
+    """A sort key. The first signal gives the alert its title and summary."""
     size = (-signal.decision.pods, signal.decision.pk) if signal.decision else ()
     return not signal.decision, not signal.cause, _CERTAINTIES.index(signal.certainty), size
 

@@ -1,4 +1,4 @@
-"""Judges an alert that no rule matches any more: is it over, or only out of sight?"""
+"""Judges an alert that no rule matches any more: has its cause ended, or is the evidence missing?"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ class Ending(NamedTuple):
     """False when the alert ends though its cause may still hold."""
 
 
-_NO_RULE = Ending(True, "It may still hold, but no rule matches it at this severity any more.", is_known=False)
+_NO_RULE = Ending(True, "The cause may still hold, but no rule matches it at this severity any more.", is_known=False)
 
 
 class Endings:
@@ -54,15 +54,15 @@ class Endings:
         return self._unseen(alert, "whether the autoscaler is running")
 
     def _of_workloads(self, alert: Alert) -> Ending:
-        # Pods that became pending after the cause had gone are another story.
+        # Pods that became pending after the cause had ended do not belong to this alert.
         cutoff = self._situation.cluster.in_its_time(alert.unmatched_at or self._situation.now)
         waiting = [s for member in alert.members for s in self._waiting[member] if s.since and s.since < cutoff]
         for signal in waiting:
             other = self._matched.get(signal.key)
             told_elsewhere = other is not None and other.state == Alert.State.FIRING and signal.key != AUTOSCALER
-            # A halted autoscaler hides the earlier cause, and does not mend it.
+            # A halted autoscaler hides the earlier cause, and does not fix it.
             if not told_elsewhere and (other or signal.key == AUTOSCALER or signal.cause in _NOT_OVER):
-                return Ending(False, f"Its pods still wait. Now: {signal.title}.")
+                return Ending(False, f"The pods are still pending. Current cause: {signal.title}.")
         if waiting:
             where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"
             return Ending(True, f"Its pods still wait, {where}: {waiting[0].title}.", is_known=False)
@@ -77,7 +77,7 @@ class Endings:
         family, _, name = alert.key.partition("/")
         size = self._situation.sizes.get(name)
         if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
-            return Ending(True, "It is no longer found.")
+            return Ending(True, "The finding no longer holds.")
         if size.target is None or size.max is None:
             return self._unseen(alert, f"the size of {name}")
         if family == Cause.MAX_SIZE_REACHED:

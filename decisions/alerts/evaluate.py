@@ -31,7 +31,7 @@ class Match(NamedTuple):
 
 
 def evaluate_records(cluster: Cluster, now: datetime) -> None:
-    """After a collection. Without the pods and nodes, the records are old, and prove nothing either way."""
+    """Runs after a collection. Does nothing without the pods and nodes, since the records are then out of date."""
     situation = Situation(cluster, now)
     if cluster.is_live and situation.has_pods_and_nodes:
         rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
@@ -40,7 +40,7 @@ def evaluate_records(cluster: Cluster, now: datetime) -> None:
 
 
 def evaluate_collection(cluster: Cluster, now: datetime) -> None:
-    """Apart from the rest, since it must run when no collection does."""
+    """Evaluates `collection-failing` alone, since it must run when no collection does."""
     rules = [rule for rule, _ in rules_in_force().values() if rule.when == "collection-failing"]
     _Evaluation(Situation(cluster, now), list(cluster.alerts.filter(resolved_at=None, key=COLLECTION))).run(rules)
 
@@ -91,7 +91,7 @@ class _Evaluation:
         return any(match.signal.decision or match.rule.severity == "page" for match in matches)
 
     def _follow_causes(self, matches: dict[str, list[Match]]) -> None:
-        """An alert whose workloads have a new cause moves to it. A halted autoscaler is always news of its own."""
+        """Moves an alert to its workloads' new cause. A halted autoscaler always gets a separate alert."""
         orphans = {
             member: alert
             for key, alert in self.open.items()
@@ -110,7 +110,7 @@ class _Evaluation:
 
     def _hold(self, alert: Alert, matches: list[Match]) -> None:
         audible = [match for match in matches if not self._is_silenced(alert, match)]
-        # Under a silence it fires all the same, and tells nobody.
+        # A silenced alert still fires, but sends nothing.
         due = [match for match in audible or matches if self._is_due(alert, match)]
         before = alert.state, alert.severity
         alert.unmatched_at, alert.clear_since, alert.note, alert.silenced = None, None, "", not audible

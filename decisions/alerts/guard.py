@@ -38,7 +38,7 @@ class AllowList:
         return cls(tuple(networks), frozenset(names))
 
     def permits(self, host: str, address: str) -> bool:
-        """An allowed name may stand for any address but a metadata service's, which takes its own entry."""
+        """An allowed name may resolve to any address except a metadata service's, which must be listed itself."""
         target = _unwrapped(ip_address(address.partition("%")[0]))
         if target.is_multicast or target.is_unspecified:
             return False

@@ -64,7 +64,7 @@ def absolute(path: str) -> str:
 
 
 def weight(text: str) -> int:
-    """Its bytes at worst. Receivers count after their own encoding, which may escape markup and all but ASCII."""
+    """The most bytes that the text can take. Receivers may escape markup and all but ASCII before they count."""
     return len(json.dumps(text)) - 2 + 5 * sum(map(text.count, "<>&"))
 
 

@@ -19,7 +19,7 @@ def new_id(prefix: str) -> str:
 
 
 def delivery_of(message: Message, channel: Channel, alert: Alert | None = None) -> Delivery:
-    """Not saved yet."""
+    """Builds a delivery without saving it."""
     uid = new_id("msg")
     return Delivery(
         uid=uid,

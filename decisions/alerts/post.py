@@ -57,7 +57,7 @@ def post(request: Request, allowed: AllowList, seconds: float) -> Answer:
 
 
 def is_refused(url: str, allowed: AllowList) -> bool:
-    """False when its name does not resolve at once, since that may pass."""
+    """Checks the URL's address. False when its name does not resolve at once, since that may be temporary."""
     host = urlsplit(url).hostname or ""
     try:
         return not any(allowed.permits(host, entry[4][0]) for entry in _look_up(host, 443, time.monotonic() + 1))

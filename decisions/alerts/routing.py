@@ -13,13 +13,13 @@ from decisions.models import Alert, Channel, Delivery, Route
 from decisions.models.alerts import Severity
 from decisions.models.text import to_json
 
-# A cause that keeps changing is told at this pace. A ticket that becomes a page is told at once.
+# The shortest time between updates about a changing cause. A ticket that becomes a page is sent at once.
 BETWEEN_UPDATES = timedelta(minutes=5)
 _BATCH = 200
 
 
 def reached(rule: Rule, severity: Severity, channels: Collection[Channel]) -> list[Channel]:
-    """A rule whose channels have all gone falls back on the usual ones, and does not fall silent."""
+    """The channels for a rule's alerts. If all that the rule names are gone, the default ones are used."""
     named = [channel for channel in channels if channel.name in rule.channels]
     chosen = named or [channel for channel in channels if channel.takes != Channel.Takes.NAMED]
     return [channel for channel in chosen if severity == "page" or channel.takes != Channel.Takes.PAGES]
@@ -48,7 +48,7 @@ class Router:
         return any(decode_alert(route.message).data.severity == "page" for route in self._routes[alert.uid].values())
 
     def tell(self, alert: Alert, channels: Iterable[int]) -> None:
-        """A channel that has heard of an alert hears of it to the end, whatever the rules say by then."""
+        """Queues what has changed. A channel that was sent an alert gets all its updates, whatever the rules say."""
         routes, data, queued = self._routes[alert.uid], data_of(alert), len(self._deliveries)
         for pk, route in routes.items():
             told = decode_alert(route.message).data
@@ -63,7 +63,7 @@ class Router:
         alert.sequence += len(self._deliveries) > queued
 
     def resolve(self, alert: Alert, note: str, *, is_known: bool) -> None:
-        """Even under a silence, or the receiver would keep it open for ever."""
+        """Queues the resolution, even under a silence: otherwise the receiver would keep the alert open."""
         alert.state, alert.resolved_at, alert.note = Alert.State.RESOLVED, self._now, note
         alert.outcome = "cleared" if is_known else "unknown"
         alert.sequence += 1
@@ -90,7 +90,7 @@ class Router:
 
 
 def data_of(alert: Alert) -> AlertData:
-    """For its next message."""
+    """The data of the alert's next message."""
     content = alert.content
     return AlertData(
         **asdict(content),

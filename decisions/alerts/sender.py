@@ -59,12 +59,12 @@ def claim_channels(now: datetime) -> Iterator[tuple[int, str]]:
 
 
 def release_channels() -> None:
-    """Saves waiting for the leases of a process that is known to have ended."""
+    """Releases the leases of a process that is known to have ended, without waiting for them to expire."""
     Channel.objects.exclude(lease="").update(lease="", lease_until=None)
 
 
 def send_due(channel_id: int, lease: str) -> None:
-    """Takes one turn, so that a long backlog does not keep the thread from other channels."""
+    """Sends one batch, so that a long backlog does not keep the thread from other channels."""
     ours = Channel.objects.filter(pk=channel_id, lease=lease)
     turn_ends = time.monotonic() + _TURN_SECONDS
     while time.monotonic() < turn_ends and _renew(ours) and (channel := ours.first()):
@@ -130,7 +130,7 @@ def _note(channel: Channel, failure: DeliveryFailure | None, ours: QuerySet[Chan
         return bool(same.update(failures=0, last_sent_at=now))
     if failure.error != channel.last_error or not channel.failures:
         log.warning("Cannot send to channel %s: %s", channel, failure.error, extra={"channel": channel.name})
-    # A receiver that is down is left alone for a while. One message that it keeps failing on holds up no other.
+    # Pause a receiver that is down. One message that keeps failing does not delay the others.
     rest = backoff(min(channel.failures, 3) if is_retry else channel.failures) / 5
     pause = failure.retry_after or (rest if channel.failures and not failure.permanent else timedelta(0))
     columns = {"last_error": failure.error, "last_error_at": now, "paused_until": now + pause}
@@ -138,7 +138,7 @@ def _note(channel: Channel, failure: DeliveryFailure | None, ours: QuerySet[Chan
 
 
 def _repeat(channel: Channel, ours: QuerySet[Channel]) -> None:
-    """An alert with a delivery on its way is left to that, so that the receiver hears of it in order."""
+    """Skip an alert that has a delivery waiting, so that the receiver gets its messages in order."""
     transport, now = TRANSPORTS[channel.kind], timezone.now()
     recent = Q(alert__resolved_at=None) | Q(alert__resolved_at__gte=now - REPEAT_RESOLVED_FOR)
     on_its_way = _WAITING.filter(channel=channel, thread=OuterRef("alert__uid"))
@@ -151,7 +151,7 @@ def _repeat(channel: Channel, ours: QuerySet[Channel]) -> None:
 
 
 def _latest(route: Route) -> AlertMessage:
-    """With today's counts and wording, unless that would tell of a change that has not been sent."""
+    """The message with current counts and wording, unless that would reveal a change that is not yet sent."""
     told, current = decode_alert(route.message), data_of(route.alert)
     same = all(
         getattr(told.data, name) == getattr(current, name) for name in ("severity", "rule", "cause", "namespace")

@@ -61,7 +61,7 @@ def key_of(cause: Cause, subject: str) -> str:
 
 
 class Situation:
-    """Each part is read once, when it is first asked for."""
+    """One cluster's current records, as signals. Each part is read once, when it is first used."""
 
     def __init__(self, cluster: Cluster, now: datetime) -> None:
         self.cluster, self.now, self.name = cluster, now, cluster.name
@@ -123,7 +123,7 @@ class Situation:
         )
 
     def halts(self) -> list[Signal]:
-        """With pods pending there may be no finding. Their own rules tell of the pods; this tells only of the fault."""
+        """Signals that the autoscaler is halted. With no finding, a workload's verdict is used without its pods."""
         return [signal for signal in self.findings if signal.key == AUTOSCALER] or [
             replace(signal, decision=None, since=None, groups=())
             for signal in self.workloads
@@ -154,7 +154,7 @@ class Situation:
                 )
 
     def full_groups(self) -> Iterator[Signal]:
-        """A group whose minimum is its maximum is full by design."""
+        """Signals for each group's size against its maximum. A group of fixed size is left out."""
         for name, size in self.sizes.items():
             if not size.max or size.target is None or size.min == size.max or size.group.managed is False:
                 continue
@@ -163,7 +163,7 @@ class Situation:
             yield Signal(
                 key=key_of(Cause.MAX_SIZE_REACHED, name),
                 title=f"{name} is {'near' if room > 0 else 'at'} its maximum",
-                summary=f"Its target is {size.target:,} and its maximum is {size.max:,}. {outlook}",
+                summary=f"The node group's target is {size.target:,} and its maximum is {size.max:,}. {outlook}",
                 path=links.group(self.name, size.group_id),
                 cause=Cause.MAX_SIZE_REACHED if room <= 0 else None,
                 subject=name,
@@ -176,7 +176,10 @@ class Situation:
         cluster = self.cluster
         is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.stale_after
         if not (is_stale(cluster) or self.has_pods_and_nodes):
-            lack, reason = "Its pods or its nodes cannot be listed", cluster.last_error or "Its overview names the gap."
+            lack, reason = (
+                "The cluster's pods or nodes cannot be listed",
+                cluster.last_error or "The cluster's overview says what is missing.",
+            )
         elif cluster.failing_since or (is_stale(cluster) and not is_new):
             lack = f"There is no data since {cluster.observed_at:%b %d %H:%M} UTC" if cluster.observed_at else ""
             reason = cluster.last_error or "No collection has finished: the workers may be down or overloaded."

@@ -62,15 +62,15 @@ class Channel(models.Model):
     """The URL and secret, encrypted."""
 
     disabled = models.BooleanField(default=False)
-    """The receiver said that it is gone. Deliveries wait until it is changed or tested."""
+    """The receiver answered that it no longer exists. Deliveries wait until the channel is changed or tested."""
     paused_until = models.DateTimeField(null=True)
     failures = models.IntegerField(default=0)
-    """In a row."""
+    """Consecutive failures."""
     last_error = models.TextField(default="")
     last_error_at = models.DateTimeField(null=True)
     last_sent_at = models.DateTimeField(null=True)
     repeat_at = models.DateTimeField(null=True)
-    """When a receiver that forgets is next told of its alerts again."""
+    """When firing alerts are next repeated to a receiver that expires them."""
     lease = models.CharField(max_length=32, default="")
     lease_until = models.DateTimeField(null=True)
 
@@ -112,13 +112,13 @@ class Alert(models.Model):
 
     uid = models.CharField(max_length=40, unique=True)
     cluster = models.ForeignKey(Cluster, models.SET_NULL, null=True, related_name="alerts")
-    """It outlives its cluster, so that receivers still hear that it is over."""
+    """An alert outlives its cluster, so that its resolution is still sent."""
     key = models.CharField(max_length=NAME_LENGTH)
     state = models.CharField(max_length=20, choices=State, default=State.PENDING)
     severity = models.CharField(max_length=20)
     detail = models.TextField()
     members = models.JSONField(default=list)
-    """Every workload that it holds up, as `namespace/kind/name`."""
+    """Every workload that it affects, as `namespace/kind/name`."""
     sequence = models.IntegerField(default=0)
 
     started_at = models.DateTimeField()
@@ -152,7 +152,7 @@ class Alert(models.Model):
 
 
 class Route(models.Model):
-    """What a channel was last told of an alert."""
+    """The last message about an alert that a channel was sent."""
 
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="routes", db_index=False)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="routes")
@@ -160,7 +160,7 @@ class Route(models.Model):
     """The alert's key at that time."""
     message = models.TextField()
     updated_at = models.DateTimeField(null=True)
-    """When it was last told of a change."""
+    """When the last update was sent."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["alert", "channel"], name="one_route")]
@@ -206,7 +206,7 @@ class Silence(models.Model):
     rule = models.CharField(max_length=NAME_LENGTH, default="")
     alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="silences")
     covers_pages = models.BooleanField(default=True)
-    """False when it was made on a ticket: whoever put that off has not heard of the page that it may become."""
+    """False when it was made on a ticket, so that it does not silence the page that the ticket may become."""
     reason = models.TextField(default="")
     created_by = models.CharField(max_length=150, default="")
     created_at = models.DateTimeField()

@@ -105,7 +105,7 @@ class Cluster(models.Model):
 
     @property
     def stale_after(self) -> timedelta:
-        """The longest silence that is neither staleness nor a gap."""
+        """The longest time without a collection that does not count as stale or as a gap."""
         return timedelta(seconds=3 * self.interval + (self.collection_seconds or 0))
 
 
@@ -135,7 +135,7 @@ def pack(value: Memory) -> bytes:
 
 
 class Coverage(models.Model):
-    """A spell in which a source was read without a break. Outside it, history is unseen rather than unchanged."""
+    """A period in which a source was read without a break. Outside it, history is unknown."""
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="coverage", db_index=False)
     source = models.CharField(max_length=NAME_LENGTH)

@@ -33,7 +33,7 @@ class DaemonSetSize(Interval):
 
 
 class Change(models.Model):
-    """From one known value to another. Gaining or losing sight of a value is no change."""
+    """A change from one known value to another. A value that becomes known or unknown is not a change."""
 
     class Kind(models.TextChoices):
         VERSION = "version"

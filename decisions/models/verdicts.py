@@ -14,7 +14,7 @@ from decisions.models.base import Interval, LightIntervalManager, cluster_key, i
 from decisions.models.text import NAME_LENGTH
 
 UNSEEN_LIMIT = timedelta(days=1)
-"""After this, evidence is taken to be gone for good, and what it held open is ended as unknown."""
+"""After this, missing evidence is not expected back, and what it kept open is ended as unknown."""
 _SOURCE_NAMES = {
     "events": "the events",
     "status": "the autoscaler's status",
@@ -81,7 +81,7 @@ class Decision(VerdictInterval):
 
     @property
     def is_held_up(self) -> bool:
-        """By something other than the autoscaler."""
+        """Whether something other than the autoscaler blocks its pods."""
         return status_of(self.cause) is Status.NOT_AUTOSCALER
 
 
@@ -119,7 +119,7 @@ class FindingRecord(VerdictInterval):
 
     cluster = cluster_key("findings")
     sources = models.JSONField(default=list)
-    """What it rests on. It stays open while one of these is unread, for up to `UNSEEN_LIMIT`."""
+    """The sources of its evidence. It stays open while one is unread, for up to `UNSEEN_LIMIT`."""
     lost_sources = models.JSONField(default=list)
     """Those whose absence ended it. With any, whether it is over is unknown."""
     detail = models.TextField()

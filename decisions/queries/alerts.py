@@ -26,7 +26,7 @@ def resolved_alerts() -> QuerySet[Alert]:
 
 
 def unseen_clusters() -> list[Cluster]:
-    """Those that are watched, but failing, stale or without their pods and nodes. Their lack of alerts says nothing."""
+    """Watched clusters that are failing, stale or without their pods and nodes, and so cannot raise alerts."""
     return [
         cluster
         for cluster, listed_at in last_listed().items()

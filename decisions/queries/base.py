@@ -1,4 +1,4 @@
-"""What every read starts from: a cluster's now, its staleness, and the spells in which it was unseen.
+"""What every read starts from: a cluster's now, its staleness, and the periods in which it was unseen.
 
 The interval filters `current()`, `at(t)` and `overlapping(a, b)` are on the models' managers, as in
 `cluster.decisions.at(t)`.

@@ -110,7 +110,7 @@ def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> li
 
 
 def whole_history(cluster: Cluster) -> Span:
-    """The first log that was read may tell of scale-ups before the first collection."""
+    """The range of all records. The first log that was read may hold scale-ups from before the first collection."""
     now = now_of(cluster)
     earliest = cluster.scale_ups.order_by("at").values_list("at", flat=True).first()
     return Span(min(cluster.first_observed_at or now, earliest or now), now)

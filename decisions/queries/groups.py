@@ -73,7 +73,7 @@ def group_timeline(group: NodeGroup, span: Span, buckets: int = 160) -> list[Siz
 
 
 def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int, list[SizeStep]]:
-    """By group id. Each step has target and ready, and 0 or 1 for trouble, which is backoff or ill health.
+    """By group id. Each step has target and ready, and `trouble`: 1 if the group was in backoff or unhealthy.
 
     Over more than a week, a live cluster's steps are the peaks of half a day or so.
     """

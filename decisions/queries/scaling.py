@@ -88,7 +88,7 @@ def excess_and_failures(clusters: Sequence[Cluster], since: datetime) -> tuple[C
 
 
 def scale_ups_for(decision: Decision, most: int = 10) -> list[ScaleUpEvent]:
-    """Those that were made for its workload while it held, or in the minute before."""
+    """The scale-ups for a decision's workload while the decision was open, or in the minute before."""
     since = decision.start - timedelta(minutes=1)
     events = scale_ups_in(decision.cluster, Span(since, decision.end or now_of(decision.cluster)))
     return list(events.filter(workloads__icontains=f'"{decision.namespace}/{decision.name}"')[:most])

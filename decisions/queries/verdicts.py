@@ -1,4 +1,4 @@
-"""Decisions and findings: those that hold at a moment, those of a time range, and the story of one."""
+"""Decisions and findings: those that hold at a moment, those of a time range, and the history of one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -52,12 +52,12 @@ def last_seen(record: Decision | FindingRecord, moment: datetime | None = None) 
 
 
 def _oldest_waits(waits: Intervals[PodWait], moment: datetime | None) -> dict[int, datetime]:
-    """By decision. Its own `since` may be that of a pod which has long been running."""
+    """The start of each decision's oldest wait. A decision's `since` may be of a pod that is already running."""
     return dict(waits.at(moment).values_list("decisions" if moment else "decision").annotate(Min("start")))
 
 
 def waited_for(decision: Decision) -> timedelta:
-    """By its oldest pending pod or, once it has ended, from its first pod to its end."""
+    """How long its oldest pod has waited or, once it has ended, the time from its first pod to its end."""
     oldest = {} if decision.end else _oldest_waits(PodWait.objects.filter(decision=decision), None)
     return last_seen(decision) - oldest.get(decision.pk, min(decision.since or decision.start, decision.start))
 
@@ -175,7 +175,7 @@ def pods_of(decision: Decision) -> QuerySet[PodWait]:
 
 
 def pod_outcomes(decision: Decision) -> dict[Outcome | None, int]:
-    """How many of its pods met each end. None counts those that still wait."""
+    """How many of its pods had each outcome. None counts those that still wait."""
     counts = decision.waits.values_list("outcome").annotate(pods=Count("pk")).order_by("outcome")
     return {Outcome(outcome) if outcome else None: pods for outcome, pods in counts}
 
@@ -186,7 +186,7 @@ def decisions_explained_by(finding: FindingRecord) -> QuerySet[Decision]:
 
 
 def findings_beside(decision: Decision) -> QuerySet[FindingRecord]:
-    """Those about its workload while it held, such as that the scale-up for it crawls."""
+    """Findings about its workload while it was open, such as a slow scale-up."""
     rows = findings_in(decision.cluster, Span(decision.start, last_seen(decision)))
     return rows.filter(subject=f"{decision.namespace}/{decision.name}").exclude(cause=decision.cause)
 
@@ -201,7 +201,7 @@ def verdicts_about(
 
 
 def causes_ever(clusters: Sequence[Cluster]) -> dict[int, list[Cause]]:
-    """For each cluster's id, all that has needed a person. It reads their whole history, so it suits recordings."""
+    """For each cluster's id, every cause that needed action. It reads the whole history, so it suits recordings."""
     found: dict[int, set[str]] = defaultdict(set)
     for model in (Decision, FindingRecord):
         rows = model.objects.filter(cluster__in=clusters).exclude(cause__in=NO_ACTION_CAUSES)

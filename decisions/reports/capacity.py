@@ -11,7 +11,7 @@ _CORE, _GIB = 1000, 2**30
 
 
 def idle_capacity(window: Window, price_table: PriceTable) -> list[IdleCapacity]:
-    """Room on nodes that are in use is no waste, since no node could go."""
+    """Free capacity on nodes that are in use is not waste, since none of them could be removed."""
     totals = window.cluster.blockers.overlapping(window.since, window.until).exclude(cause=Cause.UTILIZATION_HIGH)
     intervals = defaultdict(list)
     for cause, start, end, *amounts in totals.values_list("cause", "start", "end", "nodes", "idle_cpu", "idle_memory"):

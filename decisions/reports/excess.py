@@ -43,7 +43,7 @@ def scale_up_lines(window: Window, events: QuerySet[ScaleUpEvent]) -> tuple[Scal
 
 
 def overshoots(window: Window, price_table: PriceTable, events: QuerySet[ScaleUpEvent]) -> tuple[Overshoot, ...]:
-    """Of the bursts among those scale-ups, the ones that began in the range or whose nodes lasted into it."""
+    """The over-provisioned bursts of these scale-ups that began in the range, or whose nodes lasted into it."""
     recent = events.filter(at__gte=window.since - LONGEST, at__lte=window.until)
     judged = oversized_bursts(recent.order_by("at", "pk").values_list("burst", "burst_requested", "burst_needed"))
     if not judged:
@@ -122,7 +122,7 @@ def _overshoot(
 def _totals(
     history: _History, groups: Sequence[int], since: datetime, until: datetime
 ) -> list[tuple[datetime, datetime | None, int]]:
-    """The groups' nodes together, for the times in which every one's are known."""
+    """The groups' total nodes, for the times at which every group's count is known."""
     sizes = [size for group in groups for size in history.nodes(group, since, until)]
     nodes = summed((start, end, count or 0) for start, end, count in sizes)
     known = summed((start, end, int(count is not None)) for start, end, count in sizes)

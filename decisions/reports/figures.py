@@ -123,7 +123,7 @@ class Totals(Record, frozen=True, kw_only=True):
     waits: Waits | None = None
     pod_minutes: float | None = None
     stuck_pod_minutes: float | None = None
-    """The part whose cause needed a person."""
+    """The part whose cause needed action."""
     unseen_pod_minutes: float | None = None
     """More that the pods' own times show during gaps. No cause is known for them."""
     scale_ups: int | None = None
@@ -177,7 +177,7 @@ class PeriodReport(Report, frozen=True, kw_only=True):
 
 
 class Explanation(Record, frozen=True, kw_only=True):
-    """One root cause, in the words of the decision or finding that weighed most."""
+    """One root cause, described by its finding or by the decision with the most pod-minutes."""
 
     cause: Cause
     certainty: Certainty
@@ -217,7 +217,7 @@ class IncidentReport(Report, frozen=True, kw_only=True):
     """Those that had pending pods, as `namespace/name`."""
     autoscaler_version: str | None
     causes: tuple[Explanation, ...]
-    """The weightiest first."""
+    """The most pod-minutes first."""
     causes_left_out: int
     timeline: tuple[TimelineEvent, ...]
     timeline_left_out: int

@@ -25,7 +25,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
     earlier = since - (until - since)
     clusters = [cluster] if cluster else _fleet(since, until)
     parts = [measure_all(Window(each, since, until), price_table) for each in clusters]
-    # With a till of its own, so that what it cannot price is not laid to this period.
+    # A separate price table, so that the earlier period's unpriced instance types are not listed for this one.
     former_prices = PriceTable(price_table.hourly)
     former = [measure_all(Window(each, earlier, since), former_prices) for each in clusters]
     totals, previous = totals_of(parts, price_table), totals_of(former, former_prices)
@@ -59,7 +59,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
 
 
 def _fleet(since: datetime, until: datetime) -> list[Cluster]:
-    """Those that were watched then. One that should have been, but has no data, is there as a gap.
+    """The clusters that were watched in the period. One with no data is reported as a gap.
 
     An import may be a copy of a watched cluster, so imports count only where there is nothing else.
     """

@@ -16,7 +16,7 @@ from decisions.reports.prices import PriceTable
 from decisions.reports.window import Window
 
 _PAUSE = timedelta(minutes=10)
-"""A workload's spells of pending pods that are closer than this are one incident."""
+"""A workload's periods of pending pods that are closer than this are one incident."""
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
     if waits is None:
         yield _NOTHING_SEEN
         if report.since == report.until:
-            yield "A single moment has no period. An incident report tells what it showed."
+            yield "A single moment has no period. Use an incident report for that moment."
         return
     yield from _unseen(report)
     if waits.scheduled:

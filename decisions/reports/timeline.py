@@ -68,7 +68,7 @@ def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]
             first, last = interval[0], max(interval, key=lambda row: (row.until, row.outcome != Outcome.CHANGED))
             began = min(first.since or first.start, first.start)
             yield TimelineEvent(at=began, kind="pending", text=f"The first pod of {name} became pending.")
-            # A change of certainty alone is no news.
+            # A change of certainty alone is not listed.
             for row in (next(alike) for _, alike in groupby(interval, lambda row: (row.cause, row.subject))):
                 text = f"{name}, {counted(row.peak_pods, 'pod')}"
                 yield TimelineEvent(at=row.start, kind="verdict", text=f"{row.label}: {text}.")

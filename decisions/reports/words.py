@@ -28,7 +28,7 @@ def money(value: float | None, currency: str | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Formats a share. It is never rounded up to 100% or down to 0%."""
     if share is None:
         return UNKNOWN
     return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -57,7 +57,7 @@ def save_rule(spec: RuleSpec) -> None:
 
 
 def remove_rule(name: str) -> None:
-    """A default rule goes back to its defaults."""
+    """Removes a rule. A default rule goes back to its defaults."""
     _check_not_in_file(name)
     StoredRule.objects.filter(name=name, origin=Origin.DASHBOARD).delete()
 
@@ -128,7 +128,7 @@ def check_collection() -> None:
 
 @transaction.atomic
 def close_alert(alert: Alert) -> None:
-    """For one that missing data holds open. If a rule still matches, a new alert fires."""
+    """Closes an alert that missing data keeps open. If a rule still matches, a new alert fires."""
     if cluster := Cluster.objects.select_for_update().filter(pk=alert.cluster_id or 0).first():
         _end_unseen_findings(cluster, alert.key)
     _close(list(Alert.objects.filter(pk=alert.pk, state=Alert.State.FIRING)), "It was closed by hand.")

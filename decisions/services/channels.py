@@ -61,7 +61,7 @@ def add_channel(name: str, kind: str, endpoint: Endpoint, takes: str = "") -> tu
 
 @transaction.atomic
 def change_channel(channel: Channel, endpoint: Endpoint, takes: str = "") -> Channel:
-    """What is empty stays as it is, but a stored token or key is never sent to a new URL."""
+    """Changes a channel. Empty values are kept, but a stored token or key is never sent to a new URL."""
     _check_writable(channel)
     old = unseal(channel.sealed) or Endpoint()
     url, secret = endpoint.url or old.url, endpoint.secret or old.secret
@@ -81,7 +81,7 @@ def remove_channel(channel: Channel) -> None:
 
 @transaction.atomic
 def send_test(channel: Channel) -> Delivery:
-    """It goes ahead of the queue, by the same way as an alert. It also revives a channel that was paused."""
+    """Queues a test message ahead of the others, and resumes a channel that was paused."""
     _revive(channel)
     lines = (f"The channel {channel.name} works. Nothing is wrong, and there is nothing to do.",)
     data = NoticeData(title="Test from Whyscale", lines=lines, url=absolute("/alerts/"))
@@ -119,7 +119,7 @@ def _store(channel: Channel, kind: str, endpoint: Endpoint, takes: str) -> Chann
 
 
 def _revive(channel: Channel) -> None:
-    """What it refused gets another try, unless a later message about the same alert has taken its place."""
+    """Retries refused deliveries, unless a later message about the same alert has replaced them."""
     Channel.objects.filter(pk=channel.pk).update(disabled=False, paused_until=None)
     channel.refresh_from_db()
     later = channel.deliveries.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
@@ -168,7 +168,7 @@ def _value(spec: ChannelSpec, field: str) -> str:
 
 
 def refused_channels() -> list[str]:
-    """Those that the guard would turn away now. It looks their names up, and connects to nothing."""
+    """The channels whose address is not allowed. It resolves their names, and connects to nothing."""
     urls = {channel.name: (unseal(channel.sealed) or Endpoint()).url for channel in Channel.objects.all()}
     with ThreadPoolExecutor(10) as pool:
         refusals = pool.map(lambda url: url and is_refused(url, settings.ALERT_ALLOW), urls.values())

@@ -71,7 +71,7 @@ def _collect(lease: CollectionLease) -> None:
         record(cluster, analysis, collection.frame, collection.seen)
         if not stored.update(**columns):
             Checkpoint.objects.create(cluster_id=cluster.pk, **columns)
-        # After the record, which judges the silence before it by the previous collection's length.
+        # After the record, which uses the previous collection's duration to decide whether there was a gap.
         cluster.collection_seconds, cluster.clock_skew = seconds, (at - now).total_seconds()
         cluster.save(update_fields=["collection_seconds", "clock_skew"])
         evaluate_records(cluster, timezone.now())
@@ -86,7 +86,7 @@ def _result(cluster: Cluster, collection: live.Collection) -> dict[str, object]:
     if Source.CLUSTER in collection.seen:
         return {"last_error": "", "failing_since": None, "collections": F("collections") + 1}
     gaps = (gap.text for gap in collection.frame.gaps if gap.source is Source.CLUSTER)
-    return _failure(cluster, " ".join(gaps) or "Its pods or its nodes cannot be listed.")
+    return _failure(cluster, " ".join(gaps) or "The cluster's pods or nodes cannot be listed.")
 
 
 def _failure(cluster: Cluster, reason: str) -> dict[str, object]:

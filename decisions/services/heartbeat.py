@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def send_heartbeat() -> None:
-    """Only while some cluster's pods and nodes are read: a Whyscale that sees nothing is as good as dead."""
+    """Sends the heartbeat, but only while some cluster's pods and nodes are being read."""
     fresh = (at and now_of(cluster) - at <= cluster.stale_after for cluster, at in last_listed().items())
     if not (settings.HEARTBEAT_URL and any(fresh)):
         return

@@ -51,7 +51,7 @@ def import_frames(
             if not stored:
                 _check_same_cluster(cluster, frame)
             insort(spacings, ceil((frame.at - cluster.observed_at).total_seconds()))
-            # The lower median, or a hole that is one of two spacings would pass for the usual one.
+            # The lower median: with only two spacings, a gap must not be taken for the usual interval.
             cluster.interval = min(spacings[(len(spacings) - 1) // 2], _LONGEST_INTERVAL)
         analysis, memory = analyse(frame, memory, cluster.options)
         with transaction.atomic():

@@ -64,7 +64,7 @@ class CollectionLease:
                 # If this machine vanishes, the server would otherwise keep its locks for hours.
                 with connection.cursor() as cursor:
                     cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
-            # This locks the row, so the lease cannot change hands before the commit.
+            # This locks the row, so no other process can take the lease before the commit.
             if not self._row.update(lease="", lease_until=None, **columns):
                 raise LeaseLostError
             self.cluster.refresh_from_db(fields=list(columns))
@@ -86,7 +86,7 @@ def take_lease(cluster: Cluster) -> CollectionLease | None:
 
 
 def expire_leases() -> None:
-    """Saves waiting for those of a process that is known to have ended. A holder that still runs commits nothing."""
+    """Releases the leases of a process that is known to have ended. A holder that still runs commits nothing."""
     now = timezone.now()
     Cluster.objects.exclude(lease="").update(lease_until=now, due_at=now)
 

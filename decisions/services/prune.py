@@ -15,7 +15,7 @@ _PAUSE_SECONDS = 0.11
 
 
 def prune() -> int:
-    """Returns how many rows went. Imported clusters, and all that belongs to an open incident, stay."""
+    """Deletes old rows and returns their number. Imported clusters and open incidents are kept."""
     cutoff, deleted = timezone.now() - timedelta(days=settings.RETENTION_DAYS), 0
     for cluster in Cluster.objects.filter(kind=Cluster.Kind.LIVE):
         # Nothing will ever end what it had open.

@@ -22,7 +22,7 @@ from decisions.reports.words import between
 
 log = logging.getLogger(__name__)
 _SETTLING = timedelta(minutes=5)
-"""Lets the collections around midnight land first."""
+"""A delay, so that the collections around midnight are stored first."""
 
 
 def declare_prices(prices: PriceList) -> None:

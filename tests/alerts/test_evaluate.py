@@ -134,7 +134,7 @@ def test_alerts_that_turn_out_to_share_a_cause_become_one(see):
 def test_a_node_on_its_way_resolves_nothing_until_it_comes(see):
     see(0, 2, workloads=[blocked()])
     assert see(3, 15, workloads=[workload(cause=Cause.SCALE_UP_IN_PROGRESS)]) == []
-    assert Alert.objects.get().note == "Its pods still wait. Now: A node is on its way."
+    assert Alert.objects.get().note == "The pods are still pending. Current cause: A node is on its way."
     newcomers = workload(cause=Cause.SCALE_UP_IN_PROGRESS, pods=["new"], since=at(minutes=16))
     assert types(see(16, 18, workloads=[newcomers])) == [RESOLVED]
 
@@ -178,7 +178,7 @@ def test_an_alert_whose_source_is_gone_for_a_day_closes_as_unknown(see, client, 
     assert note in closed.data.resolution
     assert prose_of(closed).title.startswith("Closed, and may still hold")
     assert "Closed, and may still hold" in words(client.get(f"/alerts/{closed.data.id}/"))
-    assert "Lost from sight" in words(client.get(cluster.findings.get().get_absolute_url()))
+    assert "Evidence lost" in words(client.get(cluster.findings.get().get_absolute_url()))
 
 
 def test_an_alert_that_is_closed_by_hand_for_lack_of_its_source_stays_closed(see, cluster):
@@ -348,7 +348,7 @@ def test_collections_that_succeed_without_the_pods_page_too(see):
         see(minute, frame=frame(listed=("Node",)))
         check_collection()
     alert = Alert.objects.get(state="firing")
-    assert alert.content.summary.startswith("Its pods or its nodes cannot be listed")
+    assert alert.content.summary.startswith("The cluster's pods or nodes cannot be listed")
 
 
 def test_a_restart_after_a_long_stop_pages_nobody(see, clock):

@@ -30,15 +30,15 @@ def test_a_pod_that_something_else_holds_up_is_not_shown_as_fine(client, cluster
         text = words(client.get(path))
         assert text.index("No new node would help") < text.index("shop/typo")
         assert "as expected" not in text
-    assert "1 workload held up, but not by the autoscaler" in text
-    assert "Held up" in words(client.get(cluster.decisions.get().get_absolute_url()))
+    assert "1 workload blocked, but not by the autoscaler" in text
+    assert "Blocked" in words(client.get(cluster.decisions.get().get_absolute_url()))
 
 
 def test_with_no_pod_pending_the_overview_leads_with_nodes_that_cannot_go(client, cluster, clock):
     record(cluster, make.analysis(workloads=[], blockers=[make.blocker(nodes=7)]))
     text = words(client.get("/clusters/prod/"))
     assert "7 underused nodes cannot be removed" in text
-    assert text.index("A pod has local storage") < text.index("Groups against their limits")
+    assert text.index("A pod has local storage") < text.index("Node groups and their limits")
 
 
 def test_a_command_to_copy_names_the_clusters_context(client, db, clock):

@@ -47,4 +47,9 @@ def test_a_new_field_cannot_make_an_old_snapshot_unreadable():
     _, structs = msgspec.json.schema_components(stored)
     assert [name for name, struct in structs.items() if struct.get("type") == "array"] == []
     required = {name: struct["required"] for name, struct in structs.items() if struct.get("required")}
-    assert required == {"_PodRow": ["name"], "Gap": ["source", "text"]}
+    assert required == {
+        "_PodRow": ["name"],
+        "Gap": ["source", "text"],
+        "CloudActivity": ["group", "kind", "outcome"],
+        "CloudInstance": ["id"],
+    }

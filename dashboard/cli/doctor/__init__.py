@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
             _show(f"Cluster {cluster.name}".strip(), job.result())
             checks += job.result()
     failures, warnings = (sum(check.result is result for check in checks) for result in (Result.FAIL, Result.WARN))
-    write_lines([f"Failures: {failures}. Warnings: {warnings}." if failures or warnings else "All is in order."])
+    write_lines([f"Failures: {failures}. Warnings: {warnings}." if failures or warnings else "All checks passed."])
     return 1 if failures else 0
 
 

@@ -40,7 +40,7 @@ def _test(notice: Notice, key: str) -> list[dict[str, Any]]:
 
 
 def _events(message: AlertMessage) -> list[dict[str, Any]]:
-    """A second trigger on one key wakes nobody, so a ticket that becomes a page is a new incident."""
+    """A second trigger on one key notifies nobody, so a ticket that becomes a page is a new incident."""
     alert, prose = message.data, prose_of(message)
     key = f"{alert.id}-{alert.severity}"
     if alert.resolved_at:

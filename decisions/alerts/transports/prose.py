@@ -40,8 +40,8 @@ def prose_of(message: Message) -> Prose:
     facts = (alert.severity.capitalize(), f"firing since {alert.fired_at:%b %d %H:%M} UTC", alert.cause)
     if alert.resolved_at:
         minutes = max(1, round((alert.resolved_at - alert.fired_at).total_seconds() / 60))
-        ending = [Paragraph(alert.resolution or "It is over.")]
-        footer = f"It fired for {minutes:,} min"
+        ending = [Paragraph(alert.resolution or "The alert has resolved.")]
+        footer = f"Fired for {minutes:,} min"
         if alert.outcome == "unknown":
             return Prose(f"Closed, and may still hold: {headline(alert)}", "notice", ending, footer, alert.url)
         return Prose(f"Resolved: {headline(alert)}", "resolved", ending, footer, alert.url)

@@ -1,4 +1,4 @@
-"""Records scale-ups and scale-downs, once each, however many frames tell of them."""
+"""Records scale-ups and scale-downs, once each, however many frames mention them."""
 
 from collections.abc import Sequence
 

@@ -90,7 +90,7 @@ def _describe(recording: Recording, group: Group, old: Row | None) -> Row:
 
 
 def _former_names(groups: dict[str, Group], stored: dict[str, Row]) -> dict[str, str]:
-    """Pairs a new name with a vanished one that is its alias, or the other way round, if neither has a rival."""
+    """Pairs a new name with a vanished one when one is the other's alias, and no other pairing is possible."""
     vanished = stored.keys() - groups.keys()
     by_alias = defaultdict(set)
     for name in vanished:

@@ -104,7 +104,7 @@ def _ending(recording: Recording, wait: Row) -> Row:
 
 
 def _set_outcomes(fates: dict[int, set[str | None]]) -> None:
-    """A decision is not said to have ended well while any of its last pods still waits."""
+    """Sets the outcome of ended decisions. It is `changed` while any of their last pods still waits."""
     order = (Outcome.CHANGED, Outcome.SCHEDULED, Outcome.DELETED)
     by_outcome = defaultdict(list)
     for decision, seen in fates.items():

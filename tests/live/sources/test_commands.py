@@ -55,7 +55,7 @@ def test_doctor_passes_with_the_shipped_role_and_creates_no_database(autoscaler,
     autoscaler.start("ca-1").write("Starting main loop")
     status, output = whyscale("doctor")
     # The stand-in's image is older than the API server, unless that is 1.30 too.
-    summary = "Warnings: 1." if "warn version The autoscaler is 1.30.5" in output else "All is in order."
+    summary = "Warnings: 1." if "warn version The autoscaler is 1.30.5" in output else "All checks passed."
     assert (status, output.rpartition(". ")[2]) == (0, summary)
     assert list((tmp_path / "data").glob("*.sqlite3")) == []
 
