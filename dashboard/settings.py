@@ -121,6 +121,7 @@ USE_TZ = True
 USE_I18N = False
 
 _LOG_FORMAT = environment.LOG_FORMAT.choice("auto", "json", "text")
+_AUTO_LOG_FORMAT = "text" if sys.stderr.isatty() else "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -131,7 +132,7 @@ LOGGING = {
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
-            "formatter": ("text" if sys.stderr.isatty() else "json") if _LOG_FORMAT == "auto" else _LOG_FORMAT,
+            "formatter": _AUTO_LOG_FORMAT if _LOG_FORMAT == "auto" else _LOG_FORMAT,
         }
     },
     # Libraries stay at warnings: below that they log URLs and headers, which hold secrets.

@@ -47,7 +47,9 @@ def _identify(request: HttpRequest) -> Role:
         return Role.ADMIN
     if secret := token_of(request):
         token = use_token(secret)
-        return Role.ANONYMOUS if token is None else Role.ADMIN if token.is_admin else Role.VIEWER
+        if token is None:
+            return Role.ANONYMOUS
+        return Role.ADMIN if token.is_admin else Role.VIEWER
     if not request.user.is_authenticated:
         return Role.ANONYMOUS
     return Role.ADMIN if request.user.is_staff else Role.VIEWER

@@ -91,7 +91,7 @@ def _markers(name: str, marks: Sequence[Mark], symbol: str, colour: str, lane: i
         "yaxis": "y3",
         "x": on_axis(at.timestamp() for at, _, _ in marks),
         "y": [lane] * len(marks),
-        "text": [as_text(text[:_LONGEST_LABEL] + "…" * (len(text) > _LONGEST_LABEL)) for _, text, _ in marks],
+        "text": [as_text(text[:_LONGEST_LABEL] + "…" if len(text) > _LONGEST_LABEL else text) for _, text, _ in marks],
         "customdata": [path for _, _, path in marks],
         "marker": {"symbol": symbol, "size": 11, "color": colour},
         "hoverinfo": "x+text",

@@ -40,7 +40,9 @@ def current_source(given: dict[str, Any]) -> dict[str, Any]:
     from decisions.sources.live import IN_CLUSTER, current_context
 
     context = current_context(given.get("kubeconfig"))
-    return {} if context is None else {"in_cluster": True} if context == IN_CLUSTER else {"context": context}
+    if context is None:
+        return {}
+    return {"in_cluster": True} if context == IN_CLUSTER else {"context": context}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import argparse
 
 from dashboard.cli.evidence import options_from, progress_line
 from dashboard.cli.store import open_store
+from decisions.diagnosis.words import counted
 from decisions.sources.files import read_frames
 
 
@@ -20,13 +21,11 @@ def run(arguments: argparse.Namespace) -> int:
         from decisions.services.import_frames import import_frames
 
         cluster, stored, skipped = import_frames(arguments.cluster, read_frames([arguments.folder], progress), options)
-    print(f"Stored {_frames(stored)} as {cluster.name}, up to {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC.")
+    print(f"Stored {counted(stored, 'frame')} as {cluster.name}, up to {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC.")
     if skipped:
-        print(f"Skipped {_frames(skipped)} not newer than its history. To store an older capture, use another name.")
+        print(
+            f"Skipped {counted(skipped, 'frame')} not newer than its history. To store an older capture, use another name."
+        )
     else:
         print("Open it with `whyscale serve`.")
     return 0
-
-
-def _frames(count: int) -> str:
-    return f"{count:,} frame{'s' * (count != 1)}"

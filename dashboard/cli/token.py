@@ -49,7 +49,7 @@ def _list(_: argparse.Namespace) -> list[str]:
     rows = [
         (
             token.name,
-            ROLE_NAMES[token.is_admin],
+            "admin" if token.is_admin else "viewer",
             f"{token.created_at:%Y-%m-%d}" + (f" by {token.created_by}" if token.created_by else ""),
             f"{token.last_used_at:%Y-%m-%d %H:%M}" if token.last_used_at else "never",
         )

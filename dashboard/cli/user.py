@@ -91,7 +91,7 @@ def _list(_: argparse.Namespace) -> list[str]:
     rows = [
         (
             user.username,
-            ROLE_NAMES[user.is_staff],
+            "admin" if user.is_staff else "viewer",
             "password" if user.has_usable_password() else f"single sign-on {user.email}",
             f"{user.last_login:%Y-%m-%d %H:%M}" if user.last_login else "never",
         )

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_json(forecast)
     else:
         write_lines(_describe(forecast))
-    return int(arguments.check and bool(forecast.stuck))
+    return 1 if arguments.check and forecast.stuck else 0
 
 
 def _manifests(path: str) -> list[ClusterObject]:

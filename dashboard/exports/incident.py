@@ -71,11 +71,11 @@ def _impact(report: IncidentReport) -> Iterator[Block]:
     if totals.excess_cost:
         excess = ", ".join(filter(None, (excess, money(totals.excess_cost, report.currency))))
     tiles = [
-        Tile("Pods that waited", f"{pods:,}", f"{waits.still_pending:,} still pending" * bool(waits.still_pending)),
+        Tile("Pods that waited", f"{pods:,}", f"{waits.still_pending:,} still pending" if waits.still_pending else ""),
         Tile(
             "Pod-minutes pending",
             amount((totals.pod_minutes or 0) + unseen),
-            f"{amount(unseen)} of them in gaps" * bool(unseen),
+            f"{amount(unseen)} of them in gaps" if unseen else "",
         ),
         Tile("Longest wait", duration(waits.longest_seconds) if pods else "none"),
         Tile("Excess node-hours", amount(totals.excess_node_hours), excess),
@@ -119,8 +119,8 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
         (item.source.capitalize(), item.text, time_in(report, item.at) if item.at else "") for item in cause.evidence
     ]
     quoted = " ".join(item.text for item in cause.evidence)
-    witnesses = (("Autoscaler", cause.said), ("Re-run", cause.rerun))
-    if evidence := [*evidence, *((who, text, "") for who, text in witnesses if text and text not in quoted)]:
+    statements = (("Autoscaler", cause.said), ("Re-run", cause.rerun))
+    if evidence := [*evidence, *((who, text, "") for who, text in statements if text and text not in quoted)]:
         yield Table([Column("Source", "time"), Column("Evidence", "quote"), Column("UTC", "time")], evidence)
     if cause.groups:
         alike = defaultdict(list)
@@ -145,14 +145,12 @@ def _fix(fix: Fix) -> Iterator[Block]:
 
 
 def _fit(fit: GroupFit) -> str:
-    failures = "; ".join(failure.detail for failure in fit.failures)
-    answer = (
-        "Unknown: the group's template was not seen"
-        if fit.fits is None
-        else "Fits"
-        if fit.fits
-        else f"Does not fit: {failures}"
-    )
+    if fit.fits is None:
+        answer = "Unknown: the group's template was not seen"
+    elif fit.fits:
+        answer = "Fits"
+    else:
+        answer = "Does not fit: " + "; ".join(failure.detail for failure in fit.failures)
     return f"{answer.rstrip('.')}. {fit.blocked.label}." if fit.blocked else f"{answer.rstrip('.')}."
 
 

@@ -48,7 +48,7 @@ def _words(text: str, in_table: bool = False) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading():
-            return f"{'#' * (2 + block.minor)} {_words(block.text)}"
+            return f"{'###' if block.minor else '##'} {_words(block.text)}"
         case Paragraph():
             return f"**{block.lead}** {_words(block.text)}".rstrip() if block.lead else _words(block.text)
         case Bullets():

@@ -29,15 +29,15 @@ def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
         for section in (_headline, _clusters, _causes, _scale_ups, _idle, _groups, _zones):
             yield from section(report)
     yield from sections.gaps(report)
-    yield from sections.method(
-        report,
+    notes = [
         "Time to schedule runs from a pod's becoming pending to its getting a node, by its own timestamps, "
         "for pods that got one in this period. p95 is by nearest rank.",
         "Stuck pods are those whose cause needs action. Minutes and hours count observed time only.",
         "Idle capacity is what pods did not request, on nodes that stayed for any reason but being in use.",
-        *["An idle node costs its price times the smaller of its idle shares of CPU and memory."]
-        * bool(report.currency),
-    )
+    ]
+    if report.currency:
+        notes.append("An idle node costs its price times the smaller of its idle shares of CPU and memory.")
+    yield from sections.method(report, *notes)
     if base_url:
         page = links.between(links.cluster(report.cluster), report.since, report.until) if report.cluster else "/"
         yield Link("Open in Whyscale", base_url + page)
@@ -58,14 +58,18 @@ def _headline(report: PeriodReport) -> Iterator[Block]:
         ("Scale-ups", lambda totals: totals.scale_ups, amount),
         ("Failed scale-ups", lambda totals: totals.failed_scale_ups, amount),
         ("Excess node-hours", lambda totals: totals.excess_node_hours, amount),
-        *[("Cost of the excess", lambda totals: totals.excess_cost, cost)] * bool(report.currency),
+        ("Cost of the excess", lambda totals: totals.excess_cost, cost),
         ("Idle core-hours", lambda totals: totals.idle_core_hours, amount),
-        *[("Cost of idle capacity", lambda totals: totals.idle_cost, cost)] * bool(report.currency),
+        ("Cost of idle capacity", lambda totals: totals.idle_cost, cost),
         ("Hours with zones out of balance", lambda totals: totals.zone_imbalance_hours, amount),
     ]
-    periods = [report.totals, *[report.previous] * (report.previous.waits is not None)]
-    rows = [["Time observed", *(percent(totals.observed_share) for totals in periods), *[""] * report.comparable]]
+    periods = [report.totals] if report.previous.waits is None else [report.totals, report.previous]
+    rows = [
+        ["Time observed", *(percent(totals.observed_share) for totals in periods), *([""] if report.comparable else [])]
+    ]
     for label, figure, words in measures:
+        if words is cost and not report.currency:
+            continue
         values = [figure(totals) for totals in periods]
         cells = ["none scheduled" if value is None and words is duration else words(value) for value in values]
         rows.append([label, *cells, *([_change(*values)] if report.comparable else [])])
@@ -127,7 +131,7 @@ def _causes(report: PeriodReport) -> Iterator[Block]:
         return
     rows = [
         (
-            total.cause.label + " (expected)" * (not total.needs_person),
+            total.cause.label if total.needs_person else f"{total.cause.label} (expected)",
             f"`{total.cause}`",
             whole(total.workloads),
             amount(total.pod_minutes),

@@ -77,7 +77,7 @@ def overshoot_table(report: Report) -> Iterator[Block]:
             some(burst.workloads) or UNKNOWN,
             whole(burst.requested),
             whole(burst.needed),
-            amount(burst.node_hours) + " so far" * (burst.node_hours is not None and burst.until is None),
+            amount(burst.node_hours) + (" so far" if burst.node_hours is not None and burst.until is None else ""),
             money(burst.cost, report.currency),
         )
         for burst in bursts

@@ -80,9 +80,10 @@ def _grid(scale: _Scale, tick: int) -> Iterator[SafeString]:
 
 def _times(scale: _Scale) -> Iterator[SafeString]:
     step = next((step for step in (*_TICKS, *_LONG_TICKS) if scale.seconds / step <= 8), _LONG_TICKS[-1])
+    time_pattern = "%H:%M" if step >= _MINUTE else "%H:%M:%S"
     for seconds in range(ceil(scale.start / step) * step, int(scale.start + scale.seconds) + 1, step):
         moment = datetime.fromtimestamp(seconds, UTC)
-        pattern = "%b %d" if seconds % _DAY == 0 else "%H:%M" if step >= _MINUTE else "%H:%M:%S"
+        pattern = "%b %d" if seconds % _DAY == 0 else time_pattern
         yield format_html('<path d="M{} {}v4" stroke="{}" stroke-width="0.6"/>', scale.x(moment), _BOTTOM, _MUTED)
         yield _text(scale.x(moment), _BOTTOM + 16, moment.strftime(pattern), "middle")
 

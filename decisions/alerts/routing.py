@@ -60,7 +60,8 @@ class Router:
                 self._queue(alert, pk, message)
         for pk in sorted(set(channels) - routes.keys()):
             self._queue(alert, pk, AlertMessage(type="alert.fired", timestamp=self._now, data=data))
-        alert.sequence += len(self._deliveries) > queued
+        if len(self._deliveries) > queued:
+            alert.sequence += 1
 
     def resolve(self, alert: Alert, note: str, *, is_known: bool) -> None:
         """Queues the resolution, even under a silence: otherwise the receiver would keep the alert open."""

@@ -95,7 +95,9 @@ class Situation:
         ]
 
     def _names_of(self, group: str | None) -> tuple[str, ...]:
-        return (group, *self.sizes[group].group.aliases) if group in self.sizes else (group,) if group else ()
+        if not group:
+            return ()
+        return (group, *self.sizes[group].group.aliases) if group in self.sizes else (group,)
 
     def _of_decision(self, decision: Decision) -> Signal:
         workload = decision.workload

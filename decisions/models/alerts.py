@@ -88,7 +88,9 @@ class Channel(models.Model):
     def state(self) -> Literal["disabled", "failing", "working", "untried"]:
         if self.disabled:
             return "disabled"
-        return "failing" if self.failures else "working" if self.last_sent_at else "untried"
+        if self.failures:
+            return "failing"
+        return "working" if self.last_sent_at else "untried"
 
 
 class StoredRule(models.Model):

@@ -125,7 +125,7 @@ def _totals(
     """The groups' total nodes, for the times at which every group's count is known."""
     sizes = [size for group in groups for size in history.nodes(group, since, until)]
     nodes = summed((start, end, count or 0) for start, end, count in sizes)
-    known = summed((start, end, int(count is not None)) for start, end, count in sizes)
+    known = summed((start, end, 0 if count is None else 1) for start, end, count in sizes)
     return [total for total, (_, _, seen) in zip(nodes, known, strict=True) if seen == len(groups)]
 
 

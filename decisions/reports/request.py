@@ -33,7 +33,7 @@ class ReportRequest:
 
     @property
     def subjects(self) -> int:
-        return sum(subject is not None for subject in (self.workload, self.decision, self.scale_up))
+        return sum(1 for subject in (self.workload, self.decision, self.scale_up) if subject is not None)
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,9 @@ def _until(order: ReportRequest, now: datetime) -> datetime:
 
 def _range(order: ReportRequest, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
     recorded = _recorded(cluster)
-    now = recorded.end if recorded else now_of(cluster) if cluster else timezone.now()
+    now = now_of(cluster) if cluster else timezone.now()
+    if recorded:
+        now = recorded.end
     until = _until(order, now)
     if order.since is None:
         return (recorded.start if recorded and recorded.start <= until else until - usual), until

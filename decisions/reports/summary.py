@@ -30,7 +30,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     elif pods:
         yield "No pod was seen stuck: every wait was an expected one."
     if others := list(dict.fromkeys(cause.cause.label for cause in causes[1:])):
-        yield f"Also: {'; '.join(others[:6])}{'; and more' * (len(others) > 6)}."
+        yield f"Also: {'; '.join(others[:6])}{'; and more' if len(others) > 6 else ''}."
     yield from _failures(totals)
     yield from _excess(report)
     if pods:
@@ -118,7 +118,8 @@ def _excess(report: Report) -> Iterator[str]:
 
 
 def _cost(report: Report, value: float | None) -> str:
-    return f"{'at least ' * bool(report.unpriced)}{money(value, report.currency)}"
+    cost = money(value, report.currency)
+    return f"at least {cost}" if report.unpriced else cost
 
 
 def _unseen(report: Report) -> Iterator[str]:

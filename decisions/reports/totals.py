@@ -46,7 +46,7 @@ def measure(
         pending_in(window, decisions),
         inside,
         Counter(outcome for outcome, _ in rows),
-        sum(needed is None for _, needed in rows),
+        sum(1 for _, needed in rows if needed is None),
         overshoots(window, price_table, scale_ups),
         heard=any(
             covered(window.cluster, window.since, window.until, source) for source in (Source.LOG, Source.EVENTS)

@@ -14,7 +14,8 @@ def amount(value: float | None) -> str:
         return UNKNOWN
     if 0 < value < 0.005:
         return "under 0.01"
-    return f"{value:,.0f}" if value >= 100 else f"{value:.{1 + (value < 1)}f}".rstrip("0").rstrip(".")
+    decimals = 2 if value < 1 else 1
+    return f"{value:,.0f}" if value >= 100 else f"{value:.{decimals}f}".rstrip("0").rstrip(".")
 
 
 def quantity(value: float | None, noun: str) -> str:
@@ -31,7 +32,9 @@ def percent(share: float | None) -> str:
     """Formats a share. It is never rounded up to 100% or down to 0%."""
     if share is None:
         return UNKNOWN
-    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def duration(seconds: float | None) -> str:

@@ -40,7 +40,7 @@ def declare_alerts(section: AlertsSection) -> None:
     declare_channels(section.channels, Origin.FILE)
     StoredRule.objects.filter(origin=Origin.FILE).delete()
     for spec in section.rules:
-        if sum(other.name == spec.name for other in section.rules) > 1:
+        if [other.name for other in section.rules].count(spec.name) > 1:
             raise InputError(f"Rule {spec.name} is declared more than once.")
         _store_rule(spec, Origin.FILE)
 

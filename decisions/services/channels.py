@@ -156,10 +156,12 @@ def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
 def _value(spec: ChannelSpec, field: str) -> str:
     """No error repeats what was given, since people put the secret itself in the wrong field."""
     text, variable, path = (getattr(spec, field + suffix) for suffix in ("", "_env", "_file"))
-    if sum(map(bool, (text, variable, path))) > 1:
+    if len([given for given in (text, variable, path) if given]) > 1:
         raise InputError(f"Give only one of {field}, {field}_env and {field}_file.")
+    if variable:
+        text = os.environ.get(variable, "")
     try:
-        value: str = os.environ.get(variable, "") if variable else read_file_text(path) if path else text
+        value: str = read_file_text(path) if path else text
     except (InputError, ValueError):
         value = ""
     if (variable or path) and not value.strip():

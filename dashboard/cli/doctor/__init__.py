@@ -30,7 +30,8 @@ def run(arguments: argparse.Namespace) -> int:
         for cluster, job in zip(clusters, jobs, strict=True):
             _show(f"Cluster {cluster.name}".strip(), job.result())
             checks += job.result()
-    failures, warnings = (sum(check.result is result for check in checks) for result in (Result.FAIL, Result.WARN))
+    results = [check.result for check in checks]
+    failures, warnings = results.count(Result.FAIL), results.count(Result.WARN)
     write_lines([f"Failures: {failures}. Warnings: {warnings}." if failures or warnings else "All checks passed."])
     return 1 if failures else 0
 

@@ -60,7 +60,7 @@ def _events(message: AlertMessage) -> list[dict[str, Any]]:
         "dedup_key": key,
         "payload": {name: value for name, value in payload.items() if value},
         "client": "Whyscale",
-        "links": [{"href": alert.url, "text": prose.link}] * ("://" in alert.url),
+        "links": [{"href": alert.url, "text": prose.link}] if "://" in alert.url else [],
     }
     escalated = alert.previous and alert.previous.severity != alert.severity
     return [trigger, _resolve(f"{alert.id}-ticket")] if escalated else [trigger]

@@ -42,7 +42,9 @@ class Teams(Transport):
             "version": "1.2",
             "msteams": {"width": "Full"},
             "body": blocks,
-            "actions": [{"type": "Action.OpenUrl", "title": prose.link, "url": prose.url}] * ("://" in prose.url),
+            "actions": [{"type": "Action.OpenUrl", "title": prose.link, "url": prose.url}]
+            if "://" in prose.url
+            else [],
         }
         attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
         return [Request(endpoint.url, msgspec.json.encode({"type": "message", "attachments": [attachment]}))]

@@ -64,7 +64,7 @@ def record_groups(recording: Recording, groups: Sequence[Group]) -> GroupIds:
     for before, size in _SIZES.write(recording, sizes).opened:
         if before is not None and size["max"] is not None:
             _note_limits(recording, names[size["group_id"]], before, size)
-    record_peaks(recording, GROUP_PEAKS, (size | {"trouble": int(_is_troubled(size))} for size in sizes))
+    record_peaks(recording, GROUP_PEAKS, (size | {"trouble": 1 if _is_troubled(size) else 0} for size in sizes))
     return GroupIds(recording, [*rows, *stored.values()])
 
 
