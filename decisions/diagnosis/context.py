@@ -1,4 +1,4 @@
-"""One frame, seen by both witnesses."""
+"""What every detector starts from: one frame, what the autoscaler said, and the simulated cluster."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,9 +13,12 @@ from decisions.cluster_autoscaler.simulator.loop import open_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.detect.group_faults import group_fault
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.partial_cluster import PartialCluster, partial_cluster
+from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
+from decisions.providers.base import GroupRef
 from decisions.scheduler.node_info import NodeInfo
 
 
@@ -29,8 +32,8 @@ class AnalysisContext:
     memory: Memory
     """As it was before this frame."""
     options: Options
-    faults: Mapping[str, Verdict]
-    """Why a group cannot grow, limits aside. Such a group is `paused` in the world."""
+    faults: Mapping[str, Detection]
+    """Why a group cannot grow, limits aside. Such a group is `paused` in the simulation."""
 
     @property
     def cluster(self) -> ClusterState:
@@ -41,10 +44,54 @@ class AnalysisContext:
         """Without the running pods, every node would look empty."""
         return not self.frame.is_partial and len(self.cluster.unbound_pods) < len(self.cluster.pods)
 
+    @property
+    def was_rerun(self) -> bool:
+        return bool(self.cluster.nodes or self.frame.templates)
+
     @cached_property
     def open_nodes(self) -> list[NodeInfo]:
         """The nodes whose room pending pods may use."""
         return [node_info for node_info in open_nodes(self.simulation) if self.sees_all_pods or not node_info.is_real]
+
+    @cached_property
+    def partial(self) -> PartialCluster:
+        """What detectors infer from, where there is too little to simulate."""
+        return partial_cluster(self.frame, self.autoscaler)
+
+    @cached_property
+    def wording(self) -> WordingContext:
+        frame, autoscaler = self.partial.frame, self.partial.autoscaler
+        installation, provider = autoscaler.installation, autoscaler.provider
+        kind, name = "Deployment", "cluster-autoscaler"
+        if pod := next(iter(installation.pods), None):
+            kind, name = frame.cluster.workload_of(pod.pod_template, pod.name)
+        elif installation.controller:
+            kind, name = installation.controller.kind, installation.controller.name
+        commands = AutoscalerCommands(
+            namespace=installation.namespace or "kube-system",
+            target=f"{kind.lower()}/{name}",
+            pod=pod.name if pod else None,
+            status_name=autoscaler.flags.text("status-config-map-name"),
+            hidden_log=provider.hidden_log() if installation.hidden else None,
+        )
+        return WordingContext(
+            provider, autoscaler.flags, commands, self._group, frame.dated, frame.is_partial, self.options.kube_context
+        )
+
+    def _group(self, name: str) -> GroupRef:
+        group = self.simulation.groups.get(name)
+        if group is None:
+            return GroupRef(name)
+        return GroupRef(
+            name,
+            is_cloud_name=group.cloud is not None or name in self.autoscaler.named_groups,
+            labels=group.template.labels if group.template else {},
+            tags=group.cloud.tags if group.cloud else {},
+            zones=group.zones,
+            min=group.min,
+            max=group.max,
+            target=group.target,
+        )
 
     def was_raised(self, cause: str, subject: str) -> bool:
         """A finding that the last frame had does not lapse just because nodes are coming or going."""

@@ -56,7 +56,8 @@ class Frame:
     `cluster.listed` says: a pod, node or DaemonSet that is missing from it may well exist."""
     fragments: Fragments = field(default_factory=Fragments)
     dated: bool = True
-    """False when the text has ages or log headers but no date. Its times then show order and duration alone."""
+    """False when the text has ages or log headers but no date. Its times are then offsets from an arbitrary origin,
+    which give order and duration alone, and the Analysis has no time."""
 
     @cached_property
     def cloud(self) -> CloudState:
@@ -69,6 +70,8 @@ class Options:
 
     autoscaler_version: str | None = None
     group_label: str | None = None
+    kube_context: str = ""
+    """Named in each kubectl command, so that a copied command cannot reach another cluster."""
 
 
 def optional_sources_in(frame: Frame) -> set[Source]:

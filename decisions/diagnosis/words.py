@@ -3,9 +3,12 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+from decisions.cluster.quantity import describe_amount, format_amount
 from decisions.cluster_autoscaler.messages.types import Message
 from decisions.diagnosis.verdict import Evidence
+from decisions.scheduler.filters.failure import Constraint, Failure
 
+WHOLE_CLUSTER = "kubectl get nodes,pods,daemonsets,pvc,pv,events -A -o json"
 _LONGEST_EVIDENCE = 700
 _LONGEST_QUOTE = 260
 _WRAPPING = re.compile(r"failed to increase node group size: |errorMessages=\[\]string\{\"|source errors: ")
@@ -51,3 +54,17 @@ def clock_time(time: datetime) -> str:
 def listed(names: list[str], most: int = 4) -> str:
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def describe_failure(failure: Failure) -> str:
+    """Why a node refuses a pod, as a clause."""
+    if failure.rule is Constraint.TAINT:
+        return f"the pod does not tolerate the taint {failure.subject}"
+    if failure.rule is Constraint.SELECTOR:
+        return f"the node does not match the pod's selector, {failure.subject}"
+    if failure.requested is None:
+        return failure.detail
+    if failure.key == "pods":
+        return "no pod slot is left"
+    free = format_amount(failure.key, max(failure.available or 0, 0))
+    return f"the pod requests {describe_amount(failure.key, failure.requested)}, and {free} is free"

@@ -33,6 +33,7 @@ class Azure(Provider):
         ErrorClass.NO_REASON: ("provisioning-state-failed",),
     }
     identity = "managed identity or service principal"
+    why_no_log = "AKS hides it. Export the cluster-autoscaler category with a diagnostic setting, or read its events"
     may_have_weights = False
     groups_span_zones = True
 

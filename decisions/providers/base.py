@@ -112,6 +112,9 @@ class Provider:
     """Whether a group's target may count weight units instead of nodes."""
     groups_span_zones: ClassVar[bool] = False
     """Whether a group may reach zones where it has no node yet."""
+    why_no_log: ClassVar[str] = "the platform hides it"
+    template_source: ClassVar[str] = "Add the autoscaler's /snapshotz output"
+    """How to get the template of a group at zero."""
     capacity_advice: ClassVar[str] = (
         "Keep a second node group with another machine type or zone for these pods, or reserve capacity."
     )

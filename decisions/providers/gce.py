@@ -28,6 +28,7 @@ class Gce(Provider):
         ),
     }
     identity = "service account"
+    why_no_log = "GKE hides it. Its visibility events say much the same"
     may_have_weights = False
 
     @classmethod

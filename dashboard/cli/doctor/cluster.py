@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 
 from dashboard.cli.doctor.check import Check, Result
 from decisions.cluster.errors import InputError
-from decisions.cluster_autoscaler.observed import MessageHistory, ObservedAutoscaler, observe
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.detect.health import autoscaler_health, version_skew
+from decisions.diagnosis.analysis import Analysis, Autoscaler
+from decisions.diagnosis.context import AnalysisContext, build_context
+from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.wording import verdict_of
 from decisions.sources.aws.membership import comes_from_a_group
 from decisions.sources.kubernetes.kinds import KINDS
 from decisions.sources.kubernetes.permissions import unwatchable_kinds
@@ -31,17 +33,10 @@ def check_cluster(connection: Connection, options: Options) -> list[Check]:
 
 
 def check_frame(frame: Frame, connection: Connection, options: Options, unwatchable: list[str]) -> list[Check]:
-    observed = observe(
-        frame.cluster,
-        frame.log,
-        frame.metrics,
-        frame.at,
-        MessageHistory(),
-        options.autoscaler_version,
-        frame.server_version,
-    )
+    context = build_context(frame, Memory(), options)
+    observed = context.autoscaler
     analysis, _ = analyse(frame, Memory(), options)
-    faults = _faults(frame, observed)
+    faults = _faults(context, analysis.autoscaler)
     is_faulty = any(check.subject == "autoscaler" for check in faults)
     return [
         Check(Result.OK, "access", f"The API server answers. Its version is {frame.server_version or 'unknown'}."),
@@ -69,15 +64,16 @@ def _objects(frame: Frame, unwatchable: list[str]) -> list[Check]:
     return checks or [Check(Result.OK, "objects", f"All {len(KINDS)} kinds can be listed and watched.")]
 
 
-def _faults(frame: Frame, observed: ObservedAutoscaler) -> list[Check]:
-    autoscaler, fault = autoscaler_health(frame, observed)
+def _faults(context: AnalysisContext, autoscaler: Autoscaler) -> list[Check]:
+    fault = autoscaler_fault(context)
     # Where Karpenter has taken its place, an autoscaler that is down is no fault.
     checks = [Check(Result.WARN, "autoscaler", autoscaler.summary)] if autoscaler.state == "down" and not fault else []
-    for result, subject, verdict in (
+    for result, subject, found in (
         (Result.FAIL, "autoscaler", fault),
-        (Result.WARN, "version", version_skew(frame, observed)),
+        (Result.WARN, "version", version_skew(context.frame, context.autoscaler)),
     ):
-        if verdict:
+        if found:
+            verdict = verdict_of(found, context.wording)
             fix = next(iter(verdict.fixes), None)
             text = f"{verdict.summary} {fix.summary}" if fix else verdict.summary
             checks.append(Check(result, subject, text, (fix.command or "") if fix else ""))

@@ -1,18 +1,24 @@
 """Faults of the autoscaler or of a group that hold up no pod yet."""
 
-from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
-from msgspec.structs import asdict
-
-from decisions.diagnosis.analysis import Finding, Workload
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.cluster.events import Event
+from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import missing_nodes
 from decisions.diagnosis.detect.health import version_skew
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults
+from decisions.diagnosis.detect.inferred.other_components import faults_of_others
+from decisions.diagnosis.detect.pending.review import PendingReview
+from decisions.diagnosis.detection import Detection
+
+_GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NODE_NEVER_COMES)
+_NOT_FAULTS = (*GENERAL, Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED)
+# A controller tries again at least every 1,000 seconds, so an older refusal has passed.
+_STILL_REFUSED = timedelta(minutes=20)
 
 
-def unmet_targets(context: AnalysisContext) -> dict[str, Verdict]:
+def unmet_targets(context: AnalysisContext) -> dict[str, Detection]:
     """The groups whose upcoming nodes will not come, although no fault is known."""
     return {
         group.name: verdict
@@ -23,24 +29,48 @@ def unmet_targets(context: AnalysisContext) -> dict[str, Verdict]:
     }
 
 
-def group_findings(
-    context: AnalysisContext, health: Verdict | None, workloads: Sequence[Workload]
-) -> Iterator[Finding]:
-    frame, autoscaler = context.frame, context.autoscaler
-    sure = (verdict for verdict in unmet_targets(context).values() if verdict.certainty is not Certainty.POSSIBLE)
-    shown = {(workload.cause, workload.subject) for workload in workloads}
-    for verdict in (health, *context.faults.values(), *sure, version_skew(frame, autoscaler)):
-        if verdict and (verdict.cause, verdict.subject) not in shown:
-            yield Finding(**asdict(verdict))
-    # The wasted nodes outlast the pod that caused them, and concern the group's owner.
-    wasteful = {entry.subject: entry for entry in workloads if entry.cause is Cause.TEMPLATE_TOO_GENEROUS}
-    for group, entry in wasteful.items():
-        yield Finding(
-            cause=entry.cause,
-            certainty=entry.certainty,
-            subject=group,
-            summary=f"The template of {group} at zero promises more than its nodes have, so nodes come for "
-            f"{entry.namespace}/{entry.name} and stay unused.",
-            evidence=entry.evidence,
-            fixes=entry.fixes[-1:],
-        )
+def group_findings(context: AnalysisContext, health: Detection | None, pending: PendingReview) -> list[Detection]:
+    """Leaves out those that a workload's verdict already shows."""
+    partial = context.partial
+    sure = (found for found in unmet_targets(context).values() if found.certainty is not Certainty.POSSIBLE)
+    faults = [*context.faults.values(), *sure]
+    if context.frame.is_partial:
+        faults = _with_inferred(faults, context, pending)
+    others = faults_of_others(_events_of_others(context), _bound_pods(pending))
+    skew = version_skew(partial.frame, partial.autoscaler)
+    shown = {(workload.cause, workload.subject) for workload in pending.workloads}
+    findings: dict[tuple[Cause, str], Detection] = {}
+    for found in (*pending.unnamed, health, *faults, skew, *others):
+        if found and (found.cause, found.subject) not in shown:
+            findings.setdefault((found.cause, found.subject), found)
+    return list((findings | {(found.cause, found.subject): found for found in pending.lasting}).values())
+
+
+def _with_inferred(faults: list[Detection], context: AnalysisContext, pending: PendingReview) -> list[Detection]:
+    """A paste tells more than messages do, so its faults come first. A general cause gives way to a specific one."""
+    inferred = all_faults(context.partial)
+    told = [*pending.unnamed, *inferred]
+    causes, subjects = {found.cause for found in told}, {found.subject for found in told}
+    faults = [*(one for one in faults if one.cause not in causes and one.subject not in subjects), *inferred]
+    known = {entry.cause for entry in pending.workloads} | {found.cause for found in (*faults, *pending.unnamed)}
+    is_explained = any(cause.section in _GROUP_SECTIONS and cause not in _NOT_FAULTS for cause in known)
+    return [one for one in faults if not (is_explained and one.cause in GENERAL and one.subject == "cluster")]
+
+
+def _events_of_others(context: AnalysisContext) -> list[Event]:
+    """A full listing shows pods that do not start, but none that a ResourceQuota kept from being created."""
+    events = context.cluster.events
+    if context.frame.is_partial:
+        return list(events)
+    return [
+        event
+        for event in events
+        if (event.reason == "SuccessfulCreate" or (event.reason == "FailedCreate" and "quota" in event.message))
+        and not context.is_older(event.last_seen, _STILL_REFUSED)
+    ]
+
+
+def _bound_pods(pending: PendingReview) -> set[str]:
+    """With the empty name, since an event that names no pod is most likely about one of them."""
+    entries = (entry for entry in pending.workloads if entry.cause is Cause.NOT_UNSCHEDULABLE)
+    return {pod for entry in entries for pod in ("", *entry.pods)}

@@ -10,7 +10,7 @@ from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_findings import unmet_targets
 from decisions.diagnosis.detect.pending.review import review_pending
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.whatif.changes import Changes
 
 
@@ -28,7 +28,7 @@ def with_lasting_faults(context: AnalysisContext, now: AnalysisContext) -> Analy
 
 
 def stuck_though_they_fit(
-    now: AnalysisContext, health: Verdict | None, pods: list[Pod], changes: Changes
+    now: AnalysisContext, health: Detection | None, pods: list[Pod], changes: Changes
 ) -> list[Workload]:
     """Those of `pods` that are stuck now although the re-run has a node for them."""
     # The last is foreseen by the run itself; the others are what these changes are meant to end.

@@ -18,15 +18,17 @@ from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext, build_context, context_with
-from decisions.diagnosis.detect.health import autoscaler_health
-from decisions.diagnosis.detect.pending.eligibility import standing
+from decisions.diagnosis.detect.health import autoscaler_fault
+from decisions.diagnosis.detect.pending.eligibility import ineligibility
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.review import pending_pods, review_pending
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.groups import rerun_gaps
+from decisions.diagnosis.gaps import rerun_gaps
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.verdict import Fix, Record, Verdict
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Record
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.current_faults import stuck_though_they_fit, with_lasting_faults
 from decisions.diagnosis.whatif.group_changes import regroup, start_daemons
@@ -90,7 +92,7 @@ def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Cha
         replace(edited, simulation=regroup(edited.simulation, now.simulation, changes, rollout.daemons)), now
     )
     simulation = context.simulation
-    health = autoscaler_health(now.frame, now.autoscaler)[1] or _halted(context, changes)
+    health = autoscaler_fault(now) or _halted(context, changes)
     pods = [pod for pod in pending_pods(context) if not pod.node_name] + start_daemons(simulation, rollout.daemons)
     lasting = stuck_though_they_fit(now, health, pods, changes)
     held = {f"{workload.namespace}/{name}" for workload in lasting for name in workload.pods}
@@ -123,7 +125,11 @@ def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Cha
         loops=outcome.loops,
         groups=growth,
         stuck=stuck,
-        notes=tuple(dict.fromkeys([*rollout.notes, *_assumptions(context, growth, pods), *rerun_gaps(now)])),
+        notes=tuple(
+            dict.fromkeys(
+                [*rollout.notes, *_assumptions(context, growth, pods), *(gap.sentence() for gap in rerun_gaps(now))]
+            )
+        ),
     )
 
 
@@ -131,8 +137,8 @@ def _place(context: AnalysisContext, pods: list[Pod], *, is_halted: bool) -> tup
     """Changes the scene's snapshot, and returns the pods that are left."""
     simulation = context.simulation
     rules = PodRules(context.cluster, simulation.flags, simulation.behaviour)
-    standings = {pod.key: standing(pod, rules, context) for pod in pods}
-    candidates = [pod for pod in pods if standings[pod.key] in (None, Cause.TOO_NEW)]
+    reasons = {pod.key: ineligibility(pod, rules, context) for pod in pods}
+    candidates = [pod for pod in pods if reasons[pod.key] in (None, Cause.TOO_NEW)]
     samples = {pod.pod_template: pod for pod in candidates}
     batches = batches_of(candidates)
     doomed = [batch for batch in batches if _is_doomed(batch, samples[batch.pod_template], context)]
@@ -141,7 +147,7 @@ def _place(context: AnalysisContext, pods: list[Pod], *, is_halted: bool) -> tup
         frozen if is_halted else simulation, [batch for batch in batches if batch not in doomed], context.open_nodes
     )
     # These cause no useful scale-up, but take what room there is.
-    guests = [pod for pod in pods if standings[pod.key] is Cause.LOW_PRIORITY]
+    guests = [pod for pod in pods if reasons[pod.key] is Cause.LOW_PRIORITY]
     spare = [node_info for node_info in open_nodes(simulation) if context.sees_all_pods or not node_info.is_real]
     unplaced: dict[PodTemplate, int] = {}
     for batch in (*outcome.left, *run_loops(frozen, [*doomed, *batches_of(guests)], spare).left):
@@ -167,10 +173,10 @@ def _is_doomed(batch: Batch, pod: Pod, context: AnalysisContext) -> bool:
         and can_grow(group, simulation)
         and fitting_batches(group.template, [batch], simulation.snapshot)
     ]
-    return bool(groups) and all(will_not_fit(PodGroup(context, [pod]), group) for group in groups)
+    return bool(groups) and all(will_not_fit(PodGroup.of(context, [pod]), group) for group in groups)
 
 
-def _halted(context: AnalysisContext, changes: Changes) -> Verdict | None:
+def _halted(context: AnalysisContext, changes: Changes) -> Detection | None:
     states, flags = list(context.simulation.readiness.values()), context.simulation.flags
     unready, most = states.count(Readiness.UNREADY), flags.number("max-total-unready-percentage")
     if (
@@ -179,7 +185,7 @@ def _halted(context: AnalysisContext, changes: Changes) -> Verdict | None:
         or 100 * unready <= most * len(states)
     ):
         return None
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLUSTER_UNHEALTHY,
         certainty=Certainty.LIKELY,
         subject="cluster",
@@ -216,5 +222,5 @@ def _assumptions(context: AnalysisContext, growth: Sequence[Growth], pods: list[
     ):
         yield f"The {context.simulation.flags.items('expander')[-1]} expander may choose other groups that fit."
     samples = {pod.pod_template: pod for pod in pods}.values()
-    if unmodelled := sorted({name for pod in samples for name in PodGroup(context, [pod]).not_modelled}):
+    if unmodelled := sorted({name for pod in samples for name in PodGroup.of(context, [pod]).not_modelled}):
         yield f"Not modelled: {listed(unmodelled)}."

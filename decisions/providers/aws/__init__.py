@@ -50,6 +50,7 @@ class Aws(Provider):
         ErrorClass.NO_REASON: ("placeholder-cannot-be-fulfilled", "cannot provision any more"),
     }
     groups_span_zones = True
+    template_source = "Give Whyscale read access to AWS"
     capacity_advice = (
         "List several instance types of the same CPU and memory in the group's mixed instances policy, or reserve "
         "capacity for the group."

@@ -12,17 +12,22 @@ from decisions.diagnosis.detect.findings.slow_scale_up import slow_scale_up
 from decisions.diagnosis.detect.findings.startup_not_declared import startup_not_declared
 from decisions.diagnosis.detect.findings.workload_skew import leaning_workloads
 from decisions.diagnosis.detect.findings.zone_imbalance import zone_imbalance
+from decisions.diagnosis.detect.inferred.findings import inferred_findings
+from decisions.diagnosis.detect.pending.review import PendingReview
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.bursts import recent_bursts
 from decisions.diagnosis.scale_ups.review import Scaling
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.zones import Zones
 
-__all__ = ["find_all"]
+__all__ = ["Finding", "Unconverted", "find_all"]
 
 
-def find_all(context: AnalysisContext, scaling: Scaling, zones: Zones) -> tuple[Finding, ...]:
-    """An excerpt is left to `hearsay`. Of two findings with one cause and subject, the later stands."""
+def find_all(context: AnalysisContext, pending: PendingReview, scaling: Scaling, zones: Zones) -> tuple[Detection, ...]:
+    """Of two findings with one cause and subject, the later one is kept."""
     if context.frame.is_partial:
-        return ()
+        on_pods = {entry.cause for entry in pending.workloads} | {found.cause for found in pending.unnamed}
+        return tuple(filter(None, inferred_findings(context.partial, pending.unlisted, on_pods)))
     bursts, families = recent_bursts(context, scaling.steps), families_of(context)
     imbalances = {family: found for family in families if (found := zone_imbalance(context, family, scaling, zones))}
     findings = (

@@ -5,10 +5,11 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from decisions.cluster.cloud import TerminationReason
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.commands import Commands
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, shortened
 
@@ -43,7 +44,7 @@ _REASONS = (
 _NOTICES = ("SpotInterruption", "PreemptScheduled")
 
 
-def cloud_terminated_node(context: AnalysisContext) -> Iterator[Finding]:
+def cloud_terminated_node(context: AnalysisContext) -> Iterator[Detection]:
     by_group: dict[str, list[tuple[_Reason, Evidence]]] = {}
     for activity in context.frame.cloud.activities:
         group = context.simulation.groups.get(activity.group)
@@ -69,7 +70,7 @@ def cloud_terminated_node(context: AnalysisContext) -> Iterator[Finding]:
         yield _finding(context, None, list(notices.values()))
 
 
-def _finding(context: AnalysisContext, group: str | None, found: Sequence[tuple[_Reason, Evidence]]) -> Finding:
+def _finding(context: AnalysisContext, group: str | None, found: Sequence[tuple[_Reason, Evidence]]) -> Detection:
     reasons = [reason for reason in _REASONS if any(reason is own for own, _ in found)]
     evidence = sorted({line for _, line in found}, key=lambda line: (str(line.at), line.text))
     suspend = None
@@ -77,7 +78,7 @@ def _finding(context: AnalysisContext, group: str | None, found: Sequence[tuple[
         commands = Commands(context.frame, context.autoscaler)
         suspend = commands.on_asg("suspend-processes", group, "--scaling-processes", "AZRebalance")
     fixes = {reason.fix: suspend if reason is _REBALANCING else None for reason in reasons}
-    return Finding(
+    return Unconverted(
         cause=Cause.CLOUD_TERMINATED_NODE,
         certainty=Certainty.CONFIRMED if group else Certainty.LIKELY,
         subject=group or "cluster",

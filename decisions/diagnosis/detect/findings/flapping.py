@@ -5,11 +5,13 @@ from datetime import timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from decisions.diagnosis.analysis import Finding, ScaleDown
+from decisions.diagnosis.analysis import ScaleDown
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.review import Scaling
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, span
 
@@ -27,7 +29,7 @@ class _Return(NamedTuple):
     gap: timedelta
 
 
-def flapping(context: AnalysisContext, scaling: Scaling) -> Iterator[Finding]:
+def flapping(context: AnalysisContext, scaling: Scaling) -> Iterator[Detection]:
     by_group: dict[str, list[TrackedScaleUp]] = {}
     for step in scaling.steps:
         for name in step.report.plan:
@@ -54,12 +56,12 @@ def _return(group: str, before: TrackedScaleUp, step: TrackedScaleUp, removals: 
     return _Return(removal, step, step.at - removal.at) if removal and removal.at else None
 
 
-def _finding(context: AnalysisContext, group: str, returns: Sequence[_Return]) -> Finding:
+def _finding(context: AnalysisContext, group: str, returns: Sequence[_Return]) -> Detection:
     workloads = list(dict.fromkeys(name for one in returns for name in one.step.report.workloads))
     longest = max(one.gap for one in returns)
     wait = context.simulation.flags.duration("scale-down-unneeded-time") + longest
     size = min(one.step.target(group) or 0 for one in returns)
-    return Finding(
+    return Unconverted(
         cause=Cause.FLAPPING,
         certainty=Certainty.CONFIRMED if all(one.removal.group for one in returns) else Certainty.LIKELY,
         subject=group,

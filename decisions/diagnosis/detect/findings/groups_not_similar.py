@@ -7,10 +7,11 @@ from decisions.cluster_autoscaler.simulator.balancing import Difference
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import ready_since
 from decisions.cluster_autoscaler.versions import Version
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import listed
 
@@ -20,7 +21,7 @@ _BALANCING_LABEL_SINCE = Version(1, 25, 0)
 _MOST_EVIDENCE = 3
 
 
-def groups_not_similar(context: AnalysisContext, family: Family, *, leans: bool) -> Finding | None:
+def groups_not_similar(context: AnalysisContext, family: Family, *, leans: bool) -> Detection | None:
     """A template from zero seldom equals a live one, so that is worth a finding only once the zones lean."""
     if not context.simulation.flags.enabled("balance-similar-node-groups") or not family.unlike:
         return None
@@ -35,7 +36,7 @@ def groups_not_similar(context: AnalysisContext, family: Family, *, leans: bool)
         if family.is_being_upgraded or not any(settled.issuperset(pair) for pair in family.unlike):
             return None
     pairs = list(family.unlike.items())[:_MOST_EVIDENCE]
-    return Finding(
+    return Unconverted(
         cause=Cause.GROUPS_NOT_SIMILAR,
         certainty=Certainty.CONFIRMED if said else Certainty.LIKELY,
         subject=family.name,

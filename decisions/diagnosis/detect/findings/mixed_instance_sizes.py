@@ -6,9 +6,10 @@ from itertools import pairwise
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.times import BEGINNING
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import listed
 from decisions.scheduler.node_info import capacity_of
@@ -18,14 +19,14 @@ _MEMORY_TOLERANCE = 0.15
 _ROLLOUT = timedelta(hours=2)
 
 
-def mixed_instance_sizes(context: AnalysisContext, group: NodeGroup) -> Finding | None:
+def mixed_instance_sizes(context: AnalysisContext, group: NodeGroup) -> Detection | None:
     sizes = _by_size(group) if group.managed is not False else {}
     if len(sizes) < 2 or (
         _is_being_replaced(context, group, sizes) and not context.was_raised(Cause.MIXED_INSTANCE_SIZES, group.name)
     ):
         return None
     described = [_described(size, nodes) for size, nodes in sizes.items()]
-    return Finding(
+    return Unconverted(
         cause=Cause.MIXED_INSTANCE_SIZES,
         certainty=Certainty.CONFIRMED if group.managed else Certainty.LIKELY,
         subject=group.name,

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster_autoscaler.versions import Change
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.burst_words import domain, rule_fixes, rule_of, spelt, subject_of
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.bursts import in_force, is_far_too_many
 from decisions.diagnosis.scale_ups.history import PlacementRule, TrackedScaleUp
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, span
 
 _MOST_EVIDENCE = 4
 
 
-def over_provisioning(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Finding | None:
+def over_provisioning(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Detection | None:
     steps = in_force(burst)
     requested, needed = burst[-1].report.burst_requested, burst[-1].report.burst_needed
     # Steps that each asked for no more than they needed add up to too many only if pods are missing from our count.
@@ -38,7 +39,7 @@ def over_provisioning(context: AnalysisContext, burst: Sequence[TrackedScaleUp])
     loops = f" in {len(steps)} scale-ups ({listed(sizes, 6)})" if len(steps) > 1 else ""
     pods = max(step.report.pods or 0 for step in steps)
     stuck = f" Another {counted(first.unplaced, 'pod')} can use no new node at all." if first.unplaced else ""
-    return Finding(
+    return Unconverted(
         cause=Cause.OVER_PROVISIONING,
         certainty=(Certainty.POSSIBLE, Certainty.LIKELY, Certainty.CONFIRMED)[has_reason + is_reproduced],
         subject=subject_of(burst),

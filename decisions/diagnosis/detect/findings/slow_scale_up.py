@@ -6,13 +6,14 @@ from datetime import timedelta
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster_autoscaler.simulator.balancing import split
 from decisions.cluster_autoscaler.versions import Change
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.burst_words import domain, rule_fixes, rule_of, spelt, subject_of
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.scale_ups.bursts import in_force
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed, span
 
@@ -21,7 +22,7 @@ _FEWEST_STEPS = 4
 _LONGEST_PAUSE = timedelta(minutes=5)
 
 
-def slow_scale_up(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Finding | None:
+def slow_scale_up(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Detection | None:
     steps = _longest_run(context, burst)
     if len(steps) < _FEWEST_STEPS or (needed := steps[0].report.needed) is None:
         return None
@@ -35,7 +36,7 @@ def slow_scale_up(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> 
     pace = (last.at - first.at) / (len(steps) - 1)
     is_going = missing > 0 and not context.is_older(last.at, 3 * pace)
     rerun = f"The estimator gives {first.report.rerun} for the first loop. " * (first.report.rerun is not None)
-    return Finding(
+    return Unconverted(
         cause=Cause.SLOW_SCALE_UP,
         certainty=Certainty.CONFIRMED if is_reproduced and reason else Certainty.LIKELY,
         subject=subject_of(burst),

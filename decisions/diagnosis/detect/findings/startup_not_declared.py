@@ -5,17 +5,18 @@ from shlex import join
 
 from decisions.cluster.names import GPU, GPU_KEYS
 from decisions.cluster_autoscaler.versions import Change
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.history import StartupLag, TrackedScaleUp
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, listed
 
 _GPU_LABELS = dict(zip(("aws", "gce", "azure"), GPU_KEYS, strict=True))
 
 
-def startup_not_declared(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Finding | None:
+def startup_not_declared(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Detection | None:
     step, lag = next(((step, step.lag) for step in burst if step.lag), (burst[0], None))
     if lag is None:
         return None
@@ -23,7 +24,7 @@ def startup_not_declared(context: AnalysisContext, burst: Sequence[TrackedScaleU
         state = f"while they still had the taint {lag.taint}"
     else:
         state = f"before they offered {lag.resource}" if lag.resource else "before the pods could use them"
-    return Finding(
+    return Unconverted(
         cause=Cause.STARTUP_NOT_DECLARED,
         certainty=Certainty.LIKELY if lag.taint or lag.resource else Certainty.POSSIBLE,
         subject=lag.group,

@@ -6,11 +6,12 @@ from shlex import join
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.wire import Owner
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
 from decisions.diagnosis.detect.findings.zone_imbalance import leans, spelt_counts
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.zones import WorkloadPlacement, Zones, zone_spreads
 from decisions.scheduler.filters.taint_toleration import untolerated
@@ -19,7 +20,7 @@ _SETTLING = timedelta(minutes=10)
 _MOST_FINDINGS = 10
 
 
-def leaning_workloads(context: AnalysisContext, zones: Zones, leaning: Sequence[Family]) -> Iterator[Finding]:
+def leaning_workloads(context: AnalysisContext, zones: Zones, leaning: Sequence[Family]) -> Iterator[Detection]:
     """Those on nodes that lean are left to the finding on the nodes."""
     suspects = [spread for spread in zones.spreads if _breaks_its_rule(spread)]
     suspects = sorted(suspects, key=lambda spread: -spread.report.skew)[:_MOST_FINDINGS]
@@ -79,7 +80,7 @@ def _subject(spread: WorkloadPlacement) -> str:
     return f"{spread.report.namespace}/{spread.report.name}"
 
 
-def _finding(spread: WorkloadPlacement) -> Finding:
+def _finding(spread: WorkloadPlacement) -> Detection:
     report, subject = spread.report, _subject(spread)
     is_hard = any(constraint.is_hard for constraint in zone_spreads(spread.pod_templates[0]))
     why = (
@@ -88,7 +89,7 @@ def _finding(spread: WorkloadPlacement) -> Finding:
         else "With ScheduleAnyway, pods go where there is room, and the autoscaler adds no node for the spread."
     )
     restart = join(["kubectl", "-n", report.namespace, "rollout", "restart", f"{report.kind.lower()}/{report.name}"])
-    return Finding(
+    return Unconverted(
         cause=Cause.ZONE_IMBALANCE,
         certainty=Certainty.LIKELY,
         subject=subject,

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import NamedTuple
 
-from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
 from decisions.diagnosis.detect.findings.groups_not_similar import likeness_fixes, unlike_text
 from decisions.diagnosis.detect.group_faults.commands import Commands
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.group_commands import grow_command, maximum_command
 from decisions.diagnosis.scale_ups.review import Scaling
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.wording import summary_of, verdict_of
 from decisions.diagnosis.words import listed
 from decisions.diagnosis.zones import Zones
 from decisions.scheduler.filters.node_affinity import selector_of
@@ -37,7 +39,7 @@ def spelt_counts(counts: Mapping[str, int]) -> str:
     return listed([f"{count} in {zone}" for zone, count in sorted(counts.items())], 6)
 
 
-def zone_imbalance(context: AnalysisContext, family: Family, scaling: Scaling, zones: Zones) -> Finding | None:
+def zone_imbalance(context: AnalysisContext, family: Family, scaling: Scaling, zones: Zones) -> Detection | None:
     counts = _counts(family)
     fullest, emptiest = max(sorted(counts), key=counts.__getitem__), min(sorted(counts), key=counts.__getitem__)
     if not leans(counts[fullest], counts[emptiest]):
@@ -49,7 +51,7 @@ def zone_imbalance(context: AnalysisContext, family: Family, scaling: Scaling, z
             return None
     reason = _spanning(context, family) if len(family.groups) == 1 else _reason(context, family, counts, emptiest)
     names = listed([group.name for group in family.groups])
-    return Finding(
+    return Unconverted(
         cause=Cause.ZONE_IMBALANCE,
         certainty=Certainty.CONFIRMED if reason.is_known else Certainty.LIKELY,
         subject=family.name,
@@ -126,7 +128,11 @@ def _reason(context: AnalysisContext, family: Family, counts: Mapping[str, int],
     small = next(group for group in family.groups if group.zones == (emptiest,))
     if fault := context.faults.get(small.name):
         fix = Fix(summary=f"Clear the fault of {small.name} first.", when="now")
-        return _Reason(f"{small.name} cannot grow. {fault.summary}", (*fault.fixes,) or (fix,), (fault.cause,))
+        return _Reason(
+            f"{small.name} cannot grow. {summary_of(fault, context.wording)}",
+            verdict_of(fault, context.wording).fixes or (fix,),
+            (fault.cause,),
+        )
     if small.paused:
         fix = Fix(summary=f"Find why {small.name} fails to start nodes.", when="now")
         return _Reason(f"{small.name} is in backoff or unhealthy.", (fix,), (Cause.GROUP_BACKOFF,))

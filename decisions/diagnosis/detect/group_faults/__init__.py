@@ -14,17 +14,19 @@ from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.detect.group_faults.joining import nodes_not_joining, provider_id_mismatch
 from decisions.diagnosis.detect.group_faults.unexplained import group_backoff
 from decisions.diagnosis.detect.group_faults.unmet_target import phantom_node, weighted_capacity
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Verdict
 
-__all__ = ["Backoff", "backoff_of", "group_fault", "missing_nodes"]
+__all__ = ["Backoff", "Unconverted", "Verdict", "backoff_of", "group_fault", "missing_nodes"]
 
 _FAULTS = (suspended_launch, cloud_failure, template_failure, provider_id_mismatch, nodes_not_joining)
 
 
 def group_fault(
     name: str, nodes: Sequence[Node] | None, frame: Frame, autoscaler: ObservedAutoscaler
-) -> Verdict | None:
+) -> Detection | None:
     """Why the group cannot grow now, limits aside. A fault holds through retries, until something succeeds."""
     group = NodeGroupEvidence(name, nodes, frame, autoscaler)
     if fault := next(filter(None, (find(group) for find in _FAULTS)), None):
@@ -40,7 +42,7 @@ def backoff_of(name: str, frame: Frame, autoscaler: ObservedAutoscaler) -> Backo
 
 def missing_nodes(
     name: str, nodes: Sequence[Node] | None, frame: Frame, autoscaler: ObservedAutoscaler
-) -> Verdict | None:
+) -> Detection | None:
     """A target above the node count that will not be met. Ask `group_fault` first, since it may know why."""
     group = NodeGroupEvidence(name, nodes, frame, autoscaler)
     return weighted_capacity(group) or phantom_node(group)

@@ -12,7 +12,9 @@ from decisions.diagnosis.detect.group_faults.access import access_fixes
 from decisions.diagnosis.detect.group_faults.backoff import current_skip, is_before
 from decisions.diagnosis.detect.group_faults.errors import cause_of_error, is_about_addresses, is_throttling
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, gist, shortened
 
 _MOST_EVIDENCE = 4
@@ -33,11 +35,11 @@ class _Failure:
         return self.evidence.at
 
 
-def suspended_launch(group: NodeGroupEvidence) -> Verdict | None:
+def suspended_launch(group: NodeGroupEvidence) -> Detection | None:
     if group.cloud is None or not group.cloud.launches_suspended:
         return None
     command = group.commands.on_asg("resume-processes", group.name, "--scaling-processes", "Launch")
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLOUD_ERROR,
         certainty=Certainty.CONFIRMED,
         subject=group.subject,
@@ -52,7 +54,7 @@ def suspended_launch(group: NodeGroupEvidence) -> Verdict | None:
     )
 
 
-def template_failure(group: NodeGroupEvidence) -> Verdict | None:
+def template_failure(group: NodeGroupEvidence) -> Detection | None:
     said = group.said(Kind.TEMPLATE_FAILED, Kind.REFUSED, Kind.WASTE, Kind.SETTING_SIZE)
     if not said or said[-1].kind is not Kind.TEMPLATE_FAILED:
         return None
@@ -64,7 +66,7 @@ def template_failure(group: NodeGroupEvidence) -> Verdict | None:
         return None
     error = failure.detail or failure.text
     denied = cause_of_error(error) is Cause.CLOUD_ACCESS_DENIED
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLOUD_ACCESS_DENIED if denied else Cause.AUTOSCALER_ERROR,
         certainty=Certainty.CONFIRMED,
         subject=group.subject,
@@ -87,7 +89,7 @@ def template_fixes(error: str) -> tuple[Fix, ...]:
     )
 
 
-def cloud_failure(group: NodeGroupEvidence) -> Verdict | None:
+def cloud_failure(group: NodeGroupEvidence) -> Detection | None:
     succeeded = group.last_launched
     # A resize that the cloud accepted shows that access is back.
     accepted = newest(succeeded, *(said.at for said in group.said(Kind.SIZE_SET)))
@@ -114,7 +116,7 @@ def cloud_failure(group: NodeGroupEvidence) -> Verdict | None:
         group.backoff is None and last is not None and is_before(last + group.provision_time, group.autoscaler.now)
     )
     is_retried = group.backoff is None and is_before(last, group.last_request)
-    return Verdict(
+    return Unconverted(
         cause=cause,
         certainty=Certainty.LIKELY if is_past or is_retried else Certainty.CONFIRMED,
         subject=group.subject,

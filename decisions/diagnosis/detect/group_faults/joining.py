@@ -11,7 +11,9 @@ from decisions.cluster_autoscaler.times import BEGINNING, newest
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix
 from decisions.diagnosis.words import counted, evidence_of, listed, span
 
 # A cloud controller sets the provider id a little after the node registers.
@@ -19,7 +21,7 @@ _TIME_TO_GET_AN_ID = timedelta(minutes=2)
 _SAME_LOOP = timedelta(seconds=5)
 
 
-def provider_id_mismatch(group: NodeGroupEvidence) -> Verdict | None:
+def provider_id_mismatch(group: NodeGroupEvidence) -> Detection | None:
     status, strays = group.status, _instances_without_nodes(group)
     is_counted = status is not None and bool(status.unregistered or status.long_unregistered)
     removals = _removals(group)
@@ -43,7 +45,7 @@ def provider_id_mismatch(group: NodeGroupEvidence) -> Verdict | None:
     now = Fix(summary="Set the node's provider id before the autoscaler deletes it.", when="now", command=patch)
     if node.spec.provider_id:
         now = Fix(summary="A provider id cannot be changed, so replace the node once the cause is fixed.", when="now")
-    return Verdict(
+    return Unconverted(
         cause=Cause.PROVIDER_ID_MISMATCH,
         certainty=Certainty.CONFIRMED if instance else Certainty.LIKELY,
         subject=group.subject,
@@ -62,7 +64,7 @@ def provider_id_mismatch(group: NodeGroupEvidence) -> Verdict | None:
     )
 
 
-def nodes_not_joining(group: NodeGroupEvidence) -> Verdict | None:
+def nodes_not_joining(group: NodeGroupEvidence) -> Detection | None:
     timeout = _timeout(group)
     overdue = _overdue_instances(group, timeout)
     unready = _never_ready(group, timeout)
@@ -91,7 +93,7 @@ def nodes_not_joining(group: NodeGroupEvidence) -> Verdict | None:
             evidence.append(Evidence(source="cloud", text=f"Launched, with no node: {listed(overdue or launched)}"))
         check = _boot_log(group, next(iter(overdue or ids), None))
         usual = "the image, the bootstrap user data, the node role's access to the cluster, and the route to its API"
-    return Verdict(
+    return Unconverted(
         cause=Cause.NODES_NOT_JOINING,
         certainty=Certainty.CONFIRMED if timeout else Certainty.LIKELY,
         subject=group.subject,

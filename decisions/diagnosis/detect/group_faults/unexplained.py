@@ -4,13 +4,15 @@ from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import current_skip
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
-from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import evidence_of
 
 _NOT_STARTED = (Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR)
 
 
-def group_backoff(group: NodeGroupEvidence) -> Verdict | None:
+def group_backoff(group: NodeGroupEvidence) -> Detection | None:
     backoff, status = group.backoff, group.status
     # A failure that gave its reason is not for this verdict, whether or not it still stands.
     vague = (said for said in group.failures if group.cause_of(said.detail or said.text, said.code) is None)
@@ -35,7 +37,7 @@ def group_backoff(group: NodeGroupEvidence) -> Verdict | None:
     check = group.commands.failures(group.name)
     if not group.name:
         check = Fix(summary="See which group it is, and why.", when="check", command=group.commands.status())
-    return Verdict(
+    return Unconverted(
         cause=Cause.GROUP_BACKOFF,
         # A retry is no news, and must not end the alert that its failure would raise again.
         certainty=Certainty.LIKELY if backoff or status else Certainty.POSSIBLE,
@@ -48,13 +50,13 @@ def group_backoff(group: NodeGroupEvidence) -> Verdict | None:
     )
 
 
-def _unhealthy(group: NodeGroupEvidence) -> Verdict | None:
+def _unhealthy(group: NodeGroupEvidence) -> Detection | None:
     status = group.status
     skip = current_skip(group.name, (Skip.UNHEALTHY,), group.autoscaler)
     if not (status.health == "Unhealthy" if status else skip):
         return None
     counts = f" ({status.ready} of {status.target} are)" if status and None not in (status.ready, status.target) else ""
-    return Verdict(
+    return Unconverted(
         cause=Cause.GROUP_BACKOFF,
         certainty=Certainty.LIKELY,
         subject=group.subject,

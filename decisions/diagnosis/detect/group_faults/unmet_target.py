@@ -9,7 +9,9 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.group_faults.commands import only_upward
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, evidence_of, span
 
 # The autoscaler reads the cloud once a minute, so its target can lag that much behind a removed node.
@@ -18,7 +20,7 @@ _RAISE = Fix(summary="Raise the group's target by hand, so that a real node star
 _DROP_WEIGHTS = Fix(summary="Remove WeightedCapacity from the group's overrides, and use one group for each size.")
 
 
-def weighted_capacity(group: NodeGroupEvidence) -> Verdict | None:
+def weighted_capacity(group: NodeGroupEvidence) -> Detection | None:
     asg = group.cloud
     if asg and (asg.instances is None or asg.target is None):
         return _weights_alone(group, asg)
@@ -33,7 +35,7 @@ def weighted_capacity(group: NodeGroupEvidence) -> Verdict | None:
     command = group.commands.on_asg("update-auto-scaling-group", group.name, "--desired-capacity", str(raised), *room)
     command = only_upward(command, raised, group.commands.describe_asg(group.name))
     shown = f"{group.name}: DesiredCapacity {target}, met by instances of weight {' + '.join(map(str, weights[:20]))}"
-    return Verdict(
+    return Unconverted(
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.CONFIRMED,
         subject=group.subject,
@@ -49,14 +51,14 @@ def weighted_capacity(group: NodeGroupEvidence) -> Verdict | None:
     )
 
 
-def _weights_alone(group: NodeGroupEvidence, asg: CloudGroup) -> Verdict | None:
+def _weights_alone(group: NodeGroupEvidence, asg: CloudGroup) -> Detection | None:
     """The group has weights, but its instances were not listed."""
     heavy = [(name, weight) for name, weight in asg.weights if weight != 1]
     gap = _unmet_target(group) if heavy else None
     if gap is None:
         return None
     weights = ", ".join(f"{name} weighs {weight}" for name, weight in heavy)
-    return Verdict(
+    return Unconverted(
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.LIKELY,
         subject=group.subject,
@@ -86,7 +88,7 @@ def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
     return target, registered
 
 
-def phantom_node(group: NodeGroupEvidence) -> Verdict | None:
+def phantom_node(group: NodeGroupEvidence) -> Detection | None:
     gap = _unmet_target(group)
     if gap is None:
         return None
@@ -104,7 +106,7 @@ def phantom_node(group: NodeGroupEvidence) -> Verdict | None:
         summary += " This assumes that the cloud is not starting an instance for a reason of its own."
     if maybe_weights:
         summary += " Instance weights on an Auto Scaling group are the usual cause."
-    return Verdict(
+    return Unconverted(
         cause=Cause.PHANTOM_NODE,
         certainty=Certainty.LIKELY if is_long else Certainty.POSSIBLE,
         subject=group.subject,

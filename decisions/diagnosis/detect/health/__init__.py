@@ -5,17 +5,21 @@ from typing import Literal
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analysis import Autoscaler
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.health.discovery import no_node_groups
 from decisions.diagnosis.detect.health.down import autoscaler_down, is_looping, is_replaced_by_karpenter
 from decisions.diagnosis.detect.health.failing import access_denied, bad_flag, loops_fail, loops_stall
-from decisions.diagnosis.detect.health.gaps import autoscaler_gaps
 from decisions.diagnosis.detect.health.halted import cluster_unhealthy
 from decisions.diagnosis.detect.health.skew import version_skew
+from decisions.diagnosis.detect.inferred.group_faults import cannot_watch
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.wording import summary_of
 from decisions.diagnosis.words import clock_time
 
-__all__ = ["autoscaler_gaps", "autoscaler_health", "version_skew"]
+__all__ = ["Frame", "Unconverted", "Verdict", "autoscaler_fault", "clock_time", "report_autoscaler", "version_skew"]
 
 _State = Literal["running", "down", "failing", "halted", "hidden", "unknown"]
 
@@ -23,32 +27,39 @@ _FAULTS = (access_denied, bad_flag, autoscaler_down, loops_fail, loops_stall, cl
 _STATES: dict[Cause, _State] = {Cause.AUTOSCALER_DOWN: "down", Cause.CLUSTER_UNHEALTHY: "halted"}
 
 
-def autoscaler_health(frame: Frame, autoscaler: ObservedAutoscaler) -> tuple[Autoscaler, Verdict | None]:
-    """The verdict, if there is one, holds for every pod that needs a new node."""
-    verdict = next(filter(None, (find(frame, autoscaler) for find in _FAULTS)), None)
-    if verdict and verdict.cause is Cause.AUTOSCALER_DOWN and is_replaced_by_karpenter(frame, autoscaler):
-        state, summary = _STATES[verdict.cause], "No autoscaler runs, and Karpenter provides nodes here."
-        verdict = None
-    elif verdict:
-        state, summary = _STATES.get(verdict.cause, "failing"), verdict.summary
+def autoscaler_fault(context: AnalysisContext) -> Detection | None:
+    """The fault, if there is one, holds for every pod that needs a new node."""
+    frame, autoscaler = context.partial.frame, context.partial.autoscaler
+    fault = next(filter(None, (find(frame, autoscaler) for find in _FAULTS)), None)
+    if fault and fault.cause is Cause.AUTOSCALER_DOWN and is_replaced_by_karpenter(frame, autoscaler):
+        return None
+    return fault or (cannot_watch(context.partial) if frame.is_partial else None)
+
+
+def report_autoscaler(context: AnalysisContext, fault: Detection | None) -> Autoscaler:
+    autoscaler = context.partial.autoscaler
+    if fault:
+        state, summary = _STATES.get(fault.cause, "failing"), summary_of(fault, context.wording)
     else:
-        state, summary = _without_fault(frame, autoscaler)
+        state, summary = _without_fault(context)
     pod = autoscaler.installation.leader or next(iter(autoscaler.installation.pods), None)
-    report = Autoscaler(
+    return Autoscaler(
         version=str(autoscaler.version) if autoscaler.version else None,
         modelled_as=str(autoscaler.behaviour.version),
         state=state,
         summary=summary,
         pod=pod.key if pod else None,
-        last_loop=autoscaler.last_loop,
+        last_loop=context.wording.time(autoscaler.last_loop),
         flags=_flags_set(autoscaler),
     )
-    return report, verdict
 
 
-def _without_fault(frame: Frame, autoscaler: ObservedAutoscaler) -> tuple[_State, str]:
-    installation, last = autoscaler.installation, autoscaler.last_loop
-    loop = f" Its last known loop was at {clock_time(last)}." if last else ""
+def _without_fault(context: AnalysisContext) -> tuple[_State, str]:
+    frame, autoscaler = context.partial.frame, context.partial.autoscaler
+    if is_replaced_by_karpenter(frame, autoscaler) and autoscaler_down(frame, autoscaler):
+        return "down", "No Cluster Autoscaler runs, and Karpenter provides nodes here."
+    installation, last = autoscaler.installation, context.wording.clock(autoscaler.last_loop)
+    loop = f" Its last known loop was at {last}." if last else ""
     if installation.hidden and installation.platform:
         return (
             "hidden",

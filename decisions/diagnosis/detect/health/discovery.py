@@ -8,15 +8,17 @@ from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import current_status, is_before
 from decisions.diagnosis.detect.group_faults.commands import Commands, node_region
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, listed
 
 _PREFIX = "k8s.io/cluster-autoscaler/"
 _Explanation = tuple[str, tuple[Fix, ...]]
 
 
-def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     if autoscaler.managed_groups != frozenset() or current_status(frame, autoscaler) is not autoscaler.status:
         return None
     status = autoscaler.status if autoscaler.status and autoscaler.status.whole else None
@@ -34,7 +36,7 @@ def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | No
         evidence += (Evidence(source="status", text="The status lists no node group", at=status.at),)
     commands = Commands(frame, autoscaler)
     why, fixes = next(filter(None, (explain(frame, autoscaler, commands) for explain in _EXPLANATIONS)))
-    return Verdict(
+    return Unconverted(
         cause=Cause.NO_NODE_GROUPS,
         certainty=Certainty.CONFIRMED if is_direct else Certainty.POSSIBLE,
         subject="autoscaler",

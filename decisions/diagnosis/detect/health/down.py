@@ -10,8 +10,10 @@ from decisions.cluster_autoscaler.times import newest
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.group_faults.commands import Commands
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Source
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import clock_time, evidence_of, gist, span
 
 # Time enough for a restart, or for a standby replica to take over.
@@ -32,7 +34,7 @@ def is_replaced_by_karpenter(frame: Frame, autoscaler: ObservedAutoscaler) -> bo
     return not autoscaler.installation.pods and any(node.is_karpenter for node in frame.cluster.nodes.values())
 
 
-def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     if autoscaler.installation.hidden:
         return None
     return (
@@ -43,8 +45,8 @@ def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | N
     )
 
 
-def _down(certainty: Certainty, summary: str, evidence: tuple[Evidence, ...], *fixes: Fix) -> Verdict:
-    return Verdict(
+def _down(certainty: Certainty, summary: str, evidence: tuple[Evidence, ...], *fixes: Fix) -> Detection:
+    return Unconverted(
         cause=Cause.AUTOSCALER_DOWN,
         certainty=certainty,
         subject="autoscaler",
@@ -76,7 +78,7 @@ def _trouble(pod: Pod) -> str | None:
     return "has no node to run on" if pod.is_unschedulable else None
 
 
-def _not_running(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def _not_running(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     pods = autoscaler.installation.pods
     faults = [_trouble(pod) for pod in pods]
     if not pods or not all(faults):
@@ -106,7 +108,7 @@ def _not_running(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None
     )
 
 
-def _no_pod(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def _no_pod(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     controller = autoscaler.installation.controller
     if controller is None or autoscaler.installation.pods or _was_alive_just_now(autoscaler):
         return None
@@ -133,7 +135,7 @@ def _last_fatal(autoscaler: ObservedAutoscaler) -> Message | None:
     return None if fatal is None or is_before(fatal.at, _last_sign_of_life(autoscaler)) else fatal
 
 
-def _exited(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def _exited(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     fatal = _last_fatal(autoscaler)
     # Losing the lease is how a leader hands over, so only a lease that then stays idle shows a fault.
     if fatal is None or (fatal.text.startswith("lost master") and frame.timed):
@@ -148,7 +150,7 @@ def _exited(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     )
 
 
-def _silent(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def _silent(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     lease, last, now = autoscaler.installation.lease, _last_sign_of_life(autoscaler), autoscaler.now
     if lease is None or lease.spec.renew_time is None or last is None or now is None:
         return None

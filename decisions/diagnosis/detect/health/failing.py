@@ -13,8 +13,10 @@ from decisions.diagnosis.detect.group_faults.cloud import template_fixes
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.group_faults.errors import cause_of_error, is_throttling
 from decisions.diagnosis.detect.health.down import LONGEST_LOOP
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, gist, listed, span
 
 _ERRORS = (Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.TEMPLATE_FAILED)
@@ -47,7 +49,7 @@ def _standing(autoscaler: ObservedAutoscaler, *kinds: Kind) -> list[Message]:
     return list(filter(stands, errors))
 
 
-def access_denied(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def access_denied(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     errors = _standing(autoscaler, *_ERRORS)
     denials = [said for said in errors if cause_of_error(said.detail or "") is Cause.CLOUD_ACCESS_DENIED]
     # Kubernetes' own 401 is worded "Unauthorized" too.
@@ -55,7 +57,7 @@ def access_denied(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | Non
     if not denials:
         return None
     error = denials[-1].detail or ""
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLOUD_ACCESS_DENIED,
         certainty=Certainty.CONFIRMED,
         subject="autoscaler",
@@ -66,12 +68,12 @@ def access_denied(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | Non
     )
 
 
-def bad_flag(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def bad_flag(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     said = autoscaler.latest(Kind.BAD_FLAG, Kind.VERSION, Kind.STANDBY, Kind.LEADING)
     if said is None or said.kind is not Kind.BAD_FLAG or said not in _standing(autoscaler, Kind.BAD_FLAG):
         return None
     commands = Commands(frame, autoscaler)
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_ERROR,
         certainty=Certainty.CONFIRMED,
         subject="autoscaler",
@@ -85,7 +87,7 @@ def bad_flag(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     )
 
 
-def loops_fail(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def loops_fail(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     commands = Commands(frame, autoscaler)
     forbidden = [
         said
@@ -107,7 +109,7 @@ def loops_fail(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     else:
         fixes = (Fix(summary="Correct what the error names, or undo the autoscaler's last change.", when="now"),)
         waiting = Waiting(summary="Every loop tries again, which helps only if the error is a passing one.")
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_ERROR,
         certainty=Certainty.CONFIRMED if last.repeats > 1 else Certainty.LIKELY,
         subject="autoscaler",
@@ -118,14 +120,14 @@ def loops_fail(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     )
 
 
-def _forbidden(refusals: list[Message], autoscaler: ObservedAutoscaler) -> Verdict:
+def _forbidden(refusals: list[Message], autoscaler: ObservedAutoscaler) -> Detection:
     resources = sorted({said.resource or "" for said in refusals})
     user = refusals[-1].detail or ""
     role = "cluster-autoscaler-missing"
     verbs = "get,create,update" if all(name.startswith("leases") for name in resources) else "get,list,watch"
     create = ("kubectl", "create", "clusterrole", role, f"--verb={verbs}", f"--resource={','.join(resources)}")
     bind = ("kubectl", "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--user={user}")
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_ERROR,
         certainty=Certainty.CONFIRMED if autoscaler.status and autoscaler.status.initializing else Certainty.LIKELY,
         subject="autoscaler",
@@ -139,7 +141,7 @@ def _forbidden(refusals: list[Message], autoscaler: ObservedAutoscaler) -> Verdi
     )
 
 
-def loops_stall(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def loops_stall(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     """It holds its lease but has stopped writing its status, and no error says why."""
     status, lease = autoscaler.status, autoscaler.installation.lease
     if not (status and status.at and lease and lease.spec.renew_time) or autoscaler.installation.hidden:
@@ -156,7 +158,7 @@ def loops_stall(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
     would_show = autoscaler.saw_log and bool(autoscaler.verbosity)
     commands = Commands(frame, autoscaler)
     state = "still says Initializing" if status.initializing else "was last written"
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_ERROR,
         certainty=Certainty.LIKELY if would_show or status.initializing else Certainty.POSSIBLE,
         subject="autoscaler",

@@ -6,15 +6,17 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.backoff import current_status, is_before
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of
 
 # The event is sent again every five minutes for as long as it is true.
 _EVENT_HOLDS = timedelta(minutes=6)
 
 
-def cluster_unhealthy(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def cluster_unhealthy(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     status, flags = current_status(frame, autoscaler), autoscaler.flags
     counts = status.cluster if status else None
     last = autoscaler.latest(Kind.CLUSTER_UNHEALTHY, Kind.CLUSTER_EMPTY, *DECISIONS)
@@ -42,7 +44,7 @@ def cluster_unhealthy(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict |
             f"{'' if flags.known else ' by default'}."
         )
         fix = Fix(summary="Repair the unready nodes, or delete those whose instances are gone.", when="now")
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLUSTER_UNHEALTHY,
         certainty=Certainty.CONFIRMED,
         subject="cluster",

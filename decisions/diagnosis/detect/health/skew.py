@@ -3,13 +3,15 @@
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler, kubelet_version
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 
 _KUBELETS_MAY_LAG = 3
 
 
-def version_skew(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None:
+def version_skew(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     own, server = autoscaler.version, parse_version(frame.server_version or "")
     cluster = server or kubelet_version(frame.cluster)
     # Before 1.12 the autoscaler had a numbering of its own.
@@ -22,7 +24,7 @@ def version_skew(frame: Frame, autoscaler: ObservedAutoscaler) -> Verdict | None
     wanted = (
         f"{minor}, the cluster's version" if server else "the minor version that `kubectl version` gives the server"
     )
-    return Verdict(
+    return Unconverted(
         cause=Cause.VERSION_SKEW,
         certainty=Certainty.CONFIRMED if server else Certainty.LIKELY,
         subject="autoscaler",

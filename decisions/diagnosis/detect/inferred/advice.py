@@ -3,7 +3,7 @@
 import shlex
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
+from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.verdict import Fix
 
 WHOLE_CLUSTER = "kubectl get nodes,pods,daemonsets,pvc,pv,events -A -o json"

@@ -7,10 +7,12 @@ from decisions.cluster.cloud import TerminationReason
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check
-from decisions.diagnosis.detect.inferred.instance_types import nominal_size
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.detect.inferred.scale_ups import LoggedScaleUp
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.instance_types import nominal_size
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, listed, shortened
 
 _GENERATED = re.compile(r"-[0-9a-fx]{8}(?:-[0-9a-fx]{4,12})*(?=-|$)|-NodeGroup-\w+|\d{8,}")
@@ -35,7 +37,7 @@ def _siblings(group: str, partial: PartialCluster) -> list[str]:
     return sorted(other for other in partial.autoscaler.named_groups if "*" in family and family_of(other) == family)
 
 
-def groups_not_similar(steps: list[LoggedScaleUp], partial: PartialCluster) -> Verdict | None:
+def groups_not_similar(steps: list[LoggedScaleUp], partial: PartialCluster) -> Detection | None:
     autoscaler = partial.autoscaler
     pairs = [said for said in autoscaler.of_kind(Kind.NOT_SIMILAR) if len({*map(family_of, said.groups)}) == 1]
     step = max((step for step in steps if len(step.plan) == 1), key=lambda step: step.added, default=None)
@@ -49,7 +51,7 @@ def groups_not_similar(steps: list[LoggedScaleUp], partial: PartialCluster) -> V
     groups = sorted({group for said in pairs for group in said.groups}) or siblings
     went = f", so all {step.added} new nodes went to {step.plan[0].group}" if step and step.added > 1 else ""
     why = f" ({pairs[-1].detail})" if pairs and pairs[-1].detail else ""
-    return Verdict(
+    return Unconverted(
         cause=Cause.GROUPS_NOT_SIMILAR,
         certainty=Certainty.CONFIRMED if pairs else Certainty.POSSIBLE,
         subject=groups[0],
@@ -64,7 +66,7 @@ def groups_not_similar(steps: list[LoggedScaleUp], partial: PartialCluster) -> V
     )
 
 
-def zone_imbalance(partial: PartialCluster) -> Verdict | None:
+def zone_imbalance(partial: PartialCluster) -> Detection | None:
     families: dict[str, dict[str, int]] = {"": Counter(node.zone for node in partial.nodes if node.zone)}
     for group in partial.groups:
         if "*" in (family := family_of(group)) and (size := partial.size(group)) is not None:
@@ -74,7 +76,7 @@ def zone_imbalance(partial: PartialCluster) -> Verdict | None:
         if most >= max(2 * least, least + 3):
             counts = ", ".join(f"{size} in {name}" for name, size in sorted(sizes.items()))
             is_on = partial.autoscaler.flags.enabled("balance-similar-node-groups")
-            return Verdict(
+            return Unconverted(
                 cause=Cause.ZONE_IMBALANCE,
                 certainty=Certainty.POSSIBLE,
                 subject=min(sizes) if family else "cluster",
@@ -93,13 +95,13 @@ def zone_imbalance(partial: PartialCluster) -> Verdict | None:
     return None
 
 
-def mixed_instance_sizes(partial: PartialCluster) -> Verdict | None:
-    for partial_group in partial.partials:
+def mixed_instance_sizes(partial: PartialCluster) -> Detection | None:
+    for partial_group in partial.declared_groups:
         sizes = [size for size in map(nominal_size, partial_group.instance_types) if size]
         differ = any(len({size[name] for size in sizes if name in size}) > 1 for name in ("cpu", "memory"))
         if differ and not partial_group.weights:
             types = listed(list(dict.fromkeys(partial_group.instance_types)), 6)
-            return Verdict(
+            return Unconverted(
                 cause=Cause.MIXED_INSTANCE_SIZES,
                 certainty=Certainty.LIKELY,
                 subject=partial_group.name or "cluster",
@@ -113,7 +115,7 @@ def mixed_instance_sizes(partial: PartialCluster) -> Verdict | None:
     return None
 
 
-def cloud_terminated_node(partial: PartialCluster) -> Verdict | None:
+def cloud_terminated_node(partial: PartialCluster) -> Detection | None:
     frame = partial.frame
     found = [
         (activity.group, why, Evidence(source="cloud", text=shortened(activity.cause), at=activity.at))
@@ -130,7 +132,7 @@ def cloud_terminated_node(partial: PartialCluster) -> Verdict | None:
         return None
     group, why, shown = found[-1]
     fix = "Suspend the group's AZRebalance process, or use one group for each zone." if "zone" in why else None
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLOUD_TERMINATED_NODE,
         certainty=Certainty.CONFIRMED,
         subject=group or "cluster",

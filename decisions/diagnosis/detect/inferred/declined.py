@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.diagnosis.caveats import FullGroupsUntested
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred import placement, topology
 from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.balance import family_of
 from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults, fault_of
-from decisions.diagnosis.detect.inferred.instance_types import nominal_size
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of, size_refusal
 from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.instance_types import nominal_size
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, listed
 
 # A group gives only the first filter that fails, so one that fails a later filter is nearer to fitting.
@@ -32,7 +35,7 @@ _FAILING = (Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY, Skip.NO_TEMPLATE)
 _SMALL = {"cpu": 1000, "memory": 2 << 30}
 
 
-def why_declined(rejections: RejectionsByPlugin) -> Verdict | None:
+def why_declined(rejections: RejectionsByPlugin) -> Detection | None:
     guesses = [
         judge(rejections.refusals[plugin], rejections)
         for plugin, judge in _LAST_FILTER_FIRST.items()
@@ -45,12 +48,9 @@ def why_declined(rejections: RejectionsByPlugin) -> Verdict | None:
     rivals = (guess.verdict.cause for guess in guesses if guess.weight >= Weight.HINTED)
     suspects = tuple(cause for cause in dict.fromkeys((*best.suspects, *rivals)) if cause is not best.cause)
     full = rejections.skips.get(Skip.MAX_SIZE)
-    untested = (
-        f" The autoscaler did not test {full.label} at the maximum."
-        if full and best.cause is not Cause.MAX_SIZE_REACHED
-        else ""
-    )
-    return replace(best, suspects=suspects, summary=best.summary + untested)
+    if full and best.cause is not Cause.MAX_SIZE_REACHED:
+        best = best.qualified(FullGroupsUntested(tuple(full.groups), full.count))
+    return replace(best, suspects=suspects)
 
 
 def _skipped(rejections: RejectionsByPlugin) -> Iterator[Guess]:
@@ -84,7 +84,7 @@ def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
         # A skipped group is not tested, so nothing shows that the pod would fit it.
         fault = replace(fault, certainty=fault.certainty.at_most(Certainty.LIKELY))
         return Guess(Weight.BACKOFF if fault.cause in GENERAL else Weight.FAULT, fault)
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.GROUP_BACKOFF,
         certainty=Certainty.LIKELY,
         subject=skips[0].subject,
@@ -97,10 +97,10 @@ def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
     return Guess(Weight.BACKOFF, verdict)
 
 
-def _cluster_limit(skip: Rejection) -> Verdict:
+def _cluster_limit(skip: Rejection) -> Detection:
     flags = {"node": "--max-nodes-total", "cpu": "--cores-total", "memory": "--memory-total", "gpu": "--gpu-total"}
     named = [flag for word, flag in flags.items() if word in " ".join(skip.reasons).lower()] or ["--max-nodes-total"]
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLUSTER_LIMIT_REACHED,
         certainty=Certainty.LIKELY,
         subject="cluster",
@@ -114,12 +114,12 @@ def _cluster_limit(skip: Rejection) -> Verdict:
     )
 
 
-def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Verdict:
+def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Detection:
     others = rejections.refusals.keys()
     is_plain = others <= {"NodeAffinity", "TaintToleration"}
     passed = any(reason.plugin == "NodeResourcesFit" for reason in rejections.pod_group.scheduler_reasons)
     is_likely = not others or (is_plain and passed)
-    return Verdict(
+    return Unconverted(
         cause=Cause.MAX_SIZE_REACHED,
         certainty=Certainty.LIKELY if is_likely else Certainty.POSSIBLE,
         subject=skip.subject,
@@ -140,7 +140,7 @@ def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Verdict:
     )
 
 
-def _without_reasons(rejections: RejectionsByPlugin) -> Verdict | None:
+def _without_reasons(rejections: RejectionsByPlugin) -> Detection | None:
     pod_group, partial = rejections.pod_group, rejections.partial
     autoscaler, event = partial.autoscaler, pod_group.latest(Kind.NOT_TRIGGERED)
     declined = event or autoscaler.latest(Kind.NO_OPTIONS)
@@ -150,7 +150,7 @@ def _without_reasons(rejections: RejectionsByPlugin) -> Verdict | None:
     # Early versions gave no reasons at all, so only a later one's empty list says that it had no group to try.
     is_empty = event is not None and ("wouldn't fit" not in event.text or event.text.rstrip().endswith(":"))
     if not autoscaler.named_groups and (is_empty or unmanaged):
-        return Verdict(
+        return Unconverted(
             cause=Cause.NO_NODE_GROUPS,
             certainty=Certainty.LIKELY if is_empty and unmanaged else Certainty.POSSIBLE,
             subject="autoscaler",
@@ -167,7 +167,7 @@ def _without_reasons(rejections: RejectionsByPlugin) -> Verdict | None:
     return _plainly_fits(rejections, evidence_of(declined)) if event else None
 
 
-def _plainly_fits(rejections: RejectionsByPlugin, evidence: tuple[Evidence, ...]) -> Verdict | None:
+def _plainly_fits(rejections: RejectionsByPlugin, evidence: tuple[Evidence, ...]) -> Detection | None:
     pod_group, partial, spec = rejections.pod_group, rejections.partial, rejections.pod_group.spec
     affinity, requests = spec.affinity, requests_of(pod_group, partial)
     terms = affinity.pod_anti_affinity.required
@@ -187,7 +187,7 @@ def _plainly_fits(rejections: RejectionsByPlugin, evidence: tuple[Evidence, ...]
         if asked > ((room.allocatable if room else nominal) * 3 // 4 or _SMALL.get(resource, 0)):
             return None
     preferred = " Preferred anti-affinity never blocks a scale-up." * bool(affinity.pod_anti_affinity.preferred)
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_DISAGREES,
         certainty=Certainty.POSSIBLE,
         summary=f"The autoscaler says that it fits no new node, yet nothing in its spec rules one out.{preferred} "

@@ -3,18 +3,23 @@
 import shlex
 
 from decisions.cluster_autoscaler.messages.types import Kind
+from decisions.cluster_autoscaler.times import parse_duration
+from decisions.diagnosis.causes.too_new import TooNew
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.other_components import NO_NODE_HELPS, start_failure
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
-from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, PartialPodGroup
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, listed
 
 _CONSIDERED = (Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING)
 _WELL_KNOWN_DAEMONS = ("node-exporter", "fluent-bit", "fluentd", "aws-node", "kube-proxy", "calico-node", "promtail")
 
 
-def not_a_candidate(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | None:
+def not_a_candidate(pod_group: PodGroup, partial: PartialCluster) -> Detection | None:
     finders = (_not_unschedulable, _daemonset_pod, _low_priority, _awaiting_preemption, _too_new)
     return next(filter(None, (find(pod_group, partial) for find in finders)), None)
 
@@ -23,10 +28,10 @@ def _shown(text: str) -> tuple[Evidence, ...]:
     return (Evidence(source="paste", text=text),)
 
 
-def _not_unschedulable(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | None:
+def _not_unschedulable(pod_group: PodGroup, partial: PartialCluster) -> Detection | None:
     spec = pod_group.spec
-    node = next((pod.node_name for pod in pod_group.partials if pod.node_name), None)
-    reasons = [pod.scheduled.reason for pod in pod_group.partials if pod.scheduled]
+    node = next((pod.node_name for pod in pod_group.pods if pod.node_name), None)
+    reasons = [pod.scheduled.reason for pod in pod_group.pods if pod.scheduled]
     failure = start_failure(pod_group, partial) if node else None
     if failure:
         why, fix = f"It is already bound to {node}, but {failure[0]}", failure[1]
@@ -46,7 +51,7 @@ def _not_unschedulable(pod_group: PartialPodGroup, partial: PartialCluster) -> V
         why, fix = "No scheduler has refused it", "Check its scheduling gates, and that its scheduler runs."
     else:
         return None
-    return Verdict(
+    return Unconverted(
         cause=Cause.NOT_UNSCHEDULABLE,
         certainty=Certainty.CONFIRMED if node else Certainty.LIKELY,
         summary=f"{why}. That is not the autoscaler's doing: it acts only on pods that a scheduler has marked "
@@ -57,7 +62,7 @@ def _not_unschedulable(pod_group: PartialPodGroup, partial: PartialCluster) -> V
     )
 
 
-def _daemonset_pod(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | None:
+def _daemonset_pod(pod_group: PodGroup, partial: PartialCluster) -> Detection | None:
     refusal, affinity = pod_group.latest(Kind.FAILED_SCHEDULING), pod_group.spec.affinity.node_affinity.required
     is_pinned = any(term.match_fields for term in (affinity.node_selector_terms if affinity else ()))
     is_pinned |= any("[NodeAffinity]" in said.text or "filtered the Node out" in said.text for said in pod_group.said)
@@ -69,13 +74,13 @@ def _daemonset_pod(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdi
     is_alike = (
         pod_group.pod_template.owner is None
         and pod_group.kind == "Pod"
-        and all(map(GENERATED_NAME.fullmatch, pod_group.pods))
+        and all(map(GENERATED_NAME.fullmatch, pod_group.pod_names))
     )
     is_known = is_alike and any(name in pod_group.name for name in _WELL_KNOWN_DAEMONS)
     if not (pod_group.pod_template.is_daemon or is_known or (is_alike and (is_pinned or filtered))):
         return None
     lacks = [reason.text for reason in pod_group.scheduler_reasons if reason.plugin not in ("NodeAffinity", None)]
-    return Verdict(
+    return Unconverted(
         cause=Cause.DAEMONSET_POD,
         certainty=Certainty.CONFIRMED if pod_group.pod_template.is_daemon else Certainty.LIKELY,
         summary="It is a DaemonSet's pod, which can run on its own node alone, so no new node can help it."
@@ -90,7 +95,7 @@ def _daemonset_pod(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdi
     )
 
 
-def _low_priority(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | None:
+def _low_priority(pod_group: PodGroup, partial: PartialCluster) -> Detection | None:
     said, flags = pod_group.latest(Kind.EXPENDABLE), partial.autoscaler.flags
     classes = partial.frame.cluster.priority_classes
     named = classes.get(pod_group.spec.priority_class_name)
@@ -99,7 +104,7 @@ def _low_priority(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdic
     if priority is None or priority >= cutoff or (not said and pod_group.latest(*_CONSIDERED)):
         return None
     is_assumed = not said and not flags.known
-    return Verdict(
+    return Unconverted(
         cause=Cause.LOW_PRIORITY,
         certainty=Certainty.CONFIRMED if said else Certainty.LIKELY,
         summary=f"Its priority, {priority}, is below the autoscaler's {'default ' * is_assumed}cutoff of {cutoff}, "
@@ -110,14 +115,14 @@ def _low_priority(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdic
     )
 
 
-def _awaiting_preemption(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | None:
+def _awaiting_preemption(pod_group: PodGroup, partial: PartialCluster) -> Detection | None:
     said = pod_group.latest(Kind.AWAITS_PREEMPTION, *_CONSIDERED)
     said = said if said and said.kind is Kind.AWAITS_PREEMPTION else None
-    node = said.node if said else next((pod.nominated_node for pod in pod_group.partials if pod.nominated_node), None)
+    node = said.node if said else next((pod.nominated_node for pod in pod_group.pods if pod.nominated_node), None)
     if not node:
         return None
     command = shlex.join(("kubectl", "get", "pods", "-A", "--field-selector", f"spec.nodeName={node}"))
-    return Verdict(
+    return Unconverted(
         cause=Cause.AWAITING_PREEMPTION,
         certainty=Certainty.CONFIRMED,
         summary=f"The scheduler is clearing {node} for it, so the autoscaler adds no node.",
@@ -127,7 +132,7 @@ def _awaiting_preemption(pod_group: PartialPodGroup, partial: PartialCluster) ->
     )
 
 
-def _too_new(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | None:
+def _too_new(pod_group: PodGroup, partial: PartialCluster) -> Detection | None:
     said = pod_group.latest(Kind.TOO_NEW, Kind.FITS_EXISTING, *_CONSIDERED)
     if said is None or said.kind is not Kind.TOO_NEW:
         return None
@@ -135,14 +140,4 @@ def _too_new(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict | N
     if plan and plan.kind is not Kind.TOO_NEW:
         return None
     delay = pod_group.pod_template.annotations.scale_up_delay or partial.autoscaler.flags.text("new-pod-scale-up-delay")
-    return Verdict(
-        cause=Cause.TOO_NEW,
-        certainty=Certainty.CONFIRMED,
-        summary=f"At {said.value or 0:.0f} seconds old it is younger than the scale-up delay"
-        + ("." if delay == "0s" else f" of {delay}."),
-        evidence=evidence_of(said),
-        fixes=(
-            Fix(summary="To react sooner, lower --new-pod-scale-up-delay or the pod's pod-scale-up-delay annotation."),
-        ),
-        waiting=Waiting(helps=True, summary="The autoscaler considers it once the delay has passed."),
-    )
+    return TooNew(certainty=Certainty.CONFIRMED, evidence=evidence_of(said), delay=parse_duration(delay))

@@ -10,8 +10,10 @@ from decisions.cluster_autoscaler.observed import DECISIONS
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults import group_fault, missing_nodes
 from decisions.diagnosis.detect.group_faults.errors import cause_of_error
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, gist, listed, shortened
 
 GENERAL = (Cause.GROUP_BACKOFF, Cause.PHANTOM_NODE)
@@ -28,21 +30,21 @@ _GONE_API = re.compile(r"to list \*([\w.]+): the server could not find the reque
 _MOST_LINES = 2000
 
 
-def fault_of(group: str, partial: PartialCluster) -> Verdict | None:
+def fault_of(group: str, partial: PartialCluster) -> Detection | None:
     """Why the group cannot grow, or why its nodes will not come. An empty name stands for one that is not named."""
     if group not in partial.faults:
         partial.faults[group] = list(filter(None, [_find_fault(group, partial)]))
     return next(iter(partial.faults[group]), None)
 
 
-def all_faults(partial: PartialCluster) -> list[Verdict]:
+def all_faults(partial: PartialCluster) -> list[Detection]:
     """The most specific first."""
     if None not in partial.faults:
         partial.faults[None] = _find_all(partial)
     return partial.faults[None]
 
 
-def _find_fault(group: str, partial: PartialCluster) -> Verdict | None:
+def _find_fault(group: str, partial: PartialCluster) -> Detection | None:
     frame, autoscaler = partial.frame, partial.autoscaler
     # A paste is about the trouble in it, however long before its last line that was.
     timeless = with_fields(autoscaler, now=None) if frame.is_partial else autoscaler
@@ -59,7 +61,7 @@ def _find_fault(group: str, partial: PartialCluster) -> Verdict | None:
     return next(filter(None, (sharpen(group, found, partial) for sharpen in sharpeners)), found)
 
 
-def _find_all(partial: PartialCluster) -> list[Verdict]:
+def _find_all(partial: PartialCluster) -> list[Detection]:
     groups = {*partial.groups, *(activity.group for activity in partial.frame.cloud.activities)} - {""}
     named = list(filter(None, (fault_of(group, partial) for group in sorted(groups))))
     if any(verdict.cause not in GENERAL for verdict in named):
@@ -73,7 +75,7 @@ def _is_short(group: str, partial: PartialCluster) -> bool:
     return bool(status and (status.target or 0) > (status.registered or 0) and status.registered is not None)
 
 
-def _wrong_provider_id(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
+def _wrong_provider_id(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
     unregistered = partial.autoscaler.latest(*_UNREGISTERED)
     if group and found is None and not _is_short(group, partial):
         return None
@@ -97,7 +99,7 @@ def _wrong_provider_id(group: str, found: Verdict | None, partial: PartialCluste
     if not (logged or shown or remark):
         return None
     command = "kubectl get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID"
-    return Verdict(
+    return Unconverted(
         cause=Cause.PROVIDER_ID_MISMATCH,
         certainty=Certainty.LIKELY if logged else Certainty.POSSIBLE,
         subject=group or "cluster",
@@ -118,7 +120,7 @@ def _wrong_provider_id(group: str, found: Verdict | None, partial: PartialCluste
     )
 
 
-def _weights(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
+def _weights(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
     autoscaler = partial.autoscaler
     waits = autoscaler.about_group(group, Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
     if not (waits or _is_short(group, partial)) or (found and found.cause is Cause.NODES_NOT_JOINING):
@@ -129,7 +131,7 @@ def _weights(group: str, found: Verdict | None, partial: PartialCluster) -> Verd
     if shown is None:
         return None
     check = partial.commands().describe_asg(group)
-    return Verdict(
+    return Unconverted(
         cause=Cause.WEIGHTED_CAPACITY,
         certainty=Certainty.LIKELY if weights and found else Certainty.POSSIBLE,
         subject=group,
@@ -145,7 +147,7 @@ def _weights(group: str, found: Verdict | None, partial: PartialCluster) -> Verd
     )
 
 
-def _instances_removed(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
+def _instances_removed(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
     """Real instances that were given up on show that the cloud did its part, even when no timeout was pasted."""
     autoscaler = partial.autoscaler
     if (found and found.cause is Cause.NODES_NOT_JOINING) or (group and found is None):
@@ -154,7 +156,7 @@ def _instances_removed(group: str, found: Verdict | None, partial: PartialCluste
     real = [said for said in given_up if "://" in said.text and "placeholder" not in said.text]
     if not real:
         return None
-    return Verdict(
+    return Unconverted(
         cause=Cause.NODES_NOT_JOINING,
         certainty=Certainty.LIKELY,
         subject=group or "cluster",
@@ -176,7 +178,7 @@ def _instances_removed(group: str, found: Verdict | None, partial: PartialCluste
     )
 
 
-def _quoted_error(group: str, found: Verdict | None, partial: PartialCluster) -> Verdict | None:
+def _quoted_error(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
     """An error of the cloud's that no wording of the autoscaler's introduces."""
     if (group and found is None) or (found and found.cause is not Cause.GROUP_BACKOFF):
         return None
@@ -187,26 +189,25 @@ def _quoted_error(group: str, found: Verdict | None, partial: PartialCluster) ->
         # Prose speaks of quotas and capacity to rule them out, so only an error's own code counts there.
         cause = cause_of_error(text if text in errors else " ".join(_ERROR_CODE.findall(text[:_MOST_LINES])))
         if cause and (cause is not Cause.CLOUD_ERROR or text in errors):
-            return Verdict(
+            return Unconverted(
                 cause=cause,
                 certainty=Certainty.POSSIBLE,
                 subject=group or "cluster",
                 summary=f"{cause.label}, if this error is from the autoscaler or its group: {gist(text)}",
                 evidence=(Evidence(source="paste", text=shortened(text.strip())), *(found.evidence if found else ())),
                 fixes=(partial.commands(text).failures(group),),
-                waiting=found.waiting if found else Waiting(),
             )
     return None
 
 
-def cannot_watch(partial: PartialCluster) -> Verdict | None:
+def cannot_watch(partial: PartialCluster) -> Detection | None:
     """No loop starts until every watched resource has been listed, and a newer server may have dropped one."""
     autoscaler = partial.autoscaler
     errors = [said for said in autoscaler.of_kind(Kind.ERROR) if _GONE_API.search(said.text)]
     if not errors or autoscaler.latest(*DECISIONS):
         return None
     kinds = listed(sorted({found for said in errors for found in _GONE_API.findall(said.text)}))
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_ERROR,
         certainty=Certainty.LIKELY,
         subject="autoscaler",

@@ -8,11 +8,14 @@ from decisions.cluster.quantity import describe_amount, format_amount, parse_res
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check, rerun_check, template_tag_fix
-from decisions.diagnosis.detect.inferred.instance_types import nominal_size
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
-from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT, PartialPodGroup
+from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT
 from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.instance_types import nominal_size
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 from decisions.scheduler.requests import pod_requests
 
@@ -36,7 +39,7 @@ class LargestNode:
         return Evidence(source="paste", text=text)
 
 
-def requests_of(pod_group: PartialPodGroup, partial: PartialCluster) -> dict[str, int]:
+def requests_of(pod_group: PodGroup, partial: PartialCluster) -> dict[str, int]:
     return pod_requests(pod_group.spec, partial.autoscaler.behaviour.scheduler)
 
 
@@ -110,7 +113,7 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
         limit = f"{listed(types)} has about {format_amount(resource, nominal)} in all, and the system takes some"
     else:
         limit = f"in {refusal.label} a new node has too little, on its own or after its DaemonSet pods"
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.POD_TOO_LARGE,
         certainty=Certainty.LIKELY if is_shown or is_alone else Certainty.POSSIBLE,
         summary=(
@@ -132,9 +135,9 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
 
 def _no_device(
     resource: str, asked: int | None, refusal: Rejection, partial: PartialCluster, is_alone: bool
-) -> Verdict:
+) -> Detection:
     """A larger node of the same kind has no more of a GPU or another device, and DaemonSets take none."""
-    return Verdict(
+    return Unconverted(
         cause=Cause.POD_TOO_LARGE,
         certainty=Certainty.LIKELY if is_alone else Certainty.POSSIBLE,
         summary=f"It asks for {describe_amount(resource, asked) if asked else resource}, and in {refusal.label} a new "
@@ -160,13 +163,13 @@ def _runs_elsewhere(rejections: RejectionsByPlugin) -> bool:
     return Skip.MAX_SIZE in rejections.skips and len(rejections.partial.instance_types([])) > 1
 
 
-def _overhead(resource: str, asked: int, room: LargestNode, refusal: Rejection) -> Verdict:
+def _overhead(resource: str, asked: int, room: LargestNode, refusal: Rejection) -> Detection:
     free = room.allocatable - room.daemons
     is_shown, whole = asked > free, format_amount(resource, room.allocatable)
     left = f"leave {format_amount(resource, max(free, 0))}" if is_shown else "must leave less than that"
     most = f"at most {describe_amount(resource, max(free, 0))}" if is_shown else f"less {resource}"
     daemons = f"its {counted(len(room.daemon_names), 'DaemonSet pod')}" if is_shown else "its DaemonSet pods"
-    return Verdict(
+    return Unconverted(
         cause=Cause.DAEMONSET_OVERHEAD,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         summary=f"It asks for {describe_amount(resource, asked)}. A node has {whole}, "
@@ -201,7 +204,7 @@ def _missing(
     group = next(iter(partial.empty_groups(candidates) or fitting), "")
     is_shown = bool(partial.empty_groups(candidates)) and ("gpu" not in resource or bool(fitting))
     amount = format_amount(resource, room.allocatable) if room else "AMOUNT"
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.TEMPLATE_MISSING_RESOURCE,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=group,
@@ -216,15 +219,15 @@ def _missing(
 
 
 def too_generous(
-    resource: str, pod_group: PartialPodGroup, partial: PartialCluster, evidence: tuple[Evidence, ...]
-) -> Verdict:
+    resource: str, pod_group: PodGroup, partial: PartialCluster, evidence: tuple[Evidence, ...]
+) -> Detection:
     asked, room = requests_of(pod_group, partial).get(resource), largest_room(resource, partial)
     is_shown = bool(asked and room and asked > room.allocatable - room.daemons)
     free = format_amount(resource, max(room.allocatable - room.daemons, 0)) if room and is_shown else None
     figures = (
         f" It asks for {describe_amount(resource, asked)}, and a real node has {free} free." if asked and free else ""
     )
-    return Verdict(
+    return Unconverted(
         cause=Cause.TEMPLATE_TOO_GENEROUS,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         summary=f"The autoscaler adds a node for it, counting the machine's whole {resource}, but the real node has "

@@ -5,14 +5,15 @@ import shlex
 from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 
-from msgspec.structs import replace
-
 from decisions.cluster.events import Event
 from decisions.cluster_autoscaler.times import BEGINNING
+from decisions.diagnosis.caveats import KarpenterAlso
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
-from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import shortened
 
 NO_NODE_HELPS = Waiting(summary="No new node would change this.")
@@ -31,15 +32,15 @@ _KARPENTER = re.compile(
 _MOST_FAULTS = 20
 
 
-def start_failure(pod_group: PartialPodGroup, partial: PartialCluster) -> tuple[str, str, Evidence] | None:
+def start_failure(pod_group: PodGroup, partial: PartialCluster) -> tuple[str, str, Evidence] | None:
     """Why a pod that has a node does not start, the fix, and the line that says so."""
-    events = (event for event in reversed(partial.events_about(pod_group.pods)) if _why_not_started(event))
+    events = (event for event in reversed(partial.events_about(pod_group.pod_names)) if _why_not_started(event))
     event = next(events, None)
     why = _why_not_started(event) if event else None
     return (*why, _quoted(event)) if event and why else None
 
 
-def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iterator[Verdict]:
+def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iterator[Detection]:
     """Pods that were never made, and those that have a node and do not start. `told` names pods that have a verdict."""
     standing: dict[tuple[str, str, str], Event] = {}
     for event in sorted(events, key=_in_order):
@@ -64,7 +65,7 @@ def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iter
         else:
             summary, fix = "Its controller cannot create its pods", "Mend what the message names."
             check = ("get", "events", "--field-selector=reason=FailedCreate")
-        yield Verdict(
+        yield Unconverted(
             cause=Cause.NOT_UNSCHEDULABLE,
             certainty=Certainty.LIKELY,
             subject="/".join(filter(None, (about.namespace, about.name)))
@@ -84,21 +85,20 @@ def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iter
         )
 
 
-def karpenter_said(pod_group: PartialPodGroup, partial: PartialCluster) -> list[Evidence]:
+def karpenter_said(pod_group: PodGroup, partial: PartialCluster) -> list[Evidence]:
     """Its last word on the pods, if it had one."""
-    return [_quoted(event) for event in partial.events_about(pod_group.pods) if _is_karpenters(event)][-1:]
+    return [_quoted(event) for event in partial.events_about(pod_group.pod_names) if is_from_karpenter(event)][-1:]
 
 
-def with_karpenter(verdict: Verdict, pod_group: PartialPodGroup, partial: PartialCluster, is_alone: bool) -> Verdict:
+def with_karpenter(verdict: Detection, pod_group: PodGroup, partial: PartialCluster, is_alone: bool) -> Detection:
     """`is_alone` when the Cluster Autoscaler said nothing of the pod."""
     said = karpenter_said(pod_group, partial)
     if not said or verdict.cause is Cause.NOT_UNSCHEDULABLE:
         return verdict
     unread = "Whyscale does not read Karpenter's decisions; its own words are in the evidence."
     if not is_alone:
-        summary = f"{verdict.summary} Karpenter also handles this pod. {unread}"
-        return replace(verdict, summary=summary, evidence=(*verdict.evidence[:2], *said, *verdict.evidence[2:]))
-    return Verdict(
+        return verdict.qualified(KarpenterAlso()).with_evidence(*said)
+    return Unconverted(
         cause=Cause.UNKNOWN,
         certainty=Certainty.POSSIBLE,
         summary=f"Karpenter handles this pod, and nothing here shows that the Cluster Autoscaler does. {unread}",
@@ -113,17 +113,12 @@ def with_karpenter(verdict: Verdict, pod_group: PartialPodGroup, partial: Partia
     )
 
 
-def karpenter_gap(partial: PartialCluster) -> str | None:
-    is_seen = any(map(_is_karpenters, partial.frame.cluster.events)) or partial.remark(re.compile("karpenter", re.I))
-    return "The text speaks of Karpenter. Whyscale explains only the Cluster Autoscaler." if is_seen else None
-
-
 def _in_order(event: Event) -> tuple[datetime, bool]:
     """A controller makes the pods that it may and is refused the rest, all within one second."""
     return event.last_seen or BEGINNING, event.reason == "FailedCreate" and event.last_seen is not None
 
 
-def _is_karpenters(event: Event) -> bool:
+def is_from_karpenter(event: Event) -> bool:
     return event.component == "karpenter" or bool(_KARPENTER.search(event.message))
 
 

@@ -9,10 +9,12 @@ from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check, template_tag_fix
 from decisions.diagnosis.detect.inferred.node_resources_fit import requests_of, short_resources
-from decisions.diagnosis.detect.inferred.partial_cluster import is_named
 from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detect.inferred.topology import multi_zone
-from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.partial_cluster import is_named
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import evidence_of, listed
 
 PASSING_TAINT = re.compile(
@@ -40,7 +42,7 @@ def selector_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
     zone = next((need.values[0] for need in needs if need.key in names.ZONE_KEYS and need.values), None)
     meant = [
         partial_group
-        for partial_group in rejections.partial.partials
+        for partial_group in rejections.partial.declared_groups
         if own and partial_group.labels and all_match(own, partial_group.labels)
     ]
     return (
@@ -55,10 +57,10 @@ def _wording(needs: Requirements) -> str:
     return describe(needs) if needs else "the labels that it selects"
 
 
-def _no_match(refusal: Rejection, rejections: RejectionsByPlugin, needs: Requirements) -> Verdict:
-    return Verdict(
+def _no_match(refusal: Rejection, rejections: RejectionsByPlugin, needs: Requirements) -> Detection:
+    return Unconverted(
         cause=Cause.NO_MATCHING_GROUP,
-        certainty=Certainty.LIKELY if rejections.partial.partials and needs else Certainty.POSSIBLE,
+        certainty=Certainty.LIKELY if rejections.partial.declared_groups and needs else Certainty.POSSIBLE,
         summary=f"The autoscaler sees no group whose new nodes would have {_wording(needs)}. The selector is wrong, "
         "unless such a group exists and is either not managed or at zero without a tag for the label.",
         suspects=(Cause.TEMPLATE_MISSING_LABEL, Cause.GROUP_NOT_DISCOVERED),
@@ -77,7 +79,7 @@ def _not_discovered(refusal: Rejection, rejections: RejectionsByPlugin, meant: l
         return None
     left_out = [
         partial_group
-        for partial_group in meant or partial.partials
+        for partial_group in meant or partial.declared_groups
         if _is_left_out(partial_group, rejections, is_meant=bool(meant))
     ]
     # Up to 1.19 the scheduler tested resources before the selector.
@@ -89,7 +91,7 @@ def _not_discovered(refusal: Rejection, rejections: RejectionsByPlugin, meant: l
         return None
     name = left_out[0].name if left_out else ""
     is_shown = bool(left_out or unmanaged)
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.GROUP_NOT_DISCOVERED,
         certainty=Certainty.LIKELY if is_shown and (has_nodes or meant) else Certainty.POSSIBLE,
         subject=name,
@@ -121,7 +123,7 @@ def _is_left_out(partial_group: CloudGroup, rejections: RejectionsByPlugin, is_m
     return (
         is_meant
         and bool(partial_group.name)
-        and any(partial.group_named(other.name) for other in partial.partials if other.name)
+        and any(partial.group_named(other.name) for other in partial.declared_groups if other.name)
     )
 
 
@@ -148,7 +150,7 @@ def _missing_label(
     is_empty = bool(partial.empty_groups([group] if group else []))
     # A group that is merely named like the label's value may not have the label.
     is_shown = is_empty and bool(meant)
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.TEMPLATE_MISSING_LABEL,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=name,
@@ -175,7 +177,7 @@ def _is_contradicted(own: Requirements, rejections: RejectionsByPlugin) -> bool:
     prefix = f"{names.NODE_TEMPLATE_TAG}label/"
     told = [
         {**partial_group.labels, **{key.removeprefix(prefix): value for key, value in partial_group.tags.items()}}
-        for partial_group in rejections.partial.partials
+        for partial_group in rejections.partial.declared_groups
     ]
     having = [labels for labels in told if own[0].key in labels]
     return bool(having) and not any(all_match(own, labels) for labels in having)
@@ -196,7 +198,7 @@ def taint_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     key = next(iter(related or others or taints), "")
     shown = f"the taint {key}{'=' + taints[key] if taints[key] else ''}" if key else "a taint"
     is_alone = rejections.refusals.keys() == {"TaintToleration"} and not rejections.skips
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.UNTOLERATED_TAINT,
         certainty=Certainty.LIKELY if related or is_alone else Certainty.POSSIBLE,
         summary=f"New nodes of {refusal.label} would carry {shown}, which it does not tolerate."
@@ -231,7 +233,7 @@ def cordon_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
 
 def stale_template(refusal: Rejection, rejections: RejectionsByPlugin, what: str) -> Guess:
     zero = rejections.partial.sign_of_zero(refusal.groups)
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.STALE_TEMPLATE,
         certainty=Certainty.LIKELY,
         subject=refusal.subject,
@@ -256,7 +258,7 @@ def stale_template(refusal: Rejection, rejections: RejectionsByPlugin, what: str
 def port_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     spec = rejections.pod_group.spec
     ports = [str(port.host_port) for item in spec.containers for port in item.ports if port.host_port]
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.HOST_PORT_CONFLICT,
         certainty=Certainty.LIKELY,
         summary=f"A DaemonSet pod on each new node of {refusal.label} holds its host port {listed(ports)}".strip()

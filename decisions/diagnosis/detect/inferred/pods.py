@@ -5,6 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message
+from decisions.diagnosis.caveats import MeantForGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.declined import at_maximum, why_declined
@@ -16,11 +17,14 @@ from decisions.diagnosis.detect.inferred.node_resources_fit import (
     short_resources,
     too_generous,
 )
-from decisions.diagnosis.detect.inferred.partial_cluster import OUTCOMES, PartialCluster
-from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
+from decisions.diagnosis.detect.inferred.pod_groups import with_messages
 from decisions.diagnosis.detect.inferred.rejections import Rejection, RejectionsByPlugin, rejections_of
 from decisions.diagnosis.detect.inferred.topology import unbound_volume
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.partial_cluster import OUTCOMES, PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.diagnosis.words import evidence_of, listed, span
 
 _WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
@@ -30,7 +34,12 @@ _LOOPS_TO_SETTLE = 3
 _TIME_TO_SETTLE = timedelta(minutes=10)
 
 
-def judge(pod_group: PartialPodGroup, partial: PartialCluster, health: Verdict | None) -> Verdict | None:
+def infer(pod_group: PodGroup) -> Detection | None:
+    """What the messages say of listed pods. None when they support no cause."""
+    return judge(with_messages(pod_group), pod_group.context.partial, health=None)
+
+
+def judge(pod_group: PodGroup, partial: PartialCluster, health: Detection | None) -> Detection | None:
     """None when the words support no cause."""
     if verdict := not_a_candidate(pod_group, partial) or health:
         return verdict
@@ -46,7 +55,7 @@ def judge(pod_group: PartialPodGroup, partial: PartialCluster, health: Verdict |
     return why_declined(rejections) or _from_the_rest(rejections)
 
 
-def not_enough(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict:
+def not_enough(pod_group: PodGroup, partial: PartialCluster) -> Detection:
     said = pod_group.latest(Kind.NOT_TRIGGERED, Kind.UNSCHEDULABLE, Kind.REFUSED)
     if said or partial.autoscaler.latest(Kind.NO_OPTIONS):
         summary = "The autoscaler adds no node for it, and the text does not say why."
@@ -65,7 +74,7 @@ def not_enough(pod_group: PartialPodGroup, partial: PartialCluster) -> Verdict:
             "It is Pending, and the text does not say why.",
             pod_group.check("Read its events.", "describe"),
         )
-    return Verdict(
+    return Unconverted(
         cause=Cause.UNKNOWN,
         certainty=Certainty.POSSIBLE,
         summary=summary,
@@ -78,7 +87,7 @@ def _groups_in(said: Message) -> list[str]:
     return [step.group for step in said.plan] or [said.group or ""]
 
 
-def _request_after(word: Message | None, pod_group: PartialPodGroup, partial: PartialCluster) -> Message | None:
+def _request_after(word: Message | None, pod_group: PodGroup, partial: PartialCluster) -> Message | None:
     """The scale-up that answered the pod's last mention, if it was of a group that had not refused the pod."""
     outcome = partial.outcome_after(word) if word else partial.autoscaler.latest(*OUTCOMES)
     if outcome is None or outcome.kind not in _REQUESTS or (outcome.kind is Kind.PLAN and not outcome.plan):
@@ -87,7 +96,7 @@ def _request_after(word: Message | None, pod_group: PartialPodGroup, partial: Pa
     return None if refusing.issuperset(_groups_in(outcome)) else outcome
 
 
-def _awaited(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict:
+def _awaited(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection:
     groups = _groups_in(word)
     faults = [fault_of(group, partial) for group in groups]
     if partial.frame.is_partial and not any(faults):
@@ -99,7 +108,7 @@ def _awaited(pod_group: PartialPodGroup, word: Message, partial: PartialCluster)
     )
 
 
-def _never_fits(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict | None:
+def _never_fits(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection | None:
     requests, refusal = requests_of(pod_group, partial), pod_group.latest(Kind.FAILED_SCHEDULING)
     reasons = [
         reason.text
@@ -124,7 +133,7 @@ def _never_fits(pod_group: PartialPodGroup, word: Message, partial: PartialClust
     return None
 
 
-def _late(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict | None:
+def _late(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection | None:
     autoscaler = partial.autoscaler
     began = word.first_said if word.kind is Kind.FITS_UPCOMING else word.at
     waited = autoscaler.now - began if autoscaler.now and began else None
@@ -133,7 +142,7 @@ def _late(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) ->
         return None
     if word.kind is not Kind.FITS_UPCOMING and not pod_group.latest(Kind.FAILED_SCHEDULING):
         return None
-    return Verdict(
+    return Unconverted(
         cause=Cause.PHANTOM_NODE,
         certainty=Certainty.POSSIBLE,
         subject=_groups_in(word)[0],
@@ -146,9 +155,9 @@ def _late(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) ->
     )
 
 
-def _on_its_way(word: Message, groups: list[str], partial: PartialCluster) -> Verdict:
+def _on_its_way(word: Message, groups: list[str], partial: PartialCluster) -> Detection:
     was_asked = word.kind in _REQUESTS or any(partial.autoscaler.about_group(group, *_REQUESTS) for group in groups)
-    return Verdict(
+    return Unconverted(
         cause=Cause.SCALE_UP_IN_PROGRESS,
         certainty=Certainty.LIKELY if was_asked else Certainty.POSSIBLE,
         subject=groups[0],
@@ -168,17 +177,17 @@ def _on_its_way(word: Message, groups: list[str], partial: PartialCluster) -> Ve
     )
 
 
-def _fits_a_real_node(pod_group: PartialPodGroup, word: Message, partial: PartialCluster) -> Verdict | None:
+def _fits_a_real_node(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection | None:
     refusal, request = pod_group.latest(Kind.FAILED_SCHEDULING), partial.autoscaler.latest(*_REQUESTS)
     times = word.repeats
     # While new nodes arrive, the autoscaler sees their room a little before the scheduler uses it.
     is_recent = request and request.at and word.at and word.at - request.at < _TIME_TO_SETTLE
     if request and (is_recent or times < _LOOPS_TO_SETTLE):
         return _on_its_way(request, _groups_in(request), partial)
-    if times == 1 and not (refusal or pod_group.partials):
+    if times == 1 and not (refusal or pod_group.pods):
         return None
     reasons = listed([reason.text for reason in pod_group.scheduler_reasons])
-    return Verdict(
+    return Unconverted(
         cause=Cause.SCHEDULER_DISAGREES,
         certainty=Certainty.LIKELY if times > 1 and refusal else Certainty.POSSIBLE,
         summary=f"The autoscaler adds no node because it sees room on {word.node or 'a node'}, but the scheduler does "
@@ -196,7 +205,7 @@ def _fits_a_real_node(pod_group: PartialPodGroup, word: Message, partial: Partia
     )
 
 
-def _from_the_rest(rejections: RejectionsByPlugin) -> Verdict | None:
+def _from_the_rest(rejections: RejectionsByPlugin) -> Detection | None:
     """The autoscaler gave no reason for this pod, so go by the scheduler and by the state of the groups."""
     pod_group, partial = rejections.pod_group, rejections.partial
     refusal = pod_group.latest(Kind.FAILED_SCHEDULING)
@@ -206,8 +215,7 @@ def _from_the_rest(rejections: RejectionsByPlugin) -> Verdict | None:
     if not partial.frame.is_partial:
         return None
     if faults := all_faults(partial):
-        summary = f"{faults[0].summary} This assumes that the pod is meant for that group."
-        return replace(faults[0], certainty=Certainty.POSSIBLE, summary=summary)
+        return faults[0].qualified(MeantForGroup(), Certainty.POSSIBLE)
     status = partial.autoscaler.status
     groups = list(status.groups.values()) if status else []
     full = [group.name for group in groups if group.target is not None and group.target == group.max]

@@ -5,9 +5,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason, Skip
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
-from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
-from decisions.diagnosis.verdict import Evidence, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.verdict import Evidence, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 
 NOTHING_CHANGES = Waiting(helps=False, summary="The autoscaler gives the same answer in every loop.")
@@ -30,7 +31,7 @@ class Weight(IntEnum):
 
 class Guess(NamedTuple):
     weight: Weight
-    verdict: Verdict
+    verdict: Detection
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Rejection:
 
 @dataclass
 class RejectionsByPlugin:
-    pod_group: PartialPodGroup
+    pod_group: PodGroup
     partial: PartialCluster
     refusals: dict[str, Rejection] = field(default_factory=dict)
     """By scheduler plugin."""
@@ -80,7 +81,7 @@ class RejectionsByPlugin:
             refusal.said.append(said)
 
 
-def rejections_of(pod_group: PartialPodGroup, partial: PartialCluster) -> RejectionsByPlugin:
+def rejections_of(pod_group: PodGroup, partial: PartialCluster) -> RejectionsByPlugin:
     rejections, autoscaler = RejectionsByPlugin(pod_group, partial), partial.autoscaler
     tested = {said.group: said for said in pod_group.of_kind(Kind.REFUSED)}
     for said in tested.values():

@@ -11,8 +11,8 @@ from decisions.cluster.names import SCALE_DOWN_DISABLED
 from decisions.cluster_autoscaler.messages.types import Block, Kind, Message
 from decisions.diagnosis.analysis import NodeReport
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
-from decisions.diagnosis.words import counted, gist, span
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.words import gist, span
 
 _SAFE = "annotate the pod with cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 _BLOCKS: dict[str | None, tuple[Cause, str, str]] = {
@@ -223,13 +223,3 @@ def whole_group_reports(partial: PartialCluster) -> list[NodeReport]:
         for name, group in (autoscaler.status.groups if autoscaler.status else {}).items()
         if group.min and group.target == group.min
     ]
-
-
-def skipped_nodes_gap(partial: PartialCluster) -> str | None:
-    said = partial.autoscaler.latest(Kind.RECENTLY_UNREMOVABLE)
-    if said is None:
-        return None
-    return (
-        f"The autoscaler skips {counted(said.count or 0, 'node')} that it could not remove earlier, and says why only "
-        f"every few minutes: run `{partial.commands().log('--since=15m')}`."
-    )

@@ -6,18 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
+from msgspec.structs import replace
+
 from decisions.cluster import names
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.advice import rerun_check
-from decisions.diagnosis.detect.inferred.instance_types import nominal_size
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
-from decisions.diagnosis.detect.inferred.partial_cluster import PartialCluster
 from decisions.diagnosis.detect.inferred.placement import PASSING_TAINT
-from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.instance_types import nominal_size
+from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 
 _WASTE = re.compile(r"(-?\d{1,4}(?:\.\d{1,4})?)% (?:CPU|Memory)")
@@ -70,23 +75,24 @@ def steps_of(partial: PartialCluster) -> list[LoggedScaleUp]:
     return steps
 
 
-def scale_ups(steps: list[LoggedScaleUp]) -> Iterator[ScaleUp]:
-    for number, step in enumerate(steps, start=1):
+def logged_scale_ups(context: AnalysisContext) -> Iterator[ScaleUp]:
+    time = context.wording.time
+    for number, step in enumerate(steps_of(context.partial), start=1):
         plan = {increase.group: increase.added for increase in step.plan}
         yield ScaleUp(
             id=f"said-{number}",
-            at=step.said.at,
+            at=time(step.said.at),
             plan=plan,
             requested=step.added,
             before={increase.group: increase.before for increase in step.plan if increase.before is not None},
             summary=f"The autoscaler asked for {counted(step.added, 'node')} in {listed(list(plan))}.",
-            evidence=evidence_of(step.said),
+            evidence=tuple(replace(item, at=time(item.at)) for item in evidence_of(step.said)),
         )
 
 
 def over_provisioning(
-    steps: list[LoggedScaleUp], pod_groups: list[PartialPodGroup], partial: PartialCluster
-) -> Verdict | None:
+    steps: list[LoggedScaleUp], pod_groups: list[PodGroup], partial: PartialCluster
+) -> Detection | None:
     step = max(steps, key=lambda step: step.added, default=None)
     if step is None or any(_needs_own_node(pod_group, partial) for pod_group in pod_groups):
         return None
@@ -105,7 +111,7 @@ def over_provisioning(
         "Upgrade to 1.24.1 or later, which tests each pod on the node added for it. Those versions can instead crawl, "
         "a few nodes in each loop; one group for each zone with --balance-similar-node-groups eases that."
     )
-    return Verdict(
+    return Unconverted(
         cause=Cause.OVER_PROVISIONING,
         certainty=Certainty.LIKELY if has_defect and step.waste else Certainty.POSSIBLE,
         subject=step.plan[0].group,
@@ -123,7 +129,7 @@ def over_provisioning(
     )
 
 
-def _all_that_was_told(pod_groups: list[PartialPodGroup], partial: PartialCluster) -> str:
+def _all_that_was_told(pod_groups: list[PodGroup], partial: PartialCluster) -> str:
     """The reasons given for any pod, placed since or not, and the resources that pods ask for."""
     events = {event.message for event in partial.frame.cluster.events if event.reason == "FailedScheduling"}
     logged = {reason.text for said in partial.autoscaler.of_kind(Kind.REFUSED) for reason in said.reasons}
@@ -132,7 +138,7 @@ def _all_that_was_told(pod_groups: list[PartialPodGroup], partial: PartialCluste
     )
 
 
-def _needs_own_node(pod_group: PartialPodGroup, partial: PartialCluster) -> bool:
+def _needs_own_node(pod_group: PodGroup, partial: PartialCluster) -> bool:
     apart = any(term.topology_key == names.HOSTNAME for term in pod_group.spec.affinity.pod_anti_affinity.required)
     scarce = ("anti-affinity", "gpu", "free ports")
     told = " ".join([*requests_of(pod_group, partial), *(reason.text for reason in pod_group.scheduler_reasons)])
@@ -140,7 +146,7 @@ def _needs_own_node(pod_group: PartialPodGroup, partial: PartialCluster) -> bool
 
 
 def _needed(
-    step: LoggedScaleUp, pod_groups: list[PartialPodGroup], has_defect: bool, partial: PartialCluster
+    step: LoggedScaleUp, pod_groups: list[PodGroup], has_defect: bool, partial: PartialCluster
 ) -> tuple[int, str] | None:
     """A generous figure for the nodes needed, and its grounds."""
     if step.waste and (wastes := [float(share) for share in _WASTE.findall(step.waste.text)]):
@@ -161,7 +167,7 @@ def _needed(
     return (step.added // 2 if is_one_each else pods), f"only {counted(pods, 'pod')} needed room"
 
 
-def _pods_per_node(pod_group: PartialPodGroup, partial: PartialCluster) -> Iterator[int]:
+def _pods_per_node(pod_group: PodGroup, partial: PartialCluster) -> Iterator[int]:
     for resource, asked in requests_of(pod_group, partial).items():
         room = largest_room(resource, partial)
         nominal = min((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
@@ -169,7 +175,7 @@ def _pods_per_node(pod_group: PartialPodGroup, partial: PartialCluster) -> Itera
             yield max(min(int(size * _USABLE_SHARE // asked), 20), 1)
 
 
-def slow_scale_up(steps: list[LoggedScaleUp]) -> Verdict | None:
+def slow_scale_up(steps: list[LoggedScaleUp]) -> Detection | None:
     runs = [steps[:1]]
     for before, step in pairwise(steps):
         same_burst = not before.pods.isdisjoint(step.pods) or min(before.unnamed_pods, step.unnamed_pods) > 0
@@ -180,7 +186,7 @@ def slow_scale_up(steps: list[LoggedScaleUp]) -> Verdict | None:
     run = max(runs, key=len)
     if len(run) < _STEPS_OF_A_CRAWL - bool(run and run[0].unnamed_pods):
         return None
-    return Verdict(
+    return Unconverted(
         cause=Cause.SLOW_SCALE_UP,
         certainty=Certainty.LIKELY,
         subject=run[0].plan[0].group,
@@ -197,8 +203,8 @@ def slow_scale_up(steps: list[LoggedScaleUp]) -> Verdict | None:
 
 
 def startup_not_declared(
-    steps: list[LoggedScaleUp], pod_groups: list[PartialPodGroup], partial: PartialCluster
-) -> Verdict | None:
+    steps: list[LoggedScaleUp], pod_groups: list[PodGroup], partial: PartialCluster
+) -> Detection | None:
     told = _all_that_was_told(pod_groups, partial)
     taints = re.findall(r"taint \{([^:{}\s]+)", told)
     starting = [key for key in taints if PASSING_TAINT.search(key) and not key.startswith("node.kubernetes.io/")]
@@ -214,7 +220,7 @@ def startup_not_declared(
         if is_repeat and has_arrived and second.after.isdisjoint({*_FAILURES, Kind.REMOVING}) and (is_gpu or starting):
             label = f"Give GPU nodes their cloud's GPU label ({names.GPU_KEYS[0]} on AWS), so that it waits."
             early = f"while it still had the taint {starting[0]}" if starting else "before its GPU driver did"
-            return Verdict(
+            return Unconverted(
                 cause=Cause.STARTUP_NOT_DECLARED,
                 certainty=Certainty.POSSIBLE,
                 subject=first.plan[0].group,
@@ -233,7 +239,7 @@ def startup_not_declared(
     return None
 
 
-def flapping(partial: PartialCluster) -> Verdict | None:
+def flapping(partial: PartialCluster) -> Detection | None:
     kinds = (*_ASKING, Kind.REMOVING, Kind.REMOVED)
     autoscaler = partial.autoscaler
     moves = [said for said in autoscaler.fresh if said.kind in kinds] or autoscaler.of_kind(*kinds)
@@ -246,7 +252,7 @@ def flapping(partial: PartialCluster) -> Verdict | None:
     if rounds < 2 + (len(turns) < 4) or autoscaler.latest(*_FAILURES):
         return None
     group = ups[-1].group or next((increase.group for increase in ups[-1].plan), "cluster")
-    return Verdict(
+    return Unconverted(
         cause=Cause.FLAPPING,
         certainty=Certainty.LIKELY if rounds > 2 else Certainty.POSSIBLE,
         subject=group,

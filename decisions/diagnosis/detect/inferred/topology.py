@@ -9,9 +9,11 @@ from decisions.cluster.selectors import Requirement, describe
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import groups_check, rerun_check, template_tag_fix
-from decisions.diagnosis.detect.inferred.pod_groups import PartialPodGroup
 from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of
 
 _UNBOUND = re.compile(r"unbound|not found|being deleted|non-existent|to bind|waiting for ephemeral|enough free storage")
@@ -28,7 +30,7 @@ def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, need: str, zo
     if simulated and zone and simulated.detail == zone:
         return None
     is_shown = not rejections.partial.is_remark(shown)
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.MULTI_ZONE_GROUP,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=group,
@@ -48,12 +50,12 @@ def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, need: str, zo
     return Guess(Weight.SPECIFIC if is_shown else Weight.HINTED, verdict)
 
 
-def unbound_volume(pod_group: PartialPodGroup, reasons: list[str], evidence: tuple[Evidence, ...]) -> Verdict | None:
+def unbound_volume(pod_group: PodGroup, reasons: list[str], evidence: tuple[Evidence, ...]) -> Detection | None:
     reason = next(filter(_UNBOUND.search, reasons), None)
     if reason is None:
         return None
     command = shlex.join(("kubectl", "-n", pod_group.namespace or "NAMESPACE", "describe", "pvc"))
-    return Verdict(
+    return Unconverted(
         cause=Cause.VOLUME_UNBOUND,
         certainty=Certainty.LIKELY,
         summary=f"It has no volume to use, and a new node would not give it one: {reason}.",
@@ -77,9 +79,9 @@ def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
         refusal, rejections, f"Its volume is in {where}", zone
     ):
         return found
-    zones = {own for partial_group in partial.partials for own in partial_group.zones}
+    zones = {own for partial_group in partial.declared_groups for own in partial_group.zones}
     is_shown = bool(zone and zones) and zone not in zones
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.VOLUME_ZONE,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         summary=f"Its volume is tied to {where}, and the autoscaler sees no group that would start a node there."
@@ -119,13 +121,13 @@ def _missing_zone_label(refusal: Rejection, rejections: RejectionsByPlugin, need
     partial, zone = rejections.partial, need.values[0]
     declared = [
         partial.group_named(partial_group.name) or partial_group.name
-        for partial_group in partial.partials
+        for partial_group in partial.declared_groups
         if partial_group.zones == [zone]
     ]
     named = [group for group in refusal.groups if zone in group or f"-{zone[-2:]}-" in f"{group}-"]
     for group in (*declared, *named):
         if (not refusal.groups or group in refusal.groups) and (zero := partial.sign_of_zero([group])):
-            verdict = Verdict(
+            verdict = Unconverted(
                 cause=Cause.TEMPLATE_MISSING_LABEL,
                 certainty=Certainty.LIKELY if partial.empty_groups([group]) else Certainty.POSSIBLE,
                 subject=group,
@@ -150,7 +152,7 @@ def spread_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     ):
         return found
     key = " and ".join(keys) or "its topology key"
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.TOPOLOGY_SPREAD_UNMET,
         certainty=Certainty.LIKELY if lacks_key else Certainty.POSSIBLE,
         summary=f"Its spread needs a label for {key}, which the autoscaler does not expect on {refusal.label}."
@@ -180,7 +182,7 @@ def affinity_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
     if is_zonal and (spanning := multi_zone(refusal, rejections, "Its anti-affinity needs a node in another zone")):
         return spanning
     whose = "Another pod's" if refusal.mentions("existing pods") else "Its"
-    verdict = Verdict(
+    verdict = Unconverted(
         cause=Cause.ANTI_AFFINITY_UNMET,
         certainty=Certainty.POSSIBLE,
         summary=f"{whose} anti-affinity rules out a new node of {refusal.label}, so every domain within reach is "
@@ -200,11 +202,11 @@ def affinity_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
     return Guess(Weight.HINTED, verdict)
 
 
-def _per_node_term(term: PodAffinityTerm, refusal: Rejection, rejections: RejectionsByPlugin) -> Verdict | None:
+def _per_node_term(term: PodAffinityTerm, refusal: Rejection, rejections: RejectionsByPlugin) -> Detection | None:
     key = term.topology_key
     if key == names.HOSTNAME:
         selected = describe(term.label_selector.requirements) if term.label_selector else "what it selects"
-        return Verdict(
+        return Unconverted(
             cause=Cause.ANTI_AFFINITY_DAEMONSET,
             certainty=Certainty.LIKELY,
             summary=f"A new node holds nothing but DaemonSet pods, yet the autoscaler refuses it there, so its "
@@ -218,7 +220,7 @@ def _per_node_term(term: PodAffinityTerm, refusal: Rejection, rejections: Reject
         )
     if not key or _OF_MANY_NODES.search(key.rpartition("/")[2]):
         return None
-    return Verdict(
+    return Unconverted(
         cause=Cause.ANTI_AFFINITY_COPIED_LABEL,
         certainty=Certainty.LIKELY if _OF_ONE_NODE.search(key) else Certainty.POSSIBLE,
         summary=f"The autoscaler pictures a new node as a copy of an old one, {key} included, so the term sees "
@@ -237,9 +239,9 @@ def _per_node_term(term: PodAffinityTerm, refusal: Rejection, rejections: Reject
     )
 
 
-def _affinity_unmet(refusal: Rejection, rejections: RejectionsByPlugin) -> Verdict:
+def _affinity_unmet(refusal: Rejection, rejections: RejectionsByPlugin) -> Detection:
     scheduler = rejections.pod_group.latest(Kind.FAILED_SCHEDULING)
-    return Verdict(
+    return Unconverted(
         cause=Cause.POD_AFFINITY_UNMET,
         certainty=Certainty.LIKELY,
         summary=f"It must run beside certain other pods, and a new node of {refusal.label} would not be beside them.",

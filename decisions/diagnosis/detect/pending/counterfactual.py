@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.verify import as_fix
+from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated import (
     group_state,
     multi_zone,
@@ -23,7 +23,9 @@ from decisions.diagnosis.detect.simulated import (
     volume_binding,
 )
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Remedy, Trial, run_trial
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.diagnosis.words import counted, evidence_of
 from decisions.scheduler.filters.failure import Constraint, Failure
 
@@ -147,9 +149,9 @@ def _walk(start: FailedTrial, pod_group: PodGroup) -> Path | None:
     return Path(start, tuple(steps)) if steps else None
 
 
-def verdict_of(path: Path, pod_group: PodGroup) -> Verdict:
+def detection_of(path: Path, pod_group: PodGroup) -> Detection:
     first, *rest = path.steps
-    refusal = pod_group.word.refusal_on(path.group)
+    refusal = pod_group.recent.refusal_on(path.group)
     summary = " ".join([first.summary, *(f"Then: {step.summary}" for step in rest)])
     suspects = tuple(dict.fromkeys(cause for step in path.steps for cause in step.suspects))
     if any(step.assumed for step in path.steps):
@@ -158,7 +160,7 @@ def verdict_of(path: Path, pod_group: PodGroup) -> Verdict:
         certainty = Certainty.CONFIRMED
     else:
         certainty = Certainty.LIKELY
-    return Verdict(
+    return Unconverted(
         cause=first.cause,
         certainty=certainty,
         summary=summary,
@@ -174,10 +176,10 @@ def verdict_of(path: Path, pod_group: PodGroup) -> Verdict:
 def _autoscaler_agrees(path: Path, pod_group: PodGroup) -> bool:
     failures: Sequence[Failure] = path.start.failures
     plugins = {failure.plugin for failure in failures}
-    if refusal := pod_group.word.refusal_on(path.group):
+    if refusal := pod_group.recent.refusal_on(path.group):
         # A failure before the filters names no plugin.
         return refusal.plugin in plugins or (not refusal.plugin and any(f.rule is Constraint.CLAIM for f in failures))
-    decline = pod_group.word.decline
+    decline = pod_group.recent.decline
     if path.steps[0].cause is Cause.GROUP_NOT_DISCOVERED:
         return decline is not None
     return decline is not None and any(reason.plugin in plugins for reason in decline.reasons)

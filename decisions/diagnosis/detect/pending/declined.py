@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from decisions.cluster_autoscaler.messages.types import Message, Skip
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.caveats import OtherSample
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect import inferred
 from decisions.diagnosis.detect.group_faults.commands import Commands
-from decisions.diagnosis.detect.pending.counterfactual import nearest_path, verdict_of
+from decisions.diagnosis.detect.inferred.pods import infer
+from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
 from decisions.diagnosis.detect.pending.limits import at_cluster_limit, at_maximum, unexplained_pause
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.unknown_templates import leftover_reasons
 from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD, in_progress
+from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.group_commands import grow_command
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.diagnosis.words import evidence_of, listed, span
 
 
-def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message, timers: StateTimers) -> Verdict:
+def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message, timers: StateTimers) -> Detection:
     if verdict := _limit_we_cannot_see(pod_group, groups) or _other_sample(pod_group, groups, decline):
         return verdict
     if verdict := _remembered_node(pod_group, groups):
@@ -29,7 +30,7 @@ def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message,
     names = listed([group.name for group in groups])
     is_about_limits = (
         bool(decline.reasons)
-        and not any(pod_group.word.refusal_on(group.name) for group in groups)
+        and not any(pod_group.recent.refusal_on(group.name) for group in groups)
         and (sum(reason.count or 1 for reason in decline.reasons if reason.skip) >= len(groups))
     )
     # A limit that has just been lifted leaves such an event behind, so its age says nothing.
@@ -43,10 +44,10 @@ def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message,
     return _disagreement(pod_group, groups, f"for {span(lasted)}" if lasted >= GRACE_PERIOD else None)
 
 
-def _limit_we_cannot_see(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Verdict | None:
-    word, autoscaler = pod_group.word, pod_group.context.autoscaler
+def _limit_we_cannot_see(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection | None:
+    word, autoscaler = pod_group.recent, pod_group.context.autoscaler
     if word.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and autoscaler.status is None:
-        heard = inferred.pod_verdict(pod_group.pods[0], pod_group.context.frame, autoscaler)
+        heard = infer(pod_group)
         return heard if heard and heard.cause is not Cause.UNKNOWN else unexplained_pause(pod_group, groups)
     if word.skips(Skip.CLUSTER_LIMIT) and not autoscaler.flags.known:
         return at_cluster_limit(pod_group, groups, ())
@@ -55,7 +56,7 @@ def _limit_we_cannot_see(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Ve
     return None
 
 
-def _other_sample(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message) -> Verdict | None:
+def _other_sample(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message) -> Detection | None:
     """The autoscaler copies any one node of a group, and may have taken another than the re-run did."""
     plugins = {reason.plugin for reason in decline.reasons}
     starts = [
@@ -68,31 +69,23 @@ def _other_sample(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Mes
     )
     if path is None:
         return None
-    verdict = verdict_of(path, pod_group)
-    note = (
-        f"The nodes of {path.group} differ. It fits a copy of some, but not of {path.start.trial.template.node.name}."
-    )
-    return replace(
-        verdict,
-        certainty=verdict.certainty.at_most(Certainty.LIKELY),
-        summary=f"{verdict.summary} {note}",
-        waiting=Waiting(summary="A later loop may copy another node, and succeed."),
-    )
+    sample = OtherSample(path.group, path.start.trial.template.node.name)
+    return detection_of(path, pod_group).qualified(sample, Certainty.LIKELY)
 
 
-def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Verdict | None:
+def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection | None:
     """The autoscaler keeps a group's last node as its template. We may have only the cloud's, which is larger."""
     short = [reason.text for reason in leftover_reasons(pod_group) if reason.plugin == "NodeResourcesFit"]
     if not short or any(group.template is None or group.template.origin != "cloud" for group in groups):
         return None
     group = groups[0]
-    came = [said for said in pod_group.word.triggers if any(step.group == group.name for step in said.plan)]
+    came = [said for said in pod_group.recent.triggers if any(step.group == group.name for step in said.plan)]
     summary = f"It fits the instance type of {group.name}, but the autoscaler says {listed(short)}. "
     if came:
         summary += "Nodes came for it earlier, proved too small and went. The autoscaler now goes by the last of them."
     else:
         summary += "This assumes that it remembers a real node of that group, which has less room."
-    return Verdict(
+    return Unconverted(
         cause=Cause.TEMPLATE_TOO_GENEROUS if came else Cause.POD_TOO_LARGE,
         certainty=Certainty.LIKELY if came else Certainty.POSSIBLE,
         subject=group.name if came else "",
@@ -112,7 +105,7 @@ def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Verdic
     )
 
 
-def _unexplained(pod_group: PodGroup, names: str) -> Verdict:
+def _unexplained(pod_group: PodGroup, names: str) -> Detection:
     commands = Commands(pod_group.context.frame, pod_group.context.autoscaler)
     summary = f"The re-run fits it on {names}, yet the autoscaler declines. "
     if pod_group.not_modelled:
@@ -124,10 +117,12 @@ def _unexplained(pod_group: PodGroup, names: str) -> Verdict:
     suspects = (
         () if pod_group.not_modelled else (Cause.GROUP_NOT_DISCOVERED, Cause.NO_NODE_GROUPS, Cause.AUTOSCALER_DISAGREES)
     )
-    return Verdict(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, suspects=suspects, fixes=(fix,))
+    return Unconverted(
+        cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, suspects=suspects, fixes=(fix,)
+    )
 
 
-def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], how_long: str | None) -> Verdict:
+def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], how_long: str | None) -> Detection:
     context, group = pod_group.context, groups[0]
     commands = Commands(context.frame, context.autoscaler)
     summary = f"It fits a new node of {listed([group.name for group in groups])}, which can grow, yet the autoscaler "
@@ -137,7 +132,7 @@ def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], how_long: st
     if any(prefers) or affinity.pod_affinity.preferred:
         summary += " Preferred affinity rules play no part in a scale-up, so they are not the cause."
     is_unseen = all(group.template and group.template.origin != "node" for group in groups)
-    return Verdict(
+    return Unconverted(
         cause=Cause.AUTOSCALER_DISAGREES,
         certainty=Certainty.LIKELY if how_long and not is_unseen else Certainty.POSSIBLE,
         summary=summary + (" It may still hold an old node of that group as its template." if is_unseen else ""),

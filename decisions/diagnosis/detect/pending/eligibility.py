@@ -11,14 +11,17 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
+from decisions.diagnosis.causes.too_new import TooNew
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.verify import as_fix
-from decisions.diagnosis.detect.simulated.real_nodes import in_words, on_real_nodes
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
 from decisions.diagnosis.detect.simulated.trial import Proposal, Trial
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
-from decisions.diagnosis.words import clock_time, evidence_of, listed, span
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
+from decisions.diagnosis.words import describe_failure, evidence_of, listed
 from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
@@ -52,7 +55,7 @@ def _is_node_in_transit(name: str | None, context: AnalysisContext) -> bool:
     )
 
 
-def standing(pod: Pod, rules: PodRules, context: AnalysisContext) -> Cause | None:
+def ineligibility(pod: Pod, rules: PodRules, context: AnalysisContext) -> Cause | None:
     """None for a candidate. A manifest that no cluster has seen counts as one."""
     is_manifest = not (pod.phase or pod.scheduled or pod.node_name or pod.pod_template.spec.scheduling_gates)
     if not (is_manifest or rules.is_seen_as_unschedulable(pod)):
@@ -97,10 +100,10 @@ def why_not_unschedulable(pod: Pod) -> tuple[str, str]:
     return f"No scheduler has looked at it; it names {spec.scheduler_name}", f"Check that {spec.scheduler_name} runs."
 
 
-def _not_unschedulable(pod_group: PodGroup, _: PodRules) -> Verdict:
+def _not_unschedulable(pod_group: PodGroup, _: PodRules) -> Detection:
     pod = pod_group.pods[0]
     reason, fix = why_not_unschedulable(pod)
-    return Verdict(
+    return Unconverted(
         cause=Cause.NOT_UNSCHEDULABLE,
         certainty=Certainty.CONFIRMED,
         summary=f"{reason}, so the autoscaler does not consider it.",
@@ -111,7 +114,7 @@ def _not_unschedulable(pod_group: PodGroup, _: PodRules) -> Verdict:
     )
 
 
-def _daemonset_pod(pod_group: PodGroup, _: PodRules) -> Verdict:
+def _daemonset_pod(pod_group: PodGroup, _: PodRules) -> Detection:
     snapshot = pod_group.context.simulation.snapshot
     nodes = sorted(filter(None, map(pinned_node, pod_group.pods)))
     node_info = (
@@ -121,7 +124,7 @@ def _daemonset_pod(pod_group: PodGroup, _: PodRules) -> Verdict:
     summary = f"It belongs to a DaemonSet and can run only on {listed(nodes) or 'one node'}, so no new node can help."
     fixes = []
     if node_info and failures:
-        summary += f" {'There' if len(nodes) == 1 else f'On {node_info.name}'}, {in_words(failures[0])}."
+        summary += f" {'There' if len(nodes) == 1 else f'On {node_info.name}'}, {describe_failure(failures[0])}."
         if fillers := _fillers(pod_group.context, node_info, failures[0]):
             summary += f" The node is filled by {listed([text for text, _ in fillers])}."
             pod = fillers[0][1]
@@ -134,7 +137,7 @@ def _daemonset_pod(pod_group: PodGroup, _: PodRules) -> Verdict:
         fixes.append(Fix(summary="Give the DaemonSet a priority class above the other pods, so that it preempts them."))
     else:
         fixes.append(Fix(summary=f"Change the DaemonSet, or the node, for this: {failures[0].detail}."))
-    return Verdict(
+    return Unconverted(
         cause=Cause.DAEMONSET_POD,
         certainty=Certainty.CONFIRMED,
         summary=summary,
@@ -166,14 +169,14 @@ def _fillers(context: AnalysisContext, node_info: NodeInfo, failure: Failure) ->
     return [(f"{pod.key} ({format_amount(resource, size)})", pod) for size, pod in sized[:3] if size]
 
 
-def _low_priority(pod_group: PodGroup, rules: PodRules) -> Verdict:
+def _low_priority(pod_group: PodGroup, rules: PodRules) -> Detection:
     priority, flags = rules.priority(pod_group.pod_template), pod_group.context.autoscaler.flags
-    said = pod_group.word.latest(Kind.EXPENDABLE)
+    said = pod_group.recent.latest(Kind.EXPENDABLE)
     growable = [group for group in pod_group.fitting if pod_group.blocked[group.name] is None]
     trials = (Trial(pod_group.pod_template, group, group.template) for group in growable if group.template)
     trial = next((trial for trial in trials if not on_real_nodes(trial, pod_group.context)), None)
     raise_it = f"If it should get nodes of its own, give it a priority class of {rules.cutoff} or more."
-    return Verdict(
+    return Unconverted(
         cause=Cause.LOW_PRIORITY,
         certainty=Certainty.CONFIRMED if flags.known or said else Certainty.LIKELY,
         summary=f"Its priority, {priority}, is below the autoscaler's cutoff of {rules.cutoff}"
@@ -187,29 +190,21 @@ def _low_priority(pod_group: PodGroup, rules: PodRules) -> Verdict:
     )
 
 
-def _too_new(pod_group: PodGroup, rules: PodRules) -> Verdict:
+def _too_new(pod_group: PodGroup, rules: PodRules) -> Detection:
     delay = rules.delay(pod_group.pod_template)
     until = min(pod.created + delay for pod in pod_group.pods if pod.created)
-    return Verdict(
-        cause=Cause.TOO_NEW,
-        certainty=Certainty.CONFIRMED,
-        summary=f"The autoscaler waits until a pod is {span(delay)} old, which this one is at {clock_time(until)}.",
-        evidence=evidence_of(pod_group.word.latest(Kind.TOO_NEW)),
-        fixes=(
-            Fix(summary="To react sooner, lower --new-pod-scale-up-delay or the pod's pod-scale-up-delay annotation."),
-        ),
-        waiting=Waiting(helps=True, until=until, summary="The autoscaler considers it from then on."),
-    )
+    evidence = evidence_of(pod_group.recent.latest(Kind.TOO_NEW))
+    return TooNew(certainty=Certainty.CONFIRMED, evidence=evidence, delay=delay, until=until)
 
 
-def _awaiting_preemption(pod_group: PodGroup, _: PodRules) -> Verdict:
+def _awaiting_preemption(pod_group: PodGroup, _: PodRules) -> Detection:
     nodes = sorted({pod.nominated_node for pod in pod_group.pods})
     command = join(["kubectl", "get", "pods", "-A", "--field-selector", f"spec.nodeName={nodes[0]}"])
-    return Verdict(
+    return Unconverted(
         cause=Cause.AWAITING_PREEMPTION,
         certainty=Certainty.CONFIRMED,
         summary=f"The scheduler is clearing {listed(nodes)} for it, so the autoscaler adds no node.",
-        evidence=evidence_of(pod_group.word.latest(Kind.AWAITS_PREEMPTION)),
+        evidence=evidence_of(pod_group.recent.latest(Kind.AWAITS_PREEMPTION)),
         fixes=(
             Fix(
                 summary="If this lasts, look for a pod that is stuck terminating there.", when="check", command=command
@@ -219,7 +214,7 @@ def _awaiting_preemption(pod_group: PodGroup, _: PodRules) -> Verdict:
     )
 
 
-VERDICTS: dict[Cause, Callable[[PodGroup, PodRules], Verdict]] = {
+VERDICTS: dict[Cause, Callable[[PodGroup, PodRules], Detection]] = {
     Cause.NOT_UNSCHEDULABLE: _not_unschedulable,
     Cause.DAEMONSET_POD: _daemonset_pod,
     Cause.LOW_PRIORITY: _low_priority,

@@ -14,10 +14,12 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.commands import Commands
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.verify import run_with
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.group_commands import maximum_command
-from decisions.diagnosis.verdict import Evidence, Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 
 _FEW_GROUPS = 3
@@ -36,7 +38,7 @@ def blocked_by(group: NodeGroup, context: AnalysisContext) -> Cause | None:
     return Cause.CLUSTER_LIMIT_REACHED if group.template and reached_limit(context.simulation, group.template) else None
 
 
-def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Verdict:
+def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
     """`groups` fit and none can grow. `rivals` are the other pods that wait for a node."""
     context = pod_group.context
     full = [group for group in groups if group.headroom == 0 and not group.paused]
@@ -52,27 +54,16 @@ def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequen
         others.append(at_cluster_limit(pod_group, full, ()))
     faults.sort(key=lambda fault: (fault.cause is Cause.GROUP_BACKOFF, fault.subject))
     first, *rest = [*faults, *others] or [unexplained_pause(pod_group, groups)]
-    rest = [verdict for verdict in rest if verdict.cause is not first.cause]
-    summary = first.summary
-    if faults and first is faults[0]:
-        alike = [fault.subject for fault in faults[1:] if fault.cause is first.cause]
-        summary += f" The same goes for {listed(alike)}." if alike else ""
-        summary += "" if rest or alike else " No other group fits this pod."
-    return structs.replace(
-        first,
-        summary=" ".join([summary, *(f"Also: {verdict.summary}" for verdict in rest[-2:])]),
-        also=tuple(dict.fromkeys(verdict.cause for verdict in rest)),
-        fixes=first.fixes + tuple(fix for verdict in rest for fix in verdict.fixes if fix.verified),
-    )
+    return structs.replace(first, elsewhere=tuple(rest))
 
 
-def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Verdict:
+def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
     context = pod_group.context
     sizes = listed([f"{group.name} (maximum {group.max})" if group.max is not None else group.name for group in groups])
     skipped = [said for group in groups for said in context.autoscaler.about_group(group.name, Kind.SKIPPED)[-1:]]
     skipped = [said for said in skipped if said.code == Skip.MAX_SIZE]
     is_known = all(group.max is not None for group in groups)
-    is_said = bool(skipped) or pod_group.word.skips(Skip.MAX_SIZE)
+    is_said = bool(skipped) or pod_group.recent.skips(Skip.MAX_SIZE)
     summary = f"It fits {sizes}, but {'each' if len(groups) > 1 else 'that group'} is at its maximum size."
     if not is_known:
         summary = f"It fits {sizes}, and the autoscaler passed over groups at their maximum size without naming them."
@@ -89,7 +80,7 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequenc
         for group in groups[:3]
         if group.max is not None
     )
-    return Verdict(
+    return Unconverted(
         cause=Cause.MAX_SIZE_REACHED,
         certainty=Certainty.CONFIRMED if is_known and is_said else Certainty.LIKELY,
         subject=groups[0].name,
@@ -151,12 +142,12 @@ def _count(batches: Sequence[Batch]) -> int:
     return sum(batch.pods for batch in batches)
 
 
-def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Verdict:
+def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
     context = pod_group.context
     template = groups[0].template
     limit = reached_limit(context.simulation, template) if template else None
     said = context.autoscaler.latest(Kind.MAX_NODES_TOTAL) if limit is None or limit.flag == "max-nodes-total" else None
-    is_said = said is not None or pod_group.word.skips(Skip.CLUSTER_LIMIT)
+    is_said = said is not None or pod_group.recent.skips(Skip.CLUSTER_LIMIT)
     summary = f"It fits {listed([group.name for group in groups])}, but "
     if limit:
         summary += f"{limit}."
@@ -166,7 +157,7 @@ def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: S
         fix = Fix(
             summary="Raise that limit: --max-nodes-total, --cores-total, --memory-total or --gpu-total.", when="now"
         )
-    return Verdict(
+    return Unconverted(
         cause=Cause.CLUSTER_LIMIT_REACHED,
         certainty=Certainty.CONFIRMED if limit and is_said else Certainty.LIKELY,
         subject="cluster",
@@ -217,10 +208,10 @@ def _higher_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit
     )
 
 
-def unexplained_pause(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Verdict:
+def unexplained_pause(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection:
     names = [group.name for group in groups]
     commands = Commands(pod_group.context.frame, pod_group.context.autoscaler, tuple(names))
-    return Verdict(
+    return Unconverted(
         cause=Cause.GROUP_BACKOFF,
         certainty=Certainty.LIKELY,
         subject=names[0],

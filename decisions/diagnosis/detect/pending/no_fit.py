@@ -3,16 +3,17 @@
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.caveats import UnknownTemplates, UnknownZones
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect import inferred
-from decisions.diagnosis.detect.pending.counterfactual import nearest_path, verdict_of
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
+from decisions.diagnosis.detect.inferred.pods import infer
+from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
 from decisions.diagnosis.detect.pending.unknown_templates import held_by_unseen, passes_the_selector
 from decisions.diagnosis.detect.pending.unmanaged_nodes import karpenter_verdict, ungrouped_starts
+from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
-from decisions.diagnosis.group_commands import describe_command
-from decisions.diagnosis.verdict import Fix, Verdict
-from decisions.diagnosis.words import listed
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix
 
 _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
     Cause.NO_MATCHING_GROUP: Cause.TEMPLATE_MISSING_LABEL,
@@ -21,7 +22,7 @@ _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
 _NEEDS_NO_TEMPLATE = (Cause.VOLUME_UNBOUND,)
 
 
-def no_template_fits(pod_group: PodGroup) -> tuple[Verdict, str | None]:
+def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     """With the nearest group."""
     context = pod_group.context
     if verdict := karpenter_verdict(pod_group):
@@ -34,11 +35,11 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Verdict, str | None]:
     ]
     path = nearest_path(pod_group, [*starts, *ungrouped_starts(pod_group)])
     unseen = [group for group in groups if group.template is None and group.managed is not False]
-    verdict = verdict_of(path, pod_group) if path else None
+    verdict = detection_of(path, pod_group) if path else None
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
     if unseen or verdict is None:
-        heard = inferred.pod_verdict(pod_group.pods[0], context.frame, context.autoscaler)
+        heard = infer(pod_group)
         is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(pod_group)
         if heard and (verdict is None or is_refuted or _concerns(heard, unseen)):
             return heard, None
@@ -48,18 +49,13 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Verdict, str | None]:
     if verdict is None or path is None:
         return _beyond_reach(pod_group, bool(starts)), None
     if unseen:
-        verdict = _doubted(verdict, unseen, pod_group)
+        verdict = _doubted(verdict, unseen)
     elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
-        check = Fix(
-            summary="See whether a group spans more zones than it has nodes in.",
-            when="check",
-            command=describe_command(path.start.trial.group, context),
-        )
-        verdict = replace(verdict, fixes=(*verdict.fixes, check))
+        verdict = verdict.qualified(UnknownZones(path.group))
     return verdict, path.group if path.group in context.simulation.groups else None
 
 
-def _concerns(heard: Verdict, unseen: list[NodeGroup]) -> bool:
+def _concerns(heard: Detection, unseen: list[NodeGroup]) -> bool:
     """Whether the autoscaler's words tell something about a group that the re-run cannot see."""
     if heard.cause in (Cause.UNKNOWN, Cause.NO_MATCHING_GROUP, Cause.POD_TOO_LARGE):
         return False
@@ -67,24 +63,13 @@ def _concerns(heard: Verdict, unseen: list[NodeGroup]) -> bool:
     return heard.cause in about_templates or any(group.name == heard.subject for group in unseen)
 
 
-def _doubted(verdict: Verdict, unseen: list[NodeGroup], pod_group: PodGroup) -> Verdict:
-    names = listed([group.name for group in unseen])
-    suspect = _HIDDEN_BY_AN_UNKNOWN_TEMPLATE.get(verdict.cause)
-    check = Fix(
-        summary=f"See what nodes {names} would add, and which node-template tags are set.",
-        when="check",
-        command=describe_command(unseen[0], pod_group.context),
-    )
-    return replace(
-        verdict,
-        certainty=Certainty.POSSIBLE,
-        summary=f"{verdict.summary} This assumes that {names}, whose template is unknown, is not meant for it.",
-        suspects=tuple(dict.fromkeys([*verdict.suspects, *filter(None, [suspect])])),
-        fixes=(check, *verdict.fixes),
-    )
+def _doubted(found: Detection, unseen: list[NodeGroup]) -> Detection:
+    suspects = (*found.suspects, *filter(None, [_HIDDEN_BY_AN_UNKNOWN_TEMPLATE.get(found.cause)]))
+    caveat = UnknownTemplates(tuple(group.name for group in unseen))
+    return replace(found, suspects=suspects).qualified(caveat, Certainty.POSSIBLE)
 
 
-def _beyond_reach(pod_group: PodGroup, has_templates: bool) -> Verdict:
+def _beyond_reach(pod_group: PodGroup, has_templates: bool) -> Detection:
     if has_templates:
         summary = "It fits no group, and no three changes make it fit one. Each group's failures are listed."
         fix = Fix(summary="Add a group that is made for this pod.")
@@ -95,4 +80,4 @@ def _beyond_reach(pod_group: PodGroup, has_templates: bool) -> Verdict:
             when="check",
             command="kubectl get nodes -o json",
         )
-    return Verdict(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, fixes=(fix,))
+    return Unconverted(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, fixes=(fix,))

@@ -1,4 +1,6 @@
-"""A cohort and its verdict, as the Workload that people read."""
+"""A PodGroup and its verdict, as the Workload that people read."""
+
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -8,40 +10,64 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, Workload
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.pending.pod_group import PodGroup, pending_since
-from decisions.diagnosis.verdict import Evidence, Verdict
+from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.wording import verdict_of
 from decisions.diagnosis.words import evidence_of, listed, shortened
 from decisions.scheduler.node_info import allocatable_of, capacity_of
 
 _ROOM_FOR_MORE = 200
 
 
-def present(pod_group: PodGroup, verdict: Verdict, nearest: str | None, blocked: dict[str, Cause | None]) -> Workload:
-    context = pod_group.context
-    kind, name = pod_group.workload
+def present(pod_group: PodGroup, found: Detection, nearest: str | None) -> Workload:
+    context, blocked, time = pod_group.context, pod_group.blocked, pod_group.context.wording.time
     group = context.simulation.groups.get(nearest or "")
-    template = group and ((verdict.cause is Cause.TEMPLATE_TOO_GENEROUS and group.real) or group.template)
-    said = pod_group.word.outcome or pod_group.word.latest()
-    rerun = _rerun(pod_group, group, blocked)
-    names = [pod.name for pod in pod_group.pods]
+    template = group and ((found.cause is Cause.TEMPLATE_TOO_GENEROUS and group.real) or group.template)
+    said = pod_group.recent.outcome or pod_group.recent.latest()
+    rerun = _rerun(pod_group, group)
     return Workload(
-        **asdict(replace(verdict, evidence=_evidence(pod_group, verdict, rerun))),
-        namespace=pod_group.pod_template.namespace,
-        kind=kind,
-        name=name,
-        pods=tuple(names),
-        pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=pending_since(pod)) for pod in pod_group.pods),
-        since=pod_group.since,
+        **_shared_fields(pod_group, replace(found, evidence=_evidence(pod_group, found, rerun))),
+        pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=time(pending_since(pod))) for pod in pod_group.pods),
+        since=time(pod_group.since),
         groups=tuple(_group_fit(pod_group, name, cause) for name, cause in blocked.items()),
         nearest_group=nearest,
         room=_room(pod_group, template) if template else (),
         said=shortened(said.text) if said else None,
         rerun=rerun,
-        log=tuple(
-            LogLine(text=shortened(record.raw), about=about) for record, about in context.autoscaler.log_around(names)
-        ),
         not_modelled=pod_group.not_modelled,
     )
+
+
+def present_unlisted(pod_group: PodGroup, found: Detection) -> Workload:
+    """Only the autoscaler's own refusals fill the grid of pods that were not simulated."""
+    refusals = {said.group: said for said in pod_group.of_kind(Kind.REFUSED) if said.group}
+    said = pod_group.latest(Kind.NOT_TRIGGERED, Kind.TRIGGERED)
+    return Workload(
+        **_shared_fields(pod_group, found),
+        pending=tuple(PendingPod(name=name) for name in pod_group.pod_names),
+        groups=tuple(
+            GroupFit(
+                name=group,
+                fits=False,
+                failures=tuple(FilterFailure(plugin=refusal.plugin or "", detail=one.text) for one in refusal.reasons),
+                said=refusal.text,
+            )
+            for group, refusal in refusals.items()
+        ),
+        said=said.text if said else None,
+    )
+
+
+def _shared_fields(pod_group: PodGroup, found: Detection) -> dict[str, Any]:
+    lines = pod_group.context.autoscaler.log_around(pod_group.pod_names)
+    return asdict(verdict_of(found, pod_group.wording)) | {
+        "namespace": pod_group.namespace,
+        "kind": pod_group.kind,
+        "name": pod_group.name,
+        "pods": tuple(pod_group.pod_names),
+        "log": tuple(LogLine(text=shortened(record.raw), about=about) for record, about in lines),
+    }
 
 
 def merge_arrivals(workloads: list[Workload]) -> list[Workload]:
@@ -63,49 +89,41 @@ def merge_arrivals(workloads: list[Workload]) -> list[Workload]:
     return list(merged.values())
 
 
-def _evidence(pod_group: PodGroup, verdict: Verdict, rerun: str | None) -> tuple[Evidence, ...]:
+def _evidence(pod_group: PodGroup, detection: Detection, rerun: str | None) -> tuple[Evidence, ...]:
     condition = pod_group.pods[0].scheduled
-    found = [*evidence_of(pod_group.word.outcome), *verdict.evidence]
+    found = [*evidence_of(pod_group.recent.outcome), *detection.evidence]
     found += [Evidence(source="re-run", text=rerun)] if rerun else []
     if condition and condition.message and condition.status == "False":
         found.append(Evidence(source="cluster", text=shortened(condition.message), at=condition.last_transition_time))
     return tuple({evidence.text: evidence for evidence in found}.values())
 
 
-def _rerun(pod_group: PodGroup, nearest: NodeGroup | None, blocked: dict[str, Cause | None]) -> str | None:
+def _rerun(pod_group: PodGroup, nearest: NodeGroup | None) -> str | None:
+    blocked, name = pod_group.blocked, pod_group.context.wording.name
     if node := pod_group.node_info:
-        return f"It fits {node.name if node.is_real else f'an upcoming node of {node.group}'}."
+        return f"The pod fits {node.name if node.is_real else f'an upcoming node of {name(node.group)}'}."
     if not pod_group.grid:
         return None
-    if pod_group.fitting:
-        notes = [
-            f"{group.name} ({cause})" if (cause := blocked[group.name]) else group.name for group in pod_group.fitting
-        ]
-        return f"It fits a new node of {listed(notes)}."
-    failures = pod_group.grid.get(nearest.name) if nearest else None
-    detail = (
-        f" On {nearest.name}, the nearest: {'; '.join(f.detail for f in failures)}." if nearest and failures else ""
+    if fitting := [group.name for group in pod_group.fitting]:
+        notes = [f"{name(group)} ({blocked[group]})" if blocked[group] else name(group) for group in fitting]
+        return f"The pod fits a new node of {listed(notes)}."
+    which = (
+        "no node group whose template is known" if len(pod_group.grid) < len(blocked) else "no node group's template"
     )
-    return (
-        f"It fits no group whose template is known.{detail}"
-        if len(pod_group.grid) < len(blocked)
-        else f"It fits no group's template.{detail}"
-    )
+    if nearest and (failures := pod_group.grid.get(nearest.name)):
+        details = "; ".join(failure.detail for failure in failures)
+        return f"The pod fits {which}. On {name(nearest.name)}, the nearest: {details}."
+    return f"The pod fits {which}."
 
 
 def _group_fit(pod_group: PodGroup, name: str, blocked: Cause | None) -> GroupFit:
-    failures = pod_group.grid.get(name)
-    said = None
-    if pod_group.word.current:
-        refusal = pod_group.word.refusal_on(name)
-        skips = pod_group.context.autoscaler.about_group(name, Kind.SKIPPED) if blocked else []
-        said = (
-            (", ".join(reason.text for reason in refusal.reasons) or refusal.text)
-            if refusal
-            else skips[-1].text
-            if skips
-            else None
-        )
+    failures, said = pod_group.grid.get(name), None
+    if refusal := pod_group.recent.refusal_on(name):
+        said = ", ".join(reason.text for reason in refusal.reasons) or refusal.text
+    elif (
+        blocked and pod_group.recent.current and (skips := pod_group.context.autoscaler.about_group(name, Kind.SKIPPED))
+    ):
+        said = skips[-1].text
     return GroupFit(
         name=name,
         fits=None if failures is None else not failures,

@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
 from decisions.cluster_autoscaler.simulator.loop import place_pods
@@ -12,32 +14,41 @@ from decisions.cluster_autoscaler.simulator.scale_up import failures_on, option_
 from decisions.diagnosis.analysis import Estimate, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.budget import SimulationBudget
+from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS, judge_unlisted, unlisted_groups
 from decisions.diagnosis.detect.pending import eligibility
-from decisions.diagnosis.detect.pending.budget import SimulationBudget
 from decisions.diagnosis.detect.pending.limits import blocked_by
-from decisions.diagnosis.detect.pending.pod_group import Grid, PodGroup
-from decisions.diagnosis.detect.pending.pod_messages import messages_about
-from decisions.diagnosis.detect.pending.report import merge_arrivals, present
+from decisions.diagnosis.detect.pending.report import merge_arrivals, present, present_unlisted
 from decisions.diagnosis.detect.pending.sections import judge
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.transient import room_of_ending_pods
 from decisions.diagnosis.detect.pending.upcoming import is_settled
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.detect.pod_group import Grid, PodGroup
+from decisions.diagnosis.detect.pod_messages import messages_about
+from decisions.diagnosis.detection import Detection
 from decisions.scheduler.node_info import NodeInfo
+
+_UNNAMED = "a pod that the text does not name"
 
 
 @dataclass(frozen=True)
 class PendingReview:
     workloads: tuple[Workload, ...]
-    """What needs a person comes first."""
+    """What needs action comes first."""
     estimates: dict[str, Estimate]
     fitting_pods: dict[str, int]
     blocked: dict[str, Cause | None]
     timers: dict[str, datetime]
+    unlisted: Sequence[PodGroup]
+    """The pods that only messages and pasted rows tell of."""
+    unnamed: Sequence[Detection]
+    """Verdicts on pods that the text does not name."""
+    lasting: Sequence[Detection]
+    """Findings that outlast the pods that showed them."""
 
 
 def review_pending(
-    context: AnalysisContext, health: Verdict | None, pods: Sequence[Pod] | None = None
+    context: AnalysisContext, health: Detection | None, pods: Sequence[Pod] | None = None
 ) -> PendingReview:
     """Of `pods`, or of all that are pending."""
     simulation = context.simulation
@@ -45,17 +56,22 @@ def review_pending(
     blocked = {name: blocked_by(group, context) for name, group in simulation.groups.items()}
     by_eligibility: defaultdict[Cause | None, list[Pod]] = defaultdict(list)
     for pod in pending_pods(context) if pods is None else pods:
-        by_eligibility[eligibility.standing(pod, rules, context)].append(pod)
+        by_eligibility[eligibility.ineligibility(pod, rules, context)].append(pod)
     candidates = by_eligibility.pop(None, [])
     timers, budget = StateTimers(context), SimulationBudget()
     workloads: list[Workload] = []
+    lasting: list[Detection] = []
 
-    def add(pod_groups: Sequence[PodGroup]) -> None:
+    def add(pod_group: PodGroup, found: Detection, nearest: str | None = None) -> None:
+        workloads.append(present(pod_group, found, nearest))
+        lasting.extend(filter(None, [found.as_finding(f"{pod_group.namespace}/{pod_group.name}")]))
+
+    def judge_all(pod_groups: Sequence[PodGroup]) -> None:
         rivals = [pod_group for pod_group in pod_groups if all(blocked[group.name] for group in pod_group.fitting)]
         for pod_group in sorted(pod_groups, key=lambda pod_group: -len(pod_group.pods)):
             pod_group.blocked, pod_group.budget = blocked, budget
             timers.notice(pod_group)
-            workloads.append(present(pod_group, *judge(pod_group, health, rivals, timers), blocked))
+            add(pod_group, *judge(pod_group, health, rivals, timers))
 
     with simulation.snapshot.fork():
         node_infos = _place_pods(context, candidates)
@@ -67,7 +83,7 @@ def review_pending(
         for pod_group in waiting:
             if all(pod.key in vacancies for pod in pod_group.pods):
                 pod_group.vacancy = vacancies[pod_group.pods[0].key]
-        add(waiting)
+        judge_all(waiting)
     # These are judged without themselves in place, or their own rules would count against them.
     placed = [pod for pod in candidates if pod.key in node_infos]
     arriving = _pod_groups(
@@ -75,16 +91,21 @@ def review_pending(
     )
     for pod_group in arriving:
         pod_group.node_info = node_infos[pod_group.pods[0].key]
-    add(arriving)
+    judge_all(arriving)
     for cause, aside in by_eligibility.items():
         grids = _grids(context, [pod for pod in aside if not (pod.node_name or pod.pod_template.is_daemon)])
         for pod_group in _pod_groups(context, aside, grids, lambda pod: eligibility.why_not_unschedulable(pod)[0]):
             pod_group.blocked, pod_group.budget = blocked, budget
-            verdict = eligibility.VERDICTS[cause or Cause.UNKNOWN](pod_group, rules)
-            workloads.append(present(pod_group, verdict, None, blocked))
+            add(pod_group, eligibility.VERDICTS[cause or Cause.UNKNOWN](pod_group, rules))
+    unlisted = unlisted_groups(context) if pods is None else []
+    told = [(one, found) for one in unlisted[-MOST_WORKLOADS:] if (found := judge_unlisted(one, health))]
+    workloads += [present_unlisted(one, found) for one, found in told if one.name]
+    unnamed = [replace(found, subject=found.subject or _UNNAMED) for one, found in told if not one.name]
     workloads = merge_arrivals(workloads)
     workloads.sort(key=lambda entry: (entry.cause in EXPECTED_WAITS, -len(entry.pods), entry.namespace, entry.name))
-    return PendingReview(tuple(workloads), estimates, fitting_pods, blocked, timers.remembered)
+    return PendingReview(
+        tuple(workloads), estimates, fitting_pods, blocked, timers.remembered, unlisted, unnamed, lasting
+    )
 
 
 def pending_pods(context: AnalysisContext) -> list[Pod]:
@@ -93,7 +114,7 @@ def pending_pods(context: AnalysisContext) -> list[Pod]:
 
 
 def _place_pods(context: AnalysisContext, candidates: list[Pod]) -> dict[str, NodeInfo]:
-    """Gives out the room on real and upcoming nodes, and returns each placed pod's host."""
+    """Gives out the room on real and upcoming nodes, and returns each placed pod's node."""
     by_template = _grouped(candidates, lambda pod: pod.pod_template)
     unsettled: list[NodeInfo] | None = None
     placed: dict[str, NodeInfo] = {}
@@ -158,7 +179,7 @@ def _pod_groups(
             len(numbers),
         )
     groups = _grouped(pods, lambda pod: (positions[pod.pod_template], pod.name if _is_bare(pod) else None, also(pod)))
-    return [PodGroup(context, members, grids.get(members[0].pod_template, {})) for members in groups]
+    return [PodGroup.of(context, members, grids.get(members[0].pod_template, {})) for members in groups]
 
 
 def _is_bare(pod: Pod) -> bool:

@@ -8,37 +8,43 @@ from msgspec.structs import replace
 from decisions.cluster_autoscaler.messages.types import Kind, short_name
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty, Section
+from decisions.diagnosis.detect.inferred.workloads import judge_listed
 from decisions.diagnosis.detect.pending import oversized_template, transient, upcoming
 from decisions.diagnosis.detect.pending.declined import declined
 from decisions.diagnosis.detect.pending.limits import all_blocked, at_cluster_limit
 from decisions.diagnosis.detect.pending.no_fit import no_template_fits
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
 
 _LATER_SECTIONS = (Section.NO_TEMPLATE, Section.CANNOT_GROW)
 _LINE_HOLDS = timedelta(minutes=1)
 
 
 def judge(
-    pod_group: PodGroup, health: Verdict | None, rivals: Sequence[PodGroup], timers: StateTimers
-) -> tuple[Verdict, str | None]:
+    pod_group: PodGroup, health: Detection | None, rivals: Sequence[PodGroup], timers: StateTimers
+) -> tuple[Detection, str | None]:
     """The verdict, and the nearest group."""
     verdict, nearest = _as_if_healthy(pod_group, rivals, timers)
+    context = pod_group.context
+    has_no_rerun = not context.was_rerun and pod_group.pods[0].is_unschedulable
+    if context.frame.is_partial and (has_no_rerun or verdict.cause is Cause.UNKNOWN):
+        return judge_listed(pod_group, health) or verdict, nearest
     is_arriving = pod_group.node_info is not None and verdict.cause is Cause.SCALE_UP_IN_PROGRESS
     if health is None or (is_arriving and pod_group.node_info and pod_group.node_info.is_real):
         return verdict, nearest
     if verdict.cause.section not in _LATER_SECTIONS or verdict.certainty is Certainty.POSSIBLE:
         return health, nearest
-    also = tuple(cause for cause in (verdict.cause, *verdict.also) if cause is not health.cause)
-    # Whatever was verified assumed an autoscaler that works.
-    later = tuple(replace(fix, verified=False, nodes=None) for fix in verdict.fixes[:1])
-    summary = f"{health.summary} Then: {verdict.summary}" if also else health.summary
-    return replace(health, summary=summary, also=also, fixes=health.fixes + (later if also else ())), nearest
+    later = (replace(verdict, then=(), elsewhere=()), *verdict.then, *verdict.elsewhere)
+    return replace(
+        health, then=tuple({one.cause: one for one in later if one.cause is not health.cause}.values())
+    ), nearest
 
 
-def _as_if_healthy(pod_group: PodGroup, rivals: Sequence[PodGroup], timers: StateTimers) -> tuple[Verdict, str | None]:
-    context, node_info, word = pod_group.context, pod_group.node_info, pod_group.word
+def _as_if_healthy(
+    pod_group: PodGroup, rivals: Sequence[PodGroup], timers: StateTimers
+) -> tuple[Detection, str | None]:
+    context, node_info, word = pod_group.context, pod_group.node_info, pod_group.recent
     if node_info and node_info.is_real:
         return upcoming.on_real_node(
             pod_group, node_info.name, upcoming.is_settled(node_info, context), timers
@@ -69,7 +75,7 @@ def _as_if_healthy(pod_group: PodGroup, rivals: Sequence[PodGroup], timers: Stat
     return _failed_group(pod_group) or no_template_fits(pod_group)
 
 
-def _can_grow(pod_group: PodGroup, groups: list[NodeGroup], timers: StateTimers) -> Verdict:
+def _can_grow(pod_group: PodGroup, groups: list[NodeGroup], timers: StateTimers) -> Detection:
     context = pod_group.context
     doomed = [oversized_template.will_not_fit(pod_group, group) for group in groups]
     if all(doomed) and doomed[0]:
@@ -77,14 +83,14 @@ def _can_grow(pod_group: PodGroup, groups: list[NodeGroup], timers: StateTimers)
     halt = context.autoscaler.latest(Kind.MAX_NODES_TOTAL)
     if halt and not context.autoscaler.flags.known and not context.is_older(halt.at, upcoming.LONG_SILENCE):
         return at_cluster_limit(pod_group, groups, ())
-    if decline := pod_group.word.decline:
+    if decline := pod_group.recent.decline:
         return declined(pod_group, groups, decline, timers)
     return upcoming.about_to_grow(pod_group, groups, timers)
 
 
 def _awaited_group(pod_group: PodGroup) -> NodeGroup | None:
     """The group whose upcoming node the autoscaler counts on, where the re-run may have copied another or none."""
-    said = pod_group.word.outcome
+    said = pod_group.recent.outcome
     if said is None or said.kind not in (Kind.FITS_UPCOMING, Kind.TRIGGERED):
         return None
     names = {short_name(name) for name in (said.group or "", *(step.group for step in said.plan))}
@@ -98,10 +104,10 @@ def _awaited_group(pod_group: PodGroup) -> NodeGroup | None:
     return None
 
 
-def _failed_group(pod_group: PodGroup) -> tuple[Verdict, str] | None:
+def _failed_group(pod_group: PodGroup) -> tuple[Detection, str] | None:
     """A group with no known template that the pods are known to fit, since they made it grow, and that then failed."""
     context = pod_group.context
-    tried = {short_name(step.group) for trigger in pod_group.word.triggers for step in trigger.plan}
+    tried = {short_name(step.group) for trigger in pod_group.recent.triggers for step in trigger.plan}
     for name, fault in context.faults.items():
         if short_name(name) in tried and context.simulation.groups[name].template is None:
             return fault, name

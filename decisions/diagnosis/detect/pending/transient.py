@@ -10,11 +10,13 @@ from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.loop import place_pods
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pending.pod_group import PodGroup, pending_since
 from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD, in_progress
+from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
 from decisions.diagnosis.detect.simulated.stale_template import is_passing, is_starting_up
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
-from decisions.diagnosis.verdict import Verdict, Waiting
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.words import listed
 from decisions.scheduler.filters.failure import Constraint
 
@@ -48,16 +50,16 @@ def room_of_ending_pods(context: AnalysisContext, pods: Sequence[Pod]) -> dict[s
         }
 
 
-def behind_ending_pod(pod_group: PodGroup) -> Verdict | None:
+def behind_ending_pod(pod_group: PodGroup) -> Detection | None:
     if pod_group.vacancy is None:
         return None
     return in_progress(f"It fits {pod_group.vacancy} once a terminating pod there has ended.", Certainty.LIKELY, None)
 
 
-def on_starting_node(pod_group: PodGroup) -> Verdict | None:
+def on_starting_node(pod_group: PodGroup) -> Detection | None:
     """The group's only nodes are new, and still lack their device plugin or carry a start-up taint."""
     context = pod_group.context
-    asked = {short_name(step.group) for trigger in pod_group.word.triggers for step in trigger.plan}
+    asked = {short_name(step.group) for trigger in pod_group.recent.triggers for step in trigger.plan}
     for group in context.simulation.groups.values():
         template, failures = group.template, pod_group.grid.get(group.name)
         if not (template and failures and all(is_starting_up(failure, template, context) for failure in failures)):
@@ -66,7 +68,7 @@ def on_starting_node(pod_group: PodGroup) -> Verdict | None:
         if lacks and short_name(group.name) not in asked and template.labels.keys().isdisjoint(GPU_KEYS):
             continue
         state = f"offers no {listed(lacks)} yet" if lacks else f"still has the taint {failures[0].subject}"
-        return Verdict(
+        return Unconverted(
             cause=Cause.SCALE_UP_IN_PROGRESS,
             certainty=Certainty.POSSIBLE,
             summary=f"{template.node.name} of {group.name} has just joined, and {state}. This assumes that it is "
@@ -77,10 +79,10 @@ def on_starting_node(pod_group: PodGroup) -> Verdict | None:
     return None
 
 
-def on_uncertain_template(pod_group: PodGroup) -> Verdict | None:
+def on_uncertain_template(pod_group: PodGroup) -> Detection | None:
     """The autoscaler has not declined the pods, and may hold a template that is not the re-run's."""
     context = pod_group.context
-    if pod_group.word.decline:
+    if pod_group.recent.decline:
         return None
     is_new = not context.is_older(pod_group.since, GRACE_PERIOD)
     groups = [group for group in context.simulation.groups.values() if group.managed is not False and not group.paused]

@@ -7,9 +7,11 @@ from decisions.cluster_autoscaler.messages.types import Reason, Skip
 from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.group_commands import describe_command
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.diagnosis.words import listed
 from decisions.scheduler.filters.node_affinity import selector_of
 
@@ -24,7 +26,7 @@ def leftover_reasons(pod_group: PodGroup) -> list[Reason]:
             known[Skip.CLUSTER_LIMIT] += 1
         elif failures and pod_group.blocked[name] is None:
             known[failures[0].plugin] += 1
-    reasons = pod_group.word.decline.reasons if pod_group.word.decline else ()
+    reasons = pod_group.recent.decline.reasons if pod_group.recent.decline else ()
     return [reason for reason in reasons if (reason.count or 1) > known[reason.plugin or reason.skip]]
 
 
@@ -33,7 +35,7 @@ def passes_the_selector(pod_group: PodGroup) -> bool:
     return any(reason.plugin not in _FILTERS_TO_THE_SELECTOR for reason in leftover_reasons(pod_group))
 
 
-def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Verdict | None:
+def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detection | None:
     """For pods that no known group is made for."""
     reasons, names = leftover_reasons(pod_group), listed([group.name for group in unseen])
     limit = node_limit(pod_group.context.simulation)
@@ -53,7 +55,7 @@ def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Verdict 
         when="check",
         command=describe_command(unseen[0], pod_group.context),
     )
-    return Verdict(
+    return Unconverted(
         cause=cause,
         certainty=Certainty.POSSIBLE,
         subject=subject,

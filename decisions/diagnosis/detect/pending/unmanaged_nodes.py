@@ -11,9 +11,11 @@ from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
+from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial, run_trial
-from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.node_affinity import selector_of
 
@@ -21,7 +23,7 @@ _MOST_KINDS = 20
 _PLACEMENT_RULES = (Constraint.SELECTOR, Constraint.TAINT)
 
 
-def karpenter_verdict(pod_group: PodGroup) -> Verdict | None:
+def karpenter_verdict(pod_group: PodGroup) -> Detection | None:
     """For a pod that is Karpenter's to place. It sizes nodes to the pod, so only labels and taints tell."""
     nodes = [node for node in pod_group.context.simulation.ungrouped if node.is_karpenter]
     selector = selector_of(pod_group.pod_template.spec) or NodeSelector()
@@ -37,7 +39,7 @@ def karpenter_verdict(pod_group: PodGroup) -> Verdict | None:
         return None
     pool = next((labels[key] for labels in pools for key in KARPENTER_KEYS if key in labels), None)
     pod = pod_group.pods[0]
-    return Verdict(
+    return Unconverted(
         cause=Cause.UNKNOWN,
         certainty=Certainty.POSSIBLE,
         summary="No group of the Cluster Autoscaler fits it, and it can run on Karpenter's "

@@ -12,9 +12,11 @@ from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import missing_nodes
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
-from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.unconverted import Unconverted
+from decisions.diagnosis.verdict import Fix, Waiting
 from decisions.diagnosis.words import clock_time, counted, evidence_of, listed, span
 from decisions.scheduler.node_info import NodeInfo
 
@@ -32,7 +34,7 @@ def is_settled(node_info: NodeInfo, context: AnalysisContext) -> bool:
     return newest is None or context.is_older(newest, _NODE_SETTLES)
 
 
-def on_upcoming_node(pod_group: PodGroup, group: NodeGroup) -> Verdict:
+def on_upcoming_node(pod_group: PodGroup, group: NodeGroup) -> Detection:
     context = pod_group.context
     fault = (
         context.faults.get(group.name)
@@ -41,7 +43,7 @@ def on_upcoming_node(pod_group: PodGroup, group: NodeGroup) -> Verdict:
     )
     if fault:
         return fault
-    said = pod_group.word.latest(Kind.FITS_UPCOMING, Kind.TRIGGERED)
+    said = pod_group.recent.latest(Kind.FITS_UPCOMING, Kind.TRIGGERED)
     request = next(reversed(context.autoscaler.about_group(group.name, Kind.SETTING_SIZE, Kind.TRIGGERED)), None)
     deadline = (
         request.at + context.autoscaler.flags.duration("max-node-provision-time") if request and request.at else None
@@ -60,8 +62,8 @@ def on_upcoming_node(pod_group: PodGroup, group: NodeGroup) -> Verdict:
     )
 
 
-def on_real_node(pod_group: PodGroup, node: str, settled: bool, timers: StateTimers) -> Verdict:
-    context, said = pod_group.context, pod_group.word.latest(Kind.FITS_EXISTING)
+def on_real_node(pod_group: PodGroup, node: str, settled: bool, timers: StateTimers) -> Detection:
+    context, said = pod_group.context, pod_group.recent.latest(Kind.FITS_EXISTING)
     # In a busy queue some pod always has room for a moment. Only the same pod and the same room are a doubt.
     state = f"room:{pod_group.pods[0].name}:{node}"
     lasted = timers.lasted(pod_group, state, said.first_said if said else None) if settled else timedelta()
@@ -81,7 +83,7 @@ def on_real_node(pod_group: PodGroup, node: str, settled: bool, timers: StateTim
         timers.lasted(pod_group, state, pod_group.since)
         summary += " This assumes that the room did not open a moment ago."
     summary += f" It uses {listed(list(pod_group.not_modelled))}, which may be why." if pod_group.not_modelled else ""
-    return Verdict(
+    return Unconverted(
         cause=Cause.SCHEDULER_DISAGREES,
         certainty=Certainty.POSSIBLE
         if lasted < GRACE_PERIOD
@@ -107,7 +109,7 @@ def on_real_node(pod_group: PodGroup, node: str, settled: bool, timers: StateTim
     )
 
 
-def about_to_grow(pod_group: PodGroup, groups: Sequence[NodeGroup], timers: StateTimers) -> Verdict:
+def about_to_grow(pod_group: PodGroup, groups: Sequence[NodeGroup], timers: StateTimers) -> Detection:
     """The pods fit groups that can grow, and the autoscaler has not declined them."""
     context, names = pod_group.context, listed([group.name for group in groups])
     request = context.autoscaler.latest(Kind.SETTING_SIZE, Kind.PLAN, Kind.TRIGGERED)
@@ -123,7 +125,7 @@ def about_to_grow(pod_group: PodGroup, groups: Sequence[NodeGroup], timers: Stat
         return in_progress(summary, Certainty.POSSIBLE, None)
     commands = Commands(context.frame, context.autoscaler)
     unseen = (Cause.AUTOSCALER_DOWN, Cause.GROUP_NOT_DISCOVERED, Cause.MAX_SIZE_REACHED)
-    return Verdict(
+    return Unconverted(
         cause=Cause.UNKNOWN,
         certainty=Certainty.POSSIBLE,
         summary=f"It fits {names}, yet it has waited {span(lasted)} and nothing shows what the autoscaler made of it.",
@@ -136,8 +138,8 @@ def about_to_grow(pod_group: PodGroup, groups: Sequence[NodeGroup], timers: Stat
     )
 
 
-def in_progress(summary: str, certainty: Certainty, said: Message | None, waiting: Waiting | None = None) -> Verdict:
-    return Verdict(
+def in_progress(summary: str, certainty: Certainty, said: Message | None, waiting: Waiting | None = None) -> Detection:
+    return Unconverted(
         cause=Cause.SCALE_UP_IN_PROGRESS,
         certainty=certainty,
         summary=summary,

@@ -9,11 +9,12 @@ from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
-from decisions.diagnosis.detect.pending.pod_group import PodGroup
-from decisions.diagnosis.detect.simulated.real_nodes import in_words, on_real_nodes
+from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
 from decisions.diagnosis.detect.simulated.trial import Proposal, Trial
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
 from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.words import describe_failure
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
@@ -28,7 +29,7 @@ def as_fix(proposal: Proposal, pod_group: PodGroup, base: PodSpec | None = None,
     notes = _how_to_apply(pod_group, trial.spec) if trial and patch else ""
     if trial and verify and (refusal := on_real_nodes(trial, pod_group.context)) and nodes != 0:
         nodes = None
-        notes += f" The real nodes of {trial.group.name} will still refuse it: {in_words(refusal.failures[0])}."
+        notes += f" The real nodes of {trial.group.name} will still refuse it: {describe_failure(refusal.failures[0])}."
     return Fix(
         summary=proposal.summary + notes,
         verified=nodes is not None,

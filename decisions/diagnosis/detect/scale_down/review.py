@@ -14,12 +14,13 @@ from decisions.cluster_autoscaler.simulator.utilization import UtilizationCheck
 from decisions.diagnosis.analysis import Blocker, NodeReport
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.inferred.scale_down import node_reports, whole_group_reports
 from decisions.diagnosis.detect.scale_down import settings
 from decisions.diagnosis.detect.scale_down.blocking_pods import held_by
 from decisions.diagnosis.detect.scale_down.messages import last_message, reconciled
 from decisions.diagnosis.detect.scale_down.stay import Stay
 from decisions.diagnosis.detect.scale_down.unneeded import marked_unneeded, waiting_to_go
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.detection import Detection
 from decisions.scheduler.node_info import NodeInfo, allocatable_of
 
 _UNSEEN = Stay(
@@ -34,7 +35,8 @@ class NodeReview:
     unneeded_since: dict[str, datetime]
 
 
-def review_nodes(context: AnalysisContext, health: Verdict | None) -> NodeReview:
+def review_nodes(context: AnalysisContext, health: Detection | None, *, is_quiet: bool) -> NodeReview:
+    """`is_quiet` when nothing else was found, so that a paste is most likely about scale-down."""
     simulation = context.simulation
     group_of = {node.name: group for group in simulation.groups.values() for node in group.nodes}
     checks = {name: UtilizationCheck(group, simulation) for name, group in simulation.groups.items()}
@@ -68,6 +70,11 @@ def review_nodes(context: AnalysisContext, health: Verdict | None) -> NodeReview
         _report(node, group_of.get(name), reconciled(name, stays[name], said.get(name), context), context)
         for name, node in context.cluster.nodes.items()
     )
+    if context.frame.is_partial:
+        partial = context.partial
+        told = node_reports(partial) or (whole_group_reports(partial) if is_quiet else [])
+        named = {report.name for report in told}
+        reports = (*told, *(report for report in reports if report.name not in named))
     return NodeReview(reports, total_blockers(reports), unneeded_since)
 
 
@@ -121,7 +128,7 @@ def _report(node: Node, group: NodeGroup | None, stay: Stay, context: AnalysisCo
         fix=stay.fix,
         zone=node.zone,
         instance_type=node.instance_type,
-        created=node.metadata.creation_timestamp,
+        created=context.wording.time(node.metadata.creation_timestamp),
         ready=node.is_ready if node.status.conditions else None,
         cpu=allocatable.get("cpu"),
         memory=allocatable.get("memory"),

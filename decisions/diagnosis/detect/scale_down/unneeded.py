@@ -12,7 +12,7 @@ from decisions.cluster_autoscaler.times import from_epoch, newest, parse_duratio
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.scale_down.stay import Stay
-from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.words import clock_time, span
 
 _LEAST_OVERDUE = timedelta(minutes=30)
@@ -28,7 +28,7 @@ def marked_unneeded(node: Node, context: AnalysisContext) -> datetime | None:
 
 
 def waiting_to_go(
-    node: Node, group: NodeGroup, since: datetime | None, health: Verdict | None, context: AnalysisContext
+    node: Node, group: NodeGroup, since: datetime | None, health: Detection | None, context: AnalysisContext
 ) -> Stay:
     """`since` is the earliest that anyone found it unneeded."""
     if health:

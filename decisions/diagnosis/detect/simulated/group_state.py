@@ -8,6 +8,7 @@ from decisions.cluster_autoscaler.simulator.node_groups import missing_discovery
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal
 from decisions.diagnosis.group_commands import grow_command, maximum_command, tag_command
+from decisions.diagnosis.wording import advice_of, summary_of
 from decisions.diagnosis.words import listed
 
 
@@ -41,8 +42,8 @@ def cannot_grow(failed: FailedTrial, pods: int) -> Obstacle | None:
     if group.paused:
         fault = context.faults.get(group.name)
         mended = replace(trial, group=replace(group, paused=False))
-        summary = fault.summary if fault else f"{group.name} is unhealthy or in backoff."
-        fix = Proposal(fault.fixes[0].summary if fault and fault.fixes else f"Find out why {group.name} fails.")
+        summary = summary_of(fault, context.wording) if fault else f"{group.name} is unhealthy or in backoff."
+        fix = Proposal(advice_of(fault, context.wording)[0].summary if fault else f"Find out why {group.name} fails.")
         return Obstacle(fault.cause if fault else Cause.GROUP_BACKOFF, summary, mended, (fix,), in_group=True)
     if group.headroom != 0:
         return _cluster_limit(failed)

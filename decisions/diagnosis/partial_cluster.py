@@ -3,18 +3,25 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from dataclasses import replace as with_fields
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Node
+from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.detect.group_faults.commands import Commands
-from decisions.diagnosis.detect.inferred.instance_types import INSTANCE_TYPE
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence, Verdict
+from decisions.diagnosis.instance_types import INSTANCE_TYPE
+from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of, shortened
+from decisions.providers import identify
+from decisions.providers.base import Service
 
 OUTCOMES = (Kind.PLAN, Kind.SETTING_SIZE, Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL)
 
@@ -38,7 +45,7 @@ _MOST_GROUPS = 300
 class PartialCluster:
     frame: Frame
     autoscaler: ObservedAutoscaler
-    faults: dict[str | None, list[Verdict]] = field(default_factory=dict)
+    faults: dict[str | None, list[Detection]] = field(default_factory=dict)
     """What `faults` has found for each group, and under None for all, since many pods ask about the same groups."""
     _names: dict[str, str | None] = field(default_factory=dict)
     _like: dict[str, list[CloudGroup]] = field(default_factory=dict)
@@ -55,14 +62,16 @@ class PartialCluster:
         return list(self.frame.cluster.nodes.values())
 
     @cached_property
-    def partials(self) -> list[CloudGroup]:
+    def declared_groups(self) -> list[CloudGroup]:
         cloud = self.frame.cloud
         return [*self.frame.fragments.groups, *cloud.groups.values(), *cloud.pools][:_MOST_GROUPS]
 
     def groups_like(self, group: str) -> list[CloudGroup]:
         """With no name, those of every group. A sketch with no name is taken to be about the group in question."""
         if group not in self._like:
-            self._like[group] = [one for one in self.partials if not (group and one.name) or is_named(group, one.name)]
+            self._like[group] = [
+                one for one in self.declared_groups if not (group and one.name) or is_named(group, one.name)
+            ]
         return self._like[group]
 
     def group_named(self, name: str) -> str | None:
@@ -114,7 +123,7 @@ class PartialCluster:
         if (
             remark
             and not self.remark(_ONE_PER_ZONE)
-            and not any(partial_group.zones for partial_group in self.partials)
+            and not any(partial_group.zones for partial_group in self.declared_groups)
         ):
             return groups[0] if len(groups) == 1 else "", remark
         return None
@@ -174,3 +183,47 @@ class PartialCluster:
 def is_named(group: str, name: str) -> bool:
     """Platforms build a group's name around the one that its owner gave it."""
     return f"-{name.lower().translate(_DASHES)}-" in f"-{short_name(group).lower().translate(_DASHES)}-"
+
+
+def partial_cluster(frame: Frame, autoscaler: ObservedAutoscaler) -> PartialCluster:
+    """The nodes and the autoscaler's pods that are known in part serve here, since nothing is re-run."""
+    if not frame.is_partial:
+        return PartialCluster(frame, autoscaler)
+    fragments, installation = frame.fragments, autoscaler.installation
+    nodes: dict[str, Node] = {}
+    for node in fragments.nodes:
+        before = nodes.get(node.name, node)
+        fuller = node if node.status.allocatable else before
+        nodes[node.name] = replace(fuller, metadata=replace(fuller.metadata, labels=before.labels | node.labels))
+    cluster = ClusterState(
+        [
+            *(replace(node, metadata=replace(node.metadata, name=name or "the node")) for name, node in nodes.items()),
+            *frame.cluster.objects(),
+        ]
+    )
+    pods = installation.pods or tuple(
+        {pod.name: pod for pod in fragments.pods if pod.process and not pod.is_finished}.values()
+    )
+    installation = with_fields(
+        installation,
+        pods=pods,
+        namespace=next((pod.namespace for pod in pods if pod.namespace), installation.namespace),
+        platform=installation.platform or (None if pods else _platform(cluster, frame, autoscaler)),
+    )
+    return PartialCluster(
+        with_fields(frame, cluster=cluster),
+        with_fields(autoscaler, installation=installation, nodes=cluster.nodes.values()),
+    )
+
+
+def _platform(cluster: ClusterState, frame: Frame, autoscaler: ObservedAutoscaler) -> Service | None:
+    if any(said.source == "log" for said in autoscaler.fresh):
+        return None
+    selected = (
+        key for pod in (*frame.fragments.pods, *frame.fragments.specs) for key in pod.pod_template.spec.node_selector
+    )
+    if any("visibility" in said.source for said in autoscaler.fresh):
+        return "gke"
+    bound = (pod.node_name for pod in frame.fragments.pods)
+    told = " ".join((*cluster.nodes, *autoscaler.named_groups, *selected, *bound, *(e.message for e in cluster.events)))
+    return identify(None, (), (), (), None, mentions=told).hiding_service

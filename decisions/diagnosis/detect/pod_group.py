@@ -1,18 +1,23 @@
 """Pending pods of one workload that are in the same position, and so share a verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any, Self
 
 from decisions.cluster.pods import Pod, PodTemplate
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pending.budget import SimulationBudget
-from decisions.diagnosis.detect.pending.pod_messages import PodMessages, messages_about
+from decisions.diagnosis.detect.budget import SimulationBudget
+from decisions.diagnosis.detect.pod_messages import PodMessages, messages_about
+from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.wording_context import PodRef, WordingContext
 from decisions.scheduler.filters.claims import claims_were_read
 from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.node_info import NodeInfo
@@ -23,9 +28,18 @@ Grid = Mapping[str, Sequence[Failure]]
 
 @dataclass
 class PodGroup:
+    """Without a name, it stands for the pods that a paste speaks of without naming them."""
+
     context: AnalysisContext
-    pods: list[Pod]
-    """They differ at most in which claims they mount."""
+    namespace: str = ""
+    kind: str = "Pod"
+    name: str = ""
+    pod_names: dict[str, None] = field(default_factory=dict)
+    pods: list[Pod] = field(default_factory=list)
+    """Listed pods differ at most in which claims they mount. A paste may show a pod in part, or not at all."""
+    pod_template: PodTemplate = field(default_factory=PodTemplate)
+    said: list[Message] = field(default_factory=list)
+    """All that the autoscaler and the scheduler said, oldest first. Filled only for detectors that infer."""
     grid: Grid = field(default_factory=dict)
     node_info: NodeInfo | None = None
     """The real or upcoming node that the re-run gives the first of them."""
@@ -35,24 +49,49 @@ class PodGroup:
     """Why each group cannot grow."""
     budget: SimulationBudget = field(default_factory=SimulationBudget)
 
-    @property
-    def pod_template(self) -> PodTemplate:
-        return self.pods[0].pod_template
+    @classmethod
+    def of(cls, context: AnalysisContext, pods: list[Pod], grid: Grid | None = None) -> Self:
+        template, names = pods[0].pod_template, dict.fromkeys(pod.name for pod in pods)
+        kind, name = context.cluster.workload_of(template, pods[0].name)
+        return cls(context, template.namespace, kind, name, names, pods, template, grid=grid or {})
 
-    @cached_property
+    @property
+    def spec(self) -> PodSpec:
+        return self.pod_template.spec
+
+    @property
     def workload(self) -> tuple[str, str]:
-        return self.context.cluster.workload_of(self.pod_template, self.pods[0].name)
+        return self.kind, self.name
 
     @property
     def key(self) -> str:
-        return "/".join((self.pod_template.namespace, *self.workload))
+        return f"{self.namespace}/{self.kind}/{self.name}"
+
+    @property
+    def wording(self) -> WordingContext:
+        pod = PodRef(self.namespace, next(iter(self.pod_names), ""), self.kind, self.name)
+        return replace(self.context.wording, pod=pod)
+
+    def of_kind(self, *kinds: Kind) -> list[Message]:
+        return [said for said in self.said if said.kind in kinds]
+
+    def latest(self, *kinds: Kind) -> Message | None:
+        return next((said for said in reversed(self.said) if said.kind in kinds), None)
+
+    @property
+    def scheduler_reasons(self) -> tuple[Reason, ...]:
+        refusal = self.latest(Kind.FAILED_SCHEDULING)
+        return refusal.reasons if refusal else ()
+
+    def check(self, summary: str, verb: Any = "get") -> Fix:  # Unconverted
+        return Fix(summary=summary, when="check", command=self.wording.pod.show(verb))
 
     @cached_property
     def batches(self) -> list[Batch]:
         return batches_of(self.pods)
 
     @cached_property
-    def word(self) -> PodMessages:
+    def recent(self) -> PodMessages:
         return messages_about(self.pods, self.context)
 
     @cached_property

@@ -1,0 +1,63 @@
+"""The changes that a fix can make. A provider turns one into a command, and a re-run verifies it."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from decisions.cluster.cloud import Declaration
+from decisions.cluster.nodes import Taint
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.quantity import Resources
+
+
+class PatchPod(Struct, frozen=True):
+    """Changes the workload's pod template."""
+
+    before: PodSpec
+    after: PodSpec
+
+
+class AddGroup(Struct, frozen=True, kw_only=True):
+    """Adds a node group like the nearest one, or one for each of `zones`. A label of None is left out."""
+
+    labels: Mapping[str, str | None] = {}
+    resources: Resources = {}
+    zones: tuple[str, ...] = ()
+
+
+class ChangeNodes(Struct, frozen=True, kw_only=True):
+    """Changes what the nearest group's nodes carry."""
+
+    labels: Mapping[str, str] = {}
+    without_taints: tuple[Taint, ...] = ()
+    uncordon: bool = False
+    without_daemonsets: tuple[str, ...] = ()
+    """As `namespace/name`."""
+
+
+class Declare(Struct, frozen=True):
+    """Tells the autoscaler what the nodes of a group at zero are like."""
+
+    group: str
+    declaration: Declaration
+
+
+class RaiseMaximum(Struct, frozen=True):
+    maxima: Mapping[str, int]
+
+
+class RaiseTarget(Struct, frozen=True):
+    """Adds nodes by hand: up to `target`, or else one more if the group's maximum allows."""
+
+    group: str
+    target: int | None = None
+
+
+class ManageGroup(Struct, frozen=True):
+    """Puts a group under the autoscaler."""
+
+    group: str
+    discovery_tags: Mapping[str, str] = {}
+
+
+Action = PatchPod | AddGroup | ChangeNodes | Declare | RaiseMaximum | RaiseTarget | ManageGroup

@@ -1,0 +1,109 @@
+"""What a detector returns: a cause as typed facts. Each cause's class is in `causes`, with its words."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import ClassVar, NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from decisions.diagnosis.actions import Action
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.verdict import Evidence, Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.providers.base import When
+from decisions.scheduler.filters.failure import Failure
+
+
+class Docs(NamedTuple):
+    """A cause's row in docs/causes.md."""
+
+    meaning: str
+    confirm: str
+    fix: str
+
+
+class Advice(NamedTuple):
+    """A fix as a cause words it. Its action gives the command and the patch, and is what a re-run verifies."""
+
+    summary: str
+    when: When = "lasting"
+    action: Action | None = None
+    command: str | None = None
+    """For a command that no action gives."""
+    nodes: int | None = None
+    """Set when the detector has verified this change itself: how many new nodes it took."""
+
+
+def check(summary: str, command: str | None) -> Advice:
+    """A command that only reads, and whose output would settle the cause."""
+    return Advice(summary, "check", command=command)
+
+
+class Verification(NamedTuple):
+    """The result of a re-run with some actions applied."""
+
+    nodes: int | None = None
+    """How many new nodes gave every pod a place. None when some got none."""
+    real_node_failure: Failure | None = None
+    """What the group's real nodes would still hold against the pod."""
+    old_replicas_repel: bool = False
+
+
+Rerun = Callable[[Sequence[Action]], Verification | None]
+"""Gives None for actions that it cannot model."""
+
+
+class Caveat(Struct, frozen=True):
+    """A fact that qualifies a verdict, whatever its cause."""
+
+    def sentence(self, context: WordingContext) -> str:
+        raise NotImplementedError
+
+    def fixes(self, context: WordingContext) -> Iterable[Advice]:
+        return ()
+
+
+class Detection(Struct, frozen=True, kw_only=True):
+    """A subclass adds the cause's own facts, with None for unknown, and never holds a sentence of ours."""
+
+    cause: ClassVar[Cause]
+    docs: ClassVar[Docs]
+
+    certainty: Certainty = Certainty.LIKELY
+    subject: str = ""
+    """As in Verdict."""
+    at: datetime | None = None
+    """When it happened, for a finding about a past event."""
+    evidence: tuple[Evidence, ...] = ()
+    suspects: tuple[Cause, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
+    then: tuple["Detection", ...] = ()
+    """What would stop the pod next, once this is fixed."""
+    elsewhere: tuple["Detection", ...] = ()
+    """What stops the other groups that the pod fits."""
+    rerun: Rerun | None = None
+
+    def summary(self, context: WordingContext) -> str:
+        raise NotImplementedError
+
+    def fixes(self, context: WordingContext) -> Iterable[Advice]:
+        """The best first."""
+        raise NotImplementedError
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        raise NotImplementedError
+
+    def related(self) -> tuple[Cause, ...]:
+        """Other causes that the summary itself names."""
+        return ()
+
+    def as_finding(self, workload: str) -> "Detection | None":
+        """The finding that outlasts this workload's pods, if there is one."""
+        return None
+
+    def qualified(self, caveat: Caveat, at_most: Certainty = Certainty.CONFIRMED) -> Self:
+        return replace(self, caveats=(*self.caveats, caveat), certainty=self.certainty.at_most(at_most))
+
+    def with_evidence(self, *evidence: Evidence) -> Self:
+        return replace(self, evidence=tuple(dict.fromkeys((*self.evidence, *evidence))))

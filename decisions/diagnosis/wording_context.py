@@ -1,0 +1,93 @@
+"""What a cause's home may use beside its own facts: names, times, flags and commands."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from shlex import join
+from typing import Literal
+
+from decisions.cluster_autoscaler.flags import Flags
+from decisions.cluster_autoscaler.messages.types import short_name
+from decisions.diagnosis.words import clock_time, listed
+from decisions.providers.base import GroupRef, Provider
+
+
+@dataclass(frozen=True, slots=True)
+class PodRef:
+    """One of the pods that a verdict is about, and their workload. Empty is unknown."""
+
+    namespace: str = ""
+    name: str = ""
+    kind: str = "Pod"
+    workload: str = ""
+
+    def kubectl(self, *words: str) -> str:
+        return join(("kubectl", "-n", self.namespace or "NAMESPACE", *words))
+
+    def show(self, verb: Literal["get", "describe"] = "get") -> str:
+        """Shows the pod's whole spec, or with `describe` its events."""
+        return self.kubectl(verb, "pod", self.name or "POD", *(("-o", "yaml") if verb == "get" else ()))
+
+
+@dataclass(frozen=True, slots=True)
+class AutoscalerCommands:
+    """kubectl commands for the autoscaler itself."""
+
+    namespace: str
+    target: str
+    """Its controller, such as `deployment/cluster-autoscaler`."""
+    pod: str | None
+    status_name: str
+    hidden_log: str | None
+    """Set when the platform runs the autoscaler out of sight."""
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.hidden_log is not None
+
+    @property
+    def can_change(self) -> bool:
+        """False where it is hidden, or is a bare pod, which nothing would bring back."""
+        return not (self.is_hidden or self.target.startswith("pod/"))
+
+    def kubectl(self, *words: str) -> str:
+        return join(("kubectl", "-n", self.namespace, *words))
+
+    def log(self, *options: str) -> str:
+        return self.hidden_log or self.kubectl("logs", self.pod or self.target, *(options or ("--since=1h",)))
+
+    def status(self) -> str:
+        return self.kubectl("get", "configmap", self.status_name, "-o", "yaml")
+
+    def restart(self) -> str | None:
+        return self.kubectl("rollout", "restart", self.target) if self.can_change else None
+
+    def edit(self) -> str | None:
+        return self.kubectl("edit", self.target) if self.can_change else None
+
+
+@dataclass(frozen=True, slots=True)
+class WordingContext:
+    provider: Provider
+    flags: Flags
+    autoscaler: AutoscalerCommands
+    group: Callable[[str], GroupRef]
+    is_dated: bool = True
+    is_partial: bool = False
+    kube_context: str = ""
+    pod: PodRef = PodRef()
+
+    def name(self, group: str | None) -> str:
+        """A node group's name, for a sentence."""
+        return short_name(group) if group else "a node group"
+
+    def names(self, groups: Iterable[str]) -> str:
+        return listed([self.name(group) for group in groups]) or "a node group"
+
+    def time(self, moment: datetime | None) -> datetime | None:
+        """The time for a record. In text without a date, times give only order and duration."""
+        return moment if self.is_dated else None
+
+    def clock(self, moment: datetime | None) -> str | None:
+        """The time for a sentence, if there is one."""
+        return clock_time(moment) if moment and self.is_dated else None
