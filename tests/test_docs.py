@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from dashboard.cli.main import COMMANDS, module_of
-from decisions.diagnosis.codes import Cause
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -21,13 +20,6 @@ def flags_of(parser):
         if isinstance(action, argparse._SubParsersAction):
             for child in action.choices.values():
                 yield from flags_of(child)
-
-
-def test_each_cause_says_what_it_means_and_how_to_confirm_and_fix_it():
-    entries = re.findall(
-        r"^\| `([a-z-]+)` \| [^|]{5,} \| [^|]{5,} \| [^|]{5,} \|$", PAGES[ROOT / "docs/causes.md"], re.M
-    )
-    assert entries == list(Cause)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -7,7 +7,10 @@ from decisions.cluster.decode import ObjectDecoder, decode_as, plain_json
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.observed import MessageHistory, observe
-from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.context import context_with
+from decisions.diagnosis.frame import Frame, Options
+from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.wording import verdict_of
 from decisions.providers.aws.replies import AwsReplies
 from tests.factories import START
 
@@ -127,12 +130,20 @@ def cluster_of(*objects):
 
 
 def seen(*objects, now=0, log=None, groups=None, activities=(), previous=None, **fields):
-    """A frame and its witness."""
+    """A frame and what the autoscaler said in it."""
     when = None if now is None else at(now)
     records = None if log is None else tuple(read_log("\n".join(log), when))
     cloud = decode_as(AwsReplies, plain_json({"AutoScalingGroups": groups, "Activities": activities}))
     frame = Frame(when, cluster_of(*objects), records, replies=cloud, **fields)
     return frame, autoscaler_of(frame, previous)
+
+
+def context_of(frame, autoscaler):
+    return context_with(autoscaler, frame, Memory(), Options())
+
+
+def worded(found, frame, autoscaler):
+    return found and verdict_of(found, context_of(frame, autoscaler).wording)
 
 
 def autoscaler_of(frame, previous=None):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from decisions.diagnosis.detect.group_faults import backoff_of, group_fault, missing_nodes
-from decisions.diagnosis.detect.health import autoscaler_health
+from decisions.diagnosis.detect.health import autoscaler_fault
 from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files import read_frames
 from tests.cluster_autoscaler.builders import (
@@ -13,6 +13,7 @@ from tests.cluster_autoscaler.builders import (
     at,
     autoscaler_of,
     autoscaler_pod,
+    context_of,
     event,
     go_time,
     launch,
@@ -20,6 +21,7 @@ from tests.cluster_autoscaler.builders import (
     node,
     seen,
     status,
+    worded,
 )
 
 NO_CAPACITY = "We currently do not have sufficient m5.large capacity in the Availability Zone you requested."
@@ -31,7 +33,7 @@ POD = autoscaler_pod()
 
 def ask(find, *objects, group="web", **evidence):
     frame, autoscaler = seen(*objects, **evidence)
-    return find(group, list(frame.cluster.nodes.values()) or None, frame, autoscaler)
+    return worded(find(group, list(frame.cluster.nodes.values()) or None, frame, autoscaler), frame, autoscaler)
 
 
 def cause(find, *objects, **evidence):
@@ -238,7 +240,7 @@ STAGED = {
 
 
 def causes_in(frame, autoscaler):
-    verdicts = [autoscaler_health(frame, autoscaler)[1]]
+    verdicts = [autoscaler_fault(context_of(frame, autoscaler))]
     for name in autoscaler.named_groups:
         nodes = [each for each in frame.cluster.nodes.values() if name in each.labels.values()]
         verdicts += [find(name, nodes, frame, autoscaler) for find in (group_fault, missing_nodes)]

@@ -1,11 +1,13 @@
 import pytest
 
-from decisions.diagnosis.detect.health import autoscaler_gaps, autoscaler_health, version_skew
+from decisions.diagnosis.detect.health import autoscaler_fault, report_autoscaler, version_skew
 from decisions.diagnosis.frame import Gap, Source
+from decisions.diagnosis.gaps import autoscaler_gaps
 from tests.cluster_autoscaler.builders import (
     DISCOVERY,
     asg,
     autoscaler_pod,
+    context_of,
     deployment,
     event,
     good_loop,
@@ -14,6 +16,7 @@ from tests.cluster_autoscaler.builders import (
     node,
     seen,
     status,
+    worded,
 )
 
 POD = autoscaler_pod(DISCOVERY, "--v=4")
@@ -25,6 +28,16 @@ DENIED = "Failed to create AWS Manager: WebIdentityErr: failed to retrieve crede
 THROTTLED = "Failed to refresh cloud provider config: Throttling: Rate exceeded"
 UNKNOWN_TYPE = 'Unable to build proper template node for web: ASG "web" uses the unknown EC2 instance type "m9.large"'
 FORBIDDEN = 'Failed to watch: x is forbidden: User "ca" cannot list resource "csinodes" in API group "storage.k8s.io"'
+
+
+def autoscaler_health(frame, autoscaler):
+    context = context_of(frame, autoscaler)
+    fault = autoscaler_fault(context)
+    return report_autoscaler(context, fault), worded(fault, frame, autoscaler)
+
+
+def gaps_of(frame, autoscaler):
+    return [gap.sentence() for gap in autoscaler_gaps(context_of(frame, autoscaler))]
 
 
 def judged(*objects, **evidence):
@@ -169,12 +182,12 @@ def test_version_skew(server, kubelet, certainty):
 
 
 def test_gaps():
-    assert autoscaler_gaps(*seen(POD, status(0), log=good_loop(0))) == []
-    (low,) = autoscaler_gaps(*seen(autoscaler_pod("--v=1"), status(0), log=[]))
+    assert gaps_of(*seen(POD, status(0), log=good_loop(0))) == []
+    (low,) = gaps_of(*seen(autoscaler_pod("--v=1"), status(0), log=[]))
     assert "--v=1" in low and "--v=4" in low
-    log, config = autoscaler_gaps(*seen(POD))
+    log, config = gaps_of(*seen(POD))
     assert "kubectl -n kube-system logs ca-7d-a" in log and "cluster-autoscaler-status" in config
-    assert autoscaler_gaps(*seen(POD, gaps=(Gap(Source.LOG, "Forbidden."),))) == [config]
-    assert "out of date" in autoscaler_gaps(*seen(POD, status(-9000), log=[]))[0]
-    hidden = " ".join(autoscaler_gaps(*seen(GKE)))
+    assert gaps_of(*seen(POD, gaps=(Gap(Source.LOG, "Forbidden."),))) == [config]
+    assert "out of date" in gaps_of(*seen(POD, status(-9000), log=[]))[0]
+    hidden = " ".join(gaps_of(*seen(GKE)))
     assert "visibility" in hidden and "--autoscaler-version" in hidden

@@ -1,0 +1,1 @@
+"""Facts and advice that several causes have in common."""
