@@ -97,7 +97,7 @@ def decode_as(kind: type[_T], item: Json) -> _T:
 
 
 class ObjectDecoder:
-    """Pods decoded by one decoder share their equal shapes. Use one for all the objects of a cluster."""
+    """Pods decoded by one decoder share their equal pod templates. Use one for all the objects of a cluster."""
 
     def __init__(self) -> None:
         self._pod_templates: dict[bytes, tuple[PodTemplate, str | None]] = {}

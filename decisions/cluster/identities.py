@@ -1,4 +1,4 @@
-"""Replicas share a shape by leaving out the labels of one pod alone. That is wrong where a selector reads those."""
+"""Restores the labels of one pod alone, which a shared pod template leaves out, where a selector reads them."""
 
 from collections.abc import Iterable, Iterator
 

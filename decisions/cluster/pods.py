@@ -48,7 +48,7 @@ class Pod(Struct, frozen=True, gc=False):
     scheduled: Condition | None = None
     """The PodScheduled condition."""
     identity: dict[str, str] | None = None
-    """Labels that the controller gives to this pod alone, kept out of the shape."""
+    """Labels that the controller gives to this pod alone, kept out of the pod template."""
     deleted: datetime | None = None
     nominated_node: str = ""
     process: Process | None = None

@@ -1,1 +1,1 @@
-"""Reading what the autoscaler says, and what differs between its versions."""
+"""Cluster Autoscaler: its messages, flags, status and versions, and a simulator of its loop."""

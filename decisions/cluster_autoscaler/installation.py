@@ -37,7 +37,7 @@ class Installation:
 
     @property
     def hidden(self) -> bool:
-        """The platform runs it, if it is switched on, where it cannot be seen."""
+        """Whether the platform runs the autoscaler, if it is enabled, outside the cluster."""
         return self.platform is not None and self.process is None
 
 

@@ -1,4 +1,4 @@
-"""The first witness: everything that the autoscaler said, with look-ups."""
+"""What the autoscaler reported in its log, events, status and metrics, with look-ups."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ _MOST_HINTS = 500
 
 @dataclass(frozen=True)
 class ObservedAutoscaler:
-    """Look-ups give statements oldest first, each repeated one once. They reach back into earlier frames, so mind
+    """Look-ups give messages oldest first, each repeated one once. They reach back into earlier frames, so mind
     their times: a refusal is remembered for minutes, and a failure for hours."""
 
     version: Version | None
@@ -79,7 +79,7 @@ class ObservedAutoscaler:
     def provider(self) -> Provider:
         """The platform. Its `hiding_service` is `installation.platform`, unless --cloud-provider names another."""
         texts = [message.text for message in self.messages[-_MOST_HINTS:]]
-        texts += [status.error_message or "" for status in self._statuses.values()]
+        texts += [f"{status.error_code} {status.error_message}" for status in self._statuses.values()]
         named = self.flags.text("cloud-provider") or self.installation.platform
         implied = "aws" if self.latest(*_AWS_LINES) else self.cloud_provider
         return identify(named, self.named_groups, self.nodes, texts, self.installation.region, implied=implied)
@@ -96,9 +96,11 @@ class ObservedAutoscaler:
 
     @cached_property
     def last_loop(self) -> datetime | None:
-        said = self.latest(Kind.LOOP, Kind.CLUSTER_UNHEALTHY, *DECISIONS)
+        message = self.latest(Kind.LOOP, Kind.CLUSTER_UNHEALTHY, *DECISIONS)
         written = self.status.at if self.status and not self.status.initializing else None
-        return newest(said.at if said else None, written, self.metrics.last_activity("main") if self.metrics else None)
+        return newest(
+            message.at if message else None, written, self.metrics.last_activity("main") if self.metrics else None
+        )
 
     @cached_property
     def managed_groups(self) -> frozenset[str] | None:
@@ -116,11 +118,11 @@ class ObservedAutoscaler:
         if self.managed_groups is not None:
             return self.managed_groups
         names = {*(self.status.groups if self.status else ()), *self.flags.named_bounds("nodes")}
-        for said in self.messages:
-            if said.kind is Kind.GROUP_UNREGISTERED:
-                names.discard(said.group or "")
+        for message in self.messages:
+            if message.kind is Kind.GROUP_UNREGISTERED:
+                names.discard(message.group or "")
             else:
-                names.update(_groups_in(said))
+                names.update(_groups_in(message))
         return frozenset(names)
 
     def of_kind(self, *kinds: Kind) -> list[Message]:
@@ -133,7 +135,7 @@ class ObservedAutoscaler:
     def about_pod(self, namespace: str | None, name: str, *kinds: Kind) -> list[Message]:
         """With those that name the pod but no namespace. No kinds means all, here and below."""
         found = _only(self._by_pod.get(name, []), kinds)
-        return [said for said in found if namespace is None or said.namespace in (None, namespace)]
+        return [message for message in found if namespace is None or message.namespace in (None, namespace)]
 
     def about_group(self, name: str, *kinds: Kind) -> list[Message]:
         """With the plans and lists that name it."""
@@ -158,7 +160,7 @@ class ObservedAutoscaler:
 
     @cached_property
     def _log_places(self) -> dict[str, list[int]]:
-        pods = {said.text: said.pod for said in self.fresh if said.pod and said.source == "log"}
+        pods = {message.text: message.pod for message in self.fresh if message.pod and message.source == "log"}
         log = self.log or ()
         places: dict[str, list[int]] = {}
         for place in range(max(len(log) - _LONGEST_LOOK_BACK, 0), len(log)):
@@ -175,27 +177,27 @@ class ObservedAutoscaler:
     @cached_property
     def _places(self) -> dict[Kind, list[int]]:
         places: dict[Kind, list[int]] = {}
-        for place, said in enumerate(self.messages):
-            places.setdefault(said.kind, []).append(place)
+        for place, message in enumerate(self.messages):
+            places.setdefault(message.kind, []).append(place)
         return places
 
     @cached_property
     def _by_pod(self) -> dict[str, list[Message]]:
-        return self._index(lambda said: (said.pod,) if said.pod else ())
+        return self._index(lambda message: (message.pod,) if message.pod else ())
 
     @cached_property
     def _by_node(self) -> dict[str, list[Message]]:
-        return self._index(lambda said: (said.node,) if said.node else ())
+        return self._index(lambda message: (message.node,) if message.node else ())
 
     @cached_property
     def _by_group(self) -> dict[str, list[Message]]:
-        return self._index(lambda said: set(map(short_name, _groups_in(said))))
+        return self._index(lambda message: set(map(short_name, _groups_in(message))))
 
     def _index(self, keys: Callable[[Message], Iterable[str]]) -> dict[str, list[Message]]:
         index: dict[str, list[Message]] = {}
-        for said in self.messages:
-            for key in keys(said):
-                index.setdefault(key, []).append(said)
+        for message in self.messages:
+            for key in keys(message):
+                index.setdefault(key, []).append(message)
         return index
 
 
@@ -209,10 +211,10 @@ def observe(
     server_version: str | None = None,
     cloud_provider: str | None = None,
 ) -> ObservedAutoscaler:
-    """`version` is the user's word on the autoscaler's version."""
+    """`version` is the autoscaler's version as the user gave it."""
     installation = find_installation(cluster)
     fresh = from_log(log or ())
-    events = sorted(from_events(cluster.events), key=lambda said: said.at or BEGINNING)
+    events = sorted(from_events(cluster.events), key=lambda message: message.at or BEGINNING)
     # Only a lease is renewed often enough to compare clocks by.
     clock = previous.clock.advanced(now, installation.lease.spec.renew_time if installation.lease else None)
     now = clock.theirs(now)
@@ -246,21 +248,21 @@ def kubelet_version(cluster: ClusterState) -> Version | None:
 
 
 def _only(messages: list[Message], kinds: tuple[Kind, ...]) -> list[Message]:
-    return [said for said in messages if said.kind in kinds] if kinds else messages
+    return [message for message in messages if message.kind in kinds] if kinds else messages
 
 
-def _groups_in(said: Message) -> list[str]:
-    listed = () if said.kind in (Kind.DISCOVERY_TAGS, Kind.LONG_UNREGISTERED) else said.groups
-    return [*([said.group] if said.group else ()), *listed, *(step.group for step in said.plan)]
+def _groups_in(message: Message) -> list[str]:
+    listed = () if message.kind in (Kind.DISCOVERY_TAGS, Kind.LONG_UNREGISTERED) else message.groups
+    return [*([message.group] if message.group else ()), *listed, *(step.group for step in message.plan)]
 
 
 def _process_facts(previous: MessageHistory, fresh: list[Message]) -> MessageHistory:
-    started = next((said for said in reversed(fresh) if said.kind is Kind.VERSION), None)
+    started = next((message for message in reversed(fresh) if message.kind is Kind.VERSION), None)
     if started:
         previous = MessageHistory(version=started.detail, flags=previous.flags if previous.version is None else {})
-    kinds = {said.kind for said in fresh if said.source == "log"}
+    kinds = {message.kind for message in fresh if message.source == "log"}
     shown = next((level for level, telling in _LEVELS.items() if not kinds.isdisjoint(telling)), 0)
-    logged = parse_logged((said.code or "", said.detail or "") for said in fresh if said.kind is Kind.FLAG)
+    logged = parse_logged((message.code or "", message.detail or "") for message in fresh if message.kind is Kind.FLAG)
     return MessageHistory(
         flags=previous.flags | logged,
         version=previous.version,

@@ -35,7 +35,7 @@ _PLUGINS_WITHOUT_VOLUMES = tuple(plugin for plugin in _PLUGINS if plugin not in 
 
 
 class Fit:
-    """Stays valid as pods and hosts come and go. Get it from `fit_of` again once a new shape has been introduced."""
+    """Stays valid as pods and nodes come and go. Get it from `fit_of` again after a new pod template is added."""
 
     def __init__(self, pod_info: PodInfo, snapshot: Snapshot) -> None:
         self.pod_info = pod_info
@@ -46,11 +46,11 @@ class Fit:
         self.has_passing_rules = bool(
             checks[pod_topology_spread] or pod_info.pod_template.spec.affinity.pod_affinity.required
         )
-        """Whether a host that fails may pass once other pods are placed."""
+        """Whether a node that fails may pass once other pods are placed."""
         self._shares_volumes = checks.get(volume_restrictions) is not None
 
     def failures(self, node_info: NodeInfo) -> list[Failure]:
-        """Every one, where the scheduler would stop at the first plugin. The host must be in the snapshot."""
+        """All failures, where the scheduler would stop at the first plugin. The node must be in the snapshot."""
         return [failure for check in self._checks for failure in check(node_info)]
 
     def passes(self, node_info: NodeInfo) -> bool:
@@ -62,7 +62,7 @@ class Fit:
         return True
 
     def roomy(self, node_infos: Iterable[NodeInfo]) -> list[NodeInfo]:
-        """Those with the CPU, memory and a slot for one such pod: a quick first sieve."""
+        """Those with the CPU, memory and a slot for one such pod: a quick first check."""
         cpu, memory = self.pod_info.cpu or -(2**63), self.pod_info.memory or -(2**63)
         return [
             node_info
@@ -71,9 +71,9 @@ class Fit:
         ]
 
     def is_local(self, own_keys: Collection[str]) -> bool:
-        """True when placing such a pod on one host cannot change whether another host passes.
+        """True when placing such a pod on one node cannot change whether another node passes.
 
-        `own_keys` are the labels whose value differs on every host.
+        `own_keys` are the labels whose value differs on every node.
         """
         if self._shares_volumes or self.has_passing_rules:
             return False
@@ -86,7 +86,7 @@ class Fit:
         )
 
     def local_room(self, node_info: NodeInfo) -> int:
-        """How many such pods a passing host takes, when `is_local`."""
+        """How many such pods a passing node takes, when `is_local`."""
         alone = self.pod_info.ports or any(key in node_info.labels for key in self._self_repelling_keys)
         return 1 if alone else room(self.pod_info, node_info)
 

@@ -8,7 +8,7 @@ from decisions.scheduler.pod_info import PodInfo
 
 
 class NodeInfo:
-    """`cpu`, `memory`, `slots` and `others` are what is free. In a Snapshot, change a host through that."""
+    """`cpu`, `memory`, `slots` and `others` are what is free. In a Snapshot, change a node through that."""
 
     __slots__ = ("cpu", "group", "labels", "memory", "name", "node", "others", "residents", "slots")
 
@@ -37,7 +37,7 @@ class NodeInfo:
         return {"cpu": self.cpu, "memory": self.memory, "pods": self.slots}.get(resource, self.others.get(resource, 0))
 
     def copy(self, name: str, own_keys: tuple[str, ...]) -> "NodeInfo":
-        """The same host and pods under another name, which is also its value of each of `own_keys`."""
+        """The same node and pods under another name, which is also its value of each of `own_keys`."""
         twin = NodeInfo.__new__(NodeInfo)
         twin.node, twin.name, twin.group = self.node, name, self.group
         twin.labels = labels = self.labels.copy()

@@ -1,4 +1,4 @@
-"""All that the filters need to know of a shape, worked out once."""
+"""All that the filters need to know of a pod template, worked out once."""
 
 from typing import NamedTuple
 

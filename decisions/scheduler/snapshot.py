@@ -14,7 +14,7 @@ from decisions.scheduler.topology_counts import EligibleNodes, TopologyCounts
 
 
 class Snapshot:
-    """Starts with no hosts. `cluster` supplies what constraints refer to: namespaces, claims and volumes."""
+    """Starts with no nodes. `cluster` supplies what constraints refer to: namespaces, claims and volumes."""
 
     def __init__(self, cluster: ClusterState, features: SchedulerFeatures) -> None:
         self.cluster = cluster
@@ -22,7 +22,7 @@ class Snapshot:
         self.node_infos: dict[str, NodeInfo] = {}
         self.topology = TopologyCounts()
         self.prepared: dict[PodInfo, object] = {}
-        """The filters' own cache. They hold live tallies, so only a new anti-affinity term outdates them."""
+        """The filters' own cache. They hold live counters, so only a new anti-affinity term outdates them."""
         self._pod_infos: dict[PodTemplate, PodInfo] = {}
         self._pools: dict[Hashable, EligibleNodes] = {}
         self._undo: list[Callable[[], None]] | None = None
@@ -40,7 +40,7 @@ class Snapshot:
         return pod_info
 
     def new_node_info(self, node: Node, pod_templates: Iterable[PodTemplate], group: str | None = None) -> NodeInfo:
-        """A host that is not in the snapshot yet."""
+        """A node that is not in the snapshot yet."""
         known = self._pod_infos.get
         return NodeInfo(
             node, [known(pod_template) or self.pod_info(pod_template) for pod_template in pod_templates], group
@@ -72,7 +72,7 @@ class Snapshot:
         self._attach([node_info])
 
     def remove(self, node_info: NodeInfo) -> None:
-        """Takes the host out with its pods. When a fork puts it back, it comes last in `node_infos`."""
+        """Takes the node out with its pods. When a fork puts it back, it comes last in `node_infos`."""
         if self._undo is not None:
             self._undo.append(partial(self._attach, [node_info]))
         self._detach([node_info])

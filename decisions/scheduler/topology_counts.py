@@ -16,7 +16,7 @@ def _add(counts: dict[str, int], domain: str, change: int) -> None:
 
 
 class EligibleNodes:
-    """The hosts that a pod's spread constraints count, and the domains that they make up."""
+    """The nodes that a pod's spread constraints count, and the domains that they make up."""
 
     def __init__(self, keys: Iterable[str], admits: Callable[[NodeInfo], bool]) -> None:
         self._admits = admits
@@ -56,7 +56,7 @@ Anchor = tuple[str, str] | None
 
 
 class TopologyCounts:
-    """Makes each tally on first use, and knows which tallies each kind of pod feeds."""
+    """Makes each counter on first use, and knows which counters each kind of pod adds to."""
 
     def __init__(self) -> None:
         self.fed_by: dict[PodInfo, list[DomainCounts]] = {}
@@ -78,7 +78,8 @@ class TopologyCounts:
                     fed.append(counter)
         for term in dict.fromkeys(pod_info.anti_affinity):
             owners = self._owners[term.selection.anchor].setdefault(term, [])
-            self.anti_affinity_terms += not owners
+            if not owners:
+                self.anti_affinity_terms += 1
             owners.append(pod_info)
             if term in self._owned:
                 fed.append(self._owned[term])

@@ -14,7 +14,7 @@ from tests.builders import REQUIRED, autoscaler, container, controller, manifest
 from tests.cases.scoring import RECORDINGS, frames_of
 
 
-def test_replicas_share_a_shape_despite_their_tokens_nodes_and_ordinals():
+def test_replicas_share_a_pod_template_despite_their_tokens_nodes_and_ordinals():
     made = [
         pod(f"db-{n}", on=f"n{n}", owner="StatefulSet", volumes=[{"name": f"token-{n}", "projected": {}}])
         for n in range(3)

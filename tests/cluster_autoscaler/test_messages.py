@@ -16,7 +16,7 @@ from decisions.cluster_autoscaler.messages.parse import (
     from_log,
     is_recognised,
 )
-from decisions.cluster_autoscaler.messages.patterns import WORDINGS
+from decisions.cluster_autoscaler.messages.patterns import PATTERNS
 from decisions.cluster_autoscaler.messages.reasons import counted_reasons, plugin_of
 from tests.cluster_autoscaler.builders import START, at, cluster_of, event, go_time, line
 
@@ -44,15 +44,15 @@ def said(*messages):
     return from_log(read_log("\n".join(line(0, message) for message in messages), START))
 
 
-def example(wording):
-    return re.sub(r"\{(\w*|\.\.\.)\}", lambda match: SAMPLES.get(match[1], "word"), wording.replace(" {...} ", " x "))
+def example(pattern):
+    return re.sub(r"\{(\w*|\.\.\.)\}", lambda match: SAMPLES.get(match[1], "word"), pattern.replace(" {...} ", " x "))
 
 
-def test_no_wording_is_hidden_by_an_earlier_one():
-    for kind, wording, *code in WORDINGS:
-        parsed = understand(example(wording))
-        assert parsed, wording
-        assert (parsed.kind, [parsed.code] if code else []) == (kind, code), wording
+def test_no_pattern_is_hidden_by_an_earlier_one():
+    for kind, pattern, *code in PATTERNS:
+        parsed = understand(example(pattern))
+        assert parsed, pattern
+        assert (parsed.kind, [parsed.code] if code else []) == (kind, code), pattern
 
 
 @pytest.mark.parametrize(
@@ -236,9 +236,9 @@ def test_prose_is_not_recognised(prose):
 
 
 @QUICK
-@given(st.sampled_from(WORDINGS), st.integers(0, 120), st.text(max_size=8) | st.just("9" * 5000))
-def test_a_damaged_line_is_unknown_or_kept_verbatim(wording, place, noise):
-    text = example(wording[1])
+@given(st.sampled_from(PATTERNS), st.integers(0, 120), st.text(max_size=8) | st.just("9" * 5000))
+def test_a_damaged_line_is_unknown_or_kept_verbatim(pattern, place, noise):
+    text = example(pattern[1])
     damaged = text[:place] + noise + text[place:]
     parsed = understand(damaged)
     assert parsed is None or damaged.startswith(parsed.text)
@@ -250,5 +250,5 @@ JSON = st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda v: s
 
 @settings(QUICK, max_examples=50)
 @given(JSON)
-def test_json_of_another_shape_makes_no_nodes_appear(payload):
+def test_json_of_another_structure_makes_no_nodes_appear(payload):
     assert not any(step.added for parsed in visibility(payload) for step in parsed.plan)

@@ -23,7 +23,7 @@ REFUSAL = "pod didn't trigger scale-up: 1 Insufficient cpu"
 PLAN = "Final scale-up plan: [{web 1->3 (max: 9)}]"
 
 
-def test_a_repeated_statement_is_kept_once_across_frames():
+def test_a_repeated_message_is_kept_once_across_frames():
     _, first = seen(log=[line(-20, "Pod shop/api is unschedulable"), line(-10, "Pod shop/api is unschedulable")])
     _, second = seen(now=10, log=[line(5, "Pod shop/api is unschedulable")], previous=first)
     _, again = seen(now=10, log=[line(5, "Pod shop/api is unschedulable")], previous=second)
@@ -33,7 +33,7 @@ def test_a_repeated_statement_is_kept_once_across_frames():
     assert second.about_pod("other", "api") == []
 
 
-def test_an_event_and_its_echo_are_one_statement():
+def test_an_event_and_its_echo_are_one_message():
     echo = 'Event(v1.ObjectReference{Kind:"Pod", Namespace:"shop", Name:"api", UID:"u"}): type: \'Normal\' reason: '
     log = [line(-0.5, f"{echo}'NotTriggerScaleUp' {REFUSAL}")]
     _, autoscaler = seen(event(-1, "NotTriggerScaleUp", REFUSAL, "Pod", "api"), log=log)
@@ -47,7 +47,7 @@ def test_plans_are_each_kept_for_hours_and_the_rest_for_minutes():
     assert seen(now=7 * 3600, log=[], previous=later)[1].messages == []
 
 
-def test_the_testimony_of_a_steady_thousand_nodes_is_small_and_can_be_stored():
+def test_the_history_of_a_steady_thousand_nodes_is_small_and_can_be_stored():
     autoscaler, sizes = None, []
     for second in range(0, 50, 10):
         busy = (f"Node node-{n} is not suitable for removal - cpu utilization too big (0.7)" for n in range(1000))

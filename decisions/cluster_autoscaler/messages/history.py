@@ -12,7 +12,7 @@ from decisions.cluster_autoscaler.messages.match import COMBINED
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.times import BEGINNING
 
-# Each of these happens once, so the same words at another time are another statement.
+# Each of these happens once, so the same words at another time are another message.
 _ONE_OFF_KINDS = frozenset(
     {
         *(Kind.VERSION, Kind.FATAL, Kind.PLAN, Kind.MIN_SIZE_PLAN, Kind.SETTING_SIZE, Kind.SIZE_SET),
@@ -44,7 +44,7 @@ class Clock(Struct, frozen=True, omit_defaults=True):
 
     def advanced(self, now: datetime | None, heartbeat: datetime | None) -> "Clock":
         if self.observed and self.heartbeat and heartbeat and heartbeat > self.heartbeat:
-            # This heartbeat came after our last look, whatever time it bears.
+            # This heartbeat came after our last look, whatever its timestamp.
             return Clock(now, heartbeat, max((self.observed - heartbeat).total_seconds(), 0))
         return Clock(now, heartbeat or self.heartbeat, self.lead_seconds)
 
@@ -66,13 +66,13 @@ class MessageHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def merged(earlier: Iterable[Message], fresh: Iterable[Message], now: datetime | None) -> list[Message]:
-    """Oldest first, with each repeated statement once. Hearing the same evidence again changes nothing."""
-    heard = {_identity(message): message for message in earlier if _is_recent(message, now)}
+    """Oldest first, with each repeated message once. Reading the same evidence again changes nothing."""
+    by_identity = {_identity(message): message for message in earlier if _is_recent(message, now)}
     for message in fresh:
         identity = _identity(message)
-        before = heard.pop(identity, None)
-        heard[identity] = message if before is None else _repeated(before, message)
-    messages = list(heard.values())
+        before = by_identity.pop(identity, None)
+        by_identity[identity] = message if before is None else _repeated(before, message)
+    messages = list(by_identity.values())
     return sorted(messages, key=lambda message: message.at or BEGINNING)
 
 
@@ -92,19 +92,19 @@ def _is_recent(message: Message, now: datetime | None) -> bool:
     return now - message.at <= (_HOURS if message.kind in _KEPT_FOR_HOURS else _MINUTES)
 
 
-def _identity(said: Message) -> Hashable:
-    kind = said.kind
+def _identity(message: Message) -> Hashable:
+    kind = message.kind
     mark: Hashable = None
-    if said.source == "event":
-        mark = said.text.removeprefix(COMBINED) if kind in _WITH_OWN_TEXT else said.detail
+    if message.source == "event":
+        mark = message.text.removeprefix(COMBINED) if kind in _WITH_OWN_TEXT else message.detail
     elif kind in _ONE_OFF_KINDS:
-        mark = said.at, said.text
+        mark = message.at, message.text
     elif kind in _TOLD_APART_BY_TEXT:
-        mark = _VARYING.sub("", said.text[:200])
+        mark = _VARYING.sub("", message.text[:200])
     elif kind in (Kind.FORBIDDEN, Kind.NOT_SIMILAR, Kind.TRIGGERED):
-        mark = said.resource, said.groups, said.plan
-    node = None if kind is Kind.FITS_UPCOMING else said.node
-    return kind, said.source, said.namespace, said.pod, said.group, node, said.code, mark
+        mark = message.resource, message.groups, message.plan
+    node = None if kind is Kind.FITS_UPCOMING else message.node
+    return kind, message.source, message.namespace, message.pod, message.group, node, message.code, mark
 
 
 def _repeated(before: Message, again: Message) -> Message:
@@ -114,5 +114,5 @@ def _repeated(before: Message, again: Message) -> Message:
     is_new = again.at - before.at > (_EVENT_CLOCK_STEP if again.source == "event" else timedelta())
     latest = again if again.at >= before.at else before
     first = min(before.first_at or before.at, again.first_at or again.at)
-    repeats = max(before.repeats + is_new, again.repeats)
+    repeats = max(before.repeats + 1 if is_new else before.repeats, again.repeats)
     return replace(latest, first_at=first if repeats > 1 else None, repeats=repeats)

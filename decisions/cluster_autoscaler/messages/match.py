@@ -1,11 +1,11 @@
-"""From one message to a Message, by the table of wordings."""
+"""Turns one line of text into a Message, by the table of patterns."""
 
 import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from decisions.cluster_autoscaler.messages.patterns import WORDINGS, Wording
+from decisions.cluster_autoscaler.messages.patterns import PATTERNS, MessagePattern
 from decisions.cluster_autoscaler.messages.reasons import counted_reasons, predicate_error
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.times import TIME, parse_duration, parse_time
@@ -82,7 +82,7 @@ FIELDS: dict[str, tuple[str, Callable[[str], Fields]]] = {
 
 
 def understand(message: str) -> Message | None:
-    """As a log statement with no time. None when no wording matches."""
+    """As a log message with no time. None when no pattern matches."""
     text = " ".join(message[:_LONGEST_PLAN].split())
     if text.startswith(_PREFIXES):
         text = text.partition(": ")[2]
@@ -92,14 +92,14 @@ def understand(message: str) -> Message | None:
     if "scale-up" not in text[:50] or "->" not in text:
         text = text[:LONGEST_TEXT]
     index = _index()
-    for wording in index.get((0, first), []) + index.get((1, second), []):
-        if match := _pattern(wording[1]).match(text):
-            return _message(wording, match, message)
+    for pattern in index.get((0, first), []) + index.get((1, second), []):
+        if match := _compiled(pattern[1]).match(text):
+            return _message(pattern, match, message)
     return _forbidden(text, message)
 
 
-def _message(wording: Wording, match: re.Match[str], message: str) -> Message:
-    kind, _, *code = wording
+def _message(pattern: MessagePattern, match: re.Match[str], message: str) -> Message:
+    kind, _, *code = pattern
     fields: Fields = {"code": str(code[0])} if code else {}
     for name, text in match.groupdict().items():
         fields.update(FIELDS[name][1](text))
@@ -120,18 +120,18 @@ def _forbidden(text: str, message: str) -> Message | None:
 
 
 @cache
-def _index() -> dict[tuple[int, str], list[Wording]]:
-    """Wordings by their first fixed word, so that a line meets only the few that could match it."""
-    index: dict[tuple[int, str], list[Wording]] = {}
-    for wording in WORDINGS:
-        key = next((place, word) for place, word in enumerate(wording[1].split()[:2]) if "{" not in word)
-        index.setdefault(key, []).append(wording)
+def _index() -> dict[tuple[int, str], list[MessagePattern]]:
+    """Patterns by their first fixed word, so that a line meets only the few that could match it."""
+    index: dict[tuple[int, str], list[MessagePattern]] = {}
+    for pattern in PATTERNS:
+        key = next((place, word) for place, word in enumerate(pattern[1].split()[:2]) if "{" not in word)
+        index.setdefault(key, []).append(pattern)
     return index
 
 
 @cache
-def _pattern(wording: str) -> re.Pattern[str]:
-    parts = _PLACEHOLDER.split(wording)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    parts = _PLACEHOLDER.split(pattern)
     ignored = {"": r"\S+", "...": ".{0,600}?"}
     parts[::2] = map(re.escape, parts[::2])
     parts[1::2] = [ignored.get(name) or f"(?P<{name}>{FIELDS[name][0]})" for name in parts[1::2]]

@@ -1,4 +1,4 @@
-"""Statements from the log and from events."""
+"""Messages from the log and from events."""
 
 import re
 from collections.abc import Iterable, Iterator

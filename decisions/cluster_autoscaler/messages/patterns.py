@@ -1,15 +1,15 @@
-"""How each kind of statement is worded, in every version.
+"""The text of each kind of message, in every version.
 
-`{name}` fills the Message field of that name, or is converted as `phrasebook.FIELDS` says; `{}` is one word and
-`{...}` any text, both ignored. A wording matches the start of a message, and the first that matches wins.
-One of its first two words must be fixed. A third column is the statement's code.
+`{name}` fills the Message field of that name, or is converted as `match.FIELDS` says; `{}` is one word and
+`{...}` any text, both ignored. A pattern matches the start of a message, and the first that matches wins.
+One of its first two words must be fixed. A third column is the message's code.
 """
 
 from decisions.cluster_autoscaler.messages.types import Block, Kind, Skip
 
-Wording = tuple[Kind, str] | tuple[Kind, str, str]
+MessagePattern = tuple[Kind, str] | tuple[Kind, str, str]
 
-_PROCESS: tuple[Wording, ...] = (
+_PROCESS: tuple[MessagePattern, ...] = (
     (Kind.FLAG, "FLAG: --{flag}={quoted}"),
     (Kind.VERSION, "Cluster Autoscaler {version}"),
     (Kind.STANDBY, "attempting to acquire leader lease"),
@@ -54,7 +54,7 @@ _PROCESS: tuple[Wording, ...] = (
     (Kind.NODE_HELD_UNREADY, "Overriding status of node {node}, which seems to have {detail}"),
 )
 
-_PODS: tuple[Wording, ...] = (
+_PODS: tuple[MessagePattern, ...] = (
     (Kind.FILTERING, "Filtering out schedulables"),
     (Kind.UNSCHEDULABLE, "Pod {pod} is unschedulable"),
     (Kind.MOVABLE, "Pod {pod} can be moved to {word}"),
@@ -76,7 +76,7 @@ _PODS: tuple[Wording, ...] = (
     (Kind.SIMILAR_REFUSED, "{count} other pods similar to {pod} can't be scheduled on {group}"),
 )
 
-_SCALE_UP: tuple[Wording, ...] = (
+_SCALE_UP: tuple[MessagePattern, ...] = (
     (Kind.UPCOMING, "Upcoming {count} nodes"),
     (Kind.UPCOMING_IGNORED, "Skipping {count} upcoming nodes for {...}node group {group}: {detail}"),
     (Kind.SKIPPED, "Node group {group} is not ready for scaleup - backoff with status: {detail}", Skip.BACKOFF),
@@ -125,7 +125,7 @@ _SCALE_UP: tuple[Wording, ...] = (
     (Kind.SIZE_SET, "Scale-up: group {group} size set to {count}"),
 )
 
-_OUTCOMES: tuple[Wording, ...] = (
+_OUTCOMES: tuple[MessagePattern, ...] = (
     (Kind.SCALE_UP_FINISHED, "Scale up in group {group} finished successfully in {duration}"),
     (Kind.SCALE_UP_FAILED, "Failed to scale up: {detail}"),
     (Kind.SCALE_UP_FAILED, "Scale-up failed for group {group}: {detail}"),
@@ -168,7 +168,7 @@ _BLOCKS = (
 )
 
 
-def _drain_verdicts(node: str) -> tuple[Wording, ...]:
+def _drain_verdicts(node: str) -> tuple[MessagePattern, ...]:
     return (
         *((Kind.BLOCKED_BY_POD, f"{node} cannot be removed: {text}", block) for text, block in _BLOCKS),
         (Kind.NO_ROOM, node + " is not suitable for removal: failed to find place for {pod}"),
@@ -177,7 +177,7 @@ def _drain_verdicts(node: str) -> tuple[Wording, ...]:
     )
 
 
-_SCALE_DOWN: tuple[Wording, ...] = (
+_SCALE_DOWN: tuple[MessagePattern, ...] = (
     (Kind.SCALE_DOWN_PHASE, "Calculating unneeded nodes"),
     (Kind.SCALE_DOWN_PHASE, "Starting scale down"),
     (Kind.SCALE_DOWN_PHASE, "No candidates for scale down"),
@@ -229,4 +229,4 @@ _SCALE_DOWN: tuple[Wording, ...] = (
     (Kind.SCALE_DOWN_FAILED, "failed to {...}delete pod for ScaleDown"),
 )
 
-WORDINGS = (*_PROCESS, *_PODS, *_SCALE_UP, *_OUTCOMES, *_SCALE_DOWN)
+PATTERNS = (*_PROCESS, *_PODS, *_SCALE_UP, *_OUTCOMES, *_SCALE_DOWN)

@@ -136,7 +136,7 @@ class Block(StrEnum):
 
 
 class Reason(Struct, frozen=True, gc=False, omit_defaults=True):
-    """One item of a list of reasons. It has a plugin, a skip, or neither when its wording is unknown."""
+    """One item of a list of reasons. It has a plugin, a skip, or neither when its pattern is unknown."""
 
     text: str
     count: int | None = None

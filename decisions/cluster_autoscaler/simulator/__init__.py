@@ -1,1 +1,1 @@
-"""The re-run: templates, scheduler filters, binpacking, expanders, balancing and drain."""
+"""The re-run: templates, binpacking, expanders, balancing and drain."""

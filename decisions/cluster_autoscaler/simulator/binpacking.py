@@ -181,7 +181,7 @@ class _Packer:
 
 
 def _share_out(fit: Fit, pods: int, node_infos: list[NodeInfo], order: SearchOrder) -> dict[NodeInfo, int]:
-    """How many of the pods each host would get one by one, found by counting instead of filtering."""
+    """How many of the pods each node would get one by one, found by counting instead of filtering."""
     rooms = {node_info: fit.local_room(node_info) for node_info in node_infos} if len(node_infos) <= pods else {}
     if rooms and sum(rooms.values()) <= pods:
         return rooms

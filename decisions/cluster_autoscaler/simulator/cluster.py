@@ -35,7 +35,7 @@ class SimulatedCluster:
     readiness: Mapping[str, Readiness] = field(default_factory=dict)
     ungrouped: tuple[Node, ...] = ()
     uncounted: int = 0
-    """Hosts of the snapshot that do not count towards --max-nodes-total."""
+    """Nodes of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
     """To pass to the next `build_cluster`."""
     compared: dict[tuple[int, int], tuple[NodeTemplate, NodeTemplate, str]] = field(default_factory=dict, compare=False)

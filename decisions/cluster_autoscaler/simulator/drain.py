@@ -15,8 +15,8 @@ _LASTING_RULES = (Constraint.CORDON, Constraint.TAINT, Constraint.SELECTOR)
 class Drain:
     """Empties nodes one after another, so that two cannot count on the same room. Use it inside a fork.
 
-    A pod goes to the first of `destinations` that passes. Pods that ask alike share a list of the hosts that may
-    still have room, from which a host is dropped for good once it is full.
+    A pod goes to the first of `destinations` that passes. Pods with the same requests share a list of the nodes
+    that may still have room, from which a node is dropped permanently once it is full.
     """
 
     def __init__(self, snapshot: Snapshot, destinations: Sequence[NodeInfo]) -> None:
@@ -27,9 +27,9 @@ class Drain:
         self._gone: set[NodeInfo] = set()
 
     def empty(self, node_info: NodeInfo) -> PodInfo | None:
-        """Moves the host's pods. If one has no place, changes nothing and returns it.
+        """Moves the node's pods. If one has no place, changes nothing and returns it.
 
-        The emptied host stays in the snapshot, as in the autoscaler's, so its zone is still a domain to spread over.
+        The emptied node stays in the snapshot, as in the autoscaler's, so its zone is still a domain to spread over.
         """
         movable = [
             (pod_info, count)
@@ -59,7 +59,7 @@ class Drain:
         return None
 
     def _find(self, fit: Fit, leaving: NodeInfo, unsettled: set[NodeInfo]) -> NodeInfo | None:
-        """`unsettled` hosts may get their room back, so they stay on the list."""
+        """`unsettled` nodes may get their room back, so they stay on the list."""
         pod_info, node_infos = fit.pod_info, self._nodes_for(fit)
         closed: dict[str, set[str | None]] = {}
         for position in range(len(node_infos) - 1, -1, -1):

@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     """The autoscaler takes any one of these."""
     why: str
     reproducible: bool = True
-    """False when an expander that cannot be re-run had a say."""
+    """False when an expander that cannot be re-run took part."""
 
 
 def waste(option: Option, simulation: SimulatedCluster) -> float:

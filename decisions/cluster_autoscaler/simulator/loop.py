@@ -50,7 +50,7 @@ def open_nodes(simulation: SimulatedCluster) -> list[NodeInfo]:
 def place_pods(
     snapshot: Snapshot, pod_template: PodTemplate, pods: int, node_infos: Iterable[NodeInfo]
 ) -> list[NodeInfo]:
-    """Places as many of the pods as will go, first fit, and returns the host of each. Call it inside a fork."""
+    """Places as many of the pods as will go, first fit, and returns the node of each. Call it inside a fork."""
     fit = fit_of(pod_template, snapshot)
     placed: list[NodeInfo] = []
     candidates = fit.roomy(node_infos)
@@ -67,7 +67,7 @@ def place_pods(
 
 
 def _fill(fit: Fit, node_info: NodeInfo, pods: int, placed: list[NodeInfo], snapshot: Snapshot) -> bool:
-    """Returns whether the host may take another later."""
+    """Returns whether the node may take another later."""
     while len(placed) < pods and fit.passes(node_info):
         snapshot.place(fit.pod_info, node_info)
         placed.append(node_info)

@@ -128,7 +128,7 @@ class _Packing:
 
 
 class _Room:
-    """The hosts that may yet take one kind of pod, sorted by domain so that a closed domain costs one test."""
+    """The nodes that may yet take one kind of pod, sorted by domain so that a closed domain costs one test."""
 
     def __init__(self, fit: Fit, snapshot: Snapshot) -> None:
         self._fit = fit
@@ -142,7 +142,7 @@ class _Room:
         self._in_bulk = fit.is_local((HOSTNAME,))
         self._domains: dict[Hashable, list[NodeInfo]] = {}
         self._ahead: list[NodeInfo] = []
-        """Hosts that hold more than their share, until the emptiest host gains a pod."""
+        """Nodes that hold more than their share, until the emptiest node gains a pod."""
         self._floor: list[int] = []
 
     def offer(self, node_info: NodeInfo) -> None:

@@ -1,4 +1,4 @@
-"""Node groups, from whichever of the cloud, the status, the flags, the log and the nodes tell of them."""
+"""Builds node groups from the cloud, the status, the flags, the log and the nodes."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -117,11 +117,11 @@ def _first_known(*values: _T | None) -> _T | None:
 
 
 def _logged_sizes(name: str, autoscaler: ObservedAutoscaler) -> GroupStatus:
-    for said in reversed(autoscaler.about_group(name, Kind.GROUP_SIZES, Kind.PLAN, Kind.TRIGGERED)):
-        if said.kind is Kind.GROUP_SIZES:
-            return GroupStatus(target=said.count, min=said.minimum, max=said.limit)
+    for message in reversed(autoscaler.about_group(name, Kind.GROUP_SIZES, Kind.PLAN, Kind.TRIGGERED)):
+        if message.kind is Kind.GROUP_SIZES:
+            return GroupStatus(target=message.count, min=message.minimum, max=message.limit)
         # A plan's target may have been lowered since; its maximum lasts.
-        return GroupStatus(max=next((step.max for step in said.plan if step.group == name), None))
+        return GroupStatus(max=next((step.max for step in message.plan if step.group == name), None))
     return GroupStatus()
 
 

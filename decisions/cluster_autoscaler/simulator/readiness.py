@@ -42,7 +42,7 @@ class NodeRules:
         true = {condition.type for condition in node.status.conditions if condition.status == "True"}
         if "Suspended" in true and Change.SUSPENDED_NODES in self._behaviour:
             return Readiness.SUSPENDED
-        # A manifest without a status says nothing against the node.
+        # A manifest without a status does not show that the node is unready.
         is_ready = "Ready" in true or not node.status.conditions
         if is_ready and true.isdisjoint(("DiskPressure", "NetworkUnavailable")) and not self._is_held(node):
             return Readiness.READY

@@ -109,7 +109,7 @@ def decide(
     if not options:
         return None
     choice = choose(options, simulation)
-    # Among equals, the smallest group is a fair stand-in for chance, and repeatable.
+    # Among equals, the smallest group replaces the random choice, so that the result is repeatable.
     winner = next((option for option in options if option.group.name == chosen), None) or min(
         choice.tied, key=lambda option: (option.group.size, option.group.name)
     )

@@ -37,4 +37,4 @@ class SearchOrder:
             if node_info in node_infos:
                 self._next_position = (position + 1) % count
                 return node_info
-        raise ValueError("a host to pick from was never added")
+        raise ValueError("a node to pick from was never added")

@@ -1,4 +1,4 @@
-"""The node that the autoscaler imagines a group would add."""
+"""The node template: what the autoscaler expects a new node of a group to be."""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal

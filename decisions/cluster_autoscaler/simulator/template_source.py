@@ -87,7 +87,7 @@ class TemplateSource:
             node = self.copier.sanitised(node)
             template = NodeTemplate(node, (KUBE_PROXY, *self._daemons.wanted_on(node)), "cloud")
             return GroupTemplates(template, real=seen) if seen else self._predicted(template, cloud)
-        # The provider has a template that we cannot see; a young node of the group is the best stand-in for it.
+        # The provider has a template that we cannot see; a young node of the group comes nearest to it.
         return GroupTemplates(seen) if fallbacks else GroupTemplates(None, real=seen)
 
     def _uncordoned(self, node: Node) -> NodeTemplate:

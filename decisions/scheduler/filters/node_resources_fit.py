@@ -14,7 +14,7 @@ _SIDECAR_REFUSED = (Failure(PLUGIN, Constraint.SIDECAR, "this version refuses an
 
 
 def room(pod_info: PodInfo, node_info: NodeInfo) -> int:
-    """How many such pods the host's free resources hold."""
+    """How many such pods the node's free resources hold."""
     count = node_info.slots
     if pod_info.cpu and (by_cpu := node_info.cpu // pod_info.cpu) < count:
         count = by_cpu

@@ -2,7 +2,7 @@
 
 import re
 
-from decisions.cluster_autoscaler.messages.patterns import WORDINGS
+from decisions.cluster_autoscaler.messages.patterns import PATTERNS
 
 # A label's name is kept only after one of these domains, since anyone can call a label `zone`.
 _DOMAINS = """
@@ -125,6 +125,6 @@ PUBLIC = "|".join((*_TAGS, _KEY, _any_of(_PARTS), *_PATTERNS))
 """A regular expression for the parts of a name that are kept."""
 
 TOKEN = r"[^\W_](?:[\w./-]{0,2000}[^\W_])?"
-_FIXED_TEXT = " ".join(re.sub(r"\{(?:\w*|\.\.\.)\}", " ", wording[1]) for wording in WORDINGS)
+_FIXED_TEXT = " ".join(re.sub(r"\{(?:\w*|\.\.\.)\}", " ", wording[1]) for wording in PATTERNS)
 PROSE = frozenset(re.findall(TOKEN, f"{_FIXED_TEXT} {_PROSE}".lower()))
 """Whole words that are kept in a message, but not in a name. In lower case."""

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from decisions.cluster_autoscaler.messages.patterns import WORDINGS
+from decisions.cluster_autoscaler.messages.patterns import PATTERNS
 
 _WORD = re.compile(r"\w+")
 _MESSAGE = re.compile(r"\.go:\d+\]|Normal|Warning|\(ready=")
@@ -12,7 +12,7 @@ _SCHEDULER_WORDS = """Insufficient memory ephemeral storage nvidia affinity sele
 spread constraints missing required label volume conflict PersistentVolume unbound immediate rules match ports requested
 predicateName reasons debugInfo preemption backoff reached cloudProviderTarget longUnregistered registered notStarted
 minSize maxSize upcoming template resources quota exceeded"""
-_KNOWN_WORDS = frozenset(_WORD.findall(" ".join([_SCHEDULER_WORDS, *(wording[1] for wording in WORDINGS)])))
+_KNOWN_WORDS = frozenset(_WORD.findall(" ".join([_SCHEDULER_WORDS, *(wording[1] for wording in PATTERNS)])))
 _NARROWEST = 60
 _LONGEST_WORD = 100
 
