@@ -144,7 +144,7 @@ def test_the_reviews_leave_the_snapshot_as_it_was(seed):
     context = build_context(frame(items, **fields), Memory(), Options())
     before = state_of(context.simulation.snapshot)
     first = review_pending(context, None)
-    review_nodes(context, None)
+    review_nodes(context, None, is_quiet=False)
     assert state_of(context.simulation.snapshot) == before
     assert review_pending(context, None) == first
 

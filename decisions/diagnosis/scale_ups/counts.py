@@ -64,7 +64,7 @@ def count(
     with rewinder.at(step, steps, pods.named) as past:
         served = _served(past.simulation, step, pods)
         samples = {pod.pod_template: pod for pod in served}.values()
-        if not served or any(PodGroup(context, [pod]).not_modelled for pod in samples):
+        if not served or any(PodGroup.of(context, [pod]).not_modelled for pod in samples):
             return step
         node_infos = _open_nodes(past, served)
         decision = _rerun(context, past.simulation, step, pods, node_infos, told.winner)
