@@ -9,7 +9,7 @@ from django.forms import Form
 from django.http import HttpRequest
 from django.views.decorators.http import require_http_methods
 
-from dashboard.views.base import Missing
+from dashboard.views.base import PageNotFound
 from decisions.cluster.errors import InputError
 
 _T = TypeVar("_T")
@@ -18,7 +18,7 @@ reads_and_writes = require_http_methods(["GET", "HEAD", "POST"])
 
 def found(record: _T | None, what: str) -> _T:
     if record is None:
-        raise Missing(f"There is no such {what}. It may have been removed.")
+        raise PageNotFound(f"There is no such {what}. It may have been removed.")
     return record
 
 

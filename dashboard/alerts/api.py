@@ -15,7 +15,7 @@ from dashboard.alerts import answers, inputs
 from dashboard.alerts.actions import author
 from dashboard.api.base import Endpoint, Listing
 from decisions.alerts.rules import RuleSpec, rules_in_force
-from decisions.alerts.transports.base import Endpoint as Address
+from decisions.alerts.transports.base import Destination
 from decisions.cluster.errors import InputError
 from decisions.models import Alert, Channel, Delivery, Silence
 from decisions.queries import alerts as queries
@@ -111,7 +111,7 @@ class ChannelList(Listing[Channel]):
     def post(self, request: Request) -> Response:
         """Adds a channel."""
         given = self.body(inputs.ChannelInput)
-        address = Address(given.get("url", ""), given.get("secret", ""))
+        address = Destination(given.get("url", ""), given.get("secret", ""))
         channel, secret = add_channel(given["name"], given["kind"], address, given.get("takes", ""))
         answer = answers.NewChannelAnswer(**asdict(self.present(_channel(channel.name))), secret=secret)
         return Response(answer, status=201, headers={"Cache-Control": "no-store"})
@@ -129,7 +129,7 @@ class ChannelDetail(Endpoint):
     def patch(self, request: Request, name: str) -> Response:
         """Changes what is given, and keeps the rest."""
         channel, given = _channel(name), self.body(inputs.ChannelChange)
-        change_channel(channel, Address(given.get("url", ""), given.get("secret", "")), given.get("takes", ""))
+        change_channel(channel, Destination(given.get("url", ""), given.get("secret", "")), given.get("takes", ""))
         return self.get(request, name)
 
     def delete(self, request: Request, name: str) -> Response:

@@ -7,7 +7,7 @@ from msgspec import convert
 
 from decisions.alerts.rules import CONDITIONS, FILTERS, Rule, RuleSpec, as_duration
 from decisions.alerts.transports import TRANSPORTS
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 from decisions.models import Channel
 
 DURATIONS = {"1h": "1 hour", "4h": "4 hours", "12h": "12 hours", "1d": "1 day", "7d": "7 days", "30d": "30 days"}
@@ -52,8 +52,8 @@ class ChannelForm(forms.Form):
             del self.fields["secret"]
 
     @property
-    def endpoint(self) -> Endpoint:
-        return Endpoint(self.cleaned_data["url"], self.cleaned_data.get("secret", ""))
+    def endpoint(self) -> Destination:
+        return Destination(self.cleaned_data["url"], self.cleaned_data.get("secret", ""))
 
 
 class RuleForm(forms.Form):

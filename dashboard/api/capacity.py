@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from msgspec import Struct
 
-from dashboard.api.history import History, IntervalEntry, Intervals, copy, record_id
+from dashboard.api.history import History, IntervalEntry, IntervalFilters, copy, record_id
 from dashboard.api.inputs import any_of, text
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.models import BlockerTotal, NodeStay, WorkloadSpread, ZoneSize
@@ -70,7 +70,7 @@ class SpreadEntry(IntervalEntry, kw_only=True):
     """From its own zone spread constraint."""
 
 
-class BlockerFilters(Intervals):
+class BlockerFilters(IntervalFilters):
     cause = any_of(_BLOCKERS, "Why a node stays.")
     lookups = {"cause": "cause__in"}
 
@@ -82,12 +82,12 @@ class NodeFilters(BlockerFilters):
     lookups = {"cause": "cause__in", "name": "node__name", "zone": "node__zone", "group_id": "node__group"}
 
 
-class ZoneFilters(Intervals):
+class ZoneFilters(IntervalFilters):
     name = text("The zone's name.")
     lookups = {"name": "name"}
 
 
-class SpreadFilters(Intervals):
+class SpreadFilters(IntervalFilters):
     namespace = text("The workload's namespace.")
     name = text("The workload's name.")
     lookups = {"namespace": "namespace", "name": "name"}

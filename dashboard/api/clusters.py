@@ -19,7 +19,7 @@ from dashboard.api.verdicts import DecisionEntry, FindingEntry, decision_entry, 
 from decisions.diagnosis.frame import Source
 from decisions.models import AutoscalerState, Change, Cluster, GapRecord
 from decisions.queries.base import Span, coverage_gaps, covered, is_stale
-from decisions.queries.clusters import ClusterOverview, all_clusters, changes_in, standings
+from decisions.queries.clusters import ClusterOverview, all_clusters, changes_in, cluster_overviews
 from decisions.queries.times import resolve
 from decisions.queries.verdicts import Pending
 from decisions.reports.figures import TimeRange
@@ -109,18 +109,18 @@ class Coverage(Struct):
     sources: list[SourceCoverage]
 
 
-def _cluster_entry(request: Request, standing: ClusterOverview) -> ClusterEntry:
-    cluster, seen = standing.cluster, standing.seen
+def _cluster_entry(request: Request, overview: ClusterOverview) -> ClusterEntry:
+    cluster, seen = overview.cluster, overview.seen
     return copy(
         ClusterEntry,
         cluster,
         stale=is_stale(cluster),
         last_error=cluster.last_error or None,
         observed=seen,
-        stuck_pods=standing.stuck_pods if seen else None,
-        waiting_pods=standing.waiting_pods if seen else None,
-        open_findings=len(standing.findings) if seen else None,
-        autoscaler=standing.autoscaler and copy(AutoscalerEntry, standing.autoscaler),
+        stuck_pods=overview.stuck_pods if seen else None,
+        waiting_pods=overview.waiting_pods if seen else None,
+        open_findings=len(overview.findings) if seen else None,
+        autoscaler=overview.autoscaler and copy(AutoscalerEntry, overview.autoscaler),
         page=request.build_absolute_uri(cluster.get_absolute_url()),
     )
 
@@ -147,7 +147,7 @@ class ClusterList(Listing[Cluster]):
 
     def present_all(self, rows: Sequence[Cluster]) -> list[Struct]:
         moment = resolve(self.given["at"], timezone.now()) if "at" in self.given else None
-        return [_cluster_entry(self.request, standing) for standing in standings(rows, moment)]
+        return [_cluster_entry(self.request, overview) for overview in cluster_overviews(rows, moment)]
 
 
 class OneCluster(InHistory):
@@ -160,15 +160,15 @@ class OneCluster(InHistory):
             entry = decision_entry(request, cluster, row.decision, row.pods)
             return PendingWorkload(entry, row.pods, row.waited.total_seconds())
 
-        [standing] = standings([self.cluster], self.time("at"))
-        overview = Overview(
-            **asdict(_cluster_entry(request, standing)),
-            stuck=[workload(row) for row in standing.stuck],
-            waiting=[workload(row) for row in standing.waiting],
-            findings=[finding_entry(request, cluster, row) for row in standing.findings],
-            gaps=[gap.text for gap in standing.gaps],
+        [overview] = cluster_overviews([self.cluster], self.time("at"))
+        answer = Overview(
+            **asdict(_cluster_entry(request, overview)),
+            stuck=[workload(row) for row in overview.stuck],
+            waiting=[workload(row) for row in overview.waiting],
+            findings=[finding_entry(request, cluster, row) for row in overview.findings],
+            gaps=[gap.text for gap in overview.gaps],
         )
-        return Response(overview)
+        return Response(answer)
 
 
 class AutoscalerList(History[AutoscalerState]):

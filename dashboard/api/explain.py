@@ -21,7 +21,7 @@ from decisions.diagnosis.replay import replay
 from decisions.sources.files import read_uploads
 
 
-class Hints(Filters):
+class ExplainOptions(Filters):
     autoscaler_version = text("Such as 1.30.2, when the evidence does not show it.")
     group_label = text("The node label whose value names a node's group.")
 
@@ -51,11 +51,11 @@ class Explain(Endpoint):
     gzipped. It is recognised by its content, whatever its type. Send several files as `multipart/form-data`.
     """
 
-    topic, hints = "Explain and what-if", Hints
+    topic, hints = "Explain and what-if", ExplainOptions
     parser_classes = [MultiPartParser, _AnyBody]
 
     @extend_schema(
-        parameters=[Hints],
+        parameters=[ExplainOptions],
         request={
             "text/plain": {"type": "string"},
             "application/octet-stream": _BINARY,

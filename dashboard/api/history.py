@@ -35,7 +35,7 @@ class Events(Range, Paged):
     pass
 
 
-class Intervals(AtFilter, Range, Paged):
+class IntervalFilters(AtFilter, Range, Paged):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if "at" in attrs and attrs.keys() & {"since", "until"}:
             raise serializers.ValidationError({"at": "Give a moment or a range, not both."})
@@ -95,7 +95,7 @@ class InHistory(Endpoint):
 
 
 class History(InHistory, Listing[_Row]):
-    filters: type[Paged] = Intervals
+    filters: type[Paged] = IntervalFilters
     beside = (("observed", bool),)
 
 

@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 from decisions.diagnosis.frame import Source
 from decisions.models import Cluster
 from decisions.queries.base import is_stale
-from decisions.queries.clusters import ClusterOverview, last_listed, sources_being_read, standings
+from decisions.queries.clusters import ClusterOverview, cluster_overviews, last_listed, sources_being_read
 from decisions.queries.scaling import excess_and_failures
 
 METRICS = {
@@ -52,12 +52,12 @@ class _Fleet(Collector):
         }
         read = sources_being_read(clusters)
         excess, failed = excess_and_failures(clusters, timezone.now() - _RECENT)
-        for standing in standings(clusters):
-            cluster = standing.cluster
-            samples = list(_collection(standing, self.listed_at[cluster], read))
-            if standing.seen:
-                samples += _state(standing)
-            if standing.seen and read & {(cluster.pk, Source.LOG), (cluster.pk, Source.EVENTS)}:
+        for overview in cluster_overviews(clusters):
+            cluster = overview.cluster
+            samples = list(_collection(overview, self.listed_at[cluster], read))
+            if overview.seen:
+                samples += _state(overview)
+            if overview.seen and read & {(cluster.pk, Source.LOG), (cluster.pk, Source.EVENTS)}:
                 samples += (
                     ("overprovisioned_nodes", {}, excess[cluster.pk]),
                     ("failed_scale_ups", {}, failed[cluster.pk]),
@@ -67,10 +67,10 @@ class _Fleet(Collector):
         yield from families.values()
 
 
-def _collection(standing: ClusterOverview, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:
-    cluster = standing.cluster
+def _collection(overview: ClusterOverview, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:
+    cluster = overview.cluster
     yield "last_collection_timestamp_seconds", {}, listed_at.timestamp() - cluster.clock_skew if listed_at else 0
-    yield "collection_up", {}, standing.seen
+    yield "collection_up", {}, overview.seen
     yield "collection_interval_seconds", {}, cluster.interval
     yield "collections_total", {}, cluster.collections
     yield "collection_failures_total", {}, cluster.failures
@@ -80,18 +80,18 @@ def _collection(standing: ClusterOverview, listed_at: datetime | None, read: set
         yield "source_up", {"source": source.value}, (cluster.pk, source) in read and not is_stale(cluster)
 
 
-def _state(standing: ClusterOverview) -> Iterator[_Sample]:
-    yield "evidence_gaps", {}, len(standing.gaps)
-    yield "autoscaler_state", {"state": standing.autoscaler.state if standing.autoscaler else "unknown"}, 1
-    yield "pending_pods", {}, standing.stuck_pods + standing.waiting_pods
-    for name, rows in (("stuck_pods", standing.stuck), ("waiting_pods", standing.waiting)):
+def _state(overview: ClusterOverview) -> Iterator[_Sample]:
+    yield "evidence_gaps", {}, len(overview.gaps)
+    yield "autoscaler_state", {"state": overview.autoscaler.state if overview.autoscaler else "unknown"}, 1
+    yield "pending_pods", {}, overview.stuck_pods + overview.waiting_pods
+    for name, rows in (("stuck_pods", overview.stuck), ("waiting_pods", overview.waiting)):
         by_cause = defaultdict(list)
         for row in rows:
             by_cause[row.decision.cause].append(row)
         for cause, alike in by_cause.items():
             yield name, {"cause": cause}, sum(row.pods for row in alike)
             yield "oldest_pending_seconds", {"cause": cause}, max(row.waited for row in alike).total_seconds()
-    for cause, findings in Counter(finding.cause for finding in standing.findings).items():
+    for cause, findings in Counter(finding.cause for finding in overview.findings).items():
         yield "findings", {"cause": cause}, findings
 
 

@@ -54,8 +54,8 @@ class _Download(Endpoint):
         extension = self.given.pop("format")
         if "cluster" in self.given:
             find_cluster(self.given["cluster"])
-        filled = build_report(self.kind, ReportRequest(**self.given), PriceTable.stored())
-        return respond(filled, extension, base_url(request), attach=extension != "json")
+        built = build_report(self.kind, ReportRequest(**self.given), PriceTable.stored())
+        return respond(built, extension, base_url(request), attach=extension != "json")
 
 
 @_answers(IncidentReport)

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from dashboard.api.base import Listing
-from dashboard.api.history import History, InHistory, IntervalEntry, Intervals, copy, found, record_id
+from dashboard.api.history import History, InHistory, IntervalEntry, IntervalFilters, copy, found, record_id
 from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from decisions import links
@@ -101,7 +101,7 @@ def pod_entry(row: PodWait) -> PodEntry:
     return copy(PodEntry, row, outcome=row.outcome or None, node=row.node or None)
 
 
-class FindingFilters(Intervals):
+class FindingFilters(IntervalFilters):
     cause = any_of(list(Cause), "A cause code.")
     certainty = any_of(list(Certainty), "How sure the verdict is.")
     subject = text("What the cause lies in.")
@@ -124,7 +124,7 @@ class DecisionFilters(FindingFilters):
     }
 
 
-class PodFilters(Intervals):
+class PodFilters(IntervalFilters):
     namespace = text("The pod's namespace.")
     name = text("The pod's name.")
     outcome = any_of(Outcome.values, "How its wait ended.")

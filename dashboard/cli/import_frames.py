@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"Stored {counted(stored, 'frame')} as {cluster.name}, up to {cluster.observed_at:%Y-%m-%d %H:%M:%S} UTC.")
     if skipped:
         print(
-            f"Skipped {counted(skipped, 'frame')} not newer than its history. To store an older capture, use another name."
+            print(f"Skipped {counted(skipped, 'frame')} not newer than its history. Use another name for older frames.")
         )
     else:
         print("Open it with `whyscale serve`.")

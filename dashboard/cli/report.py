@@ -51,20 +51,20 @@ def run(arguments: argparse.Namespace) -> int:
         from dashboard.exports.formats import export
         from decisions.reports.request import ReportRequest, build_report
 
-        order = ReportRequest(
+        request = ReportRequest(
             cluster=arguments.cluster,
             since=since,
             until=until,
             workload=arguments.workload,
             scale_up=arguments.scale_up,
         )
-        filled = build_report("incident" if arguments.incident or order.subjects else "period", order, _prices())
-        chunks = export(filled, extension, settings.BASE_URL)
+        built = build_report("incident" if arguments.incident or request.subjects else "period", request, _prices())
+        chunks = export(built, extension, settings.BASE_URL)
         if path is None:
             sys.stdout.buffer.writelines(chunks)
             return 0
         _write(path, chunks)
-    write_lines(line for text in (*filled.report.summary, f"Wrote {path}.") for line in wrapped(text))
+    write_lines(line for text in (*built.report.summary, f"Wrote {path}.") for line in wrapped(text))
     return 0
 
 

@@ -24,11 +24,11 @@ MEDIA_TYPES = {
 }
 
 
-def export(filled: BuiltReport, extension: str, base_url: str) -> Iterable[bytes]:
+def export(built: BuiltReport, extension: str, base_url: str) -> Iterable[bytes]:
     """With no `base_url`, it has no links to the dashboard."""
-    report = filled.report
+    report = built.report
     if extension == "csv":
-        return to_csv(filled)
+        return to_csv(built)
     if extension == "json":
         return [msgspec.json.format(to_json(report)).encode() + b"\n"]
     document = (
@@ -39,10 +39,10 @@ def export(filled: BuiltReport, extension: str, base_url: str) -> Iterable[bytes
     return [(to_markdown if extension == "md" else to_html)(document).encode()]
 
 
-def respond(filled: BuiltReport, extension: str, base_url: str, *, attach: bool) -> HttpResponseBase:
-    report = filled.report
+def respond(built: BuiltReport, extension: str, base_url: str, *, attach: bool) -> HttpResponseBase:
+    report = built.report
     kind = StreamingHttpResponse if extension == "csv" else HttpResponse
-    response = kind(export(filled, extension, base_url), content_type=MEDIA_TYPES[extension])
+    response = kind(export(built, extension, base_url), content_type=MEDIA_TYPES[extension])
     name = re.sub(r"[^\w.]+", "-", f"{report.kind} {report.cluster or 'fleet'} {report.since:%Y-%m-%d}", flags=re.ASCII)
     response["Content-Disposition"] = content_disposition_header(attach, f"whyscale-{name}.{extension}") or ""
     return response

@@ -34,13 +34,13 @@ class Row(NamedTuple):
     text: str | None = None
 
 
-def to_csv(filled: BuiltReport) -> Iterator[bytes]:
+def to_csv(built: BuiltReport) -> Iterator[bytes]:
     """With the byte order mark that tells Excel it is UTF-8."""
     buffer = io.StringIO()
     buffer.write("\ufeff")
     writer = csv.writer(buffer)
     writer.writerow(Row._fields)
-    for row in _rows(filled):
+    for row in _rows(built):
         writer.writerow(map(cell, row))
         if buffer.tell() >= _CHUNK:
             yield buffer.getvalue().encode()
@@ -60,8 +60,8 @@ def cell(value: object) -> str:
     return _FORMULA.sub(r"\1'", " ".join(printable(str(value)).replace("\ufeff", "").split()))
 
 
-def _rows(filled: BuiltReport) -> Iterator[Row]:
-    report = filled.report
+def _rows(built: BuiltReport) -> Iterator[Row]:
+    report = built.report
     yield Row("report", report.cluster, start_utc=report.since, end_utc=report.until, text=report.title)
     yield from (Row("summary", report.cluster, text=line) for line in report.summary)
     if report.currency:
@@ -70,7 +70,7 @@ def _rows(filled: BuiltReport) -> Iterator[Row]:
     yield from _totals(Row("total", report.cluster, start_utc=report.since, end_utc=report.until), report.totals)
     yield from _period(report) if isinstance(report, PeriodReport) else _incident(report)
     yield from _shared(report)
-    for scope in filled.scopes:
+    for scope in built.scopes:
         waits = pod_waits(Window(scope.cluster, scope.since, scope.until), scope.decisions).order_by("start", "pk")
         columns = ("namespace", "name", "start", "end", "outcome", "decision__cause")
         for namespace, name, start, end, outcome, cause in waits.values_list(*columns).iterator():

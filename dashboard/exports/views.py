@@ -34,8 +34,8 @@ def index(request: HttpRequest) -> HttpResponse:
 def download(request: HttpRequest, kind: str, extension: str) -> HttpResponseBase:
     """HTML opens in the browser, unless `save` is given."""
     try:
-        filled = build_report(kind, _order(request), PriceTable.stored())
-        return respond(filled, extension, base_url(request), attach=extension != "html" or "save" in request.GET)
+        built = build_report(kind, _report_request(request), PriceTable.stored())
+        return respond(built, extension, base_url(request), attach=extension != "html" or "save" in request.GET)
     except InputError as error:
         return _form(request, str(error))
 
@@ -53,7 +53,7 @@ def _form(request: HttpRequest, error: str = "") -> HttpResponse:
     return render(request, "reports/index.html", context, status=400 if error else 200)
 
 
-def _order(request: HttpRequest) -> ReportRequest:
+def _report_request(request: HttpRequest) -> ReportRequest:
     return ReportRequest(
         cluster=request.GET.get("cluster", "").strip() or None,
         since=_when(request, "since"),

@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 _P = ParamSpec("_P")
 
 
-class Missing(Http404):
+class PageNotFound(Http404):
     """A 404 whose message is shown on the page."""
 
     def __init__(self, message: str, cluster: Cluster | None = None) -> None:
@@ -42,7 +42,7 @@ class PageRequest:
 
     def found(self, record: _T | None, what: str) -> _T:
         if record is None:
-            raise Missing(
+            raise PageNotFound(
                 f"{self.cluster.name} has no such {what}. It may be older than the history that is kept.", self.cluster
             )
         return record
@@ -80,7 +80,7 @@ def explains_bad_input(
 def read_page_request(request: HttpRequest, name: str) -> PageRequest:
     cluster = cluster_named(name)
     if cluster is None:
-        raise Missing(f"There is no cluster named {name}. It may have been removed.")
+        raise PageNotFound(f"There is no cluster named {name}. It may have been removed.")
     return PageRequest(request, cluster, read_scope(request, cluster))
 
 
@@ -122,7 +122,7 @@ def newest_events(most: int, *kinds: Iterable[ScaleUpEvent | ScaleDownEvent | Ch
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    context = {"reason": str(exception), "cluster": exception.cluster} if isinstance(exception, Missing) else {}
+    context = {"reason": str(exception), "cluster": exception.cluster} if isinstance(exception, PageNotFound) else {}
     return render(request, "404.html", context, status=404)
 
 

@@ -45,7 +45,7 @@ def group(page_request: PageRequest, pk: int) -> HttpResponse:
         "state": state,
         "group": state.group,
         "size": state.size,
-        "troubles": verdicts_about(cluster, state.group.name, page_request.scope.at),
+        "open_verdicts": verdicts_about(cluster, state.group.name, page_request.scope.at),
         "chart": timeline(cluster.name, steps, span, shares, downs, changes),
         "marks_some": MOST_MARKERS if max(len(shares), len(downs), len(changes)) > MOST_MARKERS else None,
         "events": newest_events(_FEW, scaling.scale_ups_in(cluster, span, group=pk)[:_FEW], downs, changes),

@@ -12,7 +12,7 @@ from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder
 from decisions.queries.base import age_of, is_stale
 from decisions.queries.capacity import blockers_at
-from decisions.queries.clusters import all_clusters, changes_in, standings
+from decisions.queries.clusters import all_clusters, changes_in, cluster_overviews
 from decisions.queries.groups import GroupState, groups_at
 from decisions.queries.scaling import scale_downs_in, scale_ups_in
 from decisions.queries.verdicts import causes_ever, decisions_in, findings_in
@@ -31,22 +31,22 @@ _STAYS_AS_MEANT = (
 @explains_bad_input
 def fleet(request: HttpRequest) -> HttpResponse:
     scope, clusters = read_scope(request, None), list(all_clusters())
-    live = standings([cluster for cluster in clusters if cluster.is_live], scope.at)
-    watched = [standing for standing in live if standing.cluster.watched]
+    live = cluster_overviews([cluster for cluster in clusters if cluster.is_live], scope.at)
+    watched = [overview for overview in live if overview.cluster.watched]
     recordings = [cluster for cluster in clusters if not cluster.is_live]
     causes = causes_ever([cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO])
-    stuck = sorted((row for standing in watched for row in standing.stuck), key=lambda row: (-row.pods, -row.waited))
-    unseen = [standing.cluster for standing in watched if not standing.seen]
-    live.sort(key=lambda standing: (not standing.cluster.watched, standing.seen, -standing.stuck_pods))
+    stuck = sorted((row for overview in watched for row in overview.stuck), key=lambda row: (-row.pods, -row.waited))
+    unseen = [overview.cluster for overview in watched if not overview.seen]
+    live.sort(key=lambda overview: (not overview.cluster.watched, overview.seen, -overview.stuck_pods))
     context = {
         "scope": scope,
-        "live": [(standing, age_of(standing.cluster), is_stale(standing.cluster)) for standing in live],
+        "live": [(overview, age_of(overview.cluster), is_stale(overview.cluster)) for overview in live],
         "unseen": unseen,
         "any_seen": len(unseen) < len(watched),
         "stuck": paged(request, stuck),
-        "held_up": [row for standing in watched for row in standing.summary.not_autoscaler.workloads],
+        "not_autoscaler": [row for overview in watched for row in overview.summary.not_autoscaler.workloads],
         "stuck_pods": sum(row.pods for row in stuck),
-        "findings": [finding for standing in watched for finding in standing.summary.stuck.findings],
+        "findings": [finding for overview in watched for finding in overview.summary.stuck.findings],
         "incidents": [(cluster, causes[cluster.pk]) for cluster in _in_demo_order(recordings)],
         "imported": [cluster for cluster in recordings if cluster.kind != Cluster.Kind.DEMO],
         "refresh_seconds": DEFAULT_INTERVAL if (watched or not clusters) and not scope.is_past else None,
@@ -59,9 +59,9 @@ def _in_demo_order(recordings: list[Cluster]) -> list[Cluster]:
 
 
 @cluster_page
-def overview(page_request: PageRequest) -> HttpResponse:
+def cluster_overview(page_request: PageRequest) -> HttpResponse:
     cluster, at, span = page_request.cluster, page_request.scope.at, page_request.scope.span
-    (standing,) = standings([cluster], at)
+    (overview,) = cluster_overviews([cluster], at)
     groups = sorted(groups_at(cluster, at), key=_urgency)
     events = scale_ups_in(cluster, span)[:_FEW], scale_downs_in(cluster, span)[:_FEW], changes_in(cluster, span)[:_FEW]
     moment = page_request.scope.moment
@@ -71,15 +71,15 @@ def overview(page_request: PageRequest) -> HttpResponse:
     ]
     blockers = list(blockers_at(cluster, at).exclude(cause__in=_STAYS_AS_MEANT))
     context = {
-        "standing": standing,
-        "expected": standing.summary.expected,
-        "held_up": standing.summary.not_autoscaler,
-        "stuck": paged(page_request.request, standing.stuck),
-        "findings": standing.summary.stuck.findings,
+        "overview": overview,
+        "expected": overview.summary.expected,
+        "not_autoscaler": overview.summary.not_autoscaler,
+        "stuck": paged(page_request.request, overview.stuck),
+        "findings": overview.summary.stuck.findings,
         "groups": groups[:_FEW],
         "blockers": blockers,
         "blocked_nodes": sum(blocker.nodes for blocker in blockers),
-        "leads_with_nodes": blockers and not (standing.stuck or standing.waiting or standing.findings),
+        "leads_with_nodes": blockers and not (overview.stuck or overview.waiting or overview.findings),
         "group_count": len(groups),
         "events": newest_events(_FEW, *events),
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],

@@ -67,7 +67,7 @@ def _answer(analysis: Analysis) -> dict[str, Any]:
         "analysis": analysis,
         "workloads": summary.workloads,
         "stuck": summary.stuck.workloads,
-        "held_up": len(summary.not_autoscaler.workloads) + len(summary.not_autoscaler.findings),
+        "not_autoscaler": len(summary.not_autoscaler.workloads) + len(summary.not_autoscaler.findings),
         "findings": summary.findings,
         "staying": [node for node in analysis.nodes if node.stays not in (None, Cause.UTILIZATION_HIGH)],
     }

@@ -14,7 +14,7 @@ from django.utils import timezone
 from decisions.alerts.post import Answer, NoAnswer, Request, post
 from decisions.alerts.sealing import unseal
 from decisions.alerts.transports import TRANSPORTS
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 from decisions.models import Channel
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class DeliveryFailure:
     retry_after: timedelta | None = None
 
 
-def attempt(channel: Channel, build: Callable[[Endpoint], Sequence[Request]]) -> DeliveryFailure | None:
+def attempt(channel: Channel, build: Callable[[Destination], Sequence[Request]]) -> DeliveryFailure | None:
     endpoint = unseal(channel.sealed)
     if endpoint is None:
         return DeliveryFailure(

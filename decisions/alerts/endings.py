@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from decisions.alerts.rules import CONDITIONS
-from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, key_of, member_of
+from decisions.alerts.signals import AUTOSCALER, COLLECTION, ClusterSignals, Signal, key_of, member_of
 from decisions.diagnosis.codes import Cause
 from decisions.models import Alert, Outcome
 from decisions.models.base import FOREVER
@@ -33,35 +33,39 @@ _NO_RULE = Ending(True, "The cause may still hold, but no rule matches it at thi
 
 
 class Endings:
-    def __init__(self, situation: Situation, matched: Mapping[str, Alert], since: datetime) -> None:
+    def __init__(self, cluster_signals: ClusterSignals, matched: Mapping[str, Alert], since: datetime) -> None:
         """`since` is when the first of the alerts to be judged stopped matching."""
-        self._situation, self._matched, self._since = situation, matched, since
+        self._cluster_signals, self._matched, self._since = cluster_signals, matched, since
 
     def of(self, alert: Alert) -> Ending:
         if alert.key == COLLECTION:
-            return _NO_RULE if any(self._situation.blindness()) else Ending(True, "The cluster is collected again.")
+            return (
+                _NO_RULE
+                if any(self._cluster_signals.collection_failures())
+                else Ending(True, "The cluster is collected again.")
+            )
         if alert.key == AUTOSCALER:
             return self._of_autoscaler(alert)
         return self._of_workloads(alert) if alert.members else self._of_finding(alert)
 
     def _of_autoscaler(self, alert: Alert) -> Ending:
-        if self._situation.halts():
+        if self._cluster_signals.halts():
             return _NO_RULE
         if lost := self._lost(alert):
             return lost
-        if (state := self._situation.autoscaler) and state.state not in ("hidden", "unknown"):
+        if (state := self._cluster_signals.autoscaler) and state.state not in ("hidden", "unknown"):
             return Ending(True, "The autoscaler is running again." if state.state == "running" else state.summary)
         return self._unseen(alert, "whether the autoscaler is running")
 
     def _of_workloads(self, alert: Alert) -> Ending:
         # Pods that became pending after the cause had ended do not belong to this alert.
-        cutoff = self._situation.cluster.in_its_time(alert.unmatched_at or self._situation.now)
+        cutoff = self._cluster_signals.cluster.in_its_time(alert.unmatched_at or self._cluster_signals.now)
         waiting = [s for member in alert.members for s in self._waiting[member] if s.since and s.since < cutoff]
         for signal in waiting:
             other = self._matched.get(signal.key)
-            told_elsewhere = other is not None and other.state == Alert.State.FIRING and signal.key != AUTOSCALER
+            has_other_alert = other is not None and other.state == Alert.State.FIRING and signal.key != AUTOSCALER
             # A halted autoscaler hides the earlier cause, and does not fix it.
-            if not told_elsewhere and (other or signal.key == AUTOSCALER or signal.cause in _NOT_OVER):
+            if not has_other_alert and (other or signal.key == AUTOSCALER or signal.cause in _NOT_OVER):
                 return Ending(False, f"The pods are still pending. Current cause: {signal.title}.")
         if waiting:
             where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"
@@ -75,7 +79,7 @@ class Endings:
         if lost := self._lost(alert):
             return lost
         family, _, name = alert.key.partition("/")
-        size = self._situation.sizes.get(name)
+        size = self._cluster_signals.sizes.get(name)
         if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
             return Ending(True, "The finding no longer holds.")
         if size.target is None or size.max is None:
@@ -87,22 +91,22 @@ class Endings:
         return Ending(True, f"No recent scale-up of {name} is failing.")
 
     def _unseen(self, alert: Alert, what: str) -> Ending:
-        if alert.unmatched_at and self._situation.now - alert.unmatched_at >= UNSEEN_LIMIT:
+        if alert.unmatched_at and self._cluster_signals.now - alert.unmatched_at >= UNSEEN_LIMIT:
             note = f"Whyscale could not see {what} for a day, so it cannot tell whether this is over."
             return Ending(True, note, is_known=False)
         return Ending(False, f"Whyscale cannot see {what}.")
 
     def _lost(self, alert: Alert) -> Ending | None:
         """Its rules may have stopped matching only because a finding's evidence is gone."""
-        since = self._situation.cluster.in_its_time(alert.unmatched_at or self._situation.now) - _WRITE_LAG
-        ended = self._situation.cluster.findings.filter(until__gte=since).exclude(lost_sources=[])
+        since = self._cluster_signals.cluster.in_its_time(alert.unmatched_at or self._cluster_signals.now) - _WRITE_LAG
+        ended = self._cluster_signals.cluster.findings.filter(until__gte=since).exclude(lost_sources=[])
         own = (row for row in ended if key_of(Cause(row.cause), row.subject) == alert.key)
         return next((Ending(True, row.lost_note, is_known=False) for row in own), None)
 
     @cached_property
     def _waiting(self) -> dict[str, list[Signal]]:
         by_member = defaultdict(list)
-        for signal in self._situation.workloads:
+        for signal in self._cluster_signals.workloads:
             if signal.decision:
                 by_member[member_of(signal.decision)].append(signal)
         return by_member
@@ -110,7 +114,7 @@ class Endings:
     @cached_property
     def _outcomes(self) -> dict[str, list[str]]:
         """For each workload, the outcomes of the decisions that ended last."""
-        cluster = self._situation.cluster
+        cluster = self._cluster_signals.cluster
         since = min(cluster.in_its_time(self._since) - _WRITE_LAG, cluster.observed_at or FOREVER)
         by_end = defaultdict(list)
         for decision in cluster.decisions.filter(until__gte=since, until__lt=FOREVER).order_by("until"):
@@ -119,6 +123,6 @@ class Endings:
 
     @cached_property
     def _still_true(self) -> set[str]:
-        situation = self._situation
-        ruled = (signal for condition in CONDITIONS.values() for signal in condition.default.matching(situation))
-        return {signal.key for signal in (*situation.findings, *ruled)}
+        cluster_signals = self._cluster_signals
+        ruled = (signal for condition in CONDITIONS.values() for signal in condition.default.matching(cluster_signals))
+        return {signal.key for signal in (*cluster_signals.findings, *ruled)}

@@ -12,7 +12,7 @@ from decisions.alerts.message import clip
 from decisions.alerts.outbox import new_id
 from decisions.alerts.routing import Router
 from decisions.alerts.rules import Rule, admits, rules_in_force
-from decisions.alerts.signals import AUTOSCALER, COLLECTION, Signal, Situation, member_of
+from decisions.alerts.signals import AUTOSCALER, COLLECTION, ClusterSignals, Signal, member_of
 from decisions.models import Alert, Cluster, Silence
 from decisions.models.alerts import Severity
 from decisions.models.text import to_json
@@ -24,7 +24,7 @@ _FLAP_FACTOR, _LONGEST_FLAP_SECONDS = 4, 3600
 _COLUMNS = [field.attname for field in Alert._meta.fields if not field.primary_key]
 
 
-class Match(NamedTuple):
+class RuleMatch(NamedTuple):
     rule: Rule
     signal: Signal
     severity: Severity
@@ -32,40 +32,40 @@ class Match(NamedTuple):
 
 def evaluate_records(cluster: Cluster, now: datetime) -> None:
     """Runs after a collection. Does nothing without the pods and nodes, since the records are then out of date."""
-    situation = Situation(cluster, now)
-    if cluster.is_live and situation.has_pods_and_nodes:
+    cluster_signals = ClusterSignals(cluster, now)
+    if cluster.is_live and cluster_signals.has_pods_and_nodes:
         rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
         alerts = cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION)
-        _Evaluation(situation, list(alerts)).run(rules)
+        _Evaluation(cluster_signals, list(alerts)).run(rules)
 
 
 def evaluate_collection(cluster: Cluster, now: datetime) -> None:
     """Evaluates `collection-failing` alone, since it must run when no collection does."""
     rules = [rule for rule, _ in rules_in_force().values() if rule.when == "collection-failing"]
-    _Evaluation(Situation(cluster, now), list(cluster.alerts.filter(resolved_at=None, key=COLLECTION))).run(rules)
+    _Evaluation(ClusterSignals(cluster, now), list(cluster.alerts.filter(resolved_at=None, key=COLLECTION))).run(rules)
 
 
 def _columns(alert: Alert) -> list[Any]:
     return [getattr(alert, name) for name in _COLUMNS]
 
 
-def _members(matches: Sequence[Match]) -> list[str]:
+def _members(matches: Sequence[RuleMatch]) -> list[str]:
     return sorted({member_of(match.signal.decision) for match in matches if match.signal.decision})
 
 
 class _Evaluation:
-    def __init__(self, situation: Situation, alerts: list[Alert]) -> None:
-        self.situation, self.now = situation, situation.now
+    def __init__(self, cluster_signals: ClusterSignals, alerts: list[Alert]) -> None:
+        self.cluster_signals, self.now = cluster_signals, cluster_signals.now
         self.open = {alert.key: alert for alert in alerts}
         self.before = {alert.uid: _columns(alert) for alert in alerts}
         self.former_keys = {alert.uid: alert.key for alert in alerts}
         self.dropped: list[Alert] = []
 
     def run(self, rules: Sequence[Rule]) -> None:
-        matches: dict[str, list[Match]] = defaultdict(list)
+        matches: dict[str, list[RuleMatch]] = defaultdict(list)
         for rule in rules:
-            for signal in rule.matching(self.situation):
-                matches[signal.key].append(Match(rule, signal, rule.severity_of(signal)))
+            for signal in rule.matching(self.cluster_signals):
+                matches[signal.key].append(RuleMatch(rule, signal, rule.severity_of(signal)))
         if not (matches or self.open):
             return
         self.router = Router(list(self.open.values()), self.now)
@@ -74,62 +74,62 @@ class _Evaluation:
         for key, found in matches.items():
             if key not in self.open:
                 self.open[key] = Alert(
-                    uid=new_id("alert"), cluster=self.situation.cluster, key=key, started_at=self.now
+                    uid=new_id("alert"), cluster=self.cluster_signals.cluster, key=key, started_at=self.now
                 )
             self._hold(self.open[key], found)
         since = min((alert.unmatched_at or self.now for alert in self.open.values()), default=self.now)
-        endings = Endings(self.situation, {key: self.open[key] for key in matches}, since)
+        endings = Endings(self.cluster_signals, {key: self.open[key] for key in matches}, since)
         for key in self.open.keys() - matches.keys():
             self._release(self.open[key], endings)
         self._save()
 
     @staticmethod
-    def _sustains(alert: Alert | None, matches: Sequence[Match]) -> bool:
+    def _sustains(alert: Alert | None, matches: Sequence[RuleMatch]) -> bool:
         """A page ends once its pods run, though its group may stay full. That becomes a ticket of its own."""
         if alert is None or alert.state != Alert.State.FIRING or alert.severity != "page":
             return True
         return any(match.signal.decision or match.rule.severity == "page" for match in matches)
 
-    def _follow_causes(self, matches: dict[str, list[Match]]) -> None:
+    def _follow_causes(self, matches: dict[str, list[RuleMatch]]) -> None:
         """Moves an alert to its workloads' new cause. A halted autoscaler always gets a separate alert."""
-        orphans = {
+        unmatched = {
             member: alert
             for key, alert in self.open.items()
             if key not in matches and key != AUTOSCALER and alert.state == Alert.State.FIRING
             for member in alert.members
         }
-        for key, found in matches.items() if orphans else ():
+        for key, found in matches.items() if unmatched else ():
             present = self.open.get(key)
             if key == AUTOSCALER or (present and present.state == Alert.State.FIRING):
                 continue
-            heirs = (orphans[member] for member in _members(found) if member in orphans)
-            if alert := next((heir for heir in heirs if heir.key not in matches), None):
+            earlier_alerts = (unmatched[member] for member in _members(found) if member in unmatched)
+            if alert := next((earlier for earlier in earlier_alerts if earlier.key not in matches), None):
                 self.dropped += [present] if present else []
                 del self.open[alert.key]
                 alert.key, self.open[key] = key, alert
 
-    def _hold(self, alert: Alert, matches: list[Match]) -> None:
-        audible = [match for match in matches if not self._is_silenced(alert, match)]
+    def _hold(self, alert: Alert, matches: list[RuleMatch]) -> None:
+        unsilenced = [match for match in matches if not self._is_silenced(alert, match)]
         # A silenced alert still fires, but sends nothing.
-        due = [match for match in audible or matches if self._is_due(alert, match)]
+        due = [match for match in unsilenced or matches if self._is_due(alert, match)]
         before = alert.state, alert.severity
-        alert.unmatched_at, alert.clear_since, alert.note, alert.silenced = None, None, "", not audible
-        self._describe(alert, matches, due or audible or matches, is_due=bool(due))
+        alert.unmatched_at, alert.clear_since, alert.note, alert.silenced = None, None, "", not unsilenced
+        self._describe(alert, matches, due or unsilenced or matches, is_due=bool(due))
         if due and alert.state == Alert.State.PENDING:
             alert.state, alert.fired_at = Alert.State.FIRING, self.now
         if (alert.state, alert.severity) != before:
             alert.clear_after = self._clear_after(alert, matches)
-        if alert.state == Alert.State.FIRING and audible:
-            self.router.tell(alert, (pk for m in due for pk in self.router.channels_for(m.rule, m.severity)))
+        if alert.state == Alert.State.FIRING and unsilenced:
+            self.router.notify(alert, (pk for m in due for pk in self.router.channels_for(m.rule, m.severity)))
 
-    def _clear_after(self, alert: Alert, matches: list[Match]) -> int:
+    def _clear_after(self, alert: Alert, matches: list[RuleMatch]) -> int:
         deciding = [match for match in matches if match.severity == alert.severity] or matches
         seconds = max(match.rule.clear_after for match in deciding)
         flaps = self._flaps[alert.key] if alert.state == Alert.State.FIRING else 0
         return max(seconds, min(seconds * int(_FLAP_FACTOR**flaps), _LONGEST_FLAP_SECONDS))
 
-    def _describe(self, alert: Alert, matches: list[Match], speakers: list[Match], is_due: bool) -> None:
-        lead = min(speakers, key=lambda match: (match.severity != "page", rank(match.signal), match.rule.after))
+    def _describe(self, alert: Alert, matches: list[RuleMatch], candidates: list[RuleMatch], is_due: bool) -> None:
+        lead = min(candidates, key=lambda match: (match.severity != "page", rank(match.signal), match.rule.after))
         rule, severity = lead.rule.name, lead.severity
         if alert.state == Alert.State.FIRING:
             old = alert.content
@@ -140,19 +140,19 @@ class _Evaluation:
             if severity == old.severity and alert.key == self.former_keys[alert.uid]:
                 rule = old.rule  # Receivers may know it by its rule.
         signal = min((m.signal for m in matches if m.severity == lead.severity or m.signal.decision), key=rank)
-        content = content_of(self.situation.name, rule, severity, signal, [match.signal for match in matches])
+        content = content_of(self.cluster_signals.name, rule, severity, signal, [match.signal for match in matches])
         alert.severity, alert.detail, alert.members = severity, to_json(content), _members(matches)
         alert.content = content
 
-    def _is_due(self, alert: Alert, match: Match) -> bool:
+    def _is_due(self, alert: Alert, match: RuleMatch) -> bool:
         seen = (self.now - alert.started_at).total_seconds()
-        lasted = (self.situation.cluster_now - match.signal.since).total_seconds() if match.signal.since else seen
+        lasted = (self.cluster_signals.cluster_now - match.signal.since).total_seconds() if match.signal.since else seen
         return max(lasted, 0) >= match.rule.after and seen >= min(match.rule.after, SETTLE_SECONDS)
 
-    def _is_silenced(self, alert: Alert, match: Match) -> bool:
+    def _is_silenced(self, alert: Alert, match: RuleMatch) -> bool:
         signal = match.signal
         names = {
-            "cluster": [self.situation.name],
+            "cluster": [self.cluster_signals.name],
             "namespace": [signal.namespace],
             "group": list(signal.groups),
             "cause": [signal.cause or ""],
@@ -197,5 +197,5 @@ class _Evaluation:
 
     @cached_property
     def _flaps(self) -> Counter[str]:
-        recent = self.situation.cluster.alerts.filter(resolved_at__gte=self.now - _FLAP_WINDOW)
+        recent = self.cluster_signals.cluster.alerts.filter(resolved_at__gte=self.now - _FLAP_WINDOW)
         return Counter(recent.values_list("key", flat=True))

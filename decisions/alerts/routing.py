@@ -1,4 +1,4 @@
-"""Compares each alert with what its channels were last told, and queues the difference."""
+"""Compares each alert with what its channels were last sent, and queues the difference."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -47,15 +47,15 @@ class Router:
     def has_paged(self, alert: Alert) -> bool:
         return any(decode_alert(route.message).data.severity == "page" for route in self._routes[alert.uid].values())
 
-    def tell(self, alert: Alert, channels: Iterable[int]) -> None:
+    def notify(self, alert: Alert, channels: Iterable[int]) -> None:
         """Queues what has changed. A channel that was sent an alert gets all its updates, whatever the rules say."""
         routes, data, queued = self._routes[alert.uid], data_of(alert), len(self._deliveries)
         for pk, route in routes.items():
-            told = decode_alert(route.message).data
-            changed = route.key != alert.key or data.cause not in (None, told.cause)
-            rested = route.updated_at is None or self._now - route.updated_at >= BETWEEN_UPDATES
-            if told.severity != data.severity or (changed and rested):
-                before = Previous(severity=told.severity, rule=told.rule, cause=told.cause, namespace=told.namespace)
+            sent = decode_alert(route.message).data
+            changed = route.key != alert.key or data.cause not in (None, sent.cause)
+            may_update = route.updated_at is None or self._now - route.updated_at >= BETWEEN_UPDATES
+            if sent.severity != data.severity or (changed and may_update):
+                before = Previous(severity=sent.severity, rule=sent.rule, cause=sent.cause, namespace=sent.namespace)
                 message = AlertMessage(type="alert.updated", timestamp=self._now, data=replace(data, previous=before))
                 self._queue(alert, pk, message)
         for pk in sorted(set(channels) - routes.keys()):
@@ -69,8 +69,8 @@ class Router:
         alert.outcome = "cleared" if is_known else "unknown"
         alert.sequence += 1
         for pk, route in self._routes[alert.uid].items():
-            told = replace(decode_alert(route.message).data, previous=None, sequence=alert.sequence)
-            data = replace(told, resolved_at=max(self._now, told.fired_at), resolution=note, outcome=alert.outcome)
+            sent = replace(decode_alert(route.message).data, previous=None, sequence=alert.sequence)
+            data = replace(sent, resolved_at=max(self._now, sent.fired_at), resolution=note, outcome=alert.outcome)
             self._queue(alert, pk, AlertMessage(type="alert.resolved", timestamp=self._now, data=data))
 
     def _queue(self, alert: Alert, channel: int, message: AlertMessage) -> None:

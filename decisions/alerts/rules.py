@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
-from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, Signal, Situation
+from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, ClusterSignals, Signal
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.summary import needs_action
@@ -47,10 +47,10 @@ class Rule(Record, frozen=True, kw_only=True):
     channels: tuple[str, ...] = ()
     """Empty for every channel that takes its severity."""
 
-    def matching(self, situation: Situation) -> list[Signal]:
-        if not (self.enabled and admits(self.clusters, situation.name)):
+    def matching(self, cluster_signals: ClusterSignals) -> list[Signal]:
+        if not (self.enabled and admits(self.clusters, cluster_signals.name)):
             return []
-        return [signal for signal in CONDITIONS[self.when].signals(situation) if self._admits(signal)]
+        return [signal for signal in CONDITIONS[self.when].signals(cluster_signals) if self._admits(signal)]
 
     def _admits(self, signal: Signal) -> bool:
         return (
@@ -79,35 +79,45 @@ def admits(patterns: Sequence[str], *names: str) -> bool:
 @dataclass(frozen=True)
 class Condition:
     meaning: str
-    signals: Callable[[Situation], Iterable[Signal]]
+    signals: Callable[[ClusterSignals], Iterable[Signal]]
     default: Rule
 
 
 CONDITIONS: dict[str, Condition] = {}
 
 
-def _declare(name: str, meaning: str, signals: Callable[[Situation], Iterable[Signal]], **defaults: Any) -> None:
+def _declare(name: str, meaning: str, signals: Callable[[ClusterSignals], Iterable[Signal]], **defaults: Any) -> None:
     CONDITIONS[name] = Condition(meaning, signals, Rule(name=name, when=name, **defaults))
 
 
-def _blocked(situation: Situation) -> list[Signal]:
-    return [signal for signal in situation.workloads if signal.waiting and signal.waiting.helps is False]
+def _blocked(cluster_signals: ClusterSignals) -> list[Signal]:
+    return [signal for signal in cluster_signals.workloads if signal.waiting and signal.waiting.helps is False]
 
 
-def _findings(causes: set[Cause]) -> Callable[[Situation], list[Signal]]:
-    return lambda situation: [
-        signal for signal in situation.findings if signal.cause in causes and signal.key != AUTOSCALER
+def _findings(causes: set[Cause]) -> Callable[[ClusterSignals], list[Signal]]:
+    return lambda cluster_signals: [
+        signal for signal in cluster_signals.findings if signal.cause in causes and signal.key != AUTOSCALER
     ]
 
 
 _OTHERS = set(Cause) - GROUP_FAULTS - {Cause.OVER_PROVISIONING, Cause.ZONE_IMBALANCE}
 _declare("workload-blocked", "Pods are pending, and waiting will not help", _blocked, severity="page", after=120)
-_declare("workload-stuck", "Pods are pending", lambda situation: situation.workloads, severity="page", after=600)
-_declare("autoscaler-down", "The autoscaler is down, failing or halted", Situation.halts, severity="page", after=180)
-_declare("collection-failing", "Whyscale cannot collect a cluster", Situation.blindness, severity="page", after=300)
-_declare("scale-up-failed", "A scale-up failed or timed out", Situation.failed_scale_ups)
+_declare(
+    "workload-stuck", "Pods are pending", lambda cluster_signals: cluster_signals.workloads, severity="page", after=600
+)
+_declare(
+    "autoscaler-down", "The autoscaler is down, failing or halted", ClusterSignals.halts, severity="page", after=180
+)
+_declare(
+    "collection-failing",
+    "Whyscale cannot collect a cluster",
+    ClusterSignals.collection_failures,
+    severity="page",
+    after=300,
+)
+_declare("scale-up-failed", "A scale-up failed or timed out", ClusterSignals.failed_scale_ups)
 _declare("over-provisioning", "A scale-up bought far more nodes than needed", _findings({Cause.OVER_PROVISIONING}))
-_declare("group-near-max", "A group is near or at its maximum", Situation.full_groups, after=900, clear_after=900)
+_declare("group-near-max", "A group is near or at its maximum", ClusterSignals.full_groups, after=900, clear_after=900)
 _declare("zone-imbalance", "Zones are out of balance", _findings({Cause.ZONE_IMBALANCE}), after=3600, clear_after=900)
 _declare("other-findings", "Any other finding", _findings(_OTHERS), after=900, enabled=False)
 

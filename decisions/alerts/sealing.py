@@ -6,20 +6,20 @@ import msgspec
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 
 
 def _cipher() -> Fernet:
     return Fernet(urlsafe_b64encode(salted_hmac("alert channels", "key", algorithm="sha256").digest()))
 
 
-def seal(endpoint: Endpoint) -> str:
+def seal(endpoint: Destination) -> str:
     return _cipher().encrypt(msgspec.json.encode(endpoint)).decode()
 
 
-def unseal(sealed: str) -> Endpoint | None:
+def unseal(sealed: str) -> Destination | None:
     """None once the secret key has changed."""
     try:
-        return msgspec.json.decode(_cipher().decrypt(sealed), type=Endpoint)
+        return msgspec.json.decode(_cipher().decrypt(sealed), type=Destination)
     except InvalidToken:
         return None

@@ -21,7 +21,7 @@ from decisions.alerts.message import AlertMessage, decode, decode_alert
 from decisions.alerts.post import Request
 from decisions.alerts.routing import data_of
 from decisions.alerts.transports import TRANSPORTS
-from decisions.alerts.transports.base import Endpoint, RepeatingTransport
+from decisions.alerts.transports.base import Destination, RepeatingTransport
 from decisions.models import Channel, Delivery, Route
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ def _deliver_round(channel: Channel, deliveries: list[Delivery], ours: QuerySet[
 
 
 def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> bool:
-    def build(endpoint: Endpoint) -> list[Request]:
+    def build(endpoint: Destination) -> list[Request]:
         message = decode(delivery.event, delivery.message)
         return TRANSPORTS[channel.kind].requests(message, endpoint, delivery.uid, timezone.now())
 

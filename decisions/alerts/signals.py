@@ -60,7 +60,7 @@ def key_of(cause: Cause, subject: str) -> str:
     return storable(f"{'group-fault' if cause in GROUP_FAULTS else cause}/{subject}", NAME_LENGTH)
 
 
-class Situation:
+class ClusterSignals:
     """One cluster's current records, as signals. Each part is read once, when it is first used."""
 
     def __init__(self, cluster: Cluster, now: datetime) -> None:
@@ -174,7 +174,7 @@ class Situation:
                 percent=100 * size.target / size.max,
             )
 
-    def blindness(self) -> Iterator[Signal]:
+    def collection_failures(self) -> Iterator[Signal]:
         cluster = self.cluster
         is_new = cluster.observed_at is None and self.now - cluster.created_at <= cluster.stale_after
         if not (is_stale(cluster) or self.has_pods_and_nodes):

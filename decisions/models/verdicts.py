@@ -80,7 +80,7 @@ class Decision(VerdictInterval):
         return needs_action(self.cause)
 
     @property
-    def is_held_up(self) -> bool:
+    def is_not_autoscaler(self) -> bool:
         """Whether something other than the autoscaler blocks its pods."""
         return status_of(self.cause) is Status.NOT_AUTOSCALER
 

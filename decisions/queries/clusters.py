@@ -86,7 +86,7 @@ def sources_being_read(clusters: Sequence[Cluster]) -> set[tuple[int, str]]:
     return set(Coverage.objects.filter(cluster__in=clusters, ongoing=True).values_list("cluster_id", "source"))
 
 
-def standings(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[ClusterOverview]:
+def cluster_overviews(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[ClusterOverview]:
     seen = seen_at(clusters, moment)
     states = {state.cluster_id: state for state in AutoscalerState.objects.filter(cluster__in=clusters).at(moment)}
     pending, findings, gaps = defaultdict(list), defaultdict(list), defaultdict(list)

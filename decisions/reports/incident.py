@@ -21,7 +21,7 @@ from decisions.reports.pending import pending_steps
 from decisions.reports.prices import PriceTable
 from decisions.reports.scope import Scope
 from decisions.reports.summary import incident_summary
-from decisions.reports.totals import Measures, measure, totals_of
+from decisions.reports.totals import ClusterFigures, measure, totals_of
 from decisions.reports.window import Window, thinned
 
 LOOK_BACK = timedelta(days=1)
@@ -98,7 +98,7 @@ def _findings(
 
 
 def _causes(
-    measures: Measures, decisions: Sequence[Decision], findings: Sequence[FindingRecord]
+    measures: ClusterFigures, decisions: Sequence[Decision], findings: Sequence[FindingRecord]
 ) -> tuple[tuple[Explanation, ...], int]:
     window = measures.window
     minutes: dict[int, float] = defaultdict(float)

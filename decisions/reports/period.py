@@ -15,7 +15,7 @@ from decisions.reports.figures import ChartSegment, ClusterTotals, IdleCapacity,
 from decisions.reports.pending import pending_steps, together
 from decisions.reports.prices import PriceTable
 from decisions.reports.summary import period_summary
-from decisions.reports.totals import Measures, measure_all, totals_of
+from decisions.reports.totals import ClusterFigures, measure_all, totals_of
 from decisions.reports.window import Window, known_sum, summed, thinned
 
 COMPARABLE_SHARE = 0.9
@@ -76,7 +76,7 @@ def _fleet(since: datetime, until: datetime) -> list[Cluster]:
     ]
 
 
-def _pending(parts: Sequence[Measures], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
+def _pending(parts: Sequence[ClusterFigures], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
     """Of the clusters that were observed at each time."""
     steps = [step for part in parts for step in pending_steps(part.window, part.pending)]
     if len(parts) == 1:
@@ -91,7 +91,7 @@ def _pending(parts: Sequence[Measures], since: datetime, until: datetime) -> tup
     return thinned(merged, since, until)
 
 
-def _idle(parts: Sequence[Measures]) -> tuple[IdleCapacity, ...]:
+def _idle(parts: Sequence[ClusterFigures]) -> tuple[IdleCapacity, ...]:
     by_cause: dict[Cause, list[IdleCapacity]] = defaultdict(list)
     for part in parts:
         for entry in part.idle or ():

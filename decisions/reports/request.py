@@ -44,47 +44,47 @@ class BuiltReport:
     scopes: list[scope.Scope]
 
 
-def build_report(kind: str, order: ReportRequest, price_table: PriceTable) -> BuiltReport:
-    if any(pk is not None and not 0 < pk < 2**63 for pk in (order.decision, order.scale_up)):
+def build_report(kind: str, request: ReportRequest, price_table: PriceTable) -> BuiltReport:
+    if any(pk is not None and not 0 < pk < 2**63 for pk in (request.decision, request.scale_up)):
         raise InputError("A decision's or scale-up's id is the number in its page's address.")
-    return _period(order, price_table) if kind == "period" else _incident(order, price_table)
+    return _period(request, price_table) if kind == "period" else _incident(request, price_table)
 
 
-def _period(order: ReportRequest, price_table: PriceTable) -> BuiltReport:
-    if order.subjects:
+def _period(request: ReportRequest, price_table: PriceTable) -> BuiltReport:
+    if request.subjects:
         raise InputError(
             "A period report is about a cluster or the fleet. For a workload or scale-up, ask for an incident report."
         )
-    cluster = _cluster(order.cluster) if order.cluster else None
-    since, until = _range(order, cluster, _USUAL_PERIOD)
+    cluster = _cluster(request.cluster) if request.cluster else None
+    since, until = _range(request, cluster, _USUAL_PERIOD)
     report = period_report(cluster, since, until, price_table)
     clusters = Cluster.objects.filter(name__in=[observation.cluster for observation in report.observations])
     return BuiltReport(report, [scope.time_range(each, since, until) for each in clusters])
 
 
-def _incident(order: ReportRequest, price_table: PriceTable) -> BuiltReport:
-    about = _scope(order)
+def _incident(request: ReportRequest, price_table: PriceTable) -> BuiltReport:
+    about = _scope(request)
     return BuiltReport(incident_report(about, price_table), [about])
 
 
-def _scope(order: ReportRequest) -> scope.Scope:
-    if not order.cluster:
+def _scope(request: ReportRequest) -> scope.Scope:
+    if not request.cluster:
         raise InputError("An incident report needs a cluster.")
-    if order.subjects > 1:
+    if request.subjects > 1:
         raise InputError("Give only one of a workload, a decision and a scale-up.")
-    cluster = _cluster(order.cluster)
-    if order.workload is not None and order.since is None:
-        return scope.latest_of_workload(cluster, order.workload, _until(order, now_of(cluster)))
-    if order.workload is not None:
-        return scope.workload(cluster, order.workload, *_range(order, cluster, _USUAL_INCIDENT))
-    if order.subjects and (order.since is not None or order.until is not None):
+    cluster = _cluster(request.cluster)
+    if request.workload is not None and request.since is None:
+        return scope.latest_of_workload(cluster, request.workload, _until(request, now_of(cluster)))
+    if request.workload is not None:
+        return scope.workload(cluster, request.workload, *_range(request, cluster, _USUAL_INCIDENT))
+    if request.subjects and (request.since is not None or request.until is not None):
         raise InputError("A decision or a scale-up has its own time range. Leave out since and until.")
-    if order.decision is not None:
-        return scope.decision(cluster, order.decision)
-    if order.scale_up is not None:
-        return scope.scale_up(cluster, order.scale_up)
-    since, until = _range(order, cluster, _USUAL_INCIDENT)
-    if order.since is None and not cluster.is_live:
+    if request.decision is not None:
+        return scope.decision(cluster, request.decision)
+    if request.scale_up is not None:
+        return scope.scale_up(cluster, request.scale_up)
+    since, until = _range(request, cluster, _USUAL_INCIDENT)
+    if request.since is None and not cluster.is_live:
         since = min(since, cluster.pod_waits.aggregate(first=Min("start", default=since))["first"])
     return scope.time_range(cluster, since, until)
 
@@ -98,19 +98,19 @@ def _cluster(name: str) -> Cluster:
     )
 
 
-def _until(order: ReportRequest, now: datetime) -> datetime:
-    return now if order.until is None else min(resolve(order.until, now), now)
+def _until(request: ReportRequest, now: datetime) -> datetime:
+    return now if request.until is None else min(resolve(request.until, now), now)
 
 
-def _range(order: ReportRequest, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
+def _range(request: ReportRequest, cluster: Cluster | None, usual: timedelta) -> tuple[datetime, datetime]:
     recorded = _recorded(cluster)
     now = now_of(cluster) if cluster else timezone.now()
     if recorded:
         now = recorded.end
-    until = _until(order, now)
-    if order.since is None:
+    until = _until(request, now)
+    if request.since is None:
         return (recorded.start if recorded and recorded.start <= until else until - usual), until
-    since = resolve(order.since, now)
+    since = resolve(request.since, now)
     if since > now:
         raise InputError(f"The range starts after the history ends, at {moment(now)} UTC.")
     if since >= until and until < now:

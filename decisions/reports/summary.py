@@ -34,12 +34,12 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     yield from _failures(totals)
     yield from _excess(report)
     if pods:
-        fates = {
+        outcomes = {
             f"got {'a node' if waits.scheduled == 1 else 'nodes'}": waits.scheduled,
             "left without being seen on a node": waits.gone,
             f"{'was' if waits.still_pending == 1 else 'were'} still pending {at_last(report)}": waits.still_pending,
         }
-        ending = some([f"{counted(number, 'pod')} {fate}" for fate, number in fates.items() if number])
+        ending = some([f"{counted(number, 'pod')} {outcome}" for outcome, number in outcomes.items() if number])
         yield f"{'Not resolved' if waits.still_pending else 'Outcome'}: {ending}."
     yield from _unseen(report)
 
@@ -123,9 +123,9 @@ def _cost(report: Report, value: float | None) -> str:
 
 
 def _unseen(report: Report) -> Iterator[str]:
-    blind = [observation.cluster for observation in report.observations if observation.gaps]
-    if blind:
-        where = "" if report.cluster else f", with gaps in {some(blind)}"
+    with_gaps = [observation.cluster for observation in report.observations if observation.gaps]
+    if with_gaps:
+        where = "" if report.cluster else f", with gaps in {some(with_gaps)}"
         share = percent(report.totals.observed_share) if report.totals.observed_share else "only single moments"
         yield f"Whyscale observed {share} of this time{where}. The rest is unknown."
 

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from decisions.diagnosis.words import counted
 from decisions.models import Change, Decision, FindingRecord, NodeGroup, Outcome
 from decisions.reports.figures import ScaleUpLine, TimelineEvent
-from decisions.reports.totals import Measures
+from decisions.reports.totals import ClusterFigures
 from decisions.reports.window import Window
 from decisions.reports.words import duration, plan, some
 
@@ -25,7 +25,7 @@ _STATES = {"down": "down", "failing": "failing", "halted": "halted", "running": 
 
 
 def of_incident(
-    measures: Measures,
+    measures: ClusterFigures,
     decisions: Sequence[Decision],
     findings: Sequence[FindingRecord],
     scale_ups: Sequence[ScaleUpLine],

@@ -19,7 +19,7 @@ from decisions.reports.window import Window, known_sum
 
 
 @dataclass
-class Measures:
+class ClusterFigures:
     """Of one cluster in one range."""
 
     window: Window
@@ -38,10 +38,10 @@ class Measures:
 
 def measure(
     window: Window, price_table: PriceTable, decisions: QuerySet[Decision] | None, scale_ups: QuerySet[ScaleUpEvent]
-) -> Measures:
+) -> ClusterFigures:
     inside = scale_ups.filter(at__range=(window.since, window.until))
     rows = list(inside.values_list("outcome", "burst_needed"))
-    return Measures(
+    return ClusterFigures(
         window,
         pending_in(window, decisions),
         inside,
@@ -55,7 +55,7 @@ def measure(
     )
 
 
-def measure_all(window: Window, price_table: PriceTable) -> Measures:
+def measure_all(window: Window, price_table: PriceTable) -> ClusterFigures:
     # An event at the very end belongs to the next period, if there is one yet.
     last = window.cluster.observed_at
     later = {"at": window.until} if last and last > window.until else {}
@@ -66,7 +66,7 @@ def measure_all(window: Window, price_table: PriceTable) -> Measures:
     return measures
 
 
-def totals_of(everyone: Sequence[Measures], price_table: PriceTable) -> Totals:
+def totals_of(everyone: Sequence[ClusterFigures], price_table: PriceTable) -> Totals:
     share = sum(part.window.observed_share for part in everyone) / max(1, len(everyone))
     parts = [part for part in everyone if part.counts]
     if not parts:

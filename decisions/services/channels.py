@@ -19,7 +19,7 @@ from decisions.alerts.post import is_refused
 from decisions.alerts.rules import check_name, rules_in_force
 from decisions.alerts.sealing import seal, unseal
 from decisions.alerts.transports import TRANSPORTS, alertmanager
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 from decisions.alerts.transports.webhook import new_secret
 from decisions.cluster.errors import InputError
 from decisions.models import Channel, Delivery
@@ -50,26 +50,26 @@ class ChannelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
 
 @transaction.atomic
-def add_channel(name: str, kind: str, endpoint: Endpoint, takes: str = "") -> tuple[Channel, str | None]:
+def add_channel(name: str, kind: str, endpoint: Destination, takes: str = "") -> tuple[Channel, str | None]:
     """A webhook that is given no secret gets a new one. It is returned this once."""
     _check_name(name, Origin.DASHBOARD)
     if Channel.objects.filter(name=name).exists():
         raise InputError(f"There is already a channel named {name}.")
     made = new_secret() if kind == "webhook" and not endpoint.secret else None
-    return _store(Channel(name=name), kind, Endpoint(endpoint.url, made or endpoint.secret), takes), made
+    return _store(Channel(name=name), kind, Destination(endpoint.url, made or endpoint.secret), takes), made
 
 
 @transaction.atomic
-def change_channel(channel: Channel, endpoint: Endpoint, takes: str = "") -> Channel:
+def change_channel(channel: Channel, endpoint: Destination, takes: str = "") -> Channel:
     """Changes a channel. Empty values are kept, but a stored token or key is never sent to a new URL."""
     _check_writable(channel)
-    old = unseal(channel.sealed) or Endpoint()
+    old = unseal(channel.sealed) or Destination()
     url, secret = endpoint.url or old.url, endpoint.secret or old.secret
     if url != old.url and secret and not endpoint.secret and channel.kind != "webhook":
         raise InputError("With a new URL, enter the secret again.")
     if channel.kind == "webhook" and not secret:
         raise InputError("The stored secret cannot be read. Enter the URL and the secret again.")
-    return _store(channel, channel.kind, Endpoint(url, secret), takes or channel.takes)
+    return _store(channel, channel.kind, Destination(url, secret), takes or channel.takes)
 
 
 def remove_channel(channel: Channel) -> None:
@@ -101,12 +101,12 @@ def _check_writable(channel: Channel) -> None:
         raise InputError(f"{channel.name} is set by {Origin(channel.origin).label}. Change it there, and restart.")
 
 
-def _store(channel: Channel, kind: str, endpoint: Endpoint, takes: str) -> Channel:
+def _store(channel: Channel, kind: str, endpoint: Destination, takes: str) -> Channel:
     if kind not in TRANSPORTS:
         raise InputError(f"A channel's kind is one of {', '.join(TRANSPORTS)}.")
     if takes and takes not in Channel.Takes:
         raise InputError(f"A channel takes one of {', '.join(Channel.Takes.values)}.")
-    endpoint = Endpoint(endpoint.url.strip(), endpoint.secret.strip())
+    endpoint = Destination(endpoint.url.strip(), endpoint.secret.strip())
     TRANSPORTS[kind].check(endpoint)
     changed = (channel.kind, unseal(channel.sealed)) != (kind, endpoint)
     channel.kind, channel.takes = kind, takes or TRANSPORTS[kind].takes_by_default
@@ -136,7 +136,7 @@ def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
         channel = Channel.objects.filter(name=spec.name).first() or Channel(name=spec.name)
         channel.origin = origin
         try:
-            _store(channel, spec.kind, Endpoint(_value(spec, "url"), _value(spec, "secret")), spec.takes)
+            _store(channel, spec.kind, Destination(_value(spec, "url"), _value(spec, "secret")), spec.takes)
         except InputError as error:
             raise InputError(f"Channel {spec.name}: {error}") from None
     names = Counter(spec.name for spec in specs)
@@ -171,7 +171,7 @@ def _value(spec: ChannelSpec, field: str) -> str:
 
 def refused_channels() -> list[str]:
     """The channels whose address is not allowed. It resolves their names, and connects to nothing."""
-    urls = {channel.name: (unseal(channel.sealed) or Endpoint()).url for channel in Channel.objects.all()}
+    urls = {channel.name: (unseal(channel.sealed) or Destination()).url for channel in Channel.objects.all()}
     with ThreadPoolExecutor(10) as pool:
         refusals = pool.map(lambda url: url and is_refused(url, settings.ALERT_ALLOW), urls.values())
         return [name for name, refused in zip(urls, refusals, strict=True) if refused]

@@ -18,7 +18,7 @@ from decisions.models.clusters import pack
 from decisions.models.text import storable
 from decisions.services.lease import CollectionLease, LeaseLostError, take_lease
 from decisions.services.record import record
-from decisions.services.record.context import record_blindness
+from decisions.services.record.context import record_failed_collection
 from decisions.sources import live
 
 log = logging.getLogger(__name__)
@@ -117,6 +117,6 @@ def _store_failure(lease: CollectionLease, reason: str) -> None:
     cluster.refresh_from_db(fields=["last_error", "failing_since", "observed_at", "first_observed_at"])
     try:
         with lease.ending(**_failure(cluster, reason)):
-            record_blindness(cluster, timezone.now(), cluster.last_error)
+            record_failed_collection(cluster, timezone.now(), cluster.last_error)
     except LeaseLostError:
         log.warning("Another collection of %s took over, so this failure is dropped.", cluster)

@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from decisions.models import Cluster
-from decisions.services.record.context import record_blindness
+from decisions.services.record.context import record_failed_collection
 
 log = logging.getLogger(__name__)
 # Past this, a collection is taken to hang, and another may replace it.
@@ -81,7 +81,7 @@ def take_lease(cluster: Cluster) -> CollectionLease | None:
         abandoned = cluster.attempted_at if cluster.lease else None
         cluster.refresh_from_db()
         if abandoned:
-            record_blindness(cluster, abandoned, "a collection was cut short.")
+            record_failed_collection(cluster, abandoned, "a collection was cut short.")
     return CollectionLease(cluster)
 
 

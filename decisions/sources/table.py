@@ -7,21 +7,26 @@ from functools import cached_property
 from typing import Any, Self
 
 import msgspec
-from msgspec.structs import asdict, fields, replace
+from msgspec.structs import FieldInfo, asdict, fields, replace
 
 from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterObject
 
-# A pod without its shape, which is packed once for all its replicas.
+
+def _row_field(part: FieldInfo) -> tuple[str, Any, Any]:
+    """Keeps either kind of default, so that a snapshot from before the field was added stays readable."""
+    factory: Any = part.default_factory
+    return (
+        part.name,
+        part.type,
+        part.default if factory is msgspec.NODEFAULT else msgspec.field(default_factory=factory),
+    )
+
+
+# A pod without its template, which is packed once for all its replicas.
 _PodRow: Any = msgspec.defstruct(
-    "_PodRow",
-    [
-        (part.name, part.type, msgspec.field(default=part.default, default_factory=part.default_factory))
-        for part in fields(Pod)
-        if part.name != "pod_template"
-    ],
-    gc=False,
+    "_PodRow", [_row_field(part) for part in fields(Pod) if part.name != "pod_template"], gc=False
 )
 
 

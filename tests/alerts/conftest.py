@@ -7,7 +7,7 @@ from decisions.alerts.guard import AllowList
 from decisions.alerts.message import decode
 from decisions.alerts.sender import claim_channels, send_due
 from decisions.alerts.transports import TRANSPORTS
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 from decisions.models import Delivery
 from decisions.services.channels import add_channel
 from decisions.services.record import record
@@ -43,7 +43,7 @@ def channel(db, receiver):
 
     def add(name="ops", kind="webhook", takes=""):
         secret = {"webhook": SECRET, "pagerduty": "k" * 32}.get(kind, "")
-        return add_channel(name, kind, Endpoint(receiver.url, secret), takes)[0]
+        return add_channel(name, kind, Destination(receiver.url, secret), takes)[0]
 
     return add
 

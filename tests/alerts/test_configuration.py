@@ -13,7 +13,7 @@ from decisions.alerts.message import AlertData, AlertMessage
 from decisions.alerts.rules import CONDITIONS, RuleSpec, as_duration, rules_in_force, seconds_in
 from decisions.alerts.sealing import unseal
 from decisions.alerts.transports import TRANSPORTS
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 from decisions.cluster.errors import InputError
 from decisions.models import Channel
 from decisions.services.alerts import remove_rule, save_rule
@@ -51,7 +51,7 @@ def test_the_file_sets_channels_and_rules_and_they_are_read_only_elsewhere(confi
     rule = rules_in_force()["workload-stuck"].rule
     assert (rule.after, rule.severity) == (1200, "page")
     for change in (
-        lambda: change_channel(chat, Endpoint(URL)),
+        lambda: change_channel(chat, Destination(URL)),
         lambda: remove_channel(chat),
         lambda: save_rule(RuleSpec(name="workload-stuck")),
         lambda: remove_rule("workload-stuck"),

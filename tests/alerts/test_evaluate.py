@@ -4,7 +4,7 @@ import pytest
 
 from decisions.alerts.evaluate import evaluate_records
 from decisions.alerts.rules import RuleSpec
-from decisions.alerts.transports.prose import prose_of
+from decisions.alerts.transports.readable import readable_message
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.models import Alert, Cluster, Delivery, StoredRule
@@ -176,7 +176,7 @@ def test_an_alert_whose_source_is_gone_for_a_day_closes_as_unknown(see, client, 
     note = "could no longer read the autoscaler's log"
     assert (closed.type, closed.data.outcome) == (RESOLVED, "unknown")
     assert note in closed.data.resolution
-    assert prose_of(closed).title.startswith("Closed, and may still hold")
+    assert readable_message(closed).title.startswith("Closed, and may still hold")
     assert "Closed, and may still hold" in words(client.get(f"/alerts/{closed.data.id}/"))
     assert "Evidence lost" in words(client.get(cluster.findings.get().get_absolute_url()))
 
@@ -200,7 +200,7 @@ def test_an_alert_that_is_seen_to_be_over_has_cleared(see):
     see(0, findings=[finding(Cause.OVER_PROVISIONING)])
     [resolved] = see(1, 60)
     assert resolved.data.outcome == "cleared"
-    assert prose_of(resolved).title.startswith("Resolved")
+    assert readable_message(resolved).title.startswith("Resolved")
 
 
 def test_flapping_is_damped(see):

@@ -8,7 +8,7 @@ from standardwebhooks import Webhook
 from decisions.alerts.guard import AllowList
 from decisions.alerts.outbox import queue_notice
 from decisions.alerts.sender import claim_channels, release_channels, send_due
-from decisions.alerts.transports.base import Endpoint
+from decisions.alerts.transports.base import Destination
 from decisions.alerts.transports.webhook import new_secret
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.verdict import Waiting
@@ -29,7 +29,7 @@ def events(requests):
 
 def test_a_notice_is_signed_with_each_secret(channel, receiver):
     second = new_secret()
-    change_channel(channel(), Endpoint(secret=f"{SECRET} {second}"))
+    change_channel(channel(), Destination(secret=f"{SECRET} {second}"))
     queue_notice("ops", "Last week", ["3 stuck workloads", "", "p95 é 40 s"], "/reports/")
     send_due(*next(claim_channels(timezone.now())))
     [request] = receiver.requests
@@ -131,7 +131,7 @@ def test_a_mended_channel_gets_the_latest_of_what_it_refused(channel, see, send,
     see(3, 5, workloads=stuck("a"))
     receiver.script = [401] * 3
     send()
-    change_channel(ops, Endpoint(secret=new_secret()))
+    change_channel(ops, Destination(secret=new_secret()))
     send()
     assert events(receiver.accepted) == [("a", "fired"), ("b", "resolved")]
 

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from dashboard.cli.explain_text import describe
 from decisions.alerts.rules import CONDITIONS
-from decisions.alerts.signals import Situation
+from decisions.alerts.signals import ClusterSignals
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import last_frame
@@ -37,7 +37,7 @@ def test_every_output_has_the_same_stuck_pods(recording, cluster, client, clock)
     assert int(headline[1] if headline else 0) == pods
 
     page = client.get("/clusters/prod/").context
-    assert sum(row.pods for row in page["standing"].stuck) == pods
+    assert sum(row.pods for row in page["overview"].stuck) == pods
     assert {(row.cause, row.subject) for row in page["findings"]} == {
         (one.cause, one.subject) for one in stuck.findings
     }
@@ -47,7 +47,7 @@ def test_every_output_has_the_same_stuck_pods(recording, cluster, client, clock)
     metrics = {family.name: family.samples for family in text_string_to_metric_families(client.get("/metrics").text)}
     assert sum(sample.value for sample in metrics["whyscale_stuck_pods"]) == pods
 
-    signals = CONDITIONS["workload-stuck"].default.matching(Situation(cluster, clock.now))
+    signals = CONDITIONS["workload-stuck"].default.matching(ClusterSignals(cluster, clock.now))
     assert names(signal.decision for signal in signals) == names(stuck.workloads)
 
     clock.advance(seconds=10)

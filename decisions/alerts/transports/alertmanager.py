@@ -9,8 +9,8 @@ import msgspec
 
 from decisions.alerts.message import AlertData, AlertMessage, Message, Notice, Previous
 from decisions.alerts.post import Request
-from decisions.alerts.transports.base import Endpoint, RepeatingTransport
-from decisions.alerts.transports.prose import headline, prose_of
+from decisions.alerts.transports.base import Destination, RepeatingTransport
+from decisions.alerts.transports.readable import headline, readable_message
 
 PATH = "/api/v2/alerts"
 _SEVERITY = {"page": "critical", "ticket": "warning"}
@@ -22,16 +22,16 @@ _TEST_LIFE = timedelta(minutes=2)
 class Alertmanager(RepeatingTransport):
     label = "Alertmanager"
 
-    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
         if isinstance(message, Notice):
-            annotations = {"summary": message.data.title, "description": prose_of(message).as_text()}
+            annotations = {"summary": message.data.title, "description": readable_message(message).as_text()}
             labels = {"alertname": "WhyscaleTest", "severity": "info"}
             return [_request([{"labels": labels, "annotations": annotations, "endsAt": now + _TEST_LIFE}], endpoint)]
         alert, current = message.data, _alert(message, now)
         former = current | {"labels": _labels(alert, alert.previous or alert), "endsAt": message.timestamp}
         return [_request([current] if former["labels"] == current["labels"] else [former, current], endpoint)]
 
-    def repeat(self, messages: Sequence[AlertMessage], endpoint: Endpoint, now: datetime) -> list[Request]:
+    def repeat(self, messages: Sequence[AlertMessage], endpoint: Destination, now: datetime) -> list[Request]:
         return [_request([_alert(message, now) for message in messages], endpoint)]
 
     def check_secret(self, secret: str) -> None:
@@ -51,7 +51,7 @@ def _labels(alert: AlertData, version: AlertData | Previous) -> dict[str, str]:
 
 def _alert(message: AlertMessage, now: datetime) -> dict[str, Any]:
     alert = message.data
-    annotations = {"summary": headline(alert), "description": prose_of(message).as_text(), "cause": alert.cause}
+    annotations = {"summary": headline(alert), "description": readable_message(message).as_text(), "cause": alert.cause}
     return {
         "labels": _labels(alert, alert),
         "annotations": {name: value for name, value in annotations.items() if value},
@@ -60,7 +60,7 @@ def _alert(message: AlertMessage, now: datetime) -> dict[str, Any]:
     } | ({"generatorURL": alert.url} if "://" in alert.url else {})
 
 
-def _request(alerts: list[dict[str, Any]], endpoint: Endpoint) -> Request:
+def _request(alerts: list[dict[str, Any]], endpoint: Destination) -> Request:
     parts = urlsplit(endpoint.url)
     url = parts._replace(path=parts.path.rstrip("/").removesuffix(PATH) + PATH).geturl()
     headers = {"Authorization": f"Bearer {endpoint.secret}"} if endpoint.secret else {}

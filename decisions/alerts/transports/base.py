@@ -14,7 +14,7 @@ MAX_LENGTH = 4000
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class Destination:
     url: str = field(default="", repr=False)
     secret: str = field(default="", repr=False)
 
@@ -30,9 +30,9 @@ class Transport(ABC):
     """Statuses that disable the channel."""
 
     @abstractmethod
-    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]: ...
+    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]: ...
 
-    def check(self, endpoint: Endpoint) -> None:
+    def check(self, endpoint: Destination) -> None:
         """Raises InputError, which repeats neither the URL nor the secret."""
         url = endpoint.url or self.default_url
         if not url:
@@ -58,4 +58,4 @@ class RepeatingTransport(Transport):
     """A receiver that must be told again of each alert that is firing or has just resolved."""
 
     @abstractmethod
-    def repeat(self, messages: Sequence[AlertMessage], endpoint: Endpoint, now: datetime) -> list[Request]: ...
+    def repeat(self, messages: Sequence[AlertMessage], endpoint: Destination, now: datetime) -> list[Request]: ...

@@ -7,8 +7,8 @@ import msgspec
 
 from decisions.alerts.message import AlertMessage, Message, Notice
 from decisions.alerts.post import Request
-from decisions.alerts.transports.base import Endpoint, Transport
-from decisions.alerts.transports.prose import headline, prose_of
+from decisions.alerts.transports.base import Destination, Transport
+from decisions.alerts.transports.readable import headline, readable_message
 from decisions.cluster.errors import InputError
 
 _SEVERITY = {"page": "critical", "ticket": "warning"}
@@ -20,7 +20,7 @@ class PagerDuty(Transport):
     default_url = "https://events.pagerduty.com/v2/enqueue"
     pause = 0.5
 
-    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
         events = _test(message, delivery_id) if isinstance(message, Notice) else _events(message)
         url = endpoint.url or self.default_url
         return [Request(url, msgspec.json.encode({"routing_key": endpoint.secret} | event)) for event in events]
@@ -41,7 +41,7 @@ def _test(notice: Notice, key: str) -> list[dict[str, Any]]:
 
 def _events(message: AlertMessage) -> list[dict[str, Any]]:
     """A second trigger on one key notifies nobody, so a ticket that becomes a page is a new incident."""
-    alert, prose = message.data, prose_of(message)
+    alert, readable = message.data, readable_message(message)
     key = f"{alert.id}-{alert.severity}"
     if alert.resolved_at:
         return [_resolve(key)]
@@ -53,14 +53,14 @@ def _events(message: AlertMessage) -> list[dict[str, Any]]:
         "component": alert.subject,
         "group": alert.namespace,
         "class": alert.cause,
-        "custom_details": {"explanation": prose.as_text(), "rule": alert.rule},
+        "custom_details": {"explanation": readable.as_text(), "rule": alert.rule},
     }
     trigger = {
         "event_action": "trigger",
         "dedup_key": key,
         "payload": {name: value for name, value in payload.items() if value},
         "client": "Whyscale",
-        "links": [{"href": alert.url, "text": prose.link}] if "://" in alert.url else [],
+        "links": [{"href": alert.url, "text": readable.link}] if "://" in alert.url else [],
     }
     escalated = alert.previous and alert.previous.severity != alert.severity
     return [trigger, _resolve(f"{alert.id}-ticket")] if escalated else [trigger]

@@ -8,8 +8,8 @@ import msgspec
 
 from decisions.alerts.message import Message
 from decisions.alerts.post import Request
-from decisions.alerts.transports.base import Endpoint, Transport
-from decisions.alerts.transports.prose import prose_of
+from decisions.alerts.transports.base import Destination, Transport
+from decisions.alerts.transports.readable import readable_message
 
 _EMOJI = {"page": "rotating_light", "ticket": "warning", "resolved": "white_check_mark", "notice": "information_source"}
 
@@ -34,20 +34,20 @@ class Slack(Transport):
     pause = 1.0
     gone = (404, 410)
 
-    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:
-        prose = prose_of(message)
-        blocks = [[_line({"type": "emoji", "name": _EMOJI[prose.tone]}, _text(f" {prose.title}", bold=True))]]
-        for paragraph in prose.paragraphs:
+    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+        readable = readable_message(message)
+        blocks = [[_line({"type": "emoji", "name": _EMOJI[readable.tone]}, _text(f" {readable.title}", bold=True))]]
+        for paragraph in readable.paragraphs:
             label = [_text(f"{paragraph.label} ", bold=True)] if paragraph.label else []
             code = [_line(_text(paragraph.code), kind="preformatted")] if paragraph.code else []
             blocks.append([_line(*label, *_with_code(paragraph.text)), *code])
-        last = [{"type": "link", "url": prose.url, "text": prose.link}] if "://" in prose.url else []
-        if prose.footer:
-            last.append(_text(f"{' · ' if last else ''}{prose.footer}"))
+        last = [{"type": "link", "url": readable.url, "text": readable.link}] if "://" in readable.url else []
+        if readable.footer:
+            last.append(_text(f"{' · ' if last else ''}{readable.footer}"))
         if last:
             blocks.append([_line(*last)])
         body = {
-            "text": html.escape(prose.title, quote=False),  # What a notification shows.
+            "text": html.escape(readable.title, quote=False),  # What a notification shows.
             "mrkdwn": False,
             "unfurl_links": False,
             "blocks": [{"type": "rich_text", "elements": lines} for lines in blocks],

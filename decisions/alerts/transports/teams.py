@@ -7,8 +7,8 @@ import msgspec
 
 from decisions.alerts.message import Message
 from decisions.alerts.post import Request
-from decisions.alerts.transports.base import Endpoint, Transport
-from decisions.alerts.transports.prose import prose_of
+from decisions.alerts.transports.base import Destination, Transport
+from decisions.alerts.transports.readable import readable_message
 
 _COLOUR = {"page": "Attention", "ticket": "Warning", "resolved": "Good", "notice": "Default"}
 
@@ -26,24 +26,24 @@ class Teams(Transport):
     takes_notices = True
     pause = 0.25
 
-    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:
-        prose = prose_of(message)
-        blocks = [_block(_run(prose.title, weight="Bolder", size="Medium", color=_COLOUR[prose.tone]))]
-        for paragraph in prose.paragraphs:
+    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+        readable = readable_message(message)
+        blocks = [_block(_run(readable.title, weight="Bolder", size="Medium", color=_COLOUR[readable.tone]))]
+        for paragraph in readable.paragraphs:
             label = [_run(f"{paragraph.label} ", weight="Bolder")] if paragraph.label else []
             blocks.append(_block(*label, _run(paragraph.text)))
             if paragraph.code:
                 blocks.append(_block(_run(paragraph.code, fontType="Monospace")))
-        if prose.footer:
-            blocks.append(_block(_run(prose.footer, isSubtle=True, size="Small")))
+        if readable.footer:
+            blocks.append(_block(_run(readable.footer, isSubtle=True, size="Small")))
         card = {
             "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
             "type": "AdaptiveCard",
             "version": "1.2",
             "msteams": {"width": "Full"},
             "body": blocks,
-            "actions": [{"type": "Action.OpenUrl", "title": prose.link, "url": prose.url}]
-            if "://" in prose.url
+            "actions": [{"type": "Action.OpenUrl", "title": readable.link, "url": readable.url}]
+            if "://" in readable.url
             else [],
         }
         attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}

@@ -9,7 +9,7 @@ import msgspec
 
 from decisions.alerts.message import Message
 from decisions.alerts.post import Request
-from decisions.alerts.transports.base import Endpoint, Transport
+from decisions.alerts.transports.base import Destination, Transport
 from decisions.cluster.errors import InputError
 
 
@@ -26,7 +26,7 @@ class Webhook(Transport):
     label = "Webhook"
     takes_notices = True
 
-    def requests(self, message: Message, endpoint: Endpoint, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
         body, timestamp = msgspec.json.encode(message), str(int(now.timestamp()))
         headers = {"webhook-id": delivery_id, "webhook-timestamp": timestamp}
         signed = f"{delivery_id}.{timestamp}.".encode() + body

@@ -77,7 +77,7 @@ def record_gaps(recording: Recording, gaps: Sequence[str]) -> None:
     _GAPS.write(recording, ({"text": text} for text in gaps))
 
 
-def record_blindness(cluster: Cluster, at: datetime, reason: str) -> None:
+def record_failed_collection(cluster: Cluster, at: datetime, reason: str) -> None:
     """Records a failed collection. That ends the coverage and the gap of an earlier failure, and nothing else."""
     at, last_success = cluster.in_its_time(at), cluster.observed_at
     if last_success is not None:

@@ -67,7 +67,7 @@ def overwrite(model: type[models.Model], rows: Sequence[Row]) -> None:
 
 
 @dataclass
-class Written:
+class WriteResult:
     ids: dict[Key, int] = field(default_factory=dict)
     """The open interval of each wanted key, in the order given."""
     opened: list[tuple[Row | None, Row]] = field(default_factory=list)
@@ -103,11 +103,11 @@ class IntervalTable:
         wanted: Iterable[Row],
         ends: Callable[[Row], bool] = lambda _: True,
         stored: dict[Key, Row] | None = None,
-    ) -> Written:
+    ) -> WriteResult:
         """Makes `wanted` the open intervals. One that is not wanted stays open unless `ends` says that it is over."""
         stored = self.open_rows(recording) if stored is None else stored
         rows = {self.key_of(row): row for row in (fit(self.model, row) for row in wanted)}
-        written = Written(ended=[old for key, old in stored.items() if key not in rows and ends(old)])
+        written = WriteResult(ended=[old for key, old in stored.items() if key not in rows and ends(old)])
         updated = []
         for key, row in rows.items():
             old = stored.get(key)

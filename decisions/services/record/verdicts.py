@@ -32,18 +32,18 @@ def record_decisions(recording: Recording, workloads: Sequence[Workload], groups
     }
     decisions, waits = _DECISIONS.open_rows(recording), _WAITS.open_rows(recording)
     endings = {key: _ending(recording, wait) for key, wait in waits.items() if key not in pods}
-    fates: dict[int, set[str | None]] = defaultdict(set)
+    outcomes: dict[int, set[str | None]] = defaultdict(set)
     for key, wait in waits.items():
-        fates[wait["decision_id"]].add(Outcome.CHANGED if key in pods else endings[key].get("outcome"))
+        outcomes[wait["decision_id"]].add(Outcome.CHANGED if key in pods else endings[key].get("outcome"))
 
     written = _DECISIONS.write(
         recording,
         (_decision(workload, decisions.get(key), groups) for key, workload in merged.items()),
-        ends=lambda old: None not in fates[old["id"]] and (bool(fates[old["id"]]) or recording.listed("Pod")),
+        ends=lambda old: None not in outcomes[old["id"]] and (bool(outcomes[old["id"]]) or recording.listed("Pod")),
         stored=decisions,
     )
     ended = {old["id"] for old in written.ended}
-    _set_outcomes({decision: fates[decision] for decision in ended})
+    _set_outcomes({decision: outcomes[decision] for decision in ended})
     counts = ({"decision_id": written.ids[key], "pods": len(workload.pods)} for key, workload in merged.items())
     _COUNTS.write(recording, counts, ends=lambda old: old["decision_id"] in ended)
     overwrite(PodWait, [waits[key] | ending for key, ending in endings.items() if ending])
@@ -103,11 +103,11 @@ def _ending(recording: Recording, wait: Row) -> Row:
     return {"end": recording.at, "outcome": Outcome.UNKNOWN} if pod.is_finished else {}
 
 
-def _set_outcomes(fates: dict[int, set[str | None]]) -> None:
+def _set_outcomes(outcomes: dict[int, set[str | None]]) -> None:
     """Sets the outcome of ended decisions. It is `changed` while any of their last pods still waits."""
     order = (Outcome.CHANGED, Outcome.SCHEDULED, Outcome.DELETED)
     by_outcome = defaultdict(list)
-    for decision, seen in fates.items():
+    for decision, seen in outcomes.items():
         by_outcome[next((outcome for outcome in order if outcome in seen), Outcome.UNKNOWN)].append(decision)
     for outcome, decisions in by_outcome.items():
         for batch in batches(decisions):

@@ -13,17 +13,17 @@ _CERTAINTY = {"likely": "Likely cause", "possible": "Possible cause"}
 
 
 @dataclass(frozen=True)
-class Paragraph:
+class MessageSection:
     text: str
     label: str = ""
     code: str = ""
 
 
 @dataclass(frozen=True)
-class Prose:
+class ReadableMessage:
     title: str
     tone: Literal["page", "ticket", "resolved", "notice"]
-    paragraphs: list[Paragraph]
+    paragraphs: list[MessageSection]
     footer: str = ""
     url: str = ""
     link: str = "Open in Whyscale"
@@ -32,21 +32,25 @@ class Prose:
         return "\n".join(f"{p.label} {p.text}\n{p.code}".strip() for p in self.paragraphs)
 
 
-def prose_of(message: Message) -> Prose:
+def readable_message(message: Message) -> ReadableMessage:
     if isinstance(message, Notice):
         notice = message.data
-        return Prose(notice.title, "notice", [Paragraph(line) for line in notice.lines], url=notice.url or "")
+        return ReadableMessage(
+            notice.title, "notice", [MessageSection(line) for line in notice.lines], url=notice.url or ""
+        )
     alert = message.data
     facts = (alert.severity.capitalize(), f"firing since {alert.fired_at:%b %d %H:%M} UTC", alert.cause)
     if alert.resolved_at:
         minutes = max(1, round((alert.resolved_at - alert.fired_at).total_seconds() / 60))
-        ending = [Paragraph(alert.resolution or "The alert has resolved.")]
+        ending = [MessageSection(alert.resolution or "The alert has resolved.")]
         footer = f"Fired for {minutes:,} min"
         if alert.outcome == "unknown":
-            return Prose(f"Closed, and may still hold: {headline(alert)}", "notice", ending, footer, alert.url)
-        return Prose(f"Resolved: {headline(alert)}", "resolved", ending, footer, alert.url)
+            return ReadableMessage(
+                f"Closed, and may still hold: {headline(alert)}", "notice", ending, footer, alert.url
+            )
+        return ReadableMessage(f"Resolved: {headline(alert)}", "resolved", ending, footer, alert.url)
     title = _change(message) + headline(alert)
-    return Prose(title, alert.severity, _explanation(alert), " · ".join(filter(None, facts)), alert.url)
+    return ReadableMessage(title, alert.severity, _explanation(alert), " · ".join(filter(None, facts)), alert.url)
 
 
 def headline(alert: AlertData) -> str:
@@ -62,15 +66,15 @@ def _change(message: AlertMessage) -> str:
     return "Update: " if before.cause in (None, message.data.cause) else "Cause changed: "
 
 
-def _explanation(alert: AlertData) -> list[Paragraph]:
-    paragraphs = [Paragraph(alert.summary, f"{_CERTAINTY.get(alert.certainty or '', 'Why')}:")]
+def _explanation(alert: AlertData) -> list[MessageSection]:
+    paragraphs = [MessageSection(alert.summary, f"{_CERTAINTY.get(alert.certainty or '', 'Why')}:")]
     if alert.workload_count > 1:
         named = [f"{w.namespace}/{w.name} ({counted(w.pods, 'pod')})" for w in alert.workloads[:_NAMED_WORKLOADS]]
         more = alert.workload_count - len(named)
-        paragraphs.append(Paragraph(", ".join(named) + (f" and {more:,} more" if more else ""), "Pending:"))
+        paragraphs.append(MessageSection(", ".join(named) + (f" and {more:,} more" if more else ""), "Pending:"))
     if alert.waiting:
-        paragraphs.append(Paragraph(alert.waiting, "If you wait:"))
-    return paragraphs + [Paragraph(fix.summary, _fix_label(fix, alert), fix.command or "") for fix in alert.fixes]
+        paragraphs.append(MessageSection(alert.waiting, "If you wait:"))
+    return paragraphs + [MessageSection(fix.summary, _fix_label(fix, alert), fix.command or "") for fix in alert.fixes]
 
 
 def _fix_label(fix: Fix, alert: AlertData) -> str:
