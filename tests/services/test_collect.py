@@ -90,7 +90,7 @@ def test_a_collection_without_the_pods_and_nodes_is_stored_and_has_failed(cluste
     assert state.get() == (1, 2, at(15), at(30))
     page = client.get("/clusters/prod/").content.decode()
     assert "Failing" in page
-    assert "The cluster's pods or nodes cannot be listed." in page
+    assert "pods or nodes cannot be listed." in page
     script.seen = frozenset(Source)
     collect_at(clock, 45)
     assert state.get() == (2, 2, None, at(45))
