@@ -1,11 +1,35 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class CloudAccessDenied(Detection, frozen=True, kw_only=True):
+class CloudAccessDenied(CloudFailure, frozen=True, kw_only=True):
+    """The subject is `autoscaler` when the refusal stops every loop."""
+
     cause = Cause.CLOUD_ACCESS_DENIED
     docs = Docs(
-        meaning="The cloud refuses its credentials or an action.",
+        meaning="The cloud refuses the autoscaler's credentials, or one of its actions.",
         confirm="The log or an event names the role and the action.",
-        fix="Allow that action, or mend the role's trust.",
+        fix="Allow that action, or fix the role's trust policy.",
     )
+
+    for_template: bool = False
+    """The refused call reads the group's node template, and does not resize the group."""
+
+    def summary(self, context: WordingContext) -> str:
+        if self.subject == "autoscaler":
+            return self.with_error("The cloud denies the autoscaler access, so it cannot read its node groups")
+        action = "read the node template of" if self.for_template else "scale up"
+        return self.with_error(f"The cloud denies permission to {action} {context.name(self.group)}")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        for step in context.provider.restore_access(self.error, context.autoscaler.namespace):
+            yield Advice(step.summary, step.when, command=step.command)
+        yield from self.end_backoff(context)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return self.next_try(context, False, "Every attempt is denied until access is restored.")
