@@ -1,11 +1,71 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decisions.diagnosis.causes.shared.advice import rerun_check
+from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, Growth
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Detection, Docs
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+
+LIMIT_FLAGS = {"node": "max-nodes-total", "cpu": "cores-total", "memory": "memory-total", "gpu": "gpu-total"}
+"""By the word in the autoscaler's reason."""
+
+
+class ClusterLimit(NamedTuple):
+    """The fields of the simulator's Limit: `ClusterLimit(*limit)`."""
+
+    flag: str
+    unit: str
+    most: int
+    used: float
+    each: float
+    """What one more node takes."""
+    prefix: str = ""
+    """What stands before the maximum in the flag's value."""
 
 
 class ClusterLimitReached(Detection, frozen=True, kw_only=True):
     cause = Cause.CLUSTER_LIMIT_REACHED
     docs = Docs(
         meaning="The cluster is at its limit of nodes, cores, memory or GPUs.",
-        confirm="Compare it with `--max-nodes-total`, `--cores-total`, `--memory-total` and `--gpu-total`.",
+        confirm="Compare the cluster's size with `--max-nodes-total`, `--cores-total`, `--memory-total` and "
+        "`--gpu-total`.",
         fix="Raise that flag.",
     )
+
+    subject: str = "cluster"
+    limit: ClusterLimit | None = None
+    flags: tuple[str, ...] = tuple(LIMIT_FLAGS.values())
+    """Those that may be the one, when `limit` is unknown."""
+    groups: tuple[str, ...] = ()
+    """Those that the pod is known to fit."""
+    raised: int | None = None
+    """The limit that would be enough."""
+    growth: Growth = Growth()
+
+    def summary(self, context: WordingContext) -> str:
+        start = f"The pod fits {context.names(self.groups)}, but" if self.groups else "No node can be added:"
+        if (limit := self.limit) is None:
+            return f"{start} the cluster is at the limit that {self._flags} sets."
+        unit = limit.unit.removesuffix("s") if round(limit.used) == 1 else limit.unit
+        more = "" if limit.used >= limit.most else f" One more node would add {limit.each:,.0f}."
+        return f"{start} the cluster has {limit.used:,.0f} {unit} and {self._flags} allows {limit.most:,}.{more}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if context.autoscaler.is_hidden:
+            summary = "Raise the cluster's resource limits in the platform's autoscaling settings."
+        elif self.limit and self.raised:
+            summary = f"Start the autoscaler with {self._flags}={self.limit.prefix}{self.raised}.{self.growth.note}"
+        else:
+            summary = f"Raise the autoscaler's {self._flags}."
+        yield Advice(summary, "now", command=context.autoscaler.edit(), nodes=self.growth.nodes)
+        if context.is_partial and not self.groups:
+            yield rerun_check("A re-run shows whether the pod would then fit.")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return UNTIL_PODS_END
+
+    @property
+    def _flags(self) -> str:
+        return " or ".join(f"--{flag}" for flag in ([self.limit.flag] if self.limit else self.flags))

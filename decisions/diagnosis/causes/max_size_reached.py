@@ -1,11 +1,61 @@
+from collections.abc import Iterator, Mapping
+
+from decisions.diagnosis.actions import RaiseMaximum
+from decisions.diagnosis.causes.shared.advice import rerun_check
+from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, Growth
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import counted, listed
 
 
 class MaxSizeReached(Detection, frozen=True, kw_only=True):
     cause = Cause.MAX_SIZE_REACHED
     docs = Docs(
-        meaning="Every group that fits is at its maximum.",
-        confirm="The status shows a target equal to `maxSize`.",
+        meaning="Every node group that the pod fits is at its maximum size.",
+        confirm="The status ConfigMap shows a target equal to `maxSize`.",
         fix="Raise the maximum to the number given.",
     )
+
+    groups: Mapping[str, int | None] = {}
+    """Each with its maximum."""
+    raised: Mapping[str, int] = {}
+    """The maxima that would be enough."""
+    growth: Growth = Growth()
+    untested: int = 0
+    """How many groups are full, when nothing shows that the pod fits them."""
+
+    def summary(self, context: WordingContext) -> str:
+        names = context.names(self.groups)
+        if self.untested:
+            which = names if self.groups else counted(self.untested, "node group")
+            return (
+                f"The autoscaler skipped {which} for being at the maximum size. It does not test a full node group, "
+                "so this assumes that the pod fits there."
+            )
+        if None in self.groups.values():
+            return f"The pod fits {names}. The autoscaler skipped node groups at their maximum size, and named none."
+        sizes = listed([f"{context.name(name)} (maximum {most})" for name, most in self.groups.items()])
+        which = "each" if len(self.groups) > 1 else "that node group"
+        return f"The pod fits {sizes}, but {which} is at its maximum size."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.raised:
+            maxima = listed([f"{context.name(name)} to {most}" for name, most in self.raised.items()], 9)
+            summary = f"Raise the maximum of {maxima}.{self.growth.note}"
+            if pinned := [name for name in self.raised if name in context.flags.named_bounds("nodes")]:
+                summary += f" Change it in the autoscaler's --nodes flag for {context.names(pinned)} too."
+            yield Advice(summary, "now", RaiseMaximum(self.raised), nodes=self.growth.nodes)
+        elif not self.groups:
+            yield Advice("Raise the maximum of the node group that the pod is meant for.", "now")
+            yield check("See which node groups are at their maximum.", context.autoscaler.status())
+        elif self.untested:
+            yield Advice(f"Raise the maximum of {context.names(self.groups)}.", "now")
+            yield rerun_check("A re-run shows whether the pod fits, and what maximum is enough.")
+        else:
+            names = context.names(self.groups)
+            yield Advice(f"Raise the maximum of {names}. No re-run shows that this alone places every pod.", "now")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return UNTIL_PODS_END

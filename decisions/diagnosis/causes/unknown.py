@@ -1,11 +1,107 @@
-from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from collections.abc import Iterator
+from datetime import timedelta
+from enum import Enum, auto
+
+from decisions.diagnosis.causes.shared.advice import rerun_check
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import listed, span
+
+
+class Missing(Enum):
+    """What the evidence lacks."""
+
+    ANY_MESSAGE = auto()
+    AUTOSCALER_MESSAGE = auto()
+    EVENTS = auto()
+    """The log shows that the autoscaler added no node, and its event would say why."""
+    REASON = auto()
+    TEMPLATES = auto()
+    CHANGE_THAT_FITS = auto()
+    """No three changes make the pod fit a group."""
 
 
 class Unknown(Detection, frozen=True, kw_only=True):
     cause = Cause.UNKNOWN
     docs = Docs(
-        meaning="The evidence is not enough.",
+        meaning="The evidence is not enough to name a cause.",
         confirm="The verdict names what is missing.",
-        fix="Run the command that it gives, and add the output.",
+        fix="Run the command in the verdict, and give Whyscale its output as well.",
     )
+
+    certainty: Certainty = Certainty.POSSIBLE
+    missing: Missing = Missing.REASON
+
+    def summary(self, context: WordingContext) -> str:
+        return {
+            Missing.ANY_MESSAGE: "The pod is Pending, and the input does not say why.",
+            Missing.AUTOSCALER_MESSAGE: "The scheduler finds no node for the pod, and the input has no message from "
+            "the autoscaler about the pod.",
+            Missing.TEMPLATES: "No node group's template is known, so the scale-up cannot be re-run, and the "
+            "autoscaler gave no reason.",
+            Missing.CHANGE_THAT_FITS: "The pod fits no node group, even after three changes. Each node group's "
+            "failures are listed.",
+        }.get(self.missing, "The autoscaler adds no node for the pod, and the input does not say why.")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield {
+            Missing.AUTOSCALER_MESSAGE: check(
+                "See whether the autoscaler runs, and its log.", context.autoscaler.log()
+            ),
+            Missing.REASON: rerun_check("A re-run tests the pod on every node group."),
+            Missing.TEMPLATES: check(
+                "Add the nodes to the input, and name their node group label with --group-label.",
+                "kubectl get nodes -o json",
+            ),
+            Missing.CHANGE_THAT_FITS: Advice("Add a node group that is made for this pod."),
+        }.get(self.missing, check("Read the pod's events.", context.pod.show("describe")))
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting()
+
+
+class FitsWithoutScaleUp(Unknown, frozen=True, kw_only=True):
+    """The re-run finds groups that fit, and too little is known to say that the autoscaler is wrong."""
+
+    groups: tuple[str, ...]
+    is_managed: bool
+    unanswered_for: timedelta | None = None
+    """None when the autoscaler has declined the pod."""
+    not_modelled: tuple[str, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        fits = f"The pod fits {context.names(self.groups)} in the re-run, but"
+        if self.unanswered_for:
+            return f"{fits} has waited {span(self.unanswered_for)} with no message from the autoscaler."
+        if self.not_modelled:
+            return f"{fits} the autoscaler adds no node. The re-run does not model {listed(list(self.not_modelled))}."
+        return f"{fits} the autoscaler adds no node. Nothing shows that the autoscaler manages that node group."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.is_managed or self.not_modelled:
+            yield check("Read what the autoscaler's log says of the pod.", context.autoscaler.log())
+        else:
+            yield check("See which node groups the autoscaler manages.", context.autoscaler.status())
+
+
+class HandledByKarpenter(Unknown, frozen=True, kw_only=True):
+    pool: str | None = None
+    has_events: bool = False
+
+    def summary(self, context: WordingContext) -> str:
+        if self.has_events:
+            start = "Karpenter handles this pod, and nothing shows that the Cluster Autoscaler does."
+        else:
+            pool = f" ({self.pool})" if self.pool else ""
+            start = f"The pod fits no node group of the Cluster Autoscaler, and can run on Karpenter's nodes{pool}."
+        return f"{start} Whyscale does not read Karpenter's decisions."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.has_events:
+            command = "kubectl get nodepools.karpenter.sh -o yaml"
+            yield check("Compare the pod with each NodePool's requirements and limits.", command)
+        else:
+            command = context.pod.kubectl("events", "--for", f"pod/{context.pod.name}")
+            yield check("Read Karpenter's events on the pod.", command)
