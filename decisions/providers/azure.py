@@ -35,6 +35,7 @@ class Azure(Provider):
     identity = "managed identity or service principal"
     why_no_log = "AKS hides it. Export the cluster-autoscaler category with a diagnostic setting, or read its events"
     may_have_weights = False
+    discovery_flag = "--node-group-auto-discovery"
     groups_span_zones = True
 
     @classmethod

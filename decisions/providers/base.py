@@ -115,6 +115,11 @@ class Provider:
     why_no_log: ClassVar[str] = "the platform hides it"
     template_source: ClassVar[str] = "Add the autoscaler's /snapshotz output"
     """How to get the template of a group at zero."""
+    region_variable: ClassVar[str | None] = None
+    """The environment variable that sets the autoscaler's region."""
+    discovery_flag: ClassVar[str | None] = None
+    """None where the autoscaler may find node groups without a flag."""
+    instance_type_advice: ClassVar[str] = "Upgrade the autoscaler to a patch release that knows this instance type."
     capacity_advice: ClassVar[str] = (
         "Keep a second node group with another machine type or zone for these pods, or reserve capacity."
     )

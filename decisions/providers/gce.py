@@ -30,6 +30,7 @@ class Gce(Provider):
     identity = "service account"
     why_no_log = "GKE hides it. Its visibility events say much the same"
     may_have_weights = False
+    discovery_flag = "--node-group-auto-discovery"
 
     @classmethod
     def short_name(cls, group: str) -> str:

@@ -1,11 +1,122 @@
-from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import gist, span
+
+HANDOVER = timedelta(minutes=1)
+"""Time enough for a restart, or for a standby replica to take over."""
+LONGEST_LOOP = timedelta(minutes=5)
+"""A loop in a large cluster can take minutes."""
 
 
 class AutoscalerDown(Detection, frozen=True, kw_only=True):
     cause = Cause.AUTOSCALER_DOWN
     docs = Docs(
-        meaning="No loop runs: no pod, a crash loop, or a lease that is not renewed.",
-        confirm="The lease's `renewTime` and the status's time are old.",
-        fix="Read its last log lines, and restart it.",
+        meaning="The autoscaler runs no loop: it has no pod, its pod crashes, or its Lease is not renewed.",
+        confirm="The Lease's `renewTime` and the time in the status ConfigMap are old.",
+        fix="Read the autoscaler's last log lines, fix the error, and restart it.",
     )
+
+    subject: str = "autoscaler"
+
+    def repairs(self, context: WordingContext) -> Iterator[Advice]:
+        raise NotImplementedError
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield from self.repairs(context)
+        yield Advice("If pods cannot wait, raise a node group's target size in the cloud by hand.", "now")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=False, summary="No node is added or removed until the autoscaler runs.")
+
+
+class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
+    pod: str
+    state: str | None = None
+    """The reason in its container's state. None for a pod that is not scheduled."""
+    restarts: int = 0
+    exit_reason: str = ""
+    exit_code: int | None = None
+    error: str = ""
+
+    @property
+    def is_crash_loop(self) -> bool:
+        return self.state == "CrashLoopBackOff"
+
+    def summary(self, context: WordingContext) -> str:
+        if self.state is None:
+            return f"The autoscaler's pod {self.pod} cannot be scheduled on any node."
+        state = f"is in {self.state}" if self.state else "is not running"
+        restarts = f" after {self.restarts} restarts" if self.restarts > 1 else ""
+        summary = f"The autoscaler's pod {self.pod} {state}{restarts}."
+        if self.exit_code is not None:
+            summary += f" Its container last ended with {self.exit_reason or 'an error'}, exit code {self.exit_code}."
+        return f"{summary} The last error in its log: {gist(self.error)}" if self.error else summary
+
+    def repairs(self, context: WordingContext) -> Iterator[Advice]:
+        if "OOMKilled" in (self.state, self.exit_reason):
+            yield Advice("Raise the autoscaler's memory request and limit.", "now")
+        elif self.state is None:
+            yield Advice("Make room for the pod, and give it the PriorityClass system-cluster-critical.", "now")
+        else:
+            yield Advice("Fix what stops the pod, or undo the last change to the autoscaler.", "now")
+        if self.exit_code is not None or self.is_crash_loop:
+            yield _previous_log(context)
+        else:
+            yield check("Read the pod's events.", context.autoscaler.kubectl("describe", "pod", self.pod))
+
+
+class NoPod(AutoscalerDown, frozen=True, kw_only=True):
+    controller: str
+    """As `Kind namespace/name`."""
+    is_scaled_to_zero: bool = False
+
+    def summary(self, context: WordingContext) -> str:
+        return f"The autoscaler's {self.controller} {'is scaled to zero' if self.is_scaled_to_zero else 'has no pod'}."
+
+    def repairs(self, context: WordingContext) -> Iterator[Advice]:
+        autoscaler = context.autoscaler
+        if self.is_scaled_to_zero:
+            command = autoscaler.kubectl("scale", autoscaler.target, "--replicas=1")
+            yield Advice("Scale the autoscaler up again, unless it was stopped on purpose.", "now", command=command)
+        else:
+            yield check("See why no pod is created.", autoscaler.kubectl("describe", autoscaler.target))
+
+
+class Exited(AutoscalerDown, frozen=True, kw_only=True):
+    error: str
+
+    def summary(self, context: WordingContext) -> str:
+        return f"The autoscaler exited, and nothing shows that it ran again: {gist(self.error)}"
+
+    def repairs(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice("Fix that error, or undo the last change to the autoscaler.", "now")
+        yield _previous_log(context)
+
+
+class LeaseNotRenewed(AutoscalerDown, frozen=True, kw_only=True):
+    since: datetime
+    duration: timedelta
+    is_pod_running: bool = False
+
+    def summary(self, context: WordingContext) -> str:
+        since = f", since {clock}" if (clock := context.clock(self.since)) else ""
+        summary = f"The autoscaler has not renewed its Lease or run a loop for {span(self.duration)}{since}."
+        if self.is_pod_running:
+            summary += " Its pod still shows as Running."
+        if self.certainty is Certainty.POSSIBLE:
+            summary += " This assumes that the files were saved at one time."
+        return summary
+
+    def repairs(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice("Restart the autoscaler.", "now", command=context.autoscaler.restart())
+        yield Advice("Give the autoscaler a liveness probe on /health-check, and a second replica on another node.")
+        yield check("Read the autoscaler's last log lines.", context.autoscaler.log("--tail=50"))
+
+
+def _previous_log(context: WordingContext) -> Advice:
+    return check("Read the log of the container that exited.", context.autoscaler.log("--previous", "--tail=50"))

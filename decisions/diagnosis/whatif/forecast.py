@@ -16,7 +16,8 @@ from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.scale_up import can_grow, fitting_batches
 from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
+from decisions.diagnosis.causes.cluster_unhealthy import ClusterUnhealthy
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext, build_context, context_with
 from decisions.diagnosis.detect.health import autoscaler_fault
 from decisions.diagnosis.detect.pending.eligibility import ineligibility
@@ -27,8 +28,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.gaps import rerun_gaps
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix, Record
+from decisions.diagnosis.verdict import Record
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.current_faults import stuck_though_they_fit, with_lasting_faults
 from decisions.diagnosis.whatif.group_changes import regroup, start_daemons
@@ -185,14 +185,7 @@ def _halted(context: AnalysisContext, changes: Changes) -> Detection | None:
         or 100 * unready <= most * len(states)
     ):
         return None
-    return Unconverted(
-        cause=Cause.CLUSTER_UNHEALTHY,
-        certainty=Certainty.LIKELY,
-        subject="cluster",
-        summary=f"{unready} of {len(states)} nodes would be unready. That is over {most:g}%, so all "
-        "scaling would halt.",
-        fixes=(Fix(summary="Spread the nodes over more zones, or raise --max-total-unready-percentage."),),
-    )
+    return ClusterUnhealthy(unready=unready, registered=len(states), after_zone_loss=True)
 
 
 def _summary(placed: int, growth: Sequence[Growth], loops: int, stuck: Sequence[Workload]) -> str:

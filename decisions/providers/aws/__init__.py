@@ -51,6 +51,14 @@ class Aws(Provider):
     }
     groups_span_zones = True
     template_source = "Give Whyscale read access to AWS"
+    region_variable = "AWS_REGION"
+    discovery_flag = (
+        "--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/CLUSTER"
+    )
+    instance_type_advice = (
+        "Let the autoscaler look up instance types (allow ec2:DescribeInstanceTypes, and remove "
+        "--aws-use-static-instance-list), or upgrade it to a patch release that knows this type."
+    )
     capacity_advice = (
         "List several instance types of the same CPU and memory in the group's mixed instances policy, or reserve "
         "capacity for the group."

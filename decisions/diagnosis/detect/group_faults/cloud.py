@@ -7,15 +7,19 @@ from datetime import datetime
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.cluster_autoscaler.times import BEGINNING, newest
+from decisions.diagnosis.causes.autoscaler_error import TemplateFails
+from decisions.diagnosis.causes.cloud_access_denied import CloudAccessDenied
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults.access import access_fixes
 from decisions.diagnosis.detect.group_faults.backoff import current_skip, is_before
-from decisions.diagnosis.detect.group_faults.errors import cause_of_error, is_about_addresses, is_throttling
+from decisions.diagnosis.detect.group_faults.errors import is_about_addresses, is_throttling
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.diagnosis.words import evidence_of, gist, shortened
+from decisions.providers import classify_error
+from decisions.providers.base import ErrorClass
 
 _MOST_EVIDENCE = 4
 _QUOTAS = {
@@ -64,29 +68,12 @@ def template_failure(group: NodeGroupEvidence) -> Detection | None:
         failure.at + 3 * group.autoscaler.flags.duration("scan-interval"), group.autoscaler.last_loop
     ):
         return None
-    error = failure.detail or failure.text
-    denied = cause_of_error(error) is Cause.CLOUD_ACCESS_DENIED
-    return Unconverted(
-        cause=Cause.CLOUD_ACCESS_DENIED if denied else Cause.AUTOSCALER_ERROR,
-        certainty=Certainty.CONFIRMED,
-        subject=group.subject,
-        summary=f"The autoscaler cannot tell what a new node of {group.label} would be like: {gist(error)}",
-        evidence=evidence_of(failure, skip),
-        fixes=access_fixes(error, group.commands) if denied else template_fixes(error),
-        waiting=Waiting(helps=False, summary="Every loop fails in the same way."),
-    )
-
-
-def template_fixes(error: str) -> tuple[Fix, ...]:
-    if "instance type" not in error:
-        return (Fix(summary="Repair the group's launch template, or stop the autoscaler managing it.", when="now"),)
-    return (
-        Fix(summary="Start one node in the group by hand: the autoscaler then copies that node.", when="now"),
-        Fix(
-            summary="Let it look instance types up (allow ec2:DescribeInstanceTypes, and drop "
-            "--aws-use-static-instance-list), or move to a patch release that knows this type."
-        ),
-    )
+    error, evidence = failure.detail or failure.text, evidence_of(failure, skip)
+    if classify_error(error) in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS):
+        return CloudAccessDenied(
+            certainty=Certainty.CONFIRMED, subject=group.subject, evidence=evidence, error=error, for_template=True
+        )
+    return TemplateFails(certainty=Certainty.CONFIRMED, subject=group.subject, evidence=evidence, error=error)
 
 
 def cloud_failure(group: NodeGroupEvidence) -> Detection | None:

@@ -8,10 +8,9 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.health.discovery import no_node_groups
 from decisions.diagnosis.detect.health.down import autoscaler_down, is_looping, is_replaced_by_karpenter
-from decisions.diagnosis.detect.health.failing import access_denied, bad_flag, loops_fail, loops_stall
+from decisions.diagnosis.detect.health.failing import access_denied, bad_flag, cannot_watch, loops_fail, loops_stall
 from decisions.diagnosis.detect.health.halted import cluster_unhealthy
 from decisions.diagnosis.detect.health.skew import version_skew
-from decisions.diagnosis.detect.inferred.group_faults import cannot_watch
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.unconverted import Unconverted
@@ -33,7 +32,7 @@ def autoscaler_fault(context: AnalysisContext) -> Detection | None:
     fault = next(filter(None, (find(frame, autoscaler) for find in _FAULTS)), None)
     if fault and fault.cause is Cause.AUTOSCALER_DOWN and is_replaced_by_karpenter(frame, autoscaler):
         return None
-    return fault or (cannot_watch(context.partial) if frame.is_partial else None)
+    return fault or (cannot_watch(autoscaler) if frame.is_partial else None)
 
 
 def report_autoscaler(context: AnalysisContext, fault: Detection | None) -> Autoscaler:
@@ -59,11 +58,11 @@ def _without_fault(context: AnalysisContext) -> tuple[_State, str]:
     if is_replaced_by_karpenter(frame, autoscaler) and autoscaler_down(frame, autoscaler):
         return "down", "No Cluster Autoscaler runs, and Karpenter provides nodes here."
     installation, last = autoscaler.installation, context.wording.clock(autoscaler.last_loop)
-    loop = f" Its last known loop was at {last}." if last else ""
+    loop = f" The last known loop was at {last}." if last else ""
     if installation.hidden and installation.platform:
         return (
             "hidden",
-            f"{installation.platform.upper()} runs the autoscaler, if it is switched on, out of sight.{loop}",
+            f"{installation.platform.upper()} runs the autoscaler, if it is enabled, on its own control plane.{loop}",
         )
     if is_looping(autoscaler):
         return "running", f"The autoscaler is running.{loop}"

@@ -1,25 +1,29 @@
-"""No loop is running. Silence alone never shows that: something must have stopped."""
+"""Detects that no loop runs. A quiet log is not enough: a pod, a controller or the Lease must show it."""
 
 import re
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.times import newest
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.causes.autoscaler_down import (
+    HANDOVER,
+    LONGEST_LOOP,
+    Exited,
+    LeaseNotRenewed,
+    NoPod,
+    PodNotRunning,
+)
+from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.group_faults.backoff import is_before
-from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Source
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import clock_time, evidence_of, gist, span
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of
 
-# Time enough for a restart, or for a standby replica to take over.
-_HANDOVER = timedelta(minutes=1)
-# A loop in a large cluster can take minutes.
-LONGEST_LOOP = timedelta(minutes=5)
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
@@ -38,101 +42,84 @@ def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection |
     if autoscaler.installation.hidden:
         return None
     return (
-        _not_running(frame, autoscaler)
+        _not_running(autoscaler)
         or _no_pod(frame, autoscaler)
         or _exited(frame, autoscaler)
-        or _silent(frame, autoscaler)
+        or _lease_not_renewed(frame, autoscaler)
     )
 
 
-def _down(certainty: Certainty, summary: str, evidence: tuple[Evidence, ...], *fixes: Fix) -> Detection:
-    return Unconverted(
-        cause=Cause.AUTOSCALER_DOWN,
-        certainty=certainty,
-        subject="autoscaler",
-        summary=summary,
-        evidence=evidence,
-        fixes=(*fixes, Fix(summary="If pods cannot wait, raise a group's target in the cloud by hand.", when="now")),
-        waiting=Waiting(helps=False, summary="No node is added or removed until the autoscaler runs."),
-    )
-
-
-def _last_sign_of_life(autoscaler: ObservedAutoscaler) -> datetime | None:
+def _last_activity(autoscaler: ObservedAutoscaler) -> datetime | None:
     lease = autoscaler.installation.lease
     return newest(autoscaler.last_loop, lease.spec.renew_time if lease else None)
 
 
-def _was_alive_just_now(autoscaler: ObservedAutoscaler) -> bool:
-    last = _last_sign_of_life(autoscaler)
-    return last is not None and not is_before(last + _HANDOVER, autoscaler.now)
+def _was_just_active(autoscaler: ObservedAutoscaler) -> bool:
+    last = _last_activity(autoscaler)
+    return last is not None and not is_before(last + HANDOVER, autoscaler.now)
 
 
-def _trouble(pod: Pod) -> str | None:
-    """Why this replica does not run. None if it runs, or may."""
+def _stopped(pod: Pod) -> PodNotRunning | None:
+    """None for a replica that runs, or may run."""
     status = pod.process.status if pod.process else None
     if status and (stopped := status.state.waiting or status.state.terminated):
         last = status.state.terminated or status.last_state.terminated
-        ended = f"; it last ended with {last.reason or 'an error'}, exit code {last.exit_code}" if last else ""
-        restarts = f" after {status.restart_count} restarts" if status.restart_count > 1 else ""
-        return f"is in {stopped.reason or 'a stopped state'}{restarts}{ended}"
-    return "has no node to run on" if pod.is_unschedulable else None
+        text = f"{pod.key}: {stopped.reason or 'not running'}, restartCount {status.restart_count}"
+        if last:
+            text += f", last terminated with {last.reason or 'an error'}, exitCode {last.exit_code}"
+        return PodNotRunning(
+            evidence=(Evidence(source="cluster", text=text),),
+            pod=pod.name,
+            state=stopped.reason or "",
+            restarts=status.restart_count,
+            exit_reason=last.reason if last else "",
+            exit_code=last.exit_code if last else None,
+        )
+    if pod.is_unschedulable:
+        return PodNotRunning(evidence=(Evidence(source="cluster", text=f"{pod.key}: Unschedulable"),), pod=pod.name)
+    return None
 
 
-def _not_running(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
+def _not_running(autoscaler: ObservedAutoscaler) -> Detection | None:
     pods = autoscaler.installation.pods
-    faults = [_trouble(pod) for pod in pods]
-    if not pods or not all(faults):
+    found = _stopped(pods[0]) if pods else None
+    if found is None or not all(map(_stopped, pods[1:])):
         return None
-    pod, fault = pods[0], faults[0] or ""
     # A crashing autoscaler can hold the lease for a moment at each start.
-    is_crashing = "CrashLoopBackOff" in fault
-    is_new = pod.created is not None and not is_before(pod.created + _HANDOVER, autoscaler.now)
-    if (_was_alive_just_now(autoscaler) and not is_crashing) or (is_new and any(word in fault for word in _STARTING)):
+    if _was_just_active(autoscaler) and not found.is_crash_loop:
         return None
-    commands, fatal = Commands(frame, autoscaler), autoscaler.latest(Kind.FATAL)
-    if fatal and fatal.at and is_before(fatal.at + 2 * LONGEST_LOOP, autoscaler.now):
-        fatal = None
-    check = commands.log("--previous", "--tail=50") if "exit code" in fault or is_crashing else None
-    if "OOMKilled" in fault:
-        fix = Fix(summary="Raise the autoscaler's memory request and limit.", when="now")
-    elif pod.is_unschedulable:
-        fix = Fix(summary="Make room for it, and give it the priority class system-cluster-critical.", when="now")
-    else:
-        fix = Fix(summary="Correct what stops it, or undo its last change.", when="now")
-    return _down(
-        Certainty.CONFIRMED,
-        f"The autoscaler's pod {pod.name} {fault}." + (f" Its last words: {gist(fatal.text)}" if fatal else ""),
-        (Evidence(source="cluster", text=f"{pod.key} {fault}"), *evidence_of(fatal)),
-        fix,
-        Fix(summary="See why.", when="check", command=check or commands.kubectl("describe", "pod", pod.name)),
-    )
+    created = pods[0].created
+    if found.state in _STARTING and created and not is_before(created + HANDOVER, autoscaler.now):
+        return None
+    fatal = autoscaler.latest(Kind.FATAL)
+    if fatal and not (fatal.at and is_before(fatal.at + 2 * LONGEST_LOOP, autoscaler.now)):
+        found = replace(found.with_evidence(*evidence_of(fatal)), error=fatal.text)
+    return replace(found, certainty=Certainty.CONFIRMED)
 
 
 def _no_pod(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     controller = autoscaler.installation.controller
-    if controller is None or autoscaler.installation.pods or _was_alive_just_now(autoscaler):
+    if controller is None or autoscaler.installation.pods or _was_just_active(autoscaler):
         return None
-    commands, name = Commands(frame, autoscaler), f"{controller.kind} {controller.namespace}/{controller.name}"
+    name = f"{controller.kind} {controller.namespace}/{controller.name}"
     if controller.spec.replicas == 0:
-        scale = commands.kubectl("scale", commands.target, "--replicas=1")
         shown = Evidence(source="cluster", text=f"{name} has replicas: 0")
-        fix = Fix(summary="Scale it up again, unless it was stopped on purpose.", when="now", command=scale)
-        return _down(Certainty.CONFIRMED, f"The autoscaler's {name} is scaled to zero.", (shown,), fix)
+        return NoPod(certainty=Certainty.CONFIRMED, evidence=(shown,), controller=name, is_scaled_to_zero=True)
     # Loose files may hold the pods of one namespace alone.
     is_listed = frame.timed or any(namespace == controller.namespace for namespace, _ in frame.cluster.pods)
     if frame.is_partial or "Pod" not in frame.cluster.listed or not is_listed:
         return None
-    check = Fix(summary="See why no pod is made.", when="check", command=commands.kubectl("describe", commands.target))
     shown = Evidence(source="cluster", text=f"No pod of {name} was listed")
-    certainty = Certainty.CONFIRMED if frame.timed else Certainty.LIKELY
-    return _down(certainty, f"The autoscaler's {name} has no pod.", (shown,), check)
+    return NoPod(certainty=Certainty.CONFIRMED if frame.timed else Certainty.LIKELY, evidence=(shown,), controller=name)
 
 
 def _last_fatal(autoscaler: ObservedAutoscaler) -> Message | None:
     """A fatal error that is the last thing in the log."""
-    logged = [said for said in autoscaler.messages if said.source == "log"] if autoscaler.latest(Kind.FATAL) else []
+    logged = (
+        [message for message in autoscaler.messages if message.source == "log"] if autoscaler.latest(Kind.FATAL) else []
+    )
     fatal = logged[-1] if logged and logged[-1].kind is Kind.FATAL else None
-    return None if fatal is None or is_before(fatal.at, _last_sign_of_life(autoscaler)) else fatal
+    return None if fatal is None or is_before(fatal.at, _last_activity(autoscaler)) else fatal
 
 
 def _exited(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
@@ -140,51 +127,37 @@ def _exited(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     # Losing the lease is how a leader hands over, so only a lease that then stays idle shows a fault.
     if fatal is None or (fatal.text.startswith("lost master") and frame.timed):
         return None
-    command = Commands(frame, autoscaler).log("--previous", "--tail=50")
-    return _down(
-        Certainty.LIKELY,
-        f"The autoscaler exited, and nothing shows that it ran again: {gist(fatal.text)}",
-        evidence_of(fatal),
-        Fix(summary="Correct what the error names, or undo the autoscaler's last change.", when="now"),
-        Fix(summary="Read what led up to it.", when="check", command=command),
-    )
+    return Exited(evidence=evidence_of(fatal), error=fatal.text)
 
 
-def _silent(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
-    lease, last, now = autoscaler.installation.lease, _last_sign_of_life(autoscaler), autoscaler.now
+def _lease_not_renewed(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
+    lease, last, now = autoscaler.installation.lease, _last_activity(autoscaler), autoscaler.now
     if lease is None or lease.spec.renew_time is None or last is None or now is None:
         return None
     # A lease that could not be read this time is an old copy.
     if any(gap.source is Source.CLUSTER and re.search(r"\bleases\b", gap.text, re.IGNORECASE) for gap in frame.gaps):
         return None
     renewed = lease.spec.renew_time
-    limit = max(_HANDOVER, timedelta(seconds=min(2 * (lease.spec.lease_duration_seconds or 0), 3600)))
+    limit = max(HANDOVER, timedelta(seconds=min(2 * (lease.spec.lease_duration_seconds or 0), 3600)))
     # Loops well after the last renewal mean that the lease is a left-over, as with --leader-elect=false.
     if not frame.timed or renewed + limit < last:
         limit += LONGEST_LOOP + autoscaler.flags.duration("scan-interval")
     if now - last <= limit:
         return None
-    summary = (
-        f"The autoscaler has not renewed its lease or run a loop for {span(now - last)}, since {clock_time(last)}."
-    )
-    pods = autoscaler.installation.pods
-    if pods and pods[0].phase == "Running":
-        summary += " Its pod still looks Running."
     certainty = Certainty.LIKELY
     if not frame.timed:
-        certainty, summary = Certainty.POSSIBLE, f"{summary} This assumes that the files were saved at one time."
+        certainty = Certainty.POSSIBLE
     elif is_before(last + limit / 2, frame.cluster.newest_time()):
         # The cluster's own clock has moved on too, so ours is not to blame.
         certainty = Certainty.CONFIRMED
-    commands = Commands(frame, autoscaler)
     evidence = [Evidence(source="cluster", text=f"Lease {lease.namespace}/{lease.name} was last renewed", at=renewed)]
     if autoscaler.status and autoscaler.status.at:
         evidence.append(Evidence(source="status", text="The status was last written", at=autoscaler.status.at))
-    return _down(
-        certainty,
-        summary,
-        tuple(evidence),
-        Fix(summary="Restart the autoscaler.", when="now", command=commands.restart()),
-        Fix(summary="Give it a liveness probe on /health-check, and a second replica on another node."),
-        Fix(summary="Read its last lines.", when="check", command=commands.log("--tail=50")),
+    pods = autoscaler.installation.pods
+    return LeaseNotRenewed(
+        certainty=certainty,
+        evidence=tuple(evidence),
+        since=last,
+        duration=now - last,
+        is_pod_running=bool(pods) and pods[0].phase == "Running",
     )

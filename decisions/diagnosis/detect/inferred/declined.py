@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.diagnosis.causes.no_node_groups import NothingDiscovered
 from decisions.diagnosis.caveats import FullGroupsUntested
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred import placement, topology
@@ -150,19 +151,9 @@ def _without_reasons(rejections: RejectionsByPlugin) -> Detection | None:
     # Early versions gave no reasons at all, so only a later one's empty list says that it had no group to try.
     is_empty = event is not None and ("wouldn't fit" not in event.text or event.text.rstrip().endswith(":"))
     if not autoscaler.named_groups and (is_empty or unmanaged):
-        return Unconverted(
-            cause=Cause.NO_NODE_GROUPS,
+        return NothingDiscovered(
             certainty=Certainty.LIKELY if is_empty and unmanaged else Certainty.POSSIBLE,
-            subject="autoscaler",
-            summary="The autoscaler gives a reason for each group that it tries, and here gives none, so it has "
-            "found no group. Its region, discovery tags or cluster name are the usual fault. This assumes that the "
-            "line was not cut.",
             evidence=evidence_of(declined, unmanaged),
-            fixes=(
-                Fix(summary="Make its account, region and discovery flag match the groups' own.", when="now"),
-                Fix(summary="See whether it lists any group.", when="check", command=partial.commands().status()),
-            ),
-            waiting=Waiting(helps=False, summary="It has no group to grow."),
         )
     return _plainly_fits(rejections, evidence_of(declined)) if event else None
 

@@ -6,7 +6,6 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind
-from decisions.cluster_autoscaler.observed import DECISIONS
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults import group_fault, missing_nodes
 from decisions.diagnosis.detect.group_faults.errors import cause_of_error
@@ -14,7 +13,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import evidence_of, gist, listed, shortened
+from decisions.diagnosis.words import evidence_of, gist, shortened
 
 GENERAL = (Cause.GROUP_BACKOFF, Cause.PHANTOM_NODE)
 
@@ -26,7 +25,6 @@ _REMARK_ON_ID = re.compile(r"provider[ _-]?id", re.IGNORECASE)
 _REMARK_ON_WEIGHTS = re.compile(r"weighted[ _]?capacity|instance weight|\bweights? (?:of |is |= ?)?\d", re.IGNORECASE)
 _ERROR_CODE = re.compile(r"\b(?:[A-Z][a-z]+){2,6}\b|\b[A-Z]+_[A-Z_]+\b|is not authorized|[Qq]uota .{0,60}exceeded")
 _ABOUT_GROWTH = re.compile(r"creat|provision|resiz|increas|capacity", re.IGNORECASE)
-_GONE_API = re.compile(r"to list \*([\w.]+): the server could not find the requested resource")
 _MOST_LINES = 2000
 
 
@@ -198,25 +196,3 @@ def _quoted_error(group: str, found: Detection | None, partial: PartialCluster) 
                 fixes=(partial.commands(text).failures(group),),
             )
     return None
-
-
-def cannot_watch(partial: PartialCluster) -> Detection | None:
-    """No loop starts until every watched resource has been listed, and a newer server may have dropped one."""
-    autoscaler = partial.autoscaler
-    errors = [said for said in autoscaler.of_kind(Kind.ERROR) if _GONE_API.search(said.text)]
-    if not errors or autoscaler.latest(*DECISIONS):
-        return None
-    kinds = listed(sorted({found for said in errors for found in _GONE_API.findall(said.text)}))
-    return Unconverted(
-        cause=Cause.AUTOSCALER_ERROR,
-        certainty=Certainty.LIKELY,
-        subject="autoscaler",
-        summary=f"The autoscaler waits to list {kinds}, which this cluster does not serve, and no loop of it is seen.",
-        suspects=(Cause.VERSION_SKEW,),
-        evidence=evidence_of(*errors[-2:]),
-        fixes=(
-            Fix(summary="Run the autoscaler release whose minor version is the cluster's.", when="now"),
-            Fix(summary="See the cluster's version.", when="check", command="kubectl version"),
-        ),
-        waiting=Waiting(helps=False, summary="No node is added or removed until this is put right."),
-    )
