@@ -19,6 +19,7 @@ _CLUSTER = ("--cluster-name", "CLUSTER", "--resource-group", "RESOURCE_GROUP")
 
 class Azure(Provider):
     name = "azure"
+    id_prefix = "azure://"
     service = "aks"
     service_labels = ("kubernetes.azure.com/cluster", POOL_LABEL)
     service_signs = re.compile(r"\baks-|kubernetes\.azure\.com")

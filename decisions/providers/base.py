@@ -106,6 +106,8 @@ class Provider:
         ErrorClass.CREDENTIALS: ("not authorized", "Unauthorized"),
         ErrorClass.NO_REASON: ("failed to provision a node", "size increase too large", "Scale-up timed out"),
     }
+    id_prefix: ClassVar[str] = ""
+    """How every valid providerID of a node starts."""
     identity: ClassVar[str] = "cloud identity"
     """The platform's word for what the autoscaler signs in as."""
     may_have_weights: ClassVar[bool] = True

@@ -13,6 +13,7 @@ _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
 
 class Gce(Provider):
     name = "gce"
+    id_prefix = "gce://"
     service = "gke"
     service_labels = group_labels = (POOL_LABEL,)
     service_signs = re.compile(r"\bgke-|\.gke\.io|Node scale up in zones ")

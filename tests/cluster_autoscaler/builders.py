@@ -147,6 +147,5 @@ def worded(found, frame, autoscaler):
 
 
 def autoscaler_of(frame, previous=None):
-    return observe(
-        frame.cluster, frame.log, frame.metrics, frame.at, previous.history if previous else MessageHistory()
-    )
+    history = previous.history if previous else MessageHistory()
+    return observe(frame.cluster, frame.log, frame.metrics, frame.at, history, cloud_provider=frame.cloud.provider)

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.detect.group_faults import backoff_of, group_fault, missing_nodes
 from decisions.diagnosis.detect.health import autoscaler_fault
 from decisions.providers.aws.replies import AwsReplies
@@ -142,6 +143,12 @@ def test_a_failed_launch_of_hours_ago_does_not_explain_a_timeout():
     assert (verdict.cause, verdict.suspects[0]) == ("group-backoff", "nodes-not-joining")
 
 
+def test_a_backoff_with_no_other_facts_names_its_group():
+    verdict = worded(GroupBackoff(subject="web"), *seen())
+    assert "skips web" in verdict.summary and "30 minutes" in verdict.waiting.summary
+    assert verdict.fixes[0].command and "cloud-capacity" in verdict.suspects
+
+
 def test_suspended_launches():
     group = asg(SuspendedProcesses=[{"ProcessName": "Launch"}])
     assert "resume-processes" in ask(group_fault, groups=[group]).fixes[0].command
@@ -165,7 +172,7 @@ def test_an_instance_with_no_node_is_late_only_after_the_provision_time():
 
 
 def test_nodes_that_register_but_never_turn_ready():
-    assert "not Ready after" in ask(group_fault, node("new", -1000, ready=False)).summary
+    assert "do not become Ready within 15 minutes" in ask(group_fault, node("new", -1000, ready=False)).summary
     assert cause(group_fault, node("new", -100, ready=False)) is None
 
 

@@ -1,11 +1,29 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.advice import failures_check
+from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class CloudCapacity(Detection, frozen=True, kw_only=True):
+class CloudCapacity(CloudFailure, frozen=True, kw_only=True):
     cause = Cause.CLOUD_CAPACITY
     docs = Docs(
-        meaning="The cloud has no such instances to give.",
-        confirm="The group's failed launches say so.",
-        fix="Offer other instance types or zones, or reserve capacity.",
+        meaning="The cloud has no capacity for the node group's instance type in its zone.",
+        confirm="The node group's failed launches report a lack of capacity.",
+        fix="Add other instance types or zones, or reserve capacity.",
     )
+
+    def summary(self, context: WordingContext) -> str:
+        return self.with_error(f"The cloud has no capacity for new instances in {context.name(self.group)}")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        other = "on-demand instances" if "spot" in self.error.lower() else "another instance type or zone"
+        yield Advice(f"Add a node group with {other} that the pods fit. The autoscaler falls back to it.", "now")
+        yield Advice(context.provider.capacity_advice)
+        yield failures_check(context, self.group)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return self.next_try(context, None, "Capacity often returns within minutes or hours, at no known time.")

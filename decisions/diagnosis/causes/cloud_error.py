@@ -1,11 +1,47 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.advice import failures_check
+from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.providers.base import ErrorClass
 
 
-class CloudError(Detection, frozen=True, kw_only=True):
+class CloudError(CloudFailure, frozen=True, kw_only=True):
     cause = Cause.CLOUD_ERROR
     docs = Docs(
-        meaning="Another cloud failure: throttling, a broken launch template, suspended processes.",
-        confirm="Read the group's failed launches.",
-        fix="Mend what the error names.",
+        meaning="The cloud fails for another reason: API throttling, a broken launch template, suspended launches.",
+        confirm="Read the node group's failed launches.",
+        fix="Fix what the error names.",
     )
+
+    launches_suspended: bool = False
+
+    def summary(self, context: WordingContext) -> str:
+        group = context.name(self.group)
+        if self.launches_suspended:
+            return f"Launches are suspended for {group}, so raising its target size starts no instance."
+        if self.error_class is ErrorClass.THROTTLED:
+            return self.with_error(f"The cloud throttles the API calls that scale up {group}")
+        return self.with_error(f"The cloud failed to scale up {group}")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.launches_suspended:
+            yield Advice("Resume launches.", "now", command=context.provider.resume_launches(context.group(self.group)))
+            yield from self.end_backoff(context)
+            yield Advice("Find who suspended launches: a deployment tool, a person, or the cloud after many failures.")
+        elif self.error_class is ErrorClass.THROTTLED:
+            yield Advice("Find what else calls the cloud's API in this account, and raise --scan-interval.")
+        else:
+            yield Advice("Fix what the error names. Most often that is in the node group's launch template.", "now")
+            yield from self.end_backoff(context)
+            yield failures_check(context, self.group)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        if self.launches_suspended:
+            return Waiting(helps=False, summary="No instance starts until launches are resumed.")
+        if self.error_class is ErrorClass.THROTTLED:
+            return self.next_try(context, True, "Throttling is usually temporary.")
+        return self.next_try(context, None, "Waiting helps only if the error was temporary.")

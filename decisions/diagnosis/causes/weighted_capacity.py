@@ -1,11 +1,49 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.actions import RaiseTarget
+from decisions.diagnosis.causes.shared.advice import groups_check
+from decisions.diagnosis.causes.shared.group_fault import GroupFault
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import counted, span
 
 
-class WeightedCapacity(Detection, frozen=True, kw_only=True):
+class WeightedCapacity(GroupFault, frozen=True, kw_only=True):
     cause = Cause.WEIGHTED_CAPACITY
     docs = Docs(
-        meaning="The group's target counts weight units, and the autoscaler waits for them as nodes.",
-        confirm="The group has `WeightedCapacity`, and fewer instances than its desired capacity.",
-        fix="Remove the weights, and use one group for each size.",
+        meaning="The node group's target size counts weight units, and the autoscaler waits for that many nodes.",
+        confirm="The node group has `WeightedCapacity`, and fewer instances than its desired capacity.",
+        fix="Remove the weights, and use one node group for each instance size.",
     )
+
+    target: int | None = None
+    nodes: int | None = None
+    units: int | None = None
+    """The sum of the instances' weights."""
+
+    def summary(self, context: WordingContext) -> str:
+        summary = f"The target size of {context.name(self.group)} counts instance weights, not nodes."
+        upcoming = "upcoming nodes"
+        if self.target is not None and self.nodes is not None:
+            summary += f" The target is {self.target}, and the node group has {counted(self.nodes, 'instance')}."
+            upcoming = counted(self.target - self.nodes, "upcoming node")
+        summary += f" The autoscaler keeps pods waiting for {upcoming} that the cloud will never launch."
+        if self.units is None:
+            summary += " This assumes that the weights of the instances add up to the target."
+        return summary
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.units is None:
+            yield Advice("Raise the target size by hand, above the sum of the instances' weights.", "now")
+            yield groups_check(context, self.group)
+        else:
+            target = self.units + 1
+            yield Advice(f"Raise the target size to {target} to get a node.", "now", RaiseTarget(self.group, target))
+        yield Advice("Remove the instance weights, and use one node group for each instance size.")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        wait = span(context.flags.duration("max-node-provision-time"))
+        summary = f"The autoscaler lowers the target after {wait}, but the next scale-up has the same problem."
+        return Waiting(helps=False, summary=summary)

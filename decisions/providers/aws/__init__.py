@@ -25,6 +25,7 @@ _PLAIN = re.compile(r"[\w./:@+-]+")
 
 class Aws(Provider):
     name = "aws"
+    id_prefix = "aws://"
     group_labels = ("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name")
     generated_names = (
         re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),

@@ -14,10 +14,9 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.messages.parse import from_events, from_log
 from decisions.cluster_autoscaler.status import find_status
-from decisions.diagnosis.detect.group_faults.errors import _MEANINGS, _SAY_NOTHING, cause_of_error
 from decisions.diagnosis.frame import Frame, Gap, Options, Source
 from decisions.diagnosis.replay import replay
-from decisions.providers import GROUP_LABELS, label_value_in
+from decisions.providers import GROUP_LABELS, PROVIDERS, classify_error, label_value_in
 from decisions.providers.aws.userdata import kubelet_settings
 from decisions.sources.capture.anonymize import Anonymizer
 from decisions.sources.capture.messages import Messages
@@ -162,8 +161,8 @@ def test_a_name_that_is_also_a_word_is_replaced_only_as_a_name():
 
 
 def test_every_known_cloud_error_keeps_its_meaning():
-    phrases = [f"failed: {phrase}" for _, known in (*_MEANINGS, (None, _SAY_NOTHING)) for phrase in known]
-    assert [text for text in phrases if cause_of_error(Pseudonyms().prose(text)) != cause_of_error(text)] == []
+    phrases = [f"failed: {phrase}" for provider in PROVIDERS for known in provider.errors.values() for phrase in known]
+    assert [text for text in phrases if classify_error(Pseudonyms().prose(text)) != classify_error(text)] == []
 
 
 def test_priority_patterns_and_user_data_follow_the_new_names():

@@ -7,6 +7,7 @@ from decisions.diagnosis.detection import Advice, Detection
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import gist, span
+from decisions.providers.base import ErrorClass
 
 UNNAMED = "cluster"
 """The subject of a fault whose node group the evidence does not name."""
@@ -39,6 +40,7 @@ class GroupFault(Detection, frozen=True, kw_only=True):
 class CloudFailure(GroupFault, frozen=True, kw_only=True):
     error: str = ""
     """In the cloud's words."""
+    error_class: ErrorClass = ErrorClass.OTHER
     is_retried: bool = False
     is_attributed: bool = True
     """False for a pasted error that no message of the autoscaler ties to a scale-up."""

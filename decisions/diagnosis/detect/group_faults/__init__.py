@@ -16,10 +16,6 @@ from decisions.diagnosis.detect.group_faults.unexplained import group_backoff
 from decisions.diagnosis.detect.group_faults.unmet_target import phantom_node, weighted_capacity
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Verdict
-
-__all__ = ["Backoff", "Unconverted", "Verdict", "backoff_of", "group_fault", "missing_nodes"]
 
 _FAULTS = (suspended_launch, cloud_failure, template_failure, provider_id_mismatch, nodes_not_joining)
 

@@ -12,16 +12,16 @@ from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
 # A group is skipped in every loop that has pods to help, so an older line says nothing of now.
-_SKIP_HOLDS = timedelta(minutes=1)
-_STATUS_HOLDS = timedelta(minutes=30)
-_EVENT_HOLDS = timedelta(minutes=6)
+_SKIP_LIFETIME = timedelta(minutes=1)
+_STATUS_LIFETIME = timedelta(minutes=30)
+_EVENT_LIFETIME = timedelta(minutes=6)
 
 
 @dataclass(frozen=True, slots=True)
 class Backoff:
     since: datetime | None
     until: datetime | None
-    """Only the log tells it."""
+    """Only the log gives this time."""
     error: str
     """The autoscaler's code and message for it, where it gives them."""
     evidence: tuple[Evidence, ...]
@@ -35,25 +35,25 @@ def is_before(first: datetime | None, second: datetime | None) -> bool:
 def current_status(frame: Frame, autoscaler: ObservedAutoscaler) -> Status | None:
     """An autoscaler that was switched off or removed can leave its last status behind."""
     status = autoscaler.status
-    is_left_over = frame.timed and status and status.at and is_before(status.at + _STATUS_HOLDS, autoscaler.now)
+    is_left_over = frame.timed and status and status.at and is_before(status.at + _STATUS_LIFETIME, autoscaler.now)
     return None if is_left_over else status
 
 
 def current_skip(name: str, skips: tuple[Skip, ...], autoscaler: ObservedAutoscaler) -> Message | None:
-    """The line that passes the group over for one of these reasons, unless it is out of date."""
+    """The message that skips the group for one of these reasons, unless it is out of date."""
     if name:
-        said = autoscaler.about_group(name, Kind.SKIPPED, Kind.SETTING_SIZE, Kind.REFUSED, Kind.WASTE)
-        last = said[-1] if said and said[-1].kind is Kind.SKIPPED and said[-1].code in skips else None
-        holds = _SKIP_HOLDS + autoscaler.flags.duration("scan-interval")
+        messages = autoscaler.about_group(name, Kind.SKIPPED, Kind.SETTING_SIZE, Kind.REFUSED, Kind.WASTE)
+        last = messages[-1] if messages and messages[-1].kind is Kind.SKIPPED and messages[-1].code in skips else None
+        lifetime = _SKIP_LIFETIME + autoscaler.flags.duration("scan-interval")
     else:
         refusals = reversed(autoscaler.of_kind(Kind.NOT_TRIGGERED))
         last = next((said for said in refusals if any(reason.skip in skips for reason in said.reasons)), None)
-        holds = _EVENT_HOLDS
-    return None if last is None or (last.at and is_before(last.at + holds, autoscaler.now)) else last
+        lifetime = _EVENT_LIFETIME
+    return None if last is None or (last.at and is_before(last.at + lifetime, autoscaler.now)) else last
 
 
 def find_backoff(name: str, status: GroupStatus | None, autoscaler: ObservedAutoscaler) -> Backoff | None:
-    logged = _logged(name, autoscaler)
+    logged = _from_log(name, autoscaler)
     skip = current_skip(name, (Skip.BACKOFF,), autoscaler)
     written = autoscaler.status.at if autoscaler.status else None
     since, until, code = (logged.at, logged.until, logged.code or "") if logged else (None, None, "")
@@ -70,12 +70,11 @@ def find_backoff(name: str, status: GroupStatus | None, autoscaler: ObservedAuto
             return None
         error = (skip.detail if skip else None) or code
         return Backoff(since, until, error, evidence_of(logged, skip))
-    return _measured(name, autoscaler)
+    return _from_metrics(name, autoscaler)
 
 
-def _logged(name: str, autoscaler: ObservedAutoscaler) -> Message | None:
-    said = autoscaler.about_group(name, Kind.BACKOFF)
-    last = said[-1] if said else None
+def _from_log(name: str, autoscaler: ObservedAutoscaler) -> Message | None:
+    last = next(reversed(autoscaler.about_group(name, Kind.BACKOFF)), None)
     if last is None or is_before(last.until, autoscaler.now):
         return None
     # Backoff lives in memory, and no group in backoff is asked to grow.
@@ -85,7 +84,7 @@ def _logged(name: str, autoscaler: ObservedAutoscaler) -> Message | None:
     return None if is_before(after, newest(start.at if start else None, asked[-1].at if asked else None)) else last
 
 
-def _measured(name: str, autoscaler: ObservedAutoscaler) -> Backoff | None:
+def _from_metrics(name: str, autoscaler: ObservedAutoscaler) -> Backoff | None:
     samples = autoscaler.metrics.samples.get("node_group_backoff_status", []) if autoscaler.metrics else []
     for labels, value in samples:
         if value and labels.get("node_group") == name:

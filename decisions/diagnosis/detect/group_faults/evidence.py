@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudActivity, CloudGroup
 from decisions.cluster.nodes import Node
@@ -12,13 +15,14 @@ from decisions.cluster_autoscaler.messages.types import Kind, Message, short_nam
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus
 from decisions.cluster_autoscaler.times import BEGINNING, newest
-from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.causes.shared.group_fault import UNNAMED, GroupFault
 from decisions.diagnosis.detect.group_faults.backoff import Backoff, current_status, find_backoff, is_before
-from decisions.diagnosis.detect.group_faults.commands import Commands
-from decisions.diagnosis.detect.group_faults.errors import cause_of_error
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import clock_time, span
+from decisions.diagnosis.verdict import Evidence
+from decisions.providers import classify_error
+from decisions.providers.base import ErrorClass
+
+Fault = TypeVar("Fault", bound=GroupFault)
 
 _ATTEMPT = (Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED, Kind.BACKOFF, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)
 _SAME_LOOP = timedelta(seconds=30)
@@ -33,12 +37,12 @@ class NodeGroupEvidence:
 
     @property
     def label(self) -> str:
-        """For a sentence."""
+        """For evidence."""
         return short_name(self.name) or "a node group"
 
     @property
     def subject(self) -> str:
-        return self.name or "cluster"
+        return self.name or UNNAMED
 
     @cached_property
     def cloud(self) -> CloudGroup | None:
@@ -51,12 +55,6 @@ class NodeGroupEvidence:
     @cached_property
     def backoff(self) -> Backoff | None:
         return find_backoff(self.name, self.status, self.autoscaler)
-
-    @cached_property
-    def commands(self) -> Commands:
-        said = self.said(Kind.SCALE_UP_FAILED)[-3:] + self.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)[-3:]
-        hints = (self.name, self.backoff.error if self.backoff else "", *(item.text for item in said))
-        return Commands(self.frame, self.autoscaler, hints)
 
     @property
     def provision_time(self) -> timedelta:
@@ -80,7 +78,7 @@ class NodeGroupEvidence:
 
     @cached_property
     def failures(self) -> list[Message]:
-        """Its failed scale-ups, with those whose text names no group."""
+        """The group's failed scale-ups, including those whose text names no group."""
         unnamed = [said for said in self.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if self.name and said.group is None]
         # Azure's provider reports a failed resize in an error of its own.
         errors = [said for said in self.autoscaler.of_kind(Kind.ERROR) if f'scale set "{self.name}"' in said.text]
@@ -120,10 +118,10 @@ class NodeGroupEvidence:
         launched = (launch.at for launch in self.launches if launch.outcome == "succeeded")
         return newest(self.last_joined, *launched)
 
-    def cause_of(self, error: str, code: str | None = None) -> Cause | None:
+    def error_class(self, error: str, code: str | None = None) -> ErrorClass:
         text = " ".join(filter(None, (code, error)))
         # A group may be named "quota-service".
-        return cause_of_error(re.sub(rf"(?<![\w-]){re.escape(self.label)}(?![\w-])", "group", text))
+        return classify_error(re.sub(rf"(?<![\w-]){re.escape(self.label)}(?![\w-])", "group", text))
 
     def holds(self, failed: datetime | None, succeeded: datetime | None) -> bool:
         """Whether a failure still stands: nothing has succeeded since, and a retry could still be under way."""
@@ -150,18 +148,7 @@ class NodeGroupEvidence:
         states = filter(None, (status.health, status.scale_up))
         return (Evidence(source="status", text=f"{self.label}: {', '.join((*states, *parts))}", at=whole.at),)
 
-    def waiting(self, helps: bool | None, outlook: str) -> Waiting:
-        backoff, flags = self.backoff, self.autoscaler.flags
-        if backoff is None:
-            return Waiting(helps=helps, summary=outlook)
-        if backoff.until:
-            retry = f"The autoscaler tries the group again at {clock_time(backoff.until)}."
-        else:
-            first, last = (span(flags.duration(f"{end}-node-group-backoff-duration")) for end in ("initial", "max"))
-            retry = f"The autoscaler tries the group again between {first} and {last} after the failure."
-        return Waiting(helps=helps, until=backoff.until, summary=f"{retry} {outlook}")
-
-    def end_backoff(self) -> tuple[Fix, ...]:
-        command = self.commands.restart() if self.backoff else None
-        summary = "Once that is fixed, restart the autoscaler to end the backoff at once."
-        return (Fix(summary=summary, when="now", command=command),) if command else ()
+    def fault(self, found: Fault) -> Fault:
+        """Adds the subject and the state of the backoff."""
+        until = self.backoff.until if self.backoff else None
+        return replace(found, subject=self.subject, in_backoff=self.backoff is not None, backoff_until=until)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.causes.no_node_groups import NothingDiscovered
 from decisions.diagnosis.caveats import FullGroupsUntested
 from decisions.diagnosis.codes import Cause, Certainty
@@ -80,22 +81,12 @@ def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
     faults = named if any(fault.cause not in GENERAL for fault in named) else [*all_faults(partial), *named]
     evidence = skips[0].evidence[-1:]
     if faults:
-        fault = min(faults, key=lambda fault: fault.cause in GENERAL)
-        fault = replace(fault, evidence=tuple(dict.fromkeys((*fault.evidence, *evidence))))
+        fault = min(faults, key=lambda fault: fault.cause in GENERAL).with_evidence(*evidence)
         # A skipped group is not tested, so nothing shows that the pod would fit it.
         fault = replace(fault, certainty=fault.certainty.at_most(Certainty.LIKELY))
         return Guess(Weight.BACKOFF if fault.cause in GENERAL else Weight.FAULT, fault)
-    verdict = Unconverted(
-        cause=Cause.GROUP_BACKOFF,
-        certainty=Certainty.LIKELY,
-        subject=skips[0].subject,
-        summary=f"The autoscaler passes over {skips[0].label} as in backoff or not ready. Nothing here says why.",
-        suspects=(Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ERROR, Cause.NODES_NOT_JOINING),
-        evidence=evidence,
-        fixes=(Fix(summary="See which group it is, and why.", when="check", command=partial.commands().status()),),
-        waiting=Waiting(summary="The autoscaler tries again within half an hour, which helps if the fault has passed."),
-    )
-    return Guess(Weight.BACKOFF, verdict)
+    backoff = GroupBackoff(subject=skips[0].subject, groups=tuple(skips[0].groups), evidence=evidence)
+    return Guess(Weight.BACKOFF, backoff)
 
 
 def _cluster_limit(skip: Rejection) -> Detection:

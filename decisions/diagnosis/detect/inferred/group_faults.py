@@ -1,4 +1,4 @@
-"""The faults of groups, sharpened by what only a paste tells."""
+"""The faults of node groups, made more specific by the manifests and errors in a paste."""
 
 import re
 from dataclasses import replace as with_fields
@@ -6,14 +6,19 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind
+from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
+from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
+from decisions.diagnosis.causes.shared.group_fault import UNNAMED
+from decisions.diagnosis.causes.weighted_capacity import WeightedCapacity
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults import group_fault, missing_nodes
-from decisions.diagnosis.detect.group_faults.errors import cause_of_error
+from decisions.diagnosis.detect.group_faults.cloud import failure_type
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import PartialCluster
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import evidence_of, gist, shortened
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of, shortened
+from decisions.providers import classify_error
+from decisions.providers.base import ErrorClass
 
 GENERAL = (Cause.GROUP_BACKOFF, Cause.PHANTOM_NODE)
 
@@ -21,8 +26,6 @@ _UNREGISTERED = (Kind.UNREGISTERED, Kind.LONG_UNREGISTERED, Kind.REMOVING_UNREGI
 _BAD_ID = re.compile(
     r"has no provider ?id|wrong id: expected format|provider ?id (?:is )?(?:empty|missing|not set)", re.I
 )
-_REMARK_ON_ID = re.compile(r"provider[ _-]?id", re.IGNORECASE)
-_REMARK_ON_WEIGHTS = re.compile(r"weighted[ _]?capacity|instance weight|\bweights? (?:of |is |= ?)?\d", re.IGNORECASE)
 _ERROR_CODE = re.compile(r"\b(?:[A-Z][a-z]+){2,6}\b|\b[A-Z]+_[A-Z_]+\b|is not authorized|[Qq]uota .{0,60}exceeded")
 _ABOUT_GROWTH = re.compile(r"creat|provision|resiz|increas|capacity", re.IGNORECASE)
 _MOST_LINES = 2000
@@ -44,7 +47,7 @@ def all_faults(partial: PartialCluster) -> list[Detection]:
 
 def _find_fault(group: str, partial: PartialCluster) -> Detection | None:
     frame, autoscaler = partial.frame, partial.autoscaler
-    # A paste is about the trouble in it, however long before its last line that was.
+    # A paste is about the failure in it, however long before its last line that was.
     timeless = with_fields(autoscaler, now=None) if frame.is_partial else autoscaler
     found = group_fault(group, None, frame, timeless) or (
         missing_nodes(group, None, frame, autoscaler) if group else None
@@ -55,15 +58,15 @@ def _find_fault(group: str, partial: PartialCluster) -> Detection | None:
         unnamed = group_fault("", None, frame, timeless)
         if unnamed and unnamed.cause not in GENERAL:
             return replace(unnamed, subject=group)
-    sharpeners = (_wrong_provider_id, _weights, _instances_removed, _quoted_error)
-    return next(filter(None, (sharpen(group, found, partial) for sharpen in sharpeners)), found)
+    refiners = (_wrong_provider_id, _weights, _instances_removed, _quoted_error)
+    return next(filter(None, (refine(group, found, partial) for refine in refiners)), found)
 
 
 def _find_all(partial: PartialCluster) -> list[Detection]:
     groups = {*partial.groups, *(activity.group for activity in partial.frame.cloud.activities)} - {""}
     named = list(filter(None, (fault_of(group, partial) for group in sorted(groups))))
-    if any(verdict.cause not in GENERAL for verdict in named):
-        return sorted(named, key=lambda verdict: verdict.cause in GENERAL)
+    if any(fault.cause not in GENERAL for fault in named):
+        return sorted(named, key=lambda fault: fault.cause in GENERAL)
     unnamed = fault_of("", partial)
     return [unnamed] if unnamed and (not named or unnamed.cause not in GENERAL) else named
 
@@ -87,34 +90,19 @@ def _wrong_provider_id(group: str, found: Detection | None, partial: PartialClus
         for said in partial.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
     }
     shown = [
-        Evidence(source="paste", text=f"{node.name} has the provider id {node.spec.provider_id or '(none)'}")
+        Evidence(source="paste", text=f"{node.name} has the providerID {node.spec.provider_id or '(none)'}")
         for node in partial.nodes
         if removed.get((node.spec.provider_id or node.name.partition(".")[0]).rpartition("/")[2])
         not in (None, node.spec.provider_id)
         or (node.status.capacity and node.status.node_info.kubelet_version and not node.spec.provider_id)
     ][:1]
-    remark = partial.remark(_REMARK_ON_ID) if partial.autoscaler.latest(Kind.NOT_AUTOSCALED) else None
-    if not (logged or shown or remark):
+    if not (logged or shown):
         return None
-    command = "kubectl get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID"
-    return Unconverted(
-        cause=Cause.PROVIDER_ID_MISMATCH,
+    return ProviderIdMismatch(
         certainty=Certainty.LIKELY if logged else Certainty.POSSIBLE,
-        subject=group or "cluster",
-        summary="Nodes join, but with a missing or wrong provider id the autoscaler cannot match them to their "
-        "instances, and deletes those as unregistered."
-        + ("" if logged else " This assumes that they are the same machines."),
+        subject=group or UNNAMED,
         suspects=() if logged else (Cause.NODES_NOT_JOINING,),
-        evidence=(*logged, *shown, *filter(None, [remark]), *evidence_of(unregistered)),
-        fixes=(
-            Fix(summary="Run the cloud controller manager, or start the kubelet with the right --provider-id."),
-            Fix(
-                summary="Compare the nodes' ids with those of the unregistered instances.",
-                when="check",
-                command=command,
-            ),
-        ),
-        waiting=Waiting(helps=False, summary="Each new node is deleted in the same way."),
+        evidence=(*logged, *shown, *evidence_of(unregistered)),
     )
 
 
@@ -123,61 +111,35 @@ def _weights(group: str, found: Detection | None, partial: PartialCluster) -> De
     waits = autoscaler.about_group(group, Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
     if not (waits or _is_short(group, partial)) or (found and found.cause is Cause.NODES_NOT_JOINING):
         return None
-    weights = sorted({weight for partial_group in partial.groups_like(group) for _, weight in partial_group.weights})
-    declared = Evidence(source="paste", text=f"Instance weights: {', '.join(map(str, weights))}")
-    shown = declared if weights and weights[-1] > 1 else None if weights else partial.remark(_REMARK_ON_WEIGHTS)
-    if shown is None:
+    weights = sorted({weight for declared in partial.groups_like(group) for _, weight in declared.weights})
+    if max(weights, default=1) <= 1:
         return None
-    check = partial.commands().describe_asg(group)
-    return Unconverted(
-        cause=Cause.WEIGHTED_CAPACITY,
-        certainty=Certainty.LIKELY if weights and found else Certainty.POSSIBLE,
+    shown = Evidence(source="paste", text=f"Instance weights: {', '.join(map(str, weights))}")
+    return WeightedCapacity(
+        certainty=Certainty.LIKELY if found else Certainty.POSSIBLE,
         subject=group,
-        summary=f"The target of {group} counts weight units, but the autoscaler reads it as nodes, and keeps pods "
-        "waiting for the difference. This holds if the weights of its instances add up to the target.",
         evidence=(shown, *(found.evidence if found else evidence_of(*waits[-2:]))),
-        fixes=(
-            Fix(summary="Raise the desired capacity by hand, above the sum of the weights.", when="now"),
-            Fix(summary="Remove the weights from the group's overrides, and use one group for each instance size."),
-            Fix(summary="Add up the instances' WeightedCapacity.", when="check", command=check),
-        ),
-        waiting=Waiting(helps=False, summary="The cloud thinks the target met, so it starts nothing."),
     )
 
 
 def _instances_removed(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
-    """Real instances that were given up on show that the cloud did its part, even when no timeout was pasted."""
+    """The removal of real instances shows that the cloud started them, even when no timeout was pasted."""
     autoscaler = partial.autoscaler
     if (found and found.cause is Cause.NODES_NOT_JOINING) or (group and found is None):
         return None
-    given_up = autoscaler.of_kind(Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED)
-    real = [said for said in given_up if "://" in said.text and "placeholder" not in said.text]
+    removals = autoscaler.of_kind(Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED)
+    real = [said for said in removals if "://" in said.text and "placeholder" not in said.text]
     if not real:
         return None
-    return Unconverted(
-        cause=Cause.NODES_NOT_JOINING,
-        certainty=Certainty.LIKELY,
-        subject=group or "cluster",
-        summary="The cloud starts instances, but they do not become nodes in time, so the autoscaler gives them up.",
+    return NodesNotJoining(
+        subject=group or UNNAMED,
         suspects=(Cause.PROVIDER_ID_MISMATCH,),
         evidence=(*evidence_of(*real[-2:]), *(found.evidence if found else ())),
-        fixes=(
-            Fix(
-                summary="Look at the image, the bootstrap settings, the node's permissions and its route to the API.",
-                when="now",
-            ),
-            Fix(
-                summary="If they did join, their provider id is wrong.",
-                when="check",
-                command="kubectl get nodes -o wide",
-            ),
-        ),
-        waiting=Waiting(helps=False, summary="New instances will fail in the same way."),
     )
 
 
 def _quoted_error(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
-    """An error of the cloud's that no wording of the autoscaler's introduces."""
+    """A cloud error that is quoted outside any known message of the autoscaler."""
     if (group and found is None) or (found and found.cause is not Cause.GROUP_BACKOFF):
         return None
     errors = [
@@ -185,14 +147,15 @@ def _quoted_error(group: str, found: Detection | None, partial: PartialCluster) 
     ]
     for text in (*errors, *partial.frame.unrecognised[:_MOST_LINES]):
         # Prose speaks of quotas and capacity to rule them out, so only an error's own code counts there.
-        cause = cause_of_error(text if text in errors else " ".join(_ERROR_CODE.findall(text[:_MOST_LINES])))
-        if cause and (cause is not Cause.CLOUD_ERROR or text in errors):
-            return Unconverted(
-                cause=cause,
+        error_class = classify_error(text if text in errors else " ".join(_ERROR_CODE.findall(text[:_MOST_LINES])))
+        home = failure_type(error_class)
+        if error_class is not ErrorClass.NO_REASON and (home.cause is not Cause.CLOUD_ERROR or text in errors):
+            return home(
                 certainty=Certainty.POSSIBLE,
-                subject=group or "cluster",
-                summary=f"{cause.label}, if this error is from the autoscaler or its group: {gist(text)}",
+                subject=group or UNNAMED,
+                error=text,
+                error_class=error_class,
+                is_attributed=False,
                 evidence=(Evidence(source="paste", text=shortened(text.strip())), *(found.evidence if found else ())),
-                fixes=(partial.commands(text).failures(group),),
             )
     return None

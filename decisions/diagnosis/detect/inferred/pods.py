@@ -5,6 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message
+from decisions.diagnosis.causes.phantom_node import PhantomNode
 from decisions.diagnosis.caveats import MeantForGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.advice import rerun_check
@@ -25,7 +26,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import OUTCOMES, PartialCluster
 from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Fix, Waiting
-from decisions.diagnosis.words import evidence_of, listed, span
+from decisions.diagnosis.words import evidence_of, listed
 
 _WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
 _REQUESTS = (Kind.PLAN, Kind.SETTING_SIZE, Kind.TRIGGERED)
@@ -142,16 +143,12 @@ def _late(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detect
         return None
     if word.kind is not Kind.FITS_UPCOMING and not pod_group.latest(Kind.FAILED_SCHEDULING):
         return None
-    return Unconverted(
-        cause=Cause.PHANTOM_NODE,
+    return PhantomNode(
         certainty=Certainty.POSSIBLE,
         subject=_groups_in(word)[0],
-        summary=f"The autoscaler has expected a node of {listed(_groups_in(word))} for {span(waited)}, longer than one "
-        "should take. This assumes that the pod is still pending.",
+        waited=waited,
         suspects=(Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.WEIGHTED_CAPACITY),
         evidence=evidence_of(word),
-        fixes=(partial.commands().failures(_groups_in(word)[0]),),
-        waiting=Waiting(summary="Nothing shows that the node is still coming."),
     )
 
 

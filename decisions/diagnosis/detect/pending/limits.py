@@ -11,6 +11,7 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.limits import Limit, limits_for, reached_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.commands import Commands
@@ -209,15 +210,4 @@ def _higher_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit
 
 
 def unexplained_pause(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection:
-    names = [group.name for group in groups]
-    commands = Commands(pod_group.context.frame, pod_group.context.autoscaler, tuple(names))
-    return Unconverted(
-        cause=Cause.GROUP_BACKOFF,
-        certainty=Certainty.LIKELY,
-        subject=names[0],
-        summary=f"It fits {listed(names)}, which the autoscaler passes over as unhealthy or in backoff. "
-        "Nothing says why.",
-        suspects=(Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.NODES_NOT_JOINING),
-        fixes=(commands.failures(names[0]),),
-        waiting=Waiting(summary="It tries again within 30 minutes, and fails again if the fault lasts."),
-    )
+    return GroupBackoff(subject=groups[0].name, groups=tuple(group.name for group in groups))
