@@ -43,7 +43,7 @@ def alert_page(request: HttpRequest, uid: str) -> HttpResponse:
     form = AlertSilenceForm(request.POST or None)
     if form.is_valid():
         add_silence(**form.cleaned_data, alert=alert, created_by=author(request))
-        messages.success(request, "It is silenced from the next collection. Channels still hear when it resolves.")
+        messages.success(request, "The silence starts at the next collection. Channels still get the resolution.")
         return redirect(request.get_full_path())
     context = {
         "alert": alert,

@@ -39,7 +39,9 @@ class WhatIfChanges(Input):
         except InputError as error:
             raise serializers.ValidationError(str(error)) from None
         if not found:
-            raise serializers.ValidationError("It holds nothing that needs a node, such as a Deployment, Job or Pod.")
+            raise serializers.ValidationError(
+                "The manifest holds nothing that needs a node, such as a Deployment, Job or Pod."
+            )
         return found
 
 

@@ -43,7 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
         )
         write_lines([f"{path}: {', '.join(parts)}"])
         sys.stdout.flush()
-    advice = "Look through it before you publish it." if arguments.anonymize else "It holds the cluster's real names."
+    advice = (
+        "Look through it before you publish it."
+        if arguments.anonymize
+        else "The capture holds the cluster's real names."
+    )
     write_lines([f"{advice} To read it: whyscale explain {shlex.quote(str(arguments.folder))}"])
     return 0
 

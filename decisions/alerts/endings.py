@@ -15,8 +15,8 @@ from decisions.models.verdicts import UNSEEN_LIMIT
 
 _NOT_OVER = (Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW, Cause.AWAITING_PREEMPTION, Cause.UNKNOWN)
 _OUTCOMES: dict[frozenset[str], str] = {
-    frozenset({Outcome.SCHEDULED}): "Its pods got a node.",
-    frozenset({Outcome.DELETED}): "Its pods were deleted before they got a node.",
+    frozenset({Outcome.SCHEDULED}): "The pods got a node.",
+    frozenset({Outcome.DELETED}): "The pods were deleted before they got a node.",
 }
 # A finding ends at its frame's time, which is before its alert is looked at.
 _WRITE_LAG = timedelta(minutes=10)
@@ -33,15 +33,15 @@ _NO_RULE = Ending(True, "The cause may still hold, but no rule matches it at thi
 
 
 class Endings:
-    def __init__(self, cluster_signals: ClusterSignals, matched: Mapping[str, Alert], since: datetime) -> None:
+    def __init__(self, current: ClusterSignals, matched: Mapping[str, Alert], since: datetime) -> None:
         """`since` is when the first of the alerts to be judged stopped matching."""
-        self._cluster_signals, self._matched, self._since = cluster_signals, matched, since
+        self._current, self._matched, self._since = current, matched, since
 
     def of(self, alert: Alert) -> Ending:
         if alert.key == COLLECTION:
             return (
                 _NO_RULE
-                if any(self._cluster_signals.collection_failures())
+                if any(self._current.collection_failures())
                 else Ending(True, "The cluster is collected again.")
             )
         if alert.key == AUTOSCALER:
@@ -49,17 +49,17 @@ class Endings:
         return self._of_workloads(alert) if alert.members else self._of_finding(alert)
 
     def _of_autoscaler(self, alert: Alert) -> Ending:
-        if self._cluster_signals.halts():
+        if self._current.halts():
             return _NO_RULE
         if lost := self._lost(alert):
             return lost
-        if (state := self._cluster_signals.autoscaler) and state.state not in ("hidden", "unknown"):
+        if (state := self._current.autoscaler) and state.state not in ("hidden", "unknown"):
             return Ending(True, "The autoscaler is running again." if state.state == "running" else state.summary)
         return self._unseen(alert, "whether the autoscaler is running")
 
     def _of_workloads(self, alert: Alert) -> Ending:
         # Pods that became pending after the cause had ended do not belong to this alert.
-        cutoff = self._cluster_signals.cluster.in_its_time(alert.unmatched_at or self._cluster_signals.now)
+        cutoff = self._current.cluster.in_its_time(alert.unmatched_at or self._current.now)
         waiting = [s for member in alert.members for s in self._waiting[member] if s.since and s.since < cutoff]
         for signal in waiting:
             other = self._matched.get(signal.key)
@@ -69,9 +69,9 @@ class Endings:
                 return Ending(False, f"The pods are still pending. Current cause: {signal.title}.")
         if waiting:
             where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"
-            return Ending(True, f"Its pods still wait, {where}: {waiting[0].title}.", is_known=False)
+            return Ending(True, f"The pods are still pending, {where}: {waiting[0].title}.", is_known=False)
         outcomes = frozenset(outcome for member in alert.members for outcome in self._outcomes.get(member, ()))
-        return Ending(True, _OUTCOMES.get(outcomes, "Its pods are no longer pending."))
+        return Ending(True, _OUTCOMES.get(outcomes, "The pods are no longer pending."))
 
     def _of_finding(self, alert: Alert) -> Ending:
         if alert.key in self._still_true:
@@ -79,34 +79,34 @@ class Endings:
         if lost := self._lost(alert):
             return lost
         family, _, name = alert.key.partition("/")
-        size = self._cluster_signals.sizes.get(name)
+        size = self._current.sizes.get(name)
         if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
             return Ending(True, "The finding no longer holds.")
         if size.target is None or size.max is None:
             return self._unseen(alert, f"the size of {name}")
         if family == Cause.MAX_SIZE_REACHED:
-            return Ending(True, f"Its target is now {size.target:,} and its maximum is {size.max:,}.")
+            return Ending(True, f"The node group's target is now {size.target:,} and its maximum is {size.max:,}.")
         if size.backoff:
             return Ending(False, f"{name} is still in backoff.")
         return Ending(True, f"No recent scale-up of {name} is failing.")
 
     def _unseen(self, alert: Alert, what: str) -> Ending:
-        if alert.unmatched_at and self._cluster_signals.now - alert.unmatched_at >= UNSEEN_LIMIT:
+        if alert.unmatched_at and self._current.now - alert.unmatched_at >= UNSEEN_LIMIT:
             note = f"Whyscale could not see {what} for a day, so it cannot tell whether this is over."
             return Ending(True, note, is_known=False)
         return Ending(False, f"Whyscale cannot see {what}.")
 
     def _lost(self, alert: Alert) -> Ending | None:
         """Its rules may have stopped matching only because a finding's evidence is gone."""
-        since = self._cluster_signals.cluster.in_its_time(alert.unmatched_at or self._cluster_signals.now) - _WRITE_LAG
-        ended = self._cluster_signals.cluster.findings.filter(until__gte=since).exclude(lost_sources=[])
+        since = self._current.cluster.in_its_time(alert.unmatched_at or self._current.now) - _WRITE_LAG
+        ended = self._current.cluster.findings.filter(until__gte=since).exclude(lost_sources=[])
         own = (row for row in ended if key_of(Cause(row.cause), row.subject) == alert.key)
         return next((Ending(True, row.lost_note, is_known=False) for row in own), None)
 
     @cached_property
     def _waiting(self) -> dict[str, list[Signal]]:
         by_member = defaultdict(list)
-        for signal in self._cluster_signals.workloads:
+        for signal in self._current.workloads:
             if signal.decision:
                 by_member[member_of(signal.decision)].append(signal)
         return by_member
@@ -114,7 +114,7 @@ class Endings:
     @cached_property
     def _outcomes(self) -> dict[str, list[str]]:
         """For each workload, the outcomes of the decisions that ended last."""
-        cluster = self._cluster_signals.cluster
+        cluster = self._current.cluster
         since = min(cluster.in_its_time(self._since) - _WRITE_LAG, cluster.observed_at or FOREVER)
         by_end = defaultdict(list)
         for decision in cluster.decisions.filter(until__gte=since, until__lt=FOREVER).order_by("until"):
@@ -123,6 +123,6 @@ class Endings:
 
     @cached_property
     def _still_true(self) -> set[str]:
-        cluster_signals = self._cluster_signals
-        ruled = (signal for condition in CONDITIONS.values() for signal in condition.default.matching(cluster_signals))
-        return {signal.key for signal in (*cluster_signals.findings, *ruled)}
+        current = self._current
+        ruled = (signal for condition in CONDITIONS.values() for signal in condition.default.matching(current))
+        return {signal.key for signal in (*current.findings, *ruled)}

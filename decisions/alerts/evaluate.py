@@ -32,11 +32,11 @@ class RuleMatch(NamedTuple):
 
 def evaluate_records(cluster: Cluster, now: datetime) -> None:
     """Runs after a collection. Does nothing without the pods and nodes, since the records are then out of date."""
-    cluster_signals = ClusterSignals(cluster, now)
-    if cluster.is_live and cluster_signals.has_pods_and_nodes:
+    current = ClusterSignals(cluster, now)
+    if cluster.is_live and current.has_pods_and_nodes:
         rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
         alerts = cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION)
-        _Evaluation(cluster_signals, list(alerts)).run(rules)
+        _Evaluation(current, list(alerts)).run(rules)
 
 
 def evaluate_collection(cluster: Cluster, now: datetime) -> None:
@@ -54,8 +54,8 @@ def _members(matches: Sequence[RuleMatch]) -> list[str]:
 
 
 class _Evaluation:
-    def __init__(self, cluster_signals: ClusterSignals, alerts: list[Alert]) -> None:
-        self.cluster_signals, self.now = cluster_signals, cluster_signals.now
+    def __init__(self, current: ClusterSignals, alerts: list[Alert]) -> None:
+        self.current, self.now = current, current.now
         self.open = {alert.key: alert for alert in alerts}
         self.before = {alert.uid: _columns(alert) for alert in alerts}
         self.former_keys = {alert.uid: alert.key for alert in alerts}
@@ -64,7 +64,7 @@ class _Evaluation:
     def run(self, rules: Sequence[Rule]) -> None:
         matches: dict[str, list[RuleMatch]] = defaultdict(list)
         for rule in rules:
-            for signal in rule.matching(self.cluster_signals):
+            for signal in rule.matching(self.current):
                 matches[signal.key].append(RuleMatch(rule, signal, rule.severity_of(signal)))
         if not (matches or self.open):
             return
@@ -73,12 +73,10 @@ class _Evaluation:
         self._follow_causes(matches)
         for key, found in matches.items():
             if key not in self.open:
-                self.open[key] = Alert(
-                    uid=new_id("alert"), cluster=self.cluster_signals.cluster, key=key, started_at=self.now
-                )
+                self.open[key] = Alert(uid=new_id("alert"), cluster=self.current.cluster, key=key, started_at=self.now)
             self._hold(self.open[key], found)
         since = min((alert.unmatched_at or self.now for alert in self.open.values()), default=self.now)
-        endings = Endings(self.cluster_signals, {key: self.open[key] for key in matches}, since)
+        endings = Endings(self.current, {key: self.open[key] for key in matches}, since)
         for key in self.open.keys() - matches.keys():
             self._release(self.open[key], endings)
         self._save()
@@ -140,19 +138,19 @@ class _Evaluation:
             if severity == old.severity and alert.key == self.former_keys[alert.uid]:
                 rule = old.rule  # Receivers may know it by its rule.
         signal = min((m.signal for m in matches if m.severity == lead.severity or m.signal.decision), key=rank)
-        content = content_of(self.cluster_signals.name, rule, severity, signal, [match.signal for match in matches])
+        content = content_of(self.current.name, rule, severity, signal, [match.signal for match in matches])
         alert.severity, alert.detail, alert.members = severity, to_json(content), _members(matches)
         alert.content = content
 
     def _is_due(self, alert: Alert, match: RuleMatch) -> bool:
         seen = (self.now - alert.started_at).total_seconds()
-        lasted = (self.cluster_signals.cluster_now - match.signal.since).total_seconds() if match.signal.since else seen
+        lasted = (self.current.cluster_now - match.signal.since).total_seconds() if match.signal.since else seen
         return max(lasted, 0) >= match.rule.after and seen >= min(match.rule.after, SETTLE_SECONDS)
 
     def _is_silenced(self, alert: Alert, match: RuleMatch) -> bool:
         signal = match.signal
         names = {
-            "cluster": [self.cluster_signals.name],
+            "cluster": [self.current.name],
             "namespace": [signal.namespace],
             "group": list(signal.groups),
             "cause": [signal.cause or ""],
@@ -197,5 +195,5 @@ class _Evaluation:
 
     @cached_property
     def _flaps(self) -> Counter[str]:
-        recent = self.cluster_signals.cluster.alerts.filter(resolved_at__gte=self.now - _FLAP_WINDOW)
+        recent = self.current.cluster.alerts.filter(resolved_at__gte=self.now - _FLAP_WINDOW)
         return Counter(recent.values_list("key", flat=True))

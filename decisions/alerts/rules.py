@@ -47,10 +47,10 @@ class Rule(Record, frozen=True, kw_only=True):
     channels: tuple[str, ...] = ()
     """Empty for every channel that takes its severity."""
 
-    def matching(self, cluster_signals: ClusterSignals) -> list[Signal]:
-        if not (self.enabled and admits(self.clusters, cluster_signals.name)):
+    def matching(self, current: ClusterSignals) -> list[Signal]:
+        if not (self.enabled and admits(self.clusters, current.name)):
             return []
-        return [signal for signal in CONDITIONS[self.when].signals(cluster_signals) if self._admits(signal)]
+        return [signal for signal in CONDITIONS[self.when].signals(current) if self._admits(signal)]
 
     def _admits(self, signal: Signal) -> bool:
         return (
@@ -90,21 +90,19 @@ def _declare(name: str, meaning: str, signals: Callable[[ClusterSignals], Iterab
     CONDITIONS[name] = Condition(meaning, signals, Rule(name=name, when=name, **defaults))
 
 
-def _blocked(cluster_signals: ClusterSignals) -> list[Signal]:
-    return [signal for signal in cluster_signals.workloads if signal.waiting and signal.waiting.helps is False]
+def _blocked(current: ClusterSignals) -> list[Signal]:
+    return [signal for signal in current.workloads if signal.waiting and signal.waiting.helps is False]
 
 
 def _findings(causes: set[Cause]) -> Callable[[ClusterSignals], list[Signal]]:
-    return lambda cluster_signals: [
-        signal for signal in cluster_signals.findings if signal.cause in causes and signal.key != AUTOSCALER
+    return lambda current: [
+        signal for signal in current.findings if signal.cause in causes and signal.key != AUTOSCALER
     ]
 
 
 _OTHERS = set(Cause) - GROUP_FAULTS - {Cause.OVER_PROVISIONING, Cause.ZONE_IMBALANCE}
 _declare("workload-blocked", "Pods are pending, and waiting will not help", _blocked, severity="page", after=120)
-_declare(
-    "workload-stuck", "Pods are pending", lambda cluster_signals: cluster_signals.workloads, severity="page", after=600
-)
+_declare("workload-stuck", "Pods are pending", lambda current: current.workloads, severity="page", after=600)
 _declare(
     "autoscaler-down", "The autoscaler is down, failing or halted", ClusterSignals.halts, severity="page", after=180
 )

@@ -42,6 +42,8 @@ class WorkloadEntry(Entry, Protocol):
     def name(self) -> str: ...
 
 
+_W = TypeVar("_W")
+_F = TypeVar("_F")
 _Workload = TypeVar("_Workload", bound=Entry)
 _Finding = TypeVar("_Finding", bound=Entry)
 _Named = TypeVar("_Named", bound=WorkloadEntry)
@@ -62,31 +64,23 @@ NO_ACTION_CAUSES = tuple(cause for cause in Cause if not needs_action(cause))
 
 
 @dataclass(frozen=True)
-class Part(Generic[_Workload, _Finding]):
-    """The workloads and findings of one status."""
-
-    workloads: list[_Workload]
-    findings: list[_Finding]
+class Entries(Generic[_W, _F]):
+    workloads: list[_W]
+    findings: list[_F]
 
 
 @dataclass(frozen=True)
-class Summary(Generic[_Workload, _Finding]):
-    stuck: Part[_Workload, _Finding]
-    not_autoscaler: Part[_Workload, _Finding]
-    expected: Part[_Workload, _Finding]
+class Summary(Entries[_W, _F]):
+    """All the workloads and findings, the most urgent status first, and those of each status."""
 
-    @property
-    def workloads(self) -> list[_Workload]:
-        return self.stuck.workloads + self.not_autoscaler.workloads + self.expected.workloads
-
-    @property
-    def findings(self) -> list[_Finding]:
-        return self.stuck.findings + self.not_autoscaler.findings + self.expected.findings
+    stuck: Entries[_W, _F]
+    not_autoscaler: Entries[_W, _F]
+    expected: Entries[_W, _F]
 
 
 def summarise(workloads: Iterable[_Workload], findings: Iterable[_Finding]) -> Summary[_Workload, _Finding]:
     """Splits both by status, keeping their order. A finding with a workload's cause and subject is left out."""
-    parts: dict[Status, Part[_Workload, _Finding]] = {status: Part([], []) for status in Status}
+    parts: dict[Status, Entries[_Workload, _Finding]] = {status: Entries([], []) for status in Status}
     explained = set()
     for workload in workloads:
         parts[status_of(workload.cause)].workloads.append(workload)
@@ -94,7 +88,9 @@ def summarise(workloads: Iterable[_Workload], findings: Iterable[_Finding]) -> S
     for finding in findings:
         if (finding.cause, finding.subject) not in explained:
             parts[status_of(finding.cause)].findings.append(finding)
-    return Summary(*parts.values())
+    stuck, other, expected = parts.values()
+    all_workloads = stuck.workloads + other.workloads + expected.workloads
+    return Summary(all_workloads, stuck.findings + other.findings + expected.findings, stuck, other, expected)
 
 
 def by_root_cause(workloads: Iterable[_Named], size: Callable[[_Named], float]) -> list[list[_Named]]:

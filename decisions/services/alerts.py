@@ -131,7 +131,7 @@ def close_alert(alert: Alert) -> None:
     """Closes an alert that missing data keeps open. If a rule still matches, a new alert fires."""
     if cluster := Cluster.objects.select_for_update().filter(pk=alert.cluster_id or 0).first():
         _end_unseen_findings(cluster, alert.key)
-    _close(list(Alert.objects.filter(pk=alert.pk, state=Alert.State.FIRING)), "It was closed by hand.")
+    _close(list(Alert.objects.filter(pk=alert.pk, state=Alert.State.FIRING)), "The alert was closed by hand.")
 
 
 def _end_unseen_findings(cluster: Cluster, key: str) -> None:
@@ -166,4 +166,6 @@ def prune_alerts() -> None:
 
 def _give_up(now: datetime) -> None:
     stale = Delivery.objects.filter(state=Delivery.State.WAITING, created_at__lt=now - GIVE_UP_AFTER)
-    stale.update(state=Delivery.State.FAILED, last_error=f"It could not be sent within {GIVE_UP_AFTER.days} days.")
+    stale.update(
+        state=Delivery.State.FAILED, last_error=f"The message could not be sent within {GIVE_UP_AFTER.days} days."
+    )

@@ -43,7 +43,7 @@ def test_an_alert_is_listed_silenced_and_closed(api, see):
     api("delete", f"silences/{silence['id']}/")
     assert api("get", "silences/?active=true").json()["results"] == []
     api("post", f"alerts/{alert['id']}/close/")
-    assert api("get", f"alerts/{alert['id']}/").json()["note"] == "It was closed by hand."
+    assert api("get", f"alerts/{alert['id']}/").json()["note"] == "The alert was closed by hand."
 
 
 @pytest.mark.parametrize(

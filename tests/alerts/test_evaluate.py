@@ -55,12 +55,12 @@ def test_it_fires_once_with_the_cause_the_fix_and_a_link_and_then_resolves(see, 
     running = frame(pods=[pod("encoder-0", "node-1"), pod("encoder-1", "node-1")])
     [resolved] = see(61, 62, 63, 70, frame=running)
     assert (resolved.type, resolved.data.id, resolved.data.sequence) == (RESOLVED, fired.data.id, 2)
-    assert (resolved.data.resolution, resolved.data.resolved_at) == ("Its pods got a node.", at(minutes=63))
+    assert (resolved.data.resolution, resolved.data.resolved_at) == ("The pods got a node.", at(minutes=63))
 
 
 def test_deleted_pods_are_not_said_to_have_a_node(see):
     see(0, 2, workloads=[blocked()])
-    assert see(3, 5, frame=frame())[0].data.resolution == "Its pods were deleted before they got a node."
+    assert see(3, 5, frame=frame())[0].data.resolution == "The pods were deleted before they got a node."
 
 
 @pytest.mark.parametrize("helps", [True, None])
@@ -128,7 +128,7 @@ def test_alerts_that_turn_out_to_share_a_cause_become_one(see):
     see(0, 2, workloads=[blocked("a"), blocked("b")])
     update, resolved = see(3, 5, workloads=[at_maximum("a"), at_maximum("b")])
     assert (update.type, update.data.workload_count, resolved.type) == (UPDATED, 2, RESOLVED)
-    assert resolved.data.resolution.startswith("Its pods still wait, under another alert")
+    assert resolved.data.resolution.startswith("The pods are still pending, under another alert")
 
 
 def test_a_node_on_its_way_resolves_nothing_until_it_comes(see):
@@ -224,7 +224,10 @@ def test_a_full_group_is_a_ticket_that_becomes_a_page_while_pods_wait(see):
     assert (page.type, page.data.id, page.data.severity) == (UPDATED, ticket.data.id, "page")
     assert types(see(19, 21, groups=full)) == [RESOLVED]
     assert [message.data.severity for message in see(22, 37, groups=full)] == ["ticket"]
-    assert see(38, 98, groups=[group(size=4)])[0].data.resolution == "Its target is now 4 and its maximum is 10."
+    assert (
+        see(38, 98, groups=[group(size=4)])[0].data.resolution
+        == "The node group's target is now 4 and its maximum is 10."
+    )
 
 
 def test_a_failed_scale_up_and_its_cause_are_one_alert(see):
@@ -283,7 +286,7 @@ def test_turning_a_rule_off_does_not_claim_that_the_pods_run(see):
     see(0, 2, workloads=[blocked()])
     for name in ("workload-blocked", "workload-stuck"):
         save_rule(RuleSpec(name=name, enabled=False))
-    assert "still wait, but no rule matches" in see(3, 5, workloads=[blocked()])[0].data.resolution
+    assert "still pending, but no rule matches" in see(3, 5, workloads=[blocked()])[0].data.resolution
 
 
 def test_a_new_channel_hears_of_what_is_firing(see, channel):

@@ -67,5 +67,5 @@ def test_a_pending_pod_fires_and_resolves(kube, stack, receiver, alertmanager):
     wait_until(lambda: len(receiver.accepted) > 1 and not shown(), "the resolution")
     _, resolved = verified()
     assert (resolved["type"], resolved["data"]["id"]) == ("alert.resolved", alert["id"])
-    assert resolved["data"]["resolution"] == "Its pods got a node."
+    assert resolved["data"]["resolution"] == "The pods got a node."
     assert not any("t0ps3cret" in process.output or SECRET in process.output for process in processes)
