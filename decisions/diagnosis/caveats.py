@@ -18,6 +18,11 @@ class UnknownTemplates(Caveat, frozen=True):
         yield check(f"See what nodes {context.names(self.groups)} would add.", command)
 
 
+class OnlyUnknownTemplatesLeft(UnknownTemplates, frozen=True):
+    def sentence(self, context: WordingContext) -> str:
+        return f"This assumes that the pod is meant for {context.names(self.groups)}, since no other node group fits."
+
+
 class MeantForGroup(Caveat, frozen=True):
     """Nothing shows that the pod fits the group in question."""
 

@@ -19,10 +19,11 @@ from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.causes.cluster_unhealthy import ClusterUnhealthy
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext, build_context, context_with
+from decisions.diagnosis.detect.eligibility import ineligibility
 from decisions.diagnosis.detect.health import autoscaler_fault
-from decisions.diagnosis.detect.pending.eligibility import ineligibility
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
-from decisions.diagnosis.detect.pending.review import pending_pods, review_pending
+from decisions.diagnosis.detect.pending.pending_pods import pending_pods
+from decisions.diagnosis.detect.pending.review import review_pending
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options

@@ -5,21 +5,22 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.diagnosis.causes.autoscaler_disagrees import AutoscalerDisagrees
+from decisions.diagnosis.causes.cluster_limit_reached import LIMIT_FLAGS, ClusterLimitReached
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
+from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
 from decisions.diagnosis.causes.no_node_groups import NothingDiscovered
 from decisions.diagnosis.caveats import FullGroupsUntested
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred import placement, topology
-from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.balance import family_of
 from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults, fault_of
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of, size_refusal
-from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
+from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import evidence_of, listed
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of
 
 # A group gives only the first filter that fails, so one that fails a later filter is nearer to fitting.
 _LAST_FILTER_FIRST: dict[str, Callable[[Rejection, RejectionsByPlugin], Guess]] = {
@@ -90,20 +91,9 @@ def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
 
 
 def _cluster_limit(skip: Rejection) -> Detection:
-    flags = {"node": "--max-nodes-total", "cpu": "--cores-total", "memory": "--memory-total", "gpu": "--gpu-total"}
-    named = [flag for word, flag in flags.items() if word in " ".join(skip.reasons).lower()] or ["--max-nodes-total"]
-    return Unconverted(
-        cause=Cause.CLUSTER_LIMIT_REACHED,
-        certainty=Certainty.LIKELY,
-        subject="cluster",
-        summary=f"One more node would pass the limit on the whole cluster that {listed(named)} sets.",
-        evidence=skip.evidence,
-        fixes=(
-            Fix(summary=f"Raise {listed(named)}; on GKE, the cluster's node auto-provisioning limits.", when="now"),
-            rerun_check("A re-run tells whether the pod would then fit."),
-        ),
-        waiting=Waiting(summary="It helps only if other nodes are removed."),
-    )
+    reasons = " ".join(skip.reasons).lower()
+    flags = tuple(flag for resource, flag in LIMIT_FLAGS.items() if resource in reasons)
+    return ClusterLimitReached(evidence=skip.evidence, flags=flags or tuple(LIMIT_FLAGS.values()))
 
 
 def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Detection:
@@ -111,24 +101,13 @@ def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Detection:
     is_plain = others <= {"NodeAffinity", "TaintToleration"}
     passed = any(reason.plugin == "NodeResourcesFit" for reason in rejections.pod_group.scheduler_reasons)
     is_likely = not others or (is_plain and passed)
-    return Unconverted(
-        cause=Cause.MAX_SIZE_REACHED,
+    return MaxSizeReached(
         certainty=Certainty.LIKELY if is_likely else Certainty.POSSIBLE,
         subject=skip.subject,
-        summary=f"The autoscaler skips {skip.label} for being at the maximum size"
-        + (", and the other groups refuse the pod" if others else "")
-        + ". It does not test a full group, so this assumes that the pod would fit there.",
-        suspects=(Cause.DAEMONSET_OVERHEAD,) * ("NodeResourcesFit" in others),
+        suspects=(Cause.DAEMONSET_OVERHEAD,) if "NodeResourcesFit" in others else (),
         evidence=(*skip.evidence, *evidence_of(rejections.pod_group.latest(Kind.FAILED_SCHEDULING))),
-        fixes=(
-            Fix(summary=f"Raise the maximum of {listed(skip.groups) or 'the group that it belongs on'}.", when="now"),
-            rerun_check("A re-run tells whether it fits, and what maximum is enough.")
-            if skip.groups
-            else Fix(
-                summary="See which groups are full.", when="check", command=rejections.partial.commands().status()
-            ),
-        ),
-        waiting=Waiting(summary="It helps only if other pods end and make room."),
+        groups=dict.fromkeys(skip.groups),
+        untested=max(skip.count, 1),
     )
 
 
@@ -168,18 +147,9 @@ def _plainly_fits(rejections: RejectionsByPlugin, evidence: tuple[Evidence, ...]
         nominal = max((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
         if asked > ((room.allocatable if room else nominal) * 3 // 4 or _SMALL.get(resource, 0)):
             return None
-    preferred = " Preferred anti-affinity never blocks a scale-up." * bool(affinity.pod_anti_affinity.preferred)
-    return Unconverted(
-        cause=Cause.AUTOSCALER_DISAGREES,
+    return AutoscalerDisagrees(
         certainty=Certainty.POSSIBLE,
-        summary=f"The autoscaler says that it fits no new node, yet nothing in its spec rules one out.{preferred} "
-        "If a group can grow and has no taint, this is a defect in the autoscaler, as early versions had.",
         suspects=(Cause.NO_NODE_GROUPS, Cause.MAX_SIZE_REACHED),
         evidence=evidence,
-        fixes=(
-            Fix(summary="Raise a group's size by hand.", when="now"),
-            Fix(summary="Upgrade the autoscaler to the latest patch for the cluster's version."),
-            rerun_check("A re-run tells whether a group fits."),
-        ),
-        waiting=NOTHING_CHANGES,
+        has_preferred_affinity=bool(affinity.pod_anti_affinity.preferred),
     )

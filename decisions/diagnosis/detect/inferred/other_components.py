@@ -1,28 +1,26 @@
-"""What others than the autoscaler say in a paste: kubelets, controllers and Karpenter."""
+"""Reads the events of kubelets, controllers and Karpenter."""
 
 import re
-import shlex
 from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 
 from decisions.cluster.events import Event
 from decisions.cluster_autoscaler.times import BEGINNING
+from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulable
+from decisions.diagnosis.causes.unknown import HandledByKarpenter
 from decisions.diagnosis.caveats import KarpenterAlso
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.partial_cluster import PartialCluster
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.wording_context import PodRef
 from decisions.diagnosis.words import shortened
-
-NO_NODE_HELPS = Waiting(summary="No new node would change this.")
 
 _IMAGE = re.compile(r"ImagePullBackOff|ErrImage|InvalidImageName|Failed to pull image|Back-off pulling image")
 _CANNOT_START = {
-    "FailedMount": ("a volume cannot be mounted", "Mend the volume, or the Secret or ConfigMap behind it."),
-    "FailedAttachVolume": ("a volume cannot be attached", "See which node still holds the volume."),
-    "FailedCreatePodSandBox": ("its sandbox cannot be made", "Look at the network plugin and runtime on its node."),
+    "FailedMount": Blocker.MOUNT,
+    "FailedAttachVolume": Blocker.ATTACH,
+    "FailedCreatePodSandBox": Blocker.SANDBOX,
 }
 _RECOVERIES = ("Started", "SuccessfulCreate")
 _KARPENTER = re.compile(
@@ -32,85 +30,52 @@ _KARPENTER = re.compile(
 _MOST_FAULTS = 20
 
 
-def start_failure(pod_group: PodGroup, partial: PartialCluster) -> tuple[str, str, Evidence] | None:
-    """Why a pod that has a node does not start, the fix, and the line that says so."""
-    events = (event for event in reversed(partial.events_about(pod_group.pod_names)) if _why_not_started(event))
-    event = next(events, None)
-    why = _why_not_started(event) if event else None
-    return (*why, _quoted(event)) if event and why else None
+def start_failure(pod_group: PodGroup) -> tuple[Blocker, tuple[Evidence, ...]] | None:
+    """Why a pod that has a node does not start, and the event that says so."""
+    for event in reversed(pod_group.context.partial.events_about(pod_group.pod_names)):
+        if blocker := _why_not_started(event):
+            return blocker, (_quoted(event),)
+    return None
 
 
-def faults_of_others(events: Iterable[Event], told: Container[str] = ()) -> Iterator[Detection]:
-    """Pods that were never made, and those that have a node and do not start. `told` names pods that have a verdict."""
-    standing: dict[tuple[str, str, str], Event] = {}
+def faults_of_others(events: Iterable[Event], explained: Container[str] = ()) -> Iterator[Detection]:
+    """Pods that were never created, or have a node and do not start. `explained` names pods that have a verdict."""
+    unresolved: dict[tuple[str, str, str], Event] = {}
     for event in sorted(events, key=_in_order):
         about = event.involved_object
         key = about.kind, about.namespace, about.name
         if event.reason in _RECOVERIES:
-            standing.pop(key, None)
-        elif event.reason == "FailedCreate" or (_why_not_started(event) and about.name not in told):
-            standing[key] = event
-    # The autoscaler's own pod is a matter for its health.
-    faults = [event for event in standing.values() if "cluster-autoscaler" not in event.involved_object.name]
+            unresolved.pop(key, None)
+        elif event.reason == "FailedCreate" or (_why_not_started(event) and about.name not in explained):
+            unresolved[key] = event
+    # The autoscaler's own pod is reported under its health.
+    faults = [event for event in unresolved.values() if "cluster-autoscaler" not in event.involved_object.name]
     for event in faults[-_MOST_FAULTS:]:
         about = event.involved_object
-        namespace = about.namespace or "NAMESPACE"
-        check: tuple[str, ...]
-        if why := _why_not_started(event):
-            summary, fix = f"It has a node, but {why[0]}", why[1]
-            check = ("describe", "pod", about.name or "POD")
-        elif "quota" in event.message:
-            summary, fix = "A ResourceQuota forbids its pods", "Raise the quota, or bring the pods' requests within it."
-            check = ("describe", "resourcequota")
-        else:
-            summary, fix = "Its controller cannot create its pods", "Mend what the message names."
-            check = ("get", "events", "--field-selector=reason=FailedCreate")
-        yield Unconverted(
-            cause=Cause.NOT_UNSCHEDULABLE,
-            certainty=Certainty.LIKELY,
-            subject="/".join(filter(None, (about.namespace, about.name)))
-            if about.name
-            else "a workload that the text does not name",
-            summary=f"{summary}. That is not the autoscaler's doing: it acts only on pods that wait for a node.",
+        not_created = Blocker.QUOTA if "quota" in event.message else Blocker.NOT_CREATED
+        subject = "/".join(filter(None, (about.namespace, about.name)))
+        yield NotUnschedulable(
+            subject=subject if about.name else "a workload that the text does not name",
             evidence=(_quoted(event),),
-            fixes=(
-                Fix(summary=fix, when="now"),
-                Fix(
-                    summary="See whether it still holds.",
-                    when="check",
-                    command=shlex.join(("kubectl", "-n", namespace, *check)),
-                ),
-            ),
-            waiting=NO_NODE_HELPS,
+            blocker=_why_not_started(event) or not_created,
+            about=PodRef(about.namespace, about.name),
         )
 
 
-def karpenter_said(pod_group: PodGroup, partial: PartialCluster) -> list[Evidence]:
-    """Its last word on the pods, if it had one."""
-    return [_quoted(event) for event in partial.events_about(pod_group.pod_names) if is_from_karpenter(event)][-1:]
+def karpenter_said(pod_group: PodGroup) -> list[Evidence]:
+    """Karpenter's last event on the pods, if there is one."""
+    events = pod_group.context.partial.events_about(pod_group.pod_names)
+    return [_quoted(event) for event in events if is_from_karpenter(event)][-1:]
 
 
-def with_karpenter(verdict: Detection, pod_group: PodGroup, partial: PartialCluster, is_alone: bool) -> Detection:
-    """`is_alone` when the Cluster Autoscaler said nothing of the pod."""
-    said = karpenter_said(pod_group, partial)
-    if not said or verdict.cause is Cause.NOT_UNSCHEDULABLE:
-        return verdict
-    unread = "Whyscale does not read Karpenter's decisions; its own words are in the evidence."
-    if not is_alone:
-        return verdict.qualified(KarpenterAlso()).with_evidence(*said)
-    return Unconverted(
-        cause=Cause.UNKNOWN,
-        certainty=Certainty.POSSIBLE,
-        summary=f"Karpenter handles this pod, and nothing here shows that the Cluster Autoscaler does. {unread}",
-        evidence=tuple(dict.fromkeys((*said, *verdict.evidence))),
-        fixes=(
-            Fix(
-                summary="Compare the pod with each NodePool's requirements and limits.",
-                when="check",
-                command="kubectl get nodepools.karpenter.sh -o yaml",
-            ),
-        ),
-    )
+def with_karpenter(found: Detection, pod_group: PodGroup, is_alone: bool) -> Detection:
+    """Adds what Karpenter said. `is_alone` when the Cluster Autoscaler said nothing of the pod."""
+    said = karpenter_said(pod_group)
+    if not said or found.cause is Cause.NOT_UNSCHEDULABLE:
+        return found
+    if is_alone:
+        return HandledByKarpenter(has_events=True).with_evidence(*said, *found.evidence)
+    return found.qualified(KarpenterAlso()).with_evidence(*said)
 
 
 def _in_order(event: Event) -> tuple[datetime, bool]:
@@ -122,10 +87,8 @@ def is_from_karpenter(event: Event) -> bool:
     return event.component == "karpenter" or bool(_KARPENTER.search(event.message))
 
 
-def _why_not_started(event: Event) -> tuple[str, str] | None:
-    if _IMAGE.search(event.message):
-        return "its image cannot be pulled", "Correct the image's name, or the credentials for its registry."
-    return _CANNOT_START.get(event.reason)
+def _why_not_started(event: Event) -> Blocker | None:
+    return Blocker.IMAGE if _IMAGE.search(event.message) else _CANNOT_START.get(event.reason)
 
 
 def _quoted(event: Event) -> Evidence:

@@ -1,4 +1,4 @@
-"""One verdict for one story, by the autoscaler's last word on it."""
+"""Infers the cause for some pods from the autoscaler's last message about them."""
 
 from datetime import timedelta
 
@@ -6,11 +6,13 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.diagnosis.causes.phantom_node import PhantomNode
+from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress, Stage
+from decisions.diagnosis.causes.scheduler_disagrees import SchedulerDisagrees
+from decisions.diagnosis.causes.unknown import Missing, Unknown
 from decisions.diagnosis.caveats import MeantForGroup
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.advice import rerun_check
+from decisions.diagnosis.detect.eligibility import ineligible_by_messages
 from decisions.diagnosis.detect.inferred.declined import at_maximum, why_declined
-from decisions.diagnosis.detect.inferred.eligibility import not_a_candidate
 from decisions.diagnosis.detect.inferred.group_faults import all_faults, fault_of
 from decisions.diagnosis.detect.inferred.node_resources_fit import (
     largest_room,
@@ -24,9 +26,7 @@ from decisions.diagnosis.detect.inferred.topology import unbound_volume
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import OUTCOMES, PartialCluster
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix, Waiting
-from decisions.diagnosis.words import evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 
 _WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
 _REQUESTS = (Kind.PLAN, Kind.SETTING_SIZE, Kind.TRIGGERED)
@@ -41,8 +41,8 @@ def infer(pod_group: PodGroup) -> Detection | None:
 
 
 def judge(pod_group: PodGroup, partial: PartialCluster, health: Detection | None) -> Detection | None:
-    """None when the words support no cause."""
-    if verdict := not_a_candidate(pod_group, partial) or health:
+    """None when the messages support no cause."""
+    if verdict := ineligible_by_messages(pod_group) or health:
         return verdict
     word = pod_group.latest(*_WORDS)
     if word and word.kind is Kind.FITS_EXISTING:
@@ -59,29 +59,10 @@ def judge(pod_group: PodGroup, partial: PartialCluster, health: Detection | None
 def not_enough(pod_group: PodGroup, partial: PartialCluster) -> Detection:
     said = pod_group.latest(Kind.NOT_TRIGGERED, Kind.UNSCHEDULABLE, Kind.REFUSED)
     if said or partial.autoscaler.latest(Kind.NO_OPTIONS):
-        summary = "The autoscaler adds no node for it, and the text does not say why."
-        check = (
-            pod_group.check("Its events give the autoscaler's reasons.", "describe")
-            if not said or said.source == "log"
-            else None
-        )
-    elif pod_group.said:
-        summary = "The scheduler finds no node for it, and the text holds nothing that the autoscaler said of it."
-        check = Fix(
-            summary="See whether the autoscaler runs, and what it says.", when="check", command=partial.commands().log()
-        )
+        missing = Missing.REASON if said and said.source != "log" else Missing.EVENTS
     else:
-        summary, check = (
-            "It is Pending, and the text does not say why.",
-            pod_group.check("Read its events.", "describe"),
-        )
-    return Unconverted(
-        cause=Cause.UNKNOWN,
-        certainty=Certainty.POSSIBLE,
-        summary=summary,
-        evidence=evidence_of(*pod_group.said[-2:]),
-        fixes=(check or rerun_check("A re-run tests it on every group."),),
-    )
+        missing = Missing.AUTOSCALER_MESSAGE if pod_group.said else Missing.ANY_MESSAGE
+    return Unknown(missing=missing, evidence=evidence_of(*pod_group.said[-2:]))
 
 
 def _groups_in(said: Message) -> list[str]:
@@ -152,25 +133,16 @@ def _late(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detect
     )
 
 
-def _on_its_way(word: Message, groups: list[str], partial: PartialCluster) -> Detection:
-    was_asked = word.kind in _REQUESTS or any(partial.autoscaler.about_group(group, *_REQUESTS) for group in groups)
-    return Unconverted(
-        cause=Cause.SCALE_UP_IN_PROGRESS,
-        certainty=Certainty.LIKELY if was_asked else Certainty.POSSIBLE,
+def _on_its_way(message: Message, groups: list[str], partial: PartialCluster) -> Detection:
+    is_requested = message.kind in _REQUESTS or any(partial.autoscaler.about_group(name, *_REQUESTS) for name in groups)
+    return ScaleUpInProgress(
+        certainty=Certainty.LIKELY if is_requested else Certainty.POSSIBLE,
         subject=groups[0],
-        summary=f"The autoscaler {'has asked for' if was_asked else 'expects'} a node of {listed(groups)} for it, and "
-        "nothing here says that it is late."
-        + ("" if was_asked else " This assumes that the node was really requested."),
-        suspects=() if was_asked else (Cause.PHANTOM_NODE, Cause.WEIGHTED_CAPACITY),
-        evidence=evidence_of(word),
-        fixes=(
-            Fix(
-                summary="If it takes over ten minutes, see the group's state.",
-                when="check",
-                command=partial.commands().status(),
-            ),
-        ),
-        waiting=Waiting(helps=True, summary="A node usually takes a few minutes."),
+        suspects=() if is_requested else (Cause.PHANTOM_NODE, Cause.WEIGHTED_CAPACITY),
+        evidence=evidence_of(message),
+        stage=Stage.REQUESTED if is_requested else Stage.EXPECTED,
+        groups=tuple(filter(None, groups)),
+        upcoming=max(sum(step.after - step.before for step in message.plan), 1),
     )
 
 
@@ -183,22 +155,11 @@ def _fits_a_real_node(pod_group: PodGroup, word: Message, partial: PartialCluste
         return _on_its_way(request, _groups_in(request), partial)
     if times == 1 and not (refusal or pod_group.pods):
         return None
-    reasons = listed([reason.text for reason in pod_group.scheduler_reasons])
-    return Unconverted(
-        cause=Cause.SCHEDULER_DISAGREES,
+    return SchedulerDisagrees(
         certainty=Certainty.LIKELY if times > 1 and refusal else Certainty.POSSIBLE,
-        summary=f"The autoscaler adds no node because it sees room on {word.node or 'a node'}, but the scheduler does "
-        f"not place the pod{f': {reasons}' if reasons else ' there'}."
-        + ("" if times > 1 and refusal else " This assumes that it stays so, loop after loop."),
         evidence=evidence_of(word, refusal),
-        fixes=(
-            Fix(
-                summary="Cordon that node or add one by hand, so that the autoscaler stops counting on it.", when="now"
-            ),
-            Fix(summary="Remove what they see differently: a volume attach limit, another scheduler, or a version."),
-            pod_group.check("Read the scheduler's reason.", "describe"),
-        ),
-        waiting=Waiting(helps=False, summary="Each waits for the other."),
+        node=word.node,
+        scheduler_reasons=tuple(reason.text for reason in pod_group.scheduler_reasons),
     )
 
 

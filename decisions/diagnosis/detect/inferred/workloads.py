@@ -1,4 +1,4 @@
-"""Judges the pods that only messages and pasted rows tell of."""
+"""Detects causes for pods that are known only from messages and pasted rows."""
 
 from msgspec.structs import replace
 
@@ -37,7 +37,7 @@ def judge_listed(pod_group: PodGroup, health: Detection | None) -> Detection | N
     """For a whole pod in a paste. None when the rest of the text adds nothing."""
     pod_group, partial = with_messages(pod_group), pod_group.context.partial
     found = judge(pod_group, partial, health)
-    return _qualified(found, pod_group) if found or karpenter_said(pod_group, partial) else None
+    return _qualified(found, pod_group) if found or karpenter_said(pod_group) else None
 
 
 def _qualified(found: Detection | None, pod_group: PodGroup) -> Detection:
@@ -47,7 +47,7 @@ def _qualified(found: Detection | None, pod_group: PodGroup) -> Detection:
     found = found or not_enough(pod_group, partial)
     if older := _older_event(pod_group):
         found = found.qualified(OlderEventDiffers()).with_evidence(older)
-    return with_karpenter(found, pod_group, partial, is_alone)
+    return with_karpenter(found, pod_group, is_alone)
 
 
 def _older_event(pod_group: PodGroup) -> Evidence | None:

@@ -1,25 +1,28 @@
 """The re-run finds a group that fits and can grow, and the autoscaler declines all the same."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from decisions.cluster_autoscaler.messages.types import Message, Skip
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.causes.autoscaler_disagrees import AutoscalerDisagrees
+from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress, Stage
+from decisions.diagnosis.causes.unknown import FitsWithoutScaleUp
 from decisions.diagnosis.caveats import OtherSample
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.inferred.pods import infer
 from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
 from decisions.diagnosis.detect.pending.limits import at_cluster_limit, at_maximum, unexplained_pause
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.unknown_templates import leftover_reasons
-from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD, in_progress
+from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.group_commands import grow_command
 from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Fix, Waiting
-from decisions.diagnosis.words import evidence_of, listed, span
+from decisions.diagnosis.words import evidence_of, listed
 
 
 def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message, timers: StateTimers) -> Detection:
@@ -27,7 +30,7 @@ def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message,
         return verdict
     if verdict := _remembered_node(pod_group, groups):
         return verdict
-    names = listed([group.name for group in groups])
+    names = tuple(group.name for group in groups)
     is_about_limits = (
         bool(decline.reasons)
         and not any(pod_group.recent.refusal_on(group.name) for group in groups)
@@ -37,11 +40,14 @@ def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message,
     lasted = timers.lasted(pod_group, "declined", None if is_about_limits else decline.first_said)
     is_fresh = lasted < GRACE_PERIOD and (is_about_limits or not timers.is_first_sight(pod_group))
     if is_fresh:
-        summary = f"It fits {names}, which can grow. The autoscaler declined it earlier; this assumes that has changed."
-        return in_progress(summary, Certainty.POSSIBLE, None)
-    if pod_group.not_modelled or not any(group.managed for group in groups):
-        return _unexplained(pod_group, names)
-    return _disagreement(pod_group, groups, f"for {span(lasted)}" if lasted >= GRACE_PERIOD else None)
+        return ScaleUpInProgress(certainty=Certainty.POSSIBLE, stage=Stage.DECLINED_EARLIER, groups=names)
+    is_managed, not_modelled = any(group.managed for group in groups), pod_group.not_modelled
+    if not_modelled or not is_managed:
+        suspects = (
+            () if not_modelled else (Cause.GROUP_NOT_DISCOVERED, Cause.NO_NODE_GROUPS, Cause.AUTOSCALER_DISAGREES)
+        )
+        return FitsWithoutScaleUp(suspects=suspects, groups=names, is_managed=is_managed, not_modelled=not_modelled)
+    return _disagreement(pod_group, groups, lasted if lasted >= GRACE_PERIOD else None)
 
 
 def _limit_we_cannot_see(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection | None:
@@ -105,49 +111,14 @@ def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detect
     )
 
 
-def _unexplained(pod_group: PodGroup, names: str) -> Detection:
-    commands = Commands(pod_group.context.frame, pod_group.context.autoscaler)
-    summary = f"The re-run fits it on {names}, yet the autoscaler declines. "
-    if pod_group.not_modelled:
-        summary += f"The re-run does not model {listed(list(pod_group.not_modelled))}."
-        fix = Fix(summary="Read the autoscaler's reason for each group.", when="check", command=commands.log())
-    else:
-        summary += "Nothing shows that it manages that group."
-        fix = Fix(summary="See which groups it manages.", when="check", command=commands.status())
-    suspects = (
-        () if pod_group.not_modelled else (Cause.GROUP_NOT_DISCOVERED, Cause.NO_NODE_GROUPS, Cause.AUTOSCALER_DISAGREES)
-    )
-    return Unconverted(
-        cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, suspects=suspects, fixes=(fix,)
-    )
-
-
-def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], how_long: str | None) -> Detection:
-    context, group = pod_group.context, groups[0]
-    commands = Commands(context.frame, context.autoscaler)
-    summary = f"It fits a new node of {listed([group.name for group in groups])}, which can grow, yet the autoscaler "
-    summary += f"has declined it {how_long}." if how_long else "declines it. This assumes that nothing changed since."
-    affinity = pod_group.pod_template.spec.affinity
-    prefers = (pod_template.spec.affinity.pod_anti_affinity.preferred for pod_template in context.cluster.pod_templates)
-    if any(prefers) or affinity.pod_affinity.preferred:
-        summary += " Preferred affinity rules play no part in a scale-up, so they are not the cause."
-    is_unseen = all(group.template and group.template.origin != "node" for group in groups)
-    return Unconverted(
-        cause=Cause.AUTOSCALER_DISAGREES,
-        certainty=Certainty.LIKELY if how_long and not is_unseen else Certainty.POSSIBLE,
-        summary=summary + (" It may still hold an old node of that group as its template." if is_unseen else ""),
-        suspects=(Cause.STALE_TEMPLATE,) if is_unseen else (),
-        fixes=(
-            Fix(summary=f"Add a node to {group.name} by hand.", when="now", command=grow_command(group, 1, context)),
-            Fix(
-                summary="Restart the autoscaler, which clears its cached templates.",
-                when="now",
-                command=commands.restart(),
-            ),
-            Fix(
-                summary="Upgrade it to the latest patch of the cluster's minor version. If that does not help, report "
-                "the defect upstream with a bundle from `whyscale capture --anonymize`."
-            ),
-        ),
-        waiting=Waiting(helps=False, summary="It decides the same way in every loop."),
+def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], lasted: timedelta | None) -> Detection:
+    prefers = (one.spec.affinity.pod_anti_affinity.preferred for one in pod_group.context.cluster.pod_templates)
+    has_no_node = all(group.template and group.template.origin != "node" for group in groups)
+    return AutoscalerDisagrees(
+        certainty=Certainty.LIKELY if lasted and not has_no_node else Certainty.POSSIBLE,
+        suspects=(Cause.STALE_TEMPLATE,) if has_no_node else (),
+        groups=tuple(group.name for group in groups),
+        lasted=lasted,
+        has_preferred_affinity=any(prefers) or bool(pod_group.spec.affinity.pod_affinity.preferred),
+        may_hold_old_template=has_no_node,
     )

@@ -11,20 +11,19 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.limits import Limit, limits_for, reached_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.causes.cluster_limit_reached import LIMIT_FLAGS, ClusterLimit, ClusterLimitReached
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
+from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
+from decisions.diagnosis.causes.shared.headroom import Growth
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detect.pending.verify import run_with
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.group_commands import maximum_command
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import counted, evidence_of, listed
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of
 
 _FEW_GROUPS = 3
-_NO_WAIT = Waiting(helps=False, summary="It gets a node only if other pods finish and leave room.")
 
 
 def blocked_by(group: NodeGroup, context: AnalysisContext) -> Cause | None:
@@ -59,68 +58,43 @@ def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequen
 
 
 def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
-    context = pod_group.context
-    sizes = listed([f"{group.name} (maximum {group.max})" if group.max is not None else group.name for group in groups])
-    skipped = [said for group in groups for said in context.autoscaler.about_group(group.name, Kind.SKIPPED)[-1:]]
+    about_group = pod_group.context.autoscaler.about_group
+    skipped = [said for group in groups for said in about_group(group.name, Kind.SKIPPED)[-1:]]
     skipped = [said for said in skipped if said.code == Skip.MAX_SIZE]
     is_known = all(group.max is not None for group in groups)
     is_said = bool(skipped) or pod_group.recent.skips(Skip.MAX_SIZE)
-    summary = f"It fits {sizes}, but {'each' if len(groups) > 1 else 'that group'} is at its maximum size."
-    if not is_known:
-        summary = f"It fits {sizes}, and the autoscaler passed over groups at their maximum size without naming them."
-    fixes = (
-        _higher_maxima(pod_group, groups, rivals)
-        if is_known
-        else [Fix(summary=f"Raise the maximum of {sizes}.", when="now")]
-    )
-    sources = {True: "cloud", False: "status"}
-    facts = (
-        Evidence(
-            source=sources[group.cloud is not None], text=f"{group.name}: target {group.size}, maximum {group.max}"
-        )
+    raised, growth = _higher_maxima(pod_group, groups, rivals) if is_known else ({}, Growth())
+    sizes = (
+        Evidence(source="cloud" if group.cloud else "status", text=f"{group.name}: target {group.size}, maximum {most}")
         for group in groups[:3]
-        if group.max is not None
+        if (most := group.max) is not None
     )
-    return Unconverted(
-        cause=Cause.MAX_SIZE_REACHED,
+    return MaxSizeReached(
         certainty=Certainty.CONFIRMED if is_known and is_said else Certainty.LIKELY,
         subject=groups[0].name,
-        summary=summary,
-        evidence=(*facts, *evidence_of(*skipped[:1])),
-        fixes=tuple(fixes),
-        waiting=_NO_WAIT,
+        evidence=(*sizes, *evidence_of(*skipped[:1])),
+        groups={group.name: group.max for group in groups},
+        raised=raised,
+        growth=growth,
     )
 
 
-def _higher_maxima(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> list[Fix]:
-    context = pod_group.context
+def _higher_maxima(
+    pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]
+) -> tuple[dict[str, int], Growth]:
+    simulation = pod_group.context.simulation
     for raised in ([groups[0]], groups) if len(groups) > 1 else (groups,):
-        simulation = replace(context.simulation, groups={group.name: replace(group, max=None) for group in raised})
-        added, note = _growth(simulation, "maximum", pod_group, rivals)
-        if not added:
-            continue
-        maxima = {name: context.simulation.groups[name].size + count for name, count in added.items()}
-        pinned = [name for name in maxima if name in context.autoscaler.flags.named_bounds("nodes")]
-        commands = [maximum_command(context.simulation.groups[name], most, context) for name, most in maxima.items()]
-        summary = f"Raise the maximum of {listed([f'{name} to {most}' for name, most in maxima.items()], 9)}."
-        summary += note
-        summary += f" Change it in the autoscaler's --nodes flag for {listed(pinned)} too." if pinned else ""
-        verified = not pod_group.not_modelled
-        command = " && ".join(filter(None, commands)) if all(commands) else None
-        nodes = sum(added.values()) if verified else None
-        return [Fix(summary=summary, verified=verified, nodes=nodes, when="now", command=command)]
-    return [
-        Fix(
-            summary=f"Raise the maximum of {groups[0].name}. No re-run shows that this alone places every pod.",
-            when="now",
-        )
-    ]
+        unlimited = replace(simulation, groups={group.name: replace(group, max=None) for group in raised})
+        added, growth = _growth(unlimited, "maximum", pod_group, rivals)
+        if added:
+            return {name: simulation.groups[name].size + count for name, count in added.items()}, growth
+    return {}, Growth()
 
 
 def _growth(
     simulation: SimulatedCluster, change: Hashable, pod_group: PodGroup, rivals: Sequence[PodGroup]
-) -> tuple[dict[str, int], str]:
-    """The nodes that the pods take after the change, and a sentence on the other pods that compete for them."""
+) -> tuple[dict[str, int], Growth]:
+    """The nodes that the pods take after the change, and how other pods compete for them."""
     budget, key = pod_group.budget, (change, *simulation.groups)
     is_rival = bool(rivals) and any(pod_group.grid.get(name) == [] for name in simulation.groups)
     if is_rival and key not in budget.shared and budget.spend(len(rivals) * len(simulation.groups)):
@@ -131,12 +105,16 @@ def _growth(
     outcome, pods = budget.shared.get(key, (None, 0))
     if is_rival and outcome and own.isdisjoint(batch.pod_template for batch in outcome.left):
         covered = pods - _count(outcome.left) - len(pod_group.pods)
-        return outcome.added, f" That also covers {counted(covered, 'other pending pod')}." if covered else ""
+        return outcome.added, Growth(_verified_nodes(outcome.added, pod_group), other_pods=covered)
     if not budget.spend(len(pod_group.batches) * len(simulation.groups)):
-        return {}, ""
-    note = " That is for these pods alone: other pending pods may take the room first." * (pods > len(pod_group.pods))
+        return {}, Growth()
     outcome = run_with(simulation, pod_group)
-    return {} if outcome.left else outcome.added, note
+    added = {} if outcome.left else outcome.added
+    return added, Growth(_verified_nodes(added, pod_group), has_rivals=pods > len(pod_group.pods))
+
+
+def _verified_nodes(added: dict[str, int], pod_group: PodGroup) -> int | None:
+    return sum(added.values()) if added and not pod_group.not_modelled else None
 
 
 def _count(batches: Sequence[Batch]) -> int:
@@ -149,27 +127,21 @@ def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: S
     limit = reached_limit(context.simulation, template) if template else None
     said = context.autoscaler.latest(Kind.MAX_NODES_TOTAL) if limit is None or limit.flag == "max-nodes-total" else None
     is_said = said is not None or pod_group.recent.skips(Skip.CLUSTER_LIMIT)
-    summary = f"It fits {listed([group.name for group in groups])}, but "
-    if limit:
-        summary += f"{limit}."
-        fix = _higher_limit(pod_group, groups, limit, rivals)
-    else:
-        summary += "the autoscaler says that the cluster is at its limit of nodes, cores, memory or GPUs."
-        fix = Fix(
-            summary="Raise that limit: --max-nodes-total, --cores-total, --memory-total or --gpu-total.", when="now"
-        )
-    return Unconverted(
-        cause=Cause.CLUSTER_LIMIT_REACHED,
+    raised, growth = _higher_limit(pod_group, groups, limit, rivals) if limit else (None, Growth())
+    return ClusterLimitReached(
         certainty=Certainty.CONFIRMED if limit and is_said else Certainty.LIKELY,
-        subject="cluster",
-        summary=summary,
         evidence=evidence_of(said),
-        fixes=(fix,),
-        waiting=_NO_WAIT,
+        limit=ClusterLimit(*limit) if limit else None,
+        flags=("max-nodes-total",) if said else tuple(LIMIT_FLAGS.values()),
+        groups=tuple(group.name for group in groups),
+        raised=raised,
+        growth=growth,
     )
 
 
-def _higher_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit, rivals: Sequence[PodGroup]) -> Fix:
+def _higher_limit(
+    pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit, rivals: Sequence[PodGroup]
+) -> tuple[int, Growth]:
     simulation = pod_group.context.simulation
     others = [
         value
@@ -181,14 +153,14 @@ def _higher_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit
         flags = simulation.flags.changed(limit.flag, *others, f"{limit.prefix}{most}")
         return replace(simulation, flags=flags, groups={name: simulation.groups[name] for name in used})
 
-    def growth(most: int, used: Iterable[str]) -> tuple[dict[str, int], str]:
+    def grown(most: int, used: Iterable[str]) -> tuple[dict[str, int], Growth]:
         return _growth(with_most(most, used), (limit.flag, limit.prefix, most), pod_group, rivals)
 
     # Any group may win, but trying them all for every pod would cost too much.
     names = [group.name for group in groups]
-    added, note = growth(10**9, names[:_FEW_GROUPS])
+    added, growth = grown(10**9, names[:_FEW_GROUPS])
     if not added and names[_FEW_GROUPS:]:
-        added, note = growth(10**9, names)
+        added, growth = grown(10**9, names)
     templates = ((simulation.groups[name].template, count) for name, count in added.items())
     sizes = (
         own.each * count
@@ -198,15 +170,7 @@ def _higher_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit
         if (own.flag, own.prefix) == (limit.flag, limit.prefix)
     )
     most = ceil(limit.used + (sum(sizes) or limit.each))
-    verified = bool(added) and not pod_group.not_modelled and bool(growth(most, added)[0])
-    commands = Commands(pod_group.context.frame, pod_group.context.autoscaler)
-    return Fix(
-        summary=f"Start the autoscaler with --{limit.flag}={limit.prefix}{most}.{note}",
-        verified=verified,
-        nodes=sum(added.values()) if verified else None,
-        when="now",
-        command=None if commands.restart() is None else commands.kubectl("edit", commands.target),
-    )
+    return most, growth if added and grown(most, added)[0] else growth._replace(nodes=None)
 
 
 def unexplained_pause(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection:

@@ -1,5 +1,6 @@
 """A PodGroup and its verdict, as the Workload that people read."""
 
+import dataclasses
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -9,6 +10,7 @@ from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, Workload
+from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
 from decisions.diagnosis.detection import Detection
@@ -17,7 +19,8 @@ from decisions.diagnosis.wording import verdict_of
 from decisions.diagnosis.words import evidence_of, listed, shortened
 from decisions.scheduler.node_info import allocatable_of, capacity_of
 
-_ROOM_FOR_MORE = 200
+Arrival = tuple[PodGroup, ScaleUpInProgress, str | None]
+"""With the nearest group."""
 
 
 def present(pod_group: PodGroup, found: Detection, nearest: str | None) -> Workload:
@@ -70,22 +73,18 @@ def _shared_fields(pod_group: PodGroup, found: Detection) -> dict[str, Any]:
     }
 
 
-def merge_arrivals(workloads: list[Workload]) -> list[Workload]:
-    """Pods of one workload that all wait for nodes in good order are one entry, whichever groups those are of."""
-    merged: dict[object, Workload] = {}
-    for position, entry in enumerate(workloads):
-        fits = tuple((group.fits, tuple(failure.plugin for failure in group.failures)) for group in entry.groups)
-        is_arriving = entry.cause is Cause.SCALE_UP_IN_PROGRESS
-        key = (entry.namespace, entry.kind, entry.name, entry.certainty, fits) if is_arriving else position
-        if first := merged.get(key):
-            entry = replace(
-                first,
-                summary=first.summary if len(first.summary) > _ROOM_FOR_MORE else f"{first.summary} {entry.summary}",
-                pods=first.pods + entry.pods,
-                pending=first.pending + entry.pending,
-                since=min(filter(None, (first.since, entry.since)), default=None),
-            )
-        merged[key] = entry
+def merge_arrivals(arrivals: list[Arrival]) -> list[Arrival]:
+    """Makes one entry of a workload's pods that wait for nodes on the way, whichever groups those are of."""
+    merged: dict[object, Arrival] = {}
+    for pod_group, found, nearest in arrivals:
+        fits = tuple(tuple(failure.plugin for failure in failures) for failures in pod_group.grid.values())
+        key = pod_group.key, found.certainty, fits
+        if key in merged:
+            first, facts, group = merged[key]
+            pods, names = first.pods + pod_group.pods, first.pod_names | pod_group.pod_names
+            merged[key] = dataclasses.replace(first, pods=pods, pod_names=names), facts.merged(found), group
+        else:
+            merged[key] = pod_group, found, nearest
     return list(merged.values())
 
 

@@ -12,19 +12,26 @@ from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_
 from decisions.cluster_autoscaler.simulator.loop import place_pods
 from decisions.cluster_autoscaler.simulator.scale_up import failures_on, option_for
 from decisions.diagnosis.analysis import Estimate, Workload
+from decisions.diagnosis.causes.low_priority import LowPriority
+from decisions.diagnosis.causes.not_unschedulable import Blocker
+from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.budget import SimulationBudget
+from decisions.diagnosis.detect.eligibility import blocker_of, ineligibility, ineligible
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS, judge_unlisted, unlisted_groups
-from decisions.diagnosis.detect.pending import eligibility
 from decisions.diagnosis.detect.pending.limits import blocked_by
-from decisions.diagnosis.detect.pending.report import merge_arrivals, present, present_unlisted
+from decisions.diagnosis.detect.pending.pending_pods import pending_pods
+from decisions.diagnosis.detect.pending.report import Arrival, merge_arrivals, present, present_unlisted
 from decisions.diagnosis.detect.pending.sections import judge
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.transient import room_of_ending_pods
 from decisions.diagnosis.detect.pending.upcoming import is_settled
+from decisions.diagnosis.detect.pending.verify import nodes_taken
 from decisions.diagnosis.detect.pod_group import Grid, PodGroup
 from decisions.diagnosis.detect.pod_messages import messages_about
+from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
+from decisions.diagnosis.detect.simulated.trial import Trial
 from decisions.diagnosis.detection import Detection
 from decisions.scheduler.node_info import NodeInfo
 
@@ -40,7 +47,7 @@ class PendingReview:
     blocked: dict[str, Cause | None]
     timers: dict[str, datetime]
     unlisted: Sequence[PodGroup]
-    """The pods that only messages and pasted rows tell of."""
+    """The pods that are known only from messages and pasted rows."""
     unnamed: Sequence[Detection]
     """Verdicts on pods that the text does not name."""
     lasting: Sequence[Detection]
@@ -56,14 +63,18 @@ def review_pending(
     blocked = {name: blocked_by(group, context) for name, group in simulation.groups.items()}
     by_eligibility: defaultdict[Cause | None, list[Pod]] = defaultdict(list)
     for pod in pending_pods(context) if pods is None else pods:
-        by_eligibility[eligibility.ineligibility(pod, rules, context)].append(pod)
+        by_eligibility[ineligibility(pod, rules, context)].append(pod)
     candidates = by_eligibility.pop(None, [])
     timers, budget = StateTimers(context), SimulationBudget()
     workloads: list[Workload] = []
+    arrivals: list[Arrival] = []
     lasting: list[Detection] = []
 
     def add(pod_group: PodGroup, found: Detection, nearest: str | None = None) -> None:
-        workloads.append(present(pod_group, found, nearest))
+        if isinstance(found, ScaleUpInProgress):
+            arrivals.append((pod_group, found, nearest))
+        else:
+            workloads.append(present(pod_group, found, nearest))
         lasting.extend(filter(None, [found.as_finding(f"{pod_group.namespace}/{pod_group.name}")]))
 
     def judge_all(pod_groups: Sequence[PodGroup]) -> None:
@@ -94,23 +105,28 @@ def review_pending(
     judge_all(arriving)
     for cause, aside in by_eligibility.items():
         grids = _grids(context, [pod for pod in aside if not (pod.node_name or pod.pod_template.is_daemon)])
-        for pod_group in _pod_groups(context, aside, grids, lambda pod: eligibility.why_not_unschedulable(pod)[0]):
+        for pod_group in _pod_groups(context, aside, grids, _state):
             pod_group.blocked, pod_group.budget = blocked, budget
-            add(pod_group, eligibility.VERDICTS[cause or Cause.UNKNOWN](pod_group, rules))
+            add(pod_group, _with_higher_priority(ineligible(cause, pod_group, rules), pod_group))
     unlisted = unlisted_groups(context) if pods is None else []
-    told = [(one, found) for one in unlisted[-MOST_WORKLOADS:] if (found := judge_unlisted(one, health))]
-    workloads += [present_unlisted(one, found) for one, found in told if one.name]
-    unnamed = [replace(found, subject=found.subject or _UNNAMED) for one, found in told if not one.name]
-    workloads = merge_arrivals(workloads)
+    inferred = [(one, found) for one in unlisted[-MOST_WORKLOADS:] if (found := judge_unlisted(one, health))]
+    workloads += [present_unlisted(one, found) for one, found in inferred if one.name]
+    unnamed = [replace(found, subject=found.subject or _UNNAMED) for one, found in inferred if not one.name]
+    workloads += [present(*entry) for entry in merge_arrivals(arrivals)]
     workloads.sort(key=lambda entry: (entry.cause in EXPECTED_WAITS, -len(entry.pods), entry.namespace, entry.name))
     return PendingReview(
         tuple(workloads), estimates, fitting_pods, blocked, timers.remembered, unlisted, unnamed, lasting
     )
 
 
-def pending_pods(context: AnalysisContext) -> list[Pod]:
-    pods = (pod for pod in context.cluster.pods.values() if pod.phase == "Pending" or not (pod.node_name or pod.phase))
-    return sorted((pod for pod in pods if eligibility.is_worth_reporting(pod, context)), key=lambda pod: pod.name)
+def _with_higher_priority(found: Detection, pod_group: PodGroup) -> Detection:
+    """Adds to a low-priority verdict how many nodes the pods would take."""
+    if not isinstance(found, LowPriority):
+        return found
+    growable = [group for group in pod_group.fitting if pod_group.blocked[group.name] is None]
+    trials = (Trial(pod_group.pod_template, group, group.template) for group in growable if group.template)
+    trial = next((trial for trial in trials if not on_real_nodes(trial, pod_group.context)), None)
+    return replace(found, nodes=nodes_taken(trial, pod_group)) if trial else found
 
 
 def _place_pods(context: AnalysisContext, candidates: list[Pod]) -> dict[str, NodeInfo]:
@@ -180,6 +196,11 @@ def _pod_groups(
         )
     groups = _grouped(pods, lambda pod: (positions[pod.pod_template], pod.name if _is_bare(pod) else None, also(pod)))
     return [PodGroup.of(context, members, grids.get(members[0].pod_template, {})) for members in groups]
+
+
+def _state(pod: Pod) -> Hashable:
+    """Pods on different nodes share a verdict."""
+    return Blocker.NOT_STARTED if pod.node_name else blocker_of(pod)
 
 
 def _is_bare(pod: Pod) -> bool:

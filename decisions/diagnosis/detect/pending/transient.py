@@ -8,19 +8,18 @@ from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.messages.types import short_name
 from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.loop import place_pods
+from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress, Stage
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD, in_progress
+from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD
 from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
 from decisions.diagnosis.detect.simulated.stale_template import is_passing, is_starting_up
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.words import listed
 from decisions.scheduler.filters.failure import Constraint
 
-_LONGEST_GOODBYE = timedelta(minutes=5)
+_LONGEST_TERMINATION = timedelta(minutes=5)
 
 
 def room_of_ending_pods(context: AnalysisContext, pods: Sequence[Pod]) -> dict[str, str]:
@@ -32,7 +31,7 @@ def room_of_ending_pods(context: AnalysisContext, pods: Sequence[Pod]) -> dict[s
     ending = [
         (snapshot.pod_info(pod.pod_template), node_info)
         for pod in context.cluster.pods.values()
-        if pod.deleted and -GRACE_PERIOD < pod.deleted - now < _LONGEST_GOODBYE and not pod.is_finished
+        if pod.deleted and -GRACE_PERIOD < pod.deleted - now < _LONGEST_TERMINATION and not pod.is_finished
         if (node_info := snapshot.node_infos.get(pod.node_name))
     ]
     if not ending:
@@ -53,7 +52,7 @@ def room_of_ending_pods(context: AnalysisContext, pods: Sequence[Pod]) -> dict[s
 def behind_ending_pod(pod_group: PodGroup) -> Detection | None:
     if pod_group.vacancy is None:
         return None
-    return in_progress(f"It fits {pod_group.vacancy} once a terminating pod there has ended.", Certainty.LIKELY, None)
+    return ScaleUpInProgress(stage=Stage.POD_TERMINATING, nodes=(pod_group.vacancy,))
 
 
 def on_starting_node(pod_group: PodGroup) -> Detection | None:
@@ -67,14 +66,13 @@ def on_starting_node(pod_group: PodGroup) -> Detection | None:
         lacks = [failure.key for failure in failures if failure.rule is Constraint.RESOURCE]
         if lacks and short_name(group.name) not in asked and template.labels.keys().isdisjoint(GPU_KEYS):
             continue
-        state = f"offers no {listed(lacks)} yet" if lacks else f"still has the taint {failures[0].subject}"
-        return Unconverted(
-            cause=Cause.SCALE_UP_IN_PROGRESS,
+        return ScaleUpInProgress(
             certainty=Certainty.POSSIBLE,
-            summary=f"{template.node.name} of {group.name} has just joined, and {state}. This assumes that it is "
-            "still starting.",
             suspects=(Cause.TEMPLATE_TOO_GENEROUS if lacks else Cause.STALE_TEMPLATE,),
-            waiting=Waiting(helps=True, summary="Drivers and network agents take a few minutes to start."),
+            stage=Stage.RESOURCE_STARTING if lacks else Stage.TAINT_STARTING,
+            groups=(group.name,),
+            nodes=(template.node.name,),
+            key=listed(lacks) or failures[0].subject,
         )
     return None
 
@@ -89,25 +87,23 @@ def on_uncertain_template(pod_group: PodGroup) -> Detection | None:
     for group in groups if is_new else ():
         trials = (Trial(pod_group.pod_template, group, variant) for variant in group.variants)
         if pod_group.blocked[group.name] is None and any(not run_trial(context, trial).failures for trial in trials):
-            summary = f"It fits some nodes of {group.name}. This assumes that the autoscaler copies one of those."
-            return in_progress(summary, Certainty.POSSIBLE, None)
+            return _possibly(Stage.FITS_SOME_NODES, [group.name])
         failures = pod_group.grid.get(group.name)
         if pod_group.blocked[group.name] is None and failures and all(is_passing(one.subject) for one in failures):
-            summary = f"It fits {group.name}, assuming that the template lacks the taint {failures[0].subject}."
-            return in_progress(summary, Certainty.POSSIBLE, None)
+            return _possibly(Stage.TEMPORARY_TAINT, [group.name], failures[0].subject)
     if any(failure.rule is Constraint.CLAIM for failures in pod_group.grid.values() for failure in failures):
         return None
     unseen = [group for group in groups if group.template is None]
     if growing := [group.name for group in unseen if group.upcoming]:
-        summary = f"Nodes of {listed(growing)} are on the way. Their size is unknown; this assumes that it fits them."
-        return in_progress(summary, Certainty.POSSIBLE, None)
+        return _possibly(Stage.TEMPLATE_UNKNOWN, growing)
     idle, limit = [group.name for group in unseen if group.headroom != 0], node_limit(context.simulation)
     if idle and (limit is None or limit.nodes_left) and all(_is_fresh(pod, context) for pod in pod_group.pods):
-        summary = (
-            f"The autoscaler has not answered yet. This assumes that it fits {listed(idle)}, with no node to go by."
-        )
-        return in_progress(summary, Certainty.POSSIBLE, None)
+        return _possibly(Stage.UNANSWERED, idle)
     return None
+
+
+def _possibly(stage: Stage, groups: list[str], key: str = "") -> Detection:
+    return ScaleUpInProgress(certainty=Certainty.POSSIBLE, stage=stage, groups=tuple(groups), key=key)
 
 
 def _is_fresh(pod: Pod, context: AnalysisContext) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from decisions.cluster_autoscaler.messages.types import Reason, Skip
 from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached
+from decisions.diagnosis.caveats import OnlyUnknownTemplatesLeft
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
@@ -39,13 +41,13 @@ def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detectio
     """For pods that no known group is made for."""
     reasons, names = leftover_reasons(pod_group), listed([group.name for group in unseen])
     limit = node_limit(pod_group.context.simulation)
-    if (limit and not limit.nodes_left) or any(reason.skip is Skip.CLUSTER_LIMIT for reason in reasons):
-        flags = (
-            "--max-nodes-total" if limit and not limit.nodes_left else "--cores-total, --memory-total or --gpu-total"
-        )
-        cause, subject, fix = Cause.CLUSTER_LIMIT_REACHED, "cluster", f"Raise {flags}."
-        summary = f"The cluster is at the limit set by {flags}, so {names} cannot grow."
-    elif taint := next((reason for reason in reasons if _is_own_taint(reason, pod_group, unseen)), None):
+    caveat = OnlyUnknownTemplatesLeft(tuple(group.name for group in unseen))
+    if limit and not limit.nodes_left:
+        return ClusterLimitReached(limit=ClusterLimit(*limit)).qualified(caveat, Certainty.POSSIBLE)
+    if any(reason.skip is Skip.CLUSTER_LIMIT for reason in reasons):
+        flags = ("cores-total", "memory-total", "gpu-total")
+        return ClusterLimitReached(flags=flags).qualified(caveat, Certainty.POSSIBLE)
+    if taint := next((reason for reason in reasons if _is_own_taint(reason, pod_group, unseen)), None):
         cause, subject, fix = Cause.UNTOLERATED_TAINT, "", "Add a toleration for that taint."
         summary = f"The autoscaler's reason for {names} is: {taint.text}."
     else:

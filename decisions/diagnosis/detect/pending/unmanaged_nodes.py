@@ -1,7 +1,6 @@
 """Nodes that are in no group: Karpenter's, and those that nothing manages."""
 
 from collections.abc import Iterable
-from shlex import join
 
 from decisions.cluster.names import KARPENTER_KEYS
 from decisions.cluster.nodes import Node
@@ -10,12 +9,10 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.causes.unknown import HandledByKarpenter
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial, run_trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.node_affinity import selector_of
 
@@ -24,7 +21,7 @@ _PLACEMENT_RULES = (Constraint.SELECTOR, Constraint.TAINT)
 
 
 def karpenter_verdict(pod_group: PodGroup) -> Detection | None:
-    """For a pod that is Karpenter's to place. It sizes nodes to the pod, so only labels and taints tell."""
+    """Detects a pod that Karpenter would place. Karpenter sizes nodes to the pod, so only labels and taints count."""
     nodes = [node for node in pod_group.context.simulation.ungrouped if node.is_karpenter]
     selector = selector_of(pod_group.pod_template.spec) or NodeSelector()
     keys = (
@@ -38,21 +35,7 @@ def karpenter_verdict(pod_group: PodGroup) -> Detection | None:
     if not (asks_for_it or pools):
         return None
     pool = next((labels[key] for labels in pools for key in KARPENTER_KEYS if key in labels), None)
-    pod = pod_group.pods[0]
-    return Unconverted(
-        cause=Cause.UNKNOWN,
-        certainty=Certainty.POSSIBLE,
-        summary="No group of the Cluster Autoscaler fits it, and it can run on Karpenter's "
-        f"nodes{f' ({pool})' if pool else ''}. "
-        "Whyscale does not read Karpenter's decisions.",
-        fixes=(
-            Fix(
-                summary="Read Karpenter's events on the pod.",
-                when="check",
-                command=join(["kubectl", "-n", pod.namespace, "events", "--for", f"pod/{pod.name}"]),
-            ),
-        ),
-    )
+    return HandledByKarpenter(pool=pool)
 
 
 def ungrouped_starts(pod_group: PodGroup) -> list[FailedTrial]:
