@@ -31,7 +31,7 @@ def gist(error: str) -> str:
     """The cloud's own words out of an error, on one line and as a sentence."""
     inner = _INNER_MESSAGE.search(error)
     text = " ".join((inner[1] if inner else _WRAPPING.sub("", error)).split()).partition(" status code:")[0]
-    text = shortened(text.removesuffix('"}'), _LONGEST_QUOTE)
+    text = shortened(text.removesuffix('"}').removesuffix('",'), _LONGEST_QUOTE)
     return text if text.endswith((".", "…", "!")) else text + "."
 
 

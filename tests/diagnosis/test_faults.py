@@ -6,6 +6,8 @@ import pytest
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.detect.group_faults import backoff_of, group_fault, missing_nodes
 from decisions.diagnosis.detect.health import autoscaler_fault
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
 from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files import read_frames
 from tests.cluster_autoscaler.builders import (
@@ -265,3 +267,22 @@ def test_every_frame_in_sequence_and_alone_with_less_evidence(name):
             autoscaler = autoscaler_of(frame, autoscaler)
             assert causes_in(frame, autoscaler) | causes_in(frame, autoscaler_of(frame)) <= allowed, frame.at
         assert causes_in(frame, autoscaler) == {staged} - {None}
+
+
+def pasted(tmp_path, *lines):
+    (path := tmp_path / "paste.txt").write_text("\n".join(lines))
+    analysis = replay(read_frames([path]), Options())
+    return [*analysis.workloads, *analysis.findings]
+
+
+def test_prose_about_weights_does_not_name_the_cause(tmp_path):
+    placeholders = "Instance group web has only 1 instances created while requested count is 2."
+    verdicts = pasted(tmp_path, "We use no instance weights.", line(-600, placeholders), line(0, placeholders))
+    assert [verdict.cause for verdict in verdicts] == ["phantom-node"]
+
+
+def test_a_denial_that_may_be_another_programs_grants_nothing(tmp_path):
+    denial = "AccessDenied: User: assumed-role/ci/1 is not authorized to perform: iam:PassRole"
+    [verdict] = pasted(tmp_path, disabled(0), "Our pipeline printed:", denial)
+    assert (verdict.cause, verdict.certainty) == ("cloud-access-denied", "possible")
+    assert [fix.when for fix in verdict.fixes] == ["check"]

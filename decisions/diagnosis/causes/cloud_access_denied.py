@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -27,6 +28,10 @@ class CloudAccessDenied(CloudFailure, frozen=True, kw_only=True):
         return self.with_error(f"The cloud denies permission to {action} {context.name(self.group)}")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if not self.is_attributed:
+            # The error may be another program's, so do not advise granting a permission yet.
+            yield failures_check(context, self.group)
+            return
         for step in context.provider.restore_access(self.error, context.autoscaler.namespace):
             yield Advice(step.summary, step.when, command=step.command)
         yield from self.end_backoff(context)

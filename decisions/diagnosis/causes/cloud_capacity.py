@@ -21,7 +21,7 @@ class CloudCapacity(CloudFailure, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         other = "on-demand instances" if "spot" in self.error.lower() else "another instance type or zone"
-        yield Advice(f"Add a node group with {other} that the pods fit. The autoscaler falls back to it.", "now")
+        yield Advice(f"Add a node group for these pods with {other}. The autoscaler falls back to it.", "now")
         yield Advice(context.provider.capacity_advice)
         yield failures_check(context, self.group)
 

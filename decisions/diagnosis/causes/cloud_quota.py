@@ -24,14 +24,16 @@ class CloudQuota(CloudFailure, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.error_class is ErrorClass.ADDRESSES:
-            what, command = "free IP addresses", context.provider.subnets()
-            yield Advice("Free IP addresses in the subnet, or add a subnet in the same zone to the node group.", "now")
+            what, command = "subnets", context.provider.subnets()
+            yield Advice(
+                "Release IP addresses in the subnet, or add a subnet in the same zone to the node group.", "now"
+            )
         else:
             what, command = "quotas", context.provider.quotas(self.error)
             yield Advice("Request a higher quota. Until then, free some of it or use another instance family.", "now")
         yield from self.end_backoff(context)
-        yield Advice(f"Keep the {what} high enough for every node group at its maximum size.")
-        yield check(f"See the {what}.", command) if command else failures_check(context, self.group)
+        yield Advice(f"Size the {what} for every node group at its maximum size.")
+        yield check(f"Check the {what}.", command) if command else failures_check(context, self.group)
 
     def waiting(self, context: WordingContext) -> Waiting:
         return self.next_try(context, False, "Every scale-up fails until the limit is raised or usage falls.")

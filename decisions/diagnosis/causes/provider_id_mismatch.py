@@ -26,11 +26,13 @@ class ProviderIdMismatch(GroupFault, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         nodes = counted(self.count, "Ready node") if self.count else "the new nodes"
+        if self.group:
+            nodes += f" of {context.name(self.group)}"
         problem = "their providerID is missing or wrong"
         if self.node:
             problem = f"{self.node} has {f'the providerID {self.actual}' if self.actual else 'no providerID'}"
         summary = (
-            f"The autoscaler cannot match {nodes} of {context.name(self.group)} to an instance: {problem}. "
+            f"The autoscaler cannot match {nodes} to instances: {problem}. "
             "The autoscaler deletes such instances as unregistered after --max-node-provision-time."
         )
         if self.certainty is Certainty.POSSIBLE:

@@ -47,7 +47,7 @@ def current_skip(name: str, skips: tuple[Skip, ...], autoscaler: ObservedAutosca
         lifetime = _SKIP_LIFETIME + autoscaler.flags.duration("scan-interval")
     else:
         refusals = reversed(autoscaler.of_kind(Kind.NOT_TRIGGERED))
-        last = next((said for said in refusals if any(reason.skip in skips for reason in said.reasons)), None)
+        last = next((message for message in refusals if any(reason.skip in skips for reason in message.reasons)), None)
         lifetime = _EVENT_LIFETIME
     return None if last is None or (last.at and is_before(last.at + lifetime, autoscaler.now)) else last
 

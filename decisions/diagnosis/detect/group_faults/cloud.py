@@ -58,11 +58,11 @@ def suspended_launch(group: NodeGroupEvidence) -> Detection | None:
 
 
 def template_failure(group: NodeGroupEvidence) -> Detection | None:
-    said = group.said(Kind.TEMPLATE_FAILED, Kind.REFUSED, Kind.WASTE, Kind.SETTING_SIZE)
-    if not said or said[-1].kind is not Kind.TEMPLATE_FAILED:
+    messages = group.messages(Kind.TEMPLATE_FAILED, Kind.REFUSED, Kind.WASTE, Kind.SETTING_SIZE)
+    if not messages or messages[-1].kind is not Kind.TEMPLATE_FAILED:
         return None
-    failure, skip = said[-1], current_skip(group.name, (Skip.NO_TEMPLATE,), group.autoscaler)
-    # It is said in every loop for as long as it is so.
+    failure, skip = messages[-1], current_skip(group.name, (Skip.NO_TEMPLATE,), group.autoscaler)
+    # The autoscaler logs the error in every loop for as long as it lasts.
     if failure.at and is_before(
         failure.at + 3 * group.autoscaler.flags.duration("scan-interval"), group.autoscaler.last_loop
     ):
@@ -107,7 +107,7 @@ def _last_success(group: NodeGroupEvidence, failure: _Failure) -> datetime | Non
     if failure.evidence.source == "cloud" or failure.cause is not Cause.CLOUD_ACCESS_DENIED:
         return group.last_launched
     # A resize that the cloud accepted shows that access is back.
-    return newest(group.last_launched, *(message.at for message in group.said(Kind.SIZE_SET)))
+    return newest(group.last_launched, *(message.at for message in group.messages(Kind.SIZE_SET)))
 
 
 def _failures(group: NodeGroupEvidence) -> Iterator[_Failure]:

@@ -67,35 +67,41 @@ class NodeGroupEvidence:
         launches = (activity for activity in own if activity.kind == "launch")
         return sorted(launches, key=lambda activity: activity.at or BEGINNING)
 
-    def said(self, *kinds: Kind) -> list[Message]:
+    def messages(self, *kinds: Kind) -> list[Message]:
         if self.name:
             return self.autoscaler.about_group(self.name, *kinds)
-        return [said for said in self.autoscaler.of_kind(*kinds) if said.group is None]
+        return [message for message in self.autoscaler.of_kind(*kinds) if message.group is None]
 
     @cached_property
     def last_request(self) -> datetime | None:
-        return newest(*(said.at for said in self.said(Kind.SETTING_SIZE, Kind.PLAN, Kind.TRIGGERED)))
+        return newest(*(message.at for message in self.messages(Kind.SETTING_SIZE, Kind.PLAN, Kind.TRIGGERED)))
 
     @cached_property
     def failures(self) -> list[Message]:
         """The group's failed scale-ups, including those whose text names no group."""
-        unnamed = [said for said in self.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if self.name and said.group is None]
+        unnamed = [
+            message for message in self.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if self.name and message.group is None
+        ]
         # Azure's provider reports a failed resize in an error of its own.
-        errors = [said for said in self.autoscaler.of_kind(Kind.ERROR) if f'scale set "{self.name}"' in said.text]
-        found = [*self.said(Kind.SCALE_UP_FAILED), *filter(self._is_own, unnamed), *errors]
-        return sorted(found, key=lambda said: said.at or BEGINNING)
+        errors = [
+            message for message in self.autoscaler.of_kind(Kind.ERROR) if f'scale set "{self.name}"' in message.text
+        ]
+        found = [*self.messages(Kind.SCALE_UP_FAILED), *filter(self._is_own, unnamed), *errors]
+        return sorted(found, key=lambda message: message.at or BEGINNING)
 
     def _is_own(self, failure: Message) -> bool:
         if failure.pod:
             asked = self.autoscaler.about_pod(failure.namespace, failure.pod, Kind.TRIGGERED)
-            asked = [said for said in asked if not is_before(failure.at, said.at)]
+            asked = [message for message in asked if not is_before(failure.at, message.at)]
             return bool(asked) and [short_name(step.group) for step in asked[-1].plan] == [short_name(self.name)]
         if failure.at is None:
             return self.autoscaler.named_groups == {self.name}
         # The group that refused is the last to be put in backoff, or else the last to be asked.
         for kind in (Kind.BACKOFF, Kind.SETTING_SIZE):
-            logged = (said for said in self.autoscaler.of_kind(kind) if said.source == "log")
-            near = [said for said in logged if said.at and timedelta() <= failure.at - said.at <= _SAME_LOOP]
+            logged = (message for message in self.autoscaler.of_kind(kind) if message.source == "log")
+            near = [
+                message for message in logged if message.at and timedelta() <= failure.at - message.at <= _SAME_LOOP
+            ]
             if near:
                 return near[-1].group == self.name
         return False
@@ -105,12 +111,12 @@ class NodeGroupEvidence:
         """When the newest node or request that turned out well was created or made."""
         created = (node.metadata.creation_timestamp for node in self.nodes or () if node.is_ready)
         finished = asked = None
-        for said in self.said(*_ATTEMPT):
-            if said.kind is Kind.SCALE_UP_FINISHED:
+        for message in self.messages(*_ATTEMPT):
+            if message.kind is Kind.SCALE_UP_FINISHED:
                 finished = asked or finished
             else:
                 # A request that failed and was rolled back also "finishes successfully".
-                asked = said.at if said.kind is Kind.SETTING_SIZE else None
+                asked = message.at if message.kind is Kind.SETTING_SIZE else None
         return newest(finished, *created)
 
     @cached_property
@@ -127,7 +133,7 @@ class NodeGroupEvidence:
         """Whether a failure still stands: nothing has succeeded since, and a retry could still be under way."""
         if failed is None:
             # Lines without a time still have an order.
-            kinds = [said.kind for said in self.said(*_ATTEMPT) if said.source == "log"]
+            kinds = [message.kind for message in self.messages(*_ATTEMPT) if message.source == "log"]
             return self.backoff is not None or kinds[-2:] != [Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED]
         backoff, flags = self.backoff, self.autoscaler.flags
         if backoff and backoff.since and abs(backoff.since - failed) <= _SAME_LOOP * 4:

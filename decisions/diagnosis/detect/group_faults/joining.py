@@ -58,7 +58,7 @@ def nodes_not_joining(group: NodeGroupEvidence) -> Detection | None:
     launched = _launched_for(group, timeout) if timeout else []
     if not (overdue or unready or removals or launched):
         return None
-    seconds = next((message.value for message in reversed(group.said(Kind.TIMED_OUT)) if message.value), None)
+    seconds = next((message.value for message in reversed(group.messages(Kind.TIMED_OUT)) if message.value), None)
     removed = [message.node.rpartition("/")[2] for message in removals if message.node]
     evidence = [*timeout, *evidence_of(*removals[-2:])]
     unready = [] if overdue else unready
@@ -80,37 +80,41 @@ def nodes_not_joining(group: NodeGroupEvidence) -> Detection | None:
 
 def _timeout(group: NodeGroupEvidence) -> tuple[Evidence, ...]:
     """The evidence of a scale-up that timed out, oldest first, unless a later one went well."""
-    said = [said for said in group.said(Kind.TIMED_OUT) if group.holds(said.at, group.last_joined)]
+    messages = [message for message in group.messages(Kind.TIMED_OUT) if group.holds(message.at, group.last_joined)]
     backoff = group.backoff
-    return (*evidence_of(*said[-1:]), *(backoff.evidence if backoff and "timeout" in backoff.error else ()))
+    return (*evidence_of(*messages[-1:]), *(backoff.evidence if backoff and "timeout" in backoff.error else ()))
 
 
 def _timed_out_at(group: NodeGroupEvidence, timeout: tuple[Evidence, ...]) -> datetime | None:
     since = group.backoff.since if group.backoff else None
-    return newest(*(said.at for said in group.said(Kind.TIMED_OUT))) or since if timeout else None
+    return newest(*(message.at for message in group.messages(Kind.TIMED_OUT))) or since if timeout else None
 
 
 def _removals(group: NodeGroupEvidence) -> list[Message]:
     """Recent removals of the group's real instances. Placeholders stand for instances that never started."""
     autoscaler = group.autoscaler
     removals = autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
-    real = [said for said in removals if said.node and "placeholder" not in said.node]
-    real = [said for said in real if group.holds(said.at, group.last_joined)]
+    real = [message for message in removals if message.node and "placeholder" not in message.node]
+    real = [message for message in real if group.holds(message.at, group.last_joined)]
     if not real:
         return []
     # These lines name an instance and no group.
-    suspects = {said.group for said in autoscaler.of_kind(Kind.TIMED_OUT, Kind.REMOVING_UNREGISTERED) if said.group}
+    suspects = {
+        message.group for message in autoscaler.of_kind(Kind.TIMED_OUT, Kind.REMOVING_UNREGISTERED) if message.group
+    }
     statuses = autoscaler.status.groups.values() if autoscaler.status else ()
     suspects |= {status.name for status in statuses if status.scale_up == "Backoff" or status.long_unregistered}
     if set(map(short_name, suspects)) == {short_name(group.name)}:
         return real
-    batches = [said for said in removals if said.group and said.at]
+    batches = [message for message in removals if message.group and message.at]
     stem = short_name(group.name).removesuffix("-grp")
     launched = {launch.instance for launch in group.launches}
 
-    def is_own(said: Message) -> bool:
-        node = said.node or ""
-        near = {batch.group for batch in batches if said.at and batch.at and abs(batch.at - said.at) <= _SAME_LOOP}
+    def is_own(message: Message) -> bool:
+        node = message.node or ""
+        near = {
+            batch.group for batch in batches if message.at and batch.at and abs(batch.at - message.at) <= _SAME_LOOP
+        }
         return near == {group.name} or f"/{stem}-" in node or f"/{stem}/" in node or node.split("/")[-1] in launched
 
     return list(filter(is_own, real))

@@ -26,7 +26,7 @@ def group_backoff(group: NodeGroupEvidence) -> Detection | None:
         if group.error_class(message.detail or message.text, message.code) is ErrorClass.NO_REASON
         and group.holds(message.at, group.last_launched)
     ]
-    failures += [message for message in group.said(Kind.TIMED_OUT) if group.holds(message.at, group.last_joined)]
+    failures += [message for message in group.messages(Kind.TIMED_OUT) if group.holds(message.at, group.last_joined)]
     # A status that shows no backoff outranks an old failure.
     if not backoff and (not failures or (status and status.scale_up != "InProgress")):
         return _unhealthy(group)

@@ -51,7 +51,7 @@ def _from_declared_weights(group: NodeGroupEvidence, cloud: CloudGroup) -> Detec
 def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
     """The target and the nodes that there are, when nothing is on its way to close the gap."""
     status, cloud = group.status, group.cloud
-    placeholders = next(reversed(group.said(Kind.PLACEHOLDERS)), None)
+    placeholders = next(reversed(group.messages(Kind.PLACEHOLDERS)), None)
     if status:
         target, registered = status.target, status.registered
     else:
@@ -111,12 +111,13 @@ def _has_lasted(group: NodeGroupEvidence) -> bool:
     if group.status and group.status.long_unregistered:
         return True
     return any(
-        said.at - said.first_at > group.provision_time / 3 and not is_before(said.at + _REFRESH, group.autoscaler.now)
-        for said in group.said(Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
-        if said.first_at and said.at
+        message.at - message.first_at > group.provision_time / 3
+        and not is_before(message.at + _REFRESH, group.autoscaler.now)
+        for message in group.messages(Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
+        if message.first_at and message.at
     )
 
 
 def _autoscalers_view(group: NodeGroupEvidence) -> tuple[Evidence, ...]:
-    said = group.said(Kind.PLACEHOLDERS)[-1:] + group.said(Kind.FITS_UPCOMING)[-1:]
-    return (*group.status_evidence(), *evidence_of(*said))
+    messages = group.messages(Kind.PLACEHOLDERS)[-1:] + group.messages(Kind.FITS_UPCOMING)[-1:]
+    return (*group.status_evidence(), *evidence_of(*messages))

@@ -85,17 +85,7 @@ def _wrong_provider_id(group: str, found: Detection | None, partial: PartialClus
     # Nodes outside every group may rightly have no id.
     if not (unregistered or found or any("wrong id" in item.text for item in logged)):
         return None
-    removed = {
-        (said.node or "").rpartition("/")[2]: said.node
-        for said in partial.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
-    }
-    shown = [
-        Evidence(source="paste", text=f"{node.name} has the providerID {node.spec.provider_id or '(none)'}")
-        for node in partial.nodes
-        if removed.get((node.spec.provider_id or node.name.partition(".")[0]).rpartition("/")[2])
-        not in (None, node.spec.provider_id)
-        or (node.status.capacity and node.status.node_info.kubelet_version and not node.spec.provider_id)
-    ][:1]
+    shown = _node_with_wrong_id(partial)
     if not (logged or shown):
         return None
     return ProviderIdMismatch(
@@ -104,6 +94,19 @@ def _wrong_provider_id(group: str, found: Detection | None, partial: PartialClus
         suspects=() if logged else (Cause.NODES_NOT_JOINING,),
         evidence=(*logged, *shown, *evidence_of(unregistered)),
     )
+
+
+def _node_with_wrong_id(partial: PartialCluster) -> tuple[Evidence, ...]:
+    """A pasted node that has no providerID, or one that differs from that of the same instance when it was removed."""
+    removals = partial.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
+    removed = {message.node.rpartition("/")[2]: message.node for message in removals if message.node}
+    for node in partial.nodes:
+        actual = node.spec.provider_id
+        instance = (actual or node.name.partition(".")[0]).rpartition("/")[2]
+        is_complete = node.status.capacity and node.status.node_info.kubelet_version
+        if removed.get(instance, actual) != actual or (is_complete and not actual):
+            return (Evidence(source="paste", text=f"{node.name} has the providerID {actual or '(none)'}"),)
+    return ()
 
 
 def _weights(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
@@ -128,7 +131,7 @@ def _instances_removed(group: str, found: Detection | None, partial: PartialClus
     if (found and found.cause is Cause.NODES_NOT_JOINING) or (group and found is None):
         return None
     removals = autoscaler.of_kind(Kind.REMOVING_UNREGISTERED, Kind.LONG_UNREGISTERED)
-    real = [said for said in removals if "://" in said.text and "placeholder" not in said.text]
+    real = [message for message in removals if "://" in message.text and "placeholder" not in message.text]
     if not real:
         return None
     return NodesNotJoining(
@@ -143,7 +146,9 @@ def _quoted_error(group: str, found: Detection | None, partial: PartialCluster) 
     if (group and found is None) or (found and found.cause is not Cause.GROUP_BACKOFF):
         return None
     errors = [
-        said.text for said in partial.autoscaler.of_kind(Kind.ERROR)[-20:] if found and _ABOUT_GROWTH.search(said.text)
+        message.text
+        for message in partial.autoscaler.of_kind(Kind.ERROR)[-20:]
+        if found and _ABOUT_GROWTH.search(message.text)
     ]
     for text in (*errors, *partial.frame.unrecognised[:_MOST_LINES]):
         # Prose speaks of quotas and capacity to rule them out, so only an error's own code counts there.
