@@ -1,6 +1,5 @@
 """What the text tells of the cluster's groups and nodes."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from dataclasses import replace as with_fields
@@ -17,27 +16,14 @@ from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.instance_types import INSTANCE_TYPE
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import evidence_of, shortened
+from decisions.diagnosis.words import evidence_of
 from decisions.providers import identify
 from decisions.providers.base import Service
 
 OUTCOMES = (Kind.PLAN, Kind.SETTING_SIZE, Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL)
 
-_AT_ZERO = re.compile(
-    r"\b(?:at|to|from|is|has|size|desired) (?:0|zero)\b(?![.:%/]\d)|\bno (?:nodes|instances) (?:in|right|now)"
-    r"|\b(?:0|zero) (?:nodes|instances|of \d)|from-zero|(?:group|pool) is empty|empty (?:node ?)?(?:group|pool)",
-    re.IGNORECASE,
-)
-_SPANS_ZONES = re.compile(
-    r"multi-?(?:az|zone)|(?:spans?|spanning|across|over|covers?|covering) (?:all )?"
-    r"(?:two|three|[2-6]|both|multiple|several) (?:availability )?(?:zones|AZs|subnets)",
-    re.IGNORECASE,
-)
-_ONE_PER_ZONE = re.compile(r"(?:per|each|single)[ -](?:availability )?(?:zone|AZ)|GKE", re.IGNORECASE)
 _DASHES = str.maketrans("._/", "---")
-_MOST_REMARKS = 200
 _MOST_GROUPS = 300
 
 
@@ -67,7 +53,7 @@ class PartialCluster:
         return [*self.frame.fragments.groups, *cloud.groups.values(), *cloud.pools][:_MOST_GROUPS]
 
     def groups_like(self, group: str) -> list[CloudGroup]:
-        """With no name, those of every group. A sketch with no name is taken to be about the group in question."""
+        """With no name, those of every group. A group with no name is taken to be about the group in question."""
         if group not in self._like:
             self._like[group] = [
                 one for one in self.declared_groups if not (group and one.name) or is_named(group, one.name)
@@ -86,7 +72,7 @@ class PartialCluster:
         sizes = (
             status.target if status else None,
             *logged,
-            *(partial_group.target for partial_group in self.groups_like(group)),
+            *(one.target for one in self.groups_like(group)),
         )
         return next((size for size in sizes if size is not None), None)
 
@@ -99,45 +85,30 @@ class PartialCluster:
         if empty := self.empty_groups(groups):
             return Evidence(source="paste" if self.frame.is_partial else "status", text=f"{empty[0]} has no node")
         unknown = [group for group in groups or [""] if not group or self.size(group) is None]
-        for partial_group in (partial_group for group in unknown for partial_group in self.groups_like(group)):
-            if partial_group.target == 0 or (partial_group.target is None and partial_group.min == 0):
-                return Evidence(source="paste", text=f"{partial_group.name or 'The group'} can be at zero")
-        return self.remark(_AT_ZERO) if unknown else None
+        for one in (one for group in unknown for one in self.groups_like(group)):
+            if one.target == 0 or (one.target is None and one.min == 0):
+                return Evidence(source="paste", text=f"{one.name or 'The group'} can be at zero")
+        return None
 
     def spanning_group(self, groups: list[str], zone: str | None) -> tuple[str, Evidence] | None:
         """One of these groups, or of all, that spans zones, among them `zone` as far as is known."""
         for group in groups or self.groups or [""]:
-            logged = self.autoscaler.about_group(group, Kind.MULTI_ZONE)[-1:]
-            zoned = [partial_group for partial_group in self.groups_like(group) if partial_group.zones]
-            for partial_group in zoned:
-                reaches = zone is None or any(zone == own or zone.endswith(f"-{own}") for own in partial_group.zones)
-                # A GKE pool is one group in each of its zones.
-                if len(set(partial_group.zones)) > 1 and reaches and self.commands(*partial_group.zones).cloud != "gce":
-                    text = f"{partial_group.name or 'The group'} has the zones {', '.join(partial_group.zones)}"
-                    return group or partial_group.name, next(
-                        iter(evidence_of(*logged)), Evidence(source="paste", text=text)
+            logged = evidence_of(*self.autoscaler.about_group(group, Kind.MULTI_ZONE)[-1:])
+            zoned = [one for one in self.groups_like(group) if one.zones]
+            for one in zoned:
+                reaches = zone is None or any(zone == own or zone.endswith(f"-{own}") for own in one.zones)
+                if len(set(one.zones)) > 1 and reaches and not self.autoscaler.provider.pool_is_a_group_per_zone:
+                    shown = Evidence(
+                        source="paste", text=f"{one.name or 'The group'} has the zones {', '.join(one.zones)}"
                     )
+                    return group or one.name, next(iter(logged), shown)
             if logged and not zoned:
-                return group, evidence_of(*logged)[0]
-        remark = self.remark(_SPANS_ZONES)
-        if (
-            remark
-            and not self.remark(_ONE_PER_ZONE)
-            and not any(partial_group.zones for partial_group in self.declared_groups)
-        ):
-            return groups[0] if len(groups) == 1 else "", remark
+                return group, logged[0]
         return None
 
     def instance_types(self, groups: list[str]) -> list[str]:
-        declared = [
-            kind
-            for group in groups or [""]
-            for partial_group in self.groups_like(group)
-            for kind in partial_group.instance_types
-        ]
-        labelled = [node.instance_type for node in self.nodes if node.instance_type]
-        remarked = [found[0] for line in self._remarks for found in INSTANCE_TYPE.finditer(line)]
-        return list(dict.fromkeys(declared or labelled or remarked))
+        declared = [kind for group in groups or [""] for one in self.groups_like(group) for kind in one.instance_types]
+        return list(dict.fromkeys(declared or [node.instance_type for node in self.nodes if node.instance_type]))
 
     def events_about(self, pods: Iterable[str]) -> list[Event]:
         """With no names, the events that name nothing. Those count for a pod too when the text names no other."""
@@ -154,9 +125,6 @@ class PartialCluster:
                 events.setdefault(event.involved_object.name, []).append(event)
         return events
 
-    def is_remark(self, evidence: Evidence) -> bool:
-        return any(evidence.text == shortened(line.strip()) for line in self._remarks)
-
     def outcome_after(self, said: Message) -> Message | None:
         """How the loop that said this ended."""
         return self._outcomes.get(id(said))
@@ -169,15 +137,6 @@ class PartialCluster:
             outcomes[id(said)] = following
             following = said if said.kind in OUTCOMES else following
         return outcomes
-
-    def remark(self, pattern: re.Pattern[str]) -> Evidence | None:
-        """A line of the author's own words. A verdict that rests on one is only `possible`."""
-        line = next(filter(pattern.search, self._remarks), None)
-        return None if line is None else Evidence(source="paste", text=shortened(line.strip()))
-
-    @cached_property
-    def _remarks(self) -> list[str]:
-        return [line[:2000] for line in self.frame.unrecognised[:_MOST_REMARKS]]
 
 
 def is_named(group: str, name: str) -> bool:

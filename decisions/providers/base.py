@@ -112,6 +112,8 @@ class Provider:
     """The platform's word for what the autoscaler signs in as."""
     may_have_weights: ClassVar[bool] = True
     """Whether a group's target may count weight units instead of nodes."""
+    discovers_by_tags: ClassVar[bool] = False
+    pool_is_a_group_per_zone: ClassVar[bool] = False
     groups_span_zones: ClassVar[bool] = False
     """Whether a group may reach zones where it has no node yet."""
     why_no_log: ClassVar[str] = "the platform hides it"

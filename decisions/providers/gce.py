@@ -30,6 +30,7 @@ class Gce(Provider):
     }
     identity = "service account"
     why_no_log = "GKE hides it. Its visibility events say much the same"
+    pool_is_a_group_per_zone = True
     may_have_weights = False
     discovery_flag = "--node-group-auto-discovery"
 

@@ -1,11 +1,41 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.actions import AddGroup
+from decisions.diagnosis.causes.shared.advice import add_node, groups_check
+from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import listed
 
 
-class MultiZoneGroup(Detection, frozen=True, kw_only=True):
+class MultiZoneGroup(NoFit, frozen=True, kw_only=True):
     cause = Cause.MULTI_ZONE_GROUP
     docs = Docs(
-        meaning="A group spans zones but is simulated in one, which the pod's rules or volume rule out.",
+        meaning="A node group spans zones but is simulated in one, which the pod's rules or its volume rule out.",
         confirm="The group lists several zones.",
-        fix="Use one group for each zone, with `--balance-similar-node-groups`.",
+        fix="Use one node group for each zone, with `--balance-similar-node-groups`.",
     )
+
+    zones: tuple[str, ...] = ()
+    simulated_in: str | None = None
+    would_fit_in: str | None = None
+
+    def summary(self, context: WordingContext) -> str:
+        summary = (
+            f"The autoscaler simulates a new node of {context.name(self.subject)} only in "
+            f"{self.simulated_in or 'one zone'}, where the pod cannot run. The group spans "
+            f"{listed(list(self.zones)) or 'several zones'}, and the pod could run in {self.would_fit_in or 'another'}."
+        )
+        return summary + self.assuming("this is one of the group's zones")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        name, split = context.name(self.subject), AddGroup(zones=self.zones) if self.zones else None
+        yield Advice(
+            f"Replace {name} with one group in each zone, and set --balance-similar-node-groups.", action=split
+        )
+        yield add_node(
+            context, self.subject, "The cloud puts it in the group's emptiest zone, which may be the right one."
+        )
+        if not (self.zones and self.is_simulated):
+            yield groups_check(context, self.subject)

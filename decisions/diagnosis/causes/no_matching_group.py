@@ -1,11 +1,116 @@
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from msgspec.structs import replace
+
+from decisions.cluster.names import HOSTNAME
+from decisions.cluster.podspec import NodeAffinity, PodSpec
+from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
+from decisions.diagnosis.actions import AddGroup, PatchPod
+from decisions.diagnosis.causes.shared.advice import groups_check
+from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs, check
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import listed
+
+_ALIKE = 0.8
+_WELL_KNOWN_KEYS = ("/arch", "/os", "/zone", "/region", "/instance-type")
 
 
-class NoMatchingGroup(Detection, frozen=True, kw_only=True):
+class NoMatchingGroup(NoFit, frozen=True, kw_only=True):
     cause = Cause.NO_MATCHING_GROUP
     docs = Docs(
-        meaning="Its node selector or affinity matches no group.",
+        meaning="The pod's nodeSelector or node affinity matches no node group.",
         confirm="Compare it with `kubectl get nodes --show-labels`.",
-        fix="Correct the selector, or add such a group.",
+        fix="Correct the selector, or add such a node group.",
     )
+
+    missing: Requirements = ()
+    has_other_labels: bool = False
+    """The pod selects more labels, which the nearest group has."""
+    values: tuple[str, ...] = ()
+    """What the groups set the first missing label to."""
+    nearest_value: str | None = None
+
+    @property
+    def names_a_node(self) -> bool:
+        keys = {requirement.key for requirement in self.missing}
+        return self.is_simulated and (not keys or not keys.isdisjoint((HOSTNAME, "metadata.name")))
+
+    @property
+    def corrected(self) -> PatchPod | None:
+        """For a nodeSelector whose one unmet value looks like a typing error."""
+        if self.on.spec is None or len(self.missing) != 1 or self.missing[0].key.endswith(_WELL_KNOWN_KEYS):
+            return None
+        key, offered = self.missing[0].key, self.nearest_value
+        asked = self.on.spec.node_selector.get(key)
+        # Values that differ in a number, such as pool1 and pool2, name different things.
+        if asked is None or offered is None or re.sub(r"\D", "", asked) != re.sub(r"\D", "", offered):
+            return None
+        is_alike = SequenceMatcher(None, asked.lower(), offered.lower()).ratio() >= _ALIKE
+        return self.patch(node_selector=self.on.spec.node_selector | {key: offered}) if is_alike else None
+
+    @property
+    def labelled(self) -> AddGroup:
+        return AddGroup(labels={requirement.key: _satisfying(requirement) for requirement in self.missing})
+
+    @property
+    def loosened(self) -> PatchPod | None:
+        return PatchPod(self.on.spec, _without(self.on.spec, self.missing)) if self.on.spec else None
+
+    def summary(self, context: WordingContext) -> str:
+        if self.names_a_node:
+            return f"The pod's node affinity ({describe(self.missing) or 'empty'}) can match no new node of any group."
+        summary = (
+            f"The pod needs a node with {describe(self.missing) or 'certain labels'}, and no node group offers one"
+        )
+        summary += " along with the pod's other labels." if self.has_other_labels else "."
+        if self.values:
+            summary += f" The groups set {self.missing[0].key} to {listed(list(self.values))}."
+        if not self.is_simulated:
+            summary += " This assumes that no such group is unmanaged, or at zero with the label undeclared."
+        return summary
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if not self.is_simulated:
+            yield Advice("Correct the pod's nodeSelector or node affinity, or add a node group that has those labels.")
+            yield groups_check(context) if self.missing else check("See what the pod selects.", context.pod.show())
+            return
+        rule, key = describe(self.missing) or "that rule", next((item.key for item in self.missing), "")
+        drop = Advice(f"Remove {rule} from the pod, if it can run on {context.name(self.group)}.", action=self.loosened)
+        add = Advice(f"Add {self.new_group(context)} whose nodes have {rule}.", action=self.labelled)
+        if self.names_a_node:
+            yield from (drop, Advice("Make room on the node that the pod names.", "now"))
+        elif corrected := self.corrected:
+            summary = f"Change the nodeSelector to {key}={self.nearest_value}, if its value is a typing error."
+            yield from (Advice(summary, action=corrected), add)
+        else:
+            yield from (add, drop)
+
+
+def _satisfying(requirement: Requirement) -> str | None:
+    first = requirement.values[0] if requirement.values else "true"
+    match requirement.operator:
+        case "Gt" | "Lt" if first.lstrip("-").isdecimal():
+            return str(int(first) + (1 if requirement.operator == "Gt" else -1))
+        case "NotIn" | "DoesNotExist":
+            return None
+    return first
+
+
+def _without(spec: PodSpec, missing: Requirements) -> PodSpec:
+    plain = {key: value for key, value in spec.node_selector.items() if Requirement(key, "In", (value,)) not in missing}
+    terms = [
+        replace(
+            term,
+            match_expressions=tuple(entry for entry in term.match_expressions if entry not in missing),
+            match_fields=tuple(entry for entry in term.match_fields if entry not in missing),
+        )
+        for term in (spec.affinity.node_affinity.required or NodeSelector()).node_selector_terms
+    ]
+    # An empty term matches nothing, so a term that lost its last requirement takes the whole rule with it.
+    keeps_rule = terms and all(term.match_expressions or term.match_fields for term in terms)
+    rule = NodeAffinity(NodeSelector(tuple(terms)) if keeps_rule else None)
+    return replace(spec, node_selector=plain, affinity=replace(spec.affinity, node_affinity=rule))

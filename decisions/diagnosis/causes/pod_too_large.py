@@ -1,11 +1,57 @@
+from collections.abc import Iterator
+
+from decisions.cluster.quantity import Resources, describe_amount
+from decisions.diagnosis.actions import AddGroup
+from decisions.diagnosis.causes.shared.advice import groups_check, rerun_check
+from decisions.diagnosis.causes.shared.room import TooLittleRoom, rounded_up
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import listed
 
 
-class PodTooLarge(Detection, frozen=True, kw_only=True):
+class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
     cause = Cause.POD_TOO_LARGE
     docs = Docs(
-        meaning="It exceeds every node that it may use.",
+        meaning="The pod's requests exceed every node that it may use.",
         confirm="Compare its requests with the nodes' allocatable resources.",
-        fix="Request less, or add a group with larger nodes.",
+        fix="Request less, or add a node group with larger nodes.",
     )
+
+    needed: Resources = {}
+    """The allocatable resources that a node must have, with its DaemonSet pods."""
+
+    @property
+    def absent(self) -> list[str]:
+        return [shortage.resource for shortage in self.shortages if shortage.allocatable == 0]
+
+    def summary(self, context: WordingContext) -> str:
+        first, node = self.shortages[0], self.new_node(context)
+        if self.absent:
+            return f"The pod requests {self.requests}, and no node group that it can use has {listed(self.absent)}."
+        if first.allocatable is not None:
+            sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
+            whose = f", those of {context.name(self.group)}," if self.is_simulated else " in the text"
+            return f"The pod requests {self.requests}; the largest nodes{whose} have at most {sizes} allocatable."
+        why = "DaemonSet pods may take part of it."
+        if "/" in first.resource:
+            why = "Either no node group has such nodes, or that group is at zero and its template lacks the resource."
+        assumption = self.assuming("the pod is not meant for another node group")
+        return f"The pod requests {self.requests}, and {node} has too little free. {why}{assumption}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        resource = self.shortages[0].resource
+        if not self.is_simulated and "/" in resource:
+            yield Advice(f"If a node group with {resource} is at zero, declare the resource in its template.", "now")
+            yield Advice(f"If there is none, add a node group whose nodes have enough {resource}.")
+            yield groups_check(context)
+            return
+        if not self.absent:
+            yield from self.lower_requests()
+        if self.needed:
+            sizes = listed([describe_amount(name, rounded_up(name, amount)) for name, amount in self.needed.items()])
+            summary = f"Add {self.new_group(context)} whose nodes have at least {sizes} allocatable."
+            yield Advice(summary, action=AddGroup(resources=self.needed))
+        else:
+            yield Advice("Add a node group with larger nodes.")
+            yield rerun_check("A re-run gives the largest request that fits.")

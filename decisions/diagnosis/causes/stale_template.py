@@ -1,11 +1,79 @@
+from collections.abc import Iterator, Mapping
+from shlex import join
+
+from decisions.cluster.names import TO_BE_DELETED_TAINT
+from decisions.cluster.nodes import Taint
+from decisions.diagnosis.actions import ChangeNodes
+from decisions.diagnosis.causes.shared.advice import add_node
+from decisions.diagnosis.causes.shared.no_fit import NoFit, format_labels
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs, check
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import listed
+
+# Set by Kubernetes and by repair, termination and reboot agents, and taken off again.
+_TRANSIENT = (
+    *("remediator.kubernetes.azure.com/", "remediator.aks.microsoft.com/", "aws-node-termination-handler/"),
+    *("weave.works/kured", "kured.dev/", "node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"),
+    *("node.cluster.x-k8s.io/", TO_BE_DELETED_TAINT),
+)
 
 
-class StaleTemplate(Detection, frozen=True, kw_only=True):
+def is_startup(key: str) -> bool:
+    """Whether an agent removes a taint with this key once a new node is usable."""
+    return key.endswith("not-ready") and not key.startswith("node.kubernetes.io/")
+
+
+def is_transient(key: str) -> bool:
+    return key.startswith(_TRANSIENT) or is_startup(key)
+
+
+class StaleTemplate(NoFit, frozen=True, kw_only=True):
     cause = Cause.STALE_TEMPLATE
     docs = Docs(
-        meaning="The template copied a passing taint or an odd label from one node.",
+        meaning="The node template was copied from a node with a temporary taint, a cordon, or labels unlike its "
+        "group's.",
         confirm="The refusal names something that new nodes would not have.",
-        fix="Clean that node or start a fresh one. List the taint in `--ignore-taint`.",
+        fix="Clean that node, or start a new one. Name the taint in `--startup-taint` or `--status-taint`.",
     )
+
+    node: str | None = None
+    """The node that was copied."""
+    node_exists: bool = False
+    taints: tuple[Taint, ...] = ()
+    labels: Mapping[str, str] = {}
+    """Those that other nodes of the group have. With neither these nor taints, the node was cordoned."""
+
+    @property
+    def cleaned(self) -> ChangeNodes:
+        return ChangeNodes(labels=self.labels, without_taints=self.taints, uncordon=not self.labels)
+
+    def summary(self, context: WordingContext) -> str:
+        copied = f"The node template of {context.name(self.group)} was copied from {self.node or 'a node'}"
+        if self.labels:
+            return f"{copied}, which lacks the label {format_labels(self.labels)} that other nodes of the group have."
+        taints = listed([str(taint) if taint.effect else taint.key for taint in self.taints])
+        state = f"had the temporary taint {taints}" if taints else "was cordoned"
+        return f"{copied} while that node {state}. A real new node would be usable."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        name = context.name(self.group)
+        if self.labels:
+            summary = f"Give every node of {name} that label in the group's own settings, or split the group."
+            yield Advice(summary, action=self.cleaned)
+            return
+        if self.node and self.node_exists:
+            words = ["taint", "node", self.node, *(f"{taint.key}:{taint.effect}-" for taint in self.taints)]
+            command = join(["kubectl", *(words if self.taints else ["uncordon", self.node])])
+            what = "Remove the taint from" if self.taints else "Uncordon"
+            yield Advice(f"{what} {self.node}, once the work on that node is done.", "now", self.cleaned, command)
+        else:
+            yield add_node(context, self.group, "The autoscaler then copies a clean node.")
+        if self.taints and not context.autoscaler.is_hidden:
+            flags = " ".join(f"--ignore-taint={taint.key}" for taint in self.taints)
+            yield Advice(
+                f"Start the autoscaler with {flags}, so that no template keeps the taint.", action=self.cleaned
+            )
+        if not self.is_simulated:
+            columns = "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"
+            yield check(f"See whether a node of {name} is still in that state.", f"kubectl get nodes -o {columns}")

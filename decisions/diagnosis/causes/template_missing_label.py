@@ -1,11 +1,35 @@
+from collections.abc import Iterator, Mapping
+
+from decisions.cluster.cloud import Declaration
+from decisions.diagnosis.causes.shared.advice import add_node, groups_check
+from decisions.diagnosis.causes.shared.no_fit import NoFit, declare, format_labels
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class TemplateMissingLabel(Detection, frozen=True, kw_only=True):
+class TemplateMissingLabel(NoFit, frozen=True, kw_only=True):
     cause = Cause.TEMPLATE_MISSING_LABEL
     docs = Docs(
-        meaning="A group at zero lacks the tag for a label that its real nodes have.",
-        confirm="The label is in its user data, but in no `node-template/label/` tag.",
-        fix="Add the tag.",
+        meaning="The template of a node group at zero lacks a label that its real nodes have.",
+        confirm="The label is in the group's user data, but in no `node-template/label/` tag.",
+        fix="Declare the label in the template.",
     )
+
+    labels: Mapping[str, str] = {}
+    wrong: Mapping[str, str] = {}
+    """What the template has in their place."""
+
+    def summary(self, context: WordingContext) -> str:
+        wanted = f"the label {format_labels(self.labels)}" if self.labels else "a label"
+        has = f"has {format_labels(self.wrong)} instead" if self.wrong else "lacks that label"
+        return (
+            f"The pod needs {wanted} that the real nodes of {context.name(self.subject)} have. The autoscaler has no "
+            f"node of that group to copy, and the template that it builds {has}."
+        ) + self.assuming("the group is at zero and that its nodes have the label")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield declare(context, self.subject, Declaration(labels=self.labels or {"KEY": "VALUE"}))
+        yield add_node(context, self.subject, "The autoscaler copies that node until it restarts.")
+        if not self.is_simulated:
+            yield groups_check(context)

@@ -1,11 +1,54 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.actions import AddGroup
+from decisions.diagnosis.causes.shared.advice import groups_check
+from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import listed
 
 
-class VolumeZone(Detection, frozen=True, kw_only=True):
+class VolumeZone(NoFit, frozen=True, kw_only=True):
     cause = Cause.VOLUME_ZONE
     docs = Docs(
-        meaning="Its volume is in a zone that no group reaches.",
+        meaning="The pod's PersistentVolume is in a zone that no node group reaches.",
         confirm="See the node affinity in `kubectl describe pv`.",
-        fix="Add a group in that zone, or move the data.",
+        fix="Add a node group in that zone, or move the data.",
     )
+
+    claim: str | None = None
+    zone: str | None = None
+    zone_keys: tuple[str, ...] = ()
+    """The labels by which the volume names its zone."""
+    group_zones: tuple[str, ...] = ()
+    lacks_label: bool = False
+    """The nearest group is in that zone, without the label."""
+
+    @property
+    def in_zone(self) -> AddGroup | None:
+        return AddGroup(labels=dict.fromkeys(self.zone_keys, self.zone), zones=(self.zone,)) if self.zone else None
+
+    def summary(self, context: WordingContext) -> str:
+        volume = f"The volume of the PVC {self.claim}" if self.claim else "The pod's volume"
+        if self.lacks_label:
+            lacks = f"{context.name(self.group)} is in {self.zone} and lacks the label"
+            return f"{volume} needs the label {listed(list(self.zone_keys))}; {lacks}."
+        if self.is_simulated and not self.zone:
+            return f"{volume} has a node affinity that no new node can match."
+        summary = (
+            f"{volume} can be used only in {self.zone or 'one zone'}, and no node group adds nodes there for the pod."
+        )
+        summary += f" The groups are in {listed(list(self.group_zones))}." if self.group_zones else ""
+        return summary + self.assuming("no group spans several zones")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.lacks_label:
+            yield Advice(f"Run the volume's CSI driver on {context.name(self.group)}, which sets that label.")
+        elif self.is_simulated and not self.zone:
+            yield Advice("Make room on a node that the volume reaches.", "now")
+        else:
+            yield Advice(f"Add {self.new_group(context)} in {self.zone or 'that zone'}.", action=self.in_zone)
+        yield Advice("Copy the data to a volume that a node group reaches, by snapshot and restore.")
+        if not self.is_simulated:
+            yield groups_check(context)

@@ -17,7 +17,7 @@ from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan, decide,
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.pod_group import PodGroup
-from decisions.diagnosis.detect.simulated.labels import in_zone
+from decisions.diagnosis.detect.simulated.trial import in_zone
 from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName

@@ -17,7 +17,7 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.detect.simulated.labels import in_zone
+from decisions.diagnosis.detect.simulated.trial import in_zone
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
 from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
 from decisions.diagnosis.words import listed

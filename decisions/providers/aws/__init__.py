@@ -50,6 +50,7 @@ class Aws(Provider):
         ),
         ErrorClass.NO_REASON: ("placeholder-cannot-be-fulfilled", "cannot provision any more"),
     }
+    discovers_by_tags = True
     groups_span_zones = True
     template_source = "Give Whyscale read access to AWS"
     region_variable = "AWS_REGION"

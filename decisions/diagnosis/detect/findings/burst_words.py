@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from decisions.cluster.names import ZONE_KEYS
+from decisions.diagnosis.causes.shared.no_fit import domain_noun
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.simulated.labels import domain_noun
 from decisions.diagnosis.scale_ups.history import PlacementRule, TrackedScaleUp
 from decisions.diagnosis.verdict import Fix
 

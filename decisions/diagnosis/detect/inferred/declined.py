@@ -32,7 +32,7 @@ _LAST_FILTER_FIRST: dict[str, Callable[[Rejection, RejectionsByPlugin], Guess]] 
     "NodePorts": placement.port_refusal,
     "NodeAffinity": placement.selector_refusal,
     "TaintToleration": placement.taint_refusal,
-    "NodeUnschedulable": placement.cordon_refusal,
+    "NodeUnschedulable": placement.stale_template,
 }
 _FAILING = (Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY, Skip.NO_TEMPLATE)
 _SMALL = {"cpu": 1000, "memory": 2 << 30}

@@ -1,22 +1,26 @@
-"""Pods that are too large for a new node, or for the autoscaler's picture of one."""
+"""Pods that are too large for a new node, or for its template."""
 
 import re
 from dataclasses import dataclass
 
+from decisions.cluster.cloud import Declaration
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import describe_amount, format_amount, parse_resources
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.diagnosis.causes.daemonset_overhead import DaemonSetOverhead
+from decisions.diagnosis.causes.pod_too_large import PodTooLarge
+from decisions.diagnosis.causes.shared.room import Shortage
+from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
+from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.advice import groups_check, rerun_check, template_tag_fix
 from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT
-from decisions.diagnosis.detect.inferred.rejections import NOTHING_CHANGES, Guess, Rejection, RejectionsByPlugin, Weight
+from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.partial_cluster import PartialCluster
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import counted, evidence_of, listed
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of, listed
 from decisions.scheduler.requests import pod_requests
 
 _SHORT = re.compile(r"Insufficient ([\w./-]*\w)")
@@ -30,12 +34,18 @@ class LargestNode:
 
     node: str
     allocatable: int
-    daemons: int
-    daemon_names: list[str]
+    daemonsets: dict[str, int]
+
+    @property
+    def free(self) -> int:
+        return self.allocatable - sum(self.daemonsets.values())
 
     def evidence(self, resource: str) -> Evidence:
-        taken = f"; {listed(self.daemon_names, 6)} request {format_amount(resource, self.daemons)}" * bool(self.daemons)
-        text = f"{self.node or 'The node'} has {describe_amount(resource, self.allocatable)} allocatable{taken}"
+        text = f"{self.node or 'The node'} has {describe_amount(resource, self.allocatable)} allocatable"
+        if self.daemonsets:
+            text += (
+                f"; {listed(list(self.daemonsets), 6)} request {format_amount(resource, self.allocatable - self.free)}"
+            )
         return Evidence(source="paste", text=text)
 
 
@@ -64,7 +74,7 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
         name: pod_requests(pod_template.spec, partial.autoscaler.behaviour.scheduler).get(resource, 0)
         for name, pod_template in daemons.items()
     }
-    return LargestNode(node, sizes[node], sum(asked.values()), [name for name, amount in asked.items() if amount])
+    return LargestNode(node, sizes[node], {name: amount for name, amount in asked.items() if amount})
 
 
 def _is_daemon(pod: Pod, partial: PartialCluster) -> bool:
@@ -98,64 +108,22 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
         and (missing := _missing(resource, refusal, rejections, room))
     ):
         return missing
-    if asked and room and not exceeds and (asked > room.allocatable - room.daemons or asked * 3 > room.allocatable * 2):
+    if asked and room and not exceeds and (asked > room.free or asked * 3 > room.allocatable * 2):
         return Guess(Weight.SPECIFIC, _overhead(resource, asked, room, refusal))
-    types = partial.instance_types([])
-    nominal = max((nominal_size(name).get(resource, 0) for name in types), default=0)
+    nominal = max((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
     is_shown = exceeds or bool(asked and nominal and asked >= nominal)
     is_alone = not rejections.skips and rejections.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
-    if "/" in resource and not is_shown:
-        return Guess(Weight.HINTED, _no_device(resource, asked, refusal, partial, is_alone))
-    need = describe_amount(resource, asked) if asked else "a pod slot" if resource == "pods" else resource
-    if room and exceeds:
-        limit = f"the largest node shown has {format_amount(resource, room.allocatable)} for pods"
-    elif is_shown:
-        limit = f"{listed(types)} has about {format_amount(resource, nominal)} in all, and the system takes some"
-    else:
-        limit = f"in {refusal.label} a new node has too little, on its own or after its DaemonSet pods"
-    verdict = Unconverted(
-        cause=Cause.POD_TOO_LARGE,
+    size = room.allocatable if room and exceeds else nominal
+    # DaemonSets take no GPU or other device.
+    suspect = Cause.TEMPLATE_MISSING_RESOURCE if "/" in resource else Cause.DAEMONSET_OVERHEAD
+    found = PodTooLarge(
+        on=refusal.on,
         certainty=Certainty.LIKELY if is_shown or is_alone else Certainty.POSSIBLE,
-        summary=(
-            f"It asks for {need}, and {limit}."
-            if asked or resource == "pods"
-            else f"It asks for more {resource} than a new node has free, in {refusal.label}."
-        )
-        + ("" if is_shown or is_alone else " This assumes that it is not meant for another group."),
-        suspects=() if is_shown else (Cause.DAEMONSET_OVERHEAD,),
+        suspects=() if is_shown else (suspect,),
         evidence=(*refusal.evidence, *([room.evidence(resource)] if room else ())),
-        fixes=(
-            Fix(summary=f"Lower its {resource} request, or add a group of larger nodes."),
-            rerun_check("A re-run gives the largest request that fits."),
-        ),
-        waiting=NOTHING_CHANGES,
+        shortages=(Shortage(resource, asked, size if is_shown else None),),
     )
-    return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(rejections) else Weight.HINTED, verdict)
-
-
-def _no_device(
-    resource: str, asked: int | None, refusal: Rejection, partial: PartialCluster, is_alone: bool
-) -> Detection:
-    """A larger node of the same kind has no more of a GPU or another device, and DaemonSets take none."""
-    return Unconverted(
-        cause=Cause.POD_TOO_LARGE,
-        certainty=Certainty.LIKELY if is_alone else Certainty.POSSIBLE,
-        summary=f"It asks for {describe_amount(resource, asked) if asked else resource}, and in {refusal.label} a new "
-        "node has none or too few. Either no group has such nodes, or the one that does is at zero and its template "
-        "lacks the resource." + ("" if is_alone else " This assumes that it is not meant for another group."),
-        suspects=(Cause.TEMPLATE_MISSING_RESOURCE,),
-        evidence=refusal.evidence,
-        fixes=(
-            Fix(
-                summary=f"If a group with {resource} is at zero, start one node in it, and declare the resource in its "
-                "template.",
-                when="now",
-            ),
-            Fix(summary=f"If there is none, add a group whose nodes have enough {resource}."),
-            groups_check(partial),
-        ),
-        waiting=NOTHING_CHANGES,
-    )
+    return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(rejections) else Weight.HINTED, found)
 
 
 def _runs_elsewhere(rejections: RejectionsByPlugin) -> bool:
@@ -164,23 +132,16 @@ def _runs_elsewhere(rejections: RejectionsByPlugin) -> bool:
 
 
 def _overhead(resource: str, asked: int, room: LargestNode, refusal: Rejection) -> Detection:
-    free = room.allocatable - room.daemons
-    is_shown, whole = asked > free, format_amount(resource, room.allocatable)
-    left = f"leave {format_amount(resource, max(free, 0))}" if is_shown else "must leave less than that"
-    most = f"at most {describe_amount(resource, max(free, 0))}" if is_shown else f"less {resource}"
-    daemons = f"its {counted(len(room.daemon_names), 'DaemonSet pod')}" if is_shown else "its DaemonSet pods"
-    return Unconverted(
-        cause=Cause.DAEMONSET_OVERHEAD,
+    is_shown = asked > room.free
+    return DaemonSetOverhead(
+        on=refusal.on,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
-        summary=f"It asks for {describe_amount(resource, asked)}. A node has {whole}, "
-        f"but {daemons} {left}. This takes a new node to be like {room.node or 'the one shown'}.",
         suspects=() if is_shown else (Cause.POD_TOO_LARGE,),
         evidence=(*refusal.evidence, room.evidence(resource)),
-        fixes=(
-            Fix(summary=f"Request {most}, trim the DaemonSets' requests, or add a group of larger nodes."),
-            rerun_check("A re-run verifies the figure."),
-        ),
-        waiting=NOTHING_CHANGES,
+        shortages=(Shortage(resource, asked, room.allocatable, room.free if is_shown else None),),
+        largest_requests={resource: room.free} if is_shown and room.free > 0 else {},
+        daemonsets=tuple(room.daemonsets.items()),
+        sample_node=room.node or "the one shown",
     )
 
 
@@ -203,44 +164,26 @@ def _missing(
         return None
     group = next(iter(partial.empty_groups(candidates) or fitting), "")
     is_shown = bool(partial.empty_groups(candidates)) and ("gpu" not in resource or bool(fitting))
-    amount = format_amount(resource, room.allocatable) if room else "AMOUNT"
-    verdict = Unconverted(
-        cause=Cause.TEMPLATE_MISSING_RESOURCE,
+    found = TemplateMissingResource(
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         subject=group,
-        summary=f"While {group or 'a group'} is at zero, the autoscaler takes its nodes to have no {resource} unless a "
-        f"tag says so. This assumes that {'' if is_shown else 'it is at zero and that '}its real nodes have enough.",
         suspects=(Cause.POD_TOO_LARGE,),
         evidence=(*refusal.evidence, *filter(None, [zero])),
-        fixes=(template_tag_fix(partial, group, "resources", resource, amount), groups_check(partial)),
-        waiting=NOTHING_CHANGES,
+        shortage=Shortage(
+            resource, requests_of(rejections.pod_group, partial).get(resource), room.allocatable if room else None
+        ),
     )
-    return Guess(Weight.SPECIFIC if zero and (fitting or "gpu" not in resource) else Weight.HINTED, verdict)
+    return Guess(Weight.SPECIFIC if zero and (fitting or "gpu" not in resource) else Weight.HINTED, found)
 
 
 def too_generous(
     resource: str, pod_group: PodGroup, partial: PartialCluster, evidence: tuple[Evidence, ...]
 ) -> Detection:
     asked, room = requests_of(pod_group, partial).get(resource), largest_room(resource, partial)
-    is_shown = bool(asked and room and asked > room.allocatable - room.daemons)
-    free = format_amount(resource, max(room.allocatable - room.daemons, 0)) if room and is_shown else None
-    figures = (
-        f" It asks for {describe_amount(resource, asked)}, and a real node has {free} free." if asked and free else ""
-    )
-    return Unconverted(
-        cause=Cause.TEMPLATE_TOO_GENEROUS,
-        certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
-        summary=f"The autoscaler adds a node for it, counting the machine's whole {resource}, but the real node has "
-        f"too little.{figures or ' This assumes that no other pod took the new node.'}",
+    free = room.free if asked and room and asked > room.free else None
+    return TemplateTooGenerous(
+        certainty=Certainty.POSSIBLE if free is None else Certainty.LIKELY,
         evidence=(*evidence, *([room.evidence(resource)] if room else ())),
-        fixes=(
-            Fix(
-                summary=f"Request {f'at most {free}' if free else 'less'} {resource}, or use larger nodes.", when="now"
-            ),
-            template_tag_fix(
-                partial, "", "resources", resource, format_amount(resource, room.allocatable) if room else "AMOUNT"
-            ),
-            rerun_check("A re-run compares the template with a real node."),
-        ),
-        waiting=Waiting(helps=False, summary="Nodes come and go unused."),
+        shortage=Shortage(resource, asked, free=free),
+        real=Declaration(resources={resource: format_amount(resource, room.allocatable) if room else "AMOUNT"}),
     )

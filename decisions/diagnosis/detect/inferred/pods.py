@@ -109,7 +109,7 @@ def _never_fits(pod_group: PodGroup, word: Message, partial: PartialCluster) -> 
     for resource in short_resources(reasons) or requests:
         room, asked = largest_room(resource, partial), requests.get(resource, 0)
         # A node that is far too small is of another group than the one that was asked to grow.
-        just_misses = room is not None and room.allocatable - room.daemons < asked < room.allocatable * _NEAR_MISS
+        just_misses = room is not None and room.free < asked < room.allocatable * _NEAR_MISS
         if "gpu" not in resource and starts and (just_misses or (is_again and went_unused and reasons)):
             return too_generous(resource, pod_group, partial, evidence_of(word, refusal, went_unused))
     return None

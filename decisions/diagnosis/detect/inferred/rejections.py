@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason, Skip
+from decisions.diagnosis.causes.shared.no_fit import Tested
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import PartialCluster
@@ -47,6 +48,10 @@ class Rejection:
     @property
     def label(self) -> str:
         return listed(self.groups) or counted(max(self.count, 1), "group")
+
+    @property
+    def on(self) -> Tested:
+        return Tested(tuple(self.groups))
 
     @property
     def subject(self) -> str:

@@ -12,11 +12,11 @@ from decisions.cluster import names
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import ScaleUp
+from decisions.diagnosis.causes.stale_template import is_startup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.advice import rerun_check
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
-from decisions.diagnosis.detect.inferred.placement import PASSING_TAINT
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size
@@ -207,7 +207,7 @@ def startup_not_declared(
 ) -> Detection | None:
     told = _all_that_was_told(pod_groups, partial)
     taints = re.findall(r"taint \{([^:{}\s]+)", told)
-    starting = [key for key in taints if PASSING_TAINT.search(key) and not key.startswith("node.kubernetes.io/")]
+    starting = [key for key in taints if is_startup(key)]
     for first, second in pairwise(steps):
         # The second order is for no more than the first was meant for, and comes when the first has arrived.
         is_repeat = (

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from msgspec import structs
 
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.verify import as_fix
+from decisions.diagnosis.detect.pending.verify import verify
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated import (
     group_state,
@@ -22,17 +23,15 @@ from decisions.diagnosis.detect.simulated import (
     template_from_zero,
     volume_binding,
 )
-from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Remedy, Trial, run_trial
+from decisions.diagnosis.detect.simulated.trial import Detector, FailedTrial, Obstacle, run_trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix, Waiting
-from decisions.diagnosis.words import counted, evidence_of
+from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.filters.failure import Constraint, Failure
 
 # First what the autoscaler gets wrong about a group, then what the pod asks, in the order to fix it.
-_REMEDIES: tuple[Remedy, ...] = (
+_DETECTORS: tuple[Detector, ...] = (
     *(template_from_zero.missing_label, template_from_zero.missing_resource),
-    *(stale_template.passing_taint, stale_template.odd_label, multi_zone.multi_zone_group),
+    *(stale_template.transient_taint, stale_template.odd_label, multi_zone.multi_zone_group),
     *(pod_anti_affinity.copied_label, pod_anti_affinity.daemonset_matched),
     *(volume_binding.volume_unbound, node_affinity.no_matching_group, volume_binding.volume_zone),
     *(
@@ -75,10 +74,10 @@ class Path:
     def rank(self) -> tuple[object, ...]:
         # A group that is full or failing is no further from the pod, or the cause would change as groups fill.
         changes = [step for step in self.steps if not step.is_limit]
-        causes = [step.cause for step in changes]
+        causes = [step.found.cause for step in changes]
         distance = sum(_DISTANCES.get(cause, 0) for cause in causes)
         shortfall = sum(step.shortfall for step in self.steps)
-        far = [step.cause for step in changes if step.far_fetched]
+        far = [step.found.cause for step in changes if step.far_fetched]
         # A claim that no group at all offers a label, a zone or a resource yields to any group that does.
         return (
             Cause.NO_MATCHING_GROUP in causes,
@@ -97,7 +96,9 @@ def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> Path | N
             kinds = sorted(kinds, key=_roughly)[:_FEW_GROUPS]
         paths = [path for start in kinds if (path := _walk(start, pod_group))]
         nearest = min(paths, key=lambda path: path.rank, default=None)
-        if nearest and (chosen is starts or Cause.NO_MATCHING_GROUP not in [step.cause for step in nearest.steps]):
+        if nearest and (
+            chosen is starts or Cause.NO_MATCHING_GROUP not in [step.found.cause for step in nearest.steps]
+        ):
             return nearest
     return None
 
@@ -139,37 +140,29 @@ def _walk(start: FailedTrial, pod_group: PodGroup) -> Path | None:
         steps.append(step)
         failed = replace(start, trial=step.trial)
     while failed.failures:
-        step = next(filter(None, (remedy(failed) for remedy in _REMEDIES)), None)
+        step = next(filter(None, (detect(failed) for detect in _DETECTORS)), None)
         if step is None or len(steps) == _MOST_CHANGES:
             return None
         steps.append(step)
         failed = run_trial(start.context, step.trial)
     if step := group_state.cannot_grow(failed, len(pod_group.pods)):
-        steps.append(replace(step, is_limit=True))
+        steps.append(step)
     return Path(start, tuple(steps)) if steps else None
 
 
 def detection_of(path: Path, pod_group: PodGroup) -> Detection:
-    first, *rest = path.steps
-    refusal = pod_group.recent.refusal_on(path.group)
-    summary = " ".join([first.summary, *(f"Then: {step.summary}" for step in rest)])
-    suspects = tuple(dict.fromkeys(cause for step in path.steps for cause in step.suspects))
-    if any(step.assumed for step in path.steps):
+    first, *rest = (step.found for step in path.steps)
+    changes = [step.found for step in path.steps if not step.is_limit]
+    suspects = tuple(cause for found in changes for cause in found.suspects)
+    if any(found.certainty is Certainty.POSSIBLE for found in changes):
         certainty = Certainty.POSSIBLE
     elif _autoscaler_agrees(path, pod_group) and not suspects and not pod_group.not_modelled:
         certainty = Certainty.CONFIRMED
     else:
         certainty = Certainty.LIKELY
-    return Unconverted(
-        cause=first.cause,
-        certainty=certainty,
-        summary=summary,
-        subject=path.group if first.in_group else "",
-        also=tuple(dict.fromkeys(step.cause for step in rest if step.cause is not first.cause)),
-        suspects=suspects,
-        evidence=evidence_of(refusal),
-        fixes=tuple(_fixes(path, pod_group)),
-        waiting=Waiting(helps=None if first.assumed else False, summary="No group can give it a node as things stand."),
+    evidence, rerun = evidence_of(pod_group.recent.refusal_on(path.group)), partial(verify, path.start.trial, pod_group)
+    return structs.replace(
+        first, certainty=certainty, suspects=suspects, evidence=evidence, then=tuple(rest), rerun=rerun
     )
 
 
@@ -180,26 +173,6 @@ def _autoscaler_agrees(path: Path, pod_group: PodGroup) -> bool:
         # A failure before the filters names no plugin.
         return refusal.plugin in plugins or (not refusal.plugin and any(f.rule is Constraint.CLAIM for f in failures))
     decline = pod_group.recent.decline
-    if path.steps[0].cause is Cause.GROUP_NOT_DISCOVERED:
+    if path.steps[0].found.cause is Cause.GROUP_NOT_DISCOVERED:
         return decline is not None
     return decline is not None and any(reason.plugin in plugins for reason in decline.reasons)
-
-
-def _fixes(path: Path, pod_group: PodGroup) -> Iterator[Fix]:
-    if len(path.steps) == 1:
-        yield from (as_fix(proposal, pod_group) for proposal in path.steps[0].proposals)
-        return
-    trial: Trial = path.start.trial
-    if all(step.proposals[0].trial is step.trial for step in path.steps):
-        firsts = [step.proposals[0] for step in path.steps]
-        summary = f"Make {counted(len(firsts), 'change')} together. " + " ".join(first.summary for first in firsts)
-        together = as_fix(Proposal(summary, path.steps[-1].trial), pod_group)
-        commands = [*filter(None, (first.command for first in firsts)), *filter(None, [together.command])]
-        yield structs.replace(together, command=" && ".join(commands) or None)
-        skip = 1
-    else:
-        skip = 0
-    for position, step in enumerate(path.steps):
-        # A later change is verified with the earlier ones made, which would mislead beside it alone.
-        yield from (as_fix(proposal, pod_group, trial.spec, verify=position == 0) for proposal in step.proposals[skip:])
-        trial = step.trial

@@ -6,10 +6,15 @@ from datetime import timedelta
 from decisions.cluster_autoscaler.messages.types import Message, Skip
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.autoscaler_disagrees import AutoscalerDisagrees
+from decisions.diagnosis.causes.pod_too_large import PodTooLarge
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress, Stage
+from decisions.diagnosis.causes.shared.no_fit import Tested
+from decisions.diagnosis.causes.shared.room import Shortage
+from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
 from decisions.diagnosis.causes.unknown import FitsWithoutScaleUp
 from decisions.diagnosis.caveats import OtherSample
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.inferred.node_resources_fit import short_resources
 from decisions.diagnosis.detect.inferred.pods import infer
 from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
 from decisions.diagnosis.detect.pending.limits import at_cluster_limit, at_maximum, unexplained_pause
@@ -19,10 +24,7 @@ from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.group_commands import grow_command
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix, Waiting
-from decisions.diagnosis.words import evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 
 
 def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message, timers: StateTimers) -> Detection:
@@ -86,29 +88,11 @@ def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detect
         return None
     group = groups[0]
     came = [said for said in pod_group.recent.triggers if any(step.group == group.name for step in said.plan)]
-    summary = f"It fits the instance type of {group.name}, but the autoscaler says {listed(short)}. "
+    shortage = Shortage(next(iter(short_resources(short)), "pods"))
     if came:
-        summary += "Nodes came for it earlier, proved too small and went. The autoscaler now goes by the last of them."
-    else:
-        summary += "This assumes that it remembers a real node of that group, which has less room."
-    return Unconverted(
-        cause=Cause.TEMPLATE_TOO_GENEROUS if came else Cause.POD_TOO_LARGE,
-        certainty=Certainty.LIKELY if came else Certainty.POSSIBLE,
-        subject=group.name if came else "",
-        summary=summary,
-        suspects=() if came else (Cause.DAEMONSET_OVERHEAD, Cause.STALE_TEMPLATE),
-        evidence=evidence_of(*came[-1:]),
-        fixes=(
-            Fix(summary="Lower its requests, or add a group with larger nodes."),
-            Fix(
-                summary=f"Start one node in {group.name} by hand, and Whyscale can measure its room.",
-                when="now",
-                command=grow_command(group, 1, pod_group.context),
-            ),
-            Fix(summary=f"Tag {group.name} with the resources that its real nodes have, so that none comes in vain."),
-        ),
-        waiting=Waiting(helps=False, summary="No node of that group can hold it."),
-    )
+        return TemplateTooGenerous(subject=group.name, evidence=evidence_of(came[-1]), shortage=shortage)
+    suspects = (Cause.DAEMONSET_OVERHEAD, Cause.STALE_TEMPLATE)
+    return PodTooLarge(on=Tested((group.name,)), certainty=Certainty.POSSIBLE, suspects=suspects, shortages=(shortage,))
 
 
 def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], lasted: timedelta | None) -> Detection:

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.causes.unknown import Missing, Unknown
 from decisions.diagnosis.caveats import UnknownTemplates, UnknownZones
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pods import infer
@@ -12,8 +13,6 @@ from decisions.diagnosis.detect.pending.unmanaged_nodes import karpenter_verdict
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix
 
 _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
     Cause.NO_MATCHING_GROUP: Cause.TEMPLATE_MISSING_LABEL,
@@ -39,15 +38,15 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
     if unseen or verdict is None:
-        heard = infer(pod_group)
+        inferred = infer(pod_group)
         is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(pod_group)
-        if heard and (verdict is None or is_refuted or _concerns(heard, unseen)):
-            return heard, None
-    is_stranger = path and any(step.far_fetched or step.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
-    if unseen and is_stranger and (held := held_by_unseen(pod_group, unseen)):
+        if inferred and (verdict is None or is_refuted or _concerns(inferred, unseen)):
+            return inferred, None
+    is_unrelated = path and any(step.far_fetched or step.found.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
+    if unseen and is_unrelated and (held := held_by_unseen(pod_group, unseen)):
         return held, None
     if verdict is None or path is None:
-        return _beyond_reach(pod_group, bool(starts)), None
+        return Unknown(missing=Missing.CHANGE_THAT_FITS if starts else Missing.TEMPLATES), None
     if unseen:
         verdict = _doubted(verdict, unseen)
     elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
@@ -55,29 +54,15 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     return verdict, path.group if path.group in context.simulation.groups else None
 
 
-def _concerns(heard: Detection, unseen: list[NodeGroup]) -> bool:
-    """Whether the autoscaler's words tell something about a group that the re-run cannot see."""
-    if heard.cause in (Cause.UNKNOWN, Cause.NO_MATCHING_GROUP, Cause.POD_TOO_LARGE):
+def _concerns(inferred: Detection, unseen: list[NodeGroup]) -> bool:
+    """Whether the autoscaler's messages tell something about a group that the re-run cannot see."""
+    if inferred.cause in (Cause.UNKNOWN, Cause.NO_MATCHING_GROUP, Cause.POD_TOO_LARGE):
         return False
     about_templates = (Cause.TEMPLATE_MISSING_LABEL, Cause.TEMPLATE_MISSING_RESOURCE, Cause.STALE_TEMPLATE)
-    return heard.cause in about_templates or any(group.name == heard.subject for group in unseen)
+    return inferred.cause in about_templates or any(group.name == inferred.subject for group in unseen)
 
 
 def _doubted(found: Detection, unseen: list[NodeGroup]) -> Detection:
     suspects = (*found.suspects, *filter(None, [_HIDDEN_BY_AN_UNKNOWN_TEMPLATE.get(found.cause)]))
     caveat = UnknownTemplates(tuple(group.name for group in unseen))
     return replace(found, suspects=suspects).qualified(caveat, Certainty.POSSIBLE)
-
-
-def _beyond_reach(pod_group: PodGroup, has_templates: bool) -> Detection:
-    if has_templates:
-        summary = "It fits no group, and no three changes make it fit one. Each group's failures are listed."
-        fix = Fix(summary="Add a group that is made for this pod.")
-    else:
-        summary = "No group's template is known, so the scale-up cannot be re-run, and the autoscaler gave no reason."
-        fix = Fix(
-            summary="Add the nodes to the evidence, and name the label that groups them with --group-label.",
-            when="check",
-            command="kubectl get nodes -o json",
-        )
-    return Unconverted(cause=Cause.UNKNOWN, certainty=Certainty.POSSIBLE, summary=summary, fixes=(fix,))

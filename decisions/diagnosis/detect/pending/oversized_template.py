@@ -1,22 +1,25 @@
 """The pod fits the template that the autoscaler built from the cloud, and not the node that comes."""
 
+from functools import partial
+
+from decisions.cluster.cloud import Declaration
 from decisions.cluster.names import ZONE_KEYS
+from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import format_amount
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pending.verify import as_fix
+from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
+from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.detect.pending.verify import verify
 from decisions.diagnosis.detect.pod_group import PodGroup
-from decisions.diagnosis.detect.simulated.labels import format_labels, label_keys
+from decisions.diagnosis.detect.simulated.labels import label_keys
 from decisions.diagnosis.detect.simulated.node_affinity import no_matching_group
 from decisions.diagnosis.detect.simulated.node_resources_fit import too_little_room
 from decisions.diagnosis.detect.simulated.real_nodes import lasting, on_real_nodes
 from decisions.diagnosis.detect.simulated.taint_toleration import untolerated_taint
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.group_commands import tag_command, template_tags
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import counted, describe_failure, evidence_of
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.node_info import allocatable_of
 
@@ -29,12 +32,8 @@ def will_not_fit(pod_group: PodGroup, group: NodeGroup) -> Detection | None:
     if failed is None:
         return None
     is_seen = failed.trial.template.origin != "cloud"
-    summary = (
-        f"It fits the template that the autoscaler built for {group.name}, but not that group's real nodes: "
-        f"{describe_failure(failed.failures[0])}. Nodes come for it and stay unused."
-    )
-    return _verdict(
-        pod_group, failed, summary, Certainty.CONFIRMED if is_seen and pod_group.recent.triggers else Certainty.LIKELY
+    return _detection(
+        pod_group, failed, Certainty.CONFIRMED if is_seen and pod_group.recent.triggers else Certainty.LIKELY
     )
 
 
@@ -48,49 +47,32 @@ def did_not_fit(pod_group: PodGroup) -> Detection | None:
                 continue
             trial = Trial(pod_group.pod_template, group, group.template)
             met = FailedTrial(pod_group.context, trial, pod_group.grid[group.name])
-            if failed := lasting(met) or _unkept_labels(met):
-                summary = (
-                    f"It fitted the template that the autoscaler built for {group.name} at zero, and "
-                    f"{counted(len(group.nodes), 'node')} came. It does not fit the real ones: "
-                    f"{describe_failure(failed.failures[0])}."
-                )
-                return _verdict(pod_group, failed, summary, Certainty.CONFIRMED)
+            if failed := lasting(met) or _absent_labels(met):
+                return _detection(pod_group, failed, Certainty.CONFIRMED, len(group.nodes))
     return None
 
 
-def _unkept_labels(failed: FailedTrial) -> FailedTrial | None:
-    """Labels that a tag promised. The zone is the cloud's choice, and some labels come only once an agent has run."""
+def _absent_labels(failed: FailedTrial) -> FailedTrial | None:
+    """Labels that only the template has. The zone is the cloud's choice, and agents add some labels later."""
     failures = failed.of(Constraint.SELECTOR)
     is_open = any(key in ZONE_KEYS or key.startswith(_LATE_LABELS) for key in label_keys(failures))
     return FailedTrial(failed.context, failed.trial, failures) if failures and not is_open else None
 
 
-def _verdict(pod_group: PodGroup, failed: FailedTrial, summary: str, certainty: Certainty) -> Detection:
-    group, real = failed.trial.group, failed.trial.template
-    step = too_little_room(failed) or untolerated_taint(failed) or no_matching_group(failed)
-    allocatable = allocatable_of(real.node)
-    sizes = {f.key: format_amount(f.key, allocatable.get(f.key, 0)) for f in failed.of(Constraint.RESOURCE)}
-    taints = {
-        t.key: f"{t.value}:{t.effect}" for t in real.node.spec.taints if any(f.subject == t for f in failed.failures)
-    }
-    tags = template_tags("resources", sizes) | template_tags("taint", taints)
-    honest = Fix(
-        summary=f"Stop the useless scale-ups: tag {group.name} with {format_labels(tags)}. The pod still "
-        "needs a change.",
-        command=tag_command(group, tags, pod_group.context),
-    )
-    if not tags:
-        honest = Fix(summary=f"Have the kubelets of {group.name} set the labels that its node-template tags promise.")
-    seen = Evidence(
-        source="re-run", text=f"On a real node of {group.name}: " + "; ".join(f.detail for f in failed.failures)
-    )
-    return Unconverted(
-        cause=Cause.TEMPLATE_TOO_GENEROUS,
+def _detection(pod_group: PodGroup, failed: FailedTrial, certainty: Certainty, nodes_came: int = 0) -> Detection:
+    group, allocatable = failed.trial.group.name, allocatable_of(failed.trial.template.node)
+    obstacle = too_little_room(failed) or untolerated_taint(failed) or no_matching_group(failed)
+    sizes = {one.key: format_amount(one.key, allocatable.get(one.key, 0)) for one in failed.of(Constraint.RESOURCE)}
+    taints = tuple(one.subject for one in failed.failures if isinstance(one.subject, Taint))
+    details = "; ".join(failure.detail for failure in failed.failures)
+    seen = Evidence(source="re-run", text=f"On a real node of {group}: {details}")
+    return TemplateTooGenerous(
         certainty=certainty,
-        subject=group.name,
-        summary=summary,
-        also=(step.cause,) if step else (),
+        subject=group,
         evidence=(seen, *evidence_of(*pod_group.recent.triggers[-1:])),
-        fixes=(*(as_fix(proposal, pod_group) for proposal in (step.proposals if step else ())), honest),
-        waiting=Waiting(helps=False, summary="No node of that group can hold it."),
+        rerun=partial(verify, failed.trial, pod_group),
+        failure=failed.failures[0],
+        nodes_came=nodes_came,
+        on_real_node=obstacle.found if obstacle else None,
+        real=Declaration(resources=sizes, taints=taints),
     )

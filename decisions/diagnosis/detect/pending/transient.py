@@ -13,7 +13,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD
 from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
-from decisions.diagnosis.detect.simulated.stale_template import is_passing, is_starting_up
+from decisions.diagnosis.detect.simulated.stale_template import has_transient_taint, is_starting_up
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.words import listed
@@ -89,7 +89,7 @@ def on_uncertain_template(pod_group: PodGroup) -> Detection | None:
         if pod_group.blocked[group.name] is None and any(not run_trial(context, trial).failures for trial in trials):
             return _possibly(Stage.FITS_SOME_NODES, [group.name])
         failures = pod_group.grid.get(group.name)
-        if pod_group.blocked[group.name] is None and failures and all(is_passing(one.subject) for one in failures):
+        if pod_group.blocked[group.name] is None and failures and all(map(has_transient_taint, failures)):
             return _possibly(Stage.TEMPORARY_TAINT, [group.name], failures[0].subject)
     if any(failure.rule is Constraint.CLAIM for failures in pod_group.grid.values() for failure in failures):
         return None

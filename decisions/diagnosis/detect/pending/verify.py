@@ -1,4 +1,4 @@
-"""Turns a proposal into a fix, by running the autoscaler's loop with the change made."""
+"""Verifies a fix, by running the autoscaler's loop with the change made."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,58 +9,31 @@ from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
+from decisions.diagnosis.actions import Action, PatchPod, RaiseTarget
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
-from decisions.diagnosis.detect.simulated.trial import Proposal, Trial
-from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
-from decisions.diagnosis.verdict import Fix
-from decisions.diagnosis.words import describe_failure
+from decisions.diagnosis.detect.simulated.trial import Trial
+from decisions.diagnosis.detection import Verification
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
 
-def as_fix(proposal: Proposal, pod_group: PodGroup, base: PodSpec | None = None, *, verify: bool = True) -> Fix:
-    """`base` is the spec that the proposal starts from, when earlier changes come before it."""
-    trial = proposal.trial
-    kind, name = pod_group.workload
-    patch = patch_for(kind, base or pod_group.pod_template.spec, trial.spec) if trial else None
-    nodes = nodes_taken(trial, pod_group) if trial and verify else None
-    notes = _how_to_apply(pod_group, trial.spec) if trial and patch else ""
-    if trial and verify and (refusal := on_real_nodes(trial, pod_group.context)) and nodes != 0:
-        nodes = None
-        notes += f" The real nodes of {trial.group.name} will still refuse it: {describe_failure(refusal.failures[0])}."
-    return Fix(
-        summary=proposal.summary + notes,
-        verified=nodes is not None,
-        nodes=nodes,
-        when=proposal.when,
-        command=proposal.command
-        or (patch_command(kind, pod_group.pod_template.namespace, name, patch) if patch else None),
-        patch=as_yaml(patch) if patch else None,
+def verify(start: Trial, pod_group: PodGroup, actions: Sequence[Action]) -> Verification | None:
+    """None when an action cannot be modelled, or does not follow from the one before."""
+    trial = start
+    for action in actions:
+        if isinstance(action, RaiseTarget) or (isinstance(action, PatchPod) and action.before != trial.spec):
+            return None
+        trial = trial.after(action)
+    rules = {failure.rule for failures in pod_group.grid.values() for failure in failures}
+    is_repelled = (
+        Constraint.EXISTING_ANTI_AFFINITY in rules
+        and trial.spec.affinity.pod_anti_affinity.required != start.spec.affinity.pod_anti_affinity.required
+        and bool(_replicas(pod_group.context.simulation.snapshot, pod_group))
     )
-
-
-def _how_to_apply(pod_group: PodGroup, spec: PodSpec) -> str:
-    """What the patch alone does not do."""
-    kind, old = pod_group.workload[0], pod_group.pod_template.spec.affinity.pod_anti_affinity.required
-    if kind in ("Job", "Pod"):
-        return f" A {kind} cannot be changed in place, so create it anew."
-    note = ""
-    if kind in ("StatefulSet", "CronJob", "ReplicaSet", "ReplicationController"):
-        note = f" Then delete the pending {'Job' if kind == 'CronJob' else 'pod'}, which keeps the old settings."
-    is_repelled = any(
-        failure.rule is Constraint.EXISTING_ANTI_AFFINITY
-        for failures in pod_group.grid.values()
-        for failure in failures
-    )
-    if (
-        is_repelled
-        and spec.affinity.pod_anti_affinity.required != old
-        and _replicas(pod_group.context.simulation.snapshot, pod_group)
-    ):
-        note += " Running replicas keep it out until they are replaced: if the rollout stalls, delete them one by one."
-    return note
+    real = on_real_nodes(trial, pod_group.context)
+    return Verification(nodes_taken(trial, pod_group), real.failures[0] if real else None, is_repelled)
 
 
 def nodes_taken(trial: Trial, pod_group: PodGroup) -> int | None:

@@ -1,1 +1,1 @@
-"""One small unit for each reason why no template fits: the change that cures it, and its words."""
+"""Why a pod does not fit a template, by simulation: one module for each scheduler filter or template fault."""

@@ -1,4 +1,4 @@
-"""Which node labels a failure is about, and moving a template between zones."""
+"""Which node labels a failure is about."""
 
 from collections.abc import Iterable, Iterator
 
@@ -62,17 +62,3 @@ def zones_named(failures: Iterable[Failure]) -> list[str]:
             for zone in requirement.values
         }
     )
-
-
-def in_zone(template: NodeTemplate, zone: str, also: Iterable[str] = ()) -> NodeTemplate:
-    """`also` are keys to set even if the template lacks them."""
-    keys = {*template.labels, *also}
-    return template.with_labels({key: zone for key in names.ZONE_KEYS if key in keys})
-
-
-def domain_noun(key: str) -> str:
-    return "zone" if key in names.ZONE_KEYS else "node" if key == names.HOSTNAME else f"value of {key}"
-
-
-def format_labels(labels: dict[str, str]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in sorted(labels.items()))

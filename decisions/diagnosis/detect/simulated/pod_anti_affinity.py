@@ -1,29 +1,26 @@
 """Required anti-affinity rules out a new node: through a copied label, a DaemonSet, or because all is taken."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.pods import PodTemplate
-from decisions.cluster.podspec import PodAffinity, PodAffinityTerm, WeightedTerm
-from decisions.cluster.selectors import LabelSelector, Requirement
-from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
-from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.simulated.labels import domain_noun, templates_of
+from decisions.cluster.podspec import PodAffinityTerm
+from decisions.cluster.selectors import LabelSelector, Requirement, Requirements
+from decisions.diagnosis.actions import ChangeNodes, PatchPod
+from decisions.diagnosis.causes.anti_affinity_copied_label import AntiAffinityCopiedLabel, names_a_node
+from decisions.diagnosis.causes.anti_affinity_daemonset import AntiAffinityDaemonSet
+from decisions.diagnosis.causes.anti_affinity_unmet import AntiAffinityUnmet
+from decisions.diagnosis.detect.simulated.labels import templates_of
 from decisions.diagnosis.detect.simulated.multi_zone import zone_suspects
-from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
-from decisions.diagnosis.words import listed
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, daemonset_name
 from decisions.scheduler.filters.failure import Constraint, Failure
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.terms import Term, resolve
 
 _REPELLING = (Constraint.ANTI_AFFINITY, Constraint.EXISTING_ANTI_AFFINITY)
-_NAMES_A_NODE = re.compile(
-    r"(?:^|[-_./])(?:host|node|instance|machine|server|vm)[-_.]?(?:name|u?u?id)?$", re.IGNORECASE
-)
-_TELLING_LENGTH = 8
+_DISTINCTIVE_LENGTH = 8
 
 
 def copied_label(failed: FailedTrial) -> Obstacle | None:
@@ -33,22 +30,9 @@ def copied_label(failed: FailedTrial) -> Obstacle | None:
     key = next((key for key in keys if key not in template.own_keys and _is_per_node(key, failed)), None)
     if key is None:
         return None
-    summary = (
-        f"Its rules use {key} as their topology key. Each node has its own value of that label, but the template of "
-        f"{trial.group.name} keeps the one of {template.node.name} ({template.labels[key]}), so the autoscaler takes "
-        "every new node for that one."
-    )
-    terms = [replace(term, topology_key=names.HOSTNAME) if term.topology_key == key else term for term in _terms(trial)]
-    spreads = tuple(
-        replace(constraint, topology_key=names.HOSTNAME) if constraint.topology_key == key else constraint
-        for constraint in trial.spec.topology_spread_constraints
-    )
-    rekeyed = _with_terms(trial, terms).with_spec(topology_spread_constraints=spreads)
-    others = [name for failure in failed.of(Constraint.EXISTING_ANTI_AFFINITY) for name in _owners(failure, failed)]
-    fix = f"Use {names.HOSTNAME} as the topologyKey in place of {key}: the autoscaler renews that label on each copy."
-    fix += f" Do the same in {listed(others)}, whose running pods have that rule too." if others else ""
-    unique = trial.with_template(replace(template, own_keys=(*template.own_keys, key)))
-    return Obstacle(Cause.ANTI_AFFINITY_COPIED_LABEL, summary, unique, (Proposal(fix, rekeyed),))
+    others = (name for failure in failed.of(Constraint.EXISTING_ANTI_AFFINITY) for name in _owners(failure, failed))
+    found = AntiAffinityCopiedLabel(on=failed.on, key=key, node=template.node.name, other_workloads=tuple(others))
+    return Obstacle(found, trial.with_template(replace(template, own_keys=(*template.own_keys, key))))
 
 
 def daemonset_matched(failed: FailedTrial) -> Obstacle | None:
@@ -61,35 +45,27 @@ def daemonset_matched(failed: FailedTrial) -> Obstacle | None:
             return _narrow(failed, place, term, daemons)
     for daemon in trial.template.pods:
         if any(term.selection.selects(trial.pod_template) for term in snapshot.pod_info(daemon).anti_affinity):
-            name = "/".join(daemon_key(daemon))
-            summary = f"The DaemonSet {name}, which every new node carries, has an anti-affinity that matches this pod."
-            fix = Proposal(f"Narrow the anti-affinity of {name}, or keep it off the nodes of {trial.group.name}.")
-            return Obstacle(Cause.ANTI_AFFINITY_DAEMONSET, summary, _without(trial, [daemon]), (fix,))
+            found = AntiAffinityDaemonSet(on=failed.on, daemonsets=(daemonset_name(daemon),))
+            return Obstacle(found, trial.after(ChangeNodes(without_daemonsets=found.daemonsets)))
     return None
 
 
 def all_taken(failed: FailedTrial) -> Obstacle | None:
-    failures, trial = failed.of(*_REPELLING), failed.trial
+    failures = failed.of(*_REPELLING)
     if not failures or not isinstance(term := failures[0].subject, Term):
         return None
-    key, noun = term.key, domain_noun(term.key)
-    reached = _reached(failed, key)
-    if failures[0].rule is Constraint.ANTI_AFFINITY:
-        rule = f"It must not share a {noun} with {term.selection}"
-    else:
-        rule = f"{listed(_owners(failures[0], failed)) or 'A running pod'} forbids {term.selection} in its {noun}"
-    summary = f"{rule}, and every {noun} where it could get a new node is taken: {listed(reached)}."
-    elsewhere = trial.in_new_group(trial.template.with_labels({failure.key: "new-domain" for failure in failures}))
-    proposals = [Proposal(f"Add a group like {trial.group.name} in a {noun} that is not in use yet.", elsewhere)]
-    strict = [term for term in _terms(trial) if term.topology_key == key]
-    if strict:
-        anti = trial.spec.affinity.pod_anti_affinity
-        kept = tuple(term for term in anti.required if term not in strict)
-        relaxed = PodAffinity(kept, anti.preferred + tuple(WeightedTerm(100, term) for term in strict))
-        fix = f"Make that anti-affinity preferred, if two may share a {noun}."
-        affinity = replace(trial.spec.affinity, pod_anti_affinity=relaxed)
-        proposals += [Proposal(fix, trial.with_spec(affinity=affinity)), _fewer_pods(failed)]
-    return Obstacle(Cause.ANTI_AFFINITY_UNMET, summary, elsewhere, tuple(proposals), suspects=zone_suspects(failed))
+    is_own = failures[0].rule is Constraint.ANTI_AFFINITY
+    found = AntiAffinityUnmet(
+        on=failed.on,
+        suspects=zone_suspects(failed),
+        term=term,
+        is_own=is_own,
+        owners=() if is_own else tuple(_owners(failures[0], failed)),
+        taken=tuple(_reached(failed, term.key)),
+        keys=tuple(failure.key for failure in failures),
+        is_rolling_out=_is_rolling_out(failed),
+    )
+    return Obstacle(found, failed.trial.after(found.new_domain))
 
 
 def _reached(failed: FailedTrial, key: str) -> list[str]:
@@ -99,46 +75,36 @@ def _reached(failed: FailedTrial, key: str) -> list[str]:
     return sorted({own[key] for own in labels if key in own and (selector is None or selector.matches("", own))})
 
 
-def _fewer_pods(failed: FailedTrial) -> Proposal:
-    pod_template, cluster = failed.trial.pod_template, failed.context.cluster
-    workload = cluster.workload_of(pod_template)
-    older = (
-        pod_info.pod_template
-        for pod_info, node_infos in failed.context.simulation.snapshot.topology.nodes_of.items()
-        if node_infos
-        and pod_info.pod_template.namespace == pod_template.namespace
-        and pod_info.pod_template.owner != pod_template.owner
+def _is_rolling_out(failed: FailedTrial) -> bool:
+    own, cluster = failed.trial.pod_template, failed.context.cluster
+    placed = (
+        info.pod_template for info, nodes in failed.context.simulation.snapshot.topology.nodes_of.items() if nodes
     )
-    if workload[0] == "Deployment" and any(cluster.workload_of(other) == workload for other in older):
-        return Proposal("If a rollout is stuck on its own old pods, set maxSurge: 0 and maxUnavailable: 1.", when="now")
-    return Proposal("Run fewer replicas, if the workload can spare them.", when="now")
+    older = (other for other in placed if other.namespace == own.namespace and other.owner != own.owner)
+    workload = cluster.workload_of(own)
+    return workload[0] == "Deployment" and any(cluster.workload_of(other) == workload for other in older)
 
 
 def _narrow(failed: FailedTrial, place: int, term: Term, daemons: list[PodTemplate]) -> Obstacle:
-    trial, simulation = failed.trial, failed.context.simulation
-    daemon_names = listed(sorted({"/".join(daemon_key(pod_template)) for pod_template in daemons}))
-    summary = f"Its anti-affinity avoids {term.selection}. That matches {daemon_names}, which every new node carries."
-    if any(requirement.operator == "NotIn" for requirement in term.selection.requirements):
-        summary += " NotIn also matches pods that lack the label."
-    terms = _terms(trial)
-    for how, narrower in _narrowings(terms[place], daemons):
-        selection = resolve(narrower, trial.pod_template, simulation.cluster, simulation.behaviour.scheduler).selection
+    trial, snapshot = failed.trial, failed.context.simulation.snapshot
+    daemonsets, anti = tuple(sorted(set(map(daemonset_name, daemons)))), trial.spec.affinity.pod_anti_affinity
+    found = AntiAffinityDaemonSet(on=failed.on, avoids=term.selection.requirements, daemonsets=daemonsets)
+    for added, narrower in _narrowings(anti.required[place], daemons):
+        selection = resolve(narrower, trial.pod_template, snapshot.cluster, snapshot.features).selection
         if not any(map(selection.selects, daemons)):
-            fixed = _with_terms(trial, [*terms[:place], narrower, *terms[place + 1 :]])
-            return Obstacle(
-                Cause.ANTI_AFFINITY_DAEMONSET, summary, fixed, (Proposal(f"Narrow the term: {how}.", fixed),)
-            )
-    fix = Proposal(f"Narrow the term so that it does not match {daemon_names}.")
-    return Obstacle(Cause.ANTI_AFFINITY_DAEMONSET, summary, _without(trial, daemons), (fix,))
+            narrowed = replace(anti, required=(*anti.required[:place], narrower, *anti.required[place + 1 :]))
+            spec = replace(trial.spec, affinity=replace(trial.spec.affinity, pod_anti_affinity=narrowed))
+            return Obstacle(replace(found, narrowed=spec, added=added), trial.after(PatchPod(trial.spec, spec)))
+    return Obstacle(found, trial.after(ChangeNodes(without_daemonsets=daemonsets)))
 
 
-def _narrowings(term: PodAffinityTerm, daemons: list[PodTemplate]) -> Iterator[tuple[str, PodAffinityTerm]]:
+def _narrowings(term: PodAffinityTerm, daemons: list[PodTemplate]) -> Iterator[tuple[Requirements, PodAffinityTerm]]:
     """Those that best keep the term's purpose come first."""
     selector = term.label_selector or LabelSelector()
 
-    def adding(*extra: Requirement) -> tuple[str, PodAffinityTerm]:
+    def adding(*extra: Requirement) -> tuple[Requirements, PodAffinityTerm]:
         narrower = replace(selector, match_expressions=selector.match_expressions + extra)
-        return f"add {listed([str(entry) for entry in extra])} to its selector", replace(term, label_selector=narrower)
+        return extra, replace(term, label_selector=narrower)
 
     for requirement in selector.match_expressions:
         if requirement.operator == "NotIn":
@@ -152,7 +118,7 @@ def _narrowings(term: PodAffinityTerm, daemons: list[PodTemplate]) -> Iterator[t
         excluded.setdefault(key, set()).add(daemon.labels.get(key, ""))
     if "" not in excluded:
         yield adding(*(Requirement(key, "NotIn", tuple(sorted(values))) for key, values in sorted(excluded.items())))
-    yield "keep it to the pod's own namespace", replace(term, namespaces=(), namespace_selector=None)
+    yield (), replace(term, namespaces=(), namespace_selector=None)
 
 
 def _is_per_node(key: str, failed: FailedTrial) -> bool:
@@ -162,11 +128,11 @@ def _is_per_node(key: str, failed: FailedTrial) -> bool:
     if len({node.labels[key] for node in nodes}) < len(nodes):
         return False
     siblings = [node for node in failed.trial.group.nodes if key in node.labels]
-    if _NAMES_A_NODE.search(key) or len({node.zone for node in siblings}) < len(siblings):
+    if names_a_node(key) or len({node.zone for node in siblings}) < len(siblings):
         return True
     own_names = ((node, (node.name.partition(".")[0], node.spec.provider_id.rpartition("/")[2])) for node in nodes)
     return any(
-        name == node.labels[key] or (len(name) >= _TELLING_LENGTH and name.removeprefix("i-") in node.labels[key])
+        name == node.labels[key] or (len(name) >= _DISTINCTIVE_LENGTH and name.removeprefix("i-") in node.labels[key])
         for node, own in own_names
         for name in (node.name, *own)
     )
@@ -188,17 +154,3 @@ def _owners(failure: Failure, failed: FailedTrial) -> list[str]:
             if pod_template.owner != own
         }
     )
-
-
-def _terms(trial: Trial) -> list[PodAffinityTerm]:
-    return list(trial.spec.affinity.pod_anti_affinity.required)
-
-
-def _with_terms(trial: Trial, terms: list[PodAffinityTerm]) -> Trial:
-    anti = replace(trial.spec.affinity.pod_anti_affinity, required=tuple(terms))
-    return trial.with_spec(affinity=replace(trial.spec.affinity, pod_anti_affinity=anti))
-
-
-def _without(trial: Trial, daemons: list[PodTemplate]) -> Trial:
-    pods = tuple(pod_template for pod_template in trial.template.pods if pod_template not in daemons)
-    return trial.with_template(replace(trial.template, pods=pods))

@@ -1,7 +1,7 @@
 """What the nodes that really come hold against a pod that fits their group's template."""
 
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.simulated.stale_template import is_passing, is_starting_up
+from decisions.diagnosis.detect.simulated.stale_template import has_transient_taint, is_starting_up
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial, run_trial
 from decisions.scheduler.filters.failure import Constraint
 
@@ -19,7 +19,7 @@ def lasting(failed: FailedTrial) -> FailedTrial | None:
         failure
         for failure in failed.of(Constraint.RESOURCE, Constraint.TAINT)
         if (template.origin != "cloud" or failure.key in ("cpu", "memory") or failure.rule is Constraint.TAINT)
-        and not is_passing(failure.subject)
+        and not has_transient_taint(failure)
         and not is_starting_up(failure, template, failed.context)
     ]
     return FailedTrial(failed.context, failed.trial, kept) if kept else None

@@ -1,11 +1,12 @@
 """A template from zero lacks a label or a resource that the group's real nodes have."""
 
 from decisions.cluster import names
-from decisions.cluster.quantity import describe_amount, format_amount, is_bytes
-from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.simulated.labels import format_labels, label_keys, singles_out
-from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Proposal, Trial
-from decisions.diagnosis.group_commands import grow_command, tag_command, template_tags
+from decisions.diagnosis.causes.shared.room import Shortage
+from decisions.diagnosis.causes.template_missing_label import TemplateMissingLabel
+from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.simulated.labels import label_keys, singles_out
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Trial
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.node_info import allocatable_of
 
@@ -27,13 +28,7 @@ def missing_label(failed: FailedTrial) -> Obstacle | None:
     if not labels or not failed.eased_by(tagged):
         return None
     wrong = {key: own[key] for key in labels if key in own}
-    summary = (
-        f"Real nodes of {name} have the label {format_labels(labels)}, but the autoscaler has no node of it to copy, "
-        "and the template that it builds from the group's tags "
-        + (f"has {format_labels(wrong)}." if wrong else "lacks that label.")
-    )
-    proposals = _proposals(failed, tagged, template_tags("label", labels))
-    return Obstacle(Cause.TEMPLATE_MISSING_LABEL, summary, tagged, proposals, in_group=True)
+    return Obstacle(TemplateMissingLabel(on=failed.on, subject=name, labels=labels, wrong=wrong), tagged)
 
 
 def missing_resource(failed: FailedTrial) -> Obstacle | None:
@@ -48,25 +43,15 @@ def missing_resource(failed: FailedTrial) -> Obstacle | None:
         assumed = amount is None and resource != _DISK
         if offered.get(resource) or (amount or needed) < needed or (assumed and not _may_have(trial, resource)):
             continue
-        tagged = trial.with_template(trial.template.with_resources({resource: amount or needed}))
-        summary = (
-            f"It asks for {describe_amount(resource, asked)}. The autoscaler has no node of {trial.group.name} to "
-            f"copy, and the template that it builds from the group's tags has no {resource} at all."
+        found = TemplateMissingResource(
+            on=failed.on,
+            certainty=Certainty.POSSIBLE if assumed else Certainty.LIKELY,
+            subject=trial.group.name,
+            suspects=(Cause.POD_TOO_LARGE,) if assumed else (),
+            shortage=Shortage(resource, asked, amount),
+            least=needed,
         )
-        summary += " This assumes that its real nodes have some, since the pod is aimed at them." * assumed
-        size = amount or (_round_up(needed) if is_bytes(resource) else needed)
-        tags = template_tags("resources", {resource: format_amount(resource, size)})
-        note = "" if amount else " That is only what one pod needs: give the amount that its nodes really offer."
-        proposals = _proposals(failed, tagged, tags, note)
-        return Obstacle(
-            Cause.TEMPLATE_MISSING_RESOURCE,
-            summary,
-            tagged,
-            proposals,
-            in_group=True,
-            suspects=(Cause.POD_TOO_LARGE,) * assumed,
-            assumed=assumed,
-        )
+        return Obstacle(found, trial.with_template(trial.template.with_resources({resource: amount or needed})))
     return None
 
 
@@ -83,21 +68,3 @@ def _real_amount(failed: FailedTrial, resource: str) -> int | None:
         return amount
     disk = group.cloud.disk_bytes if group.cloud and resource == _DISK else None
     return int(disk * _USABLE_DISK_SHARE) >> 30 << 30 if disk else None
-
-
-def _round_up(size: int) -> int:
-    return -(-size >> 20) << 20
-
-
-def _proposals(failed: FailedTrial, tagged: Trial, tags: dict[str, str], note: str = "") -> tuple[Proposal, ...]:
-    group, context = tagged.group, failed.context
-    return (
-        Proposal(
-            f"Tag {group.name} with {format_labels(tags)}.{note}", tagged, command=tag_command(group, tags, context)
-        ),
-        Proposal(
-            f"Start one node in {group.name} by hand. The autoscaler copies it from then on, until it restarts.",
-            when="now",
-            command=grow_command(group, 1, context),
-        ),
-    )

@@ -1,18 +1,22 @@
-"""What a remedy is given, and what it answers."""
+"""A pod on one group's template, and the changes that are tried on the two."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import NamedTuple
 
 from msgspec import structs
 
+from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
+from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.scale_up import failures_on
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.actions import Action, AddGroup, ChangeNodes, Declare, ManageGroup, PatchPod, RaiseMaximum
+from decisions.diagnosis.causes.shared.no_fit import Tested
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detection import Detection
 from decisions.scheduler.filters.failure import Constraint, Failure
 
 
@@ -34,40 +38,57 @@ class Trial:
     def groups(self) -> tuple[NodeGroup, ...]:
         return replace(self.group, template=self.template), *self.siblings
 
-    def with_spec(self, **fields: object) -> "Trial":
-        return replace(self, pod_template=structs.replace(self.pod_template, spec=structs.replace(self.spec, **fields)))
-
     def with_template(self, template: NodeTemplate) -> "Trial":
         return replace(self, template=template)
 
-    def in_new_group(self, template: NodeTemplate) -> "Trial":
-        group = NodeGroup("the new group", target=0, managed=True, real=None)
-        return replace(self, group=group, template=template)
+    def after(self, action: Action | None) -> "Trial":
+        """With the change made. One that cannot be modelled changes nothing."""
+        template = self.template
+        match action:
+            case PatchPod(_, spec):
+                return replace(self, pod_template=structs.replace(self.pod_template, spec=spec))
+            case AddGroup():
+                template = template.with_labels(action.labels).with_resources(action.resources)
+                first, *others = (
+                    NodeGroup(
+                        f"new-group-{zone}", in_zone(template, zone) if zone else template, target=0, managed=True
+                    )
+                    for zone in action.zones or ("",)
+                )
+                return Trial(self.pod_template, first, first.template or template, tuple(others))
+            case Declare(_, declaration):
+                return self.with_template(template.with_labels(declaration.labels).with_resources(declaration.amounts))
+            case ChangeNodes():
+                return self.with_template(_changed(template, action))
+            case RaiseMaximum(maxima):
+                return replace(self, group=replace(self.group, max=maxima.get(self.group.name, self.group.max)))
+            case ManageGroup():
+                return replace(self, group=replace(self.group, managed=True))
+        return self
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    summary: str
-    trial: Trial | None = None
-    """The change, to be verified. None when it cannot be modelled."""
-    when: Literal["now", "lasting", "check"] = "lasting"
-    command: str | None = None
+def in_zone(template: NodeTemplate, zone: str) -> NodeTemplate:
+    return template.with_labels({key: zone for key in ZONE_KEYS if key in template.labels})
 
 
-@dataclass(frozen=True, slots=True)
-class Obstacle:
-    cause: Cause
-    summary: str
+def daemonset_name(pod: PodTemplate) -> str:
+    return "/".join(daemon_key(pod))
+
+
+def _changed(template: NodeTemplate, change: ChangeNodes) -> NodeTemplate:
+    node = template.with_labels(change.labels).node
+    taints = tuple(taint for taint in node.spec.taints if taint not in change.without_taints)
+    spec = structs.replace(node.spec, taints=taints, unschedulable=node.spec.unschedulable and not change.uncordon)
+    pods = tuple(pod for pod in template.pods if daemonset_name(pod) not in change.without_daemonsets)
+    return structs.replace(template, node=structs.replace(node, spec=spec), pods=pods)
+
+
+class Obstacle(NamedTuple):
+    found: Detection
     trial: Trial
     """With this obstacle gone."""
-    proposals: tuple[Proposal, ...]
     shortfall: float = 0
     """The share of a request that does not fit."""
-    in_group: bool = False
-    """True when the cause lies in the group, so that other workloads may share it."""
-    suspects: tuple[Cause, ...] = ()
-    assumed: bool = False
-    """True when the summary states an assumption that it rests on."""
     far_fetched: bool = False
     """True when the group is plainly not made for the pod, so that any group that is explains it better."""
     is_limit: bool = False
@@ -81,6 +102,10 @@ class FailedTrial:
     context: AnalysisContext
     trial: Trial
     failures: Sequence[Failure]
+
+    @property
+    def on(self) -> Tested:
+        return Tested((self.trial.group.name,), self.trial.spec)
 
     def of(self, *rules: Constraint) -> list[Failure]:
         return [failure for failure in self.failures if failure.rule in rules]
@@ -105,4 +130,4 @@ def run_trial(context: AnalysisContext, trial: Trial) -> FailedTrial:
     )
 
 
-Remedy = Callable[[FailedTrial], Obstacle | None]
+Detector = Callable[[FailedTrial], Obstacle | None]
