@@ -61,7 +61,7 @@ class NotUnschedulable(Detection, frozen=True, kw_only=True):
         why = _SUMMARY_AND_FIX[self.blocker][0].format(self.name or "a node")
         if self.blocker in (Blocker.DELETION, Blocker.SCHEDULER_NOT_ALLOWED):
             return f"{why} The autoscaler ignores such pods."
-        return f"{why} The autoscaler acts only on pods that a scheduler has marked Unschedulable."
+        return f"{why} This is not caused by the autoscaler, which acts only on pods marked Unschedulable."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         pod = self.about or context.pod

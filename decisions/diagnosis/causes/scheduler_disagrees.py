@@ -17,6 +17,8 @@ class SchedulerDisagrees(Detection, frozen=True, kw_only=True):
     )
 
     node: str | None
+    is_node_listed: bool = True
+    """False for a name that only the log gives, which may be a template's."""
     is_logged: bool = True
     """False when only the re-run finds the room."""
     scheduler_reasons: tuple[str, ...] = ()
@@ -38,7 +40,8 @@ class SchedulerDisagrees(Detection, frozen=True, kw_only=True):
         summary = "Read the scheduler's reason. Look for volume attach limits, a custom scheduler or version skew."
         yield check(summary, context.pod.show("describe"))
         summary = f"Cordon {self.node or 'that node'}, so that the autoscaler stops counting its room."
-        yield Advice(summary, "now", command=join(("kubectl", "cordon", self.node)) if self.node else None)
+        command = join(("kubectl", "cordon", self.node)) if self.node and self.is_node_listed else None
+        yield Advice(summary, "now", command=command)
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="The autoscaler sees room that the scheduler rejects.")

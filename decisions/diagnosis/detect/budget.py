@@ -1,4 +1,4 @@
-"""A bound on the re-runs of one review, so that thousands of different pods cannot hold up a collection."""
+"""Limits the re-runs of one analysis, so that thousands of different pods cannot delay a collection."""
 
 from collections.abc import Hashable
 
@@ -16,7 +16,7 @@ class SimulationBudget:
         """Re-runs that answer for every pod behind the same limit, each with its count of pods."""
 
     def spend(self, cost: int) -> bool:
-        """False once all is spent. The largest workloads are judged first, so it is they that get verified fixes."""
+        """Returns False once the budget is spent. The largest workloads come first, so they get verified fixes."""
         has_more = self._left > 0
         self._left -= max(cost, _LEAST_COST)
         return has_more

@@ -28,7 +28,7 @@ Grid = Mapping[str, Sequence[Failure]]
 
 @dataclass
 class PodGroup:
-    """Without a name, it stands for the pods that a paste speaks of without naming them."""
+    """A PodGroup without a name stands for the pods that a paste does not name."""
 
     context: AnalysisContext
     namespace: str = ""

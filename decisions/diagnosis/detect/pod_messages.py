@@ -32,7 +32,7 @@ class PodMessages:
 
     @property
     def decline(self) -> Message | None:
-        """Its word that no group can help, unless it has since said otherwise."""
+        """The NotTriggerScaleUp event, unless a later message replaces it."""
         outcome = self.outcome
         return outcome if outcome and outcome.kind is Kind.NOT_TRIGGERED else None
 
@@ -54,17 +54,17 @@ def messages_about(pods: Sequence[Pod], context: AnalysisContext) -> PodMessages
     if not autoscaler.messages:
         return PodMessages()
     # A StatefulSet's pod reuses the name of the one before it.
-    heard = [
+    messages = [
         said
         for pod in pods
         for said in autoscaler.about_pod(pod.namespace, pod.name, *_KINDS)
         if not (said.uid and pod.uid and said.uid != pod.uid)
     ]
-    heard.sort(key=lambda said: said.at or BEGINNING)
+    messages.sort(key=lambda said: said.at or BEGINNING)
     line_holds = _LINE_HOLDS + autoscaler.flags.duration("scan-interval")
     current = [
         said
-        for said in heard
+        for said in messages
         if not (context.frame.timed and context.is_older(said.at, line_holds if said.source == "log" else _EVENT_HOLDS))
     ]
-    return PodMessages(current, [said for said in heard if said.kind is Kind.TRIGGERED])
+    return PodMessages(current, [said for said in messages if said.kind is Kind.TRIGGERED])

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.wire import Owner
 from decisions.cluster_autoscaler.messages.match import understand
@@ -40,7 +40,7 @@ def with_messages(pod_group: PodGroup) -> PodGroup:
 
 
 def unlisted_pod_groups(context: AnalysisContext) -> list[PodGroup]:
-    """Of the pods that the cluster's objects do not hold."""
+    """Groups the pending pods that are not among the cluster's objects."""
     partial = context.partial
     frame, autoscaler = partial.frame, partial.autoscaler
     placed = {event.involved_object.name for event in frame.cluster.events if event.reason in _PLACED}
@@ -124,32 +124,20 @@ def _name_after_owner(pod_group: PodGroup) -> None:
         pod_group.name = next(iter(pod_group.pod_names))
 
 
-def _merged(pod_templates: Sequence[PodTemplate]) -> PodTemplate:
+def _merged(templates: Sequence[PodTemplate]) -> PodTemplate:
     """Each field from the first template that sets it."""
-    fields: dict[str, Any] = {}
-    for name in PodSpec.__struct_fields__:
-        values: Iterable[object] = (getattr(pod_template.spec, name) for pod_template in pod_templates)
-        if name == "containers":
-            values = (
-                pod_template.spec.containers for pod_template in pod_templates if _asks_for_something(pod_template.spec)
-            )
-        fields[name] = next(
-            (value for value in values if value != getattr(_PLAIN_SPEC, name)), getattr(_PLAIN_SPEC, name)
-        )
-    return PodTemplate(
-        next((pod_template.namespace for pod_template in pod_templates if pod_template.namespace), ""),
-        next((pod_template.labels for pod_template in pod_templates if pod_template.labels), {}),
-        PodSpec(**fields),
-        next((pod_template.owner for pod_template in pod_templates if pod_template.owner), None),
-        next(
-            (
-                pod_template.annotations
-                for pod_template in pod_templates
-                if pod_template.annotations != PodAnnotations()
-            ),
-            PodAnnotations(),
-        ),
-    )
+    specs = [template.spec for template in templates]
+    fields = {name: _first_set(specs, name, _PLAIN_SPEC) for name in PodSpec.__struct_fields__}
+    fields["containers"] = _first_set(filter(_asks_for_something, specs), "containers", _PLAIN_SPEC)
+    metadata = {
+        name: _first_set(templates, name, PodTemplate()) for name in ("namespace", "labels", "owner", "annotations")
+    }
+    return PodTemplate(spec=PodSpec(**fields), **metadata)
+
+
+def _first_set(items: Iterable[object], field: str, blank: object) -> Any:
+    default = getattr(blank, field)
+    return next((value for item in items if (value := getattr(item, field)) != default), default)
 
 
 def _asks_for_something(spec: PodSpec) -> bool:

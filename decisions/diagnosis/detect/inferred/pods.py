@@ -142,7 +142,9 @@ def _on_its_way(message: Message, groups: list[str], partial: PartialCluster) ->
         evidence=evidence_of(message),
         stage=Stage.REQUESTED if is_requested else Stage.EXPECTED,
         groups=tuple(filter(None, groups)),
-        upcoming=max(sum(step.after - step.before for step in message.plan), 1),
+        upcoming=max(
+            sum(step.after - step.before for step in message.plan if step.after and step.before is not None), 1
+        ),
     )
 
 
@@ -159,6 +161,7 @@ def _fits_a_real_node(pod_group: PodGroup, word: Message, partial: PartialCluste
         certainty=Certainty.LIKELY if times > 1 and refusal else Certainty.POSSIBLE,
         evidence=evidence_of(word, refusal),
         node=word.node,
+        is_node_listed=word.node in partial.frame.cluster.nodes,
         scheduler_reasons=tuple(reason.text for reason in pod_group.scheduler_reasons),
     )
 

@@ -1,4 +1,4 @@
-"""Tries the sections of the causes in order, for pods that the autoscaler considers."""
+"""Tries the detectors in order, for pods that the autoscaler considers."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -24,18 +24,18 @@ _LINE_HOLDS = timedelta(minutes=1)
 def judge(
     pod_group: PodGroup, health: Detection | None, rivals: Sequence[PodGroup], timers: StateTimers
 ) -> tuple[Detection, str | None]:
-    """The verdict, and the nearest group."""
-    verdict, nearest = _as_if_healthy(pod_group, rivals, timers)
+    """Returns the cause and the nearest group. A fault of the autoscaler itself comes first."""
+    found, nearest = _as_if_healthy(pod_group, rivals, timers)
     context = pod_group.context
     has_no_rerun = not context.was_rerun and pod_group.pods[0].is_unschedulable
-    if context.frame.is_partial and (has_no_rerun or verdict.cause is Cause.UNKNOWN):
-        return judge_listed(pod_group, health) or verdict, nearest
-    is_arriving = pod_group.node_info is not None and verdict.cause is Cause.SCALE_UP_IN_PROGRESS
+    if context.frame.is_partial and (has_no_rerun or found.cause is Cause.UNKNOWN):
+        return judge_listed(pod_group, health) or found, nearest
+    is_arriving = pod_group.node_info is not None and found.cause is Cause.SCALE_UP_IN_PROGRESS
     if health is None or (is_arriving and pod_group.node_info and pod_group.node_info.is_real):
-        return verdict, nearest
-    if verdict.cause.section not in _LATER_SECTIONS or verdict.certainty is Certainty.POSSIBLE:
+        return found, nearest
+    if found.cause.section not in _LATER_SECTIONS or found.certainty is Certainty.POSSIBLE:
         return health, nearest
-    later = (replace(verdict, then=(), elsewhere=()), *verdict.then, *verdict.elsewhere)
+    later = (replace(found, then=(), elsewhere=()), *found.then, *found.elsewhere)
     return replace(
         health, then=tuple({one.cause: one for one in later if one.cause is not health.cause}.values())
     ), nearest
@@ -44,34 +44,31 @@ def judge(
 def _as_if_healthy(
     pod_group: PodGroup, rivals: Sequence[PodGroup], timers: StateTimers
 ) -> tuple[Detection, str | None]:
-    context, node_info, word = pod_group.context, pod_group.node_info, pod_group.recent
+    context, node_info, recent = pod_group.context, pod_group.node_info, pod_group.recent
     if node_info and node_info.is_real:
         return upcoming.on_real_node(
             pod_group, node_info.name, upcoming.is_settled(node_info, context), timers
         ), node_info.group
-    if word.outcome and word.outcome.kind is Kind.FITS_EXISTING and word.outcome.repeats > 1:
-        node = context.simulation.snapshot.node_infos.get(word.outcome.node or "")
-        if node and upcoming.is_settled(node, context) and not context.is_older(word.outcome.at, _LINE_HOLDS):
+    if recent.outcome and recent.outcome.kind is Kind.FITS_EXISTING and recent.outcome.repeats > 1:
+        node = context.simulation.snapshot.node_infos.get(recent.outcome.node or "")
+        if node and upcoming.is_settled(node, context) and not context.is_older(recent.outcome.at, _LINE_HOLDS):
             return upcoming.on_real_node(pod_group, node.name, True, timers), node.group
-    if (
-        awaited := context.simulation.groups[node_info.group]
-        if node_info and node_info.group
-        else _awaited_group(pod_group)
-    ):
+    upcoming_group = node_info.group if node_info else None
+    if awaited := context.simulation.groups[upcoming_group] if upcoming_group else _awaited_group(pod_group):
         return upcoming.on_upcoming_node(pod_group, awaited), awaited.name
     fitting = [group for group in pod_group.fitting if group.managed is not False]
     if growable := [group for group in fitting if pod_group.blocked[group.name] is None]:
         return _can_grow(pod_group, growable, timers), growable[0].name
-    if verdict := (
+    if found := (
         transient.behind_ending_pod(pod_group)
         or transient.on_starting_node(pod_group)
         or transient.on_uncertain_template(pod_group)
     ):
-        return verdict, None
+        return found, None
     if fitting:
         return all_blocked(pod_group, fitting, rivals), fitting[0].name
-    if verdict := oversized_template.did_not_fit(pod_group):
-        return verdict, verdict.subject
+    if found := oversized_template.did_not_fit(pod_group):
+        return found, found.subject
     return _failed_group(pod_group) or no_template_fits(pod_group)
 
 

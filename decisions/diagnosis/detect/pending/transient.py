@@ -1,4 +1,4 @@
-"""Moments in a healthy cluster when a pod fits nothing that we can see, and will have a node all the same."""
+"""Detects short states of a healthy cluster, in which a pod fits no known node and will still get one."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -72,7 +72,7 @@ def on_starting_node(pod_group: PodGroup) -> Detection | None:
             stage=Stage.RESOURCE_STARTING if lacks else Stage.TAINT_STARTING,
             groups=(group.name,),
             nodes=(template.node.name,),
-            key=listed(lacks) or failures[0].subject,
+            key=listed(lacks) or str(failures[0].subject),
         )
     return None
 
@@ -90,7 +90,7 @@ def on_uncertain_template(pod_group: PodGroup) -> Detection | None:
             return _possibly(Stage.FITS_SOME_NODES, [group.name])
         failures = pod_group.grid.get(group.name)
         if pod_group.blocked[group.name] is None and failures and all(map(has_transient_taint, failures)):
-            return _possibly(Stage.TEMPORARY_TAINT, [group.name], failures[0].subject)
+            return _possibly(Stage.TEMPORARY_TAINT, [group.name], str(failures[0].subject))
     if any(failure.rule is Constraint.CLAIM for failures in pod_group.grid.values() for failure in failures):
         return None
     unseen = [group for group in groups if group.template is None]

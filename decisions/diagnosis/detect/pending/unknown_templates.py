@@ -1,4 +1,4 @@
-"""What the autoscaler's reasons tell of groups whose template is unknown, once the known groups' are taken out."""
+"""Finds the autoscaler's reasons that belong to groups whose template is unknown."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _FILTERS_TO_THE_SELECTOR = (None, "NodeUnschedulable", "TaintToleration", "NodeA
 
 
 def leftover_reasons(pod_group: PodGroup) -> list[Reason]:
-    """The autoscaler gives one for each group: that of the first filter to fail, or why it did not test it."""
+    """The reasons that no known group accounts for. Each group gives one: its first failed filter, or a skip."""
     known: Counter[object] = Counter()
     for name, failures in pod_group.grid.items():
         if pod_group.blocked[name] is Cause.CLUSTER_LIMIT_REACHED:
@@ -68,7 +68,7 @@ def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detectio
 
 
 def _is_own_taint(reason: Reason, pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> bool:
-    """Taints are tested first, so one counts only if it, or its group's name, echoes what the pod asks for."""
+    """Taints are tested first, so one counts only if it, or its group's name, contains a value that the pod asks for."""
     if reason.plugin != "TaintToleration":
         return False
     selector = selector_of(pod_group.pod_template.spec)
