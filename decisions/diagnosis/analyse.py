@@ -12,6 +12,7 @@ from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.gaps import report_gaps
 from decisions.diagnosis.groups import report_daemonsets, report_groups
 from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.node_reports import report_node, total_blockers
 from decisions.diagnosis.scale_ups.review import review_scaling
 from decisions.diagnosis.wording import finding_of
 from decisions.diagnosis.zones import Zones
@@ -28,6 +29,7 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
     findings = tuple(finding_of(found, wording) for found in (*group_findings(context, health, pending), *patterns))
     verdicts = (*pending.workloads, *findings)
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
+    nodes = tuple(report_node(stay, wording) for stay in scale_down.stays)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
     analysis = Analysis(
         at=wording.time(frame.at),
@@ -37,8 +39,8 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         scale_ups=tuple(logged_scale_ups(context)) if frame.is_partial else scaling.scale_ups,
         scale_downs=scaling.scale_downs,
         findings=findings,
-        nodes=scale_down.nodes,
-        blockers=scale_down.blockers,
+        nodes=nodes,
+        blockers=total_blockers(nodes),
         zones=zones.report(),
         workload_zones=tuple(spread.report for spread in zones.spreads),
         daemonsets=report_daemonsets(context),

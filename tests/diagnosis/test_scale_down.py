@@ -88,7 +88,7 @@ def test_a_groups_tag_overrides_the_threshold():
 
 def test_a_pod_whose_controller_is_gone_keeps_its_node():
     others = controller("ReplicaSet", "other"), controller("ReplicaSet", "busy-h")
-    assert "no longer exists" in stays(pod("web-0", on="n1"), others).summary
+    assert "ReplicaSet web-h cannot be found" in stays(pod("web-0", on="n1"), others).summary
 
 
 def test_two_nodes_cannot_count_on_one_disruption_or_on_the_same_minimum():
@@ -153,4 +153,4 @@ def test_where_the_rerun_sees_nothing_the_log_wins_and_both_are_shown():
     log = "I1102 11:59:55.000000 1 cluster.go:1] node n1 cannot be removed: pod with local storage present: web-0"
     found = stays(pod("web-0", on="n1"), log=log)
     assert (found.stays, found.certainty) == ("pod-local-storage", "likely")
-    assert "The re-run differs" in found.summary
+    assert "The re-run gives another cause: scale-down-pending" in found.summary

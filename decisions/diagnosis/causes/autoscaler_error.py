@@ -32,6 +32,7 @@ class BadFlag(AutoscalerError, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice("Remove or correct that flag.", "now", command=context.autoscaler.edit())
         yield Advice("Take the flags from the chart or manifest of the autoscaler version that you run.")
+        yield check("Read the whole error.", context.autoscaler.log("--previous"))
 
 
 class LoopsFail(AutoscalerError, frozen=True, kw_only=True):

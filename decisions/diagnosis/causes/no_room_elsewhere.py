@@ -1,11 +1,26 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class NoRoomElsewhere(Detection, frozen=True, kw_only=True):
+class NoRoomElsewhere(NodeDetection, frozen=True, kw_only=True):
     cause = Cause.NO_ROOM_ELSEWHERE
     docs = Docs(
-        meaning="One of its pods fits on no other node.",
-        confirm="The log says that it found no place for the pod.",
-        fix="Lower that pod's requests, or loosen its placement rules.",
+        meaning="One of the node's pods fits on no other node.",
+        confirm="The log says that the autoscaler found no place for the pod.",
+        fix="Lower that pod's requests, or relax its selectors and affinity.",
     )
+
+    takes_other_pods: bool = False
+
+    def summary(self, context: WordingContext) -> str:
+        if self.takes_other_pods:
+            return "The node is needed for the pods of emptier nodes, which fit nowhere else."
+        return f"{f'The pod {self.pod}' if self.pod else 'A pod of the node'} fits on no other node that stays."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if not self.takes_other_pods:
+            yield Advice("Lower the pod's requests, relax its selectors and affinity, or use smaller nodes.")

@@ -1,11 +1,30 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class NotAutoscaled(Detection, frozen=True, kw_only=True):
+class NotAutoscaled(NodeDetection, frozen=True, kw_only=True):
     cause = Cause.NOT_AUTOSCALED
     docs = Docs(
-        meaning="It is in no managed group, or it is Karpenter's.",
-        confirm="Its group is missing from the status.",
-        fix="Put the group under the autoscaler, or remove the node by hand.",
+        meaning="The node is in no node group that the autoscaler manages, or Karpenter manages it.",
+        confirm="The node's group is missing from the status ConfigMap.",
+        fix="Put the node group under the autoscaler, or remove the node by hand.",
     )
+
+    karpenter_pool: str | None = None
+    kind: str | None = None
+    """A kind of node that is never autoscaled, such as a control-plane node."""
+
+    def summary(self, context: WordingContext) -> str:
+        if self.karpenter_pool is not None:
+            return f"Karpenter manages the node ({self.karpenter_pool}), and the Cluster Autoscaler does not."
+        if self.kind:
+            return f"The autoscaler does not remove {self.kind}."
+        return "The node is in no node group that the autoscaler manages."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.karpenter_pool is None and not self.kind:
+            yield Advice("If the node should be autoscaled, check its node group's discovery tags and its providerID.")

@@ -1,11 +1,21 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.node import BlockingPod
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class PodKubeSystem(Detection, frozen=True, kw_only=True):
+class PodKubeSystem(BlockingPod, frozen=True, kw_only=True):
     cause = Cause.POD_KUBE_SYSTEM
     docs = Docs(
-        meaning="A kube-system pod has no disruption budget.",
-        confirm="`kubectl -n kube-system get pdb` has none for it.",
-        fix="Give it one.",
+        meaning="A kube-system pod has no PodDisruptionBudget.",
+        confirm="`kubectl -n kube-system get pdb` lists none for the pod.",
+        fix="Give the pod a PodDisruptionBudget.",
     )
+
+    def reason(self) -> str:
+        return "it is in kube-system and has no PodDisruptionBudget"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice("Give the pod a PodDisruptionBudget with maxUnavailable: 1, or move it to a system node group.")

@@ -1,11 +1,22 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.node import SAFE_TO_EVICT, BlockingPod
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class PodLocalStorage(Detection, frozen=True, kw_only=True):
+class PodLocalStorage(BlockingPod, frozen=True, kw_only=True):
     cause = Cause.POD_LOCAL_STORAGE
     docs = Docs(
-        meaning="A pod uses `emptyDir` or `hostPath`.",
+        meaning="A pod uses an `emptyDir` or `hostPath` volume.",
         confirm="See the pod's volumes.",
-        fix="Annotate it `safe-to-evict-local-volumes`, if the data may be lost.",
+        fix="If the data may be lost, annotate the pod `safe-to-evict-local-volumes`.",
     )
+
+    def reason(self) -> str:
+        return f"it has the local volume {self.detail}" if self.detail else "it has an emptyDir or hostPath volume"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        volumes = f", or {SAFE_TO_EVICT}-local-volumes={self.detail}" if self.detail else ""
+        yield Advice(f"If that data may be lost, annotate the pod {SAFE_TO_EVICT}=true{volumes}.")

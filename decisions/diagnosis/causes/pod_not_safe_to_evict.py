@@ -1,11 +1,23 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.node import BlockingPod
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
 
 
-class PodNotSafeToEvict(Detection, frozen=True, kw_only=True):
+class PodNotSafeToEvict(BlockingPod, frozen=True, kw_only=True):
     cause = Cause.POD_NOT_SAFE_TO_EVICT
     docs = Docs(
-        meaning="A pod is annotated so.",
-        confirm="See its `safe-to-evict` annotation.",
-        fix="Remove the annotation, or gather such pods on one group.",
+        meaning="A pod is annotated as not safe to evict.",
+        confirm="See the pod's `safe-to-evict` annotation.",
+        fix="Remove the annotation, or run such pods on a node group of their own.",
     )
+
+    def reason(self) -> str:
+        return f"it is annotated safe-to-evict={self.detail}" if self.detail else "it is annotated as not safe to evict"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(
+            "If the pod may restart elsewhere, remove the annotation. Or run such pods on their own node group."
+        )

@@ -1,11 +1,44 @@
+from datetime import datetime, timedelta
+
+from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import span
 
 
-class ScaleDownPending(Detection, frozen=True, kw_only=True):
+class ScaleDownPending(NodeDetection, frozen=True, kw_only=True):
     cause = Cause.SCALE_DOWN_PENDING
     docs = Docs(
-        meaning="It is unneeded, and waits for its timer or a cooldown.",
-        confirm="It has the `DeletionCandidateOfClusterAutoscaler` taint.",
+        meaning="The node is unneeded, and waits for its timer or for the cooldown after a scale-up.",
+        confirm="The node has the `DeletionCandidateOfClusterAutoscaler` taint.",
         fix="Wait until the time given.",
     )
+
+    timer: timedelta
+    waited: timedelta | None = None
+    until: datetime | None = None
+    in_cooldown: bool = False
+    is_marked: bool = True
+    """False when only the re-run finds the node unneeded."""
+    assumed_group: str | None = None
+    """The node's group, if its minimum is unknown."""
+
+    def summary(self, context: WordingContext) -> str:
+        timer = span(self.timer) if context.flags.known else f"{span(self.timer)} by default"
+        if self.is_marked:
+            waits_for = "the cooldown after a scale-up" if self.in_cooldown else f"its timer ({timer})"
+            state = f"has been unneeded for {span(self.waited)}" if self.waited else "is unneeded"
+            ends = f", which ends at {clock}" if (clock := context.clock(self.until)) else ""
+            return f"The node {state}, and waits for {waits_for}{ends}."
+        summary = f"The node's pods fit elsewhere, so the autoscaler can remove it after its timer ({timer})."
+        if self.assumed_group:
+            summary += f" This assumes that {context.name(self.assumed_group)} is autoscaled and above its minimum."
+        return summary
+
+    def fixes(self, context: WordingContext) -> tuple[Advice, ...]:
+        return ()
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=True, until=self.until, summary="The autoscaler removes the node after that wait.")

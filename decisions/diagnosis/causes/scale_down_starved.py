@@ -1,11 +1,52 @@
+from collections.abc import Iterator
+from datetime import timedelta
+from enum import Enum, auto
+
+from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import span
 
 
-class ScaleDownStarved(Detection, frozen=True, kw_only=True):
+def overdue_after(timer: timedelta, cooldown: timedelta, *, is_logged: bool) -> timedelta:
+    """How long a node may be unneeded. A wait that the autoscaler did not log itself gets a margin."""
+    return timer + cooldown if is_logged else max(2 * (timer + cooldown), timedelta(minutes=30))
+
+
+class StarvedBy(Enum):
+    COOLDOWN = auto()
+    RESTART = auto()
+    TIMER_RESET = auto()
+
+
+class ScaleDownStarved(NodeDetection, frozen=True, kw_only=True):
     cause = Cause.SCALE_DOWN_STARVED
     docs = Docs(
-        meaning="Scale-ups or restarts renew that wait without end.",
-        confirm="It has been unneeded for over half an hour, and twice the timers.",
-        fix="Set `--scale-down-delay-type-local`, or shorten `--scale-down-delay-after-add`.",
+        meaning="The node is unneeded, but scale-ups or restarts keep starting its wait again.",
+        confirm="The log shows the node unneeded for longer than timer and cooldown together, or a reset timer.",
+        fix="Set `--scale-down-delay-type-local`, shorten `--scale-down-delay-after-add`, or stop the restarts.",
     )
+
+    by: StarvedBy
+    waited: timedelta | None = None
+    """At least this long."""
+
+    def summary(self, context: WordingContext) -> str:
+        state = f"has been unneeded for at least {span(self.waited)}" if self.waited else "is unneeded"
+        reason = {
+            StarvedBy.COOLDOWN: "new scale-ups or pending pods keep starting the scale-down cooldown again",
+            StarvedBy.RESTART: "the autoscaler has restarted, which starts its timers again",
+            StarvedBy.TIMER_RESET: "its timer starts again before it ends",
+        }[self.by]
+        return f"The node {state}, but {reason}."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield {
+            StarvedBy.COOLDOWN: Advice("Set --scale-down-delay-type-local, or shorten --scale-down-delay-after-add."),
+            StarvedBy.RESTART: Advice("Find out why the autoscaler restarts. Check its memory limit and its Lease."),
+            StarvedBy.TIMER_RESET: Advice(
+                "Stop the autoscaler restarts or short-lived pods that reset the timer, or shorten "
+                "--scale-down-unneeded-time."
+            ),
+        }[self.by]

@@ -7,7 +7,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import listed, span
+from decisions.diagnosis.words import gist, listed, span
 
 
 class Missing(Enum):
@@ -105,3 +105,29 @@ class HandledByKarpenter(Unknown, frozen=True, kw_only=True):
         else:
             command = context.pod.kubectl("events", "--for", f"pod/{context.pod.name}")
             yield check("Read Karpenter's events on the pod.", command)
+
+
+class UnknownForNode(Unknown, frozen=True, kw_only=True):
+    """Without any fact set, the node's pods were not read."""
+
+    has_group: bool = True
+    unneeded_for: timedelta | None = None
+    pod: str | None = None
+    message: str = ""
+    """A reason of the autoscaler's for keeping the pod, which has no cause code."""
+
+    def summary(self, context: WordingContext) -> str:
+        if self.message:
+            return f"{f'The pod {self.pod}' if self.pod else 'A pod'} blocks scale-down: {gist(self.message)}"
+        if self.unneeded_for:
+            waited = span(self.unneeded_for)
+            return f"The re-run has found the node unneeded for over {waited}, and nothing shows why it stays."
+        return "The node's pods were not read." if self.has_group else "Nothing shows which node group the node is in."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.message or self.unneeded_for:
+            yield check("Read five minutes of the autoscaler's log at --v=4 for this node.", context.autoscaler.log())
+        elif self.has_group:
+            yield Advice("Add the output of `kubectl get pods -A -o json`.")
+        else:
+            yield Advice("Name the node group's label with --group-label.")

@@ -5,157 +5,105 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Message
 from decisions.cluster_autoscaler.simulator.drain import Drain
 from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.utilization import UtilizationCheck
-from decisions.diagnosis.analysis import Blocker, NodeReport
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.causes.min_size_reached import MinSizeReached
+from decisions.diagnosis.causes.no_room_elsewhere import NoRoomElsewhere
+from decisions.diagnosis.causes.unknown import UnknownForNode
+from decisions.diagnosis.causes.utilization_high import UtilizationHigh
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.inferred.scale_down import node_reports, whole_group_reports
+from decisions.diagnosis.detect.inferred.scale_down import named_nodes, whole_groups
 from decisions.diagnosis.detect.scale_down import settings
-from decisions.diagnosis.detect.scale_down.blocking_pods import held_by
+from decisions.diagnosis.detect.scale_down.blocking_pods import blocking_pod
 from decisions.diagnosis.detect.scale_down.messages import last_message, reconciled
-from decisions.diagnosis.detect.scale_down.stay import Stay
-from decisions.diagnosis.detect.scale_down.unneeded import marked_unneeded, waiting_to_go
+from decisions.diagnosis.detect.scale_down.unneeded import marked_unneeded, unneeded
 from decisions.diagnosis.detection import Detection
-from decisions.scheduler.node_info import NodeInfo, allocatable_of
-
-_UNSEEN = Stay(
-    Cause.UNKNOWN, "Its pods were not read.", "Add `kubectl get pods -A -o json`.", certainty=Certainty.POSSIBLE
-)
+from decisions.diagnosis.node_reports import NodeStay, Transition
 
 
 @dataclass(frozen=True)
 class NodeReview:
-    nodes: tuple[NodeReport, ...]
-    blockers: tuple[Blocker, ...]
+    stays: list[NodeStay]
     unneeded_since: dict[str, datetime]
 
 
 def review_nodes(context: AnalysisContext, health: Detection | None, *, is_quiet: bool) -> NodeReview:
     """`is_quiet` when nothing else was found, so that a paste is most likely about scale-down."""
+    group_of = {node.name: group for group in context.simulation.groups.values() for node in group.nodes}
+    nodes = context.cluster.nodes
+    messages = {name: last for name in nodes if context.autoscaler.messages and (last := last_message(name, context))}
+    found, underused = _check_eligibility(group_of, context)
+    unneeded_since: dict[str, datetime] = {}
+    for name, blocker in _simulate(underused, group_of, messages, context).items():
+        times = context.memory.unneeded_since.get(name), marked_unneeded(nodes[name], context), context.autoscaler.now
+        if blocker is None and (since := min(filter(None, times), default=None)):
+            unneeded_since[name] = since
+        found[name] = blocker or health or unneeded(nodes[name], group_of[name], unneeded_since.get(name), context)
+    node_infos = context.simulation.snapshot.node_infos if context.sees_all_pods else {}
+    stays = []
+    for name, node in nodes.items():
+        result, group = found[name], group_of.get(name)
+        if isinstance(result, Detection):
+            result = reconciled(name, result, messages.get(name), context)
+        stays.append(NodeStay(name, result, group.name if group else None, node, node_infos.get(name)))
+    if context.frame.is_partial:
+        inferred = named_nodes(context.partial) or (whole_groups(context.partial) if is_quiet else [])
+        named = {stay.name for stay in inferred}
+        stays = [*inferred, *(stay for stay in stays if stay.name not in named)]
+    return NodeReview(stays, unneeded_since)
+
+
+def _check_eligibility(
+    group_of: Mapping[str, NodeGroup], context: AnalysisContext
+) -> tuple[dict[str, Detection | Transition], list[str]]:
+    """Why each node is no candidate for removal, and the candidates, emptiest first."""
     simulation = context.simulation
-    group_of = {node.name: group for group in simulation.groups.values() for node in group.nodes}
     checks = {name: UtilizationCheck(group, simulation) for name, group in simulation.groups.items()}
-    said = {
-        name: word
-        for name in context.cluster.nodes
-        if context.autoscaler.messages and (word := last_message(name, context))
-    }
-    stays: dict[str, Stay] = {}
+    found: dict[str, Detection | Transition] = {}
     underused: list[tuple[float, str]] = []
     for name, node in context.cluster.nodes.items():
         group = group_of.get(name)
-        if stay := settings.in_transit(node, context):
-            stays[name] = stay
+        if transition := settings.transition(node, context):
+            found[name] = transition
         elif group is None or group.managed is False:
-            stays[name] = settings.outside(node, context)
-        elif stay := settings.by_setting(node, group, context) or (None if context.sees_all_pods else _UNSEEN):
-            stays[name] = stay
-        elif (utilization := checks[group.name].read(simulation.snapshot.node_infos[name])).is_high:
-            stays[name] = settings.in_use(utilization)
+            found[name] = settings.unmanaged(node, context)
+        elif setting := settings.by_setting(node, group, context):
+            found[name] = setting
+        elif not context.sees_all_pods:
+            found[name] = UnknownForNode()
+        elif (used := checks[group.name].read(simulation.snapshot.node_infos[name])).is_high:
+            found[name] = UtilizationHigh(resource=used.resource, share=used.share, threshold=used.threshold)
         else:
-            underused.append((utilization.share, name))
-    unneeded_since: dict[str, datetime] = {}
-    for name, stay in _simulate([name for _, name in sorted(underused)], group_of, said, context).items():
-        node = context.cluster.nodes[name]
-        times = context.memory.unneeded_since.get(name), marked_unneeded(node, context), context.autoscaler.now
-        if stay is None and (since := min(filter(None, times), default=None)):
-            unneeded_since[name] = since
-        stays[name] = stay or waiting_to_go(node, group_of[name], unneeded_since.get(name), health, context)
-    reports = tuple(
-        _report(node, group_of.get(name), reconciled(name, stays[name], said.get(name), context), context)
-        for name, node in context.cluster.nodes.items()
-    )
-    if context.frame.is_partial:
-        partial = context.partial
-        told = node_reports(partial) or (whole_group_reports(partial) if is_quiet else [])
-        named = {report.name for report in told}
-        reports = (*told, *(report for report in reports if report.name not in named))
-    return NodeReview(reports, total_blockers(reports), unneeded_since)
+            underused.append((used.share, name))
+    return found, [name for _, name in sorted(underused)]
 
 
 def _simulate(
-    names: list[str], group_of: Mapping[str, NodeGroup], said: Mapping[str, Message], context: AnalysisContext
-) -> dict[str, Stay | None]:
-    """None for each node that nothing holds. Those that the autoscaler has picked go first, then the emptiest."""
+    names: list[str], group_of: Mapping[str, NodeGroup], messages: Mapping[str, Message], context: AnalysisContext
+) -> dict[str, Detection | None]:
+    """None for each node that nothing blocks. Those that the autoscaler has picked go first, then the emptiest."""
     snapshot, nodes = context.simulation.snapshot, context.cluster.nodes
     names = sorted(names, key=lambda name: marked_unneeded(nodes[name], context) is None)
     order = {name: place for place, name in enumerate(reversed(names))}
     rules = EvictionRules(context.simulation, context.autoscaler.now)
     leaving: Counter[str] = Counter()
-    found: dict[str, Stay | None] = {}
+    found: dict[str, Detection | None] = {}
     with snapshot.fork():
         drain = Drain(snapshot, sorted(context.open_nodes, key=lambda node_info: order.get(node_info.name, -1)))
         for name in names:
             group, node_info, pods = group_of[name], snapshot.node_infos[name], context.cluster.pods_by_node[name]
             if blockages := rules.blockages(pods):
-                found[name] = held_by(blockages, said[name].pod if name in said else None)
+                found[name] = blocking_pod(blockages, messages[name].pod if name in messages else None)
             elif group.min is not None and group.size - leaving[group.name] <= group.min:
-                found[name] = settings.at_minimum(group, after_others=True)
+                found[name] = MinSizeReached(group=group.name, minimum=group.min, after_others=True)
             elif stuck := drain.empty(node_info):
                 pod = next((pod.key for pod in pods if pod.pod_template is stuck.pod_template), None)
-                found[name] = _no_room(pod)
+                found[name] = NoRoomElsewhere(pod=pod, takes_other_pods=pod is None)
             else:
                 found[name] = None
                 leaving[group.name] += 1
                 rules.spend_budgets(pods)
     return found
-
-
-def _no_room(pod: str | None) -> Stay:
-    if pod is None:
-        return Stay(Cause.NO_ROOM_ELSEWHERE, "It takes the pods of emptier nodes, which fit nowhere else.")
-    fix = "Lower its requests or loosen its placement rules, or use smaller nodes."
-    return Stay(Cause.NO_ROOM_ELSEWHERE, f"{pod} fits on no other node that stays.", fix, pod)
-
-
-def _report(node: Node, group: NodeGroup | None, stay: Stay, context: AnalysisContext) -> NodeReport:
-    allocatable = allocatable_of(node)
-    node_info: NodeInfo | None = (
-        context.simulation.snapshot.node_infos.get(node.name) if context.sees_all_pods else None
-    )
-    return NodeReport(
-        name=node.name,
-        group=group.name if group else None,
-        stays=stay.cause,
-        summary=stay.summary,
-        certainty=stay.certainty,
-        pod=stay.pod,
-        fix=stay.fix,
-        zone=node.zone,
-        instance_type=node.instance_type,
-        created=context.wording.time(node.metadata.creation_timestamp),
-        ready=node.is_ready if node.status.conditions else None,
-        cpu=allocatable.get("cpu"),
-        memory=allocatable.get("memory"),
-        idle_cpu=max(node_info.cpu, 0) if node_info else None,
-        idle_memory=max(node_info.memory, 0) if node_info else None,
-    )
-
-
-def total_blockers(nodes: tuple[NodeReport, ...]) -> tuple[Blocker, ...]:
-    """The biggest saving first. Room on nodes that are in use is no saving, so it comes last."""
-    by_cause: dict[Cause, list[NodeReport]] = {}
-    for node in nodes:
-        if node.stays:
-            by_cause.setdefault(node.stays, []).append(node)
-    blockers = (
-        Blocker(
-            cause=cause,
-            nodes=len(held),
-            idle_cpu=_total([node.idle_cpu for node in held]),
-            idle_memory=_total([node.idle_memory for node in held]),
-        )
-        for cause, held in by_cause.items()
-    )
-    return tuple(
-        sorted(blockers, key=lambda entry: (entry.cause is Cause.UTILIZATION_HIGH, -(entry.idle_cpu or 0), entry.cause))
-    )
-
-
-def _total(amounts: list[int | None]) -> int | None:
-    return None if None in amounts else sum(filter(None, amounts))
