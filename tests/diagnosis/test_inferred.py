@@ -71,11 +71,11 @@ def test_the_missing_tag_is_spelt_out_for_the_right_group():
     assert "Key=k8s.io/cluster-autoscaler/node-template/label/workload,Value=render" in command
 
 
-def test_a_verdict_that_rests_on_the_authors_words_is_only_possible():
+@pytest.mark.parametrize("prose", ["Our one group spans three zones.", "Our groups are not multi-AZ.", "It is at 0."])
+def test_the_authors_prose_changes_no_verdict(prose):
     event = "pod didn't trigger scale-up: 1 node(s) had volume node affinity conflict\n"
-    (finding,) = replay([read_text(f"Our one group spans three zones.\n\n{event}")], Options()).findings
-    assert (finding.cause, finding.certainty) == ("multi-zone-group", "possible")
-    assert finding.evidence[-1].text == "Our one group spans three zones."
+    (alone,), (with_prose,) = (replay([read_text(text)], Options()).findings for text in (event, f"{prose}\n\n{event}"))
+    assert (with_prose.cause, with_prose.certainty, with_prose.summary) == ("volume-zone", "possible", alone.summary)
 
 
 @pytest.mark.parametrize("name", ["pastes/09.txt", "pastes/17.txt"])
@@ -130,7 +130,7 @@ def test_a_dated_event_beats_a_quote_and_neither_vanishes(text):
 def test_a_missing_gpu_is_not_blamed_on_daemonsets_or_small_nodes():
     verdict, _ = answer(NO_GPU)
     assert verdict.suspects == ("template-missing-resource",)
-    assert "add a group whose nodes have enough nvidia.com/gpu" in verdict.fixes[1].summary
+    assert "add a node group whose nodes have enough nvidia.com/gpu" in verdict.fixes[1].summary
 
 
 @pytest.mark.parametrize("source", ["2m karpenter", "pod/web-1"])

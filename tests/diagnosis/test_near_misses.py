@@ -110,7 +110,7 @@ def test_a_label_tag_with_the_wrong_value():
     cloud = [asg("batch", tags=POOL_TAG, labels={"pool": "y"})]
     found = only(pod("web-0", nodeSelector={"pool": "y"}), cloud=cloud, version="1.30")
     assert found.cause == "template-missing-label"
-    assert found.summary.endswith("has pool=x.")
+    assert found.summary.endswith("has pool=x instead.")
 
 
 def test_the_csi_zone_label_that_old_templates_lack():
@@ -252,7 +252,7 @@ def test_a_patch_does_not_pin_the_revision_that_the_api_server_merged_in():
     assert found.fixes[1].patch.count("pod-template-hash") == 1
 
 
-@pytest.mark.parametrize(("owner", "words"), [("StatefulSet", "delete the pending pod"), ("Job", "create it anew")])
+@pytest.mark.parametrize(("owner", "words"), [("StatefulSet", "delete the pending pod"), ("Job", "create it again")])
 def test_a_fix_says_what_the_patch_alone_does_not_do(owner, words):
     assert words in only(ONE_GROUP, pod("web-0", "6", owner=owner)).fixes[0].summary
 

@@ -365,10 +365,10 @@ def test_the_command_applies_the_same_patch():
     assert json.loads(patch) == yaml.safe_load(fix.patch)
 
 
-def test_a_slip_in_a_selector_is_corrected_rather_than_given_a_group():
+def test_a_typing_error_in_a_selector_is_corrected_rather_than_given_a_group():
     nodes = [full(node("n1", "a", labels={"pool": "web"})), full(node("n2", "b", labels={"pool": "batch"}))]
     found = only(nodes, pod("etl-0", nodeSelector={"pool": "bacth"}))
-    assert verified(found)[0] == ("Change pool=bacth to pool=batch in its node selector, if that is a slip.", 1)
+    assert verified(found)[0] == ("Change the nodeSelector to pool=batch, if its value is a typing error.", 1)
     assert "Change" not in only(nodes, pod("etl-0", nodeSelector={"pool": "batch2"})).fixes[0].summary
 
 

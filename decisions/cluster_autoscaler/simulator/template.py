@@ -1,12 +1,12 @@
 """The node template: what the autoscaler expects a new node of a group to be."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from decisions.cluster.names import HOSTNAME
+from decisions.cluster.names import HOSTNAME, ZONE_KEYS
 from decisions.cluster.nodes import Node, Taint
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources, exact_quantities
@@ -30,6 +30,10 @@ class NodeTemplate(Struct, frozen=True):
         """None removes a label."""
         merged = {key: value for key, value in {**self.labels, **labels}.items() if value is not None}
         return replace(self, node=replace(self.node, metadata=replace(self.node.metadata, labels=merged)))
+
+    def in_zone(self, zone: str, also: Collection[str] = ()) -> "NodeTemplate":
+        """`also` are zone labels to set even if the template lacks them."""
+        return self.with_labels({key: zone for key in ZONE_KEYS if key in self.labels or key in also})
 
     def with_taints(self, taints: Iterable[Taint]) -> "NodeTemplate":
         return replace(self, node=replace(self.node, spec=replace(self.node.spec, taints=tuple(taints))))

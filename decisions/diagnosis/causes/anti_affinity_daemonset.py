@@ -28,11 +28,12 @@ class AntiAffinityDaemonSet(NoFit, frozen=True, kw_only=True):
     """What `narrowed` adds to the selector. With none, it keeps the term to the pod's namespace."""
 
     def summary(self, context: WordingContext) -> str:
-        which = f"the DaemonSet {listed(list(self.daemonsets))}" if self.daemonsets else "a DaemonSet"
+        which = listed(list(self.daemonsets)) or "a DaemonSet"
         if self.avoids is None:
-            return f"Every new node carries a pod of {which}, whose podAntiAffinity matches this pod."
+            return f"Every new node carries a DaemonSet pod ({which}) whose podAntiAffinity matches this pod."
+        names = f" ({which})" if self.daemonsets else ""
         avoided = f"pods with {describe(self.avoids)}" if self.avoids else "every pod"
-        summary = f"The pod's podAntiAffinity avoids {avoided}. That matches {which}, which runs on every new node."
+        summary = f"The pod's podAntiAffinity avoids {avoided}. That matches a DaemonSet pod on every new node{names}."
         if any(requirement.operator == "NotIn" for requirement in self.avoids):
             summary += " NotIn also matches pods that lack the label."
         return summary

@@ -33,15 +33,14 @@ class AntiAffinityUnmet(NoFit, frozen=True, kw_only=True):
         return AddGroup(labels=dict.fromkeys(self.keys, "new-domain"))
 
     def summary(self, context: WordingContext) -> str:
-        whose = "the pod" if self.is_own else listed(list(self.owners)) or "a running pod"
+        owner = listed(list(self.owners)) or "a running pod"
+        rule = "The pod's podAntiAffinity" if self.is_own else f"The podAntiAffinity of {owner}"
         if self.term is None:
-            summary = (
-                f"The podAntiAffinity of {whose} rules out {self.new_node(context)}: every domain in reach is taken."
-            )
+            summary = f"{rule} rules out {self.new_node(context)}: every domain in reach is taken."
             return summary + self.assuming("no group spans several zones, and that the term matches no DaemonSet pod")
         noun = domain_noun(self.term.key)
         return (
-            f"The podAntiAffinity of {whose} forbids sharing a {noun} with {self.term.selection}. Every {noun} where "
+            f"{rule} forbids sharing a {noun} with {self.term.selection}. Every {noun} where "
             f"the pod could get a new node is taken: {listed(list(self.taken))}."
         )
 

@@ -60,11 +60,15 @@ class NoMatchingGroup(NoFit, frozen=True, kw_only=True):
     def loosened(self) -> PatchPod | None:
         return PatchPod(self.on.spec, _without(self.on.spec, self.missing)) if self.on.spec else None
 
+    @property
+    def _rule(self) -> str:
+        return describe(self.missing) if self.missing else ""
+
     def summary(self, context: WordingContext) -> str:
         if self.names_a_node:
-            return f"The pod's node affinity ({describe(self.missing) or 'empty'}) can match no new node of any group."
+            return f"The pod's node affinity ({self._rule or 'empty'}) can match no new node of any group."
         summary = (
-            f"The pod needs a node with {describe(self.missing) or 'certain labels'}, and no node group offers one"
+            f"The pod needs a node with {self._rule or 'the labels that it selects'}, and no node group offers one"
         )
         summary += " along with the pod's other labels." if self.has_other_labels else "."
         if self.values:
@@ -78,7 +82,7 @@ class NoMatchingGroup(NoFit, frozen=True, kw_only=True):
             yield Advice("Correct the pod's nodeSelector or node affinity, or add a node group that has those labels.")
             yield groups_check(context) if self.missing else check("See what the pod selects.", context.pod.show())
             return
-        rule, key = describe(self.missing) or "that rule", next((item.key for item in self.missing), "")
+        rule, key = self._rule or "that rule", next((item.key for item in self.missing), "")
         drop = Advice(f"Remove {rule} from the pod, if it can run on {context.name(self.group)}.", action=self.loosened)
         add = Advice(f"Add {self.new_group(context)} whose nodes have {rule}.", action=self.labelled)
         if self.names_a_node:

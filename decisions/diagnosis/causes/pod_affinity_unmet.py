@@ -38,7 +38,7 @@ class PodAffinityUnmet(NoFit, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         if self.term is None:
-            return f"The pod's podAffinity needs it beside certain pods, and {self.new_node(context)} would not be."
+            return f"The pods that this pod's podAffinity names would not be on or near {self.new_node(context)}."
         if self.term.key == HOSTNAME and self.domains:
             why = "Their nodes have no room for it, and a new node has none of them."
         elif self.domains:

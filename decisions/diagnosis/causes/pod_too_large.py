@@ -33,11 +33,12 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
             sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
             whose = f", those of {context.name(self.group)}," if self.is_simulated else " in the text"
             return f"The pod requests {self.requests}; the largest nodes{whose} have at most {sizes} allocatable."
+        asked = f"{first.request}, which is more" if first.requested else f"more {first.resource}"
         why = "DaemonSet pods may take part of it."
         if "/" in first.resource:
             why = "Either no node group has such nodes, or that group is at zero and its template lacks the resource."
         assumption = self.assuming("the pod is not meant for another node group")
-        return f"The pod requests {self.requests}, and {node} has too little free. {why}{assumption}"
+        return f"The pod requests {asked} than {node} has free. {why}{assumption}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         resource = self.shortages[0].resource

@@ -17,7 +17,6 @@ from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan, decide,
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.pod_group import PodGroup
-from decisions.diagnosis.detect.simulated.trial import in_zone
 from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName
@@ -210,5 +209,5 @@ def _templates(simulation: SimulatedCluster, step: TrackedScaleUp) -> list[NodeT
         moved
         for group, template in known
         if template and any(same_size(template, other) for other in planned)
-        for moved in ([in_zone(template, zone) for zone in group.zones] if len(group.zones) > 1 else [template])
+        for moved in ([template.in_zone(zone) for zone in group.zones] if len(group.zones) > 1 else [template])
     ]

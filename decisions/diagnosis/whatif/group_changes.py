@@ -17,7 +17,6 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.detect.simulated.trial import in_zone
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
 from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
 from decisions.diagnosis.words import listed
@@ -112,7 +111,7 @@ def _new_group(new: NewGroup, simulation: SimulatedCluster) -> NodeGroup:
         zone = new.zone or names.zone_of(known.labels)
     if zone:
         in_use = {key for node in simulation.cluster.nodes.values() for key in names.ZONE_KEYS if key in node.labels}
-        template = in_zone(template, zone, {names.ZONE, *in_use})
+        template = template.in_zone(zone, {names.ZONE, *in_use})
     template = template.with_labels(new.labels).with_resources(new.resources)
     template = template.with_taints(template.node.spec.taints + new.taints)
     kept = tuple(
@@ -132,7 +131,7 @@ def _outside(lost: Sequence[str], group: NodeGroup) -> NodeGroup | None:
         return None
     template = group.template
     if template and names.zone_of(template.labels) in lost:
-        template = in_zone(template, zones[0])
+        template = template.in_zone(zones[0])
     return replace(group, zones=zones, template=template, variants=())
 
 

@@ -36,7 +36,8 @@ class NoFit(Detection, frozen=True, kw_only=True):
         return self.on.spec is not None
 
     def new_node(self, context: WordingContext) -> str:
-        return f"a new node of {context.names(self.on.groups)}" if self.on.groups else "a new node"
+        any_of = "any of " if len(self.on.groups) > 1 else ""
+        return f"a new node of {any_of}{context.names(self.on.groups)}" if self.on.groups else "a new node"
 
     def new_group(self, context: WordingContext) -> str:
         return f"a node group like {context.name(self.group)}" if self.is_simulated else "a node group"

@@ -6,7 +6,7 @@ from decisions.diagnosis.actions import AddGroup
 from decisions.diagnosis.causes.multi_zone_group import MultiZoneGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.simulated.labels import label_keys, zones_named
-from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, in_zone
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle
 
 _UNNAMED_ZONE = "another zone"
 
@@ -20,7 +20,7 @@ def multi_zone_group(failed: FailedTrial) -> Obstacle | None:
     unlisted = group.cloud is None and bool(failed.context.autoscaler.about_group(group.name, Kind.MULTI_ZONE))
     guesses = zones_named(failed.failures) or [*zones_in_use(failed), _UNNAMED_ZONE] if unlisted else []
     for zone in dict.fromkeys([*zones, *guesses]):
-        moved = trial.with_template(in_zone(trial.template, zone))
+        moved = trial.with_template(trial.template.in_zone(zone))
         if zone == here or not failed.eased_by(moved):
             continue
         is_known = zone in zones

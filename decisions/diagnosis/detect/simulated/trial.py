@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
@@ -50,9 +49,7 @@ class Trial:
             case AddGroup():
                 template = template.with_labels(action.labels).with_resources(action.resources)
                 first, *others = (
-                    NodeGroup(
-                        f"new-group-{zone}", in_zone(template, zone) if zone else template, target=0, managed=True
-                    )
+                    NodeGroup(f"new-group-{zone}", template.in_zone(zone) if zone else template, target=0, managed=True)
                     for zone in action.zones or ("",)
                 )
                 return Trial(self.pod_template, first, first.template or template, tuple(others))
@@ -65,10 +62,6 @@ class Trial:
             case ManageGroup():
                 return replace(self, group=replace(self.group, managed=True))
         return self
-
-
-def in_zone(template: NodeTemplate, zone: str) -> NodeTemplate:
-    return template.with_labels({key: zone for key in ZONE_KEYS if key in template.labels})
 
 
 def daemonset_name(pod: PodTemplate) -> str:
