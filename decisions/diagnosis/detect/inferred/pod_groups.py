@@ -130,7 +130,7 @@ def _merged(templates: Sequence[PodTemplate]) -> PodTemplate:
     fields = {name: _first_set(specs, name, _PLAIN_SPEC) for name in PodSpec.__struct_fields__}
     fields["containers"] = _first_set(filter(_asks_for_something, specs), "containers", _PLAIN_SPEC)
     metadata = {
-        name: _first_set(templates, name, PodTemplate()) for name in ("namespace", "labels", "owner", "annotations")
+        name: _first_set(templates, name, PodTemplate("")) for name in ("namespace", "labels", "owner", "annotations")
     }
     return PodTemplate(spec=PodSpec(**fields), **metadata)
 

@@ -12,8 +12,8 @@ from decisions.diagnosis.causes.unknown import Missing, Unknown
 from decisions.diagnosis.caveats import MeantForGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.eligibility import ineligible_by_messages
-from decisions.diagnosis.detect.inferred.declined import at_maximum, why_declined
 from decisions.diagnosis.detect.inferred.group_faults import all_faults, fault_of
+from decisions.diagnosis.detect.inferred.no_scale_up import at_maximum, why_declined
 from decisions.diagnosis.detect.inferred.node_resources_fit import (
     largest_room,
     requests_of,
@@ -28,7 +28,14 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import OUTCOMES, PartialCluster
 from decisions.diagnosis.words import evidence_of
 
-_WORDS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.UNSCHEDULABLE, Kind.REFUSED)
+_MENTIONS = (
+    Kind.TRIGGERED,
+    Kind.NOT_TRIGGERED,
+    Kind.FITS_UPCOMING,
+    Kind.FITS_EXISTING,
+    Kind.UNSCHEDULABLE,
+    Kind.REFUSED,
+)
 _REQUESTS = (Kind.PLAN, Kind.SETTING_SIZE, Kind.TRIGGERED)
 _NEAR_MISS = 1.3
 _LOOPS_TO_SETTLE = 3
@@ -42,18 +49,18 @@ def infer(pod_group: PodGroup) -> Detection | None:
 
 def judge(pod_group: PodGroup, partial: PartialCluster, health: Detection | None) -> Detection | None:
     """None when the messages support no cause."""
-    if verdict := ineligible_by_messages(pod_group) or health:
-        return verdict
-    word = pod_group.latest(*_WORDS)
-    if word and word.kind is Kind.FITS_EXISTING:
-        return _fits_a_real_node(pod_group, word, partial)
-    if word and word.kind in (Kind.TRIGGERED, Kind.FITS_UPCOMING):
-        return _awaited(pod_group, word, partial)
-    request = None if word and word.kind is Kind.NOT_TRIGGERED else _request_after(word, pod_group, partial)
+    if found := ineligible_by_messages(pod_group) or health:
+        return found
+    message = pod_group.latest(*_MENTIONS)
+    if message and message.kind is Kind.FITS_EXISTING:
+        return _fits_a_real_node(pod_group, message, partial)
+    if message and message.kind in (Kind.TRIGGERED, Kind.FITS_UPCOMING):
+        return _awaited(pod_group, message, partial)
+    request = None if message and message.kind is Kind.NOT_TRIGGERED else _request_after(message, pod_group, partial)
     if request:
         return _awaited(pod_group, request, partial)
     rejections = rejections_of(pod_group, partial)
-    return why_declined(rejections) or _from_the_rest(rejections)
+    return why_declined(rejections) or _without_autoscaler_reason(rejections)
 
 
 def not_enough(pod_group: PodGroup, partial: PartialCluster) -> Detection:
@@ -69,28 +76,30 @@ def _groups_in(said: Message) -> list[str]:
     return [step.group for step in said.plan] or [said.group or ""]
 
 
-def _request_after(word: Message | None, pod_group: PodGroup, partial: PartialCluster) -> Message | None:
+def _request_after(message: Message | None, pod_group: PodGroup, partial: PartialCluster) -> Message | None:
     """The scale-up that answered the pod's last mention, if it was of a group that had not refused the pod."""
-    outcome = partial.outcome_after(word) if word else partial.autoscaler.latest(*OUTCOMES)
+    outcome = partial.outcome_after(message) if message else partial.autoscaler.latest(*OUTCOMES)
     if outcome is None or outcome.kind not in _REQUESTS or (outcome.kind is Kind.PLAN and not outcome.plan):
         return None
     refusing = {said.group for said in pod_group.of_kind(Kind.REFUSED)}
     return None if refusing.issuperset(_groups_in(outcome)) else outcome
 
 
-def _awaited(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection:
-    groups = _groups_in(word)
+def _awaited(pod_group: PodGroup, message: Message, partial: PartialCluster) -> Detection:
+    groups = _groups_in(message)
     faults = [fault_of(group, partial) for group in groups]
     if partial.frame.is_partial and not any(faults):
         faults = [fault for fault in all_faults(partial) if fault.subject == "cluster"] or faults
     if all(faults) and (fault := faults[0]):
-        return replace(fault, evidence=tuple(dict.fromkeys((*fault.evidence, *evidence_of(word)))))
+        return replace(fault, evidence=tuple(dict.fromkeys((*fault.evidence, *evidence_of(message)))))
     return (
-        _never_fits(pod_group, word, partial) or _late(pod_group, word, partial) or _on_its_way(word, groups, partial)
+        _never_fits(pod_group, message, partial)
+        or _late(pod_group, message, partial)
+        or _on_its_way(message, groups, partial)
     )
 
 
-def _never_fits(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection | None:
+def _never_fits(pod_group: PodGroup, message: Message, partial: PartialCluster) -> Detection | None:
     requests, refusal = requests_of(pod_group, partial), pod_group.latest(Kind.FAILED_SCHEDULING)
     reasons = [
         reason.text
@@ -111,25 +120,25 @@ def _never_fits(pod_group: PodGroup, word: Message, partial: PartialCluster) -> 
         # A node that is far too small is of another group than the one that was asked to grow.
         just_misses = room is not None and room.free < asked < room.allocatable * _NEAR_MISS
         if "gpu" not in resource and starts and (just_misses or (is_again and went_unused and reasons)):
-            return too_generous(resource, pod_group, partial, evidence_of(word, refusal, went_unused))
+            return too_generous(resource, pod_group, partial, evidence_of(message, refusal, went_unused))
     return None
 
 
-def _late(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection | None:
+def _late(pod_group: PodGroup, message: Message, partial: PartialCluster) -> Detection | None:
     autoscaler = partial.autoscaler
-    began = word.first_said if word.kind is Kind.FITS_UPCOMING else word.at
+    began = message.first_said if message.kind is Kind.FITS_UPCOMING else message.at
     waited = autoscaler.now - began if autoscaler.now and began else None
-    is_over = any(autoscaler.about_group(group, Kind.SCALE_UP_FINISHED) for group in _groups_in(word))
+    is_over = any(autoscaler.about_group(group, Kind.SCALE_UP_FINISHED) for group in _groups_in(message))
     if waited is None or is_over or waited <= autoscaler.flags.duration("max-node-provision-time"):
         return None
-    if word.kind is not Kind.FITS_UPCOMING and not pod_group.latest(Kind.FAILED_SCHEDULING):
+    if message.kind is not Kind.FITS_UPCOMING and not pod_group.latest(Kind.FAILED_SCHEDULING):
         return None
     return PhantomNode(
         certainty=Certainty.POSSIBLE,
-        subject=_groups_in(word)[0],
+        subject=_groups_in(message)[0],
         waited=waited,
         suspects=(Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.WEIGHTED_CAPACITY),
-        evidence=evidence_of(word),
+        evidence=evidence_of(message),
     )
 
 
@@ -148,25 +157,25 @@ def _on_its_way(message: Message, groups: list[str], partial: PartialCluster) ->
     )
 
 
-def _fits_a_real_node(pod_group: PodGroup, word: Message, partial: PartialCluster) -> Detection | None:
+def _fits_a_real_node(pod_group: PodGroup, message: Message, partial: PartialCluster) -> Detection | None:
     refusal, request = pod_group.latest(Kind.FAILED_SCHEDULING), partial.autoscaler.latest(*_REQUESTS)
-    times = word.repeats
+    times = message.repeats
     # While new nodes arrive, the autoscaler sees their room a little before the scheduler uses it.
-    is_recent = request and request.at and word.at and word.at - request.at < _TIME_TO_SETTLE
+    is_recent = request and request.at and message.at and message.at - request.at < _TIME_TO_SETTLE
     if request and (is_recent or times < _LOOPS_TO_SETTLE):
         return _on_its_way(request, _groups_in(request), partial)
     if times == 1 and not (refusal or pod_group.pods):
         return None
     return SchedulerDisagrees(
         certainty=Certainty.LIKELY if times > 1 and refusal else Certainty.POSSIBLE,
-        evidence=evidence_of(word, refusal),
-        node=word.node,
-        is_node_listed=word.node in partial.frame.cluster.nodes,
+        evidence=evidence_of(message, refusal),
+        node=message.node,
+        is_node_listed=message.node in partial.frame.cluster.nodes,
         scheduler_reasons=tuple(reason.text for reason in pod_group.scheduler_reasons),
     )
 
 
-def _from_the_rest(rejections: RejectionsByPlugin) -> Detection | None:
+def _without_autoscaler_reason(rejections: RejectionsByPlugin) -> Detection | None:
     """The autoscaler gave no reason for this pod, so go by the scheduler and by the state of the groups."""
     pod_group, partial = rejections.pod_group, rejections.partial
     refusal = pod_group.latest(Kind.FAILED_SCHEDULING)

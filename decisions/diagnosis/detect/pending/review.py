@@ -20,10 +20,10 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.budget import SimulationBudget
 from decisions.diagnosis.detect.eligibility import blocker_of, ineligibility, ineligible
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS, judge_unlisted, unlisted_groups
+from decisions.diagnosis.detect.pending.classify import judge
 from decisions.diagnosis.detect.pending.limits import blocked_by
 from decisions.diagnosis.detect.pending.pending_pods import pending_pods
 from decisions.diagnosis.detect.pending.report import Arrival, merge_arrivals, present, present_unlisted
-from decisions.diagnosis.detect.pending.sections import judge
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.transient import room_of_ending_pods
 from decisions.diagnosis.detect.pending.upcoming import is_settled

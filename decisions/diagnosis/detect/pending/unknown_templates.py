@@ -68,7 +68,7 @@ def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detectio
 
 
 def _is_own_taint(reason: Reason, pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> bool:
-    """Taints are tested first, so one counts only if it, or its group's name, contains a value that the pod asks for."""
+    """Taints are tested first, so one counts only if it or its group name has a value that the pod asks for."""
     if reason.plugin != "TaintToleration":
         return False
     selector = selector_of(pod_group.pod_template.spec)

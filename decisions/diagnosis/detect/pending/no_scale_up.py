@@ -28,10 +28,10 @@ from decisions.diagnosis.words import evidence_of
 
 
 def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message, timers: StateTimers) -> Detection:
-    if verdict := _limit_we_cannot_see(pod_group, groups) or _other_sample(pod_group, groups, decline):
-        return verdict
-    if verdict := _remembered_node(pod_group, groups):
-        return verdict
+    if found := _limit_unknown_to_rerun(pod_group, groups) or _other_sample(pod_group, groups, decline):
+        return found
+    if found := _remembered_node(pod_group, groups):
+        return found
     names = tuple(group.name for group in groups)
     is_about_limits = (
         bool(decline.reasons)
@@ -52,14 +52,14 @@ def declined(pod_group: PodGroup, groups: Sequence[NodeGroup], decline: Message,
     return _disagreement(pod_group, groups, lasted if lasted >= GRACE_PERIOD else None)
 
 
-def _limit_we_cannot_see(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection | None:
-    word, autoscaler = pod_group.recent, pod_group.context.autoscaler
-    if word.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and autoscaler.status is None:
-        heard = infer(pod_group)
-        return heard if heard and heard.cause is not Cause.UNKNOWN else unexplained_pause(pod_group, groups)
-    if word.skips(Skip.CLUSTER_LIMIT) and not autoscaler.flags.known:
+def _limit_unknown_to_rerun(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection | None:
+    recent, autoscaler = pod_group.recent, pod_group.context.autoscaler
+    if recent.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and autoscaler.status is None:
+        inferred = infer(pod_group)
+        return inferred if inferred and inferred.cause is not Cause.UNKNOWN else unexplained_pause(pod_group, groups)
+    if recent.skips(Skip.CLUSTER_LIMIT) and not autoscaler.flags.known:
         return at_cluster_limit(pod_group, groups, ())
-    if word.skips(Skip.MAX_SIZE) and all(group.max is None or group.target is None for group in groups):
+    if recent.skips(Skip.MAX_SIZE) and all(group.max is None or group.target is None for group in groups):
         return at_maximum(pod_group, groups, ())
     return None
 

@@ -10,9 +10,9 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.detect.inferred.workloads import judge_listed
 from decisions.diagnosis.detect.pending import oversized_template, transient, upcoming
-from decisions.diagnosis.detect.pending.declined import declined
 from decisions.diagnosis.detect.pending.limits import all_blocked, at_cluster_limit
 from decisions.diagnosis.detect.pending.no_fit import no_template_fits
+from decisions.diagnosis.detect.pending.no_scale_up import declined
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
