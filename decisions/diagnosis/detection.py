@@ -33,6 +33,8 @@ class Advice(NamedTuple):
     """For a command that no action gives."""
     nodes: int | None = None
     """Set when the detector has verified this change itself: how many new nodes it took."""
+    patch: str | None = None
+    """For a patch that an earlier frame made, whose pods may be gone."""
 
 
 def check(summary: str, command: str | None) -> Advice:

@@ -46,7 +46,7 @@ def _fix(steps: Sequence[Advice], summary: str, result: Verification, context: W
         nodes=nodes,
         when=steps[0].when,
         command=" && ".join(filter(None, commands)) or None,
-        patch=as_yaml(patch) if patch else None,
+        patch=as_yaml(patch) if patch else steps[0].patch,
     )
 
 

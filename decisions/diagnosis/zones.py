@@ -25,17 +25,17 @@ class WorkloadPlacement(NamedTuple):
 
 
 class Zones:
-    """Empty unless all the nodes and pods were read, since a part would look like an imbalance."""
+    """Counts by zone. Empty unless all the nodes and pods were read, since a part would look like an imbalance."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self._context = context
         nodes = context.cluster.nodes.values() if context.sees_all_pods else ()
         self._zone_of = {node.name: zone for node in nodes if (zone := node.zone)}
         self._matching: dict[NodeSelector | None, frozenset[str]] = {}
-        self._kinds_by_keys: dict[frozenset[str], Iterable[Node]] = {}
+        self._samples_by_keys: dict[frozenset[str], Iterable[Node]] = {}
 
     def report(self) -> tuple[Zone, ...]:
-        """With the zones that have no node, if a group reaches them or a pod waits for them."""
+        """Every zone, also one with no node if a group reaches them or a pod waits for them."""
         if not self._zone_of:
             return ()
         context, pending = self._context, Counter[str]()
@@ -68,7 +68,7 @@ class Zones:
 
     @cached_property
     def spreads(self) -> list[WorkloadPlacement]:
-        """Of each workload with several running pods. Skew counts the zones that have a node for it."""
+        """The zones of each workload with several running pods. Skew counts the zones that have a node for it."""
         context, zone_of = self._context, self._zone_of
         zone_at = {node_info: zone_of.get(name) for name, node_info in context.simulation.snapshot.node_infos.items()}
         found: dict[tuple[str, str, str], tuple[dict[str, int], list[PodTemplate]]] = {}
@@ -92,7 +92,7 @@ class Zones:
         return [self._spread(key, *found[key]) for key in sorted(found) if sum(found[key][0].values()) > 1]
 
     def open_to(self, pod_template: PodTemplate) -> frozenset[str]:
-        """The zones that its selector and its volumes allow."""
+        """The zones that the pod's selector and volumes allow."""
         own = selector_of(pod_template.spec)
         zones = self._with_nodes_for(own) if own else None
         for selector in filter(None, (own, *self._volume_selectors(pod_template))):
@@ -118,19 +118,19 @@ class Zones:
         if selector not in self._matching:
             self._matching[selector] = frozenset(
                 self._zone_of[node.name]
-                for node in self._kinds(frozenset(selected_keys(selector)))
+                for node in self._sample_nodes(frozenset(selected_keys(selector)))
                 if selector is None or selector.matches(node.name, node.labels)
             )
         return self._matching[selector]
 
-    def _kinds(self, keys: frozenset[str]) -> Iterable[Node]:
+    def _sample_nodes(self, keys: frozenset[str]) -> Iterable[Node]:
         """One node for each set of values of these labels in each zone."""
-        if keys not in self._kinds_by_keys:
+        if keys not in self._samples_by_keys:
             nodes = self._context.cluster.nodes
-            self._kinds_by_keys[keys] = {
+            self._samples_by_keys[keys] = {
                 (zone, *map(nodes[name].labels.get, keys)): nodes[name] for name, zone in self._zone_of.items()
             }.values()
-        return self._kinds_by_keys[keys]
+        return self._samples_by_keys[keys]
 
     @cached_property
     def _all_zones(self) -> frozenset[str]:
@@ -157,7 +157,7 @@ def selected_keys(selector: NodeSelector | None) -> set[str]:
 
 
 def _zones_named(selector: NodeSelector) -> frozenset[str]:
-    """Empty unless every term names its zones."""
+    """The zones that the selector names. Empty unless every term names its zones."""
     named = [
         next((item.values for item in term.match_expressions if item.key in ZONE_KEYS and item.operator == "In"), ())
         for term in selector.node_selector_terms

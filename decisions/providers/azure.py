@@ -19,6 +19,7 @@ _CLUSTER = ("--cluster-name", "CLUSTER", "--resource-group", "RESOURCE_GROUP")
 
 class Azure(Provider):
     name = "azure"
+    gpu_label = "accelerator"
     id_prefix = "azure://"
     service = "aks"
     service_labels = ("kubernetes.azure.com/cluster", POOL_LABEL)

@@ -116,6 +116,9 @@ class Provider:
     pool_is_a_group_per_zone: ClassVar[bool] = False
     groups_span_zones: ClassVar[bool] = False
     """Whether a group may reach zones where it has no node yet."""
+    gpu_label: ClassVar[str] = ""
+    """The node label that makes the autoscaler wait for a new node's GPU."""
+    zone_rebalancing: ClassVar[str] = "the cloud's zone rebalancing"
     why_no_log: ClassVar[str] = "the platform hides it"
     template_source: ClassVar[str] = "Add the autoscaler's /snapshotz output"
     """How to get the template of a group at zero."""
@@ -183,6 +186,9 @@ class Provider:
 
     def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str | None:
         """Puts the group under the autoscaler."""
+        return None
+
+    def stop_zone_rebalancing(self, group: GroupRef) -> str | None:
         return None
 
     def resume_launches(self, group: GroupRef) -> str | None:

@@ -13,6 +13,7 @@ _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
 
 class Gce(Provider):
     name = "gce"
+    gpu_label = "cloud.google.com/gke-accelerator"
     id_prefix = "gce://"
     service = "gke"
     service_labels = group_labels = (POOL_LABEL,)

@@ -8,8 +8,8 @@ from typing import TypeVar
 from django.db.models import Prefetch, QuerySet
 
 from decisions.diagnosis.analysis import FAILED
+from decisions.diagnosis.causes.over_provisioning import is_far_too_many
 from decisions.diagnosis.codes import BURST_CAUSES
-from decisions.diagnosis.scale_ups.bursts import is_far_too_many
 from decisions.models import (
     Cluster,
     Decision,

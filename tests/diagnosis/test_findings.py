@@ -1,6 +1,10 @@
 import pytest
 
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, INSTANCE_TYPE, ZONE
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
+from decisions.diagnosis.sibling_names import family_of
+from decisions.sources.files import read_text
 from tests.builders import ago, asg, explain, explain_all, frame, pod, status, taint
 from tests.diagnosis.scaling import (
     BALANCED,
@@ -33,10 +37,10 @@ def subnet(place):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "leans"), [((4, 1, 2), True), ((3, 1, 1), False), ((7, 4, 4), False), ((8, 4, 4), True)]
+    ("sizes", "is_imbalanced"), [((4, 1, 2), True), ((3, 1, 1), False), ((7, 4, 4), False), ((8, 4, 4), True)]
 )
-def test_the_threshold_of_an_imbalance(sizes, leans):
-    assert bool(found(explain(workers(sizes)), "zone-imbalance")) is leans
+def test_the_threshold_of_an_imbalance(sizes, is_imbalanced):
+    assert bool(found(explain(workers(sizes)), "zone-imbalance")) is is_imbalanced
 
 
 @pytest.mark.parametrize(
@@ -66,7 +70,7 @@ def test_a_group_at_its_maximum_or_in_backoff_is_the_reason():
     assert found(paused, "zone-imbalance")[0].also == ("group-backoff",)
 
 
-def test_a_group_that_spans_zones_can_lean():
+def test_a_group_that_spans_zones_can_be_imbalanced():
     nodes = [pool("general", count, 36000 + count, zone=ZONES[letter]) for letter, count in (("a", 6), ("b", 1))]
     assert [one.subject for one in found(explain(running({"general": 7}), nodes), "zone-imbalance")] == ["general"]
     assert not found(explain(running({"general": (7, 12)}), nodes), "zone-imbalance")
@@ -173,19 +177,19 @@ def test_siblings_that_differ_in_a_resource():
     assert "capacity memory" in finding.summary
 
 
-def leaning_pods(age, **spec):
+def skewed_pods(age, **spec):
     places = [f"workers-a-36000-{n % 2}" for n in range(6)] + ["workers-b-36000-0"]
     return [pod(f"web-{n}", "0", "0", on=place, age=age, **spec) for n, place in enumerate(places)]
 
 
-def test_a_workload_leans_only_against_its_own_rule_and_once_it_has_settled():
+def test_a_workload_is_skewed_only_against_its_own_rule_and_once_it_has_settled():
     rule = {"topologySpreadConstraints": soft_spread("web")}
-    (finding,) = explain(workers((2, 2, 2)), leaning_pods(60, **rule)).findings
+    (finding,) = explain(workers((2, 2, 2)), skewed_pods(60, **rule)).findings
     assert (finding.cause, finding.subject) == ("zone-imbalance", "shop/web")
-    assert not explain(workers((2, 2, 2)), leaning_pods(60)).findings
-    assert not explain(workers((2, 2, 2)), leaning_pods(2, **rule)).findings
+    assert not explain(workers((2, 2, 2)), skewed_pods(60)).findings
+    assert not explain(workers((2, 2, 2)), skewed_pods(2, **rule)).findings
     closed = workers((2, 2, 2), each=lambda place: {"taints": [taint("gpu")] * (place == 2)})
-    assert not explain(closed, leaning_pods(60, **rule)).findings
+    assert not explain(closed, skewed_pods(60, **rule)).findings
 
 
 def cycles(period, away, size=2, failed=False):
@@ -202,7 +206,7 @@ def test_flapping():
     assert "3 times" in finding.summary
     assert [fix.summary for fix in finding.fixes[:2]] == [
         "Raise the minimum of general to 3 nodes.",
-        "Set --scale-down-unneeded-time=13m, to outlast the lull.",
+        "Set --scale-down-unneeded-time=13m, so that nodes stay until they are needed again.",
     ]
 
 
@@ -237,9 +241,9 @@ def test_zone_rebalancing_comes_with_the_command_that_stops_it():
     )
 
 
-def test_a_spot_reclaim_is_told_for_an_hour_and_a_requested_removal_never():
+def test_a_spot_reclaim_is_reported_for_an_hour_and_a_requested_removal_never():
     reclaim = "an instance was taken out of service in response to an EC2 Spot Instance interruption notice."
-    assert "a spot reclaim" in terminated(reclaim).findings[0].summary
+    assert "a spot interruption" in terminated(reclaim).findings[0].summary
     assert not terminated(reclaim, minutes=90).findings
     assert not terminated("instance i-1 was taken out of service in response to a user request").findings
 
@@ -263,3 +267,32 @@ def test_mixed_sizes():
 def test_types_of_one_size_and_a_change_of_type_are_not_mixed_sizes():
     assert not mixed(30000, memory="15Gi")
     assert not mixed(600, cpu="8", memory="32Gi")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_siblings"),
+    [
+        ("prod-workers-us-east-2a", "prod-workers-us-east-2c", True),
+        ("eks-web-1a-0ac3f9d1", "eks-web-1b-77e2b6c4", True),
+        ("aks-zone1-40517793-vmss", "aks-zone3-11111111-vmss", True),
+        ("team-1-az1", "team-2-az2", False),
+        ("web-a", "batch-b", False),
+        ("nodepool1", "nodepool2", False),
+    ],
+)
+def test_siblings_by_name_alone(one, other, are_siblings):
+    assert (family_of(one) == family_of(other)) is are_siblings
+
+
+@pytest.mark.parametrize(
+    ("returns", "gap", "size", "certainties"),
+    [(3, 2, 4, ["likely"]), (2, 2, 4, ["possible"]), (1, 2, 4, []), (3, 15, 4, []), (3, 2, 30, [])],
+)
+def test_flapping_in_a_paste_has_the_same_definition(returns, gap, size, certainties):
+    lines = []
+    for hour, minute in (divmod(30 * n, 60) for n in range(returns)):
+        plan = f"Final scale-up plan: [{{general {size}->{size + 1} (max: 99)}}]"
+        lines.append(f"I0102 0{hour}:{minute:02}:00.1 1 x.go:1] Scale-down: removing empty node n-{hour}-{minute}")
+        lines.append(f"I0102 0{hour}:{minute + gap:02}:00.1 1 x.go:1] {plan}")
+    analysis = replay(read_text("\n".join(lines)), Options())
+    assert [finding.certainty for finding in found(analysis, "flapping")] == certainties

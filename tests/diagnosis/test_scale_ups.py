@@ -132,7 +132,7 @@ def test_a_burst_over_three_loops_is_judged_as_a_whole(late):
     relaxed, *_, upgrade = finding.fixes
     assert (relaxed.verified, relaxed.nodes) == (True, math.ceil((47 - late) / 3))
     assert "ScheduleAnyway" in relaxed.patch
-    assert "crawl" in upgrade.summary
+    assert "scale up slowly instead" in upgrade.summary
     assert not upgrade.verified
 
 
@@ -339,7 +339,7 @@ def test_a_low_cap_on_each_scale_up_is_named_as_the_reason_for_a_crawl():
     )
     (finding,) = found(analysis, "slow-scale-up")
     assert "--max-nodes-per-scaleup allows 2" in finding.summary
-    assert finding.fixes[0].summary == "Add the rest by hand: 2 to general."
+    assert finding.fixes[0].summary == "Add the remaining nodes by hand: 2 to general."
     assert finding.waiting.until == when(0)
 
 

@@ -47,7 +47,7 @@ def test_more_replicas_grow_the_groups_up_to_their_maxima():
 
 
 def test_fewer_replicas_need_nothing():
-    assert ask(replicas=["web=1"]).summary == "No pod would need a place."
+    assert ask(replicas=["web=1"]).summary == "No pod would need a node."
 
 
 @pytest.mark.parametrize(

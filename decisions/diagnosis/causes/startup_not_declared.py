@@ -1,14 +1,65 @@
-from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Detection, Docs
+from collections.abc import Iterator
+
+from decisions.cluster.names import GPU
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import counted, listed
+
+_WATCH_TAINTS = "kubectl get nodes --watch -o 'custom-columns=:metadata.name,:spec.taints[*].key'"
 
 
 class StartupNotDeclared(Detection, frozen=True, kw_only=True):
     cause = Cause.STARTUP_NOT_DECLARED
     docs = Docs(
-        meaning="New nodes turn Ready before their network or GPU driver does, so the same pods cause a second "
-        "scale-up.",
-        confirm="A pod has two TriggeredScaleUp events, and between them a node turned Ready with a passing taint "
-        "or without its GPU.",
-        fix="Name the taint in `--startup-taint` (`--ignore-taint` up to 1.28), or give GPU nodes their cloud's"
-        " accelerator label.",
+        meaning="New nodes are Ready before their network or GPU driver is, so the same pods cause a second scale-up.",
+        confirm="A pod has two TriggeredScaleUp events. Between them, a node became Ready with a startup taint or "
+        "without its GPU.",
+        fix="Name the taint in `--startup-taint` (`--ignore-taint` up to 1.28), or give GPU nodes their cloud's "
+        "accelerator label.",
     )
+
+    nodes: int
+    """Those of the second scale-up."""
+    taint: str | None = None
+    resource: str | None = None
+    workloads: tuple[str, ...] = ()
+    has_startup_taint_flag: bool | None = None
+
+    def summary(self, context: WordingContext) -> str:
+        early, assumption = "before the pods could use them", "a taint or a driver kept the pods off the nodes"
+        if self.taint or self.resource:
+            early = f"while they had the taint {self.taint}" if self.taint else f"before they offered {self.resource}"
+            assumption = "no other pods took the first nodes"
+        whose = f" of {listed(list(self.workloads), 3)}" if self.workloads else ""
+        summary = (
+            f"New nodes of {context.name(self.subject)} became Ready {early}. The autoscaler treated them as fully "
+            f"started, and asked for {counted(self.nodes, 'more node')} for the same pods{whose}."
+        )
+        return f"{summary} This assumes that {assumption}." if self.certainty is Certainty.POSSIBLE else summary
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        group = context.name(self.subject)
+        flag = "--ignore-taint" if self.has_startup_taint_flag is False else "--startup-taint"
+        older = " Up to 1.28 the flag is --ignore-taint." if self.has_startup_taint_flag is None else ""
+        if self.taint and context.autoscaler.is_hidden:
+            yield Advice(f"Rename the taint {self.taint} to begin with ignore-taint.cluster-autoscaler.kubernetes.io/.")
+        elif self.taint:
+            yield Advice(f"Add {flag}={self.taint} to the autoscaler, so that it waits until the taint is gone.{older}")
+        elif self.resource == GPU and (label := context.provider.gpu_label):
+            yield Advice(f"Give the kubelets of {group} the label {label}, so that the autoscaler waits for the GPU.")
+        else:
+            yield Advice(
+                f"Start the nodes of {group} with a taint that is removed once they can run pods, and name that "
+                f"taint in {flag}.{older}"
+            )
+            if self.resource is None and context.provider.gpu_label:
+                yield Advice(f"For GPU nodes, the kubelet label {context.provider.gpu_label} is enough.")
+            yield check("Watch the taints of the next new node.", _WATCH_TAINTS)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        summary = (
+            "The autoscaler removes the extra nodes after the scale-down delay. The next scale-up will do the same."
+        )
+        return Waiting(helps=True, summary=summary)

@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.needed import same_size
+from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.verdict import Evidence
 
 _RECENT = timedelta(hours=1)
-
-
-def is_far_too_many(requested: int | None, needed: int | None) -> bool:
-    return requested is not None and needed is not None and requested >= max(1.5 * needed, needed + 3)
+_MOST_EVIDENCE = 4
 
 
 def bursts_of(steps: Iterable[TrackedScaleUp]) -> list[list[TrackedScaleUp]]:
@@ -25,24 +24,26 @@ def bursts_of(steps: Iterable[TrackedScaleUp]) -> list[list[TrackedScaleUp]]:
     return list(bursts.values())
 
 
-def joined(
+def with_burst(
     context: AnalysisContext, step: TrackedScaleUp, pods: Sequence[Pod], earlier: Sequence[TrackedScaleUp]
 ) -> TrackedScaleUp:
-    """In the burst at whose start most of its pods were waiting already. A steady stream of pods so makes no burst."""
-    born = [
+    """Puts the step in the burst at whose start most of its pods were pending. A steady stream makes no burst."""
+    created_at = [
         (f"{pod.namespace}/{context.cluster.workload_of(pod.pod_template, pod.name)[1]}", pod.created) for pod in pods
     ]
     for burst in reversed(bursts_of(earlier)):
         workloads, start = {name for other in burst for name in other.report.workloads}, burst[0].at
-        old = sum(name in workloads and (created or start) <= start for name, created in born)
-        if old and 2 * old >= len(born):
-            return replace(step, report=replace(step.report, burst=burst[0].report.burst), newer_pods=old < len(born))
+        old = sum(name in workloads and (created or start) <= start for name, created in created_at)
+        if old and 2 * old >= len(created_at):
+            return replace(
+                step, report=replace(step.report, burst=burst[0].report.burst), newer_pods=old < len(created_at)
+            )
     return step
 
 
-def in_force(burst: Sequence[TrackedScaleUp]) -> list[TrackedScaleUp]:
-    """Without the requests that came to nothing and were made again."""
-    kept = [step for place, step in enumerate(burst) if not _is_superseded(step, burst[place + 1 :])]
+def effective_steps(burst: Sequence[TrackedScaleUp]) -> list[TrackedScaleUp]:
+    """The burst without the requests that failed and were made again."""
+    kept = [step for index, step in enumerate(burst) if not _is_superseded(step, burst[index + 1 :])]
     return kept or list(burst[-1:])
 
 
@@ -55,7 +56,7 @@ def _is_superseded(step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> boo
 def burst_needed(
     context: AnalysisContext, steps: Sequence[TrackedScaleUp], together: Callable[[], int | None]
 ) -> int | None:
-    """`steps` are those in force. `together` places all their pods at once."""
+    """The nodes that the effective steps needed in all. `together` places all their pods at once."""
     first = steps[0].report
     if first.needed is None or len(steps) == 1:
         return first.needed
@@ -79,5 +80,24 @@ def _have_one_size(context: AnalysisContext, steps: Sequence[TrackedScaleUp]) ->
 
 
 def recent_bursts(context: AnalysisContext, steps: Iterable[TrackedScaleUp]) -> list[list[TrackedScaleUp]]:
-    """Those that are still worth a finding, oldest first."""
+    """The bursts that are still worth a finding, oldest first."""
     return [burst for burst in bursts_of(steps) if not context.is_older(burst[-1].at, _RECENT)]
+
+
+def subject_of(burst: Sequence[TrackedScaleUp]) -> str:
+    """The workload that began the burst, as `namespace/name`."""
+    first = burst[0]
+    return first.rule.workload if first.rule else next(iter(first.report.workloads), min(first.report.plan))
+
+
+def rule_of(burst: Sequence[TrackedScaleUp]) -> PlacementRule | None:
+    return next((step.rule for step in burst if step.rule), None)
+
+
+def rerun_evidence(burst: Sequence[TrackedScaleUp], needed: int | None) -> tuple[Evidence, ...]:
+    """The first scale-ups' own lines, and the re-run's counts."""
+    counts = f"A placement that passes every filter takes {needed}."
+    if burst[0].report.rerun is not None:
+        counts = f"The estimator gives {burst[0].report.rerun} for the first loop. {counts}"
+    lines = (line for step in burst[:_MOST_EVIDENCE] for line in step.report.evidence[:1])
+    return (*lines, Evidence(source="re-run", text=counts))

@@ -21,7 +21,7 @@ _MOST_SHOWN = 12
 
 @dataclass(frozen=True)
 class PlanMessages:
-    """What the log said on the way to a plan."""
+    """The log lines that led to a plan."""
 
     winner: str | None
     nodes: int | None
@@ -30,7 +30,7 @@ class PlanMessages:
     """The groups that the priority expander kept."""
 
 
-def told_of(
+def plan_messages(
     context: AnalysisContext, step: TrackedScaleUp, previous: datetime | None, names: Mapping[str, str]
 ) -> PlanMessages:
     """`previous` is when the scale-up before it was planned."""
@@ -38,32 +38,32 @@ def told_of(
 
     def lines(kind: Kind) -> dict[str, Message]:
         return {
-            names.get(short_name(said.group), said.group): said
-            for said in context.autoscaler.of_kind(kind)
-            if step.logged and said.group and said.at and start < said.at <= step.at
+            names.get(short_name(message.group), message.group): message
+            for message in context.autoscaler.of_kind(kind)
+            if step.logged and message.group and message.at and start < message.at <= step.at
         }
 
     winner = next(reversed(lines(Kind.BEST_OPTION)), None)
     estimated = lines(Kind.ESTIMATED).get(winner or "")
-    wastes = {name: said.value for name, said in lines(Kind.WASTE).items() if said.value is not None}
+    wastes = {name: message.value for name, message in lines(Kind.WASTE).items() if message.value is not None}
     return PlanMessages(winner, estimated.count if estimated else None, wastes, frozenset(lines(Kind.PRIORITY_CHOSEN)))
 
 
-def with_what_was_told(report: ScaleUp, context: AnalysisContext, told: PlanMessages) -> ScaleUp:
-    """For a scale-up that has not been re-run."""
+def with_logged_choice(report: ScaleUp, context: AnalysisContext, logged: PlanMessages) -> ScaleUp:
+    """Adds the options from the log, for a scale-up that has not been re-run."""
     options = [
         ExpansionOption(
             group=name,
-            nodes=told.nodes if name == told.winner else None,
-            waste=told.wastes.get(name),
-            chosen=name == told.winner,
+            nodes=logged.nodes if name == logged.winner else None,
+            waste=logged.wastes.get(name),
+            chosen=name == logged.winner,
         )
-        for name in {*told.wastes, *told.highest, *filter(None, [told.winner])}
+        for name in {*logged.wastes, *logged.highest, *filter(None, [logged.winner])}
     ]
-    return replace(report, expander=_expander(context.simulation), options=_shown(options), choice=_why_by_log(told))
+    return replace(report, expander=_expander(context.simulation), options=_shown(options), choice=_why_by_log(logged))
 
 
-def with_choice(report: ScaleUp, decision: ScaleUpPlan, simulation: SimulatedCluster, told: PlanMessages) -> ScaleUp:
+def with_choice(report: ScaleUp, decision: ScaleUpPlan, simulation: SimulatedCluster, logged: PlanMessages) -> ScaleUp:
     winner = decision.chosen.group.name
     is_ranked = "priority" in expander_names(simulation)
     options = [
@@ -71,7 +71,7 @@ def with_choice(report: ScaleUp, decision: ScaleUpPlan, simulation: SimulatedClu
             group=option.group.name,
             nodes=option.estimate.nodes,
             pods=option.estimate.pods,
-            waste=told.wastes.get(option.group.name, round(waste(option, simulation) / 2, 4)),
+            waste=logged.wastes.get(option.group.name, round(waste(option, simulation) / 2, 4)),
             priority=priority(option.group.name, simulation) if is_ranked else None,
             chosen=option is decision.chosen,
         )
@@ -80,7 +80,7 @@ def with_choice(report: ScaleUp, decision: ScaleUpPlan, simulation: SimulatedClu
     return replace(
         report,
         options=_shown(options),
-        choice=_why_by_log(told) or _why_by_rerun(winner, decision, simulation),
+        choice=_why_by_log(logged) or _why_by_rerun(winner, decision, simulation),
         left_out=_left_out(report, decision),
     )
 
@@ -93,21 +93,21 @@ def _shown(options: list[ExpansionOption]) -> tuple[ExpansionOption, ...]:
     return tuple(sorted(options, key=lambda option: (not option.chosen, option.waste or 0, option.group))[:_MOST_SHOWN])
 
 
-def _why_by_log(told: PlanMessages) -> str | None:
-    if told.winner is None:
+def _why_by_log(logged: PlanMessages) -> str | None:
+    if logged.winner is None:
         return None
     reasons, tied = [], 1
-    if told.winner in told.highest:
+    if logged.winner in logged.highest:
         reasons.append("has the highest priority")
-        tied = len(told.highest)
-    if told.winner in told.wastes and len(told.wastes) > 1:
-        own = told.wastes[told.winner]
-        tied = list(told.wastes.values()).count(own)
+        tied = len(logged.highest)
+    if logged.winner in logged.wastes and len(logged.wastes) > 1:
+        own = logged.wastes[logged.winner]
+        tied = list(logged.wastes.values()).count(own)
         reasons.append(f"leaves the least CPU and memory unused ({own:.0%}, least-waste)")
     if not reasons:
         return None
     among = f", and was picked from {tied} equal options" if tied > 1 else ""
-    return f"{told.winner} {' and '.join(reasons)}{among}."
+    return f"{logged.winner} {' and '.join(reasons)}{among}."
 
 
 def _why_by_rerun(winner: str, decision: ScaleUpPlan, simulation: SimulatedCluster) -> str:

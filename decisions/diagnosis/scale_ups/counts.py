@@ -21,25 +21,29 @@ from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName
 from decisions.diagnosis.scale_ups.rewind import Rewinder, RewoundCluster, arrival
-from decisions.diagnosis.scale_ups.rules import awkward_rule
+from decisions.diagnosis.scale_ups.rules import placement_rule
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
 
-_INVENT_PODS = ("enable-proactive-scaleup", "capacity-buffer-pod-injection-enabled", "enable-provisioning-requests")
+_POD_INJECTION_FLAGS = (
+    "enable-proactive-scaleup",
+    "capacity-buffer-pod-injection-enabled",
+    "enable-provisioning-requests",
+)
 _MOST_MISSING = 0.25
 _MOST_WORKLOADS = 20
-_TRAIL_ENDED = timedelta(seconds=5)
+_EVENTS_ENDED = timedelta(seconds=5)
 
 
-class Pods(NamedTuple):
+class ScaleUpPods(NamedTuple):
     named: list[Pod]
     """Those with the scale-up's event."""
     waiting: list[Pod]
     """All that had no node, the named ones included."""
 
 
-def recover(rewinder: Rewinder, step: TrackedScaleUp, names: Collection[PodName]) -> Pods | None:
-    """None when too many have been deleted. A few that have are stood in for by their replicas."""
+def recover_pods(rewinder: Rewinder, step: TrackedScaleUp, names: Collection[PodName]) -> ScaleUpPods | None:
+    """The scale-up's pods. None when too many have been deleted. If only a few have, their replicas replace them."""
     named = rewinder.named(names, step.at)
     missing = set(names) - {(pod.namespace, pod.name) for pod in named}
     replicas = {(pod.namespace, pod.name.rpartition("-")[0]): pod for pod in named}
@@ -48,7 +52,7 @@ def recover(rewinder: Rewinder, step: TrackedScaleUp, names: Collection[PodName]
         if replica is None or len(missing) > _MOST_MISSING * len(names):
             return None
         named.append(Pod(name, replica.pod_template, created=replica.created))
-    return Pods(named, rewinder.waiting(step.at, named))
+    return ScaleUpPods(named, rewinder.waiting(step.at, named))
 
 
 def count(
@@ -56,8 +60,8 @@ def count(
     rewinder: Rewinder,
     step: TrackedScaleUp,
     steps: Sequence[TrackedScaleUp],
-    pods: Pods,
-    told: PlanMessages,
+    pods: ScaleUpPods,
+    logged: PlanMessages,
 ) -> TrackedScaleUp:
     """The step with what could be counted, and the options that the re-run finds."""
     with rewinder.at(step, steps, pods.named) as past:
@@ -66,12 +70,12 @@ def count(
         if not served or any(PodGroup.of(context, [pod]).not_modelled for pod in samples):
             return step
         node_infos = _open_nodes(past, served)
-        decision = _rerun(context, past.simulation, step, pods, node_infos, told.winner)
+        decision = _rerun(context, past.simulation, step, pods, node_infos, logged.winner)
         rerun = sum(decision.plan.values()) if decision else None
-        # Without events, or where it also counts pods of its own invention, only a re-run that comes close shows
+        # Without events, or when the autoscaler injects fake pods, only a re-run that comes close shows
         # that these are the pods.
-        is_vouched = pods.named and not any(map(context.simulation.flags.enabled, _INVENT_PODS))
-        if not is_vouched and not (rerun and 1 / 1.5 <= step.report.requested / rerun <= 1.5):
+        are_pods_known = pods.named and not any(map(context.simulation.flags.enabled, _POD_INJECTION_FLAGS))
+        if not are_pods_known and not (rerun and 1 / 1.5 <= step.report.requested / rerun <= 1.5):
             return step
         placement = _needed(past.simulation, step, served, pods.waiting, node_infos)
         report = replace(
@@ -85,17 +89,19 @@ def count(
         has_fix = any(other.rule and other.rule.relaxed for other in steps if other.report.burst == report.burst)
         return replace(
             step,
-            report=with_choice(report, decision, past.simulation, told) if decision else report,
+            report=with_choice(report, decision, past.simulation, logged) if decision else report,
             unplaced=placement.unplaced if placement else 0,
-            rule=awkward_rule(context, past.simulation, served, node_infos, with_fix=not has_fix) if is_off else None,
+            rule=placement_rule(context, past.simulation, served, node_infos, with_fix=not has_fix) if is_off else None,
         )
 
 
 def count_together(
-    rewinder: Rewinder, burst: Sequence[TrackedScaleUp], steps: Sequence[TrackedScaleUp], each: list[Pods]
+    rewinder: Rewinder, burst: Sequence[TrackedScaleUp], steps: Sequence[TrackedScaleUp], each: list[ScaleUpPods]
 ) -> int | None:
     """The nodes needed for all the pods of a burst, had they all been there when it began."""
-    pods = Pods(*(list({pod.key: pod for pods in each for pod in pods[part]}.values()) for part in (0, 1)))
+    named = {pod.key: pod for pods in each for pod in pods.named}
+    waiting = {pod.key: pod for pods in each for pod in pods.waiting}
+    pods = ScaleUpPods(list(named.values()), list(waiting.values()))
     with rewinder.at(burst[0], steps, pods.named) as past:
         served = _served(past.simulation, burst[0], pods)
         placement = (
@@ -105,12 +111,12 @@ def count_together(
 
 
 def workloads_of(context: AnalysisContext, pods: Sequence[Pod]) -> tuple[str, ...]:
-    """Those with the most pods first."""
+    """The workloads of these pods, the largest first."""
     counts = Counter(f"{pod.namespace}/{context.cluster.workload_of(pod.pod_template, pod.name)[1]}" for pod in pods)
     return tuple(sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_WORKLOADS])
 
 
-def _served(simulation: SimulatedCluster, step: TrackedScaleUp, pods: Pods) -> list[Pod]:
+def _served(simulation: SimulatedCluster, step: TrackedScaleUp, pods: ScaleUpPods) -> list[Pod]:
     """The waiting pods that the plan's groups could take. An event shows only those that the estimator placed."""
     pod_templates = {pod.pod_template for pod in pods.named}
     others = dict.fromkeys(pod.pod_template for pod in pods.waiting if pod.pod_template not in pod_templates)
@@ -126,15 +132,15 @@ def _served(simulation: SimulatedCluster, step: TrackedScaleUp, pods: Pods) -> l
 
 def _open_nodes(past: RewoundCluster, served: Sequence[Pod]) -> list[NodeInfo]:
     """An old node with room for a pod that was unschedulable has gained that room since, and is left out."""
-    born = min(filter(None, (pod.created for pod in served)), default=None)
+    created_at = min(filter(None, (pod.created for pod in served)), default=None)
     real = [node_info for node_info in open_nodes(past.simulation) if node_info.is_real]
-    fresh = {node_info for node_info in real if born and (arrival(node_info.node) or born) > born}
+    fresh = {node_info for node_info in real if created_at and (arrival(node_info.node) or created_at) > created_at}
     fits = [
         fit_of(pod_template, past.simulation.snapshot)
         for pod_template in dict.fromkeys(pod.pod_template for pod in served)
     ]
-    barred = {node_info for fit in fits if fit.has_passing_rules for node_info in fit.roomy(real)}
-    usable = fresh | {node_info for node_info in barred if not any(fit.passes(node_info) for fit in fits)}
+    blocked = {node_info for fit in fits if fit.has_passing_rules for node_info in fit.roomy(real)}
+    usable = fresh | {node_info for node_info in blocked if not any(fit.passes(node_info) for fit in fits)}
     return [*(node_info for node_info in real if node_info in usable), *past.upcoming]
 
 
@@ -142,7 +148,7 @@ def _rerun(
     context: AnalysisContext,
     simulation: SimulatedCluster,
     step: TrackedScaleUp,
-    pods: Pods,
+    pods: ScaleUpPods,
     node_infos: list[NodeInfo],
     winner: str | None,
 ) -> ScaleUpPlan | None:
@@ -158,7 +164,7 @@ def _rerun(
         decision = _decide(simulation, left, step, winner)
         # Pods that the scheduler had not yet turned down when the loop began have no event, and did not count.
         saw_fewer = decision is not None and 0 < len(pods.named) < decision.chosen.estimate.pods
-        is_whole = context.autoscaler.now is None or context.autoscaler.now - step.heard_until > _TRAIL_ENDED
+        is_whole = context.autoscaler.now is None or context.autoscaler.now - step.heard_until > _EVENTS_ENDED
         if decision and saw_fewer and is_whole and sum(decision.plan.values()) > step.report.requested:
             decision = _decide(simulation, batches_of(pods.named), step, winner)
     return decision
@@ -167,21 +173,21 @@ def _rerun(
 def _decide(
     simulation: SimulatedCluster, batches: list[Batch], step: TrackedScaleUp, winner: str | None
 ) -> ScaleUpPlan | None:
-    """With the real winner. When only events tell of the plan, that is the group whose estimate best explains it."""
+    """Re-runs the decision with the real winner. Without the log, that is the group whose estimate is closest."""
     plan = step.report.plan
     decision = decide(simulation, batches, winner or next(iter(plan)))
     if decision is None or winner:
         return decision if decision and decision.chosen.group.name == winner else None
     tied = {option.group.name for option in decision.choice.tied}
-    likeliest = min(
+    closest = min(
         (option for option in decision.options if option.group.name in plan),
         key=lambda option: (abs(option.estimate.nodes - step.report.requested), option.group.name not in tied),
         default=None,
     )
-    if likeliest is None:
+    if closest is None:
         # Balancing can give the whole of one group's estimate to its smaller siblings.
         return decision if not plan.keys().isdisjoint(decision.plan) else None
-    return decision if likeliest is decision.chosen else decide(simulation, batches, likeliest.group.name)
+    return decision if closest is decision.chosen else decide(simulation, batches, closest.group.name)
 
 
 def _needed(

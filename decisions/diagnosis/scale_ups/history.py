@@ -1,23 +1,11 @@
 """What is remembered of scaling. It is stored with the Memory, so a new field needs a default."""
 
 from datetime import datetime
-from typing import Literal
 
 from msgspec import Struct
 
 from decisions.diagnosis.analysis import FAILED, ScaleDown, ScaleUp
-from decisions.diagnosis.verdict import Fix
-
-
-class PlacementRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A workload's rule that the estimator handles badly."""
-
-    kind: Literal["spread", "anti-affinity"]
-    key: str
-    workload: str
-    max_skew: int | None = None
-    relaxed: Fix | None = None
-    """The change that makes the rule a preference."""
+from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
 
 
 class StartupLag(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -34,11 +22,11 @@ class TrackedScaleUp(Struct, frozen=True, kw_only=True, omit_defaults=True):
     report: ScaleUp
     at: datetime
     heard_until: datetime
-    """Its events trail behind it, a few each second."""
+    """The time of its latest message. Its events arrive late, a few each second."""
     logged: bool = False
-    """Its time is that of the plan in the log."""
+    """Whether `at` is the time of the plan in the log."""
     for_minimum: bool = False
-    """It raised groups to their minimum, and was for no pod."""
+    """Whether it raised groups to their minimum, and was for no pod."""
     maxima: dict[str, int] = {}
     tries: int = 0
     """How many frames have tried to count it."""

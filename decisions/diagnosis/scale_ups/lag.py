@@ -1,6 +1,5 @@
-"""Nodes that were Ready before they were of use, so that their pods caused a second scale-up."""
+"""Nodes that were Ready before pods could use them, so that their pods caused a second scale-up."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
+from decisions.diagnosis.causes.stale_template import is_startup
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.scale_ups.history import StartupLag, TrackedScaleUp
 from decisions.diagnosis.scale_ups.rewind import arrival, bound_at
@@ -18,7 +18,6 @@ from decisions.scheduler.node_info import allocatable_of
 _LONGEST_LAG = timedelta(minutes=10)
 # The loop that made the plan listed the nodes a moment before.
 _SEEN_READY = timedelta(seconds=1)
-_PASSING = re.compile(r"not-?ready|startup|initiali[sz]|bootstrap", re.IGNORECASE)
 
 
 def lag_before(
@@ -35,17 +34,15 @@ def lag_before(
             if context.simulation.readiness[node.name] is Readiness.READY
             and start < (arrival(node) or start) < step.at - _SEEN_READY
         ]
-        if (
-            group
-            and nodes
-            and (lag := _still_held(context, group, nodes, again[0]) or _since_freed(step, group, nodes, again))
-        ):
+        if not (group and nodes):
+            continue
+        if lag := _still_blocking(context, group, nodes, again[0]) or _blocking_earlier(step, group, nodes, again):
             return lag
     return None
 
 
-def _still_held(context: AnalysisContext, group: NodeGroup, nodes: Sequence[Node], pod: Pod) -> StartupLag | None:
-    """By something that the group's other nodes have got over, or that is known to pass."""
+def _still_blocking(context: AnalysisContext, group: NodeGroup, nodes: Sequence[Node], pod: Pod) -> StartupLag | None:
+    """A missing resource, a startup taint, or a taint that older nodes lack, which still keeps the pod off."""
     snapshot = context.simulation.snapshot
     for node in nodes:
         node_info = snapshot.node_infos.get(node.name)
@@ -57,21 +54,21 @@ def _still_held(context: AnalysisContext, group: NodeGroup, nodes: Sequence[Node
                 if (
                     taint == failure.subject
                     and not is_own
-                    and (_PASSING.search(taint.key) or _others_lack(taint.key, group, node))
+                    and (is_startup(taint.key) or _others_lack(taint.key, group, node))
                 ):
                     return StartupLag(group=group.name, taint=taint.key)
     return None
 
 
 def _others_lack(key: str, group: NodeGroup, node: Node) -> bool:
-    born = node.metadata.creation_timestamp
+    created_at = node.metadata.creation_timestamp
     return any(
-        born and (other.metadata.creation_timestamp or born) < born and not other.has_taint(key)
+        created_at and (other.metadata.creation_timestamp or created_at) < created_at and not other.has_taint(key)
         for other in group.nodes
     )
 
 
-def _since_freed(
+def _blocking_earlier(
     step: TrackedScaleUp, group: NodeGroup, nodes: Sequence[Node], pods: Sequence[Pod]
 ) -> StartupLag | None:
     """The pods went to those very nodes in the end, and the second order was not needed."""

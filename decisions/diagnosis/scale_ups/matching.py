@@ -1,4 +1,4 @@
-"""One TrackedScaleUp for each scale-up, however many lines and events tell of it."""
+"""One TrackedScaleUp for each scale-up, however many lines and events report it."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _PLANS = (Kind.PLAN, Kind.MIN_SIZE_PLAN)
 _SAME_LOOP = timedelta(seconds=3)
 _CLOCK_SLACK = timedelta(seconds=5)
 # A group cannot go back and be raised to the same target again sooner than this.
-_TRAIL = timedelta(minutes=2)
+_EVENT_DELAY = timedelta(minutes=2)
 _MOST_SINCE_A_PLAN = 40
 _TIME = attrgetter("at")
 
@@ -36,60 +36,60 @@ class MatchedScaleUps:
 def find_steps(context: AnalysisContext, history: ScalingHistory) -> MatchedScaleUps:
     found = MatchedScaleUps(list(history.steps))
     names = group_names(context)
-    # The surest first: the log's plan, then the whole plan on a pod, then one group's part.
+    # The most reliable first: the log's plan, then the whole plan on a pod, then one group's part.
     for kinds in (_PLANS, (Kind.TRIGGERED,), (Kind.SETTING_SIZE, Kind.SIZE_SET)):
-        for at, said in sorted(_tellings(context.autoscaler.of_kind(*kinds)), key=lambda pair: pair[0]):
+        for at, message in sorted(_timed_messages(context.autoscaler.of_kind(*kinds)), key=lambda pair: pair[0]):
             if history.steps_after and at <= history.steps_after:
                 continue
-            plan = [replace(part, group=names.get(short_name(part.group), part.group)) for part in said.plan]
-            step = _hear(found.steps, at, said, plan)
-            if said.pod and said.kind is Kind.TRIGGERED:
-                found.pods.setdefault(step.id, set()).add((said.namespace or "default", said.pod))
+            plan = [replace(part, group=names.get(short_name(part.group), part.group)) for part in message.plan]
+            step = _record(found.steps, at, message, plan)
+            if message.pod and message.kind is Kind.TRIGGERED:
+                found.pods.setdefault(step.id, set()).add((message.namespace or "default", message.pod))
     return found
 
 
 def group_names(context: AnalysisContext) -> dict[str, str]:
-    """The name in the world of each group, by its short name."""
+    """The full name of each group, by its short name."""
     return {short_name(name): name for name in context.simulation.groups}
 
 
-def _tellings(messages: Sequence[Message]) -> Iterator[tuple[datetime, Message]]:
-    for said in messages:
-        if said.at and said.plan and all(part.added > 0 for part in said.plan):
-            yield said.at, said
-            if said.first_at:
-                yield said.first_at, said
+def _timed_messages(messages: Sequence[Message]) -> Iterator[tuple[datetime, Message]]:
+    for message in messages:
+        if message.at and message.plan and all(part.added > 0 for part in message.plan):
+            yield message.at, message
+            if message.first_at:
+                yield message.first_at, message
 
 
-def _hear(steps: list[TrackedScaleUp], at: datetime, said: Message, plan: list[Increase]) -> TrackedScaleUp:
-    is_logged = said.kind in _PLANS and said.source == "log"
+def _record(steps: list[TrackedScaleUp], at: datetime, message: Message, plan: list[Increase]) -> TrackedScaleUp:
+    is_logged = message.kind in _PLANS and message.source == "log"
     end = bisect_right(steps, at + _CLOCK_SLACK, key=_TIME)
     near = range(end - 1, max(end - _MOST_SINCE_A_PLAN, 0) - 1, -1)
-    place = next((place for place in near if _is_same(steps[place], at, said, plan)), None)
-    if place is None and said.kind in (Kind.SETTING_SIZE, Kind.SIZE_SET):
+    index = next((index for index in near if _is_same(steps[index], at, message, plan)), None)
+    if index is None and message.kind in (Kind.SETTING_SIZE, Kind.SIZE_SET):
         loop = range(bisect_left(steps, at - _SAME_LOOP, key=_TIME), end)
-        place = next((p for p in loop if not steps[p].logged and plan[0].group not in steps[p].report.plan), None)
-    if place is None:
+        index = next((p for p in loop if not steps[p].logged and plan[0].group not in steps[p].report.plan), None)
+    if index is None:
         first = min(plan, key=attrgetter("group"))
         name = f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{short_name(first.group)}-{first.after or first.added}"
-        report = ScaleUp(id=name, at=at, plan={}, requested=0, burst=name, evidence=evidence_of(said))
+        report = ScaleUp(id=name, at=at, plan={}, requested=0, burst=name, evidence=evidence_of(message))
         step = TrackedScaleUp(
-            report=report, at=at, heard_until=at, logged=is_logged, for_minimum=said.kind is Kind.MIN_SIZE_PLAN
+            report=report, at=at, heard_until=at, logged=is_logged, for_minimum=message.kind is Kind.MIN_SIZE_PLAN
         )
         step = _with_parts(step, plan)
         insort(steps, step, key=_TIME)
         return step
-    step = _with_parts(steps[place], plan)
+    step = _with_parts(steps[index], plan)
     if is_logged and not step.logged:
-        step = replace(step, logged=True, report=replace(step.report, evidence=evidence_of(said)))
-    steps[place] = replace(step, heard_until=max(step.heard_until, at))
+        step = replace(step, logged=True, report=replace(step.report, evidence=evidence_of(message)))
+    steps[index] = replace(step, heard_until=max(step.heard_until, at))
     return step
 
 
-def _is_same(step: TrackedScaleUp, at: datetime, said: Message, plan: list[Increase]) -> bool:
-    if at > step.heard_until + _TRAIL:
+def _is_same(step: TrackedScaleUp, at: datetime, message: Message, plan: list[Increase]) -> bool:
+    if at > step.heard_until + _EVENT_DELAY:
         return False
-    is_own_line = said.kind in _PLANS and (step.logged if said.source == "log" else not step.report.before)
+    is_own_line = message.kind in _PLANS and (step.logged if message.source == "log" else not step.report.before)
     if is_own_line and abs(at - step.at) > _SAME_LOOP:
         return False
     return any(

@@ -27,7 +27,7 @@ _ROLLBACKS = (Kind.TARGET_LOWERED, Kind.REMOVING_UNREGISTERED, Kind.BACKOFF)
 class _End(NamedTuple):
     outcome: Outcome
     at: datetime | None = None
-    said: Message | None = None
+    message: Message | None = None
 
 
 def with_outcome(context: AnalysisContext, step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> TrackedScaleUp:
@@ -37,7 +37,7 @@ def with_outcome(context: AnalysisContext, step: TrackedScaleUp, later: Sequence
     ends = [_end_in(name, context, step, later) for name in step.report.plan]
     worst = min((end.outcome for end in ends), key=_WORST_FIRST.index)
     end = max((end for end in ends if end.outcome == worst), key=lambda end: end.at or step.at)
-    evidence = (*step.report.evidence[:1], *evidence_of(end.said))
+    evidence = (*step.report.evidence[:1], *evidence_of(end.message))
     finished = max(end.at, step.at) if end.at else None
     return replace(step, report=replace(step.report, outcome=worst, finished_at=finished, evidence=evidence))
 
@@ -94,12 +94,12 @@ def _failure(
     found = [_first(context, name, start, until, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)]
     # A refusal that names no group belongs to the request just made.
     soon = min([until, step.at + _LAG, *(other.at - _ROUNDING for other in later[:1])])
-    nameless = (said for said in context.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if said.group is None)
-    found += [said for said in nameless if _time_in(said, start, soon)]
+    ungrouped = (message for message in context.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if message.group is None)
+    found += [message for message in ungrouped if _time_in(message, start, soon)]
     ends = [
-        _End("timed-out" if said.kind is Kind.TIMED_OUT else "failed", _time_in(said, start, until), said)
-        for said in found
-        if said
+        _End("timed-out" if message.kind is Kind.TIMED_OUT else "failed", _time_in(message, start, until), message)
+        for message in found
+        if message
     ]
     return min(ends, key=lambda end: end.at or until, default=None)
 
@@ -108,21 +108,23 @@ def _was_rolled_back(
     context: AnalysisContext, group: NodeGroup | None, step: TrackedScaleUp, finished: datetime
 ) -> bool:
     if any(
-        _time_in(said, step.at, finished) and (said.group is None or said.group in step.report.plan)
-        for said in context.autoscaler.of_kind(*_ROLLBACKS)
+        _time_in(message, step.at, finished) and (message.group is None or message.group in step.report.plan)
+        for message in context.autoscaler.of_kind(*_ROLLBACKS)
     ):
         return True
     # Nodes that had come would still be there, unless a scale-down has taken them.
     has_shrunk = any(
-        _time_in(said, finished, said.at or finished) for said in context.autoscaler.of_kind(Kind.REMOVING)
+        _time_in(message, finished, message.at or finished) for message in context.autoscaler.of_kind(Kind.REMOVING)
     )
     is_unchanged = group is not None and group.target is not None and group.target == step.report.before.get(group.name)
     return is_unchanged and not has_shrunk
 
 
 def _first(context: AnalysisContext, group: str, start: datetime, until: datetime, *kinds: Kind) -> Message | None:
-    return next((said for said in context.autoscaler.about_group(group, *kinds) if _time_in(said, start, until)), None)
+    return next(
+        (message for message in context.autoscaler.about_group(group, *kinds) if _time_in(message, start, until)), None
+    )
 
 
-def _time_in(said: Message, start: datetime, until: datetime) -> datetime | None:
-    return next((time for time in (said.first_at, said.at) if time and start <= time <= until), None)
+def _time_in(message: Message, start: datetime, until: datetime) -> datetime | None:
+    return next((time for time in (message.first_at, message.at) if time and start <= time <= until), None)

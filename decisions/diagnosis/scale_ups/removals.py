@@ -20,21 +20,22 @@ def find_removals(context: AnalysisContext, history: ScalingHistory) -> list[Sca
     for removal in found:
         times.setdefault(removal.node, []).append(removal.at)
     names, node_infos, horizon = group_names(context), context.simulation.snapshot.node_infos, history.removals_after
-    for said in context.autoscaler.of_kind(Kind.REMOVING, Kind.REMOVED):
-        at, node = said.first_said, said.node
+    for message in context.autoscaler.of_kind(Kind.REMOVING, Kind.REMOVED):
+        at, node = message.first_said, message.node
         if at is None or node is None or any(time and abs(at - time) <= _ONE_REMOVAL for time in times.get(node, ())):
             continue
         # The end of a removal that has been forgotten is no new one.
-        if horizon and at <= horizon + (_ONE_REMOVAL if said.kind is Kind.REMOVED else timedelta()):
+        if horizon and at <= horizon + (_ONE_REMOVAL if message.kind is Kind.REMOVED else timedelta()):
             continue
-        group = names.get(short_name(said.group or "")) or (node_infos[node].group if node in node_infos else None)
+        group = names.get(short_name(message.group or "")) or (node_infos[node].group if node in node_infos else None)
+        why = ", because it was empty" if message.code == "empty" else ""
         found.append(
             ScaleDown(
                 id=f"{at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{node}",
                 at=at,
                 node=node,
                 group=group or history.leaving.get(node),
-                summary=f"The autoscaler chose {node} for removal{', as it was empty' * (said.code == 'empty')}.",
+                summary=f"The autoscaler chose {node} for removal{why}.",
             )
         )
         times.setdefault(node, []).append(at)
@@ -43,7 +44,7 @@ def find_removals(context: AnalysisContext, history: ScalingHistory) -> list[Sca
 
 def leaving_nodes(context: AnalysisContext) -> dict[str, str]:
     """The group of each node that the autoscaler has marked, or called unneeded."""
-    unneeded = {said.node for said in context.autoscaler.fresh if said.kind is Kind.UNNEEDED}
+    unneeded = {message.node for message in context.autoscaler.fresh if message.kind is Kind.UNNEEDED}
     return {
         node.name: group.name
         for group in context.simulation.groups.values()

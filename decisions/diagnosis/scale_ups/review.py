@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import ScaleDown, ScaleUp
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, in_force, joined
-from decisions.diagnosis.scale_ups.choice import told_of, with_what_was_told
-from decisions.diagnosis.scale_ups.counts import count, count_together, recover, workloads_of
+from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, effective_steps, with_burst
+from decisions.diagnosis.scale_ups.choice import plan_messages, with_logged_choice
+from decisions.diagnosis.scale_ups.counts import count, count_together, recover_pods, workloads_of
 from decisions.diagnosis.scale_ups.history import ScalingHistory, TrackedScaleUp
 from decisions.diagnosis.scale_ups.lag import lag_before
 from decisions.diagnosis.scale_ups.matching import find_steps, group_names
@@ -42,11 +42,11 @@ class Scaling(NamedTuple):
 
 
 def review_scaling(context: AnalysisContext) -> Scaling:
-    """An excerpt has nothing to rewind, and is left to `hearsay`."""
+    """A paste has nothing to rewind, so `detect.inferred.scale_ups` reads its scale-ups."""
     history = context.memory.scaling
     if context.frame.is_partial:
         return Scaling(history=history)
-    steps = _Ledger(context, history).updated()
+    steps = _ScaleUpTracker(context, history).updated()
     removals = find_removals(context, history)
     now = context.autoscaler.now
     old_steps = _too_old([step.at for step in steps], now, _MOST_STEPS)
@@ -64,11 +64,11 @@ def review_scaling(context: AnalysisContext) -> Scaling:
 
 
 def _too_old(times: Sequence[datetime | None], now: datetime | None, most: int) -> int:
-    expired = sum(bool(now and time and now - time > _REMEMBERED_FOR) for time in times)
+    expired = sum(1 for time in times if now and time and now - time > _REMEMBERED_FOR)
     return max(expired, len(times) - most)
 
 
-class _Ledger:
+class _ScaleUpTracker:
     def __init__(self, context: AnalysisContext, history: ScalingHistory) -> None:
         self._context = context
         self._before = {step.id: step for step in history.steps}
@@ -78,12 +78,12 @@ class _Ledger:
 
     def updated(self) -> list[TrackedScaleUp]:
         steps = self._steps
-        for place, step in enumerate(steps):
-            steps[place] = with_outcome(self._context, step, steps[place + 1 : place + _MOST_LATER_STEPS])
-        due = [place for place, step in enumerate(steps) if self._is_due(step)]
+        for index, step in enumerate(steps):
+            steps[index] = with_outcome(self._context, step, steps[index + 1 : index + _MOST_LATER_STEPS])
+        due = [index for index, step in enumerate(steps) if self._is_due(step)]
         most = min(max(_NODES_REWOUND // (len(self._context.cluster.nodes) + 1), _FEWEST_REWINDS), _MOST_STEPS)
-        for place in due[-most:]:
-            steps[place] = self._counted(place)
+        for index in due[-most:]:
+            steps[index] = self._counted(index)
         totals = {step.id: step for burst in bursts_of(steps) for step in self._totalled(burst)}
         return [totals[step.id] for step in steps]
 
@@ -97,33 +97,33 @@ class _Ledger:
         has_more_pods = len(self._named.get(step.id, ())) > step.named_pods
         return not (is_counted or step.for_minimum) and (step.tries < _MOST_TRIES or has_more_pods)
 
-    def _counted(self, place: int) -> TrackedScaleUp:
-        context, step, earlier = self._context, self._steps[place], self._steps[:place]
-        told = told_of(context, step, earlier[-1].at if earlier else None, group_names(context))
+    def _counted(self, index: int) -> TrackedScaleUp:
+        context, step, earlier = self._context, self._steps[index], self._steps[:index]
+        logged = plan_messages(context, step, earlier[-1].at if earlier else None, group_names(context))
         names = self._named.get(step.id, set())
-        report = step.report if step.report.options else with_what_was_told(step.report, context, told)
+        report = step.report if step.report.options else with_logged_choice(step.report, context, logged)
         step = replace(step, report=report, named_pods=len(names), tries=step.tries + 1)
         rewinder = self._rewinder_for(step)
-        pods = recover(rewinder, step, names) if context.sees_all_pods else None
+        pods = recover_pods(rewinder, step, names) if context.sees_all_pods else None
         if pods is None or not pods.waiting:
             return step
         if pods.named:
             step = replace(step, report=replace(report, workloads=workloads_of(context, pods.named)))
-            step = joined(context, step, pods.named, earlier)
-        step = count(context, rewinder, step, self._steps, pods, told)
+            step = with_burst(context, step, pods.named, earlier)
+        step = count(context, rewinder, step, self._steps, pods, logged)
         if not pods.named:
             shown = set(step.report.workloads)
             served = [pod for pod in pods.waiting if workloads_of(context, [pod])[0] in shown]
-            step = joined(context, step, served, earlier)
+            step = with_burst(context, step, served, earlier)
         burst = [other for other in earlier if other.report.burst == step.report.burst]
         before = {name for other in burst for name in self._named.get(other.id, ())}
         again = [pod for pod in pods.named if (pod.namespace, pod.name) in before]
         return replace(step, lag=lag_before(context, step, burst, again))
 
     def _totalled(self, burst: list[TrackedScaleUp]) -> list[TrackedScaleUp]:
-        """Totals change only with the burst's steps, and stand once its first steps are forgotten."""
-        if any(_counter(step) != _counter(self._before.get(step.id)) for step in burst):
-            steps = in_force(burst)
+        """Totals change only with the burst's steps, and stay as they are once its first steps are forgotten."""
+        if any(_totals_key(step) != _totals_key(self._before.get(step.id)) for step in burst):
+            steps = effective_steps(burst)
             requested, needed = burst[0].report.burst_requested, burst[0].report.burst_needed
             if burst[0].id == burst[0].report.burst:
                 requested = sum(step.report.requested for step in steps)
@@ -138,10 +138,10 @@ class _Ledger:
 
     def _together(self, steps: Sequence[TrackedScaleUp]) -> int | None:
         rewinder = self._rewinder_for(steps[0])
-        each = [recover(rewinder, step, self._named.get(step.id, ())) for step in steps]
+        each = [recover_pods(rewinder, step, self._named.get(step.id, ())) for step in steps]
         found = [pods for pods in each if pods and pods.named]
         return count_together(rewinder, steps, self._steps, found) if len(found) == len(steps) else None
 
 
-def _counter(step: TrackedScaleUp | None) -> object:
+def _totals_key(step: TrackedScaleUp | None) -> object:
     return step and (step.report.burst, step.report.requested, step.report.needed, step.has_failed)

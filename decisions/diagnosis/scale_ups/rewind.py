@@ -29,7 +29,7 @@ class RewoundCluster:
 
 
 def arrival(node: Node) -> datetime | None:
-    """When it first turned Ready. A much later transition is a recovery."""
+    """When the node first turned Ready. A much later transition is a recovery."""
     created, ready = node.metadata.creation_timestamp, ready_since(node)
     return ready if created and ready and created < ready < created + _LONGEST_START else created
 
@@ -39,7 +39,7 @@ def bound_at(pod: Pod) -> datetime | None:
 
 
 class Rewinder:
-    """For moments from `earliest` on. It reads all the pods once, and then only those that have moved."""
+    """Rewinds to moments from `earliest` on. Reads all the pods once, and then only those that have moved."""
 
     def __init__(self, context: AnalysisContext, earliest: datetime) -> None:
         self._context = context
@@ -60,7 +60,7 @@ class Rewinder:
         return (self._arrivals[node] or at) <= at
 
     def named(self, names: Collection[PodName], at: datetime) -> list[Pod]:
-        """Those that still exist. A StatefulSet gives a new pod the name of an old one."""
+        """The named pods that still exist. A StatefulSet gives a new pod the name of an old one."""
         pods = (self._context.cluster.pods.get(name) for name in sorted(names))
         return [pod for pod in pods if pod and (pod.created or at) <= at + _IN_THE_QUEUE]
 

@@ -1,4 +1,4 @@
-"""The rule of a workload that makes the estimator ask for too much or too little, and the change that lifts it."""
+"""The rule of a workload that makes the estimator ask for too much or too little, and the patch that relaxes it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,19 +10,18 @@ from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
-from decisions.cluster_autoscaler.simulator.loop import run_loops
+from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
+from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
-from decisions.diagnosis.scale_ups.history import PlacementRule
 from decisions.diagnosis.verdict import Fix
-from decisions.diagnosis.words import counted
 from decisions.scheduler.node_info import NodeInfo
 
 # One or two pods with a rule cannot explain a count that is far off.
 _FEWEST_PODS = 3
 
 
-def awkward_rule(
+def placement_rule(
     context: AnalysisContext,
     simulation: SimulatedCluster,
     served: Sequence[Pod],
@@ -30,25 +29,24 @@ def awkward_rule(
     *,
     with_fix: bool,
 ) -> PlacementRule | None:
-    """That of the workload with the most pods. `simulation` is the rewound one."""
+    """The rule of the workload with the most pods. `simulation` is the rewound one."""
     samples = {pod.pod_template: pod for pod in served}
     sizes = Counter(pod.pod_template.owner for pod in served)
     for pod_template in sorted(samples, key=lambda pod_template: -sizes[pod_template.owner]):
         kind, name = context.cluster.workload_of(pod_template, samples[pod_template].name)
-        found = (
-            _rule_of(pod_template, f"{pod_template.namespace}/{name}", simulation)
-            if sizes[pod_template.owner] >= _FEWEST_PODS
-            else None
-        )
+        if sizes[pod_template.owner] < _FEWEST_PODS:
+            break
+        found = _rule_of(pod_template, f"{pod_template.namespace}/{name}", simulation)
         if found is None:
             continue
         if not with_fix:
             return found
         patch = patch_for(kind, pod_template.spec, _relaxed(pod_template.spec, found)) or {}
-        summary, nodes = _tried(found, pod_template, simulation, served, node_infos)
+        result = _rerun_relaxed(found, pod_template, simulation, served, node_infos)
+        nodes = None if result.left else result.nodes
         command = patch_command(kind, pod_template.namespace, name, patch)
-        fix = Fix(summary=summary, verified=nodes is not None, nodes=nodes, command=command, patch=as_yaml(patch))
-        return replace(found, relaxed=fix)
+        fix = Fix(summary="", verified=nodes is not None, nodes=nodes, command=command, patch=as_yaml(patch))
+        return replace(found, relaxed=fix, relaxed_loops=result.loops)
     return None
 
 
@@ -76,19 +74,13 @@ def _relaxed(spec: PodSpec, rule: PlacementRule) -> PodSpec:
     return replace(spec, affinity=replace(spec.affinity, pod_anti_affinity=new))
 
 
-def _tried(
+def _rerun_relaxed(
     rule: PlacementRule,
     pod_template: PodTemplate,
     simulation: SimulatedCluster,
     served: Sequence[Pod],
     node_infos: Sequence[NodeInfo],
-) -> tuple[str, int | None]:
-    """The fix in words, and the nodes that the autoscaler would have added with it."""
-    if rule.kind == "spread":
-        summary = f"Set whenUnsatisfiable to ScheduleAnyway on the {rule.key} spread of {rule.workload}"
-    else:
-        summary = f"Make the anti-affinity of {rule.workload} on {rule.key} preferred instead of required"
-    summary += ", if a less even spread will do."
+) -> LoopResult:
     batches = [
         batch._replace(pod_template=replace(batch.pod_template, spec=_relaxed(batch.pod_template.spec, rule)))
         if batch.pod_template.owner == pod_template.owner
@@ -96,8 +88,4 @@ def _tried(
         for batch in batches_of(served)
     ]
     with simulation.snapshot.fork():
-        outcome = run_loops(simulation, batches, node_infos)
-    if outcome.left:
-        return summary, None
-    took = f"{counted(outcome.nodes, 'node')} in {counted(outcome.loops, 'loop')}"
-    return f"{summary} The re-run then takes {took}.", outcome.nodes
+        return run_loops(simulation, batches, node_infos)

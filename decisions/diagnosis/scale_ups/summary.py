@@ -9,13 +9,15 @@ def summarise(step: TrackedScaleUp) -> str:
     report = step.report
     shares = [f"{nodes} in {group}" for group, nodes in report.plan.items()]
     where = f" ({listed(shares)})" if len(shares) > 1 else f" in {listed(list(report.plan))}"
-    whom = f" for {listed(list(report.workloads), 3)}" if report.workloads else ""
-    whom += " to reach the minimum size" * step.for_minimum
-    sentences = [f"The autoscaler asked for {counted(report.requested, 'node')}{where}{whom}."]
+    purpose = f" for {listed(list(report.workloads), 3)}" if report.workloads else ""
+    if step.for_minimum:
+        purpose += " to reach the minimum size"
+    sentences = [f"The autoscaler asked for {counted(report.requested, 'node')}{where}{purpose}."]
     if report.needed is not None and report.pods is not None:
         need = report.needed or "none beyond those already asked for"
-        need = f"{need}, and {step.unplaced} of them can use no new node" if step.unplaced else need
-        sentences.append(f"The {counted(report.pods, 'waiting pod')} needed {need}.")
+        sentences.append(f"The {counted(report.pods, 'pending pod')} needed {need}.")
+        if step.unplaced:
+            sentences.append(f"{step.unplaced} of these pods can use no new node.")
     if report.rerun not in (None, report.requested):
         sentences.append(f"The re-run gives {report.rerun}.")
     return " ".join([*sentences, *_ending(report)])
@@ -27,7 +29,7 @@ def _ending(report: ScaleUp) -> list[str]:
         case "ready":
             return [f"{'The node was' if report.requested == 1 else 'The nodes were'} ready{took}."]
         case "timed-out":
-            return [f"It timed out{took}."]
+            return [f"The scale-up timed out{took}."]
         case "failed":
-            return [f"It failed. {gist(report.evidence[-1].text)}"]
+            return [f"The scale-up failed. {gist(report.evidence[-1].text)}"]
     return []

@@ -95,7 +95,7 @@ def _amount(resource: str, text: str) -> int:
 def _resource_name(key: str) -> str:
     name = key.lower()
     if name in ("cpu", "memory", "pods", "ephemeral-storage") or name.startswith("hugepages-") or "/" in name:
-        return name if "/" not in name and "-" not in name else key
+        return key if "/" in name or "-" in name else name
     raise InputError(f"{key!r} is not a resource: give cpu, memory, ephemeral-storage or a name such as nvidia.com/gpu")
 
 

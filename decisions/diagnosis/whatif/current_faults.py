@@ -1,4 +1,4 @@
-"""Troubles of the cluster as it is that a run of the loop would wish away. A change does not end them."""
+"""Current faults that must persist in a what-if."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from decisions.diagnosis.whatif.changes import Changes
 
 
 def with_lasting_faults(context: AnalysisContext, now: AnalysisContext) -> AnalysisContext:
-    """A group that fails, or waits for nodes that never come, gives no node. Changes the scene's snapshot."""
+    """A group that fails, or waits for nodes that never come, gives no node. Changes the context's snapshot."""
     simulation = context.simulation
     faults = {
         name: fault for name, fault in (unmet_targets(now) | dict(now.faults)).items() if name in simulation.groups
@@ -31,7 +31,7 @@ def stuck_though_they_fit(
     now: AnalysisContext, health: Detection | None, pods: list[Pod], changes: Changes
 ) -> list[Workload]:
     """Those of `pods` that are stuck now although the re-run has a node for them."""
-    # The last is foreseen by the run itself; the others are what these changes are meant to end.
+    # The simulation finds the last by itself; the others are what these changes are meant to end.
     addressed = {
         Cause.MAX_SIZE_REACHED: bool(changes.maxima or changes.groups),
         Cause.AUTOSCALER_DISAGREES: bool(changes.version),

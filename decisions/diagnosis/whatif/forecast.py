@@ -1,4 +1,4 @@
-"""Runs the autoscaler's loop on the edited cluster until it comes to rest."""
+"""Runs the autoscaler's loop on the edited cluster until nothing changes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.verdict import Record
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.current_faults import stuck_though_they_fit, with_lasting_faults
-from decisions.diagnosis.whatif.group_changes import regroup, start_daemons
+from decisions.diagnosis.whatif.group_changes import change_groups, start_daemons
 from decisions.diagnosis.whatif.rollout import Rollout
 from decisions.diagnosis.words import counted, listed
 
@@ -54,7 +54,7 @@ class Forecast(Record, frozen=True, kw_only=True):
     modelled_as: str
     summary: str
     pods: int
-    """Pods that would need a place, counting those that are pending now."""
+    """Pods that would need a node, counting those that are pending now."""
     placed: int
     nodes: int
     loops: int
@@ -70,9 +70,9 @@ def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) ->
     if not frame.cluster.nodes and not frame.cloud.groups and not changes.groups:
         raise InputError("what-if needs the cluster's nodes and pods: give it a kube context, or a `whyscale capture`")
     now = build_context(frame, memory, options)
-    # What the autoscaler said of pods is no evidence about the changed cluster.
-    impersonal = [said for said in now.autoscaler.messages if said.pod is None]
-    autoscaler = replace(now.autoscaler, messages=impersonal, fresh=[])
+    # What the autoscaler said about pods is no evidence about the changed cluster.
+    not_about_pods = [message for message in now.autoscaler.messages if message.pod is None]
+    autoscaler = replace(now.autoscaler, messages=not_about_pods, fresh=[])
     forecast = _forecast(now, autoscaler, replace(changes, version=None))
     version = parse_version(changes.version or "")
     if version is None:
@@ -90,20 +90,20 @@ def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Cha
     rollout = Rollout(now.cluster, changes)
     edited = context_with(autoscaler, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
     context = with_lasting_faults(
-        replace(edited, simulation=regroup(edited.simulation, now.simulation, changes, rollout.daemons)), now
+        replace(edited, simulation=change_groups(edited.simulation, now.simulation, changes, rollout.daemons)), now
     )
     simulation = context.simulation
     health = autoscaler_fault(now) or _halted(context, changes)
     pods = [pod for pod in pending_pods(context) if not pod.node_name] + start_daemons(simulation, rollout.daemons)
-    lasting = stuck_though_they_fit(now, health, pods, changes)
-    held = {f"{workload.namespace}/{name}" for workload in lasting for name in workload.pods}
+    still_stuck = stuck_though_they_fit(now, health, pods, changes)
+    held = {f"{workload.namespace}/{name}" for workload in still_stuck for name in workload.pods}
     outcome, left = _place(context, [pod for pod in pods if pod.key not in held], is_halted=health is not None)
     placed = len(pods) - len(held) - len(left)
     settled = replace(context, simulation=simulation.with_groups(*outcome.simulation.groups.values()))
-    # Pods that already wait on purpose are no concern of the change.
+    # Pods that already wait on purpose are not affected by the change.
     stuck = tuple(
         workload
-        for workload in (*review_pending(settled, health, left).workloads, *lasting)
+        for workload in (*review_pending(settled, health, left).workloads, *still_stuck)
         if workload.cause not in EXPECTED_WAITS or workload.since is None
     )
     growth = tuple(
@@ -135,34 +135,36 @@ def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Cha
 
 
 def _place(context: AnalysisContext, pods: list[Pod], *, is_halted: bool) -> tuple[LoopResult, list[Pod]]:
-    """Changes the scene's snapshot, and returns the pods that are left."""
+    """Places the pods in the context's snapshot, and returns the pods that are left."""
     simulation = context.simulation
     rules = PodRules(context.cluster, simulation.flags, simulation.behaviour)
     reasons = {pod.key: ineligibility(pod, rules, context) for pod in pods}
     candidates = [pod for pod in pods if reasons[pod.key] in (None, Cause.TOO_NEW)]
     samples = {pod.pod_template: pod for pod in candidates}
     batches = batches_of(candidates)
-    doomed = [batch for batch in batches if _is_doomed(batch, samples[batch.pod_template], context)]
-    frozen = replace(simulation, groups={})
+    never_fit = [batch for batch in batches if _fits_no_real_node(batch, samples[batch.pod_template], context)]
+    without_groups = replace(simulation, groups={})
     outcome = run_loops(
-        frozen if is_halted else simulation, [batch for batch in batches if batch not in doomed], context.open_nodes
+        without_groups if is_halted else simulation,
+        [batch for batch in batches if batch not in never_fit],
+        context.open_nodes,
     )
     # These cause no useful scale-up, but take what room there is.
-    guests = [pod for pod in pods if reasons[pod.key] is Cause.LOW_PRIORITY]
+    expendable = [pod for pod in pods if reasons[pod.key] is Cause.LOW_PRIORITY]
     spare = [node_info for node_info in open_nodes(simulation) if context.sees_all_pods or not node_info.is_real]
     unplaced: dict[PodTemplate, int] = {}
-    for batch in (*outcome.left, *run_loops(frozen, [*doomed, *batches_of(guests)], spare).left):
+    for batch in (*outcome.left, *run_loops(without_groups, [*never_fit, *batches_of(expendable)], spare).left):
         unplaced[batch.pod_template] = unplaced.get(batch.pod_template, 0) + batch.pods
-    tried = {pod.key for pod in (*candidates, *guests)}
+    tried = {pod.key for pod in (*candidates, *expendable)}
     left = [pod for pod in pods if pod.key not in tried]
-    for pod in reversed([*candidates, *guests]):
+    for pod in reversed([*candidates, *expendable]):
         if unplaced.get(pod.pod_template):
             unplaced[pod.pod_template] -= 1
             left.append(pod)
     return outcome, sorted(left, key=lambda pod: pod.name)
 
 
-def _is_doomed(batch: Batch, pod: Pod, context: AnalysisContext) -> bool:
+def _fits_no_real_node(batch: Batch, pod: Pod, context: AnalysisContext) -> bool:
     """Whether each group that would grow for the pod has real nodes that cannot hold it."""
     simulation = context.simulation
     if not any(group.real for group in simulation.groups.values()):
@@ -192,10 +194,10 @@ def _halted(context: AnalysisContext, changes: Changes) -> Detection | None:
 def _summary(placed: int, growth: Sequence[Growth], loops: int, stuck: Sequence[Workload]) -> str:
     waiting = sum(len(workload.pods) for workload in stuck)
     if not (placed or waiting):
-        return "No pod would need a place."
+        return "No pod would need a node."
     nodes = sum(group.added for group in growth)
     how = f"with {counted(nodes, 'new node')} in {counted(loops, 'loop')}" if nodes else "with no new node"
-    found = f"{counted(placed, 'pod')} would get a place, {how}. " if placed or nodes else ""
+    found = f"{counted(placed, 'pod')} would be scheduled, {how}. " if placed or nodes else ""
     return found + (f"{counted(waiting, 'pod')} would stay stuck." if waiting else "Nothing would stay stuck.")
 
 
@@ -205,10 +207,8 @@ def _assumptions(context: AnalysisContext, growth: Sequence[Growth], pods: list[
         yield context.autoscaler.version_note
     if unbounded := [group.name for group in groups if group.max is None]:
         yield f"No maximum is known for {listed(unbounded)}, so none was applied."
-    if optimistic := [group.name for group in groups if group.template and group.template.origin == "cloud"]:
-        yield (
-            f"{listed(optimistic)} would start from a template with nothing reserved, so real nodes hold a little less."
-        )
+    if from_zero := [group.name for group in groups if group.template and group.template.origin == "cloud"]:
+        yield (f"{listed(from_zero)} would start from a template with nothing reserved, so real nodes have less room.")
     if (
         groups
         and len(context.simulation.groups) > 1

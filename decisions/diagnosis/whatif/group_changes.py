@@ -1,4 +1,4 @@
-"""Changes to node groups and to what new nodes carry, made to a SimulatedCluster."""
+"""Changes to node groups and to the DaemonSets of new nodes, made to a SimulatedCluster."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", nam
 _USUAL_SLOTS = 110
 
 
-def regroup(
+def change_groups(
     simulation: SimulatedCluster, before: SimulatedCluster, changes: Changes, daemons: Sequence[PodTemplate]
 ) -> SimulatedCluster:
     """`before` is the cluster as it is, which alone can tell what is in backoff and what the templates are."""
@@ -53,8 +53,8 @@ def regroup(
     for node_info in list(simulation.snapshot.node_infos.values()):
         if not node_info.is_real and names.zone_of(node_info.labels) in changes.lost_zones:
             simulation.snapshot.remove(node_info)
-    surviving = filter(None, (_outside(changes.lost_zones, group) for group in simulation.groups.values()))
-    return replace(simulation, groups={group.name: _carrying(daemons, group) for group in surviving})
+    remaining = filter(None, (_without_zones(changes.lost_zones, group) for group in simulation.groups.values()))
+    return replace(simulation, groups={group.name: _with_daemons(daemons, group) for group in remaining})
 
 
 def start_daemons(simulation: SimulatedCluster, daemons: Sequence[PodTemplate]) -> list[Pod]:
@@ -123,7 +123,7 @@ def _new_group(new: NewGroup, simulation: SimulatedCluster) -> NodeGroup:
     )
 
 
-def _outside(lost: Sequence[str], group: NodeGroup) -> NodeGroup | None:
+def _without_zones(lost: Sequence[str], group: NodeGroup) -> NodeGroup | None:
     zones = tuple(zone for zone in group.zones if zone not in lost)
     if zones == group.zones:
         return group
@@ -135,7 +135,7 @@ def _outside(lost: Sequence[str], group: NodeGroup) -> NodeGroup | None:
     return replace(group, zones=zones, template=template, variants=())
 
 
-def _carrying(daemons: Sequence[PodTemplate], group: NodeGroup) -> NodeGroup:
+def _with_daemons(daemons: Sequence[PodTemplate], group: NodeGroup) -> NodeGroup:
     def with_daemons(template: NodeTemplate | None) -> NodeTemplate | None:
         if template is None:
             return None

@@ -66,8 +66,8 @@ class Rollout:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            spelt = listed([f"{space}/{kind.lower()}/{plain}" for space, kind, _ in matches])
-            raise InputError(f"{name} could be {spelt}: name one of them")
+            choices = listed([f"{space}/{kind.lower()}/{plain}" for space, kind, _ in matches])
+            raise InputError(f"{name} could be {choices}: name one of them")
         raise InputError(
             f"there is no workload {name}. There are "
             f"{listed(sorted(f'{key[0]}/{key[2]}' for key in known), 8) or 'none'}"
@@ -199,7 +199,7 @@ class Rollout:
         self.notes.append(
             f"The nodes in {zone} stay registered and unreachable, as in an outage, so spread "
             "constraints still count that zone."
-            + (f" Lost for good: {counted(bare, 'pod')} with no controller." if bare else "")
+            + (f" {counted(bare, 'pod')} with no controller would not be recreated." if bare else "")
         )
 
 

@@ -25,6 +25,7 @@ _PLAIN = re.compile(r"[\w./:@+-]+")
 
 class Aws(Provider):
     name = "aws"
+    gpu_label = "k8s.amazonaws.com/accelerator"
     id_prefix = "aws://"
     group_labels = ("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name")
     generated_names = (
@@ -52,6 +53,7 @@ class Aws(Provider):
     }
     discovers_by_tags = True
     groups_span_zones = True
+    zone_rebalancing = "the AZRebalance process"
     template_source = "Give Whyscale read access to AWS"
     region_variable = "AWS_REGION"
     discovery_flag = (
@@ -106,6 +108,9 @@ class Aws(Provider):
     def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str | None:
         usual = {key: "true" if key.endswith("/enabled") else "owned" for key in discovery_tags}
         return self._tag(group, {key: value or usual[key] for key, value in discovery_tags.items()})
+
+    def stop_zone_rebalancing(self, group: GroupRef) -> str | None:
+        return self._on_group(group, "suspend-processes", "--scaling-processes", "AZRebalance")
 
     def resume_launches(self, group: GroupRef) -> str | None:
         return self._on_group(group, "resume-processes", "--scaling-processes", "Launch")

@@ -1,4 +1,4 @@
-"""Groups that are meant to be the same pool in different zones."""
+"""Finds the node groups that are meant to be one pool in different zones."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -14,6 +14,7 @@ from decisions.cluster_autoscaler.simulator.needed import same_size
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.sibling_names import without_any_zone, without_zone
 from decisions.diagnosis.zones import selected_keys
 from decisions.providers import label_value_in
 from decisions.providers.gce import POOL_LABEL as GKE_POOL
@@ -27,7 +28,6 @@ _PURCHASE_KEYS = (
 )
 _IMAGE_KEYS = ("eks.amazonaws.com/nodegroup-image", "kubernetes.azure.com/node-image-version")
 _BETWEEN_REPLACEMENTS = timedelta(minutes=30)
-_NUMBERED = re.compile(r"[-_.]?(?:az|zone|z)?[-_]?\d$|[-_.][a-f]$")
 _MOST_SAMPLES = 3
 
 
@@ -40,7 +40,7 @@ class Family:
     context: AnalysisContext
 
     @cached_property
-    def unlike(self) -> dict[tuple[str, str], list[Difference]]:
+    def differences_by_pair(self) -> dict[tuple[str, str], list[Difference]]:
         """For each two groups, what keeps them from being similar, whichever nodes the autoscaler samples."""
         found = {}
         for one, other in combinations(self.groups, 2):
@@ -50,7 +50,7 @@ class Family:
 
     @cached_property
     def is_being_upgraded(self) -> bool:
-        """Nodes are replaced a few at a time, which for a while makes groups differ and zones lean."""
+        """Nodes are replaced a few at a time, which for a while makes groups differ and zones uneven."""
         nodes = [node for group in self.groups for node in group.nodes]
         if any(node.spec.unschedulable and not node.has_taint(TO_BE_DELETED_TAINT) for node in nodes):
             return True
@@ -99,7 +99,7 @@ def _selected_labels(context: AnalysisContext) -> set[str]:
 def _siblings(context: AnalysisContext, members: list[Member]) -> Iterator[Family]:
     """By a name that differs in the zone alone; then by size and a numbered name; then by size alone."""
     rest = []
-    for stem, named in _sorted_by(members, _stem).items():
+    for stem, named in _grouped_by(members, _stem).items():
         if stem and len({group.zones for group, _ in named}) > 1:
             yield Family(stem, [group for group, _ in named], context)
         else:
@@ -108,23 +108,23 @@ def _siblings(context: AnalysisContext, members: list[Member]) -> Iterator[Famil
         size = rest[0][1]
         sized = [member for member in rest if same_size(size, member[1])]
         rest = [member for member in rest if not same_size(size, member[1])]
-        strays: list[NodeGroup] = []
-        for stem, named in _sorted_by(sized, lambda group, _: _NUMBERED.sub("", _own_name(group))).items():
+        unmatched: list[NodeGroup] = []
+        for stem, named in _grouped_by(sized, _numbered_stem).items():
             groups = [group for group, _ in named]
             if _is_one_in_each_zone(groups):
                 yield Family(stem or groups[0].name, groups, context)
             else:
-                strays += groups
-        strays.sort(key=lambda group: group.name)
-        if _is_one_in_each_zone(strays):
-            family = Family(strays[0].name, strays, context)
+                unmatched += groups
+        unmatched.sort(key=lambda group: group.name)
+        if _is_one_in_each_zone(unmatched):
+            family = Family(unmatched[0].name, unmatched, context)
             # Any two groups may lie in two zones by chance, and differ in one label that names their purpose.
-            keys = {found.key for pair in family.unlike.values() for found in pair}
-            if len(keys) <= (len(strays) > 2):
+            keys = {found.key for pair in family.differences_by_pair.values() for found in pair}
+            if not keys or (len(keys) == 1 and len(unmatched) > 2):
                 yield family
 
 
-def _sorted_by(
+def _grouped_by(
     members: list[Member], stem: Callable[[NodeGroup, NodeTemplate], str | None]
 ) -> dict[str | None, list[Member]]:
     found: dict[str | None, list[Member]] = {}
@@ -143,17 +143,13 @@ def _own_name(group: NodeGroup) -> str:
 
 
 def _stem(group: NodeGroup, template: NodeTemplate) -> str | None:
-    """The name without its zone, as in workers-a, workers-1a and workers-eu-west-1a. None if it has no zone in it."""
-    if pool := template.labels.get(GKE_POOL):
-        return pool
-    zone, name = group.zones[0], _own_name(group)
-    words = zone.split("-")
-    marks = (zone, "".join(words), *("-".join(words[start:]) for start in range(1, len(words))), zone[-1])
-    for mark in (mark for mark in marks if not mark.isdigit()):
-        stem, count = re.subn(rf"(?:^|[-_.])(?:az|zone)?[-_]?{re.escape(mark)}(?=$|[-_.])", "", name, count=1)
-        if count:
-            return stem.strip("-_.") or None
-    return None
+    return template.labels.get(GKE_POOL) or without_zone(_own_name(group), group.zones[0])
+
+
+def _numbered_stem(group: NodeGroup, template: NodeTemplate) -> str:
+    """Among groups of one size, a bare number at the end, as in pool1, may also stand for the zone."""
+    stem = without_any_zone(name := _own_name(group))
+    return re.sub(r"[-_.]?\d$", "", name) if stem is None else stem
 
 
 def _samples(group: NodeGroup) -> list[NodeTemplate]:

@@ -1,26 +1,22 @@
-"""A group gives up nodes and buys them back, again and again."""
+"""The autoscaler removes nodes of a group and soon adds them back, again and again."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+from decisions.cluster_autoscaler.messages.types import Kind, Message
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analysis import ScaleDown
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.causes.flapping import FEWEST_RETURNS, LONGEST_GAP, PERIOD, Flapping, is_large_swing
+from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.inferred.scale_ups import FAILURES, REQUESTS
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.review import Scaling
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
-from decisions.diagnosis.words import counted, listed, span
-
-_FEWEST_RETURNS = 3
-_PERIOD = timedelta(hours=2)
-# A node that was away for longer saved more than its start cost.
-_SOON = timedelta(minutes=10)
-# A large group gains and loses a few nodes all day.
-_SMALLEST_SWING = 0.1
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import evidence_of
 
 
 class _Return(NamedTuple):
@@ -35,13 +31,13 @@ def flapping(context: AnalysisContext, scaling: Scaling) -> Iterator[Detection]:
         for name in step.report.plan:
             by_group.setdefault(name, []).append(step)
     for name, steps in by_group.items():
-        if len(steps) <= _FEWEST_RETURNS:
+        if len(steps) <= FEWEST_RETURNS:
             continue
         removals = [removal for removal in scaling.scale_downs if removal.group in (name, None)]
         found = (_return(name, before, step, removals) for before, step in pairwise(steps))
-        returns = [one for one in found if one and not context.is_older(one.step.at, _PERIOD)]
-        if len(returns) >= _FEWEST_RETURNS:
-            yield _finding(context, name, returns)
+        returns = [one for one in found if one and not context.is_older(one.step.at, PERIOD)]
+        if len(returns) >= FEWEST_RETURNS:
+            yield _finding(name, returns)
 
 
 def _return(group: str, before: TrackedScaleUp, step: TrackedScaleUp, removals: Sequence[ScaleDown]) -> _Return | None:
@@ -49,41 +45,69 @@ def _return(group: str, before: TrackedScaleUp, step: TrackedScaleUp, removals: 
     high, low = before.target(group), step.report.before.get(group)
     if high is None or low is None or before.has_failed:
         return None
-    if min(high - low, step.report.plan[group]) < max(_SMALLEST_SWING * high, 1):
+    if not is_large_swing(min(high - low, step.report.plan[group]), high):
         return None
-    start = max(before.at, step.at - _SOON)
+    start = max(before.at, step.at - LONGEST_GAP)
     removal = next((one for one in reversed(removals) if one.at and start < one.at <= step.at), None)
     return _Return(removal, step, step.at - removal.at) if removal and removal.at else None
 
 
-def _finding(context: AnalysisContext, group: str, returns: Sequence[_Return]) -> Detection:
-    workloads = list(dict.fromkeys(name for one in returns for name in one.step.report.workloads))
-    longest = max(one.gap for one in returns)
-    wait = context.simulation.flags.duration("scale-down-unneeded-time") + longest
-    size = min(one.step.target(group) or 0 for one in returns)
-    return Unconverted(
-        cause=Cause.FLAPPING,
+def _finding(group: str, returns: Sequence[_Return]) -> Detection:
+    return Flapping(
         certainty=Certainty.CONFIRMED if all(one.removal.group for one in returns) else Certainty.LIKELY,
         subject=group,
         at=returns[0].step.at,
-        summary=f"{group} gave up nodes and bought them back {len(returns)} times in "
-        f"{span(returns[-1].step.at - returns[0].step.at + returns[0].gap)}, each time within {span(longest)}"
-        f"{f', for {listed(workloads, 3)}' * bool(workloads)}. Each time, pods wait for a node to start.",
+        group=group,
+        returns=len(returns),
+        period=returns[-1].step.at - returns[0].step.at + returns[0].gap,
+        longest_gap=max(one.gap for one in returns),
+        size=min(one.step.target(group) or 0 for one in returns),
+        workloads=tuple(dict.fromkeys(name for one in returns for name in one.step.report.workloads)),
         evidence=tuple(
             line
-            for one in returns[:_FEWEST_RETURNS]
+            for one in returns[:FEWEST_RETURNS]
             for line in (
                 Evidence(source="cluster", text=one.removal.summary, at=one.removal.at),
                 *one.step.report.evidence[:1],
             )
         ),
-        fixes=(
-            Fix(summary=f"Raise the minimum of {group} to {counted(size, 'node')}.", when="now"),
-            Fix(summary=f"Set --scale-down-unneeded-time={wait // timedelta(minutes=1) + 1}m, to outlast the lull."),
-            Fix(
-                summary="If the pods that come back are those that were evicted, lower "
-                "--scale-down-utilization-threshold, so that their nodes stay."
-            ),
-        ),
-        waiting=Waiting(helps=False, summary="It goes on for as long as the load keeps this rhythm."),
     )
+
+
+def inferred_flapping(autoscaler: ObservedAutoscaler) -> Detection | None:
+    """A paste shows only a part of the cycle, so one return too few, or returns without times, make it possible."""
+    kinds = (*REQUESTS, Kind.REMOVING, Kind.REMOVED)
+    moves = [message for message in autoscaler.fresh if message.kind in kinds] or autoscaler.of_kind(*kinds)
+    requests = [message for message in moves if message.kind in REQUESTS]
+    if not requests or autoscaler.latest(*FAILURES):
+        return None
+    last = requests[-1]
+    group = last.group or next((increase.group for increase in last.plan), None)
+    returns = [pair for pair in pairwise(moves) if _is_logged_return(*pair, last)]
+    gaps = [request.at - removal.at for removal, request in returns if removal.at and request.at]
+    # An event that repeats has a count, and no time for each repeat.
+    removed = {message.node for message in moves if message.kind not in REQUESTS}
+    count = max(len(returns), min(max(message.repeats for message in requests) - 1, len(removed)))
+    if count < FEWEST_RETURNS - 1:
+        return None
+    return Flapping(
+        certainty=Certainty.LIKELY if len(gaps) >= FEWEST_RETURNS else Certainty.POSSIBLE,
+        subject=group or "cluster",
+        group=group,
+        returns=count,
+        longest_gap=max(gaps) if len(gaps) == count else None,
+        evidence=evidence_of(*([message for pair in returns for message in pair] or moves)[-4:]),
+    )
+
+
+def _is_logged_return(removal: Message, request: Message, last: Message) -> bool:
+    if removal.kind in REQUESTS or request.kind not in REQUESTS:
+        return False
+    if (
+        removal.at
+        and request.at
+        and last.at
+        and (request.at - removal.at > LONGEST_GAP or last.at - request.at > PERIOD)
+    ):
+        return False
+    return all(is_large_swing(increase.added, increase.before or 0) for increase in request.plan)

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from shlex import join
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.wire import Owner
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.causes.zone_imbalance import WorkloadSkew, format_counts, is_imbalanced
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings.families import Family
-from decisions.diagnosis.detect.findings.zone_imbalance import leans, spelt_counts
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Evidence, Fix, Waiting
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.wording_context import PodRef
 from decisions.diagnosis.zones import WorkloadPlacement, Zones, zone_spreads
 from decisions.scheduler.filters.taint_toleration import untolerated
 
@@ -20,8 +19,8 @@ _SETTLING = timedelta(minutes=10)
 _MOST_FINDINGS = 10
 
 
-def leaning_workloads(context: AnalysisContext, zones: Zones, leaning: Sequence[Family]) -> Iterator[Detection]:
-    """Those on nodes that lean are left to the finding on the nodes."""
+def skewed_workloads(context: AnalysisContext, zones: Zones, imbalanced: Sequence[Family]) -> Iterator[Detection]:
+    """Leaves out workloads on imbalanced pools, which have their own finding."""
     suspects = [spread for spread in zones.spreads if _breaks_its_rule(spread)]
     suspects = sorted(suspects, key=lambda spread: -spread.report.skew)[:_MOST_FINDINGS]
     moving = (
@@ -29,7 +28,7 @@ def leaning_workloads(context: AnalysisContext, zones: Zones, leaning: Sequence[
         if suspects
         else set()
     )
-    groups, snapshot = {group.name for family in leaning for group in family.groups}, context.simulation.snapshot
+    groups, snapshot = {group.name for family in imbalanced for group in family.groups}, context.simulation.snapshot
     for spread in suspects:
         is_moving = any(pod_template.owner in moving for pod_template in spread.pod_templates)
         if is_moving and not context.was_raised(Cause.ZONE_IMBALANCE, _subject(spread)):
@@ -43,7 +42,7 @@ def _breaks_its_rule(spread: WorkloadPlacement) -> bool:
     report = spread.report
     if report.max_skew is None or report.skew <= report.max_skew or report.kind in ("Job", "CronJob"):
         return False
-    return leans(max(report.pods.values()), min(report.pods.values()))
+    return is_imbalanced(max(report.pods.values()), min(report.pods.values()))
 
 
 def _moving(context: AnalysisContext, pod_templates: set[PodTemplate]) -> set[Owner | None]:
@@ -82,26 +81,11 @@ def _subject(spread: WorkloadPlacement) -> str:
 
 def _finding(spread: WorkloadPlacement) -> Detection:
     report, subject = spread.report, _subject(spread)
-    is_hard = any(constraint.is_hard for constraint in zone_spreads(spread.pod_templates[0]))
-    why = (
-        "A spread holds only as each pod is scheduled, and not when pods are removed."
-        if is_hard
-        else "With ScheduleAnyway, pods go where there is room, and the autoscaler adds no node for the spread."
-    )
-    restart = join(["kubectl", "-n", report.namespace, "rollout", "restart", f"{report.kind.lower()}/{report.name}"])
-    return Unconverted(
-        cause=Cause.ZONE_IMBALANCE,
-        certainty=Certainty.LIKELY,
+    return WorkloadSkew(
         subject=subject,
-        summary=f"The pods of {subject} lean: {spelt_counts(report.pods)}, with a maxSkew of {report.max_skew}. {why}",
-        evidence=(Evidence(source="cluster", text=f"Pods of {subject}: {spelt_counts(report.pods)}"),),
-        fixes=(
-            Fix(
-                summary="Have the pods scheduled anew, once the emptiest zone has room for them.",
-                when="now",
-                command=restart if report.kind == "Deployment" else None,
-            ),
-            Fix(summary="Run the descheduler, which evicts pods that break their spread."),
-        ),
-        waiting=Waiting(helps=False, summary="Nothing moves a running pod to even out the zones."),
+        counts=report.pods,
+        workload=PodRef(report.namespace, kind=report.kind, workload=report.name),
+        max_skew=report.max_skew,
+        is_required=any(constraint.is_hard for constraint in zone_spreads(spread.pod_templates[0])),
+        evidence=(Evidence(source="cluster", text=f"Pods of {subject}: {format_counts(report.pods)}"),),
     )

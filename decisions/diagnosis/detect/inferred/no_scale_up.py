@@ -13,12 +13,12 @@ from decisions.diagnosis.causes.no_node_groups import NothingDiscovered
 from decisions.diagnosis.caveats import FullGroupsUntested
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred import placement, topology
-from decisions.diagnosis.detect.inferred.balance import family_of
 from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults, fault_of
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of, size_refusal
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size
+from decisions.diagnosis.sibling_names import family_of
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
