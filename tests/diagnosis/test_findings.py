@@ -1,7 +1,12 @@
+import msgspec
 import pytest
 
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, INSTANCE_TYPE, ZONE
+from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
+from decisions.diagnosis.context import build_context
+from decisions.diagnosis.fixes import fix_of
 from decisions.diagnosis.frame import Options
+from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.sibling_names import family_of
 from decisions.sources.files import read_text
@@ -294,5 +299,24 @@ def test_flapping_in_a_paste_has_the_same_definition(returns, gap, size, certain
         plan = f"Final scale-up plan: [{{general {size}->{size + 1} (max: 99)}}]"
         lines.append(f"I0102 0{hour}:{minute:02}:00.1 1 x.go:1] Scale-down: removing empty node n-{hour}-{minute}")
         lines.append(f"I0102 0{hour}:{minute + gap:02}:00.1 1 x.go:1] {plan}")
-    analysis = replay(read_text("\n".join(lines)), Options())
+    analysis = replay([read_text("\n".join(lines))], Options())
     assert [finding.certainty for finding in found(analysis, "flapping")] == certainties
+
+
+def test_a_stored_rule_with_a_worded_fix_keeps_its_patch_and_verification():
+    stored = {"summary": "Old words.", "verified": True, "nodes": 14, "command": "kubectl patch", "patch": "spec: {}"}
+    rule = {"kind": "spread", "key": ZONE, "workload": "shop/web", "max_skew": 1, "relaxed": stored}
+    context = build_context(frame(workers((2, 2, 2))), Memory(), Options()).wording
+    fix = fix_of(next(msgspec.convert(rule, PlacementRule).fixes(context)), None, context)
+    assert (fix.verified, fix.nodes, fix.command, fix.patch) == (True, 14, "kubectl patch", "spec: {}")
+    assert "ScheduleAnyway" in fix.summary
+
+
+def test_the_smallest_groups_fault_is_the_reason_for_an_imbalance():
+    error = "Failed adding 1 nodes to group workers-c due to OutOfResource.InsufficientInstanceCapacity; no capacity"
+    sizes = {"workers-a": (6, 6, 0, 20), "workers-b": (4, 4, 0, 20), "workers-c": (1, 1, 0, 20, "Backoff")}
+    analysis = explain(running({}, BALANCED)[0], workers((6, 4, 1))[1], status(sizes), said(60, "ScaleUpFailed", error))
+    (finding,), (fault,) = found(analysis, "zone-imbalance"), found(analysis, "cloud-capacity")
+    assert finding.also == ("cloud-capacity",)
+    assert finding.summary.endswith(fault.summary)
+    assert finding.fixes == fault.fixes

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from decisions.diagnosis.causes.shared.advice import groups_check
+from decisions.cluster.names import INSTANCE_TYPE
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Detection, Docs
+from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
@@ -50,7 +50,7 @@ class MixedInstanceSizes(Detection, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice("Keep only instance types with the same CPU and memory in a node group. Give each size its own.")
         if context.is_partial:
-            yield groups_check(context, self.group or "")
+            yield check("See which instance types the nodes have.", f"kubectl get nodes -L {INSTANCE_TYPE}")
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="The estimate changes with the node that the autoscaler uses as template.")

@@ -8,7 +8,6 @@ from decisions.diagnosis.causes.shared.scale_ups import add_nodes_command
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
-from decisions.diagnosis.wording import advice_of, summary_of
 from decisions.diagnosis.wording_context import PodRef, WordingContext
 from decisions.diagnosis.words import counted, listed
 
@@ -55,7 +54,7 @@ class SmallestGroupBlocked(ZoneImbalance, frozen=True, kw_only=True):
     def summary(self, context: WordingContext) -> str:
         reason = "is in backoff or unhealthy."
         if self.fault:
-            reason = f"cannot grow. {summary_of(self.fault, context)}"
+            reason = f"cannot grow. {self.fault.summary(context)}"
         elif self.new_maximum:
             reason = f"is at its maximum of {context.group(self.smallest).max}."
         return f"{self._uneven_nodes(context)} {context.name(self.smallest)} {reason}"
@@ -67,7 +66,7 @@ class SmallestGroupBlocked(ZoneImbalance, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.fault:
-            yield from advice_of(self.fault, context)
+            yield from self.fault.fixes(context)
         elif self.new_maximum:
             summary = f"Raise the maximum of {context.name(self.smallest)} to {self.new_maximum}."
             yield Advice(summary, action=RaiseMaximum({self.smallest: self.new_maximum}))
@@ -107,9 +106,7 @@ class GroupsNotBalanced(ZoneImbalance, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if not self.is_balancing_on:
             unless = ", if it is not set" if self.is_balancing_on is None else ""
-            yield Advice(
-                f"Set --balance-similar-node-groups on the autoscaler{unless}, with one node group for each zone."
-            )
+            yield Advice(f"Set --balance-similar-node-groups{unless}. The flag needs one node group for each zone.")
         elif not self.not_similar:
             yield Advice("Give the workloads topologySpreadConstraints over zones, or raise the node groups' minimum.")
         if self.not_similar:
