@@ -8,7 +8,7 @@ from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.providers.aws.replies import AwsReplies

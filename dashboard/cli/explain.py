@@ -5,7 +5,6 @@ import gc
 
 from dashboard.cli.evidence import add_evidence_arguments, frames_from, options_from, progress_line
 from dashboard.cli.terminal import write_json, write_lines
-from decisions.diagnosis.kubectl import analysis_in_context
 from decisions.diagnosis.replay import replay
 
 
@@ -19,8 +18,6 @@ def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(1_000_000)
     with progress_line() as progress:
         analysis = replay(frames_from(arguments, progress), options)
-    if arguments.context:
-        analysis = analysis_in_context(analysis, arguments.context)
     if arguments.format == "json":
         write_json(analysis)
     else:

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import TypeVar
 
 from dashboard.cli.terminal import wrapped
-from decisions.diagnosis.analysis import Analysis, Finding, NodeReport, ScaleUp, Workload
+from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, ScaleUp, Workload
 from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.summary import FIX_HEADINGS, by_root_cause, fixes_in_order, summarise
 from decisions.diagnosis.verdict import Fix, Verdict
@@ -43,7 +43,7 @@ def describe(analysis: Analysis) -> Iterator[str]:
     yield from _section("Waiting as expected", _waiting(expected.workloads, expected.findings))
     yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
     yield from _section("Why nodes stay", _nodes(analysis))
-    yield from _section("Missing evidence", (line for gap in analysis.gaps for line in _gap(gap)))
+    yield from _section("Missing evidence", (line for gap in analysis.gap_details for line in _gap(gap)))
     yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
 
 
@@ -203,10 +203,9 @@ def _node(node: NodeReport) -> Iterator[str]:
     yield from wrapped(f"{node.name}: {node.summary} {node.fix or ''}", "  ")
 
 
-def _gap(text: str) -> list[str]:
-    """A command at its end gets a line of its own, so that it can be copied."""
-    words, _, command = text.removesuffix("`.").rpartition(" `")
-    return [*wrapped(words, "- "), f"    {command}"] if words and text.endswith("`.") else wrapped(text, "- ")
+def _gap(gap: GapDetail) -> list[str]:
+    """Its command gets a line of its own, so that it can be copied."""
+    return [*wrapped(f"{gap.text}: run", "- "), f"    {gap.command}"] if gap.command else wrapped(gap.text, "- ")
 
 
 def _unrecognised(lines: Sequence[str]) -> Iterator[str]:

@@ -3,14 +3,11 @@
 import argparse
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from dashboard.cli.evidence import add_evidence_arguments, frames_from, options_from, progress_line
 from dashboard.cli.explain_text import describe_stuck
 from dashboard.cli.terminal import wrapped, write_json, write_lines
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterObject
-from decisions.diagnosis.kubectl import verdicts_in_context
 from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.whatif import GROUP_EXAMPLE, Forecast, parse_changes, what_if
 from decisions.diagnosis.words import counted
@@ -51,8 +48,6 @@ def run(arguments: argparse.Namespace) -> int:
     with progress_line() as progress:
         frame, memory = last_frame(frames_from(arguments, progress), options)
         forecast = what_if(frame, memory, options, changes)
-    if arguments.context:
-        forecast = replace(forecast, stuck=verdicts_in_context(forecast.stuck, arguments.context))
     if arguments.format == "json":
         write_json(forecast)
     else:

@@ -1,10 +1,11 @@
 """The one entry to diagnosis. It makes one pass, and nothing rewrites its result."""
 
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.autoscaler_report import report_autoscaler
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.findings import find_all
 from decisions.diagnosis.detect.group_findings import group_findings
-from decisions.diagnosis.detect.health import autoscaler_fault, report_autoscaler
+from decisions.diagnosis.detect.health import autoscaler_fault
 from decisions.diagnosis.detect.inferred.scale_ups import logged_scale_ups
 from decisions.diagnosis.detect.pending.review import review_pending
 from decisions.diagnosis.detect.scale_down.review import review_nodes
@@ -31,6 +32,7 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
     nodes = tuple(report_node(stay, wording) for stay in scale_down.stays)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
+    gaps = report_gaps(context, pending, has_check=has_check)
     analysis = Analysis(
         at=wording.time(frame.at),
         autoscaler=report_autoscaler(context, health),
@@ -44,7 +46,8 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         zones=zones.report(),
         workload_zones=tuple(spread.report for spread in zones.spreads),
         daemonsets=report_daemonsets(context),
-        gaps=report_gaps(context, pending, has_check=has_check),
+        gaps=tuple(gap.sentence for gap in gaps),
+        gap_details=gaps,
         unrecognised=frame.unrecognised,
     )
     learnt = Memory(

@@ -239,6 +239,18 @@ class DaemonSetRequests(Record, frozen=True, kw_only=True):
     memory: int
 
 
+class GapDetail(Record, frozen=True, kw_only=True):
+    code: str
+    """A GapCode, or the name of the source that could not be read."""
+    text: str
+    command: str | None = None
+    """Its output closes the gap."""
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.text}: run `{self.command}`." if self.command else self.text
+
+
 class Analysis(Record, frozen=True, kw_only=True):
     schema: int = 1
     at: datetime | None
@@ -257,5 +269,7 @@ class Analysis(Record, frozen=True, kw_only=True):
     workload_zones: tuple[WorkloadZones, ...] = ()
     daemonsets: tuple[DaemonSetRequests, ...] = ()
     gaps: tuple[str, ...] = ()
+    gap_details: tuple[GapDetail, ...] = ()
+    """The same gaps, each with its code and command."""
     unrecognised: tuple[str, ...] = ()
     """Lines of a paste that no reader knew, verbatim."""

@@ -1,18 +1,16 @@
 """What every detector starts from: one frame, what the autoscaler said, and the simulated cluster."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.observed import ObservedAutoscaler, observe
-from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster, build_cluster
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler
+from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import open_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.detect.group_faults import group_fault
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
@@ -105,45 +103,6 @@ class AnalysisContext:
         """False when the age is unknown."""
         age = self.age(moment)
         return age is not None and age > span
-
-
-def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
-    autoscaler = observe(
-        frame.cluster,
-        frame.log,
-        frame.metrics,
-        frame.at,
-        memory.history,
-        options.autoscaler_version,
-        frame.server_version,
-        frame.cloud.provider,
-    )
-    return context_with(autoscaler, frame, memory, options)
-
-
-def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
-    shown = {
-        name: NodeTemplate(node, tuple(pod.pod_template for pod in pods), "snapshot")
-        for name, (node, pods) in frame.templates.items()
-    }
-    simulation = build_cluster(
-        frame.cluster,
-        frame.cloud,
-        autoscaler,
-        autoscaler.now,
-        ages_known=frame.timed,
-        last_nodes=memory.last_nodes,
-        group_label=options.group_label,
-        exact=shown,
-    )
-    faults = {
-        group.name: fault
-        for group in simulation.groups.values()
-        if group.managed is not False
-        and (fault := group_fault(group.name, known_nodes(group, frame), frame, autoscaler))
-    }
-    simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
-    return AnalysisContext(frame, autoscaler, simulation, memory, options, faults)
 
 
 def known_nodes(group: NodeGroup, frame: Frame) -> tuple[Node, ...] | None:

@@ -13,15 +13,13 @@ _KEEPS_OLD_PODS = ("StatefulSet", "CronJob", "ReplicaSet", "ReplicationControlle
 
 
 def fix_of(advice: Advice, rerun: Rerun | None, context: WordingContext) -> Fix:
-    if isinstance(advice, Fix):  # Unconverted
-        return advice
     result = rerun([advice.action]) if rerun and advice.action and advice.nodes is None else None
     return _fix([advice], advice.summary, result or Verification(advice.nodes), context)
 
 
 def combined_fix(steps: Sequence[Advice], rerun: Rerun, context: WordingContext) -> Fix | None:
     """Several changes as one fix. None unless the re-run can apply them all, in order."""
-    actions = [step.action for step in steps if isinstance(step, Advice) and step.action]
+    actions = [step.action for step in steps if step.action]
     result = rerun(actions) if len(actions) == len(steps) else None
     if result is None:
         return None

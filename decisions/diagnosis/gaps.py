@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.membership import special_kind
+from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.backoff import current_status
 from decisions.diagnosis.detect.inferred.other_components import is_from_karpenter
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
 from decisions.diagnosis.detect.pending.review import PendingReview
-from decisions.diagnosis.frame import Source
+from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.kubectl import in_context
 from decisions.diagnosis.words import WHOLE_CLUSTER, counted
 from decisions.scheduler.filters.claims import claim_names, claims_were_read
@@ -42,24 +43,34 @@ class EvidenceGap(NamedTuple):
     code: GapCode
     text: str
     command: str | None = None
-    """Its output closes the gap."""
 
-    def sentence(self, kube_context: str = "") -> str:
-        return f"{self.text}: run `{in_context(self.command, kube_context)}`." if self.command else f"{self.text}."
+    def detail(self, kube_context: str = "") -> GapDetail:
+        if self.command:
+            return GapDetail(code=self.code, text=self.text, command=in_context(self.command, kube_context))
+        return GapDetail(code=self.code, text=f"{self.text}.")
 
 
-def report_gaps(context: AnalysisContext, pending: PendingReview, *, has_check: bool) -> tuple[str, ...]:
+def report_gaps(context: AnalysisContext, pending: PendingReview, *, has_check: bool) -> tuple[GapDetail, ...]:
     """`has_check` when a verdict has a command that would settle it."""
     frame = context.frame
     gaps = [
         *(_paste_gaps(context, pending) if frame.is_partial else ()),
+        *filter(None, [unused_label(frame, context.options)]),
         *autoscaler_gaps(context),
         *rerun_gaps(context),
     ]
     if frame.is_partial and has_check:
         gaps = [gap._replace(command=None) if gap.code in _SECONDARY else gap for gap in gaps]
-    sentences = (gap.sentence(context.options.kube_context) for gap in gaps)
-    return tuple(dict.fromkeys((*(gap.text for gap in frame.gaps), *sentences)))
+    unread = (GapDetail(code=gap.source, text=gap.text) for gap in frame.gaps)
+    return tuple(dict.fromkeys((*unread, *(gap.detail(context.options.kube_context) for gap in gaps))))
+
+
+def unused_label(frame: Frame, options: Options) -> EvidenceGap | None:
+    label, nodes = options.group_label, frame.cluster.nodes.values()
+    if not label or not nodes or any(label in node.labels for node in nodes):
+        return None
+    text = f"No node has the label {label} that --group-label names"
+    return EvidenceGap(GapCode.GROUP_LABEL, text, "kubectl get nodes --show-labels")
 
 
 def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[EvidenceGap]:

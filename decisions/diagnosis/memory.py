@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from decisions.cluster_autoscaler.messages.history import MessageHistory
 from decisions.cluster_autoscaler.simulator.template_source import LastNode
-from decisions.diagnosis.scale_ups.history import ScalingHistory
+from decisions.diagnosis.scaling_history import ScalingHistory
 
 
 class Memory(Struct, frozen=True, kw_only=True):

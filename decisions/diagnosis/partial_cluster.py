@@ -13,7 +13,6 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
-from decisions.diagnosis.detect.group_faults.commands import Commands
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
@@ -39,9 +38,6 @@ class PartialCluster:
     @cached_property
     def groups(self) -> list[str]:
         return sorted(self.autoscaler.named_groups)[:_MOST_GROUPS]
-
-    def commands(self, *hints: str) -> Commands:
-        return Commands(self.frame, self.autoscaler, (*hints, *self.groups[:3]))
 
     @cached_property
     def nodes(self) -> list[Node]:

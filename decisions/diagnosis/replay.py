@@ -9,6 +9,7 @@ from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis, Finding, ScaleDown, ScaleUp
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Frame, Options
+from decisions.diagnosis.gaps import unused_label
 from decisions.diagnosis.memory import Memory
 
 
@@ -28,7 +29,6 @@ def replay(frames: Iterable[Frame], options: Options) -> Analysis:
         raise InputError("there is no frame to explain")
     return replace(
         analysis,
-        gaps=(*filter(None, [_unused_label(frame, options)]), *analysis.gaps),
         findings=tuple(findings.values()),
         scale_ups=tuple(scale_ups.values()),
         scale_downs=tuple(scale_downs.values()),
@@ -44,15 +44,6 @@ def last_frame(frames: Iterable[Frame], options: Options) -> tuple[Frame, Memory
         last = frame
     if last is None:
         raise InputError("there is no frame to start from")
-    if mistake := _unused_label(last, options):
-        raise InputError(mistake)
+    if gap := unused_label(last, options):
+        raise InputError(gap.detail().sentence)
     return last, memory
-
-
-def _unused_label(frame: Frame, options: Options) -> str | None:
-    label, nodes = options.group_label, frame.cluster.nodes.values()
-    if label and nodes and not any(label in node.labels for node in nodes):
-        return (
-            f"No node has the label {label} that --group-label names. Check it with `kubectl get nodes --show-labels`."
-        )
-    return None

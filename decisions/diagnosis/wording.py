@@ -1,14 +1,14 @@
 """Turns a Detection into the Verdict that people read. Every verdict is worded here, once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec.structs import asdict, replace
 
 from decisions.diagnosis.analysis import Finding
-from decisions.diagnosis.detection import Advice, Detection
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fixes import combined_fix, fix_of
 from decisions.diagnosis.kubectl import fixes_in_context
-from decisions.diagnosis.unconverted import Unconverted
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.wording_context import WordingContext
 
@@ -17,8 +17,8 @@ _MOST_OTHER_CAUSES = 2
 
 def verdict_of(found: Detection, context: WordingContext) -> Verdict:
     others = (*found.then, *found.elsewhere)
-    causes = (*(found.also if isinstance(found, Unconverted) else found.related()), *(one.cause for one in others))
-    waiting = found.waiting if isinstance(found, Unconverted) else found.waiting(context)
+    causes = (*found.related(), *(one.cause for one in others))
+    waiting = found.waiting(context)
     fixes = list(_fixes(found, context))
     return Verdict(
         cause=found.cause,
@@ -38,7 +38,7 @@ def finding_of(found: Detection, context: WordingContext) -> Finding:
 
 
 def summary_of(found: Detection, context: WordingContext) -> str:
-    sentences = [found.summary if isinstance(found, Unconverted) else found.summary(context)]
+    sentences = [found.summary(context)]
     if alike := [other.subject for other in found.elsewhere if other.cause is found.cause]:
         sentences.append(f"The same is true of {context.names(alike)}.")
     sentences += [f"Also: {summary_of(other, context)}" for other in _other_causes(found)[-_MOST_OTHER_CAUSES:]]
@@ -50,13 +50,9 @@ def _other_causes(found: Detection) -> list[Detection]:
     return [other for other in found.elsewhere if other.cause is not found.cause]
 
 
-def advice_of(found: Detection, context: WordingContext) -> list[Advice]:
-    return list(found.fixes if isinstance(found, Unconverted) else found.fixes(context))
-
-
 def _fixes(found: Detection, context: WordingContext) -> Iterator[Fix]:
-    own = advice_of(found, context)
-    later = [advice for other in found.then for advice in advice_of(other, context)[:1]]
+    own = list(found.fixes(context))
+    later = [advice for other in found.then for advice in islice(other.fixes(context), 1)]
     together = combined_fix([*own[:1], *later], found.rerun, context) if later and found.rerun else None
     if together:
         yield together

@@ -7,7 +7,7 @@ from decisions.cluster.decode import ObjectDecoder, decode_as, plain_json
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.observed import MessageHistory, observe
-from decisions.diagnosis.context import context_with
+from decisions.diagnosis.context_builder import context_with
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.wording import verdict_of

@@ -3,7 +3,7 @@ import pytest
 
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, INSTANCE_TYPE, ZONE
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.fixes import fix_of
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory

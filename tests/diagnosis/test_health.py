@@ -1,6 +1,7 @@
 import pytest
 
-from decisions.diagnosis.detect.health import autoscaler_fault, report_autoscaler, version_skew
+from decisions.diagnosis.autoscaler_report import report_autoscaler
+from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Gap, Source
 from decisions.diagnosis.gaps import autoscaler_gaps
 from tests.cluster_autoscaler.builders import (
@@ -37,7 +38,7 @@ def autoscaler_health(frame, autoscaler):
 
 
 def gaps_of(frame, autoscaler):
-    return [gap.sentence() for gap in autoscaler_gaps(context_of(frame, autoscaler))]
+    return [gap.detail().sentence for gap in autoscaler_gaps(context_of(frame, autoscaler))]
 
 
 def judged(*objects, **evidence):

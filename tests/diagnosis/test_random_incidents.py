@@ -16,7 +16,7 @@ from decisions.cluster.names import NODE_TEMPLATE_TAG, ZONE
 from decisions.cluster.nodes import Taint
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Section
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.pending.review import review_pending
 from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Options

@@ -7,7 +7,7 @@ import pytest
 
 from decisions.cluster.names import EBS_ZONE, ZONE
 from decisions.cluster.nodes import Taint
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from tests.builders import NOW, ago, asg, autoscaler, context, controller, explain_all, frame, node, pod, status, taint

@@ -9,7 +9,8 @@ from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis, Autoscaler
-from decisions.diagnosis.context import AnalysisContext, build_context
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.memory import Memory

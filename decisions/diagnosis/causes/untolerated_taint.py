@@ -32,7 +32,7 @@ class UntoleratedTaint(NoFit, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         summary = f"The pod does not tolerate {self._which} that {self.new_node(context)} would have."
-        return summary + self.assuming("the pod is meant to run there")
+        return summary if self.caveats else summary + self.assuming("the pod is meant to run there")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         where = context.name(self.group) if self.group else "those nodes"

@@ -14,8 +14,8 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.daemonset_pod import daemonset_pod, shows_daemonset_signs
 from decisions.diagnosis.detect.inferred.other_components import start_failure
 from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of, listed
 

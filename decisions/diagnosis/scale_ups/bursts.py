@@ -10,7 +10,7 @@ from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.needed import same_size
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.diagnosis.verdict import Evidence
 
 _RECENT = timedelta(hours=1)

@@ -12,7 +12,7 @@ from decisions.cluster_autoscaler.simulator.expanders import expander_names, pri
 from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan
 from decisions.diagnosis.analysis import ExpansionOption, LeftOut, ScaleUp
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.diagnosis.words import listed
 
 _BEFORE_THE_PLAN = timedelta(seconds=5)

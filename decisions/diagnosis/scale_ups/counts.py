@@ -16,12 +16,12 @@ from decisions.cluster_autoscaler.simulator.needed import Placement, needed, sam
 from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan, decide, failures_on
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName
 from decisions.diagnosis.scale_ups.rewind import Rewinder, RewoundCluster, arrival
 from decisions.diagnosis.scale_ups.rules import placement_rule
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
 

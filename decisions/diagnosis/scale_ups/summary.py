@@ -1,7 +1,7 @@
 """A scale-up in a few sentences."""
 
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.diagnosis.words import counted, gist, listed, span
 
 

@@ -18,17 +18,18 @@ from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.causes.cluster_unhealthy import ClusterUnhealthy
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
-from decisions.diagnosis.context import AnalysisContext, build_context, context_with
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context_builder import build_context, context_with
 from decisions.diagnosis.detect.eligibility import ineligibility
 from decisions.diagnosis.detect.health import autoscaler_fault
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
 from decisions.diagnosis.detect.pending.pending_pods import pending_pods
 from decisions.diagnosis.detect.pending.review import review_pending
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.gaps import rerun_gaps
 from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Record
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.current_faults import stuck_though_they_fit, with_lasting_faults
@@ -128,7 +129,11 @@ def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Cha
         stuck=stuck,
         notes=tuple(
             dict.fromkeys(
-                [*rollout.notes, *_assumptions(context, growth, pods), *(gap.sentence() for gap in rerun_gaps(now))]
+                [
+                    *rollout.notes,
+                    *_assumptions(context, growth, pods),
+                    *(gap.detail().sentence for gap in rerun_gaps(now)),
+                ]
             )
         ),
     )

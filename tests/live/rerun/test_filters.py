@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.scheduler.filters.failure import Constraint

@@ -8,7 +8,7 @@ import yaml
 
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.context import build_context
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from tests.builders import GROUP_LABEL, REQUIRED, container, joins, spread, taint

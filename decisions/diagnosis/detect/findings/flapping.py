@@ -13,8 +13,8 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.scale_ups import FAILURES, REQUESTS
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.review import Scaling
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 

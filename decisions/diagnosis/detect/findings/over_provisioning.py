@@ -7,7 +7,7 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.bursts import effective_steps, rerun_evidence, rule_of, subject_of
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 
 
 def over_provisioning(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Detection | None:

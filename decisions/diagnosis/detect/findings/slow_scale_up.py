@@ -11,7 +11,7 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.bursts import effective_steps, rerun_evidence, rule_of, subject_of
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 
 # Long enough for a node to start, for a rule that lets the next pod in only then.
 _LONGEST_PAUSE = timedelta(minutes=5)

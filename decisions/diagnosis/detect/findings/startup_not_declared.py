@@ -7,7 +7,7 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.scale_ups import has_startup_taint_flag
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.scale_ups.history import TrackedScaleUp
+from decisions.diagnosis.scaling_history import TrackedScaleUp
 
 
 def startup_not_declared(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> Detection | None:

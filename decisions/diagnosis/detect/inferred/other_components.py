@@ -10,8 +10,8 @@ from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulab
 from decisions.diagnosis.causes.unknown import HandledByKarpenter
 from decisions.diagnosis.caveats import KarpenterAlso
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.wording_context import PodRef
 from decisions.diagnosis.words import shortened

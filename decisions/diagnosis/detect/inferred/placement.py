@@ -137,12 +137,16 @@ def _is_contradicted(own: Requirements, rejections: RejectionsByPlugin) -> bool:
     return bool(having) and not any(all_match(own, labels) for labels in having)
 
 
-def taint_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
-    texts = (*refusal.reasons, *(said.detail or "" for said in refusal.said))
+def taints_in(reasons: list[str]) -> dict[str, str]:
+    """The key and value of each taint that the reasons name."""
     found = {
-        key or other: (value or told).strip() for text in texts for key, value, other, told in _TAINT.findall(text)
+        key or other: (value or text).strip() for one in reasons for key, value, other, text in _TAINT.findall(one)
     }
-    taints = {key: value for key, value in found.items() if "DeletionCandidate" not in key}
+    return {key: value for key, value in found.items() if "DeletionCandidate" not in key}
+
+
+def taint_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
+    taints = taints_in([*refusal.reasons, *(said.detail or "" for said in refusal.said)])
     if transient := [key for key in taints if is_transient(key)]:
         return stale_template(refusal, rejections, (Taint(transient[0], effect=""),))
     words = _words_of_pod(rejections)

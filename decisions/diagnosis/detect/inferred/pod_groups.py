@@ -13,8 +13,8 @@ from decisions.cluster.wire import Owner
 from decisions.cluster_autoscaler.messages.match import understand
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.pod_group import PodGroup
 
 PENDING_KINDS = (
     *(Kind.EXPENDABLE, Kind.AWAITS_PREEMPTION, Kind.FITS_EXISTING, Kind.FITS_UPCOMING, Kind.FITS_NOWHERE, Kind.TOO_NEW),

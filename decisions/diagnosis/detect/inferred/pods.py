@@ -23,9 +23,9 @@ from decisions.diagnosis.detect.inferred.node_resources_fit import (
 from decisions.diagnosis.detect.inferred.pod_groups import with_messages
 from decisions.diagnosis.detect.inferred.rejections import Rejection, RejectionsByPlugin, rejections_of
 from decisions.diagnosis.detect.inferred.topology import unbound_volume
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import OUTCOMES, PartialCluster
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import evidence_of
 
 _MENTIONS = (

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason, Skip
 from decisions.diagnosis.causes.shared.no_fit import Tested
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence, Waiting
 from decisions.diagnosis.words import counted, evidence_of, listed
 

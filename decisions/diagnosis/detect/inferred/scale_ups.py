@@ -21,10 +21,10 @@ from decisions.diagnosis.causes.startup_not_declared import StartupNotDeclared
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import counted, evidence_of, listed
 
 _WASTE = re.compile(r"(-?\d{1,4}(?:\.\d{1,4})?)% (?:CPU|Memory)")

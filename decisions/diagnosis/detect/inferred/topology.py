@@ -17,8 +17,8 @@ from decisions.diagnosis.causes.volume_unbound import VolumeUnbound
 from decisions.diagnosis.causes.volume_zone import VolumeZone
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 

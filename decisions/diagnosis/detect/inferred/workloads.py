@@ -10,8 +10,8 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.other_components import karpenter_said, with_karpenter
 from decisions.diagnosis.detect.inferred.pod_groups import unlisted_pod_groups, with_messages
 from decisions.diagnosis.detect.inferred.pods import judge, not_enough
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 

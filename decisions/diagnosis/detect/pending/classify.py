@@ -14,8 +14,8 @@ from decisions.diagnosis.detect.pending.limits import all_blocked, at_cluster_li
 from decisions.diagnosis.detect.pending.no_fit import no_template_fits
 from decisions.diagnosis.detect.pending.no_scale_up import declined
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 
 _LATER_SECTIONS = (Section.NO_TEMPLATE, Section.CANNOT_GROW)
 _LINE_HOLDS = timedelta(minutes=1)

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.pending.verify import verify
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated import (
     group_state,
     multi_zone,
@@ -25,6 +24,7 @@ from decisions.diagnosis.detect.simulated import (
 )
 from decisions.diagnosis.detect.simulated.trial import Detector, FailedTrial, Obstacle, run_trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.filters.failure import Constraint, Failure
 

@@ -10,9 +10,9 @@ from decisions.diagnosis.detect.inferred.pods import infer
 from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
 from decisions.diagnosis.detect.pending.unknown_templates import held_by_unseen, passes_the_selector
 from decisions.diagnosis.detect.pending.unmanaged_nodes import karpenter_verdict, ungrouped_starts
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 
 _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
     Cause.NO_MATCHING_GROUP: Cause.TEMPLATE_MISSING_LABEL,

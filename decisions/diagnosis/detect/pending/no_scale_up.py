@@ -21,9 +21,9 @@ from decisions.diagnosis.detect.pending.limits import at_cluster_limit, at_maxim
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.unknown_templates import leftover_reasons
 from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import evidence_of
 
 

@@ -10,7 +10,6 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.pending.verify import verify
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.labels import label_keys
 from decisions.diagnosis.detect.simulated.node_affinity import no_matching_group
 from decisions.diagnosis.detect.simulated.node_resources_fit import too_little_room
@@ -18,6 +17,7 @@ from decisions.diagnosis.detect.simulated.real_nodes import lasting, on_real_nod
 from decisions.diagnosis.detect.simulated.taint_toleration import untolerated_taint
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.filters.failure import Constraint

@@ -12,8 +12,8 @@ from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, Workload
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup, pending_since
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.wording import verdict_of
 from decisions.diagnosis.words import evidence_of, listed, shortened

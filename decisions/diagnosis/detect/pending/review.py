@@ -12,12 +12,12 @@ from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_
 from decisions.cluster_autoscaler.simulator.loop import place_pods
 from decisions.cluster_autoscaler.simulator.scale_up import failures_on, option_for
 from decisions.diagnosis.analysis import Estimate, Workload
+from decisions.diagnosis.budget import SimulationBudget
 from decisions.diagnosis.causes.low_priority import LowPriority
 from decisions.diagnosis.causes.not_unschedulable import Blocker
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.budget import SimulationBudget
 from decisions.diagnosis.detect.eligibility import blocker_of, ineligibility, ineligible
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS, judge_unlisted, unlisted_groups
 from decisions.diagnosis.detect.pending.classify import judge
@@ -28,11 +28,11 @@ from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.pending.transient import room_of_ending_pods
 from decisions.diagnosis.detect.pending.upcoming import is_settled
 from decisions.diagnosis.detect.pending.verify import nodes_taken
-from decisions.diagnosis.detect.pod_group import Grid, PodGroup
-from decisions.diagnosis.detect.pod_messages import messages_about
 from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
 from decisions.diagnosis.detect.simulated.trial import Trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import Grid, PodGroup
+from decisions.diagnosis.pod_messages import messages_about
 from decisions.scheduler.node_info import NodeInfo
 
 _UNNAMED = "a pod that the text does not name"

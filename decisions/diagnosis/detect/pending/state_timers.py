@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.pod_group import PodGroup
 
 
 class StateTimers:

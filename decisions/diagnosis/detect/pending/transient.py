@@ -12,10 +12,10 @@ from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress, S
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.pending.upcoming import GRACE_PERIOD
-from decisions.diagnosis.detect.pod_group import PodGroup, pending_since
 from decisions.diagnosis.detect.simulated.stale_template import has_transient_taint, is_starting_up
 from decisions.diagnosis.detect.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup, pending_since
 from decisions.diagnosis.words import listed
 from decisions.scheduler.filters.failure import Constraint
 

@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from decisions.cluster.nodes import Taint
 from decisions.cluster_autoscaler.messages.types import Reason, Skip
 from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached
+from decisions.diagnosis.causes.shared.no_fit import Tested
+from decisions.diagnosis.causes.untolerated_taint import UntoleratedTaint
 from decisions.diagnosis.caveats import OnlyUnknownTemplatesLeft
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.pod_group import PodGroup
+from decisions.diagnosis.detect.inferred.placement import taints_in
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.group_commands import describe_command
-from decisions.diagnosis.unconverted import Unconverted
-from decisions.diagnosis.verdict import Fix, Waiting
-from decisions.diagnosis.words import listed
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.scheduler.filters.node_affinity import selector_of
 
 _FILTERS_TO_THE_SELECTOR = (None, "NodeUnschedulable", "TaintToleration", "NodeAffinity")
@@ -39,7 +39,7 @@ def passes_the_selector(pod_group: PodGroup) -> bool:
 
 def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detection | None:
     """For pods that no known group is made for."""
-    reasons, names = leftover_reasons(pod_group), listed([group.name for group in unseen])
+    reasons = leftover_reasons(pod_group)
     limit = node_limit(pod_group.context.simulation)
     caveat = OnlyUnknownTemplatesLeft(tuple(group.name for group in unseen))
     if limit and not limit.nodes_left:
@@ -47,24 +47,12 @@ def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detectio
     if any(reason.skip is Skip.CLUSTER_LIMIT for reason in reasons):
         flags = ("cores-total", "memory-total", "gpu-total")
         return ClusterLimitReached(flags=flags).qualified(caveat, Certainty.POSSIBLE)
-    if taint := next((reason for reason in reasons if _is_own_taint(reason, pod_group, unseen)), None):
-        cause, subject, fix = Cause.UNTOLERATED_TAINT, "", "Add a toleration for that taint."
-        summary = f"The autoscaler's reason for {names} is: {taint.text}."
-    else:
-        return None
-    check = Fix(
-        summary=f"See what nodes {names} would add.",
-        when="check",
-        command=describe_command(unseen[0], pod_group.context),
-    )
-    return Unconverted(
-        cause=cause,
-        certainty=Certainty.POSSIBLE,
-        subject=subject,
-        summary=f"{summary} This assumes that the pod is meant for it, since no other group fits.",
-        fixes=(Fix(summary=fix, when="now"), check),
-        waiting=Waiting(helps=False, summary="No group can give it a node as things stand."),
-    )
+    if reason := next((reason for reason in reasons if _is_own_taint(reason, pod_group, unseen)), None):
+        taints = tuple(Taint(key, value, "") for key, value in taints_in([reason.text]).items())
+        return UntoleratedTaint(
+            on=Tested(caveat.groups), certainty=Certainty.POSSIBLE, taints=taints, caveats=(caveat,)
+        )
+    return None
 
 
 def _is_own_taint(reason: Reason, pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> bool:

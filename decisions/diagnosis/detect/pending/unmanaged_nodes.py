@@ -10,9 +10,9 @@ from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.unknown import HandledByKarpenter
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial, run_trial
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.filters.node_affinity import selector_of
 

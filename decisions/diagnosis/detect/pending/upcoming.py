@@ -14,8 +14,8 @@ from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import missing_nodes
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.node_info import NodeInfo
 

@@ -10,10 +10,10 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
 from decisions.diagnosis.actions import Action, PatchPod, RaiseTarget
-from decisions.diagnosis.detect.pod_group import PodGroup
 from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
 from decisions.diagnosis.detect.simulated.trial import Trial
 from decisions.diagnosis.detection import Verification
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodSpec
@@ -12,11 +12,10 @@ from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.budget import SimulationBudget
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.budget import SimulationBudget
-from decisions.diagnosis.detect.pod_messages import PodMessages, messages_about
-from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.pod_messages import PodMessages, messages_about
 from decisions.diagnosis.wording_context import PodRef, WordingContext
 from decisions.scheduler.filters.claims import claims_were_read
 from decisions.scheduler.filters.failure import Failure
@@ -82,9 +81,6 @@ class PodGroup:
     def scheduler_reasons(self) -> tuple[Reason, ...]:
         refusal = self.latest(Kind.FAILED_SCHEDULING)
         return refusal.reasons if refusal else ()
-
-    def check(self, summary: str, verb: Any = "get") -> Fix:  # Unconverted
-        return Fix(summary=summary, when="check", command=self.wording.pod.show(verb))
 
     @cached_property
     def batches(self) -> list[Batch]:

@@ -1,0 +1,50 @@
+"""Reads what the autoscaler said and builds the simulated cluster, for one frame."""
+
+from dataclasses import replace
+
+from decisions.cluster_autoscaler.observed import ObservedAutoscaler, observe
+from decisions.cluster_autoscaler.simulator.cluster import build_cluster
+from decisions.cluster_autoscaler.simulator.template import NodeTemplate
+from decisions.diagnosis.context import AnalysisContext, known_nodes
+from decisions.diagnosis.detect.group_faults import group_fault
+from decisions.diagnosis.frame import Frame, Options
+from decisions.diagnosis.memory import Memory
+
+
+def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
+    autoscaler = observe(
+        frame.cluster,
+        frame.log,
+        frame.metrics,
+        frame.at,
+        memory.history,
+        options.autoscaler_version,
+        frame.server_version,
+        frame.cloud.provider,
+    )
+    return context_with(autoscaler, frame, memory, options)
+
+
+def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
+    shown = {
+        name: NodeTemplate(node, tuple(pod.pod_template for pod in pods), "snapshot")
+        for name, (node, pods) in frame.templates.items()
+    }
+    simulation = build_cluster(
+        frame.cluster,
+        frame.cloud,
+        autoscaler,
+        autoscaler.now,
+        ages_known=frame.timed,
+        last_nodes=memory.last_nodes,
+        group_label=options.group_label,
+        exact=shown,
+    )
+    faults = {
+        group.name: fault
+        for group in simulation.groups.values()
+        if group.managed is not False
+        and (fault := group_fault(group.name, known_nodes(group, frame), frame, autoscaler))
+    }
+    simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
+    return AnalysisContext(frame, autoscaler, simulation, memory, options, faults)
