@@ -87,6 +87,12 @@ def test_what_is_no_fault(objects, evidence, state):
 
 FAULTS = {
     "a crash loop": ([autoscaler_pod(container=CRASHING), lease(-5)], {}, "autoscaler-down confirmed", "OOMKilled"),
+    "no exit code": (
+        [autoscaler_pod(container=CRASHING | {"lastState": {"terminated": {"reason": "OOMKilled"}}})],
+        {},
+        "autoscaler-down confirmed",
+        "last ended with OOMKilled.",
+    ),
     "no replicas": ([deployment(0)], {}, "autoscaler-down confirmed", "scale deployment/ca --replicas=1"),
     "an idle lease": ([POD, lease(-200)], {}, "autoscaler-down likely", "rollout restart deployment/ca"),
     "while others move on": ([POD, lease(-200), node(created=-9)], {}, "autoscaler-down confirmed", "3 minutes"),

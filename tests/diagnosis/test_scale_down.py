@@ -154,3 +154,11 @@ def test_where_the_rerun_sees_nothing_the_log_wins_and_both_are_shown():
     found = stays(pod("web-0", on="n1"), log=log)
     assert (found.stays, found.certainty) == ("pod-local-storage", "likely")
     assert "The re-run gives another cause: scale-down-pending" in found.summary
+
+
+def test_a_cause_from_the_log_has_the_words_and_fix_of_the_simulated_one():
+    log = "I1102 11:59:55.000000 1 cluster.go:1] node n1 cannot be removed: shop/web-0 is not replicated"
+    simulated, logged = stays(pod("web-0", on="n1", owner=None)), stays(pod("web-0", on="n1"), log=log)
+    assert logged.summary.startswith(simulated.summary)
+    assert (logged.stays, logged.pod, logged.fix) == ("pod-not-replicated", "shop/web-0", simulated.fix)
+    assert "safe-to-evict=true" in logged.fix

@@ -40,6 +40,7 @@ class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
     """The reason in its container's state. None for a pod that is not scheduled."""
     restarts: int = 0
     exit_reason: str = ""
+    """Empty when the container has never ended."""
     exit_code: int | None = None
     error: str = ""
 
@@ -53,8 +54,9 @@ class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
         state = f"is in {self.state}" if self.state else "is not running"
         restarts = f" after {self.restarts} restarts" if self.restarts > 1 else ""
         summary = f"The autoscaler's pod {self.pod} {state}{restarts}."
-        if self.exit_code is not None:
-            summary += f" Its container last ended with {self.exit_reason or 'an error'}, exit code {self.exit_code}."
+        if self.exit_reason:
+            code = "" if self.exit_code is None else f", exit code {self.exit_code}"
+            summary += f" Its container last ended with {self.exit_reason}{code}."
         return f"{summary} The last error in its log: {gist(self.error)}" if self.error else summary
 
     def repairs(self, context: WordingContext) -> Iterator[Advice]:
@@ -64,7 +66,7 @@ class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
             yield Advice("Make room for the pod, and give it the PriorityClass system-cluster-critical.", "now")
         else:
             yield Advice("Fix what stops the pod, or undo the last change to the autoscaler.", "now")
-        if self.exit_code is not None or self.is_crash_loop:
+        if self.exit_reason or self.is_crash_loop:
             yield _previous_log(context)
         else:
             yield check("Read the pod's events.", context.autoscaler.kubectl("describe", "pod", self.pod))

@@ -65,14 +65,15 @@ def _stopped(pod: Pod) -> PodNotRunning | None:
     if status and (stopped := status.state.waiting or status.state.terminated):
         last = status.state.terminated or status.last_state.terminated
         text = f"{pod.key}: {stopped.reason or 'not running'}, restartCount {status.restart_count}"
+        exit_reason = (last.reason or "Error") if last else ""
         if last:
-            text += f", last terminated with {last.reason or 'an error'}, exitCode {last.exit_code}"
+            text += f", last terminated with {exit_reason}"
         return PodNotRunning(
             evidence=(Evidence(source="cluster", text=text),),
             pod=pod.name,
             state=stopped.reason or "",
             restarts=status.restart_count,
-            exit_reason=last.reason if last else "",
+            exit_reason=exit_reason,
             exit_code=last.exit_code if last else None,
         )
     if pod.is_unschedulable:
