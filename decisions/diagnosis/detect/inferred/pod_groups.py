@@ -128,7 +128,7 @@ def _merged(templates: Sequence[PodTemplate]) -> PodTemplate:
     """Each field from the first template that sets it."""
     specs = [template.spec for template in templates]
     fields = {name: _first_set(specs, name, _PLAIN_SPEC) for name in PodSpec.__struct_fields__}
-    fields["containers"] = _first_set(filter(_asks_for_something, specs), "containers", _PLAIN_SPEC)
+    fields["containers"] = _first_set([spec for spec in specs if _asks_for_something(spec)], "containers", _PLAIN_SPEC)
     metadata = {
         name: _first_set(templates, name, PodTemplate("")) for name in ("namespace", "labels", "owner", "annotations")
     }
