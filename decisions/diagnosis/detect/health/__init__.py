@@ -1,28 +1,15 @@
 """Whether the autoscaler can act at all, from what it and the cloud say. None of it needs nodes or pods."""
 
-from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.health.discovery import no_node_groups
-from decisions.diagnosis.detect.health.down import autoscaler_down, is_looping, is_replaced_by_karpenter
+from decisions.diagnosis.detect.health.down import autoscaler_down, is_replaced_by_karpenter
 from decisions.diagnosis.detect.health.failing import access_denied, bad_flag, cannot_watch, loops_fail, loops_stall
 from decisions.diagnosis.detect.health.halted import cluster_unhealthy
 from decisions.diagnosis.detect.health.skew import version_skew
 from decisions.diagnosis.detection import Detection
 
-__all__ = [
-    "Autoscaler",
-    "Frame",
-    "ObservedAutoscaler",
-    "Unconverted",
-    "Verdict",
-    "autoscaler_fault",
-    "clock_time",
-    "is_looping",
-    "summary_of",
-    "version_skew",
-]
-
+__all__ = ["autoscaler_fault", "version_skew"]
 
 _FAULTS = (access_denied, bad_flag, autoscaler_down, loops_fail, loops_stall, cluster_unhealthy, no_node_groups)
 

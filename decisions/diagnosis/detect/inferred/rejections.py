@@ -9,10 +9,9 @@ from decisions.diagnosis.causes.shared.no_fit import Tested
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.verdict import Evidence, Waiting
+from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import counted, evidence_of, listed
 
-NOTHING_CHANGES = Waiting(helps=False, summary="The autoscaler gives the same answer in every loop.")
 _MOST_SKIPS = 300
 
 
