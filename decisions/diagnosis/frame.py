@@ -31,6 +31,8 @@ class Gap:
 
     source: Source
     text: str
+    command: str | None = None
+    """Its output would show more. With it, `text` has no full stop."""
 
 
 @dataclass(frozen=True)

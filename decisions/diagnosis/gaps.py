@@ -61,7 +61,14 @@ def report_gaps(context: AnalysisContext, pending: PendingReview, *, has_check: 
     ]
     if frame.is_partial and has_check:
         gaps = [gap._replace(command=None) if gap.code in _SECONDARY else gap for gap in gaps]
-    unread = (GapDetail(code=gap.source, text=gap.text) for gap in frame.gaps)
+    unread = (
+        GapDetail(
+            code=gap.source,
+            text=gap.text,
+            command=gap.command and in_context(gap.command, context.options.kube_context),
+        )
+        for gap in frame.gaps
+    )
     return tuple(dict.fromkeys((*unread, *(gap.detail(context.options.kube_context) for gap in gaps))))
 
 

@@ -16,7 +16,7 @@ OPTION = " --context='prod eu'"
 @pytest.fixture
 def output(monkeypatch, capsys):
     *_, frame = read_frames([str(RECORDING)])
-    frame = replace(frame, gaps=(Gap(Source.LOG, "The log was not read. Check that `kubectl logs ca` works."),))
+    frame = replace(frame, gaps=(Gap(Source.LOG, "The log was not read", "kubectl logs ca"),))
     monkeypatch.setattr(live, "read_live", lambda context: frame)
 
     def run(*words):

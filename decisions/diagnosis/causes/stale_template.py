@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator, Mapping
 from shlex import join
 
@@ -11,6 +12,7 @@ from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 
+_STARTUP = re.compile(r"not-?ready$|startup|uninitiali[sz]ed$")
 # Set by Kubernetes and by repair, termination and reboot agents, and taken off again.
 _TRANSIENT = (
     *("remediator.kubernetes.azure.com/", "remediator.aks.microsoft.com/", "aws-node-termination-handler/"),
@@ -21,7 +23,7 @@ _TRANSIENT = (
 
 def is_startup(key: str) -> bool:
     """Whether an agent removes a taint with this key once a new node is usable."""
-    return key.endswith("not-ready") and not key.startswith("node.kubernetes.io/")
+    return _STARTUP.search(key) is not None and not key.startswith("node.kubernetes.io/")
 
 
 def is_transient(key: str) -> bool:

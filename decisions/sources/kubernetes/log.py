@@ -3,6 +3,7 @@
 The cursor is the last line read. Each read starts a little before it, by the kubelet's own clock, and looks for it.
 """
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -50,7 +51,7 @@ def follow_log(api: Api, leader: Pod, replicas: Sequence[Pod], cursor: LogCursor
     try:
         stretches = {leader.uid: _read(api, leader, positions.get(leader.uid), start and start - _HANDOVER)}
     except ApiError as error:
-        return LogReading(cursor, gaps=(Gap(Source.LOG, _unread(leader, error)),))
+        return LogReading(cursor, gaps=(_unread(leader, error),))
     if handed_over:
         stretches = {cursor.leader: _last_words(api, pods.get(cursor.leader), handed_over)} | stretches
     positions |= {uid: stretch.position for uid, stretch in stretches.items() if uid in pods}
@@ -170,10 +171,11 @@ def _lost(position: LogPosition, restarts: int) -> str:
     )
 
 
-def _unread(pod: Pod, error: ApiError) -> str:
+def _unread(pod: Pod, error: ApiError) -> Gap:
     if error.status == 403:
-        return f"No permission to read the autoscaler's log. Grant get on pods/log in {pod.namespace}, {GRANT}."
-    return (
-        f"The autoscaler's log could not be read ({error}). "
-        f"Check that `kubectl -n {pod.namespace} logs {pod.name}` works."
-    )
+        return Gap(
+            Source.LOG,
+            f"No permission to read the autoscaler's log. Grant get on pods/log in {pod.namespace}, {GRANT}.",
+        )
+    command = shlex.join(("kubectl", "-n", pod.namespace, "logs", pod.name))
+    return Gap(Source.LOG, f"The autoscaler's log could not be read ({error})", command)
