@@ -1,0 +1,12 @@
+"""Small clusters and manifests, shaped like real ones. The answers are model-labelled."""
+
+import pytest
+
+from tests.cases.scoring import CASES, command_misses, expected
+
+TRUTH = expected("field/expected.json")
+
+
+@pytest.mark.parametrize("name", [name for name in TRUTH if not name.startswith(("gate-", "karpenter-"))])
+def test_each_case_gets_its_answer(name):
+    assert command_misses("field", CASES / "field" / name, TRUTH[name]) == []
