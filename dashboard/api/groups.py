@@ -46,6 +46,8 @@ class GroupEntry(Struct, kw_only=True):
     id: int
     """It outlives a change of name."""
     name: str
+    display_name: str
+    """Short, for people."""
     aliases: list[str]
     zones: list[str]
     instance_type: str | None
@@ -111,9 +113,9 @@ class ZoneTimelines(Timeline):
 
 
 class GroupFilters(AtFilter, Paged):
-    name = text("The group's name.")
+    name = text("The group's name or display name, a unique prefix of one, or a pool's name for all its zones.")
     q = text("Part of the name.")
-    lookups = {"name": "name", "q": "name__icontains"}
+    lookups = {"q": "name__icontains"}
 
 
 class TimelineFilters(Range):
@@ -137,7 +139,7 @@ _SWITCHES = ("backoff", "unhealthy", "trouble")
 
 def _group_entry(view: InHistory, group: NodeGroup, size: GroupSize | None) -> GroupEntry:
     page = view.page(links.group(view.cluster.name, group.pk))
-    return copy(GroupEntry, group, size=size and copy(Size, size), page=page)
+    return copy(GroupEntry, group, display_name=group.title, size=size and copy(Size, size), page=page)
 
 
 class GroupList(History[NodeGroup]):
@@ -147,7 +149,10 @@ class GroupList(History[NodeGroup]):
 
     def rows(self) -> QuerySet[NodeGroup]:
         self.sizes = {size.group_id: size for size in self.cluster.group_sizes.at(self.time("at"))}
-        return self.cluster.groups.filter(pk__in=self.sizes).defer("detail")
+        rows = self.cluster.groups.filter(pk__in=self.sizes).defer("detail")
+        if name := self.given.get("name"):
+            return rows.filter(name__in=groups.selected_names(rows, name))
+        return rows
 
     def present(self, row: NodeGroup) -> GroupEntry:
         return _group_entry(self, row, self.sizes[row.pk])

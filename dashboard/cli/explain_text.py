@@ -6,7 +6,7 @@ from itertools import chain
 from typing import TypeVar
 
 from dashboard.cli.terminal import wrapped
-from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, ScaleUp, Workload
+from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, Workload
 from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.summary import FIX_HEADINGS, by_root_cause, fixes_in_order, summarise
 from decisions.diagnosis.verdict import Fix, Verdict
@@ -41,7 +41,7 @@ def describe(analysis: Analysis) -> Iterator[str]:
     yield from _section("Not caused by the autoscaler", blocked)
     yield from _section("Findings", _findings(findings, dated=True))
     yield from _section("Waiting as expected", _waiting(expected.workloads, expected.findings))
-    yield from _section("Scale-ups", _scale_ups(analysis.scale_ups))
+    yield from _section("Scale-ups", _scale_ups(analysis))
     yield from _section("Why nodes stay", _nodes(analysis))
     yield from _section("Missing evidence", (line for gap in analysis.gap_details for line in _gap(gap)))
     yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
@@ -140,10 +140,10 @@ def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
     by_cause = _grouped((finding.cause, finding) for finding in findings)
     for cause in sorted(by_cause, key=list(Cause).index):
         (first, *others), *unlike = _alike(by_cause[cause])
-        yield from _verdict(first, first.subject + (f", at {_time(first.at)}" if dated and first.at else ""))
+        yield from _verdict(first, first.shown_subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
-            yield from _item("Same cause", _some([other.subject for other in others]))
-        yield from _one_line_each(unlike, lambda finding: finding.subject)
+            yield from _item("Same cause", _some([other.shown_subject for other in others]))
+        yield from _one_line_each(unlike, lambda finding: finding.shown_subject)
 
 
 def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]:
@@ -174,11 +174,12 @@ def _fix(fix: Fix, alone: bool) -> Iterator[str]:
         yield from (f"{'':16}{line}" for line in fix.patch.rstrip().split("\n"))
 
 
-def _scale_ups(scale_ups: Sequence[ScaleUp]) -> Iterator[str]:
+def _scale_ups(analysis: Analysis) -> Iterator[str]:
+    scale_ups = analysis.scale_ups
     if len(scale_ups) > _LISTED:
         yield f"The last {_LISTED} of {len(scale_ups):,}:"
     for scale_up in scale_ups[-_LISTED:]:
-        plan = _some([f"{group} +{nodes}" for group, nodes in scale_up.plan.items()])
+        plan = _some([f"{analysis.display_name(group)} +{nodes}" for group, nodes in scale_up.plan.items()])
         needed = "unknown" if scale_up.needed is None else scale_up.needed
         when = f"{_time(scale_up.at)}: " if scale_up.at else ""
         counts = f"requested {scale_up.requested}, needed {needed}"

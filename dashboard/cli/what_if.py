@@ -72,7 +72,7 @@ def _describe(forecast: Forecast) -> Iterator[str]:
         yield from ("", "GROUPS THAT WOULD GROW")
         for group in forecast.groups:
             most = "" if group.max is None else f" (maximum {group.max})"
-            yield f"  {group.name}: {group.before} -> {group.after}, {counted(group.added, 'node')} more{most}"
+            yield f"  {group.display_name}: {group.before} -> {group.after}, {counted(group.added, 'node')} more{most}"
     if forecast.stuck:
         yield from ("", "WOULD STAY STUCK", *describe_stuck(forecast.stuck))
     if forecast.notes:

@@ -25,6 +25,7 @@ from decisions.diagnosis.analysis import FAILED, GroupFit
 from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
+from decisions.providers.names import display_name
 from decisions.reports.figures import Explanation, IncidentReport, TimelineEvent
 from decisions.reports.summary import at_last
 from decisions.reports.words import amount, between, duration, moment, money, quantity, some
@@ -92,7 +93,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
     if len(serious) > 2:
         rows = [
-            (cause.cause.label, some(cause.workloads) or cause.subject, cause.certainty.capitalize())
+            (cause.cause.label, some(cause.workloads) or display_name(cause.subject), cause.certainty.capitalize())
             for cause in serious
         ]
         yield Table([Column("Cause"), Column("Of"), Column("Certainty")], rows)
@@ -110,7 +111,7 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     facts = [f"`{cause.cause}`", cause.certainty.capitalize(), f"Seen from {time_in(report, cause.start)} {held}"]
     if cause.pod_minutes:
         facts.append(quantity(cause.pod_minutes, "pod-minute"))
-    yield Heading(f"{cause.cause.label}: {some(cause.workloads) or cause.subject}", minor=True)
+    yield Heading(f"{cause.cause.label}: {some(cause.workloads) or display_name(cause.subject)}", minor=True)
     yield Paragraph(" · ".join(facts), style="note")
     yield Paragraph(cause.summary)
     for fix in fixes_in_order(cause.fixes):
@@ -192,4 +193,6 @@ def _scaling(report: IncidentReport) -> Iterator[Block]:
         # A far maximum would flatten the rest.
         if group.max and min(step.value for step in group.max) <= 2 * peak:
             lines.append(Line("Maximum", group.max, "dashed"))
-        yield Chart(f"Nodes in {group.name}", report.since, report.until, lines, sections.unseen_intervals(report))
+        yield Chart(
+            f"Nodes in {group.display_name}", report.since, report.until, lines, sections.unseen_intervals(report)
+        )

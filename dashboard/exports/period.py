@@ -189,7 +189,7 @@ def _groups(report: PeriodReport) -> Iterator[Block]:
         rows = [
             (
                 group.cluster,
-                group.name,
+                group.display_name,
                 group.instance_type or UNKNOWN,
                 whole(group.peak),
                 whole(group.max),

@@ -12,6 +12,7 @@ from decisions import links
 from decisions.diagnosis.analysis import GroupFit, Room, Workload
 from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order, status_of
 from decisions.diagnosis.verdict import Evidence
+from decisions.providers.names import display_name
 
 register = template.Library()
 
@@ -91,8 +92,9 @@ def group_link(context: template.Context, name: str) -> str:
     """Plain text unless the context's `group_ids` has the name."""
     pk = (context.get("group_ids") or {}).get(name)
     if pk is None:
-        return name
-    return format_html('<a href="{}">{}</a>', href(context, links.group(context["cluster"].name, pk)), name)
+        return display_name(name)
+    cluster = context["cluster"]
+    return format_html('<a href="{}">{}</a>', href(context, links.group(cluster.name, pk)), cluster.group_title(name))
 
 
 class GridRow(NamedTuple):

@@ -6,7 +6,7 @@ from dashboard.charts.zones import balance
 from dashboard.views.base import PageRequest, cluster_page, paged, whole_number
 from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import capacity
-from decisions.queries.groups import group_names
+from decisions.queries.groups import group_titles
 
 
 @cluster_page
@@ -40,6 +40,6 @@ def nodes(page_request: PageRequest) -> HttpResponse:
         "most_idle": max((blocker.idle_cpu or 0 for blocker in blockers), default=0),
         "page": paged(page_request.request, rows),
         "causes": [cause for cause in Cause if cause.section == Section.NODE],
-        "groups": group_names(cluster),
+        "groups": group_titles(cluster),
     }
     return page_request.render("pages/nodes.html", context)

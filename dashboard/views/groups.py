@@ -20,12 +20,13 @@ def groups(page_request: PageRequest) -> HttpResponse:
     states = [
         state
         for state in queries.groups_at(page_request.cluster, page_request.scope.at, since=span.start)
-        if text in f"{state.group.name} {state.group.instance_type or ''} {' '.join(state.group.zones)}".lower()
+        if text
+        in " ".join((state.group.name, state.group.title, state.group.instance_type or "", *state.group.zones)).lower()
         and {"full": state.is_full, "troubled": state.is_troubled}.get(only, True)
     ]
     page = paged(page_request.request, states, _MOST_GROUPS)
     timelines = queries.group_timelines(page_request.cluster, span)
-    series = {state.group.name: timelines.get(state.group.pk, []) for state in page.rows}
+    series = {state.group.title: timelines.get(state.group.pk, []) for state in page.rows}
     rows = [
         (state, sparkline(steps, span), peak_of(steps, "target"))
         for state, steps in zip(page.rows, series.values(), strict=True)

@@ -26,7 +26,7 @@ def what_if(request: HttpRequest, name: str) -> HttpResponse:
     context: dict[str, Any] = {
         "snapshot_at": snapshot_time(cluster),
         "a_workload": f"{workload.namespace}/{workload.name}" if workload else "shop/web",
-        "a_group": groups[0].group.name if groups else "general",
+        "a_group": groups[0].group.title if groups else "general",
         "zones": zones_at(cluster),
         "lost_zones": request.POST.getlist("lose_zone"),
     }

@@ -110,7 +110,7 @@ class ClusterSignals:
         subject = "" if verdict.subject in ("autoscaler", "cluster") else verdict.subject
         return Signal(
             key=key,
-            title=verdict.cause.label + (f" ({subject})" if subject else ""),
+            title=verdict.cause.label + (f" ({verdict.shown_subject})" if subject else ""),
             summary=verdict.summary,
             path=path,
             cause=verdict.cause,
@@ -146,9 +146,10 @@ class ClusterSignals:
             backed_off = [name for name in plan if name in self.sizes and self.sizes[name].backoff]
             if group == (backed_off or plan)[0] or group in backed_off:
                 blamed = [group] if backed_off else plan
+                shown = ", ".join(map(self.cluster.group_title, blamed))
                 yield Signal(
                     key=key_of(Cause.GROUP_BACKOFF, group),
-                    title=f"A scale-up of {', '.join(blamed)} {event.outcome.replace('-', ' ')}",
+                    title=f"A scale-up of {shown} {event.outcome.replace('-', ' ')}",
                     summary=event.summary,
                     path=links.scale_up(self.name, event.pk),
                     subject=", ".join(blamed),
@@ -164,13 +165,13 @@ class ClusterSignals:
             outlook = f"It can add {room:,} more." if room > 0 else "The next pods that need it will get no node."
             yield Signal(
                 key=key_of(Cause.MAX_SIZE_REACHED, name),
-                title=f"{name} is {'near' if room > 0 else 'at'} its maximum",
+                title=f"{size.group.title} is {'near' if room > 0 else 'at'} its maximum",
                 summary=f"The node group's target is {size.target:,} and its maximum is {size.max:,}. {outlook}",
                 path=links.group(self.name, size.group_id),
                 cause=Cause.MAX_SIZE_REACHED if room <= 0 else None,
                 subject=name,
                 groups=self._names_of(name),
-                fixes=(Fix(summary=f"If {name} should be able to grow further, raise its maximum."),),
+                fixes=(Fix(summary=f"If {size.group.title} should be able to grow further, raise its maximum."),),
                 percent=100 * size.target / size.max,
             )
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Record, Verdict
+from decisions.providers.names import display_name
 
 FAILED = ("failed", "timed-out")
 """The outcomes of a scale-up that count as a failure."""
@@ -94,6 +95,8 @@ class Estimate(Record, frozen=True, kw_only=True):
 
 class Group(Record, frozen=True, kw_only=True):
     name: str
+    display_name: str = ""
+    """Short, and unique in the cluster."""
     aliases: tuple[str, ...] = ()
     """Other names for the same group, such as its node label's value."""
     zones: tuple[str, ...] = ()
@@ -273,3 +276,6 @@ class Analysis(Record, frozen=True, kw_only=True):
     """The same gaps, each with its code and command."""
     unrecognised: tuple[str, ...] = ()
     """Lines of a paste that no reader knew, verbatim."""
+
+    def display_name(self, group: str) -> str:
+        return next((one.display_name for one in self.groups if one.name == group), "") or display_name(group)

@@ -1,7 +1,7 @@
 """What every detector starts from: one frame, what the autoscaler said, and the simulated cluster."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -16,7 +16,9 @@ from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.partial_cluster import PartialCluster, partial_cluster
 from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
+from decisions.providers import short_name
 from decisions.providers.base import GroupRef
+from decisions.providers.names import display_names
 from decisions.scheduler.node_info import NodeInfo
 
 
@@ -73,23 +75,26 @@ class AnalysisContext:
             hidden_log=provider.hidden_log() if installation.hidden else None,
         )
         return WordingContext(
-            provider, autoscaler.flags, commands, self._group, frame.dated, frame.is_partial, self.options.kube_context
+            provider,
+            autoscaler.flags,
+            commands,
+            self._group,
+            frame.dated,
+            frame.is_partial,
+            self.options.kube_context,
+            display_names=self._display_names(),
         )
+
+    def _display_names(self) -> dict[str, str]:
+        """Also by the shorter spelling that some messages use."""
+        shown = display_names([self._group(name) for name in self.simulation.groups])
+        return {short_name(name): text for name, text in shown.items()} | shown
 
     def _group(self, name: str) -> GroupRef:
         group = self.simulation.groups.get(name)
         if group is None:
             return GroupRef(name)
-        return GroupRef(
-            name,
-            is_cloud_name=group.cloud is not None or name in self.autoscaler.named_groups,
-            labels=group.template.labels if group.template else {},
-            tags=group.cloud.tags if group.cloud else {},
-            zones=group.zones,
-            min=group.min,
-            max=group.max,
-            target=group.target,
-        )
+        return replace(group_ref(group), is_cloud_name=group.cloud is not None or name in self.autoscaler.named_groups)
 
     def was_raised(self, cause: str, subject: str) -> bool:
         """A finding that the last frame had does not lapse just because nodes are coming or going."""
@@ -103,6 +108,18 @@ class AnalysisContext:
         """False when the age is unknown."""
         age = self.age(moment)
         return age is not None and age > span
+
+
+def group_ref(group: NodeGroup) -> GroupRef:
+    return GroupRef(
+        group.name,
+        labels=group.template.labels if group.template else {},
+        tags=group.cloud.tags if group.cloud else {},
+        zones=group.zones,
+        min=group.min,
+        max=group.max,
+        target=group.target,
+    )
 
 
 def known_nodes(group: NodeGroup, frame: Frame) -> tuple[Node, ...] | None:

@@ -21,6 +21,7 @@ def _report(group: NodeGroup, context: AnalysisContext, pending: PendingReview) 
     from_cloud = group.cloud.instance_type if group.cloud else None
     return Group(
         name=group.name,
+        display_name=context.wording.name(group.name),
         aliases=group.aliases,
         zones=group.zones,
         ready=group.ready if is_counted else status.ready if status else None,

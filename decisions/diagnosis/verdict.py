@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.providers.names import display_name
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -46,9 +47,16 @@ class Verdict(Record, frozen=True, kw_only=True):
     subject: str = ""
     """What the cause lies in, when that is not the workload: a group's name, or `autoscaler` or `cluster`.
     Verdicts with the same cause and subject have one root cause. A finding always has a subject."""
+    display_subject: str = ""
+    """The subject for people: a group's display name in place of its full name."""
     also: tuple[Cause, ...] = ()
     suspects: tuple[Cause, ...] = ()
     """More specific causes that the evidence can neither show nor rule out."""
     evidence: tuple[Evidence, ...] = ()
     fixes: tuple[Fix, ...] = ()
     waiting: Waiting = Waiting()
+
+    @property
+    def shown_subject(self) -> str:
+        """A stored verdict may lack `display_subject`."""
+        return self.display_subject or display_name(self.subject)

@@ -25,6 +25,7 @@ def verdict_of(found: Detection, context: WordingContext) -> Verdict:
         certainty=found.certainty,
         summary=summary_of(found, context),
         subject=found.subject,
+        display_subject=found.subject and context.name(found.subject),
         also=tuple(cause for cause in dict.fromkeys(causes) if cause is not found.cause),
         suspects=tuple(cause for cause in dict.fromkeys(found.suspects) if cause is not found.cause),
         evidence=tuple(replace(item, at=context.time(item.at)) for item in found.evidence),

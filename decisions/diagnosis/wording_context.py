@@ -1,15 +1,15 @@
 """What a cause's home may use beside its own facts: names, times, flags and commands."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from shlex import join
 from typing import Literal
 
 from decisions.cluster_autoscaler.flags import Flags
-from decisions.cluster_autoscaler.messages.types import short_name
 from decisions.diagnosis.words import clock_time, listed
 from decisions.providers.base import GroupRef, Provider
+from decisions.providers.names import display_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +76,13 @@ class WordingContext:
     is_partial: bool = False
     kube_context: str = ""
     pod: PodRef = PodRef()
+    display_names: Mapping[str, str] = field(default_factory=dict)
 
     def name(self, group: str | None) -> str:
         """A node group's name, for a sentence."""
-        return short_name(group) if group else "a node group"
+        if not group:
+            return "a node group"
+        return self.display_names.get(group) or display_name(group)
 
     def names(self, groups: Iterable[str]) -> str:
         return listed([self.name(group) for group in groups]) or "a node group"

@@ -3,6 +3,7 @@
 import logging
 import zlib
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import msgspec
 from django.db import models
@@ -12,6 +13,7 @@ from decisions import links
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
+from decisions.providers.names import display_name
 from decisions.sources.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -79,6 +81,16 @@ class Cluster(models.Model):
 
     def get_absolute_url(self) -> str:
         return links.cluster(self.name)
+
+    @cached_property
+    def group_titles(self) -> dict[str, str]:
+        """Display names by full name, as they were when first asked for."""
+        return {group.name: group.title for group in self.groups.only("cluster", "name", "display_name")}
+
+    def group_title(self, name: str) -> str:
+        """Only a generated name costs a query."""
+        short = display_name(name)
+        return name if short == name else self.group_titles.get(name, short)
 
     @property
     def is_live(self) -> bool:

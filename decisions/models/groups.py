@@ -9,6 +9,7 @@ from decisions import links
 from decisions.diagnosis.analysis import Group, ScaleDown, ScaleUp
 from decisions.models.base import Interval, RecordManager, cluster_key, index
 from decisions.models.text import NAME_LENGTH
+from decisions.providers.names import display_name
 
 
 class NodeGroup(models.Model):
@@ -16,6 +17,7 @@ class NodeGroup(models.Model):
 
     cluster = cluster_key("groups")
     name = models.CharField(max_length=NAME_LENGTH)
+    display_name = models.CharField(max_length=NAME_LENGTH, default="", db_default="")
     aliases = models.JSONField(default=list)
     zones = models.JSONField(default=list)
     instance_type = models.CharField(max_length=NAME_LENGTH, null=True)
@@ -31,6 +33,11 @@ class NodeGroup(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def title(self) -> str:
+        """A group that only an event named has no stored display name."""
+        return self.display_name or display_name(self.name)
 
     def get_absolute_url(self) -> str:
         return links.group(self.cluster.name, self.pk)

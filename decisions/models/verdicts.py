@@ -71,6 +71,10 @@ class Decision(VerdictInterval):
     def get_absolute_url(self) -> str:
         return links.decision(self.cluster.name, self.pk)
 
+    @property
+    def shown_subject(self) -> str:
+        return self.cluster.group_title(self.subject)
+
     @cached_property
     def workload(self) -> Workload:
         return msgspec.json.decode(self.detail, type=Workload)
@@ -131,6 +135,10 @@ class FindingRecord(VerdictInterval):
 
     def get_absolute_url(self) -> str:
         return links.finding(self.cluster.name, self.pk)
+
+    @property
+    def shown_subject(self) -> str:
+        return self.cluster.group_title(self.subject)
 
     @cached_property
     def finding(self) -> Finding:

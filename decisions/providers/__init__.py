@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from decisions.cluster import names
+from decisions.cluster.names import BETA_REGION, REGION
 from decisions.cluster.nodes import Node
 from decisions.providers import aws, azure, clusterapi, gce
 from decisions.providers.base import ErrorClass, Provider
@@ -86,7 +86,7 @@ def label_value_in(group: str, tags: Mapping[str, str] | None = None) -> str | N
 
 def node_region(node: Node) -> str | None:
     match = aws.REGION.search(f"{node.spec.provider_id} {node.zone} {node.name}")
-    return node.labels.get(names.REGION) or node.labels.get(names.BETA_REGION) or (match[1] if match else None)
+    return node.labels.get(REGION) or node.labels.get(BETA_REGION) or (match[1] if match else None)
 
 
 def classify_error(text: str) -> ErrorClass:

@@ -1,7 +1,7 @@
 """What a platform must answer. `Provider` itself serves for a platform that has no module."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Literal, NamedTuple
@@ -140,6 +140,17 @@ class Provider:
     def short_name(cls, group: str) -> str:
         """The one spelling of a group's name that the autoscaler writes in several ways."""
         return group
+
+    @classmethod
+    def display_name(cls, group: GroupRef, others: Sequence[GroupRef]) -> str | None:
+        """The name that people gave to the group, if this platform generated its full name."""
+        if tagged := group.tags.get(cls.pool_tag):
+            return tagged
+        pool = next((match[1] for pattern in cls.generated_names if (match := pattern.fullmatch(group.name))), None)
+        # Any name with a dot looks like one of kOps's, so only a node label can confirm that pattern.
+        if cls.generated_names is Provider.generated_names and pool not in map(group.labels.get, cls.group_labels):
+            return None
+        return pool
 
     @classmethod
     def pool_of(cls, node: Node) -> str | None:

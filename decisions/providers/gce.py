@@ -1,7 +1,7 @@
 """Google Cloud: managed instance groups and GKE node pools."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from shlex import join
 
 from decisions.cluster.nodes import Node
@@ -9,6 +9,7 @@ from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFea
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
 _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
+_GENERATED = re.compile(r"(?:.*/)?gk[e3]-(.+)-[0-9a-f]{8}-grp")
 
 
 class Gce(Provider):
@@ -38,6 +39,18 @@ class Gce(Provider):
     @classmethod
     def short_name(cls, group: str) -> str:
         return group.rpartition("/")[2] if "/instanceGroup" in group else group
+
+    @classmethod
+    def display_name(cls, group: GroupRef, others: Sequence[GroupRef]) -> str | None:
+        zone = cls().zone_in_name(group.name) or next(iter(group.zones), None)
+        pool = group.labels.get(POOL_LABEL)
+        if stem := _stem(group.name):
+            # The name does not show where the cluster's name ends, but the nodes of the pool in another zone do.
+            pools = (other.labels.get(POOL_LABEL) for other in others if _stem(other.name) == stem)
+            pool = pool or next(filter(None, pools), stem)
+        elif not pool or group.name != f"{pool}-{zone}":
+            return None
+        return f"{pool} ({zone})" if zone else pool
 
     @classmethod
     def pool_of(cls, node: Node) -> str | None:
@@ -84,3 +97,9 @@ class Gce(Provider):
 def _update_pool(group: GroupRef, maximum: str) -> str:
     pool = (group.labels.get(POOL_LABEL, "POOL"), "--cluster", "CLUSTER", "--location", "LOCATION")
     return join(("gcloud", "container", "node-pools", "update", *pool, "--enable-autoscaling", "--max-nodes", maximum))
+
+
+def _stem(group: str) -> str | None:
+    """The names of the cluster and the pool, as GKE joins and cuts them."""
+    match = _GENERATED.fullmatch(group)
+    return match[1] if match else None

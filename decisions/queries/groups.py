@@ -1,11 +1,13 @@
 """Node groups: their sizes at a moment, and over time."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 
 from decisions.models import Change, Cluster, GroupSize, NodeGroup
+from decisions.providers.names import GroupNames, select_groups
 from decisions.queries.base import Span, covered
 from decisions.queries.clusters import changes_in
 from decisions.queries.steps import SizeStep, reads_peaks, steps_by
@@ -92,3 +94,14 @@ def changes_for(group: NodeGroup, span: Span) -> QuerySet[Change]:
 def group_names(cluster: Cluster) -> list[tuple[int, str]]:
     """Each group's id and name."""
     return list(cluster.groups.values_list("pk", "name"))
+
+
+def group_titles(cluster: Cluster) -> list[tuple[int, str]]:
+    """Each group's id and display name."""
+    return [(group.pk, group.title) for group in cluster.groups.only("cluster", "name", "display_name")]
+
+
+def selected_names(groups: Iterable[NodeGroup], text: str) -> list[str]:
+    """The full names of the groups that a name, a pool's name or a unique prefix selects."""
+    known = (GroupNames(group.name, group.title, group.aliases) for group in groups)
+    return [group.name for group in select_groups(text, known)]

@@ -27,7 +27,9 @@ _Key = TypeVar("_Key")
 
 
 def _with_plans(events: QuerySet[ScaleUpEvent]) -> QuerySet[ScaleUpEvent]:
-    shares = ScaleUpShare.objects.select_related("group").only("event", "nodes", "before", "group__name")
+    shares = ScaleUpShare.objects.select_related("group").only(
+        "event", "nodes", "before", "group__name", "group__display_name"
+    )
     return events.prefetch_related(Prefetch("shares", shares.order_by("-nodes", "group__name")))
 
 

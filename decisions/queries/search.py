@@ -36,7 +36,9 @@ def search(text: str) -> Matches:
     if not name:
         return Matches([], [], [], [], [], [])
     clusters = list(Cluster.objects.values_list("pk", flat=True))
-    groups = NodeGroup.objects.filter(Q(name__icontains=name) | Q(aliases__icontains=name)).select_related("cluster")
+    groups = NodeGroup.objects.filter(
+        Q(name__icontains=name) | Q(display_name__icontains=name) | Q(aliases__icontains=name)
+    ).select_related("cluster")
     blockers = NodeStay.objects.filter(cluster__in=clusters, pod__icontains=name).current()
     spreads = WorkloadSpread.objects.filter(cluster__in=clusters, name__icontains=name).current()
     return Matches(

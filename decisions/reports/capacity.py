@@ -64,6 +64,7 @@ def group_use(window: Window) -> list[GroupUse]:
             cluster=window.cluster.name,
             id=pk,
             name=name,
+            display_name=window.cluster.group_title(name),
             instance_type=instance_type,
             peak=peaks[pk],
             max=limits.get(pk),

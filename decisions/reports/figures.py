@@ -98,6 +98,7 @@ class GroupUse(Record, frozen=True, kw_only=True):
     cluster: str
     id: int
     name: str
+    display_name: str = ""
     instance_type: str | None
     peak: int | None
     """The highest target or, where that is unknown, count of nodes."""
@@ -206,6 +207,7 @@ class TimelineEvent(Record, frozen=True, kw_only=True):
 
 class GroupTrack(Record, frozen=True, kw_only=True):
     name: str
+    display_name: str = ""
     target: tuple[ChartSegment, ...]
     ready: tuple[ChartSegment, ...]
     max: tuple[ChartSegment, ...]

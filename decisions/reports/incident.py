@@ -160,5 +160,9 @@ def _tracks(window: Window, groups: Sequence[NodeGroup]) -> Iterator[GroupTrack]
 
     for group in groups:
         yield GroupTrack(
-            name=group.name, target=line(group, "target"), ready=line(group, "ready"), max=line(group, "max")
+            name=group.name,
+            display_name=group.title,
+            target=line(group, "target"),
+            ready=line(group, "ready"),
+            max=line(group, "max"),
         )

@@ -77,7 +77,7 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
             f"The top reason, with {amount(report.idle[0].core_hours)}: {report.idle[0].cause.label}."
         )
     if full := [group for group in report.groups if group.hours_at_max]:
-        names = [group.name if report.cluster else f"{group.name} in {group.cluster}" for group in full]
+        names = [group.display_name if report.cluster else f"{group.display_name} in {group.cluster}" for group in full]
         lengths = [duration((group.hours_at_max or 0) * 3600) for group in full]
         named = [f"{name} ({length})" for name, length in zip(names, lengths, strict=True)]
         yield f"At {'its' if len(full) == 1 else 'their'} maximum: {some(named)}."

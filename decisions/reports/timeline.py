@@ -41,7 +41,7 @@ def of_incident(
         *_gaps(window),
         *_verdicts([row for row in decisions if (row.namespace, row.name) in stuck], left),
         *(
-            TimelineEvent(at=row.start, kind="finding", text=f"Found: {row.label}, in {row.subject}.")
+            TimelineEvent(at=row.start, kind="finding", text=f"Found: {row.label}, in {row.shown_subject}.")
             for row in findings
         ),
         *_scale_ups(scale_ups),

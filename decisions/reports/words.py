@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from decisions.diagnosis.words import listed
+from decisions.providers.names import display_name
 
 UNKNOWN = "unknown"
 
@@ -52,7 +53,7 @@ def some(names: Sequence[str], most: int = 4) -> str:
 
 
 def plan(nodes: Mapping[str, int]) -> str:
-    return ", ".join(f"{group} +{added}" for group, added in sorted(nodes.items()))
+    return ", ".join(f"{display_name(group)} +{added}" for group, added in sorted(nodes.items()))
 
 
 def moment(at: datetime) -> str:

@@ -1,6 +1,5 @@
 from collections.abc import Iterator, Mapping
 
-from decisions.cluster_autoscaler.messages.types import short_name
 from decisions.diagnosis.actions import RaiseMaximum
 from decisions.diagnosis.causes.groups_not_similar import GroupsNotSimilar
 from decisions.diagnosis.causes.shared.advice import failures_check
@@ -10,6 +9,7 @@ from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import PodRef, WordingContext
 from decisions.diagnosis.words import counted, listed
+from decisions.providers.names import display_name
 
 
 def is_imbalanced(most: int, fewest: int) -> bool:
@@ -17,7 +17,7 @@ def is_imbalanced(most: int, fewest: int) -> bool:
 
 
 def format_counts(counts: Mapping[str, int]) -> str:
-    return listed([f"{count} in {short_name(place)}" for place, count in sorted(counts.items())], 6)
+    return listed([f"{count} in {display_name(place)}" for place, count in sorted(counts.items())], 6)
 
 
 class ZoneImbalance(Detection, frozen=True, kw_only=True):

@@ -134,7 +134,8 @@ class _ScaleUpTracker:
                 replace(step, report=replace(step.report, burst_requested=requested, burst_needed=needed))
                 for step in burst
             ]
-        return [replace(step, report=replace(step.report, summary=summarise(step))) for step in burst]
+        wording = self._context.wording
+        return [replace(step, report=replace(step.report, summary=summarise(step, wording))) for step in burst]
 
     def _together(self, steps: Sequence[TrackedScaleUp]) -> int | None:
         rewinder = self._rewinder_for(steps[0])

@@ -2,13 +2,14 @@
 
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.scaling_history import TrackedScaleUp
+from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, gist, listed, span
 
 
-def summarise(step: TrackedScaleUp) -> str:
+def summarise(step: TrackedScaleUp, wording: WordingContext) -> str:
     report = step.report
-    shares = [f"{nodes} in {group}" for group, nodes in report.plan.items()]
-    where = f" ({listed(shares)})" if len(shares) > 1 else f" in {listed(list(report.plan))}"
+    shares = [f"{nodes} in {wording.name(group)}" for group, nodes in report.plan.items()]
+    where = f" ({listed(shares)})" if len(shares) > 1 else f" in {wording.names(report.plan)}"
     purpose = f" for {listed(list(report.workloads), 3)}" if report.workloads else ""
     if step.for_minimum:
         purpose += " to reach the minimum size"

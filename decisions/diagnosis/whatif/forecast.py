@@ -40,6 +40,7 @@ from decisions.diagnosis.words import counted, listed
 
 class Growth(Record, frozen=True, kw_only=True):
     name: str
+    display_name: str = ""
     before: int
     added: int
     after: int
@@ -110,6 +111,7 @@ def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Cha
     growth = tuple(
         Growth(
             name=name,
+            display_name=context.wording.name(name),
             before=(group := simulation.groups[name]).size,
             added=added,
             after=group.size + added,

@@ -17,10 +17,12 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
+from decisions.diagnosis.context import group_ref
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
 from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
 from decisions.diagnosis.words import listed
 from decisions.providers import GROUP_LABELS
+from decisions.providers.names import GroupNames, display_names, groups_named, select_groups
 from decisions.scheduler.fit import fit_of
 
 _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", names.HOSTNAME: "new"}
@@ -49,7 +51,7 @@ def change_groups(
             raise InputError(f"there is a group {new.name} already")
         simulation = simulation.with_groups(_new_group(new, simulation))
     for name, most in changes.maxima.items():
-        simulation = simulation.with_groups(replace(_find(name, simulation), max=most))
+        simulation = simulation.with_groups(*(replace(group, max=most) for group in _find(name, simulation)))
     for node_info in list(simulation.snapshot.node_infos.values()):
         if not node_info.is_real and names.zone_of(node_info.labels) in changes.lost_zones:
             simulation.snapshot.remove(node_info)
@@ -90,13 +92,16 @@ def _pinned(pod_template: PodTemplate, node: str) -> Pod:
     )
 
 
-def _find(name: str, simulation: SimulatedCluster) -> NodeGroup:
-    group = simulation.groups.get(name) or next(
-        (group for group in simulation.groups.values() if name in group.aliases), None
-    )
-    if group is None:
-        raise InputError(f"there is no group {name}. There are {listed(list(simulation.groups), 8) or 'none'}")
-    return group
+def _find(text: str, simulation: SimulatedCluster) -> list[NodeGroup]:
+    """One group, or one pool in all its zones."""
+    groups = simulation.groups
+    shown = display_names([group_ref(group) for group in groups.values()])
+    known = [GroupNames(name, shown[name], group.aliases) for name, group in groups.items()]
+    if selected := select_groups(text, known):
+        return [groups[one.name] for one in selected]
+    if several := [one.display_name for one in groups_named(text, known)]:
+        raise InputError(f"{text} matches several groups: {listed(several, 8)}. Give more of the name")
+    raise InputError(f"there is no group {text}. There are {listed(list(shown.values()), 8) or 'none'}")
 
 
 def _new_group(new: NewGroup, simulation: SimulatedCluster) -> NodeGroup:
@@ -104,7 +109,7 @@ def _new_group(new: NewGroup, simulation: SimulatedCluster) -> NodeGroup:
         template = NodeTemplate(Node(Metadata(new.name, labels=_USUAL_LABELS))).with_resources({"pods": _USUAL_SLOTS})
         zone = new.zone or next((zone for group in simulation.groups.values() for zone in group.zones), None)
     else:
-        model = _find(new.like, simulation)
+        model = max(_find(new.like, simulation), key=lambda group: (bool(group.template), new.zone in group.zones))
         if (known := model.real or model.template) is None:
             raise InputError(f"the nodes of {new.like} are unknown, so give {new.name} its cpu and memory")
         template = known.with_labels({key: new.name for key in GROUP_LABELS if key in known.labels})

@@ -7,6 +7,7 @@ from decisions.diagnosis.analysis import Group
 from decisions.diagnosis.frame import Source
 from decisions.models import Change, GroupSize, NodeGroup
 from decisions.models.text import to_json
+from decisions.providers.names import display_name
 from decisions.services.record.context import note_change
 from decisions.services.record.peaks import GROUP_PEAKS, record_peaks
 from decisions.services.record.recording import Recording
@@ -81,6 +82,7 @@ def _describe(recording: Recording, group: Group, old: Row | None) -> Row:
     row = known | {
         "cluster_id": recording.cluster.pk,
         "name": group.name,
+        "display_name": group.display_name,
         "aliases": sorted(aliases - {as_name(group.name)}),
         "gone_at": None,
         "sources": sorted(recording.sources & _KNOW_GROUPS),
@@ -112,5 +114,5 @@ def _note_limits(recording: Recording, name: str, before: Row, size: Row) -> Non
     moved = [end for end in ("min", "max") if None not in (before[end], size[end]) and before[end] != size[end]]
     if moved:
         old, new = (", ".join(f"{end} {row[end]}" for end in moved) for row in (before, size))
-        summary = f"The limits of {name} changed from {old} to {new}."
+        summary = f"The limits of {display_name(name)} changed from {old} to {new}."
         note_change(recording, Change.Kind.LIMITS, name, old, new, summary, group_id=size["group_id"])

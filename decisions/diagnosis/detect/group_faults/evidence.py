@@ -21,6 +21,7 @@ from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
+from decisions.providers.names import display_name
 
 Fault = TypeVar("Fault", bound=GroupFault)
 
@@ -38,7 +39,7 @@ class NodeGroupEvidence:
     @property
     def label(self) -> str:
         """For evidence."""
-        return short_name(self.name) or "a node group"
+        return display_name(self.name) or "a node group"
 
     @property
     def subject(self) -> str:

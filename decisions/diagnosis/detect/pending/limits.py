@@ -65,7 +65,10 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequenc
     is_said = bool(skipped) or pod_group.recent.skips(Skip.MAX_SIZE)
     raised, growth = _higher_maxima(pod_group, groups, rivals) if is_known else ({}, Growth())
     sizes = (
-        Evidence(source="cloud" if group.cloud else "status", text=f"{group.name}: target {group.size}, maximum {most}")
+        Evidence(
+            source="cloud" if group.cloud else "status",
+            text=f"{pod_group.context.wording.name(group.name)}: target {group.size}, maximum {most}",
+        )
         for group in groups[:3]
         if (most := group.max) is not None
     )
