@@ -44,6 +44,17 @@ class CloudInstance:
     weight: int = 1
 
 
+@dataclass(frozen=True, slots=True)
+class Scalable:
+    """The MachineDeployment, MachineSet or MachinePool that is a node group."""
+
+    node_names: frozenset[str] = frozenset()
+    """The nodes of its Machines."""
+    machine_autoscaler: str | None = None
+    topology_cluster: str | None = None
+    """The Cluster whose topology owns it, and puts back any annotation that is changed by hand."""
+
+
 @dataclass(slots=True)
 class CloudGroup:
     """A node group as a cloud's API, its command line, eksctl, kOps or Terraform shows it. None or empty is unknown."""
@@ -83,6 +94,7 @@ class CloudGroup:
     pool: "CloudGroup | None" = None
     """The managed node group or node pool that owns it. Its taints are in the platform's spelling."""
     capacity_type: str = ""
+    scalable: Scalable | None = None
 
     @property
     def is_weighted(self) -> bool:
@@ -103,7 +115,7 @@ class CloudActivity:
     """`description`, `cause` and `error` are the cloud's own words, to quote as evidence."""
 
     group: str
-    kind: Literal["launch", "termination", "detachment"]
+    kind: Literal["launch", "termination", "detachment", "other"]
     outcome: Outcome
     at: datetime | None = None
     instance: str = ""

@@ -33,6 +33,7 @@ _KEPT_ANNOTATIONS = (
     *("cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/", "pv.kubernetes.io/"),
     *("volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class"),
     "storageclass.kubernetes.io/is-default-class",
+    *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )
 _EVENT_FIELD_NAMES = {
     "regarding": "involvedObject",

@@ -78,19 +78,27 @@ _RANGE = re.compile(r"(\d{1,15}):(\d{1,15})", re.ASCII)
 class Flags:
     """Names have no dashes in front. A flag that is not set, or whose value cannot be read, has its default."""
 
-    def __init__(self, values: Mapping[str, tuple[str, ...]] | None = None, version: Version = NEWEST) -> None:
+    def __init__(
+        self,
+        values: Mapping[str, tuple[str, ...]] | None = None,
+        version: Version = NEWEST,
+        platform_defaults: Mapping[str, str] | None = None,
+    ) -> None:
+        self.platform_defaults = platform_defaults or {}
         self.known = values is not None
         """False when no flags were seen, so that every answer is an assumed default."""
         self.given: FlagValues = dict(values or {})
         self._version = version
 
     def changed(self, name: str, *values: str) -> "Flags":
-        return Flags({**self.given, name: values}, self._version)
+        return Flags({**self.given, name: values}, self._version, self.platform_defaults)
 
     def for_version(self, version: Version) -> "Flags":
-        return Flags(self.given if self.known else None, version)
+        return Flags(self.given if self.known else None, version, self.platform_defaults)
 
     def default(self, name: str) -> str:
+        if name in self.platform_defaults:
+            return self.platform_defaults[name]
         change, later = _LATER_DEFAULTS.get(name, (None, ""))
         return later if change and change.applies_to(self._version) else _DEFAULTS.get(name, "")
 
@@ -139,8 +147,16 @@ class Flags:
         found = {}
         for value in self.values(name):
             if match := _RANGE.match(value) if name == "nodes" else _RANGE.search(value, max(value.find(":"), 0)):
-                found[(value[: match.start()] + value[match.end() :]).strip(":")] = int(match[1]), int(match[2])
+                rest = (value[: match.start()] + value[match.end() :]).strip(":")
+                found[_group_in(rest) if name == "nodes" else rest] = int(match[1]), int(match[2])
         return found
+
+    def nodes_with_maximum(self, group: str, maximum: int) -> str | None:
+        """The group's --nodes flag with another maximum. None when no such flag sets its limits."""
+        for value in self.values("nodes"):
+            if (match := _RANGE.match(value)) and _group_in(value[match.end() + 1 :]) == group:
+                return f"--nodes={match[1]}:{maximum}{value[match.end() :]}"
+        return None
 
     @property
     def discovery_tags(self) -> list[dict[str, str]]:
@@ -148,6 +164,11 @@ class Flags:
         rules = [rule for rule in self.values("node-group-auto-discovery") if rule.startswith("asg:tag=")]
         tags = [[tag.partition("=") for tag in rule.removeprefix("asg:tag=").split(",") if tag] for rule in rules]
         return [{key: value for key, _, value in rule} for rule in tags]
+
+
+def _group_in(rest: str) -> str:
+    """From what follows the limits in --nodes. Hetzner puts the server type and the location before the name."""
+    return rest.rpartition(":")[2] if re.fullmatch(r"\w+:[\w-]+:[^:/]+", rest) else rest
 
 
 def parse_command(words: Sequence[str]) -> FlagValues:

@@ -1,5 +1,6 @@
 """Where the autoscaler runs, and how it was started."""
 
+import re
 from dataclasses import dataclass, field
 
 from decisions.cluster.controllers import Controller
@@ -12,6 +13,7 @@ from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.cluster_autoscaler.versions import NEWEST, Version, parse_version
 from decisions.providers import identify
 from decisions.providers.base import Service
+from decisions.providers.clusterapi import CLUSTER_NAME
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,8 @@ class Installation:
 
 
 def find_installation(cluster: ClusterState) -> Installation:
-    pods = sorted((pod for pod in cluster.autoscaler_pods if not pod.is_finished), key=_liveliness, reverse=True)
+    running = (pod for pod in cluster.autoscaler_pods if not pod.is_finished)
+    pods = sorted((pod for pod in running if not _is_guest(pod, cluster)), key=_liveliness, reverse=True)
     lease = _lease(cluster, pods)
     holder = next((pod for pod in pods if lease and _holds(pod, lease)), None)
     if pods:
@@ -51,10 +54,12 @@ def find_installation(cluster: ClusterState) -> Installation:
     controller = _controller(cluster, pods[0] if pods else None)
     owner = pods[0] if pods else controller
     process = owner.process if owner else None
-    platform = identify(None, (), cluster.nodes.values(), (), None).hiding_service
+    provider = identify(None, (), cluster.nodes.values(), (), None)
+    platform = provider.hiding_service
     if owner is None or process is None:
         trace = lease or next(iter(cluster.config_maps), None)
-        return Installation(lease=lease, namespace=trace.namespace if trace else None, platform=platform)
+        flags = Flags(platform_defaults=provider.service_defaults if platform else None)
+        return Installation(lease=lease, namespace=trace.namespace if trace else None, flags=flags, platform=platform)
     version = _image_version(process.image)
     values = parse_command(process.command + process.args)
     variables = {variable.name: variable.value for variable in process.env}
@@ -70,6 +75,28 @@ def find_installation(cluster: ClusterState) -> Installation:
         region=next(filter(None, map(variables.get, REGION_VARIABLES)), None),
         platform=platform,
     )
+
+
+def _flags_of(owner: Pod | Controller) -> Flags:
+    return Flags(parse_command(owner.process.command + owner.process.args) if owner.process else None)
+
+
+def _is_guest(owner: Pod | Controller, cluster: ClusterState) -> bool:
+    """Whether it runs here and scales another cluster, as the autoscalers of a management cluster do."""
+    flags = _flags_of(owner)
+    if not flags.text("kubeconfig"):
+        return False
+    replicas = [pod for pod in cluster.autoscaler_pods if pod.namespace == owner.namespace]
+    # The autoscaler keeps its lease in the cluster that it scales.
+    if any(_holds(pod, lease) for pod in replicas if _flags_of(pod).given == flags.given for lease in cluster.leases):
+        return False
+    if any(not _flags_of(pod).text("kubeconfig") for pod in cluster.autoscaler_pods if not pod.is_finished):
+        return True
+    if flags.text("cloud-provider") != "clusterapi" or not any(pod.node_name in cluster.nodes for pod in replicas):
+        return False
+    here = {node.metadata.annotations.get(CLUSTER_NAME) for node in cluster.nodes.values()} - {None}
+    scaled = re.findall(r"clusterName=([^,\s]+)", " ".join(flags.values("node-group-auto-discovery")))
+    return here.isdisjoint(scaled) if scaled else not here
 
 
 def _liveliness(pod: Pod) -> tuple[object, ...]:
@@ -99,7 +126,7 @@ def _controller(cluster: ClusterState, pod: Pod | None) -> Controller | None:
         kind, name = cluster.workload_of(pod.pod_template, pod.name)
         return cluster.controllers.get((kind, pod.namespace, name))
     return max(
-        (controller for controller in cluster.controllers.values() if controller.process),
+        (item for item in cluster.controllers.values() if item.process and not _is_guest(item, cluster)),
         key=lambda controller: (controller.kind != "ReplicaSet", controller.spec.replicas != 0),
         default=None,
     )

@@ -289,7 +289,7 @@ def _behaviour(own: Version | None, cluster: Version | None) -> tuple[Behaviour,
 
 def _flags(started_with: Flags, logged: FlagValues, version: Version) -> Flags:
     if not started_with.known:
-        return Flags(logged or None, version)
+        return Flags(logged or None, version, started_with.platform_defaults)
     # Only the log shows what a variable in an argument stood for.
     resolved = {name: logged[name] for name in logged if any("$" in value for value in started_with.values(name))}
     return Flags(started_with.given | resolved, version)

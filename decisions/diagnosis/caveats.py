@@ -23,6 +23,18 @@ class OnlyUnknownTemplatesLeft(UnknownTemplates, frozen=True):
         return f"This assumes that the pod is meant for {context.names(self.groups)}, since no other node group fits."
 
 
+class AutoProvisioning(Caveat, frozen=True):
+    has_declined: bool
+
+    def sentence(self, context: WordingContext) -> str:
+        if self.has_declined:
+            return "Node auto-provisioning is on, but created no node pool for the pod. Check its resource limits."
+        return "Node auto-provisioning is on, and may create a node pool for the pod within a few minutes."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("See what node auto-provisioning decided.", context.autoscaler.log())
+
+
 class MeantForGroup(Caveat, frozen=True):
     """Nothing shows that the pod fits the group in question."""
 

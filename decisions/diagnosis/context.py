@@ -92,9 +92,17 @@ class AnalysisContext:
 
     def _group(self, name: str) -> GroupRef:
         group = self.simulation.groups.get(name)
+        any_node = next(iter(self.cluster.nodes.values()), None)
         if group is None:
-            return GroupRef(name)
-        return replace(group_ref(group), is_cloud_name=group.cloud is not None or name in self.autoscaler.named_groups)
+            return GroupRef(name, node=any_node, kube_context=self.options.kube_context)
+        return replace(
+            group_ref(group),
+            is_cloud_name=group.cloud is not None or name in self.autoscaler.named_groups,
+            node=group.nodes[0] if group.nodes else any_node,
+            scalable=group.cloud.scalable if group.cloud else None,
+            declared=group.cloud.declared if group.cloud else None,
+            kube_context=self.options.kube_context,
+        )
 
     def was_raised(self, cause: str, subject: str) -> bool:
         """A finding that the last frame had does not lapse just because nodes are coming or going."""

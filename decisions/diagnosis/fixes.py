@@ -56,8 +56,7 @@ def _command(action: Action | None, context: WordingContext) -> str | None:
         case ManageGroup(name, tags):
             return provider.manage(context.group(name), tags)
         case RaiseMaximum(maxima):
-            commands = [provider.raise_maximum(context.group(name), most) for name, most in maxima.items()]
-            return " && ".join(filter(None, commands)) if all(commands) else None
+            return provider.raise_maxima([(context.group(name), most) for name, most in maxima.items()])
         case RaiseTarget(name, int(target)):
             return provider.raise_target(context.group(name), target)
         case RaiseTarget(name):

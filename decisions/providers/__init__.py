@@ -6,11 +6,14 @@ from functools import lru_cache
 
 from decisions.cluster.names import BETA_REGION, REGION
 from decisions.cluster.nodes import Node
-from decisions.providers import aws, azure, clusterapi, gce
+from decisions.providers import aws, azure, clusterapi, gce, hetzner, openshift, rancher
 from decisions.providers.base import ErrorClass, Provider
 
 # A node is matched by every platform's rules, in this order, since one platform can run on another.
-PROVIDERS: tuple[type[Provider], ...] = (aws.Aws, gce.Gce, azure.Azure, Provider, clusterapi.ClusterApi)
+PROVIDERS: tuple[type[Provider], ...] = (
+    *(aws.Aws, gce.Gce, azure.Azure, hetzner.Hetzner, Provider),
+    *(openshift.OpenShift, rancher.Rancher, clusterapi.ClusterApi),
+)
 GROUP_LABELS = tuple(label for provider in PROVIDERS for label in provider.group_labels)
 _NOT_LETTERS = re.compile(r"[^a-z]+")
 
@@ -33,9 +36,12 @@ def identify(
     node = next(iter(nodes), None)
     region = (node_region(node) if node else None) or region
     by_name = {name: provider for provider in PROVIDERS for name in (provider.name, provider.service) if name}
+    by_name["hcloud"] = hetzner.Hetzner
     for provider in PROVIDERS:
         if provider.group_names and any(map(provider.group_names.fullmatch, groups)):
             return provider(region)
+    if named in (None, "", "clusterapi") and node and openshift.MACHINE in node.metadata.annotations:
+        return openshift.OpenShift(region)
     service = next(_managed_services(nodes, mentions), None)
     if named:
         provider = by_name.get(named, Provider)

@@ -14,7 +14,6 @@ _BUILD_LABELS = (
     *("aksEngineVersion", "creationSource", "poolName", "resourceNameSuffix"),
     *("kubernetes.azure.com/node-image-version", "kubernetes.azure.com/consolidated-additional-properties"),
 )
-_CLUSTER = ("--cluster-name", "CLUSTER", "--resource-group", "RESOURCE_GROUP")
 
 
 class Azure(Provider):
@@ -24,6 +23,11 @@ class Azure(Provider):
     service = "aks"
     service_labels = ("kubernetes.azure.com/cluster", POOL_LABEL)
     service_signs = re.compile(r"\baks-|kubernetes\.azure\.com")
+    service_defaults = {
+        "skip-nodes-with-local-storage": "false",
+        "expander": "random",
+        "scale-down-delay-after-delete": "10s",
+    }
     group_labels = (POOL_LABEL, "agentpool")
     generated_names = (_SCALE_SET,)
     text_signs = re.compile(r"^aks-|-vmss\b|azure://|Microsoft\.|\bAzure\b")
@@ -58,21 +62,22 @@ class Azure(Provider):
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         counts = ("--min-count", str(group.min or 0), "--max-count", str(maximum))
         pool = _pool(group)
-        return pool and _update_pool(pool, "--update-cluster-autoscaler", *counts)
+        return pool and _update_pool(group, pool, "--update-cluster-autoscaler", *counts)
 
     def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str:
         counts = ("--min-count", "MIN", "--max-count", "MAX")
-        return _update_pool(_pool(group) or "POOL", "--enable-cluster-autoscaler", *counts)
+        return _update_pool(group, _pool(group) or "POOL", "--enable-cluster-autoscaler", *counts)
 
     def describe(self, group: GroupRef) -> str:
-        return join(("az", "aks", "nodepool", "list", *_CLUSTER))
+        return join(("az", "aks", "nodepool", "list", *_cluster(group), "--output", "json"))
 
     def launch_failures(self, group: GroupRef) -> str:
-        return "az monitor activity-log list --resource-group NODE_RESOURCE_GROUP --status Failed --offset 2h"
+        which = ("--resource-group", _node_resource_group(group), "--status", "Failed", "--offset", "2h")
+        return join(("az", "monitor", "activity-log", "list", *which))
 
     def boot_log(self, group: GroupRef, instance: str | None) -> str:
         which = ("--name", group.name or "SCALE_SET", "--instance-id", instance or "INSTANCE")
-        return join(("az", "vmss", "get-instance-view", *which, "-g", "NODE_RESOURCE_GROUP"))
+        return join(("az", "vmss", "get-instance-view", *which, "-g", _node_resource_group(group)))
 
     def quotas(self, error: str) -> str:
         location = error.partition("Location: ")[2].partition(",")[0] or self.region or "LOCATION"
@@ -84,5 +89,19 @@ def _pool(group: GroupRef) -> str | None:
     return group.labels.get(POOL_LABEL) or (generated[1] if generated else None)
 
 
-def _update_pool(pool: str, *words: str) -> str:
-    return join(("az", "aks", "nodepool", "update", "--name", pool, *_CLUSTER, *words))
+def _update_pool(group: GroupRef, pool: str, *words: str) -> str:
+    return join(("az", "aks", "nodepool", "update", "--name", pool, *_cluster(group), *words))
+
+
+def _node_resource_group(group: GroupRef) -> str:
+    match = re.search(r"/resourceGroups/([^/]+)", group.node.spec.provider_id if group.node else "", re.IGNORECASE)
+    return match[1] if match else "NODE_RESOURCE_GROUP"
+
+
+def _cluster(group: GroupRef) -> tuple[str, ...]:
+    """By default the nodes' resource group is MC_<resource group>_<cluster>_<location>. Each part may hold a `_`."""
+    label = group.node.labels.get("kubernetes.azure.com/cluster", "") if group.node else ""
+    context = re.escape(group.kube_context)
+    match = re.fullmatch(r"MC_([^_]+)_([^_]+)_[^_]+", label) or re.fullmatch(rf"MC_(.+)_({context})_[^_]+", label)
+    resource_group, name = match.groups() if match and match[2] else ("RESOURCE_GROUP", "CLUSTER")
+    return ("--cluster-name", name, "--resource-group", resource_group)

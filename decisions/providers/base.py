@@ -1,12 +1,12 @@
 """What a platform must answer. `Provider` itself serves for a platform that has no module."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Literal, NamedTuple
 
-from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.cloud import CloudGroup, Scalable
 from decisions.cluster.cloud import Declaration as Declaration
 from decisions.cluster.nodes import Node
 
@@ -41,6 +41,12 @@ class GroupRef:
     min: int | None = None
     max: int | None = None
     target: int | None = None
+    node: Node | None = None
+    """One of its nodes, or else any node of the cluster. Its name and provider id tell where the cluster is."""
+    scalable: Scalable | None = None
+    declared: Declaration | None = None
+    kube_context: str = ""
+    """The clouds' command lines name a context after its cluster."""
 
     @property
     def cloud_name(self) -> str:
@@ -85,11 +91,11 @@ class Provider:
     service: ClassVar[Service | None] = None
     service_labels: ClassVar[tuple[str, ...]] = ()
     """Node labels that only `service` sets."""
+    service_defaults: ClassVar[Mapping[str, str]] = {}
+    """The flags that `service` runs the autoscaler with, where they differ from upstream's defaults."""
     service_signs: ClassVar[re.Pattern[str] | None] = None
     """Words in names, selectors and events that point to `service`."""
-    group_labels: ClassVar[tuple[str, ...]] = (
-        *("kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "hcloud/node-group"),
-    )
+    group_labels: ClassVar[tuple[str, ...]] = ("kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool")
     """Node labels whose value names the node's pool."""
     generated_names: ClassVar[tuple[re.Pattern[str], ...]] = (re.compile(r"([^./]+)\.[^/]+"),)
     """How a group's name is made from its pool's name, which each pattern captures. This one is kOps's."""
@@ -183,6 +189,23 @@ class Provider:
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         return None
+
+    def raise_maxima(self, maxima: Sequence[tuple[GroupRef, int]]) -> str | None:
+        """One command line for them all. None unless each group has a command."""
+        commands = [self.raise_maximum(group, maximum) for group, maximum in maxima]
+        return " && ".join(filter(None, commands)) if all(commands) else None
+
+    def maximum_note(self, group: GroupRef) -> str:
+        """A sentence on where the maximum is set, or on what it counts, if that is not plain from the command."""
+        return ""
+
+    def nodes_flag(self, group: GroupRef) -> str:
+        """The value of --nodes that puts the group under the autoscaler."""
+        return f"{group.min or 0}:{group.max or 'MAX'}:{group.name}"
+
+    def creates_groups(self, groups: Collection[str]) -> bool:
+        """Whether these names show that the autoscaler makes a new group for a pod that fits none."""
+        return False
 
     def raise_target(self, group: GroupRef, target: int) -> str | None:
         """Adds nodes by hand. The command must never shrink a group that has grown since."""

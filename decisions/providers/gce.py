@@ -1,7 +1,7 @@
 """Google Cloud: managed instance groups and GKE node pools."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from shlex import join
 
 from decisions.cluster.nodes import Node
@@ -10,6 +10,10 @@ from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFea
 POOL_LABEL = "cloud.google.com/gke-nodepool"
 _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
 _GENERATED = re.compile(r"(?:.*/)?gk[e3]-(.+)-[0-9a-f]{8}-grp")
+_CONTEXT = re.compile(r"gke_([^_]+)_([^_]+)_([^_]+)")
+_AUTO_PROVISIONED = re.compile(r"(?:^|-)nap-[a-z]\d")
+# GKE cuts the cluster's and the pool's name to fit a node's name. Parts this short are whole.
+_LONGEST_WHOLE_NAME = 13
 
 
 class Gce(Provider):
@@ -19,6 +23,7 @@ class Gce(Provider):
     service = "gke"
     service_labels = group_labels = (POOL_LABEL,)
     service_signs = re.compile(r"\bgke-|\.gke\.io|Node scale up in zones ")
+    service_defaults = {"skip-nodes-with-local-storage": "false", "balance-similar-node-groups": "true"}
     generated_names = ()
     text_signs = re.compile(r"^gke-|googleapi|gce://|\bGCE\b|scale\.up\.error")
     errors = {
@@ -71,11 +76,25 @@ class Gce(Provider):
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         return _update_pool(group, str(maximum)) if POOL_LABEL in group.labels else None
 
+    def raise_maxima(self, maxima: Sequence[tuple[GroupRef, int]]) -> str | None:
+        # One setting holds for all the zones of a pool, so a second command would undo the first.
+        ascending = sorted(maxima, key=lambda pair: pair[1])
+        highest = {group.labels.get(POOL_LABEL, group.name): (group, maximum) for group, maximum in ascending}
+        return super().raise_maxima(list(highest.values()))
+
+    def maximum_note(self, group: GroupRef) -> str:
+        if POOL_LABEL not in group.labels:
+            return ""
+        return "On GKE this maximum applies to each zone of the node pool. If the pool has a total limit, raise that."
+
+    def creates_groups(self, groups: Collection[str]) -> bool:
+        return self.is_managed_service and any(map(_AUTO_PROVISIONED.search, groups))
+
     def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str:
         return _update_pool(group, "MAX")
 
     def describe(self, group: GroupRef) -> str:
-        return "gcloud container node-pools list --cluster CLUSTER --format json"
+        return join(("gcloud", "container", "node-pools", "list", *_cluster(group), "--format", "json"))
 
     def launch_failures(self, group: GroupRef) -> str:
         if url := _GROUP_URL.search(group.name):
@@ -95,7 +114,7 @@ class Gce(Provider):
 
 
 def _update_pool(group: GroupRef, maximum: str) -> str:
-    pool = (group.labels.get(POOL_LABEL, "POOL"), "--cluster", "CLUSTER", "--location", "LOCATION")
+    pool = (group.labels.get(POOL_LABEL, "POOL"), *_cluster(group))
     return join(("gcloud", "container", "node-pools", "update", *pool, "--enable-autoscaling", "--max-nodes", maximum))
 
 
@@ -103,3 +122,18 @@ def _stem(group: str) -> str | None:
     """The names of the cluster and the pool, as GKE joins and cuts them."""
     match = _GENERATED.fullmatch(group)
     return match[1] if match else None
+
+
+def _cluster(group: GroupRef) -> tuple[str, ...]:
+    """Nodes do not tell the location: a pool in several zones may belong to a regional or a zonal cluster."""
+    if context := _CONTEXT.fullmatch(group.kube_context):
+        return ("--cluster", context[3], "--location", context[2], "--project", context[1])
+    node, name = group.node, "CLUSTER"
+    if node is None:
+        return ("--cluster", name, "--location", "LOCATION")
+    pool = re.escape(node.labels.get(POOL_LABEL, ""))
+    match = re.fullmatch(rf"gke-(.+)-{pool}-[0-9a-f]{{8}}-\w{{4}}", node.name)
+    if match and len(match[1]) <= _LONGEST_WHOLE_NAME:
+        name = match[1]
+    project = re.match(r"gce://([^/]+)/", node.spec.provider_id)
+    return ("--cluster", name, "--location", "LOCATION", *(("--project", project[1]) if project else ()))

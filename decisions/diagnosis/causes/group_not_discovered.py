@@ -38,8 +38,8 @@ class GroupNotDiscovered(NoFit, frozen=True, kw_only=True):
             yield check("See which node groups the autoscaler manages.", context.autoscaler.status())
             return
         if context.flags.values("nodes") and not context.flags.discovery_tags:
-            flag = f"--nodes={group.min or 0}:{group.max or 'MAX'}:{group.name}"
-            yield Advice(f"Start the autoscaler with {flag}.", action=ManageGroup(self.subject))
+            flag = f"--nodes={context.provider.nodes_flag(group)}"
+            yield Advice(f"Start the autoscaler with {flag} as well.", action=ManageGroup(self.subject))
         elif self.missing_tags is None:
             yield Advice(f"Switch on autoscaling for {name}.", action=manage)
         elif self.missing_tags:

@@ -85,6 +85,7 @@ class Aws(Provider):
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         if managed := group.tags.get(self.pool_tag) or group.labels.get("eks.amazonaws.com/nodegroup"):
             cluster = group.tags.get("eks:cluster-name") or group.labels.get("alpha.eksctl.io/cluster-name")
+            cluster = cluster or group.kube_context.partition(":cluster/")[2]
             names = ("--cluster-name", cluster or "CLUSTER", "--nodegroup-name", managed)
             return self._aws(group, "eks", "update-nodegroup-config", *names, "--scaling-config", f"maxSize={maximum}")
         return self._on_group(group, "update-auto-scaling-group", "--max-size", str(maximum))

@@ -1,5 +1,7 @@
 """Turns AWS's replies into the neutral cloud model."""
 
+from dataclasses import replace
+
 from decisions.cluster import names
 from decisions.cluster.cloud import (
     CloudActivity,
@@ -12,12 +14,21 @@ from decisions.cluster.cloud import (
     TerminationReason,
 )
 from decisions.cluster.nodes import Taint
-from decisions.providers.aws.replies import Activity, AutoScalingGroup, AwsReplies, Instance, ManagedGroup
+from decisions.providers.aws.replies import (
+    Activity,
+    AutoScalingGroup,
+    AwsReplies,
+    Instance,
+    LaunchData,
+    ManagedGroup,
+    Override,
+)
 from decisions.providers.aws.templates import EFFECTS, translated_taints
 from decisions.providers.aws.userdata import kubelet_settings
 
 _POD_SLOTS = "110"
 _OUTCOMES: dict[str, Outcome] = {"Successful": "succeeded", "Failed": "failed", "Cancelled": "cancelled"}
+_NO_LAUNCH = ("Updating", "Attaching", "Moving", "Removing", "Deleting", "Suspending", "Resuming", "Executing")
 # The cause of a scale-down, an instance refresh or a user's request has none of these phrases.
 _REASONS = {
     "to balance": TerminationReason.ZONE_REBALANCING,
@@ -60,7 +71,7 @@ def _group(reply: AutoScalingGroup, replies: AwsReplies) -> CloudGroup:
         mixes_types=len(reply.overrides) > 1,
         weights=list(dict.fromkeys((name, int(text)) for name, text in machines if _is_weight(text))),
         has_launch_settings=launch is not None,
-        declared=_declaration(reply.tag_values),
+        declared=declaration_in(reply.tag_values),
     )
     _set_capacity(group, reply, replies)
     disks = []
@@ -69,6 +80,8 @@ def _group(reply: AutoScalingGroup, replies: AwsReplies) -> CloudGroup:
         disks += [device.ebs.volume_size for device in launch.block_device_mappings]
     if managed:
         group.pool = _pool(managed)
+        resources = {**group.declared.resources, **declaration_in(managed.tags).resources}
+        group.declared = replace(group.declared, resources=resources)
         group.labels |= {"eks.amazonaws.com/nodegroup": managed.nodegroup_name} | managed.labels
         if managed.capacity_type:
             group.labels["eks.amazonaws.com/capacityType"] = managed.capacity_type
@@ -79,12 +92,13 @@ def _group(reply: AutoScalingGroup, replies: AwsReplies) -> CloudGroup:
 
 
 def _set_capacity(group: CloudGroup, reply: AutoScalingGroup, replies: AwsReplies) -> None:
+    sources: list[Override | LaunchData | None] = [*reply.overrides[:1], replies.launch_data(reply)]
     if known := next((entry for entry in replies.instance_types if entry.name == group.instance_type), None):
         cpus, mebibytes, gpus = known.cpus.count, known.memory_info.mib, sum(gpu.count for gpu in known.gpu_info.gpus)
         if "arm64" in known.processor_info.supported_architectures:
             group.architecture = "arm64"
-    elif reply.overrides and (least := reply.overrides[0].instance_requirements):
-        cpus, mebibytes, gpus = least.cpus.min, least.memory_mib.min, 0
+    elif least := next((source.instance_requirements for source in sources if source), None):
+        cpus, mebibytes, gpus = least.cpus.min, least.memory_mib.min, least.gpus
     else:
         return
     group.capacity = {"cpu": str(cpus), "memory": f"{mebibytes}Mi", "pods": _POD_SLOTS, names.GPU: str(gpus)}
@@ -100,7 +114,7 @@ def _pool(managed: ManagedGroup) -> CloudGroup:
     )
 
 
-def _declaration(tags: dict[str, str]) -> Declaration:
+def declaration_in(tags: dict[str, str]) -> Declaration:
     def section(name: str) -> dict[str, str]:
         prefix = f"{names.NODE_TEMPLATE_TAG}{name}/"
         return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
@@ -135,4 +149,6 @@ def _activity(reply: Activity) -> CloudActivity:
         return CloudActivity(reply.group, "termination", outcome, reply.start_time, instance, reason, *words)
     if reply.description.startswith("Detaching"):
         return CloudActivity(reply.group, "detachment", outcome, reply.start_time, instance, None, *words)
+    if reply.description.startswith(_NO_LAUNCH):
+        return CloudActivity(reply.group, "other", outcome, reply.start_time, "", None, *words)
     return CloudActivity(reply.group, "launch", outcome, reply.start_time, instance, None, *words)

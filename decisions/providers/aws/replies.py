@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from decisions.cluster.names import NODE_TEMPLATE_TAG
 from decisions.cluster.nodes import Taint
 from decisions.cluster.wire import Time, Wire
 from decisions.providers.aws.userdata import kubelet_settings, user_data_for
@@ -38,6 +39,14 @@ class Bounds(Reply, frozen=True):
 class InstanceRequirements(Reply, frozen=True):
     cpus: Bounds = field(default=Bounds(), name="VCpuCount")
     memory_mib: Bounds = field(default=Bounds(), name="MemoryMiB")
+    accelerator_count: Bounds = Bounds()
+    accelerator_types: tuple[str, ...] = ()
+    accelerator_manufacturers: tuple[str, ...] = ()
+
+    @property
+    def gpus(self) -> int:
+        is_nvidia = "nvidia" in self.accelerator_manufacturers and "gpu" in self.accelerator_types
+        return self.accelerator_count.min if is_nvidia else 0
 
 
 class Override(Reply, frozen=True):
@@ -112,6 +121,7 @@ class LaunchData(Reply, frozen=True):
     instance_type: str = ""
     user_data: str = ""
     block_device_mappings: tuple[BlockDevice, ...] = ()
+    instance_requirements: InstanceRequirements | None = None
 
     def reduced(self) -> "LaunchData":
         return replace(self, user_data=user_data_for(*kubelet_settings(self.user_data)))
@@ -172,6 +182,11 @@ class ManagedGroup(Wire, frozen=True):
     labels: dict[str, str] = {}
     taints: tuple[Taint, ...] = ()
     resources: ManagedResources = ManagedResources()
+    tags: dict[str, str] = {}
+
+    def reduced(self) -> "ManagedGroup":
+        """With only the tags that the autoscaler reads."""
+        return replace(self, tags={key: value for key, value in self.tags.items() if key.startswith(NODE_TEMPLATE_TAG)})
 
 
 class AwsReplies(Reply, frozen=True):
@@ -199,7 +214,7 @@ class AwsReplies(Reply, frozen=True):
             self.launch_template_versions + versions,
             self.launch_configurations + tuple(data.reduced() for data in other.launch_configurations),
             self.instance_types + other.instance_types,
-            self.managed_groups + other.managed_groups,
+            self.managed_groups + tuple(group.reduced() for group in other.managed_groups),
         )
 
     def launch_data(self, group: AutoScalingGroup) -> LaunchData | None:

@@ -33,7 +33,7 @@ _ENUMERATIONS = frozenset(
         *("effect", "operator", "protocol", "phase", "status", "medium", "access_modes", "volume_mode", "version"),
         *("volume_binding_mode", "when_unsatisfiable", "node_affinity_policy", "node_taints_policy", "restart_policy"),
         *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type"),
-        "supported_architectures",
+        *("supported_architectures", "accelerator_types", "accelerator_manufacturers"),
     }
 )
 _AMOUNTS = frozenset({"requests", "limits", "capacity", "allocatable", "overhead"})

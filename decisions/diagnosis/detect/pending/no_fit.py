@@ -4,11 +4,16 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.unknown import Missing, Unknown
-from decisions.diagnosis.caveats import UnknownTemplates, UnknownZones
+from decisions.diagnosis.caveats import AutoProvisioning, UnknownTemplates, UnknownZones
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pods import infer
 from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
-from decisions.diagnosis.detect.pending.unknown_templates import held_by_unseen, passes_the_selector
+from decisions.diagnosis.detect.pending.unknown_templates import (
+    held_by_unseen,
+    lacking_resource,
+    passes_the_selector,
+    rules_out_unseen,
+)
 from decisions.diagnosis.detect.pending.unmanaged_nodes import karpenter_verdict, ungrouped_starts
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.detection import Detection
@@ -18,6 +23,7 @@ _HIDDEN_BY_AN_UNKNOWN_TEMPLATE = {
     Cause.NO_MATCHING_GROUP: Cause.TEMPLATE_MISSING_LABEL,
     Cause.POD_TOO_LARGE: Cause.TEMPLATE_MISSING_RESOURCE,
 }
+_NEW_GROUP_HELPS = (Cause.POD_TOO_LARGE, Cause.DAEMONSET_OVERHEAD, Cause.NO_MATCHING_GROUP, Cause.UNTOLERATED_TAINT)
 _NEEDS_NO_TEMPLATE = (Cause.VOLUME_UNBOUND,)
 
 
@@ -37,6 +43,8 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     verdict = detection_of(path, pod_group) if path else None
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
+    if verdict and verdict.cause is Cause.NO_MATCHING_GROUP and (lacking := lacking_resource(pod_group, unseen)):
+        return lacking, None
     if unseen or verdict is None:
         inferred = infer(pod_group)
         is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(pod_group)
@@ -47,7 +55,10 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
         return held, None
     if verdict is None or path is None:
         return Unknown(missing=Missing.CHANGE_THAT_FITS if starts else Missing.TEMPLATES), None
-    if unseen:
+    if context.autoscaler.provider.creates_groups(context.simulation.groups) and verdict.cause in _NEW_GROUP_HELPS:
+        has_declined = pod_group.recent.decline is not None
+        verdict = verdict.qualified(AutoProvisioning(has_declined), None if has_declined else Certainty.POSSIBLE)
+    if unseen and not rules_out_unseen(pod_group, unseen):
         verdict = _doubted(verdict, unseen)
     elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
         verdict = verdict.qualified(UnknownZones(path.group))
