@@ -1,22 +1,27 @@
-"""/metrics. Its labels are a cluster's name and codes from fixed lists, never a workload's, pod's or group's name."""
+"""/metrics. Labels name clusters, node groups, codes and the namespaces that are opted in, never a workload or pod."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import accumulate
+from math import inf
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 from prometheus_client import generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Source
-from decisions.models import Cluster
+from decisions.models import BlockerTotal, Cluster, GroupSize
+from decisions.models.scheduling import BUCKETS, RunningTotals
 from decisions.queries.base import is_stale
 from decisions.queries.clusters import ClusterOverview, cluster_overviews, last_listed, sources_being_read
 from decisions.queries.scaling import excess_and_failures
+from decisions.queries.scheduling import running_totals
 
 METRICS = {
     "last_collection_timestamp_seconds": "When its pods and nodes were last read, or 0 if they never were.",
@@ -35,7 +40,18 @@ METRICS = {
     "findings": "Open findings, by cause.",
     "overprovisioned_nodes": "Nodes beyond the need, in bursts of the last hour that asked for far too many.",
     "failed_scale_ups": "Scale-ups of the last hour that failed or timed out.",
+    "time_to_schedule_seconds": "From pending to bound, of every pod that got a node, whether or not seen pending.",
+    "pods_left_unscheduled_total": "Pending pods that left without being seen on a node.",
+    "stuck_pod_seconds_total": "Seconds that pods were pending for a cause that needs action, summed over the pods.",
+    "node_group_target_nodes": "The node group's target size.",
+    "node_group_ready_nodes": "The node group's Ready nodes.",
+    "node_group_min_nodes": "The node group's minimum size.",
+    "node_group_max_nodes": "The node group's maximum size.",
+    "blocked_nodes": "Nodes that stay for any reason but being in use, by what keeps them.",
+    "idle_cpu_cores": "CPU that pods do not request on those nodes.",
+    "idle_memory_bytes": "Memory that pods do not request on those nodes.",
 }
+_HISTOGRAM = "time_to_schedule_seconds"
 _RECENT = timedelta(hours=1)
 _Sample = tuple[str, dict[str, str], float]
 
@@ -46,25 +62,67 @@ class _Fleet(Collector):
 
     def collect(self) -> Iterator[Metric]:
         clusters = list(self.listed_at)
-        families = {
-            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"whyscale_{name}", meaning)
-            for name, meaning in METRICS.items()
-        }
+        families = {name: _family(name) for name in METRICS}
+        totals, capacity = running_totals(clusters), _capacity(clusters)
         read = sources_being_read(clusters)
         excess, failed = excess_and_failures(clusters, timezone.now() - _RECENT)
         for overview in cluster_overviews(clusters):
             cluster = overview.cluster
             samples = list(_collection(overview, self.listed_at[cluster], read))
+            samples += _scheduling(totals[cluster.pk])
             if overview.seen:
-                samples += _state(overview)
+                samples += (*_state(overview), *capacity[cluster.pk])
             if overview.seen and read & {(cluster.pk, Source.LOG), (cluster.pk, Source.EVENTS)}:
                 samples += (
                     ("overprovisioned_nodes", {}, excess[cluster.pk]),
                     ("failed_scale_ups", {}, failed[cluster.pk]),
                 )
             for name, labels, value in samples:
-                families[name].add_sample(f"whyscale_{name}", {"cluster": cluster.name, **labels}, value)
+                family = families[_HISTOGRAM if name.startswith(_HISTOGRAM) else name]
+                family.add_sample(f"whyscale_{name}", {"cluster": cluster.name, **labels}, value)
         yield from families.values()
+
+
+def _family(name: str) -> Metric:
+    if name == _HISTOGRAM:
+        return HistogramMetricFamily(f"whyscale_{name}", METRICS[name])
+    return (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"whyscale_{name}", METRICS[name])
+
+
+def _scheduling(by_namespace: Mapping[str, RunningTotals]) -> Iterator[_Sample]:
+    for namespace, totals in by_namespace.items():
+        labels = {"namespace": namespace} if len(by_namespace) > 1 else {}
+        for bound, pods in zip((*BUCKETS, inf), accumulate(totals.buckets), strict=True):
+            yield f"{_HISTOGRAM}_bucket", labels | {"le": "+Inf" if bound == inf else f"{bound:.1f}"}, pods
+        yield f"{_HISTOGRAM}_count", labels, sum(totals.buckets)
+        yield f"{_HISTOGRAM}_sum", labels, totals.waited_seconds
+        yield "pods_left_unscheduled_total", labels, totals.left
+        for cause, seconds in totals.stuck_seconds.items():
+            yield "stuck_pod_seconds_total", labels | {"cause": cause}, seconds
+
+
+def _capacity(clusters: Sequence[Cluster]) -> dict[int, list[_Sample]]:
+    """For each cluster's id. A figure that is unknown has no series."""
+    figures: list[tuple[int, str, dict[str, str], float | None]] = []
+    limits = ("target", "ready", "min", "max")
+    sizes = GroupSize.objects.filter(cluster__in=clusters).current()
+    for pk, group, *nodes in sizes.values_list("cluster", "group__name", *limits):
+        for limit, value in zip(limits, nodes, strict=True):
+            figures.append((pk, f"node_group_{limit}_nodes", {"node_group": group}, value))
+    blockers = BlockerTotal.objects.filter(cluster__in=clusters).current().exclude(cause=Cause.UTILIZATION_HIGH)
+    for blocker in blockers:
+        idle_cores = None if blocker.idle_cpu is None else blocker.idle_cpu / 1000
+        values = {
+            "blocked_nodes": blocker.nodes,
+            "idle_cpu_cores": idle_cores,
+            "idle_memory_bytes": blocker.idle_memory,
+        }
+        figures += ((blocker.cluster_id, name, {"cause": blocker.cause}, value) for name, value in values.items())
+    samples: dict[int, list[_Sample]] = defaultdict(list)
+    for pk, name, labels, figure in figures:
+        if figure is not None:
+            samples[pk].append((name, labels, figure))
+    return samples
 
 
 def _collection(overview: ClusterOverview, listed_at: datetime | None, read: set[tuple[int, str]]) -> Iterator[_Sample]:

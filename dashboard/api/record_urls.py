@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from dashboard.api import capacity, clusters, groups, scaling, search, verdicts
+from dashboard.api import capacity, clusters, groups, scaling, scheduling, search, verdicts
 
 _CLUSTER = "clusters/<str:cluster>/"
 
@@ -13,6 +13,7 @@ urlpatterns = [
     path(f"{_CLUSTER}changes/", clusters.ChangeList.as_view()),
     path(f"{_CLUSTER}gaps/", clusters.GapList.as_view()),
     path(f"{_CLUSTER}coverage/", clusters.ClusterCoverage.as_view()),
+    path(f"{_CLUSTER}time-to-schedule/", scheduling.ClusterTimeToSchedule.as_view()),
     path("search/", search.Search.as_view()),
     path(f"{_CLUSTER}decisions/", verdicts.DecisionList.as_view()),
     path(f"{_CLUSTER}decisions/<int:id>/", verdicts.OneDecision.as_view()),

@@ -8,6 +8,7 @@ from dashboard.exports.document import Block, Bullets, Column, Document, Heading
 from dashboard.exports.sections import table, time_in, whole
 from decisions import links
 from decisions.diagnosis.words import counted
+from decisions.queries.scheduling import TimeToSchedule
 from decisions.reports.figures import PeriodReport, Totals
 from decisions.reports.period import COMPARABLE_SHARE
 from decisions.reports.words import UNKNOWN, amount, between, duration, money, percent, plan
@@ -31,16 +32,27 @@ def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
     yield from sections.gaps(report)
     notes = [
         "Time to schedule runs from a pod's becoming pending to its getting a node, by its own timestamps, "
-        "for pods that got one in this period. p95 is by nearest rank.",
+        "for pods that were seen pending and got one in this period. p95 is by nearest rank.",
         "Stuck pods are those whose cause needs action. Minutes and hours count observed time only.",
         "Idle capacity is what pods did not request, on nodes that stayed for any reason but being in use.",
     ]
+    if report.time_to_schedule.target_percent:
+        notes.append(_target_note(report.time_to_schedule))
     if report.currency:
         notes.append("An idle node costs its price times the smaller of its idle shares of CPU and memory.")
     yield from sections.method(report, *notes)
     if base_url:
         page = links.between(links.cluster(report.cluster), report.since, report.until) if report.cluster else "/"
         yield Link("Open in Whyscale", base_url + page)
+
+
+def _target_note(result: TimeToSchedule) -> str:
+    note = "The target also counts pods that were never seen pending. Pods that never got a node count against it."
+    if result.excluded_namespaces:
+        note += f" Excluded namespaces: {', '.join(result.excluded_namespaces)}."
+    if result.excluded_causes:
+        note += f" Excluded causes: {', '.join(result.excluded_causes)}."
+    return note
 
 
 def _wait(totals: Totals, name: str) -> float | None:

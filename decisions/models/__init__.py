@@ -30,6 +30,10 @@ from decisions.models.groups import ScaleUpEvent as ScaleUpEvent
 from decisions.models.groups import ScaleUpShare as ScaleUpShare
 from decisions.models.reports import Price as Price
 from decisions.models.reports import ReportSchedule as ReportSchedule
+from decisions.models.scheduling import MetricNamespace as MetricNamespace
+from decisions.models.scheduling import SchedulingCounters as SchedulingCounters
+from decisions.models.scheduling import SchedulingTarget as SchedulingTarget
+from decisions.models.scheduling import UnseenWait as UnseenWait
 from decisions.models.verdicts import Decision as Decision
 from decisions.models.verdicts import FindingRecord as FindingRecord
 from decisions.models.verdicts import Outcome as Outcome

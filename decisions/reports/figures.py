@@ -9,6 +9,7 @@ from typing import Literal
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Fix, Record
+from decisions.queries.scheduling import TimeToSchedule
 
 
 class TimeRange(Record, frozen=True, kw_only=True):
@@ -165,6 +166,8 @@ class Report(Record, frozen=True, kw_only=True):
 
 class PeriodReport(Report, frozen=True, kw_only=True):
     kind: Literal["period"] = "period"
+    time_to_schedule: TimeToSchedule
+    """Of all pods. `totals.waits` is of those that were seen pending."""
     previous: Totals
     """For the period of the same length that ends at `since`."""
     comparable: bool

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.codes import Cause
 from decisions.models import Cluster
+from decisions.queries.base import Span
+from decisions.queries.scheduling import time_to_schedule
 from decisions.reports.capacity import group_use, zone_use
 from decisions.reports.excess import scale_up_lines
 from decisions.reports.figures import ChartSegment, ClusterTotals, IdleCapacity, PeriodReport
@@ -37,6 +39,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
         since=since,
         until=until,
         totals=totals,
+        time_to_schedule=time_to_schedule(clusters, Span(since, until)),
         previous=previous,
         comparable=bool(parts) and all(part.window.observed_share >= COMPARABLE_SHARE for part in (*parts, *former)),
         observations=tuple(part.window.observation() for part in parts),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from decisions.diagnosis.summary import FIX_HEADINGS, main_fix
 from decisions.diagnosis.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
+from decisions.reports.target import target_line
 from decisions.reports.words import amount, duration, money, percent, quantity, some
 
 _NOTHING_SEEN = "Whyscale observed none of this time, so it cannot say what happened."
@@ -51,6 +52,9 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
         if report.since == report.until:
             yield "A single moment has no period. Use an incident report for that moment."
         return
+    if report.time_to_schedule.target_percent:
+        has_gaps = any(observation.gaps for observation in report.observations)
+        yield target_line(report.time_to_schedule, "the time that was observed" if has_gaps else "")
     yield from _unseen(report)
     if waits.scheduled:
         yield (

@@ -13,6 +13,7 @@ from decisions.reports.schedules import PriceList, ScheduleSpec
 from decisions.services.alerts import AlertsSection, declare_alerts
 from decisions.services.clusters import ClusterSpec, declare_clusters
 from decisions.services.reports import declare_prices, declare_schedules
+from decisions.services.scheduling import MetricsSpec, TargetSpec, declare_metrics, declare_target
 from decisions.sources.files import load_yaml_documents, read_file_text
 
 
@@ -21,6 +22,8 @@ class Configuration(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     alerts: AlertsSection = AlertsSection()
     prices: PriceList = PriceList()
     reports: tuple[ScheduleSpec, ...] = ()
+    time_to_schedule: TargetSpec | None = None
+    metrics: MetricsSpec = MetricsSpec()
 
 
 def apply_configuration() -> None:
@@ -30,6 +33,8 @@ def apply_configuration() -> None:
         declare_clusters(configuration.clusters, Cluster.Origin.FILE)
         declare_alerts(configuration.alerts)
         declare_prices(configuration.prices)
+        declare_target(configuration.time_to_schedule)
+        declare_metrics(configuration.metrics)
         declare_schedules(configuration.reports)
 
 
@@ -72,6 +77,7 @@ def _in_plain_words(error: msgspec.ValidationError) -> str:
         ("Object contains unknown field", "there is no setting called"),
         ("Object missing required field", "it needs"),
         ("Expected", "expected"),
+        ("`object | null`", "a mapping"),
         ("`object`", "a mapping"),
         ("`array`", "a list"),
         ("`str | float`", "text"),

@@ -66,6 +66,7 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
         cluster.decisions.filter(~Exists(still_waiting.filter(decision=OuterRef("pk"))), until__lt=cutoff),
         *(rows.filter(until__lt=cutoff) for rows in intervals),
         *(rows.filter(at__lt=cutoff) for rows in (cluster.scale_ups, cluster.scale_downs, cluster.changes)),
+        cluster.unseen_waits.filter(at__lt=cutoff),
         cluster.coverage.filter(end__lt=cutoff),
         cluster.groups.filter(gone_at__lt=cutoff, scale_up_shares=None),
     ]

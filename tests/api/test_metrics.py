@@ -49,7 +49,7 @@ def test_a_cluster_that_is_not_read_has_no_state(cluster, client, clock):
     clock.advance(minutes=5)
     samples = scrape(client)
     assert (samples["collection_up", "prod"], samples["last_collection_timestamp_seconds", "never"]) == (0, 0)
-    assert [key for key in samples if "pods" in key[0] or "imported" in key] == []
+    assert [key for key in samples if key[0].endswith("_pods") or "imported" in key] == []
 
 
 def test_a_collection_without_the_nodes_does_not_move_the_timestamp(cluster, client, clock):
@@ -76,7 +76,7 @@ def test_the_timestamp_is_by_our_own_clock(cluster, client, clock):
 def test_neither_series_nor_queries_grow_with_the_data(cluster, client, clock, django_assert_num_queries):
     fill(cluster)
     fill(f.cluster("big"), workloads=50)
-    with django_assert_num_queries(9):
+    with django_assert_num_queries(13):
         samples = scrape(client)
     assert sum("prod" in key for key in samples) == sum("big" in key for key in samples)
 

@@ -53,7 +53,7 @@ def test_an_unchanged_cluster_writes_only_that_it_was_seen(cluster):
     with CaptureQueriesContext(connection) as queries:
         record(cluster, replace(analysis, at=at(15)))
     written = {query["sql"].split('"')[1] for query in queries if query["sql"].startswith(("INSERT", "UPDATE"))}
-    assert written == {"decisions_coverage", "decisions_cluster"}
+    assert written == {"decisions_coverage", "decisions_cluster", "decisions_schedulingcounters"}
     assert row_counts() == before
 
 

@@ -5,7 +5,7 @@ from django.db import transaction
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Source
 from decisions.models import Cluster
-from decisions.services.record import capacity, context, events, groups, verdicts
+from decisions.services.record import capacity, context, events, groups, scheduling, verdicts
 from decisions.services.record.recording import Recording
 
 
@@ -25,7 +25,8 @@ def record(
         return False
     recording = Recording(cluster, analysis.at, frame, stored["observed_at"], seen)
     group_ids = groups.record_groups(recording, analysis.groups)
-    verdicts.record_decisions(recording, analysis.workloads, group_ids)
+    ended_waits = verdicts.record_decisions(recording, analysis.workloads, group_ids)
+    scheduling.record_scheduling(recording, ended_waits)
     verdicts.record_findings(recording, analysis.findings)
     events.record_scale_ups(recording, analysis.scale_ups, group_ids)
     events.record_scale_downs(recording, analysis.scale_downs, group_ids)

@@ -23,7 +23,8 @@ _FINDINGS = IntervalTable(FindingRecord, key=("cause", "subject"))
 _SOURCE_OF_EVIDENCE = {"event": Source.EVENTS, "flags": Source.CLUSTER, "re-run": Source.CLUSTER}
 
 
-def record_decisions(recording: Recording, workloads: Sequence[Workload], groups: GroupIds) -> None:
+def record_decisions(recording: Recording, workloads: Sequence[Workload], groups: GroupIds) -> list[Row]:
+    """Gives the pods' waits that ended."""
     merged = _merge(workloads)
     pods = {
         (as_name(workload.namespace), as_name(pod.name), as_name(pod.uid)): (key, pod)
@@ -46,8 +47,10 @@ def record_decisions(recording: Recording, workloads: Sequence[Workload], groups
     _set_outcomes({decision: outcomes[decision] for decision in ended})
     counts = ({"decision_id": written.ids[key], "pods": len(workload.pods)} for key, workload in merged.items())
     _COUNTS.write(recording, counts, ends=lambda old: old["decision_id"] in ended)
-    overwrite(PodWait, [waits[key] | ending for key, ending in endings.items() if ending])
+    ended_waits = [waits[key] | ending for key, ending in endings.items() if ending]
+    overwrite(PodWait, ended_waits)
     _record_waits(recording, {key: (written.ids[verdict], pod) for key, (verdict, pod) in pods.items()}, waits)
+    return ended_waits
 
 
 def _merge(workloads: Sequence[Workload]) -> dict[Key, Workload]:
