@@ -145,6 +145,9 @@ class ObservedAutoscaler:
         return _only(self._by_node.get(name, []), kinds)
 
     def group_status(self, name: str) -> GroupStatus | None:
+        """A pasted section without a name is taken to be of the only group that the text names."""
+        if self.status and self.status.unnamed and (not name or self.named_groups == {name}):
+            return self.status.unnamed
         return self._statuses.get(short_name(name))
 
     def log_around(self, pods: Iterable[str], context: int = 3, most: int = 40) -> list[tuple[LogRecord, bool]]:

@@ -83,6 +83,8 @@ class Status(Struct, frozen=True, kw_only=True):
     message: str | None = None
     cluster: GroupStatus | None = None
     groups: dict[str, GroupStatus] = {}
+    unnamed: GroupStatus | None = None
+    """A part of one group's section, pasted without the name."""
     whole: bool = False
     """It runs from its heading to the end of a section, so a group that it does not list is not managed."""
 
@@ -106,9 +108,14 @@ def read_status(text: str) -> Status | None:
     heading = _HEADING.search(text)
     sections = [GroupStatus(**fields) for fields in reader.sections if fields.keys() - {"name"}]
     groups = {section.name: section for section in sections if section.name}
-    cluster = GroupStatus(**reader.cluster) if reader.cluster and "target" not in reader.cluster else None
+    is_of_a_group = not reader.cluster.keys().isdisjoint(("target", "error_code", "error_message"))
+    cluster = GroupStatus(**reader.cluster) if reader.cluster and not is_of_a_group else None
+    unnamed = GroupStatus(**reader.cluster) if is_of_a_group else next((one for one in sections if not one.name), None)
+    if unnamed and (unnamed.error_code or unnamed.error_message) and not unnamed.scale_up:
+        # Only a group in backoff has an error.
+        unnamed = replace(unnamed, scale_up="Backoff")
     initializing = reader.top.get("autoscalerstatus") == "Initializing" or bool(heading and "\nInitializing" in text)
-    if not (groups or cluster or initializing or "autoscalerstatus" in reader.top):
+    if not (groups or cluster or unnamed or initializing or "autoscalerstatus" in reader.top):
         return None
     written = parse_time(heading[1] if heading else reader.top.get("time", ""))
     last = sections[-1] if sections else cluster
@@ -119,6 +126,7 @@ def read_status(text: str) -> Status | None:
         message=reader.top.get("message") or None,
         cluster=cluster,
         groups=groups,
+        unnamed=None if groups else unnamed,
         whole=written is not None and cluster is not None and ends_well and not initializing,
     )
 

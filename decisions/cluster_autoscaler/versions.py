@@ -38,7 +38,9 @@ def nearest_modelled(version: Version) -> Version:
 class Change(Enum):
     """A change of behaviour, and where it starts: at that patch of each named minor, and in all later minors."""
 
+    WAITS_FOR_WATCHES = "1.33", "no loop starts until every watched resource has been listed"
     # Which pods count.
+    IGNORES_DAEMONSET_PODS = "1.27", "a DaemonSet's pending pods are no candidates"
     IGNORES_TERMINATING_PODS = "1.29", "terminating pending pods are no candidates"
     NEVER_PREEMPT_KEPT = "1.30", "a pod that never preempts is never expendable"
     NEVER_PREEMPT_EXPENDABLE_AGAIN = "1.30.5 1.31.3 1.32.2 1.33.1", "that exception is withdrawn"

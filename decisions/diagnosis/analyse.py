@@ -32,7 +32,9 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
     nodes = tuple(report_node(stay, wording) for stay in scale_down.stays)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
-    gaps = report_gaps(context, pending, has_check=has_check)
+    gaps = report_gaps(
+        context, pending, has_check=has_check, quoted=[item for one in verdicts for item in one.evidence]
+    )
     analysis = Analysis(
         at=wording.time(frame.at),
         autoscaler=report_autoscaler(context, health),

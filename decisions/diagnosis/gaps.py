@@ -1,6 +1,6 @@
 """What the evidence lacks, and how to get it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -9,19 +9,23 @@ from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.backoff import current_status
+from decisions.diagnosis.detect.inferred.errors import unquoted_errors
 from decisions.diagnosis.detect.inferred.other_components import is_from_karpenter
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
 from decisions.diagnosis.detect.pending.review import PendingReview
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.kubectl import in_context
-from decisions.diagnosis.words import WHOLE_CLUSTER, counted
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import WHOLE_CLUSTER, counted, shortened
 from decisions.scheduler.filters.claims import claim_names, claims_were_read
 
 _FULL_VERBOSITY = 4
+_MOST_ERRORS = 5
 
 
 class GapCode(StrEnum):
     PARTIAL = auto()
+    OTHER_ERROR = auto()
     TOO_MANY_WORKLOADS = auto()
     SKIPPED_NODES = auto()
     KARPENTER = auto()
@@ -50,10 +54,13 @@ class EvidenceGap(NamedTuple):
         return GapDetail(code=self.code, text=f"{self.text}.")
 
 
-def report_gaps(context: AnalysisContext, pending: PendingReview, *, has_check: bool) -> tuple[GapDetail, ...]:
-    """`has_check` when a verdict has a command that would settle it."""
+def report_gaps(
+    context: AnalysisContext, pending: PendingReview, *, has_check: bool, quoted: Iterable[Evidence] = ()
+) -> tuple[GapDetail, ...]:
+    """`has_check` when a verdict has a command that would settle it. `quoted` is the verdicts' evidence."""
     frame = context.frame
     gaps = [
+        *(_error_gaps(context, quoted) if frame.is_partial else ()),
         *(_paste_gaps(context, pending) if frame.is_partial else ()),
         *filter(None, [unused_label(frame, context.options)]),
         *autoscaler_gaps(context),
@@ -78,6 +85,17 @@ def unused_label(frame: Frame, options: Options) -> EvidenceGap | None:
         return None
     text = f"No node has the label {label} that --group-label names"
     return EvidenceGap(GapCode.GROUP_LABEL, text, "kubectl get nodes --show-labels")
+
+
+def _error_gaps(context: AnalysisContext, quoted: Iterable[Evidence]) -> Iterator[EvidenceGap]:
+    errors = unquoted_errors(context.autoscaler, quoted)
+    for error in errors[-_MOST_ERRORS:]:
+        text = f"No verdict rests on this error in the log: {shortened(' '.join(error.text.split())).rstrip('.')}"
+        if error.kind is Kind.FORBIDDEN:
+            text = f"The autoscaler may not {error.code} {error.resource}. Grant that to {error.detail}"
+        yield EvidenceGap(GapCode.OTHER_ERROR, text)
+    if len(errors) > _MOST_ERRORS:
+        yield EvidenceGap(GapCode.OTHER_ERROR, f"The log has {counted(len(errors) - _MOST_ERRORS, 'more error')}")
 
 
 def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[EvidenceGap]:

@@ -110,7 +110,13 @@ class Provider:
         ErrorClass.QUOTA: ("quota",),
         ErrorClass.CAPACITY: ("Insufficient capacity", "out of resources"),
         ErrorClass.CREDENTIALS: ("not authorized", "Unauthorized"),
-        ErrorClass.NO_REASON: ("failed to provision a node", "size increase too large", "Scale-up timed out"),
+        ErrorClass.NO_REASON: (
+            "instances with errorCode",
+            "because of create errors",
+            "failed to provision a node",
+            "size increase too large",
+            "Scale-up timed out",
+        ),
     }
     id_prefix: ClassVar[str] = ""
     """How every valid providerID of a node starts."""

@@ -25,7 +25,9 @@ _KEPT_FOR_HOURS = _ONE_OFF_KINDS | {
     *(Kind.TRIGGERED, Kind.NOT_SIMILAR, Kind.MULTI_ZONE, Kind.LEADING),
 }
 # Events stay in the cluster for an hour, and the rest is of use only beside its own loop.
-_NOT_KEPT = frozenset({Kind.FLAG, Kind.FAILED_SCHEDULING, Kind.SIMULATING, Kind.MOVABLE, Kind.FITS_NOWHERE})
+_NOT_KEPT = frozenset(
+    {Kind.FLAG, Kind.FAILED_SCHEDULING, Kind.SIMULATING, Kind.MOVABLE, Kind.FITS_NOWHERE, Kind.ROUTINE}
+)
 _TOLD_APART_BY_TEXT = frozenset({Kind.ERROR, Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.SCALE_UP_FAILED, Kind.CAPPED})
 _WITH_OWN_TEXT = frozenset({Kind.TRIGGERED, Kind.SETTING_SIZE, Kind.SIZE_SET, Kind.TIMED_OUT})
 _VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")

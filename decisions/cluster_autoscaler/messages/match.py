@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from decisions.cluster_autoscaler.messages.patterns import PATTERNS, MessagePattern
+from decisions.cluster_autoscaler.messages.patterns import PARTS, PATTERNS
 from decisions.cluster_autoscaler.messages.reasons import counted_reasons, predicate_error
-from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
+from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message, MessagePattern
 from decisions.cluster_autoscaler.times import TIME, parse_duration, parse_time
 
 Fields = dict[str, Any]
@@ -20,14 +20,19 @@ _NUMBER = r"\d{1,12}(?:\.\d{1,20})?(?:e[+-]?\d{1,2})?"
 _PLACEHOLDER = re.compile(r"\{(\w*|\.\.\.)\}")
 _INCREASE = re.compile(r"\{([^\s{]+) (\d{1,9}) ?-> ?(\d{1,9}) \(max: (\d{1,9})\)\}", re.ASCII)
 _TEMPLATE_NODE = re.compile(r"template-node-for-(.+?)-\d{12,19}(?:-(?:upcoming|estimator|e|\d+))?(?:-\d+)?")
-_FORBIDDEN = re.compile(r'is forbidden: User \\?"([^"\\]*)\\?" cannot (\w+) (?:resource )?\\?"?([\w./-]+)')
+_REDACTED_TEMPLATE_NODE = re.compile(r"template-node-for-(.+?)(?:-(?:upcoming|estimator|e)-\d+)?")
+_NODE_IN_DEBUG_INFO = re.compile(r'nodeName: \\?"([^"\\]+)')
+_REDACTION = re.compile(r"<[A-Za-z][\w -]{0,40}>|\[(?:redacted|removed|hidden|masked)[\w -]{0,40}\]", re.IGNORECASE)
+_FEWEST_FIXED_WORDS = 4
+_MOST_WORDS_BEFORE = 40
+_FORBIDDEN = re.compile(r'(?:is forbidden: |^)User \\?"([^"\\]*)\\?" cannot (\w+) (?:resource )?\\?"?([\w./-]+)')
 _API_GROUP = re.compile(r'in API group \\?"([\w.-]+)')
 _PREFIXES = (COMBINED, "Fast evaluation: ", "Detailed evaluation: ")
 
 
 def template_group(node: str) -> str | None:
     """The group of a simulated node."""
-    match = _TEMPLATE_NODE.fullmatch(node)
+    match = _TEMPLATE_NODE.fullmatch(node) or _REDACTED_TEMPLATE_NODE.fullmatch(node)
     return match[1] if match else None
 
 
@@ -48,6 +53,16 @@ def _plan(text: str) -> Fields:
 def _seconds(text: str) -> Fields:
     duration = parse_duration(text.rstrip("."))
     return {"value": None if duration is None else duration.total_seconds()}
+
+
+def _predicate(text: str) -> Fields:
+    return dict(zip(("plugin", "reasons", "detail"), predicate_error(text), strict=True))
+
+
+def _refusal(text: str) -> Fields:
+    """A predicate error without the start of its line. From 1.32 its debug info still names the group."""
+    node = _NODE_IN_DEBUG_INFO.search(text)
+    return {**_predicate(text), "group": template_group(node[1]) if node else None}
 
 
 def _field(name: str, pattern: str, convert: Callable[[str], object]) -> tuple[str, Callable[[str], Fields]]:
@@ -77,25 +92,59 @@ FIELDS: dict[str, tuple[str, Callable[[str], Fields]]] = {
     ),
     "plan": (".*", _plan),
     "reasons": _field("reasons", ".*", lambda text: counted_reasons(text.lstrip(": "))),
-    "predicate": (".*", lambda text: dict(zip(("plugin", "reasons", "detail"), predicate_error(text), strict=True))),
+    "predicate": (".*", _predicate),
+    "refusal": (r'(?:predicate "\w*" didn.t pass \(|predicateName=\w*; reasons:).*', _refusal),
+    "skips": _field(
+        "reasons",
+        r"\b(?:\d{1,6} (?:node\(s\)|Insuff)[^,]{1,200}, ){0,12}"
+        r"\d{1,6} (?:max node group size reached|in backoff after failed|not ready for scale-up|max cluster ).*",
+        counted_reasons,
+    ),
 }
 
 
 def understand(message: str) -> Message | None:
     """As a log message with no time. None when no pattern matches."""
-    text = " ".join(message[:_LONGEST_PLAN].split())
+    text = _normalised(message[:_LONGEST_PLAN])
     if text.startswith(_PREFIXES):
         text = text.partition(": ")[2]
     # A structured line quotes its message.
     text = text.removeprefix('"')
-    first, second, *_ = *text.split(" ", 2), ""
     if "scale-up" not in text[:50] or "->" not in text:
         text = text[:LONGEST_TEXT]
-    index = _index()
-    for pattern in index.get((0, first), []) + index.get((1, second), []):
+    for pattern in _candidates(text):
         if match := _compiled(pattern[1]).match(text):
             return _message(pattern, match, message)
     return _forbidden(text, message)
+
+
+def understand_part(line: str) -> Message | None:
+    """A known message that follows other words, or a part of one that has lost its start."""
+    text = _normalised(line[:LONGEST_TEXT])
+    words = text.split(" ", _MOST_WORDS_BEFORE)
+    for place in range(1, len(words)):
+        rest = " ".join(words[place:]).lstrip("\"'`")
+        for pattern in _candidates(rest):
+            # A short pattern could match a sentence by chance.
+            is_telling = sum("{" not in word for word in pattern[1].split()) >= _FEWEST_FIXED_WORDS
+            if is_telling and (match := _compiled(pattern[1]).match(rest)):
+                return _message(pattern, match, rest)
+    for pattern in PARTS:
+        if match := _compiled(pattern[1]).search(text):
+            return _message(pattern, match, line)
+    return None
+
+
+def _normalised(message: str) -> str:
+    """On one line, and with a redacted name such as `<my group>` as one word."""
+    text = " ".join(message.split())
+    return _REDACTION.sub(lambda name: name[0].replace(" ", "-"), text) if "<" in text or "[" in text else text
+
+
+def _candidates(text: str) -> list[MessagePattern]:
+    first, second, *_ = *text.split(" ", 2), ""
+    index = _index()
+    return index.get((0, first), []) + index.get((1, second), [])
 
 
 def _message(pattern: MessagePattern, match: re.Match[str], message: str) -> Message:
@@ -110,7 +159,7 @@ def _message(pattern: MessagePattern, match: re.Match[str], message: str) -> Mes
 
 
 def _forbidden(text: str, message: str) -> Message | None:
-    match = _FORBIDDEN.search(text) if "is forbidden" in text else None
+    match = _FORBIDDEN.search(text) if " cannot " in text else None
     if match is None:
         return None
     user, verb, resource = match.groups()

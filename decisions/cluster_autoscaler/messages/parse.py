@@ -8,12 +8,29 @@ from msgspec.structs import replace
 
 from decisions.cluster.events import Event, Subject
 from decisions.cluster_autoscaler.log import LogRecord
-from decisions.cluster_autoscaler.messages.match import COMBINED, LONGEST_TEXT, template_group, understand
+from decisions.cluster_autoscaler.messages.match import (
+    COMBINED,
+    LONGEST_TEXT,
+    template_group,
+    understand,
+    understand_part,
+)
 from decisions.cluster_autoscaler.messages.reasons import counted_reasons
 from decisions.cluster_autoscaler.messages.types import Block, Increase, Kind, Message, Reason, Skip
 from decisions.cluster_autoscaler.messages.visibility import read_visibility
 
-__all__ = ["Block", "Increase", "Kind", "Message", "Reason", "Skip", "from_events", "from_log", "is_recognised"]
+__all__ = [
+    "Block",
+    "Increase",
+    "Kind",
+    "Message",
+    "Reason",
+    "Skip",
+    "from_events",
+    "from_log",
+    "is_recognised",
+    "is_telling",
+]
 
 _ECHO = re.compile(r"Event\(v1\.ObjectReference\{([^}]*)\}\):\s+type:\s+'\w*'\s+reason:\s+'(\w*)'\s*(.*)", re.DOTALL)
 _ECHO_FIELD = re.compile(r'\b(Kind|Namespace|Name|UID):"([^"]*)"')
@@ -37,6 +54,11 @@ _EVENT_REASONS = frozenset(
     }
 )
 _SEVERE = {"E": Kind.ERROR, "F": Kind.FATAL}
+# Go's errors name what failed, and then its cause after a colon.
+_WORDED_AS_ERROR = re.compile(
+    r"(?:(?:failed|unable) to|error (?:while|\w+ing)|could ?n[o']t|cannot|[\w.]+ failed with)\b[^:?]{0,300}:(?:\s|$)",
+    re.IGNORECASE,
+)
 _PLACEMENTS = (Kind.MOVABLE, Kind.UNMOVABLE)
 _ENDS_A_DRAIN = (Kind.REMOVABLE, Kind.NO_ROOM, Kind.BLOCKED_BY_POD)
 _BOUNDARIES = frozenset(
@@ -46,24 +68,42 @@ _BOUNDARIES = frozenset(
 
 def is_recognised(message: str) -> bool:
     """Whether a line with no header is something that the autoscaler or the scheduler says."""
-    return bool(from_log([LogRecord(None, "", message, message)]))
+    message = message.lstrip()
+    return bool(read_visibility(message, None) if message.startswith("{") else _whole(message))
+
+
+def is_telling(line: str) -> bool:
+    """Whether a line with no header holds a part of a known message, or an error."""
+    return _parsed(line.strip(), "") is not None
+
+
+def _whole(message: str) -> Message | None:
+    return _echo(message) if message.startswith("Event(") else understand(message)
+
+
+def _parsed(message: str, severity: str) -> Message | None:
+    parsed = _whole(message)
+    if parsed is None and not severity and not message.startswith("Event("):
+        parsed = understand_part(message)
+    if parsed is None and (severity in _SEVERE or (severity != "I" and _WORDED_AS_ERROR.match(message))):
+        return Message(_SEVERE.get(severity, Kind.ERROR), "log", None, message[:LONGEST_TEXT])
+    return parsed
 
 
 def from_log(records: Iterable[LogRecord]) -> list[Message]:
     """In the order of the records."""
     messages: list[Message] = []
-    known: dict[str, Message | None] = {}
+    known: dict[tuple[str, str], Message | None] = {}
     loop: datetime | None = None
     for record in records:
         message = record.message.lstrip()
         if message.startswith("{"):
             messages += read_visibility(message, record.at)
             continue
-        if message not in known:
-            known[message] = _echo(message) if message.startswith("Event(") else understand(message)
-        parsed = known[message]
-        if parsed is None and record.severity in _SEVERE:
-            parsed = Message(_SEVERE[record.severity], "log", None, message[:LONGEST_TEXT])
+        key = message, record.severity
+        if key not in known:
+            known[key] = _parsed(*key)
+        parsed = known[key]
         if parsed is None:
             continue
         if parsed.kind is Kind.LOOP:

@@ -5,9 +5,8 @@
 One of its first two words must be fixed. A third column is the message's code.
 """
 
-from decisions.cluster_autoscaler.messages.types import Block, Kind, Skip
-
-MessagePattern = tuple[Kind, str] | tuple[Kind, str, str]
+from decisions.cluster_autoscaler.messages.provider_patterns import PROVIDER_PATTERNS
+from decisions.cluster_autoscaler.messages.types import Block, Kind, MessagePattern, Skip
 
 _PROCESS: tuple[MessagePattern, ...] = (
     (Kind.FLAG, "FLAG: --{flag}={quoted}"),
@@ -43,6 +42,27 @@ _PROCESS: tuple[MessagePattern, ...] = (
     (Kind.LOOP_FAILED, "Failed to get node list: {detail}"),
     (Kind.LOOP_FAILED, "Failed to get daemonset list: {detail}"),
     (Kind.LOOP_FAILED, "Failed to fix node group sizes: {detail}"),
+    (Kind.LOOP_FAILED, "Failed to list all nodes: {detail}"),
+    (Kind.LOOP_FAILED, "Failed to list ready nodes: {detail}"),
+    (Kind.LOOP_FAILED, "Failed to list pods: {detail}"),
+    (Kind.LOOP_FAILED, "Failed to list pod disruption budgets: {detail}"),
+    (Kind.LOOP_FAILED, "Failed adding upcoming nodes to cluster snapshot: {detail}"),
+    (Kind.LOOP_FAILED, "Failed to create autoscaler: {detail}"),
+    (Kind.FATAL, "Failed to start metrics: {detail}"),
+    (Kind.FATAL, "Unable to create leader election lock: {detail}"),
+    (Kind.FATAL, "Manager exited with error: {detail}"),
+    (Kind.BAD_FLAG, "Failed to validate and apply logging configuration: {detail}"),
+    (Kind.BAD_FLAG, "Unknown cloud provider: {detail}"),
+    (Kind.TEMPLATE_MISSING, "Couldn't find template for node group {group}"),
+    (Kind.TEMPLATE_MISSING, "Failed to find nodeInfo for group {group}"),
+    (Kind.TEMPLATE_MISSING, "Failed to get template node info for node group {group} with error: {detail}"),
+    (Kind.TEMPLATE_MISSING, "ExecuteScaleUp: failed to get node info for node group {group}"),
+    (Kind.TEMPLATE_MISSING, "ScaleUpToNodeGroupMinSize: no node info for {group}"),
+    (Kind.ROUTINE, "AcceptableRanges have not been populated yet"),
+    (Kind.ROUTINE, "Couldn't get autoscaling options for ng"),
+    (Kind.ROUTINE, "Failed to check cloud provider has instance for {}: Not implemented"),
+    (Kind.ROUTINE, "Failed to get autoscaling options for node group {}: Not implemented"),
+    (Kind.ROUTINE, "Error while getting DeletionCandidate time"),
     (Kind.DISCOVERED, "Regenerating instance to ASG map for ASGs: [{names}]"),
     (Kind.DISCOVERY_TAGS, "Regenerating instance to ASG map for ASG tags: map[{tags}]"),
     (Kind.GROUP_REGISTERED, "Registering ASG {group}"),
@@ -138,6 +158,12 @@ _OUTCOMES: tuple[MessagePattern, ...] = (
     (Kind.TIMED_OUT, "Nodes added to group {group} failed to register within {duration}"),
     (Kind.BACKOFF, "Disabling scale-up for node group {group} until {until}{...}errorCode={code}"),
     (Kind.BACKOFF, "Disabling scale-up for node group {group} until {until}"),
+    (Kind.SCALE_UP_FAILED, "Found {count} instances with errorCode {code} in nodeGroup {group}"),
+    (Kind.SCALE_UP_FAILED, "Deleting {count} from {group} node group because of create errors"),
+    (Kind.SCALE_UP_FAILED, "Async node group creation failed. Async scale-up is cancelled. {detail}"),
+    (Kind.SCALE_UP_FAILED, "Async scale-up for asynchronously created node group failed: {detail}"),
+    (Kind.NO_READINESS, "Failed to find readiness information for {group}"),
+    (Kind.NO_READINESS, "Readiness for node group {group} not found"),
     (Kind.PLACEHOLDERS, "Instance group {group} has only {count} instances created while requested count is {limit}"),
     (Kind.UNREGISTERED, "{count} unregistered nodes present"),
     (Kind.LONG_UNREGISTERED, "Found longUnregistered Nodes [{names}]"),
@@ -147,6 +173,8 @@ _OUTCOMES: tuple[MessagePattern, ...] = (
     (Kind.REMOVING_UNREGISTERED, "Removing {count} unregistered nodes for node group {group}"),
     (Kind.REMOVING_UNREGISTERED, "Failed to remove node {node}: {detail}"),
     (Kind.REMOVING_UNREGISTERED, "Node group {group} min size reached, skipping removal of {count} unregistered"),
+    (Kind.REMOVING_UNREGISTERED, "Failed to remove {count} unregistered nodes from node group {group}: {detail}"),
+    (Kind.REMOVING_UNREGISTERED, "Capping node group {group} unregistered node removal"),
     (Kind.TARGET_LOWERED, "Decreasing size of {group}, expected={limit} current={count}"),
     (Kind.TARGET_LOWERED, "Reverting timed-out scale-up for node group {group} by"),
     (Kind.TRIGGERED, "pod triggered scale-up: {plan}"),
@@ -183,6 +211,8 @@ _SCALE_DOWN: tuple[MessagePattern, ...] = (
     (Kind.SCALE_DOWN_PHASE, "No candidates for scale down"),
     (Kind.NOT_AUTOSCALED, "Skipping {node} - no node group config"),
     (Kind.NOT_AUTOSCALED, "Node {node} should not be processed by cluster autoscaler"),
+    (Kind.NOT_AUTOSCALED, "Skipped {node} from delete consideration - the node is not autoscaled"),
+    (Kind.NOT_AUTOSCALED, "No node group for node {node}, skipping"),
     (Kind.AT_MINIMUM, "Skipping {node} - node group min size reached (current: {count}, min: {minimum})"),
     (Kind.AT_MINIMUM, "Skipping {node} - node group min size reached"),
     (Kind.AT_MINIMUM, "Skipping {node} - minimal limit exceeded for {detail}"),
@@ -221,6 +251,7 @@ _SCALE_DOWN: tuple[MessagePattern, ...] = (
     (Kind.SCALE_DOWN_FAILED, "Scale-down: couldn't delete {...}node {node}{detail}"),
     (Kind.SCALE_DOWN_FAILED, "Failed to scale down: {detail}"),
     (Kind.SCALE_DOWN_FAILED, "Failed to evict pod {pod}, error: {detail}"),
+    (Kind.SCALE_DOWN_FAILED, "Failed to forcefully delete pod {pod}, error: {detail}"),
     (Kind.SCALE_DOWN_FAILED, "Failed to delete {node}: {detail}"),
     (Kind.SCALE_DOWN_FAILED, "failed to drain {detail}"),
     (Kind.SCALE_DOWN_FAILED, "failed to mark the node as toBeDeleted{detail}"),
@@ -229,4 +260,21 @@ _SCALE_DOWN: tuple[MessagePattern, ...] = (
     (Kind.SCALE_DOWN_FAILED, "failed to {...}delete pod for ScaleDown"),
 )
 
-PATTERNS = (*_PROCESS, *_PODS, *_SCALE_UP, *_OUTCOMES, *_SCALE_DOWN)
+PATTERNS = (*_PROCESS, *_PODS, *_SCALE_UP, *_OUTCOMES, *_SCALE_DOWN, *PROVIDER_PATTERNS)
+
+PARTS: tuple[MessagePattern, ...] = (
+    (Kind.REFUSED, "be scheduled on {group}, predicate checking error: {predicate}"),
+    (Kind.REFUSED, "can't schedule pod {pod}: {refusal}"),
+    (Kind.REFUSED, "{refusal}"),
+    (Kind.NOT_TRIGGERED, "t trigger scale-up:{reasons}"),
+    (Kind.NOT_TRIGGERED, "{skips}"),
+    (Kind.FITS_EXISTING, "can be scheduled on node {node}. Ignoring in scale up"),
+    (Kind.SKIPPED, "is not ready for scaleup - backoff with status: {detail}", Skip.BACKOFF),
+    (Kind.SCALE_UP_FAILED, "failed to increase node group size: {detail}"),
+    (Kind.SCALE_UP_FAILED, "failed to create all servers: {detail}"),
+    (Kind.SCALE_UP_FAILED, "could not create server type {detail}"),
+    (Kind.TEMPLATE_MISSING, "ASG {group} uses the unknown EC2 {detail}"),
+    (Kind.BLOCKED_BY_POD, "cannot be removed: {pod} is not replicated", Block.NOT_REPLICATED),
+    *((Kind.BLOCKED_BY_POD, text, block) for text, block in _BLOCKS if len(text.partition("{pod}")[0].split()) > 4),
+)
+"""Parts that tell which message they were cut from. They may stand anywhere in a line that has no header."""

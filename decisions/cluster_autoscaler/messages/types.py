@@ -21,9 +21,11 @@ class Kind(StrEnum):
     LOOP_FAILED = auto()  # detail
     TEMPLATE_FAILED = auto()  # group, detail
     TEMPLATE_INCOMPLETE = auto()  # detail
+    TEMPLATE_MISSING = auto()  # group
     CLOUD_FAILED = auto()  # detail: why the cloud could not be read, at the start or at a refresh
     FORBIDDEN = auto()  # by Kubernetes. resource; code: the verb; detail: the user
     ERROR = auto()  # any other error record
+    ROUTINE = auto()  # worded or logged as a problem, and harmless
     FATAL = auto()
     BAD_FLAG = auto()  # detail
     CLUSTER_UNHEALTHY = auto()
@@ -78,6 +80,7 @@ class Kind(StrEnum):
     TIMED_OUT = auto()  # group; value: seconds
     BACKOFF = auto()  # group, until, code
     PLACEHOLDERS = auto()  # group; count: its instances; limit: its target
+    NO_READINESS = auto()  # group: no registered node is known to be its own
     UNREGISTERED = auto()  # count
     LONG_UNREGISTERED = auto()  # groups: the provider ids
     REMOVING_UNREGISTERED = auto()  # node: a provider id; or group and count
@@ -108,6 +111,9 @@ class Kind(StrEnum):
     REMOVED = auto()  # node
     EVICTING = auto()  # pod
     SCALE_DOWN_FAILED = auto()  # node or pod; detail
+
+
+MessagePattern = tuple[Kind, str] | tuple[Kind, str, str]
 
 
 class Skip(StrEnum):

@@ -86,6 +86,41 @@ class FitsWithoutScaleUp(Unknown, frozen=True, kw_only=True):
             yield check("See which node groups the autoscaler manages.", context.autoscaler.status())
 
 
+class UnreadError(Unknown, frozen=True, kw_only=True):
+    subject: str = "autoscaler"
+    error: str
+
+    def summary(self, context: WordingContext) -> str:
+        return f"The text has an error that Whyscale cannot interpret: {gist(self.error)}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("See whether the autoscaler's loops go on after the error.", context.autoscaler.log("--tail=200"))
+
+
+class UpcomingWithoutRequest(Unknown, frozen=True, kw_only=True):
+    """The subject is the node group."""
+
+    def summary(self, context: WordingContext) -> str:
+        return (
+            "Loop after loop, the autoscaler keeps the pod waiting for an upcoming node of "
+            f"{context.name(self.subject)}. The log shows no request for that node, so the node may never come."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("See whether the node group has a scale-up in progress.", context.autoscaler.status())
+
+
+class SelectorOrDaemonSet(Unknown, frozen=True, kw_only=True):
+    def summary(self, context: WordingContext) -> str:
+        return (
+            "The pod's node affinity or selector matches no node group. This autoscaler version says the same of a "
+            "DaemonSet's pod whose node is full, and the input does not show the pod's owner."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("See the pod's owner, and what the pod selects.", context.pod.show())
+
+
 class HandledByKarpenter(Unknown, frozen=True, kw_only=True):
     pool: str | None = None
     has_events: bool = False

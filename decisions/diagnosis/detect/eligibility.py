@@ -13,7 +13,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.daemonset_pod import daemonset_pod, shows_daemonset_signs
 from decisions.diagnosis.detect.inferred.other_components import start_failure
-from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME
+from decisions.diagnosis.detect.inferred.pod_groups import may_have_unseen_owner
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
@@ -65,7 +65,7 @@ def ineligible_by_messages(pod_group: PodGroup) -> Detection | None:
         return _not_unschedulable(pod_group, bound)
     if not pod_group.said and (unseen := _not_marked_unschedulable(pod_group)):
         return replace(_not_unschedulable(pod_group, unseen), certainty=Certainty.LIKELY)
-    if template.is_daemon or (_may_have_unseen_owner(pod_group) and shows_daemonset_signs(pod_group)):
+    if template.is_daemon or (may_have_unseen_owner(pod_group) and shows_daemonset_signs(pod_group)):
         return daemonset_pod(pod_group)
     expendable, is_considered = pod_group.latest(Kind.EXPENDABLE), pod_group.latest(*_CONSIDERED)
     if expendable or (rules.is_expendable(template) and not is_considered):
@@ -97,11 +97,6 @@ def blocker_of(pod: Pod) -> tuple[Blocker, str]:
 def _if_latest(pod_group: PodGroup, kind: Kind, *superseding: Kind) -> Message | None:
     said = pod_group.latest(kind, *superseding, *_CONSIDERED)
     return said if said and said.kind is kind else None
-
-
-def _may_have_unseen_owner(pod_group: PodGroup) -> bool:
-    has_no_owner = pod_group.pod_template.owner is None and pod_group.kind == "Pod"
-    return has_no_owner and all(map(GENERATED_NAME.fullmatch, pod_group.pod_names))
 
 
 def _not_marked_unschedulable(pod_group: PodGroup) -> Pod | None:

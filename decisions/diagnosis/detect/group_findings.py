@@ -7,6 +7,7 @@ from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import missing_nodes
 from decisions.diagnosis.detect.health import version_skew
+from decisions.diagnosis.detect.inferred.errors import unread_error
 from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults
 from decisions.diagnosis.detect.inferred.other_components import faults_of_others
 from decisions.diagnosis.detect.pending.review import PendingReview
@@ -43,6 +44,9 @@ def group_findings(context: AnalysisContext, health: Detection | None, pending: 
     for found in (*pending.unnamed, health, *faults, skew, *others):
         if found and (found.cause, found.subject) not in shown:
             findings.setdefault((found.cause, found.subject), found)
+    is_quiet = context.frame.is_partial and not (findings or pending.workloads)
+    if is_quiet and (unread := unread_error(partial.autoscaler)):
+        return [unread]
     return list((findings | {(found.cause, found.subject): found for found in pending.lasting}).values())
 
 

@@ -16,7 +16,7 @@ from decisions.diagnosis.words import evidence_of
 
 Outcome = Literal["failed", "timed-out", "in-progress", "unknown", "ready"]
 
-_WORST_FIRST: tuple[Outcome, ...] = ("failed", "timed-out", "in-progress", "unknown", "ready")
+WORST_FIRST: tuple[Outcome, ...] = ("failed", "timed-out", "in-progress", "unknown", "ready")
 # Events have whole seconds.
 _ROUNDING = timedelta(seconds=1)
 # The status and the cloud's data show a new target only after a while, and the autoscaler notices a timeout late.
@@ -35,7 +35,7 @@ def with_outcome(context: AnalysisContext, step: TrackedScaleUp, later: Sequence
     if step.report.outcome not in ("in-progress", "unknown"):
         return step
     ends = [_end_in(name, context, step, later) for name in step.report.plan]
-    worst = min((end.outcome for end in ends), key=_WORST_FIRST.index)
+    worst = min((end.outcome for end in ends), key=WORST_FIRST.index)
     end = max((end for end in ends if end.outcome == worst), key=lambda end: end.at or step.at)
     evidence = (*step.report.evidence[:1], *evidence_of(end.message))
     finished = max(end.at, step.at) if end.at else None

@@ -24,6 +24,7 @@ _CLOUD_KEYS = frozenset(AwsReplies.__struct_encode_fields__)
 _VISIBILITY_KEYS = frozenset({"decision", "noDecisionStatus", "resultInfo"})
 _SHIPPED_KEYS = ("log", "log_s", "textPayload", "message", "@message", "line")
 _SHIPPED_LINE = re.compile(r'\.go:\d+\]|^\{"(?:ts|log)":')
+_CALLER = re.compile(r"\.go:\d+$")
 _BATCH = 2000
 
 
@@ -194,4 +195,8 @@ def _log_line(entry: dict[str, Any]) -> str | None:
     line = next((payload[key] for key in _SHIPPED_KEYS if isinstance(payload.get(key), str)), "")
     if line.startswith('{"log":'):
         return _log_line(msgspec.json.decode(line))
+    if line and _CALLER.search(str(payload.get("source") or payload.get("caller"))) and not _SHIPPED_LINE.search(line):
+        # The shipper has parsed the header into fields. In the JSON log, only an error has no verbosity.
+        is_error = str(payload.get("severity") or payload.get("level")).upper().startswith(("E", "F"))
+        return msgspec.json.encode({"msg": line} if is_error else {"msg": line, "v": 0}).decode()
     return line.rstrip() if _SHIPPED_LINE.search(line) or "sourceLocation" in entry else None

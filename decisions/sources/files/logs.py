@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.log import LogRecord, read_log
-from decisions.cluster_autoscaler.messages.parse import is_recognised
+from decisions.cluster_autoscaler.messages.parse import from_log
 
 LogText = str | list[str]
 """A log as it was written, or one text for each of its records."""
@@ -31,7 +31,7 @@ def is_the_autoscalers(log: LogText) -> bool:
     texts = [log] if isinstance(log, str) else log
     if any(map(_OWN_WORDS.search, texts)):
         return True
-    return any(is_recognised(record.message) for text in texts for record in read_log(text, None))
+    return any(from_log([record]) for text in texts for record in read_log(text, None))
 
 
 def merged_records(logs: Iterable[LogText], near: datetime) -> tuple[LogRecord, ...]:

@@ -53,7 +53,7 @@ def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
     status, cloud = group.status, group.cloud
     placeholders = next(reversed(group.messages(Kind.PLACEHOLDERS)), None)
     if status:
-        target, registered = status.target, status.registered
+        target, registered = status.target, status.ready if status.registered is None else status.registered
     else:
         target, registered = (placeholders.limit, placeholders.count) if placeholders else (None, None)
     if target is None or registered is None:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.cluster_autoscaler.times import newest
+from decisions.cluster_autoscaler.versions import Change, parse_version
 from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP
 from decisions.diagnosis.causes.autoscaler_error import (
     ApiNotServed,
@@ -26,6 +27,9 @@ from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 
 _ERRORS = (Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.TEMPLATE_FAILED)
+# No version can act without pods and nodes, and the Cluster API provider has always waited for its own watches.
+_ALWAYS_NEEDED = re.compile(r"pods|nodes|machine\w*(?:\..*)?|.*\.cluster\.x-k8s\.io")
+_CLIENT_LIBRARY = re.compile(r"client-go@v0\.(\d{2})\.")
 _API_NOT_SERVED = re.compile(r"to list \*([\w.]+): the server could not find the requested resource")
 
 
@@ -81,15 +85,31 @@ def bad_flag(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     return BadFlag(certainty=Certainty.CONFIRMED, evidence=evidence_of(message), error=message.text.splitlines()[0])
 
 
+def _stops_loops(forbidden: Message, autoscaler: ObservedAutoscaler) -> bool | None:
+    """None when that depends on a version that is not known."""
+    resource = forbidden.resource or ""
+    if resource.startswith("leases"):
+        return True
+    if forbidden.code not in ("list", "watch"):
+        return False
+    if _ALWAYS_NEEDED.fullmatch(resource):
+        return True
+    # The autoscaler is built with the client library of its own minor version.
+    library = _CLIENT_LIBRARY.search(forbidden.text)
+    if version := autoscaler.version or (parse_version(f"1.{library[1]}") if library else None):
+        return Change.WAITS_FOR_WATCHES.applies_to(version)
+    return False if autoscaler.latest(Kind.LOOP) else None
+
+
 def loops_fail(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     forbidden = [
-        message
-        for message in _unresolved(autoscaler, Kind.FORBIDDEN)
-        if message.code in ("list", "watch") or (message.resource or "").startswith("leases")
+        message for message in _unresolved(autoscaler, Kind.FORBIDDEN) if _stops_loops(message, autoscaler) is not False
     ]
     if forbidden:
+        is_sure = any(_stops_loops(message, autoscaler) for message in forbidden)
+        certainty = Certainty.LIKELY if is_sure else Certainty.POSSIBLE
         return Forbidden(
-            certainty=Certainty.CONFIRMED if autoscaler.status and autoscaler.status.initializing else Certainty.LIKELY,
+            certainty=Certainty.CONFIRMED if autoscaler.status and autoscaler.status.initializing else certainty,
             evidence=evidence_of(*forbidden[-3:]),
             resources=tuple(sorted({message.resource or "" for message in forbidden})),
             user=forbidden[-1].detail or "",

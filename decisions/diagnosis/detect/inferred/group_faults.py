@@ -6,6 +6,8 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind
+from decisions.cluster_autoscaler.observed import DECISIONS
+from decisions.diagnosis.causes.autoscaler_error import TemplateFails
 from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
 from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
@@ -14,10 +16,10 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.group_faults import group_fault, missing_nodes
 from decisions.diagnosis.detect.group_faults.cloud import failure_type
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.partial_cluster import PartialCluster
+from decisions.diagnosis.partial_cluster import PartialCluster, is_named
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import evidence_of, shortened
-from decisions.providers import classify_error
+from decisions.diagnosis.words import evidence_of, listed, shortened
+from decisions.providers import classify_error, pool_of
 from decisions.providers.base import ErrorClass
 
 GENERAL = (Cause.GROUP_BACKOFF, Cause.PHANTOM_NODE)
@@ -49,16 +51,14 @@ def _find_fault(group: str, partial: PartialCluster) -> Detection | None:
     frame, autoscaler = partial.frame, partial.autoscaler
     # A paste is about the failure in it, however long before its last line that was.
     timeless = with_fields(autoscaler, now=None) if frame.is_partial else autoscaler
-    found = group_fault(group, None, frame, timeless) or (
-        missing_nodes(group, None, frame, autoscaler) if group else None
-    )
+    found = group_fault(group, None, frame, timeless) or missing_nodes(group, None, frame, autoscaler)
     if not frame.is_partial or (found and found.cause not in (*GENERAL, Cause.NODES_NOT_JOINING)):
         return found
     if found and found.cause is Cause.GROUP_BACKOFF and group and len(autoscaler.named_groups) == 1:
         unnamed = group_fault("", None, frame, timeless)
         if unnamed and unnamed.cause not in GENERAL:
             return replace(unnamed, subject=group)
-    refiners = (_wrong_provider_id, _weights, _instances_removed, _quoted_error)
+    refiners = (_wrong_provider_id, _nodes_not_counted, _weights, _instances_removed, _quoted_error, _no_template)
     return next(filter(None, (refine(group, found, partial) for refine in refiners)), found)
 
 
@@ -109,6 +109,35 @@ def _node_with_wrong_id(partial: PartialCluster) -> tuple[Evidence, ...]:
     return ()
 
 
+def _nodes_not_counted(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
+    """The autoscaler knows no node of the group and still expects some, while the text shows them Ready."""
+    unknown, upcoming = (
+        partial.autoscaler.about_group(group, Kind.NO_READINESS),
+        partial.autoscaler.latest(Kind.UPCOMING),
+    )
+    if not (unknown and upcoming and upcoming.count) or (found and found.cause not in GENERAL):
+        return None
+    ready = [
+        node.name for node in partial.nodes if node.is_ready and (pool_of(node) == group or is_named(node.name, group))
+    ]
+    if not ready:
+        return None
+    return ProviderIdMismatch(
+        certainty=Certainty.POSSIBLE,
+        subject=group,
+        count=len(ready),
+        suspects=(Cause.NODES_NOT_JOINING,),
+        evidence=(*evidence_of(unknown[-1], upcoming), Evidence(source="paste", text=f"Ready: {listed(ready)}")),
+    )
+
+
+def _no_template(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
+    said = partial.autoscaler.about_group(group, Kind.TEMPLATE_MISSING, Kind.REFUSED, Kind.WASTE, Kind.SETTING_SIZE)
+    if not said or said[-1].kind is not Kind.TEMPLATE_MISSING or (found and found.cause not in GENERAL):
+        return None
+    return TemplateFails(subject=group, evidence=evidence_of(said[-1]), error=said[-1].text)
+
+
 def _weights(group: str, found: Detection | None, partial: PartialCluster) -> Detection | None:
     autoscaler = partial.autoscaler
     waits = autoscaler.about_group(group, Kind.PLACEHOLDERS, Kind.FITS_UPCOMING)
@@ -145,12 +174,11 @@ def _quoted_error(group: str, found: Detection | None, partial: PartialCluster) 
     """A cloud error that is quoted outside any known message of the autoscaler."""
     if (group and found is None) or (found and found.cause is not Cause.GROUP_BACKOFF):
         return None
-    errors = [
-        message.text
-        for message in partial.autoscaler.of_kind(Kind.ERROR)[-20:]
-        if found and _ABOUT_GROWTH.search(message.text)
-    ]
-    for text in (*errors, *partial.frame.unrecognised[:_MOST_LINES]):
+    logged = [message.text for message in partial.autoscaler.of_kind(Kind.ERROR)[-20:]]
+    errors = [text for text in logged if found and _ABOUT_GROWTH.search(text)]
+    # Beside loops that go on, an error may be about anything.
+    others = [] if partial.autoscaler.latest(*DECISIONS) else logged
+    for text in (*errors, *others, *partial.frame.unrecognised[:_MOST_LINES]):
         # Prose speaks of quotas and capacity to rule them out, so only an error's own code counts there.
         error_class = classify_error(text if text in errors else " ".join(_ERROR_CODE.findall(text[:_MOST_LINES])))
         home = failure_type(error_class)

@@ -7,14 +7,18 @@ from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.nodes import Taint
 from decisions.cluster.selectors import Requirements, all_match, equalities
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
+from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.causes.group_not_discovered import GroupNotDiscovered
 from decisions.diagnosis.causes.host_port_conflict import HostPortConflict
 from decisions.diagnosis.causes.no_matching_group import NoMatchingGroup
 from decisions.diagnosis.causes.stale_template import StaleTemplate, is_transient
 from decisions.diagnosis.causes.template_missing_label import TemplateMissingLabel
+from decisions.diagnosis.causes.unknown import SelectorOrDaemonSet
 from decisions.diagnosis.causes.untolerated_taint import UntoleratedTaint
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.daemonset_pod import daemonset_pod
 from decisions.diagnosis.detect.inferred.node_resources_fit import requests_of, short_resources
+from decisions.diagnosis.detect.inferred.pod_groups import may_have_unseen_owner
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detect.inferred.topology import multi_zone
 from decisions.diagnosis.detection import Detection
@@ -42,10 +46,54 @@ def selector_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
     meant = [one for one in rejections.partial.declared_groups if own and one.labels and all_match(own, one.labels)]
     return (
         (multi_zone(refusal, rejections, zone) if zone else None)
+        or (None if needs else _of_a_daemonset(refusal, rejections))
+        or _missing_instance_type(refusal, rejections, needs)
         or _not_discovered(refusal, rejections, meant)
         or _missing_label(refusal, rejections, own, meant)
         or Guess(Weight.GENERAL if needs else Weight.ROUTINE, _no_match(refusal, rejections, needs))
     )
+
+
+def _of_a_daemonset(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess | None:
+    """A DaemonSet's pod has an affinity for one node, so older versions refuse it on every group."""
+    pod_group, partial = rejections.pod_group, rejections.partial
+    autoscaler, scheduled = partial.autoscaler, pod_group.latest(Kind.FAILED_SCHEDULING)
+    if not (pod_group.pod_names and may_have_unseen_owner(pod_group)):
+        return None
+    if autoscaler.version and Change.IGNORES_DAEMONSET_PODS in autoscaler.behaviour:
+        return None
+    if scheduled and scheduled.count:
+        elsewhere = sum(reason.count or 0 for reason in scheduled.reasons if reason.plugin == "NodeAffinity")
+        siblings = {
+            pod.name
+            for pod in partial.frame.fragments.pods
+            if pod.name.rpartition("-")[0] == next(iter(pod_group.pod_names)).rpartition("-")[0]
+        }
+        is_one_on_each_node = elsewhere + 1 == scheduled.count == len(siblings) > 1
+        return Guess(Weight.SPECIFIC, daemonset_pod(pod_group)) if is_one_on_each_node else None
+    if autoscaler.version is None or partial.sign_of_zero(refusal.groups):
+        return None
+    suspects = (Cause.DAEMONSET_POD, Cause.NO_MATCHING_GROUP, Cause.TEMPLATE_MISSING_LABEL)
+    return Guess(Weight.ROUTINE, SelectorOrDaemonSet(suspects=suspects, evidence=refusal.evidence))
+
+
+def _missing_instance_type(refusal: Rejection, rejections: RejectionsByPlugin, needs: Requirements) -> Guess | None:
+    """The pod selects only an instance type, and a group of that type is at zero."""
+    partial = rejections.partial
+    if rejections.skips or len(needs) != 1 or needs[0].key != names.INSTANCE_TYPE:
+        return None
+    for one in partial.declared_groups:
+        labels = {names.INSTANCE_TYPE: next(iter(one.instance_types), "")}
+        if one.target == 0 and one.autoscaled is not False and one.instance_types and all_match(needs, labels):
+            found = TemplateMissingLabel(
+                certainty=Certainty.POSSIBLE,
+                subject=partial.group_named(one.name) or one.name,
+                suspects=(Cause.GROUP_NOT_DISCOVERED,),
+                evidence=(*refusal.evidence, *filter(None, [partial.sign_of_zero([one.name])])),
+                labels=labels,
+            )
+            return Guess(Weight.SPECIFIC, found)
+    return None
 
 
 def _no_match(refusal: Rejection, rejections: RejectionsByPlugin, needs: Requirements) -> Detection:

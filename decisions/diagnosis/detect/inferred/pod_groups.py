@@ -20,7 +20,7 @@ PENDING_KINDS = (
     *(Kind.EXPENDABLE, Kind.AWAITS_PREEMPTION, Kind.FITS_EXISTING, Kind.FITS_UPCOMING, Kind.FITS_NOWHERE, Kind.TOO_NEW),
     *(Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING),
 )
-_EVENTS = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING)
+_MAY_NAME_NO_POD = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING, Kind.REFUSED, Kind.FITS_UPCOMING)
 _SIGNS_OF_UNNAMED_PODS = (Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL, Kind.SKIPPED)
 # Generated suffixes have no vowels.
 OF_DEPLOYMENT = re.compile(r"(.+)-[b-df-hj-np-tv-z0-9]{6,10}-[b-df-hj-np-tv-z0-9]{5}")
@@ -66,8 +66,13 @@ def unlisted_pod_groups(context: AnalysisContext) -> list[PodGroup]:
     return found
 
 
+def may_have_unseen_owner(pod_group: PodGroup) -> bool:
+    has_no_owner = pod_group.pod_template.owner is None and pod_group.kind == "Pod"
+    return has_no_owner and all(map(GENERATED_NAME.fullmatch, pod_group.pod_names))
+
+
 def _unnamed(partial: PartialCluster) -> list[Message]:
-    return [said for said in partial.autoscaler.of_kind(*_EVENTS) if not said.pod]
+    return [said for said in partial.autoscaler.of_kind(*_MAY_NAME_NO_POD) if not said.pod]
 
 
 def _add_unnamed(pod_groups: list[PodGroup], context: AnalysisContext, anything_named: bool) -> None:

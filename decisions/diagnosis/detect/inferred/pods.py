@@ -8,7 +8,7 @@ from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.diagnosis.causes.phantom_node import PhantomNode
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress, Stage
 from decisions.diagnosis.causes.scheduler_disagrees import SchedulerDisagrees
-from decisions.diagnosis.causes.unknown import Missing, Unknown
+from decisions.diagnosis.causes.unknown import Missing, Unknown, UpcomingWithoutRequest
 from decisions.diagnosis.caveats import MeantForGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.eligibility import ineligible_by_messages
@@ -69,7 +69,8 @@ def not_enough(pod_group: PodGroup, partial: PartialCluster) -> Detection:
         missing = Missing.REASON if said and said.source != "log" else Missing.EVENTS
     else:
         missing = Missing.AUTOSCALER_MESSAGE if pod_group.said else Missing.ANY_MESSAGE
-    return Unknown(missing=missing, evidence=evidence_of(*pod_group.said[-2:]))
+    errors = partial.autoscaler.of_kind(Kind.ERROR)[-2:]
+    return Unknown(missing=missing, evidence=evidence_of(*pod_group.said[-2:], *errors))
 
 
 def _groups_in(said: Message) -> list[str]:
@@ -144,6 +145,11 @@ def _late(pod_group: PodGroup, message: Message, partial: PartialCluster) -> Det
 
 def _on_its_way(message: Message, groups: list[str], partial: PartialCluster) -> Detection:
     is_requested = message.kind in _REQUESTS or any(partial.autoscaler.about_group(name, *_REQUESTS) for name in groups)
+    status = partial.autoscaler.group_status(groups[0])
+    is_requested |= status is not None and status.scale_up == "InProgress"
+    if partial.frame.is_partial and not is_requested and message.repeats >= _LOOPS_TO_SETTLE:
+        suspects = (Cause.WEIGHTED_CAPACITY, Cause.PHANTOM_NODE, Cause.SCALE_UP_IN_PROGRESS)
+        return UpcomingWithoutRequest(subject=groups[0], suspects=suspects, evidence=evidence_of(message))
     return ScaleUpInProgress(
         certainty=Certainty.LIKELY if is_requested else Certainty.POSSIBLE,
         subject=groups[0],

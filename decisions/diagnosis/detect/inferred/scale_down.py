@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import SCALE_DOWN_DISABLED
 from decisions.cluster_autoscaler.messages.types import Block, Kind, Message
+from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.causes.min_size_reached import MinSizeReached
 from decisions.diagnosis.causes.pod_not_safe_to_evict import PodNotSafeToEvict
 from decisions.diagnosis.causes.scale_down_disabled import DisabledBy, ScaleDownDisabled
@@ -117,6 +118,10 @@ def whole_groups(partial: PartialCluster) -> list[NodeStay]:
     autoscaler = partial.autoscaler
     if not autoscaler.flags.enabled("scale-down-enabled"):
         return [NodeStay("(every node)", ScaleDownDisabled(by=DisabledBy.FLAG))]
+    may_keep_empty = autoscaler.version is None or Change.THRESHOLD_IS_INCLUSIVE not in autoscaler.behaviour
+    if may_keep_empty and autoscaler.flags.number("scale-down-utilization-threshold") == 0:
+        certainty = Certainty.CONFIRMED if autoscaler.version else Certainty.POSSIBLE
+        return [NodeStay("(every node)", ScaleDownDisabled(certainty=certainty, by=DisabledBy.ZERO_THRESHOLD))]
     return [
         NodeStay(
             f"(nodes of {name})", MinSizeReached(certainty=Certainty.CONFIRMED, group=name, minimum=group.min), name

@@ -21,6 +21,7 @@ from decisions.diagnosis.causes.startup_not_declared import StartupNotDeclared
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
+from decisions.diagnosis.detect.inferred.outcomes import logged_outcome
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.partial_cluster import PartialCluster
@@ -45,18 +46,23 @@ class LoggedScaleUp:
     waste: Message | None = None
     after: set[Kind] = field(default_factory=set)
     """The kinds of message between the previous scale-up and this one."""
+    place: int = 0
+    """Of `message`, among the messages in order."""
 
     @property
     def added(self) -> int:
         return sum(increase.added for increase in self.plan)
 
 
+def _in_order(autoscaler: ObservedAutoscaler) -> list[Message]:
+    is_logged = any(message.kind in REQUESTS for message in autoscaler.fresh)
+    return autoscaler.fresh if is_logged else autoscaler.messages
+
+
 def steps_of(partial: PartialCluster) -> list[LoggedScaleUp]:
-    autoscaler = partial.autoscaler
-    logged = any(message.kind in REQUESTS for message in autoscaler.fresh)
     steps: list[LoggedScaleUp] = []
     pods, unnamed, wastes, between = set[str](), 0, dict[str | None, Message](), set[Kind]()
-    for message in autoscaler.fresh if logged else autoscaler.messages:
+    for place, message in enumerate(_in_order(partial.autoscaler)):
         between.add(message.kind)
         if message.kind is Kind.LOOP:
             pods, unnamed, wastes = set(), 0, {}
@@ -70,23 +76,26 @@ def steps_of(partial: PartialCluster) -> list[LoggedScaleUp]:
             # One scale-up appears in several lines and events.
             if not (steps and set(message.plan) <= set(steps[-1].plan) and between.isdisjoint(_SETBACKS)):
                 waste = next(filter(None, (wastes.get(increase.group) for increase in message.plan)), None)
-                steps.append(LoggedScaleUp(message, message.plan, pods, unnamed, waste, between))
+                steps.append(LoggedScaleUp(message, message.plan, pods, unnamed, waste, between, place))
             pods, unnamed, wastes, between = set(), 0, {}, set()
     return steps
 
 
 def logged_scale_ups(context: AnalysisContext) -> Iterator[ScaleUp]:
-    time = context.wording.time
+    time, messages = context.wording.time, _in_order(context.autoscaler)
     for number, step in enumerate(steps_of(context.partial), start=1):
         plan = {increase.group: increase.added for increase in step.plan}
+        outcome, end = logged_outcome(step.plan, messages, step.place, context.autoscaler)
         yield ScaleUp(
             id=f"said-{number}",
             at=time(step.message.at),
             plan=plan,
             requested=step.added,
             before={increase.group: increase.before for increase in step.plan if increase.before is not None},
+            outcome=outcome,
+            finished_at=time(end.at) if end else None,
             summary=f"The autoscaler asked for {counted(step.added, 'node')} in {listed(list(plan))}.",
-            evidence=tuple(replace(item, at=time(item.at)) for item in evidence_of(step.message)),
+            evidence=tuple(replace(item, at=time(item.at)) for item in evidence_of(step.message, end)),
         )
 
 

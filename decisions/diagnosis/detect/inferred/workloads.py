@@ -69,5 +69,7 @@ def _is_still_pending(pod_group: PodGroup, found: Detection) -> bool:
         kinds = (Kind.SCALE_UP_FINISHED, Kind.PLAN, Kind.FITS_UPCOMING)
         said = pod_group.context.autoscaler.about_group(found.subject, *kinds)
         return bool(pod_group.name or pod_group.said) and not (said and said[-1].kind is Kind.SCALE_UP_FINISHED)
-    was_refused = pod_group.latest(Kind.FAILED_SCHEDULING, Kind.UNSCHEDULABLE) is not None
+    was_refused = (
+        pod_group.latest(Kind.FAILED_SCHEDULING, Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.FITS_UPCOMING) is not None
+    )
     return found.cause is not Cause.UNKNOWN or was_refused or not pod_group.said

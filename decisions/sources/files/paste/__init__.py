@@ -4,14 +4,21 @@ import re
 from collections.abc import Callable
 
 from decisions.sources.files.collector import Collector
-from decisions.sources.files.paste.blocks import read_json_block, read_keyed_block, read_yaml_document
+from decisions.sources.files.paste.blocks import (
+    is_manifest_comment,
+    read_json_block,
+    read_keyed_block,
+    read_listing,
+    read_prefixed_json,
+)
 from decisions.sources.files.paste.commands import read_command
 from decisions.sources.files.paste.describe import read_detail, read_heading
 from decisions.sources.files.paste.described import add_described
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.events import read_event_row, read_quoted_event
+from decisions.sources.files.paste.group_tables import read_group_table
 from decisions.sources.files.paste.lines import cleaned, dedented, is_ellipsis, single_spaced, split_lines
-from decisions.sources.files.paste.records import is_stack_trace, read_bare_message, read_log_record
+from decisions.sources.files.paste.records import is_stack_trace, read_bare_message, read_log_record, read_message_part
 from decisions.sources.files.paste.remarks import note_settings, read_activity, read_metric, read_tag_row
 from decisions.sources.files.paste.status import read_status_lines, status_config_maps
 from decisions.sources.files.paste.tables import is_autoscaler, read_table_row
@@ -20,19 +27,25 @@ from decisions.sources.files.paste.visibility_fragments import visibility_entrie
 # Each is given the place of a line, and says how many lines it took from there.
 Reader = Callable[[Draft, int], int]
 
-_MESSAGES: tuple[Reader, ...] = (read_json_block, read_log_record, read_command, read_event_row, read_metric)
+_MESSAGES: tuple[Reader, ...] = (
+    read_json_block,
+    read_prefixed_json,
+    read_log_record,
+    read_command,
+    read_event_row,
+    read_metric,
+)
 _STRUCTURES: tuple[Reader, ...] = (
-    *(read_status_lines, read_heading, read_detail, read_table_row, read_keyed_block),
+    *(read_status_lines, read_heading, read_detail, read_group_table, read_table_row, read_keyed_block),
     *(read_quoted_event, read_bare_message, read_activity, read_tag_row),
 )
 _DUMPED_LOG = re.compile(r"==== (START|END) logs for container (\S+) of pod (\S+) ====")
-_LISTING = re.compile(r"apiVersion: v1\s+items:")
 _PROGRESS_STEP = 20_000
 
 
 def read_paste(text: str, collector: Collector) -> None:
     # A listing as kubectl wrote it needs no repair, and the scripts inside it could look like damage.
-    if _LISTING.match(text) and read_yaml_document(text, collector, []):
+    if read_listing(text, collector):
         return
     written = _without_other_logs(single_spaced(split_lines(text)))
     draft = Draft(dedented([cleaned(line) for line in written]), collector)
@@ -69,7 +82,9 @@ def _read_at(draft: Draft, place: int) -> int:
         return taken
     if place >= draft.tried_until:
         draft.log += visibility_entries(line)
-    return int(is_setting or place < draft.understood_until or (bool(draft.log) and is_stack_trace(line)))
+    if place < draft.understood_until or is_manifest_comment(draft.lines, place):
+        return 1
+    return read_message_part(draft, place) or int(is_setting or (bool(draft.log) and is_stack_trace(line)))
 
 
 def _without_other_logs(lines: list[str]) -> list[str]:

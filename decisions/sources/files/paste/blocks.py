@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from decisions.cluster.decode import plain_json
 from decisions.cluster.errors import InputError
+from decisions.cluster_autoscaler.log import date_in
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector
 from decisions.sources.files.documents import read_document
@@ -26,6 +27,43 @@ _MANIFEST_START = re.compile(r"(\s*)(apiVersion|kind): ")
 _DOCUMENT_KEY = re.compile(
     r"^[\s-]{0,200}(?:kind|jsonPayload|noDecisionStatus|resultInfo|decision|nodegroup|[A-Z]\w+s):", re.MULTILINE
 )
+_PREFIXED_JSON = re.compile(r'([^{}"]{1,300})(\{".*\})')
+_LISTING = re.compile(r"\s*apiVersion: v1\s+items:")
+_LISTING_END = re.compile(r"^[ \t]*kind: \w*List\b", re.MULTILINE)
+_TYPE_KEY = re.compile(r'\s*"?(apiVersion|kind)"?: ')
+_MOST_COMMENTS = 20
+
+
+def read_listing(text: str, collector: Collector) -> bool:
+    """False unless the text is one YAML list as kubectl wrote it."""
+    if not _LISTING.match(text):
+        return False
+    _check_not_cut(text)
+    return read_yaml_document(text, collector, [])
+
+
+def _check_not_cut(text: str) -> None:
+    # kubectl sorts the keys, so the list's kind follows its items.
+    if _LISTING.match(text) and not _LISTING_END.search(text):
+        raise InputError("this Kubernetes list is cut short: a whole one ends with `kind: List` and its metadata")
+
+
+def is_manifest_comment(lines: list[str], place: int) -> bool:
+    """Such as the `# Source:` line that Helm writes before each manifest."""
+    following = (line for line in lines[place : place + _MOST_COMMENTS] if line and not line.startswith(("#", "---")))
+    return lines[place].startswith("#") and _MANIFEST_START.match(next(following, "")) is not None
+
+
+def read_prefixed_json(draft: Draft, start: int) -> int:
+    """A JSON record after the time or the pod name that a log viewer put before it."""
+    found, records = _PREFIXED_JSON.fullmatch(draft.lines[start]), list[str]()
+    if found is None or start < draft.tried_until or has_header(found[1]):
+        return 0
+    if not read_document(found[2].encode(errors="replace"), draft.collector, records):
+        return 0
+    at = date_in(found[1])
+    draft.log += [f"{at.isoformat()} {record}" if at else record for record in records]
+    return 1
 
 
 def read_json_block(draft: Draft, start: int) -> int:
@@ -62,6 +100,8 @@ def read_keyed_block(draft: Draft, start: int) -> int:
 def _read_yaml(draft: Draft, lines: list[str]) -> bool:
     text = textwrap.dedent("\n".join(lines))
     is_whole = _DOCUMENT_KEY.search(text) is not None and not any(map(is_ellipsis, lines))
+    if is_whole:
+        _check_not_cut(text)
     return is_whole and read_yaml_document(text, draft.collector, draft.log)
 
 
@@ -88,6 +128,8 @@ def _read_fragment(draft: Draft, start: int, end: int) -> None:
     if any(
         [
             visible,
+            # A manifest of a kind that has no bearing on the answer.
+            {key[1] for key in map(_TYPE_KEY.match, lines) if key} == {"apiVersion", "kind"},
             read_group_fragment(entries, draft.context.group, partial_objects),
             read_spec_fragment(entries, partial_objects),
         ]

@@ -24,7 +24,7 @@ _LINK = re.compile(
 )
 _QUOTED = re.compile(r"(?:> ?){1,5}(?!\s*(?:kubectl|k|aws|az|gcloud) )")
 _MARKUP = re.compile(
-    r"```(?:[a-z-]{1,12}$)?|~~~|\*\*|\{(?:code|noformat)(?::\w+)?\}|</?(?:details|summary|pre|code|br|p|b)>"
+    r"```(?:[a-z-]{1,12}$)?|~~~|(?<!\*)\*\*(?!\*)|\{(?:code|noformat)(?::\w+)?\}|</?(?:details|summary|pre|code|br|p|b)>"
 )
 _ENTITY = re.compile(r"&(?:quot|gt|lt|amp|nbsp|apos|#\d{2,4}|#x[0-9a-f]{2,4});")
 _ELLIPSIS = re.compile(r"[\s#/]*[<\[(]?\s?(?:\.{2,}|snip|truncated|omitted|redacted)[\s.\])>,]*|--", re.IGNORECASE)

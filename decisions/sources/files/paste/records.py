@@ -2,7 +2,7 @@
 
 import re
 
-from decisions.cluster_autoscaler.messages.parse import is_recognised
+from decisions.cluster_autoscaler.messages.parse import is_recognised, is_telling
 from decisions.sources.files.paste.commands import is_command
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.lines import is_ellipsis, is_prose
@@ -11,6 +11,7 @@ _HEADER = re.compile(
     r"(?<![A-Za-z])[IWEF][01]\d[0-3]\d\s{1,8}\d\d:\d\d:\d\d(?:\.\d{1,9})?\s{1,16}(?:\d{1,10}\s{1,8})?[\w.-]{1,80}:\d{1,6}\]"
 )
 _HEADER_WITHOUT_FILE = re.compile(r"[IWEF][01]\d[0-3]\d \d\d:\d\d:\d\d")
+_TIMED_ENTRY = re.compile(r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]{2,12}Z?\]?\s*(?:[\[{]|[A-Za-z]\w*[a-z] |\d+/\d)")
 _CUT_HEADER = re.compile(r"(?<![\w/.@-])[A-Za-z_][\w.-]{0,80}\.go:\d{1,6}(?:\]|(?=\s\s|\t))")
 _PREFIX_WORD = re.compile(r"\s*(?:\S*\d\S*|[-*]|\[?(?:INFO|WARN\w*|ERROR|AM|PM|UTC|stderr|F)\]?:?|\S*autoscaler\S*)\s+")
 _EVENT_ROW = re.compile(r"(?<!\S)(?:Normal|Warning)\s+[A-Z][A-Za-z]+\s")
@@ -64,6 +65,17 @@ def read_bare_message(draft: Draft, start: int) -> int:
     return end - start
 
 
+def read_message_part(draft: Draft, start: int) -> int:
+    """A part of a known message, or an error in other words. No other reader took the line."""
+    if not is_telling(draft.lines[start]):
+        return 0
+    text, end = whole_message(draft, start)
+    if _OF_A_KUBELET.search(text):
+        return 0
+    draft.log.append(text.strip())
+    return end - start
+
+
 def whole_message(draft: Draft, start: int) -> tuple[str, int]:
     """The line with those that continue it, and the place of the line after them."""
     lines, end = draft.lines, start + 1
@@ -106,6 +118,7 @@ def _bare_message_start(line: str) -> int | None:
 
 def _starts_something(line: str) -> bool:
     starts_record = has_header(line) or _EVENT_ROW.search(line, 0, 200) or _HEADER_WITHOUT_FILE.match(line)
+    starts_record = starts_record or _TIMED_ENTRY.match(line)
     return bool(starts_record or line.startswith('{"') or is_ellipsis(line) or is_command(line))
 
 

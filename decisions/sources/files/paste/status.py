@@ -16,7 +16,8 @@ _KEYS = (
 )
 _LINE = re.compile(rf"\s*(?:(?:- +)?(?:{'|'.join(_KEYS)}):(?:\s|$)|Initializing$)", re.IGNORECASE)
 _TELLING = re.compile(
-    r"Cluster-autoscaler status at |autoscalerStatus:|cloudProviderTarget|nodeCounts:|backoffInfo:|\(ready=\d"
+    r"Cluster-autoscaler status at |autoscalerStatus:|cloudProviderTarget|nodeCounts:|backoffInfo:"
+    r"|errorCode:[^\n]*\n\s*errorMessage:|\(ready=\d"
 )
 _RUN_TOGETHER = re.compile(r" (?=(?:Cluster-wide|NodeGroups|Name|Health|ScaleUp|ScaleDown|Last\w{1,12}Time):)")
 _MOST_FOLDS = 10
