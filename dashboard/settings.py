@@ -70,7 +70,7 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": [f"dashboard.templatetags.{name}" for name in ("page", "values", "explanation")],
+            "builtins": [f"dashboard.templatetags.{name}" for name in ("page", "values", "explanation", "scheduling")],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

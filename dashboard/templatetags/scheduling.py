@@ -1,9 +1,11 @@
 """The overview's card on time to schedule."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import template
 
+from decisions import links
 from decisions.models import Cluster
 from decisions.queries.base import Span, coverage_gaps
 from decisions.queries.scheduling import time_to_schedule
@@ -11,16 +13,21 @@ from decisions.reports.target import details, share_in_time, target_text
 from decisions.reports.words import duration
 
 register = template.Library()
+_LONGEST = timedelta(hours=24)
+"""So that the overview costs the same for any range. The period report counts the whole range."""
 
 
 @register.inclusion_tag("parts/time_to_schedule.html")
 def time_to_schedule_card(cluster: Cluster, span: Span) -> dict[str, Any]:
-    result = time_to_schedule([cluster], span)
+    counted = Span(max(span.start, span.end - _LONGEST), span.end)
+    result = time_to_schedule([cluster], counted)
     return {
+        "period": "this time range" if counted == span else "the last 24 hours of this time range",
+        "report": links.period_report(cluster.name, *span),
         "result": result,
         "share": share_in_time(result) if result.pods else "",
         "within": duration(result.within_seconds),
         "target": target_text(result) if result.target_percent else "",
         "details": list(details(result)),
-        "has_gaps": bool(coverage_gaps(cluster, *span)),
+        "has_gaps": bool(coverage_gaps(cluster, *counted)),
     }
