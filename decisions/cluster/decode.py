@@ -9,13 +9,16 @@ from msgspec import Raw
 from msgspec.structs import force_setattr, replace
 
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
+from decisions.cluster.device_index import POD_CLAIM_NAME
+from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
 from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate
+from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate, Resize
 from decisions.cluster.podspec import NodeAffinity, PodSpec
 from decisions.cluster.process import REGION_VARIABLES, ContainerStatus, Process, autoscaler_container, without_script
+from decisions.cluster.provisioning import ProvisioningRequest
 from decisions.cluster.quantity import parse_resources
 from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
 from decisions.cluster.state import ClusterObject
@@ -25,6 +28,7 @@ from decisions.cluster.wire import Condition, Owner, Resource, Time, Wire, contr
 _PLAIN_KINDS: tuple[type[Resource], ...] = (
     *(Node, Event, PodDisruptionBudget, Namespace, PriorityClass, ConfigMap, Lease),
     *(PersistentVolumeClaim, PersistentVolume, StorageClass, CSINode),
+    *(*DEVICE_TYPES, ProvisioningRequest),
 )
 RESOURCE_TYPES = {kind.__name__: kind for kind in _PLAIN_KINDS} | dict.fromkeys(CONTROLLER_KINDS, Controller)
 
@@ -33,8 +37,10 @@ _KEPT_ANNOTATIONS = (
     *("cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/", "pv.kubernetes.io/"),
     *("volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class"),
     "storageclass.kubernetes.io/is-default-class",
+    POD_CLAIM_NAME,
     *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )
+_RESIZING = ("PodResizePending", "PodResizeInProgress")
 _EVENT_FIELD_NAMES = {
     "regarding": "involvedObject",
     "note": "message",
@@ -71,6 +77,10 @@ class WirePod(Wire, frozen=True):
     metadata: PodMetadata = PodMetadata()
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
+
+
+class _ResizingPod(Wire, frozen=True):
+    status: Resize = Resize()
 
 
 class _Kind(Wire, frozen=True):
@@ -145,6 +155,8 @@ class ObjectDecoder:
         for condition in status.conditions:
             if condition.type == "PodScheduled":
                 scheduled = self._conditions.setdefault(condition, condition)
+            elif condition.type in _RESIZING:
+                pod_template = replace(pod_template, resize=_resize(item))
         share = self._strings.setdefault
         return Pod(
             meta.name,
@@ -174,6 +186,14 @@ class ObjectDecoder:
         container = autoscaler_container(wire.spec)
         known = self._pod_templates[fingerprint] = (pod_template, container.name if container else None)
         return known
+
+
+def _resize(item: Json) -> Resize:
+    status = decode_as(_ResizingPod, item).status
+    for held in status.container_statuses + status.init_container_statuses:
+        parse_resources(held.allocated_resources)
+        parse_resources(held.resources.requests if held.resources else {})
+    return replace(status, conditions=tuple(one for one in status.conditions if one.type in _RESIZING))
 
 
 def _check_quantities(spec: PodSpec) -> None:

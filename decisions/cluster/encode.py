@@ -7,6 +7,7 @@ import msgspec
 
 from decisions.cluster.controllers import Controller
 from decisions.cluster.decode import PodMetadata, PodStatus, WirePod
+from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.pods import Pod
 from decisions.cluster.process import Process
 from decisions.cluster.state import ClusterObject, kind_of
@@ -14,6 +15,8 @@ from decisions.cluster.state import ClusterObject, kind_of
 _API_VERSIONS = {
     **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps/v1"),
     **dict.fromkeys(("StorageClass", "CSINode"), "storage.k8s.io/v1"),
+    **{kind.__name__: "resource.k8s.io/v1" for kind in DEVICE_TYPES},
+    "ProvisioningRequest": "autoscaling.x-k8s.io/v1",
     "Job": "batch/v1",
     "Lease": "coordination.k8s.io/v1",
     "PodDisruptionBudget": "policy/v1",
@@ -25,6 +28,10 @@ def to_manifest(item: ClusterObject) -> dict[str, Any]:
     kind = kind_of(item)
     manifest = {"apiVersion": _API_VERSIONS.get(kind, "v1"), "kind": kind}
     body: dict[str, Any] = msgspec.to_builtins(_wire_pod(item) if isinstance(item, Pod) else item)
+    if isinstance(item, Pod) and item.pod_template.resize:
+        status = body.setdefault("status", {})
+        for key, entries in msgspec.to_builtins(item.pod_template.resize).items():
+            status[key] = [*status.get(key, ()), *entries]
     if isinstance(item, Pod) and item.process:
         _add_process(body, item.process)
     elif isinstance(item, Controller) and item.process:

@@ -4,8 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from decisions.cluster.podspec import PodSpec
+from decisions.cluster.podspec import PodSpec, ResourceNeeds
 from decisions.cluster.process import Process
+from decisions.cluster.quantity import Quantity
 from decisions.cluster.wire import Condition, Owner, Wire
 
 _PREFIX = "cluster-autoscaler.kubernetes.io/"
@@ -17,6 +18,32 @@ class PodAnnotations(Wire, frozen=True):
     scale_up_delay: str = field(default="", name=_PREFIX + "pod-scale-up-delay")
     daemonset_pod: str = field(default="", name=_PREFIX + "daemonset-pod")
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    consumes: str = field(default="", name="autoscaling.x-k8s.io/consume-provisioning-request")
+    consumes_deprecated: str = field(default="", name=_PREFIX + "consume-provisioning-request")
+
+    @property
+    def provisioning_request(self) -> str:
+        return self.consumes or self.consumes_deprecated
+
+
+class HeldResources(Wire, frozen=True):
+    """What the kubelet has given to one container."""
+
+    name: str = ""
+    allocated_resources: dict[str, Quantity] = {}
+    resources: ResourceNeeds | None = None
+
+
+class Resize(Wire, frozen=True):
+    """The status of a pod whose in-place resize is not done."""
+
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[HeldResources, ...] = ()
+    init_container_statuses: tuple[HeldResources, ...] = ()
+
+    @property
+    def is_infeasible(self) -> bool:
+        return any(condition.reason == "Infeasible" for condition in self.conditions)
 
 
 class PodTemplate(Struct, frozen=True, eq=False, gc=False):
@@ -28,6 +55,7 @@ class PodTemplate(Struct, frozen=True, eq=False, gc=False):
     owner: Owner | None = None
     annotations: PodAnnotations = PodAnnotations()
     terminating: bool = False
+    resize: Resize | None = None
 
     @property
     def is_daemon(self) -> bool:

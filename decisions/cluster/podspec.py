@@ -15,6 +15,11 @@ class Reference(Wire, frozen=True):
     name: str = ""
 
 
+class PodClaim(Reference, frozen=True):
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
 class Present(Wire, frozen=True):
     """A section whose presence matters and whose content does not."""
 
@@ -150,7 +155,7 @@ class PodSpec(Wire, frozen=True):
     scheduler_name: str = "default-scheduler"
     runtime_class_name: str = ""
     scheduling_gates: tuple[Reference, ...] = ()
-    resource_claims: tuple[Reference, ...] = ()
+    resource_claims: tuple[PodClaim, ...] = ()
     termination_grace_period_seconds: int = 30
 
     def tolerates(self, taint: Taint) -> bool:

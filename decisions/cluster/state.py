@@ -6,10 +6,12 @@ from functools import cached_property
 from itertools import chain
 
 from decisions.cluster.controllers import Controller, PodDisruptionBudget
+from decisions.cluster.device_index import DeviceIndex
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
+from decisions.cluster.provisioning import ProvisioningRequest
 from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
 from decisions.cluster.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 from decisions.cluster.wire import Resource, controller_of
@@ -85,6 +87,14 @@ class ClusterState:
     @cached_property
     def daemonsets(self) -> list[Controller]:
         return [controller for controller in self.controllers.values() if controller.kind == "DaemonSet"]
+
+    @cached_property
+    def devices(self) -> DeviceIndex:
+        return DeviceIndex(self._others, self.pods.values(), self.listed)
+
+    @cached_property
+    def provisioning_requests(self) -> dict[tuple[str, str], ProvisioningRequest]:
+        return {(item.namespace, item.name): item for item in self._others if isinstance(item, ProvisioningRequest)}
 
     @cached_property
     def namespace_labels(self) -> dict[str, dict[str, str]]:

@@ -90,9 +90,11 @@ class Change(Enum):
     IGNORES_AZURE_POOL_AND_DISK = "1.22.3", "Azure's pool and disk zone labels do not make groups differ"
     IGNORES_AKS_BUILD_LABELS = "1.28.7 1.29.5 1.30.3", "AKS's build labels do not make groups differ"
     IGNORES_AWS_ZONE_ID = "1.32.6 1.33.4 1.34.3", "the AWS zone id does not make groups differ"
-    # Other flags' defaults.
+    # Other flags and their defaults.
+    ENFORCES_MINIMUM = "1.26", "--enforce-node-group-min-size exists"
     CORDONS_BY_DEFAULT = "1.34", "a node is cordoned before it is removed"
     FREQUENT_LOOPS_BY_DEFAULT = "1.35", "a pending pod starts a loop at once"
+    RESOURCE_CLAIMS = "1.32", "dynamic resource allocation can be turned on"
     RESOURCE_CLAIMS_BY_DEFAULT = "1.35", "dynamic resource allocation is on"
     # Scale-down.
     MEMORY_EMPTY_DIR_MOVES = "1.27", "a memory-backed emptyDir does not block"
@@ -100,6 +102,10 @@ class Change(Enum):
     FULL_REQUESTS_IN_UTILIZATION = "1.29", "utilisation uses full pod requests"
     THRESHOLD_IS_INCLUSIVE = "1.32.6 1.33.4 1.34.3", "a node exactly at the threshold can go"
     SYSTEM_PODS_TIME_OUT = "1.33", "a kube-system pod stops blocking after an hour"
+    DRAINED_NODE_LEAVES = "1.32.3", "a drained node leaves the snapshot before its pods are placed"
+    DRAINED_NODE_STAYS_TAINTED = "1.33.5 1.34.4 1.35.1", "an empty, tainted copy stays until its pods are placed"
+    AMD_AND_GAUDI_GPUS = "1.34.3", "amd.com/gpu and habana.ai/gaudi are GPUs"
+    INTEL_GPUS = "1.35", "gpu.intel.com/xe is a GPU"
     ON_COMPLETION_PODS = "1.36", "safe-to-evict can wait for completion"
 
     def applies_to(self, version: Version) -> bool:

@@ -63,6 +63,8 @@ class Cause(StrEnum):
     VOLUME_ZONE = "volume-zone", "No group in the volume's zone", Section.NO_TEMPLATE
     VOLUME_UNBOUND = "volume-unbound", "Volume missing or unbound", Section.NO_TEMPLATE
     HOST_PORT_CONFLICT = "host-port-conflict", "Host port taken", Section.NO_TEMPLATE
+    CLAIM_UNMET = "claim-unmet", "No node has the claimed devices", Section.NO_TEMPLATE
+    PROVISIONING_REQUEST_UNMET = "provisioning-request-unmet", "ProvisioningRequest not met", Section.NO_TEMPLATE
     SCALE_UP_IN_PROGRESS = "scale-up-in-progress", "A node is on its way", Section.OTHERWISE
     AUTOSCALER_DISAGREES = "autoscaler-disagrees", "The autoscaler declines a fit", Section.OTHERWISE
     SCHEDULER_DISAGREES = "scheduler-disagrees", "The scheduler refuses a fit", Section.OTHERWISE
@@ -76,6 +78,7 @@ class Cause(StrEnum):
     STARTUP_NOT_DECLARED = "startup-not-declared", "Nodes Ready before they are", Section.FINDING
     CLOUD_TERMINATED_NODE = "cloud-terminated-node", "The cloud removed a node", Section.FINDING
     VERSION_SKEW = "version-skew", "Autoscaler version skew", Section.FINDING
+    BELOW_MINIMUM = "below-minimum", "Group below its minimum", Section.FINDING
     NOT_AUTOSCALED = "not-autoscaled", "In no managed group", Section.NODE
     MIN_SIZE_REACHED = "min-size-reached", "Group at its minimum", Section.NODE
     SCALE_DOWN_DISABLED = "scale-down-disabled", "Scale-down disabled", Section.NODE

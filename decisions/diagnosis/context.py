@@ -11,6 +11,7 @@ from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import open_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
@@ -47,6 +48,13 @@ class AnalysisContext:
     @property
     def was_rerun(self) -> bool:
         return bool(self.cluster.nodes or self.frame.templates)
+
+    @property
+    def ignores_resource_claims(self) -> bool:
+        """True only when the autoscaler is known to run without dynamic resource allocation."""
+        flags = self.autoscaler.flags
+        is_off = flags.known and not flags.enabled("enable-dynamic-resource-allocation")
+        return is_off or Change.RESOURCE_CLAIMS not in self.simulation.behaviour
 
     @cached_property
     def open_nodes(self) -> list[NodeInfo]:

@@ -100,11 +100,27 @@ class PodGroup:
         return [self.context.simulation.groups[name] for name, failures in self.grid.items() if not failures]
 
     @cached_property
+    def provisioning_request(self) -> str:
+        """The request that the autoscaler leaves these pods to. Empty when it scales up for the pods themselves."""
+        said = self.latest(Kind.CONSUMES_REQUEST) or self.recent.latest(Kind.CONSUMES_REQUEST)
+        named = self.pod_template.annotations.provisioning_request
+        if said:
+            return named or (said.detail or "").rpartition("/")[2].strip(" \"'.")
+        flags = self.context.autoscaler.flags
+        return "" if flags.known and not flags.enabled("enable-provisioning-requests") else named
+
+    @property
+    def _are_devices_counted(self) -> bool:
+        context = self.context
+        return not context.ignores_resource_claims and context.cluster.devices.needs(self.pod_template).is_exact
+
+    @cached_property
     def not_modelled(self) -> tuple[str, ...]:
         spec, flags = self.pod_template.spec, self.context.autoscaler.flags
         claims = [volume for volume in spec.volumes if volume.persistent_volume_claim]
         uses = {
-            "resource claims": spec.resource_claims,
+            "resource claims": spec.resource_claims and not self._are_devices_counted,
+            "ProvisioningRequests": self.provisioning_request,
             f"the scheduler {spec.scheduler_name}": spec.scheduler_name != "default-scheduler",
             "ephemeral volumes": any(volume.ephemeral for volume in spec.volumes),
             "volume claims that were not read": claims and not claims_were_read(self.context.cluster),

@@ -9,7 +9,7 @@ from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip, sho
 from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.diagnosis.context import AnalysisContext
 
-_OUTCOMES = (Kind.NOT_TRIGGERED, Kind.TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING)
+_OUTCOMES = (Kind.NOT_TRIGGERED, Kind.TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.CONSUMES_REQUEST)
 _KINDS = (*_OUTCOMES, Kind.REFUSED, Kind.UNSCHEDULABLE, Kind.EXPENDABLE, Kind.TOO_NEW, Kind.AWAITS_PREEMPTION)
 # An event is repeated every five minutes, and a log line in every loop.
 _EVENT_HOLDS = timedelta(minutes=11)

@@ -16,5 +16,7 @@ class SchedulerFeatures:
         self.sidecars_count = minor >= 29  # sidecars add to a pod's request
         self.volume_zone_fallback = minor >= 29  # a volume's beta zone label matches a node's stable one
         self.affinity_label_keys = minor >= 31  # affinity terms read matchLabelKeys
+        self.in_place_resize = minor >= 33  # a pod that is being resized counts with its status's resources
         self.sidecar_ports = minor >= 34  # sidecars hold host ports
         self.pod_level_resources = minor >= 34  # pod-level requests replace the containers'
+        self.restrictions_find_missing_claim = minor >= 36  # VolumeRestrictions is the first to miss a claim

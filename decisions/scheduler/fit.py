@@ -6,6 +6,7 @@ from typing import cast
 
 from decisions.cluster.pods import PodTemplate
 from decisions.scheduler.filters import (
+    dynamic_resources,
     inter_pod_affinity,
     node_affinity,
     node_ports,
@@ -28,7 +29,7 @@ from decisions.scheduler.snapshot import Snapshot
 _PLUGINS = (
     *(node_unschedulable, taint_toleration, node_affinity, node_ports, node_resources_fit),
     *(volume_restrictions, node_volume_limits, volume_binding, volume_zone),
-    *(pod_topology_spread, inter_pod_affinity),
+    *(pod_topology_spread, inter_pod_affinity, dynamic_resources),
 )
 _VOLUME_PLUGINS = (volume_restrictions, node_volume_limits, volume_binding, volume_zone)
 _PLUGINS_WITHOUT_VOLUMES = tuple(plugin for plugin in _PLUGINS if plugin not in _VOLUME_PLUGINS)
@@ -87,6 +88,8 @@ class Fit:
 
     def local_room(self, node_info: NodeInfo) -> int:
         """How many such pods a passing node takes, when `is_local`."""
+        if self.pod_info.devices and self.pod_info.devices.whole:
+            return 1
         alone = self.pod_info.ports or any(key in node_info.labels for key in self._self_repelling_keys)
         return 1 if alone else room(self.pod_info, node_info)
 

@@ -6,7 +6,7 @@ from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.state import ClusterState
 from decisions.scheduler.features import SchedulerFeatures
-from decisions.scheduler.requests import is_sidecar, pod_requests
+from decisions.scheduler.requests import is_sidecar, pod_requests, while_resizing
 from decisions.scheduler.terms import resolve
 
 ANY_ADDRESS = "0.0.0.0"
@@ -26,19 +26,29 @@ class HostPort(NamedTuple):
 
 
 class PodInfo:
-    __slots__ = ("anti_affinity", "cpu", "memory", "others", "pod_template", "ports", "requests")
+    __slots__ = ("anti_affinity", "cpu", "devices", "memory", "others", "pod_template", "ports", "requests")
 
     def __init__(self, pod_template: PodTemplate, cluster: ClusterState, features: SchedulerFeatures) -> None:
         spec = pod_template.spec
+        if pod_template.resize and features.in_place_resize:
+            spec = while_resizing(spec, pod_template.resize)
         self.pod_template = pod_template
         self.requests = requests = pod_requests(spec, features)
         self.cpu = requests.get("cpu", 0)
         self.memory = requests.get("memory", 0)
         self.others = [(name, amount) for name, amount in requests.items() if amount and name not in ("cpu", "memory")]
+        self.devices = cluster.devices.needs(pod_template) if spec.resource_claims else None
+        if self.devices:
+            self.others += [(device_key(driver), count) for driver, count in self.devices.counts.items()]
         self.ports = _host_ports(spec, features)
         self.anti_affinity = [
             resolve(term, pod_template, cluster, features) for term in spec.affinity.pod_anti_affinity.required
         ]
+
+
+def device_key(driver: str) -> str:
+    """A driver's devices are counted beside extended resources, under a name that no resource can have."""
+    return f"devices of {driver}"
 
 
 def _host_ports(spec: PodSpec, features: SchedulerFeatures) -> list[HostPort]:

@@ -2,8 +2,11 @@
 
 from collections import Counter
 
-from decisions.cluster.podspec import Container, PodSpec
-from decisions.cluster.quantity import Resources, parse_resources
+from msgspec.structs import replace
+
+from decisions.cluster.pods import Resize
+from decisions.cluster.podspec import Container, PodSpec, ResourceNeeds
+from decisions.cluster.quantity import Resources, exact_quantities, parse_resources
 from decisions.scheduler.features import SchedulerFeatures
 
 
@@ -39,6 +42,23 @@ def pod_requests(spec: PodSpec, features: SchedulerFeatures) -> Resources:
             total[name] = amount
     total.update(parse_resources(spec.overhead or {}))
     return dict(total)
+
+
+def while_resizing(spec: PodSpec, resize: Resize) -> PodSpec:
+    """Each container with the most of what it asks, is allocated and has. An infeasible request is left out."""
+    statuses = {held.name: held for held in resize.container_statuses + resize.init_container_statuses}
+
+    def counted(container: Container) -> Container:
+        held = statuses.get(container.name)
+        if held is None or held.resources is None:
+            return container
+        most = Counter(parse_resources(held.resources.requests)) | Counter(parse_resources(held.allocated_resources))
+        if not resize.is_infeasible:
+            most |= Counter(container_requests(container))
+        return replace(container, resources=ResourceNeeds(exact_quantities(dict(most))))
+
+    init_containers = tuple(counted(one) if is_sidecar(one) else one for one in spec.init_containers)
+    return replace(spec, containers=tuple(map(counted, spec.containers)), init_containers=init_containers)
 
 
 def is_sidecar(container: Container) -> bool:

@@ -9,7 +9,7 @@ from decisions.cluster.pods import PodTemplate
 from decisions.cluster.state import ClusterState
 from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.node_info import NodeInfo
-from decisions.scheduler.pod_info import PodInfo
+from decisions.scheduler.pod_info import PodInfo, device_key
 from decisions.scheduler.topology_counts import EligibleNodes, TopologyCounts
 
 
@@ -40,11 +40,14 @@ class Snapshot:
         return pod_info
 
     def new_node_info(self, node: Node, pod_templates: Iterable[PodTemplate], group: str | None = None) -> NodeInfo:
-        """A node that is not in the snapshot yet."""
+        """A node that is not in the snapshot yet. A template has the devices of the node that it copies."""
         known = self._pod_infos.get
-        return NodeInfo(
+        node_info = NodeInfo(
             node, [known(pod_template) or self.pod_info(pod_template) for pod_template in pod_templates], group
         )
+        for driver, count in self.cluster.devices.on_node(node.name).items():
+            node_info.others[device_key(driver)] = node_info.free(device_key(driver)) + count
+        return node_info
 
     def add_copy(self, node_info: NodeInfo, own_keys: tuple[str, ...]) -> NodeInfo:
         return self.add_copies(node_info, own_keys, 1)[0]

@@ -294,7 +294,8 @@ def test_what_is_not_modelled_is_said_and_never_verified():
     found = only(ONE_GROUP, pod("web-0", "6", **claiming))
     assert (found.not_modelled, verified(found)) == (("resource claims",), [])
     assert (
-        only(ONE_GROUP, pod("web-0", **claiming), declined("web-0", "1 cannot allocate all claims")).cause == "unknown"
+        only(ONE_GROUP, pod("web-0", **claiming), declined("web-0", "1 cannot allocate all claims")).cause
+        == "claim-unmet"
     )
 
 

@@ -335,7 +335,7 @@ def test_a_low_cap_on_each_scale_up_is_named_as_the_reason_for_a_crawl():
     analysis = explain(
         running({"general": (1, 9)}, "--max-nodes-per-scaleup=2"),
         *(pool("general", 1), web),
-        [triggered(web[8 * n : 8 * n + 8], 40 - 10 * n, {"general": (1 + 2 * n, 3 + 2 * n)}) for n in range(4)],
+        [triggered(web[8 * n : 8 * n + 8], 80 - 20 * n, {"general": (1 + 2 * n, 3 + 2 * n)}) for n in range(4)],
     )
     (finding,) = found(analysis, "slow-scale-up")
     assert "--max-nodes-per-scaleup allows 2" in finding.summary

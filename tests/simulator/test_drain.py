@@ -34,7 +34,7 @@ def test_the_short_lists_give_what_a_scan_of_every_node_gives(seed):
     running = [random_pods(rng, rng.choice(APPS), rng.randint(1, 2), f"n{n % 8}", 0.1, f"p{n}-") for n in range(14)]
 
     def outcomes(empty):
-        snapshot = context(nodes, running, version="1.34").simulation.snapshot
+        snapshot = context(nodes, running, version="1.31").simulation.snapshot
         node_infos = list(snapshot.node_infos.values())
         drain, scale_down = Drain(snapshot, node_infos), list(node_infos)
         for node_info in reversed(node_infos):

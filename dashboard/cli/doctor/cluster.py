@@ -62,7 +62,8 @@ def _objects(frame: Frame, unwatchable: list[str]) -> list[Check]:
     if unwatchable:
         text = f"No permission to watch {', '.join(unwatchable)}, so each collection lists them in full."
         checks.append(Check(Result.WARN, "objects", f"{text} Grant watch on them, as deploy/rbac.yaml does."))
-    return checks or [Check(Result.OK, "objects", f"All {len(KINDS)} kinds can be listed and watched.")]
+    count = sum(kind.name in frame.cluster.listed for kind in KINDS)
+    return checks or [Check(Result.OK, "objects", f"All {count} kinds can be listed and watched.")]
 
 
 def _faults(context: AnalysisContext, autoscaler: Autoscaler) -> list[Check]:

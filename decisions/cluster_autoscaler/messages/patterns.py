@@ -77,6 +77,7 @@ _PROCESS: tuple[MessagePattern, ...] = (
 _PODS: tuple[MessagePattern, ...] = (
     (Kind.FILTERING, "Filtering out schedulables"),
     (Kind.UNSCHEDULABLE, "Pod {pod} is unschedulable"),
+    (Kind.CONSUMES_REQUEST, "Ignoring unschedulable pod {pod} as it consumes ProvisioningRequest: {detail}"),
     (Kind.MOVABLE, "Pod {pod} can be moved to {word}"),
     (Kind.REFUSED, "Pod {pod} can't be scheduled on {group}, predicate checking error: {predicate}"),
     (Kind.REFUSED, "Pod {pod} can't be scheduled on {group}, predicate failed: {predicate}"),
@@ -178,6 +179,10 @@ _OUTCOMES: tuple[MessagePattern, ...] = (
     (Kind.TARGET_LOWERED, "Decreasing size of {group}, expected={limit} current={count}"),
     (Kind.TARGET_LOWERED, "Reverting timed-out scale-up for node group {group} by"),
     (Kind.TRIGGERED, "pod triggered scale-up: {plan}"),
+    (
+        Kind.CONSUMES_REQUEST,
+        "Unschedulable pod didn't trigger scale-up, because it's consuming ProvisioningRequest {detail}",
+    ),
     (Kind.NOT_TRIGGERED, "pod didn't trigger scale-up (it wouldn't fit if a new node is added){reasons}"),
     (Kind.NOT_TRIGGERED, "pod didn't trigger scale-up{reasons}"),
     (Kind.FAILED_SCHEDULING, "0/{count} nodes are available{reasons}"),

@@ -87,6 +87,7 @@ class Kind(StrEnum):
     TARGET_LOWERED = auto()  # group
     # Events on pods.
     TRIGGERED = auto()  # pod, plan
+    CONSUMES_REQUEST = auto()  # pod; detail is the ProvisioningRequest
     NOT_TRIGGERED = auto()  # pod; reasons, counted in groups
     FAILED_SCHEDULING = auto()  # by the scheduler. pod; count: all nodes; reasons, counted in nodes
     # Scale-down.

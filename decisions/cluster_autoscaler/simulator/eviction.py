@@ -51,7 +51,10 @@ class EvictionRules:
             blocks, budgets = self._known.get(pod.pod_template) or self._learn(pod.pod_template)
             if not (blocks or budgets) or self._is_overdue(pod):
                 continue
-            holding = [Blockage(block, pod, detail) for block, detail in blocks if not self._has_aged_out(block, pod)]
+            # An old kube-system pod is drainable, which ends the rules: the later ones are not looked at.
+            if blocks and self._has_aged_out(blocks[0][0], pod):
+                continue
+            holding = [Blockage(block, pod, detail) for block, detail in blocks]
             holding += [
                 Blockage(Block.DISRUPTION_BUDGET, pod, name)
                 for name in budgets

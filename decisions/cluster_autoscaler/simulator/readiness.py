@@ -3,9 +3,10 @@
 from datetime import datetime
 from enum import Enum, auto
 
-from decisions.cluster.names import GPU, GPU_KEYS, TO_BE_DELETED_TAINT
+from decisions.cluster.names import TO_BE_DELETED_TAINT
 from decisions.cluster.nodes import Node, Taint
 from decisions.cluster_autoscaler.flags import Flags
+from decisions.cluster_autoscaler.simulator.gpus import DIRECTX, allocatable_gpu, expects_gpu, gpu_resources
 from decisions.cluster_autoscaler.versions import Behaviour, Change
 
 _UNREADY_TAINTS = frozenset(
@@ -24,6 +25,7 @@ class Readiness(Enum):
 class NodeRules:
     def __init__(self, flags: Flags, behaviour: Behaviour) -> None:
         self._behaviour = behaviour
+        self._gpus = (*gpu_resources(behaviour), DIRECTX)
         self._startup_time = flags.duration("max-node-startup-time")
         self._startup_keys = {*flags.values("ignore-taint"), *flags.values("startup-taint")}
         self._startup_prefixes = (
@@ -53,8 +55,7 @@ class NodeRules:
     def _is_held(self, node: Node) -> bool:
         if any(taint.key in _UNREADY_TAINTS or self.is_startup_taint(taint) for taint in node.spec.taints):
             return True
-        has_gpu = any(str(node.status.allocatable.get(name, 0)) != "0" for name in (GPU, "microsoft.com/directx"))
-        return not has_gpu and any(key in node.labels for key in GPU_KEYS)
+        return expects_gpu(node) and allocatable_gpu(node, self._gpus) is None
 
 
 def ready_since(node: Node) -> datetime | None:

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from decisions.cluster.names import GPU, GPU_KEYS, NODE_TEMPLATE_TAG
+from decisions.cluster.names import GPU, NODE_TEMPLATE_TAG
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
+from decisions.cluster_autoscaler.simulator.gpus import allocatable_gpu, expects_gpu, gpu_resources
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.node_info import NodeInfo, allocatable_of
@@ -34,14 +35,20 @@ class UtilizationCheck:
         own = group_option(group, "ignore-daemonsets-utilization")
         self._ignores_daemons = own.lower() == "true" if own else flags.enabled("ignore-daemonsets-utilization")
         self._ignores_mirrors = flags.enabled("ignore-mirror-pods-utilization")
+        self._gpus = gpu_resources(simulation.behaviour)
+        self._devices = simulation.cluster.devices if flags.enabled("enable-dynamic-resource-allocation") else None
         self._counts_all = Change.FULL_REQUESTS_IN_UTILIZATION in simulation.behaviour
         self._is_inclusive = Change.THRESHOLD_IS_INCLUSIVE in simulation.behaviour
 
     def read(self, node_info: NodeInfo) -> Utilization:
         allocatable = allocatable_of(node_info.node)
-        has_gpu = not node_info.labels.keys().isdisjoint(GPU_KEYS)
-        resources = (GPU,) if has_gpu else ("cpu", "memory")
-        share, resource = max((self._share(node_info, name, allocatable.get(name, 0)), name) for name in resources)
+        gpu = allocatable_gpu(node_info.node, self._gpus)
+        has_gpu = gpu is not None or expects_gpu(node_info.node)
+        if not has_gpu and self._devices and (busiest := self._devices.busiest_pool(node_info.name)):
+            share, resource = busiest
+        else:
+            resources = (gpu or GPU,) if has_gpu else ("cpu", "memory")
+            share, resource = max((self._share(node_info, name, allocatable.get(name, 0)), name) for name in resources)
         threshold = self._gpu_threshold if has_gpu else self._threshold
         return Utilization(resource, share, threshold, share > threshold if self._is_inclusive else share >= threshold)
 

@@ -10,12 +10,14 @@ from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed, span
 
 FEWEST_SCALE_UPS = 4
+SHORTEST_DELAY = timedelta(minutes=1)
 
 
 class SlowScaleUp(Detection, frozen=True, kw_only=True):
     cause = Cause.SLOW_SCALE_UP
     docs = Docs(
-        meaning="Pods that were all pending at the start got their nodes in many small scale-ups.",
+        meaning="Pods that were all pending at the start got their nodes in many small scale-ups, which delayed "
+        "them by a minute or more.",
         confirm="Each scale-up for these pods adds one or two nodes, while `needed` counts down.",
         fix="Add the remaining nodes by hand. Then use `ScheduleAnyway`, a larger `maxSkew` or one workload for each "
         "zone, or raise `--max-nodes-per-scaleup` if that is the limit.",

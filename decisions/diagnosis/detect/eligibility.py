@@ -8,6 +8,7 @@ from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.diagnosis.causes.awaiting_preemption import AwaitingPreemption
 from decisions.diagnosis.causes.low_priority import LowPriority
 from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulable
+from decisions.diagnosis.causes.provisioning_request_unmet import ProvisioningRequestUnmet
 from decisions.diagnosis.causes.too_new import TooNew
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
@@ -73,6 +74,11 @@ def ineligible_by_messages(pod_group: PodGroup) -> Detection | None:
     preempting = _if_latest(pod_group, Kind.AWAITS_PREEMPTION)
     if (preempting and preempting.node) or any(pod.nominated_node for pod in pod_group.pods):
         return _awaiting_preemption(pod_group, preempting)
+    consuming = _if_latest(pod_group, Kind.CONSUMES_REQUEST)
+    if pod_group.provisioning_request and (consuming or not is_considered):
+        certainty = Certainty.CONFIRMED if consuming else Certainty.LIKELY
+        request = pod_group.provisioning_request
+        return ProvisioningRequestUnmet(certainty=certainty, evidence=evidence_of(consuming), request=request)
     too_new = _if_latest(pod_group, Kind.TOO_NEW, Kind.FITS_EXISTING)
     last = partial.autoscaler.latest(Kind.PLAN, Kind.SETTING_SIZE, Kind.TOO_NEW)
     return _too_new(pod_group, rules, too_new) if too_new and (last is None or last.kind is Kind.TOO_NEW) else None

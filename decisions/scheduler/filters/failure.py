@@ -29,6 +29,10 @@ class Constraint(Enum):
     AFFINITY = auto()
     ANTI_AFFINITY = auto()
     EXISTING_ANTI_AFFINITY = auto()
+    DEVICE = auto()
+    DEVICE_OBJECT = auto()
+    """A resource claim, its template or its DeviceClass does not exist."""
+    DEVICE_ELSEWHERE = auto()
 
 
 TOPOLOGY_RULES = (

@@ -6,6 +6,7 @@ from decisions.cluster.quantity import parse_amount
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from decisions.cluster.state import ClusterState
 from decisions.cluster.storage import ClaimReference, PersistentVolume, PersistentVolumeClaim, StorageClass
+from decisions.scheduler.filters import volume_restrictions
 from decisions.scheduler.filters.claims import claim_names, claims_were_read, class_of, volume_of
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.filters.node_affinity import describe_mismatch
@@ -24,9 +25,12 @@ def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
     unusable: list[Failure] = []
     reaches: list[tuple[str, NodeSelector]] = []
     for name in names:
-        reach = _reach(cluster.claims.get((pod_info.pod_template.namespace, name)), cluster)
+        claim = cluster.claims.get((pod_info.pod_template.namespace, name))
+        reach = _reach(claim, cluster)
         if isinstance(reach, str):
-            unusable.append(Failure(PLUGIN, Constraint.CLAIM, f"claim {name} {reach}", name))
+            is_found_earlier = claim is None and snapshot.features.restrictions_find_missing_claim
+            plugin = volume_restrictions.PLUGIN if is_found_earlier else PLUGIN
+            unusable.append(Failure(plugin, Constraint.CLAIM, f"claim {name} {reach}", name))
         elif reach is not None:
             reaches.append((name, reach))
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from decisions.cluster.devices import Cel
 from decisions.cluster.events import Event
 from decisions.cluster.nodes import Taint
 from decisions.cluster.pods import PodTemplate
@@ -33,7 +34,7 @@ _ENUMERATIONS = frozenset(
         *("effect", "operator", "protocol", "phase", "status", "medium", "access_modes", "volume_mode", "version"),
         *("volume_binding_mode", "when_unsatisfiable", "node_affinity_policy", "node_taints_policy", "restart_policy"),
         *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type"),
-        *("supported_architectures", "accelerator_types", "accelerator_manufacturers"),
+        *("supported_architectures", "accelerator_types", "accelerator_manufacturers", "allocation_mode"),
     }
 )
 _AMOUNTS = frozenset({"requests", "limits", "capacity", "allocatable", "overhead"})
@@ -91,6 +92,8 @@ class Anonymizer:
                 if item not in self._pod_templates:
                     self._pod_templates[item] = self._fields(item)
                 return self._pod_templates[item]
+            case Cel():
+                return self._selector(item)
             case Process():
                 return self._process(item)
             case AutoscalerData():
@@ -103,6 +106,13 @@ class Anonymizer:
 
     def _fields(self, item: Any) -> Any:
         return type(item)(**{name: self._value(getattr(item, name), name) for name in item.__struct_fields__})
+
+    def _selector(self, selector: Cel) -> Cel:
+        """Keeps the driver that it requires, and whether it tests more."""
+        if selector.driver is None:
+            return Cel("true")
+        test = f'device.driver == "{self._pseudonyms.name(selector.driver)}"'
+        return Cel(test if selector.tests_only_driver else f"{test} && true")
 
     def _process(self, process: Process) -> Process:
         """Only its flags: the command may be a script."""

@@ -15,7 +15,8 @@ _DOMAINS = """
     eks.amazonaws.com k8s.amazonaws.com vpc.amazonaws.com topology.k8s.aws topology.ebs.csi.aws.com ebs.csi.aws.com
     efs.csi.aws.com karpenter.sh cloud.google.com topology.gke.io pd.csi.storage.gke.io kubernetes.azure.com
     remediator.kubernetes.azure.com remediator.aks.microsoft.com topology.disk.csi.azure.com disk.csi.azure.com
-    microsoft.com doks.digitalocean.com hcloud nvidia.com amd.com node.cilium.io
+    microsoft.com doks.digitalocean.com hcloud nvidia.com amd.com node.cilium.io resource.kubernetes.io
+    habana.ai gpu.intel.com autoscaling.x-k8s.io
 """
 _LABEL_NAMES = """
     arch os hostname zone zone-id region instance-type instance-id metadata.name name instance component cluster
@@ -26,7 +27,7 @@ _LABEL_NAMES = """
     disk-pressure memory-pressure pid-pressure network-unavailable out-of-service agent-not-ready pod-name pod-index
     job-name job-completion-index controller-uid selected-node storage-class is-default-class bind-completed
     bound-by-controller provisioned-by migrated-to no-provisioner aws-ebs gce-pd azure-disk last-updated
-    scale-down-disabled gpu directx
+    scale-down-disabled gpu directx gaudi xe pod-claim-name gke-gpu-dra-driver
 """
 # Kept wherever they stand between two separators, so that names keep their relations to each other.
 _PARTS = """
@@ -38,7 +39,7 @@ _PARTS = """
     DeletionCandidateOfClusterAutoscaler CriticalAddonsOnly NodeWithImpairedVolumes aws gce azure asg tag eks eksctl gke
     aks grp vmss ip nodegroup NodeGroup cluster-name nodegroup-name KubernetesCluster agentpool accelerator lifecycle
     capacityType SPOT ON_DEMAND aksEngineVersion creationSource poolName resourceNameSuffix MachineDeployment MachineSet
-    MachinePool virtualMachineScaleSets instanceGroups zones
+    MachinePool virtualMachineScaleSets instanceGroups zones check-capacity best-effort-atomic-scale-up
 """
 RESOURCES = ("cpu", "memory", "pods", "storage")
 """Kept as the names of resources, though not as the name of a group."""
@@ -65,6 +66,8 @@ _PROSE = """
     PersistentVolumeClaim PersistentVolumeClaims PersistentVolume StorageClass PodDisruptionBudget Namespace Lease
     Ready PodScheduled DiskPressure MemoryPressure PIDPressure NetworkUnavailable Suspended KubeletReady KubeletNotReady
     NodeStatusUnknown Unschedulable SchedulingGated SchedulerError Normal Warning CrashLoopBackOff OOMKilled Completed
+    Accepted Provisioned Failed BookingExpired CapacityRevoked CapacityIsNotFound PodResizePending PodResizeInProgress
+    Infeasible Deferred cannot all
     ImagePullBackOff ErrImagePull ContainerCreating CreateContainerConfigError Scheduled FailedScheduling Preempted
     TriggeredScaleUp NotTriggerScaleUp ScaledUpGroup FailedToScaleUpGroup ScaleUpTimedOut ScaleUpFailed FailedScaleUp
     MaxNodesTotalReached ClusterUnhealthy DeleteUnregistered DeleteUnregisteredFailed ScaleDownEmpty ScaleDownFailed

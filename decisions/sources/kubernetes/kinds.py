@@ -1,6 +1,9 @@
 """The kinds that are read across the whole cluster. deploy/rbac.yaml grants `list` and `watch` on exactly these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from decisions.cluster.pods import PodTemplate
 
 # Most of a cluster's events are about containers starting and stopping, and say nothing about scaling.
 _NOISE = ("Pulling", "Pulled", "Created", "Started", "Killing", "Unhealthy", "SuccessfulCreate", "SuccessfulDelete")
@@ -14,10 +17,16 @@ class ResourceKind:
     needed_for: str
     """Completes "Unknown without them: …"."""
     field_selector: str = ""
+    versions: tuple[str, ...] = ("v1",)
+    """The first that the API server has is read."""
+    optional: bool = False
+    """A cluster may not have the kind at all, which is no gap."""
+    used_by: Callable[[PodTemplate], bool] | None = None
+    """For an optional kind: the lack of permission is a gap only while such a pod exists."""
 
     @property
     def path(self) -> str:
-        return f"/apis/{self.group}/v1/{self.resource}" if self.group else f"/api/v1/{self.resource}"
+        return f"/apis/{self.group}/{self.versions[0]}/{self.resource}" if self.group else f"/api/v1/{self.resource}"
 
     @property
     def query(self) -> dict[str, str | int]:
@@ -26,6 +35,18 @@ class ResourceKind:
     @property
     def qualified(self) -> str:
         return f"{self.resource}.{self.group}" if self.group else self.resource
+
+
+def _device_kind(name: str, resource: str) -> ResourceKind:
+    return ResourceKind(
+        name,
+        "resource.k8s.io",
+        resource,
+        "whether a node has the devices of a resource claim",
+        versions=("v1", "v1beta2", "v1beta1"),
+        optional=True,
+        used_by=lambda pod_template: bool(pod_template.spec.resource_claims),
+    )
 
 
 KINDS = (
@@ -49,4 +70,17 @@ KINDS = (
     ),
     ResourceKind("StorageClass", "storage.k8s.io", "storageclasses", "where a new volume can be made"),
     ResourceKind("CSINode", "storage.k8s.io", "csinodes", "how many volumes a node can attach"),
+    _device_kind("DeviceClass", "deviceclasses"),
+    _device_kind("ResourceClaim", "resourceclaims"),
+    _device_kind("ResourceClaimTemplate", "resourceclaimtemplates"),
+    _device_kind("ResourceSlice", "resourceslices"),
+    ResourceKind(
+        "ProvisioningRequest",
+        "autoscaling.x-k8s.io",
+        "provisioningrequests",
+        "what stops a pod's ProvisioningRequest",
+        versions=("v1", "v1beta1"),
+        optional=True,
+        used_by=lambda pod_template: bool(pod_template.annotations.provisioning_request),
+    ),
 )

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 from msgspec import Struct
 
+from decisions.cluster.pods import Pod
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.kinds import KINDS, ResourceKind
@@ -56,11 +57,20 @@ class Objects:
         gaps = []
         for kind in KINDS:
             source = Source.EVENTS if kind.name == "Event" else Source.CLUSTER
-            if error := self.failures.get(kind.name):
+            if (error := self.failures.get(kind.name)) and self._is_missed(kind, error):
                 gaps.append(Gap(source, _unread(kind, error)))
             elif malformed := self.tables[kind.name].malformed:
                 gaps.append(Gap(source, _left_out(kind, malformed)))
         return gaps
+
+    def _is_missed(self, kind: ResourceKind, error: ApiError) -> bool:
+        # The API server checks permission first, so a 403 does not show that the cluster has the kind.
+        if not kind.optional or error.status not in (403, 404):
+            return True
+        if error.status == 404 or kind.used_by is None:
+            return False
+        pods = self.tables["Pod"].objects.values()
+        return any(map(kind.used_by, {pod.pod_template for pod in pods if isinstance(pod, Pod)}))
 
 
 def identify(api: Api) -> Identity:
@@ -89,7 +99,7 @@ def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, s
     try:
         jobs = {
             kind.name: pool.submit(
-                refresh,
+                _refresh_served,
                 api,
                 kind,
                 objects.tables[kind.name],
@@ -110,6 +120,17 @@ def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, s
         if len(failed) == len(_ESSENTIAL) or not failure.is_lasting:
             raise api.unreadable(failure)
     return objects
+
+
+def _refresh_served(api: Api, kind: ResourceKind, table: Table, version: str | None, head: str) -> tuple[Table, str]:
+    """Reads the kind at the first of its API versions that the server has."""
+    while True:
+        try:
+            return refresh(api, kind, table, version, head)
+        except ApiError as error:
+            if error.status != 404 or len(kind.versions) == 1:
+                raise
+            kind = replace(kind, versions=kind.versions[1:])
 
 
 def _unread(kind: ResourceKind, error: ApiError) -> str:

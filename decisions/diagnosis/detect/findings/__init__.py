@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.findings.below_minimum import below_minimum
 from decisions.diagnosis.detect.findings.cloud_terminated_node import cloud_terminated_node
 from decisions.diagnosis.detect.findings.families import families_of
 from decisions.diagnosis.detect.findings.flapping import flapping, inferred_flapping
@@ -40,6 +41,7 @@ def find_all(context: AnalysisContext, pending: PendingReview, scaling: Scaling,
         *flapping(context, scaling),
         *cloud_terminated_node(context),
         *(mixed_instance_sizes(context, group) for group in context.simulation.groups.values()),
+        *(below_minimum(context, group) for group in context.simulation.groups.values()),
         *imbalances.values(),
         *(groups_not_similar(context, family, is_imbalanced=family in imbalances) for family in families),
         *skewed_workloads(context, zones, list(imbalances)),
@@ -59,3 +61,4 @@ def _inferred(context: AnalysisContext, pending: PendingReview) -> Iterator[Dete
     yield inferred_groups_not_similar(steps, partial) or inferred_zone_imbalance(partial)
     yield inferred_mixed_instance_sizes(partial)
     yield from cloud_terminated_node(context)
+    yield from (below_minimum(context, group) for group in context.simulation.groups.values())

@@ -6,7 +6,7 @@ from datetime import timedelta
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster_autoscaler.simulator.balancing import split
 from decisions.cluster_autoscaler.versions import Change
-from decisions.diagnosis.causes.slow_scale_up import FEWEST_SCALE_UPS, SlowScaleUp
+from decisions.diagnosis.causes.slow_scale_up import FEWEST_SCALE_UPS, SHORTEST_DELAY, SlowScaleUp
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detection import Detection
@@ -33,6 +33,9 @@ def slow_scale_up(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> 
     is_reproduced = first.report.rerun is not None and 2 * first.report.rerun <= needed
     pace = (last.at - first.at) / (len(steps) - 1)
     missing = 0 if context.is_older(last.at, 3 * pace) else max((last.report.needed or 0) - last.report.requested, 0)
+    until = last.at + pace * missing * len(steps) / sum(sizes)
+    if until - first.at < SHORTEST_DELAY:
+        return None
     groups = [group for group in simulation.groups.values() if any(group.name in step.report.plan for step in steps)]
     return SlowScaleUp(
         certainty=Certainty.CONFIRMED if is_reproduced and (is_limited or rule) else Certainty.LIKELY,
@@ -46,7 +49,7 @@ def slow_scale_up(context: AnalysisContext, burst: Sequence[TrackedScaleUp]) -> 
         rule=rule,
         limit=limit if is_limited else None,
         missing=split(groups, missing) if missing else {},
-        until=last.at + pace * missing * len(steps) / sum(sizes) if missing else None,
+        until=until if missing else None,
         evidence=rerun_evidence(steps, needed),
     )
 

@@ -24,6 +24,7 @@ from decisions.diagnosis.words import evidence_of
 
 # A group gives only the first filter that fails, so one that fails a later filter is nearer to fitting.
 _LAST_FILTER_FIRST: dict[str, Callable[[Rejection, RejectionsByPlugin], Guess]] = {
+    "DynamicResources": placement.claim_refusal,
     "InterPodAffinity": topology.affinity_refusal,
     "PodTopologySpread": topology.spread_refusal,
     "VolumeZone": topology.volume_refusal,

@@ -8,6 +8,7 @@ from decisions.cluster.nodes import Taint
 from decisions.cluster.selectors import Requirements, all_match, equalities
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.cluster_autoscaler.versions import Change
+from decisions.diagnosis.causes.claim_unmet import ClaimUnmet
 from decisions.diagnosis.causes.group_not_discovered import GroupNotDiscovered
 from decisions.diagnosis.causes.host_port_conflict import HostPortConflict
 from decisions.diagnosis.causes.no_matching_group import NoMatchingGroup
@@ -230,6 +231,11 @@ def stale_template(refusal: Rejection, rejections: RejectionsByPlugin, taints: t
     suspects = (Cause.UNTOLERATED_TAINT,)
     found = StaleTemplate(on=refusal.on, subject=refusal.subject, suspects=suspects, evidence=evidence, taints=taints)
     return Guess(Weight.SPECIFIC, found)
+
+
+def claim_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
+    """Every group without the devices gives this answer, so a group that was skipped explains more."""
+    return Guess(Weight.HINTED, ClaimUnmet(on=refusal.on, evidence=refusal.evidence))
 
 
 def port_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:

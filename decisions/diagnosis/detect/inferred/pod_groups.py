@@ -19,8 +19,12 @@ from decisions.diagnosis.pod_group import PodGroup
 PENDING_KINDS = (
     *(Kind.EXPENDABLE, Kind.AWAITS_PREEMPTION, Kind.FITS_EXISTING, Kind.FITS_UPCOMING, Kind.FITS_NOWHERE, Kind.TOO_NEW),
     *(Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING),
+    Kind.CONSUMES_REQUEST,
 )
-_MAY_NAME_NO_POD = (Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING, Kind.REFUSED, Kind.FITS_UPCOMING)
+_MAY_NAME_NO_POD = (
+    *(Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING, Kind.REFUSED, Kind.FITS_UPCOMING),
+    Kind.CONSUMES_REQUEST,
+)
 _SIGNS_OF_UNNAMED_PODS = (Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL, Kind.SKIPPED)
 # Generated suffixes have no vowels.
 OF_DEPLOYMENT = re.compile(r"(.+)-[b-df-hj-np-tv-z0-9]{6,10}-[b-df-hj-np-tv-z0-9]{5}")

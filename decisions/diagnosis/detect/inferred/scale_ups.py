@@ -15,7 +15,7 @@ from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.causes.over_provisioning import OverProvisioning, is_far_too_many, known_defect
-from decisions.diagnosis.causes.slow_scale_up import FEWEST_SCALE_UPS, SlowScaleUp
+from decisions.diagnosis.causes.slow_scale_up import FEWEST_SCALE_UPS, SHORTEST_DELAY, SlowScaleUp
 from decisions.diagnosis.causes.stale_template import is_startup
 from decisions.diagnosis.causes.startup_not_declared import StartupNotDeclared
 from decisions.diagnosis.codes import Cause, Certainty
@@ -180,6 +180,10 @@ def slow_scale_up(steps: list[LoggedScaleUp]) -> Detection | None:
     # One scale-up fewer is enough when the log counts more pending pods than it names.
     fewest = FEWEST_SCALE_UPS - 1 if run and run[0].unnamed_pods else FEWEST_SCALE_UPS
     if len(run) < fewest:
+        return None
+    first, last = run[0].message.at, run[-1].message.at
+    # A log that ends with pods still unnamed shows only the start of the delay.
+    if first and last and last - first < SHORTEST_DELAY and not run[-1].unnamed_pods:
         return None
     return SlowScaleUp(
         subject=run[0].plan[0].group,

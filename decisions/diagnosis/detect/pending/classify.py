@@ -13,6 +13,8 @@ from decisions.diagnosis.detect.pending import oversized_template, transient, up
 from decisions.diagnosis.detect.pending.limits import all_blocked, at_cluster_limit
 from decisions.diagnosis.detect.pending.no_fit import no_template_fits
 from decisions.diagnosis.detect.pending.no_scale_up import declined
+from decisions.diagnosis.detect.pending.not_modelled import by_autoscalers_answer
+from decisions.diagnosis.detect.pending.provisioning_request import request_unmet
 from decisions.diagnosis.detect.pending.state_timers import StateTimers
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup
@@ -26,6 +28,11 @@ def judge(
 ) -> tuple[Detection, str | None]:
     """Returns the cause and the nearest group. A fault of the autoscaler itself comes first."""
     found, nearest = _as_if_healthy(pod_group, rivals, timers)
+    # Pods that fit a real or an upcoming node are set aside before the autoscaler looks at their request.
+    if pod_group.provisioning_request and pod_group.node_info is None:
+        found = request_unmet(pod_group, found)
+    else:
+        found = by_autoscalers_answer(pod_group, found)
     context = pod_group.context
     has_no_rerun = not context.was_rerun and pod_group.pods[0].is_unschedulable
     if context.frame.is_partial and (has_no_rerun or found.cause is Cause.UNKNOWN):
@@ -93,6 +100,7 @@ def _awaited_group(pod_group: PodGroup) -> NodeGroup | None:
     names = {short_name(name) for name in (said.group or "", *(step.group for step in said.plan))}
     for group in pod_group.context.simulation.groups.values():
         is_uncertain = group.template is None or bool(group.variants) or len(group.zones) > 1
+        is_uncertain |= bool(pod_group.not_modelled or pod_group.spec.resource_claims)
         is_coming = group.upcoming or (
             group.target is None and not pod_group.context.is_older(said.at, upcoming.LONG_SILENCE)
         )

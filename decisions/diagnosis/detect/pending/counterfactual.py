@@ -9,6 +9,7 @@ from msgspec import structs
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.pending.verify import verify
 from decisions.diagnosis.detect.simulated import (
+    dynamic_resources,
     group_state,
     multi_zone,
     node_affinity,
@@ -41,6 +42,7 @@ _DETECTORS: tuple[Detector, ...] = (
         node_ports.host_port_conflict,
     ),
     *(pod_anti_affinity.all_taken, pod_affinity.pod_affinity_unmet, pod_topology_spread.spread_unmet),
+    dynamic_resources.claim_unmet,
 )
 _MOST_CHANGES = 3
 _FEW_GROUPS = 3
@@ -55,6 +57,7 @@ _DISTANCES = {
     Cause.HOST_PORT_CONFLICT: 2,
     Cause.UNTOLERATED_TAINT: 3,
     Cause.POD_TOO_LARGE: 4,
+    Cause.CLAIM_UNMET: 4,
     **dict.fromkeys((Cause.ANTI_AFFINITY_UNMET, Cause.POD_AFFINITY_UNMET, Cause.TOPOLOGY_SPREAD_UNMET), 5),
 }
 
