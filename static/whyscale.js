@@ -66,6 +66,17 @@
     if (question && !confirm(question)) event.preventDefault();
   });
 
+  // A second click would cancel the first answer, which may hold a secret that is shown only once.
+  const sending = new Set();
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (event.defaultPrevented || !form.matches("[data-once]")) return;
+    if (sending.has(form)) return event.preventDefault();
+    sending.add(form);
+    setTimeout(() => sending.delete(form), 10000); // The user may have stopped the request.
+  });
+  addEventListener("pageshow", () => sending.clear());
+
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select")) return;
     event.preventDefault();

@@ -34,5 +34,10 @@ def refusals(request: HttpRequest, form: Form | None = None) -> Iterator[None]:
             form.add_error(None, str(error))
 
 
+def warn(request: HttpRequest, *warnings: str | None) -> None:
+    for warning in filter(None, warnings):
+        messages.warning(request, warning)
+
+
 def author(request: HttpRequest) -> str:
     return request.user.get_username()

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import asdict, replace
 
 from decisions.alerts.rules import Rule, RuleInForce
+from decisions.alerts.warnings import rule_warning
 from decisions.diagnosis.verdict import Record
 from decisions.models import Alert, Channel, Delivery, Silence
 from decisions.models.alerts import Content
@@ -16,6 +17,8 @@ class AlertAnswer(Content, frozen=True, kw_only=True):
     state: str
     """pending, firing or resolved."""
     silenced: bool
+    silenced_by: list[int]
+    """The ids of the silences that cover all of it, or a part."""
     note: str | None
     """Why it is still open though no rule matches it, or how it ended."""
     started_at: datetime
@@ -26,7 +29,8 @@ class AlertAnswer(Content, frozen=True, kw_only=True):
 
 
 def alert_answer(alert: Alert) -> AlertAnswer:
-    same = {name: getattr(alert, name) for name in ("state", "silenced", "started_at", "fired_at", "resolved_at")}
+    names = ("state", "silenced", "silenced_by", "started_at", "fired_at", "resolved_at")
+    same = {name: getattr(alert, name) for name in names}
     return AlertAnswer(
         **asdict(alert.content), **same, id=alert.uid, note=alert.note or None, outcome=alert.outcome or None
     )
@@ -36,10 +40,13 @@ class RuleAnswer(Rule, frozen=True, kw_only=True):
     origin: str
     """default, dashboard or file."""
     read_only: bool
+    warning: str | None
+    """Set when it sends to no channel, or names one that is gone."""
 
 
-def rule_answer(found: RuleInForce) -> RuleAnswer:
-    return RuleAnswer(**asdict(found.rule), origin=found.origin.value, read_only=found.read_only)
+def rule_answer(found: RuleInForce, channels: list[Channel]) -> RuleAnswer:
+    warning = rule_warning(found.rule, channels)
+    return RuleAnswer(**asdict(found.rule), origin=found.origin.value, read_only=found.read_only, warning=warning)
 
 
 class RuleAnswers(Record, frozen=True, kw_only=True):
@@ -86,6 +93,11 @@ class DeliveryAnswer(Record, frozen=True, kw_only=True):
     last_error: str | None
 
 
+class QueuedTestAnswer(DeliveryAnswer, frozen=True, kw_only=True):
+    warning: str | None
+    """Set when alerts have no link to the dashboard."""
+
+
 def delivery_answer(delivery: Delivery) -> DeliveryAnswer:
     return DeliveryAnswer(
         **{name: getattr(delivery, name) for name in ("event", "title", "created_at", "attempts", "attempted_at")},
@@ -109,6 +121,11 @@ class SilenceAnswer(Record, frozen=True, kw_only=True):
     created_by: str
     created_at: datetime
     until: datetime
+
+
+class NewSilenceAnswer(SilenceAnswer, frozen=True, kw_only=True):
+    warning: str | None
+    """Set when it matches no open alert."""
 
 
 def silence_answer(silence: Silence) -> SilenceAnswer:

@@ -16,6 +16,7 @@ from dashboard.alerts.actions import author
 from dashboard.api.base import Endpoint, Listing
 from decisions.alerts.rules import RuleSpec, rules_in_force
 from decisions.alerts.transports.base import Destination
+from decisions.alerts.warnings import link_warning, silence_warnings
 from decisions.cluster.errors import InputError
 from decisions.models import Alert, Channel, Delivery, Silence
 from decisions.queries import alerts as queries
@@ -73,7 +74,9 @@ class RuleList(Endpoint):
     topic, answer = TOPIC, answers.RuleAnswers
 
     def get(self, request: Request) -> Response:
-        return Response(answers.RuleAnswers(results=list(map(answers.rule_answer, rules_in_force().values()))))
+        channels = list(queries.channels())
+        rules = [answers.rule_answer(found, channels) for found in rules_in_force().values()]
+        return Response(answers.RuleAnswers(results=rules))
 
 
 class RuleDetail(Endpoint):
@@ -82,7 +85,7 @@ class RuleDetail(Endpoint):
     topic, answer = TOPIC, answers.RuleAnswer
 
     def get(self, request: Request, name: str) -> Response:
-        return Response(answers.rule_answer(_found(rules_in_force().get(name), "rule")))
+        return Response(answers.rule_answer(_found(rules_in_force().get(name), "rule"), list(queries.channels())))
 
     @extend_schema(request=inputs.RuleInput, responses=answers.RuleAnswer)
     def put(self, request: Request, name: str) -> Response:
@@ -133,7 +136,7 @@ class ChannelDetail(Endpoint):
         return self.get(request, name)
 
     def delete(self, request: Request, name: str) -> Response:
-        """Removes the channel and its deliveries."""
+        """Removes the channel. It still sends its waiting messages, and a resolution of each open alert."""
         remove_channel(_channel(name))
         return Response(status=204)
 
@@ -143,9 +146,10 @@ class ChannelTest(Endpoint):
 
     topic = TOPIC
 
-    @extend_schema(responses={202: answers.DeliveryAnswer})
+    @extend_schema(responses={202: answers.QueuedTestAnswer})
     def post(self, request: Request, name: str) -> Response:
-        return Response(answers.delivery_answer(send_test(_channel(name))), status=202)
+        queued = answers.delivery_answer(send_test(_channel(name)))
+        return Response(answers.QueuedTestAnswer(**asdict(queued), warning=link_warning()), status=202)
 
 
 class DeliveryList(Listing[Delivery]):
@@ -171,7 +175,7 @@ class SilenceList(Listing[Silence]):
     def present(self, row: Silence) -> answers.SilenceAnswer:
         return answers.silence_answer(row)
 
-    @extend_schema(request=inputs.SilenceInput, responses={201: answers.SilenceAnswer})
+    @extend_schema(request=inputs.SilenceInput, responses={201: answers.NewSilenceAnswer})
     def post(self, request: Request) -> Response:
         """Starts a silence."""
         given = self.body(inputs.SilenceInput)
@@ -179,7 +183,9 @@ class SilenceList(Listing[Silence]):
         alert = queries.alert_with_id(uid) if uid else None
         if uid and alert is None:
             raise InputError("There is no alert with that id.")
-        return Response(self.present(add_silence(**given, alert=alert, created_by=author(request))), status=201)
+        silence = add_silence(**given, alert=alert, created_by=author(request))
+        warning = silence_warnings([silence]).get(silence.pk)
+        return Response(answers.NewSilenceAnswer(**asdict(self.present(silence)), warning=warning), status=201)
 
 
 class SilenceDetail(Endpoint):

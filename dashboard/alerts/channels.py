@@ -9,10 +9,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from dashboard.access.marks import admin_only
-from dashboard.alerts.actions import found, reads_and_writes, refusals
+from dashboard.alerts.actions import found, reads_and_writes, refusals, warn
 from dashboard.alerts.forms import ChannelForm
 from dashboard.views.base import explains_bad_input, paged
 from decisions.alerts.transports import TRANSPORTS
+from decisions.alerts.warnings import link_warning, rule_warnings
 from decisions.models import Channel, Delivery
 from decisions.queries import alerts as queries
 from decisions.services.channels import add_channel, change_channel, remove_channel, send_test
@@ -22,7 +23,8 @@ TEST_WAIT_SECONDS = 5
 
 @require_safe
 def channel_list(request: HttpRequest) -> HttpResponse:
-    rows = [(channel, TRANSPORTS[channel.kind].label) for channel in queries.channels()]
+    shown = [channel for channel in queries.channels(with_removed=True) if channel.waiting or not channel.removed_at]
+    rows = [(channel, TRANSPORTS[channel.kind].label) for channel in shown]
     return render(request, "alerts/channels.html", {"tab": "channels", "rows": rows})
 
 
@@ -51,17 +53,21 @@ def channel_page(request: HttpRequest, name: str) -> HttpResponse:
     channel = found(queries.channel_named(name), "channel")
     form = ChannelForm(request.POST if "takes" in request.POST else None, channel.kind, channel)
     if "test" in request.POST:
-        _test(request, channel)
+        with refusals(request):
+            _test(request, channel)
+            warn(request, link_warning())
         return redirect("alerts:channel", name)
     if "remove" in request.POST:
         with refusals(request):
             remove_channel(channel)
             messages.success(request, f"{name} is removed.")
+            warn(request, *rule_warnings())
             return redirect("alerts:channels")
     elif form.is_valid():
         with refusals(request, form):
             change_channel(channel, form.endpoint, form.cleaned_data["takes"])
             messages.success(request, f"{name} is changed.")
+            warn(request, *rule_warnings())
             return redirect("alerts:channel", name)
     context = {
         "channel": channel,

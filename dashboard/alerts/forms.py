@@ -58,15 +58,23 @@ class ChannelForm(forms.Form):
 
 class RuleForm(forms.Form):
     name = _text("Name", example="team-shop", required=True)
-    when = forms.ChoiceField(label="When", choices=[(name, item.meaning) for name, item in CONDITIONS.items()])
+    when = forms.ChoiceField(
+        label="When", choices=[(name, f"{item.meaning} ({item.default.severity})") for name, item in CONDITIONS.items()]
+    )
     enabled = forms.BooleanField(label="Enabled", required=False, initial=True)
-    severity = forms.ChoiceField(label="Severity", choices=[("page", "Page"), ("ticket", "Ticket")])
+    severity = forms.ChoiceField(
+        label="Severity",
+        choices=[("", "The condition's default"), ("page", "Page"), ("ticket", "Ticket")],
+        required=False,
+    )
     after = _text("Fires after", "Such as 90s, 10m or 1h. Empty takes the condition's default.")
-    clear_after = _text("Resolves after", "How long it must stay clear.")
+    clear_after = _text("Resolves after", "How long it must stay clear. A change also applies to open alerts.")
     percent = forms.IntegerField(
         label="Percent of the maximum", help_text="For a group near its maximum.", required=False
     )
-    page_if_possible = forms.BooleanField(label="Page even when the cause is only possible", required=False)
+    page_if_possible = forms.BooleanField(
+        label="Page even when it is only possible that something is wrong", required=False
+    )
     clusters = _text("Clusters", "Empty matches all. * is a wildcard, and ! excludes: prod-*, !prod-test")
     namespaces = _text("Namespaces")
     groups = _text("Node groups")

@@ -3,10 +3,13 @@
 import argparse
 import logging
 import os
+import socket
 
 from django.conf import settings
 
 from dashboard import environment
+from dashboard.access.addresses import is_loopback
+from dashboard.cli.listening import address_of
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,16 @@ def warn_of_refused_channels() -> None:
         log.warning("Channel %s is on a private address, and gets nothing until WHYSCALE_ALERT_ALLOW lists it.", name)
 
 
-def link_alerts_to(address: str) -> None:
-    """Gives the children an address for links, on a machine where none is set."""
-    if not (settings.BASE_URL or settings.LOGIN_REQUIRED):
-        os.environ[environment.BASE_URL.name] = address
+def warn_of_alert_settings() -> None:
+    from decisions.alerts.warnings import link_warning, rule_warnings
+
+    warn_of_refused_channels()
+    for warning in filter(None, [link_warning(), *rule_warnings()]):
+        log.warning("%s", warning)
+
+
+def link_alerts_to(listener: socket.socket) -> None:
+    """With no base URL, links lead to a loopback listener. A fleet's workers are not told of it."""
+    if not (settings.BASE_URL or settings.BROKER_URL) and is_loopback(listener.getsockname()[0]):
+        settings.BASE_URL = address_of(listener).rstrip("/")
+        os.environ[environment.BASE_URL.name] = settings.BASE_URL

@@ -2,7 +2,7 @@
 
 import argparse
 
-from dashboard.cli.alerts import declare_alert_url, warn_of_refused_channels
+from dashboard.cli.alerts import declare_alert_url, warn_of_alert_settings
 from dashboard.cli.store import open_store, require_broker
 
 
@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         declare_alert_url()
         apply_configuration()
-        warn_of_refused_channels()
+        warn_of_alert_settings()
         connections.close_all()
     print("Scheduling.", flush=True)
     app.start(["--quiet", "beat"])

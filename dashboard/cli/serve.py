@@ -9,7 +9,7 @@ from django.conf import settings
 
 from dashboard.access.addresses import is_loopback
 from dashboard.bootstrap import setup_django
-from dashboard.cli.alerts import add_alert_argument, declare_alert_url, link_alerts_to, warn_of_refused_channels
+from dashboard.cli.alerts import add_alert_argument, declare_alert_url, link_alerts_to, warn_of_alert_settings
 from dashboard.cli.cluster import add_cluster_arguments, cluster_settings, current_source
 from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_server
 from dashboard.cli.store import open_store
@@ -41,14 +41,15 @@ def run(arguments: argparse.Namespace) -> int:
             # In a fleet, beat may be the only one that is given the file.
             if settings.CONFIG_FILE or not settings.BROKER_URL:
                 apply_configuration()
-            warn_of_refused_channels()
             _watch_context(arguments)
             watched = list(Cluster.objects.filter(watched=True).values_list("name", flat=True))
             if not (settings.BROKER_URL or settings.LOGIN_REQUIRED or Cluster.objects.exists()):
                 _show_the_demo(arguments.port)
-        write_lines([_describe(watched), f"The dashboard is at {settings.BASE_URL or address_of(listener)}"])
+            address = settings.BASE_URL or address_of(listener)
+            link_alerts_to(listener)
+            warn_of_alert_settings()
+        write_lines([_describe(watched), f"The dashboard is at {address}"])
         sys.stdout.flush()
-        link_alerts_to(address_of(listener))
         supervise([web_server(listener), *([] if settings.BROKER_URL else [Child("scheduler")])])
     return 0
 

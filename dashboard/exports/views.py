@@ -1,12 +1,14 @@
 """The Reports page, and the downloads that it, the other pages and scheduled summaries link to."""
 
 from importlib.util import find_spec
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from dashboard.access.addresses import is_loopback
 from dashboard.exports.formats import respond
 from dashboard.views.base import whole_number
 from decisions.cluster.errors import InputError
@@ -22,7 +24,10 @@ _FORMATS = {"pdf": "PDF", "html": "HTML", "md": "Markdown", "csv": "CSV", "json"
 
 
 def base_url(request: HttpRequest) -> str:
-    return settings.BASE_URL or request.build_absolute_uri("/").rstrip("/")
+    """A loopback address is of no use to a reader who came through a proxy or a tunnel."""
+    if settings.BASE_URL and not is_loopback(urlsplit(settings.BASE_URL).hostname or ""):
+        return settings.BASE_URL
+    return request.build_absolute_uri("/").rstrip("/")
 
 
 @require_safe

@@ -34,6 +34,9 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
         title = f"{len(workloads):,} workloads have {counted(pods, 'pod')} pending: {title}"
     if len(workloads) > 1 and lead.decision:
         summary = f"For {lead.decision.namespace}/{lead.decision.name}: {summary}"
+    if lead.is_placeholder:
+        title = f"Headroom is lost: {title}"
+        summary = f"These placeholder pods keep spare room for other pods, and that room is missing. {summary}"
     return Content(
         cluster=cluster,
         severity=severity,

@@ -1,20 +1,20 @@
 """Moves a cluster's alerts from pending to firing to resolved. It runs in a transaction that locks the cluster."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from decisions.alerts.content import content_of, rank
 from decisions.alerts.endings import Ending, Endings
 from decisions.alerts.message import clip
 from decisions.alerts.outbox import new_id
 from decisions.alerts.routing import Router
-from decisions.alerts.rules import Rule, admits, rules_in_force
-from decisions.alerts.signals import AUTOSCALER, COLLECTION, ClusterSignals, Signal, member_of
-from decisions.models import Alert, Cluster, Silence
-from decisions.models.alerts import Severity
+from decisions.alerts.rules import Rule, RuleMatch, matches_by_key, rules_in_force
+from decisions.alerts.signals import AUTOSCALER, COLLECTION, ClusterSignals, member_of
+from decisions.alerts.silencing import Silences
+from decisions.models import Alert, Cluster
 from decisions.models.text import to_json
 
 # However old its pods are, a verdict must be seen for this long. One odd collection then wakes nobody.
@@ -24,25 +24,20 @@ _FLAP_FACTOR, _LONGEST_FLAP_SECONDS = 4, 3600
 _COLUMNS = [field.attname for field in Alert._meta.fields if not field.primary_key]
 
 
-class RuleMatch(NamedTuple):
-    rule: Rule
-    signal: Signal
-    severity: Severity
-
-
 def evaluate_records(cluster: Cluster, now: datetime) -> None:
     """Runs after a collection. Does nothing without the pods and nodes, since the records are then out of date."""
-    current = ClusterSignals(cluster, now)
+    alerts = list(cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION))
+    current = ClusterSignals(cluster, now, alerts)
     if cluster.is_live and current.has_pods_and_nodes:
         rules = [rule for rule, _ in rules_in_force().values() if rule.when != "collection-failing"]
-        alerts = cluster.alerts.filter(resolved_at=None).exclude(key=COLLECTION)
-        _Evaluation(current, list(alerts)).run(rules)
+        _Evaluation(current, alerts, rules).run()
 
 
 def evaluate_collection(cluster: Cluster, now: datetime) -> None:
     """Evaluates `collection-failing` alone, since it must run when no collection does."""
     rules = [rule for rule, _ in rules_in_force().values() if rule.when == "collection-failing"]
-    _Evaluation(ClusterSignals(cluster, now), list(cluster.alerts.filter(resolved_at=None, key=COLLECTION))).run(rules)
+    alerts = list(cluster.alerts.filter(resolved_at=None, key=COLLECTION))
+    _Evaluation(ClusterSignals(cluster, now, alerts), alerts, rules).run()
 
 
 def _columns(alert: Alert) -> list[Any]:
@@ -53,19 +48,23 @@ def _members(matches: Sequence[RuleMatch]) -> list[str]:
     return sorted({member_of(match.signal.decision) for match in matches if match.signal.decision})
 
 
+def _worth_telling(matches: list[RuleMatch]) -> list[RuleMatch]:
+    """Placeholder pods are left out of an alert that has real pods, or another reason to page."""
+    others = [match for match in matches if not match.signal.is_placeholder]
+    return others if any(match.signal.decision or match.severity == "page" for match in others) else matches
+
+
 class _Evaluation:
-    def __init__(self, current: ClusterSignals, alerts: list[Alert]) -> None:
+    def __init__(self, current: ClusterSignals, alerts: list[Alert], rules: Sequence[Rule]) -> None:
+        self.rules = {rule.name: rule for rule in rules}
         self.current, self.now = current, current.now
         self.open = {alert.key: alert for alert in alerts}
         self.before = {alert.uid: _columns(alert) for alert in alerts}
         self.former_keys = {alert.uid: alert.key for alert in alerts}
         self.dropped: list[Alert] = []
 
-    def run(self, rules: Sequence[Rule]) -> None:
-        matches: dict[str, list[RuleMatch]] = defaultdict(list)
-        for rule in rules:
-            for signal in rule.matching(self.current):
-                matches[signal.key].append(RuleMatch(rule, signal, rule.severity_of(signal)))
+    def run(self) -> None:
+        matches = matches_by_key(self.rules.values(), self.current)
         if not (matches or self.open):
             return
         self.router = Router(list(self.open.values()), self.now)
@@ -86,7 +85,10 @@ class _Evaluation:
         """A page ends once its pods run, though its group may stay full. That becomes a ticket of its own."""
         if alert is None or alert.state != Alert.State.FIRING or alert.severity != "page":
             return True
-        return any(match.signal.decision or match.rule.severity == "page" for match in matches)
+        real = [match for match in matches if not match.signal.is_placeholder]
+        # A page from an earlier release may be about placeholder pods. It stays open, or it would be sent again.
+        was_about_them = not set(alert.members).isdisjoint(_members(matches))
+        return was_about_them or any(match.signal.decision or match.rule.severity == "page" for match in real)
 
     def _follow_causes(self, matches: dict[str, list[RuleMatch]]) -> None:
         """Moves an alert to its workloads' new cause. A halted autoscaler always gets a separate alert."""
@@ -107,23 +109,26 @@ class _Evaluation:
                 alert.key, self.open[key] = key, alert
 
     def _hold(self, alert: Alert, matches: list[RuleMatch]) -> None:
-        unsilenced = [match for match in matches if not self._is_silenced(alert, match)]
+        alert.unmatched_at, alert.clear_since, alert.note = None, None, ""
+        unsilenced = self._silences.apply(alert, matches)
         # A silenced alert still fires, but sends nothing.
         due = [match for match in unsilenced or matches if self._is_due(alert, match)]
-        before = alert.state, alert.severity
-        alert.unmatched_at, alert.clear_since, alert.note, alert.silenced = None, None, "", not unsilenced
-        self._describe(alert, matches, due or unsilenced or matches, is_due=bool(due))
+        self._describe(alert, _worth_telling(matches), due or unsilenced or matches, is_due=bool(due))
         if due and alert.state == Alert.State.PENDING:
             alert.state, alert.fired_at = Alert.State.FIRING, self.now
-        if (alert.state, alert.severity) != before:
-            alert.clear_after = self._clear_after(alert, matches)
+        deciding = [match for match in matches if match.severity == alert.severity] or matches
+        alert.rules = sorted({match.rule.name for match in deciding})
+        alert.clear_after = max(match.rule.clear_after for match in deciding)
         if alert.state == Alert.State.FIRING and unsilenced:
             self.router.notify(alert, (pk for m in due for pk in self.router.channels_for(m.rule, m.severity)))
 
-    def _clear_after(self, alert: Alert, matches: list[RuleMatch]) -> int:
-        deciding = [match for match in matches if match.severity == alert.severity] or matches
-        seconds = max(match.rule.clear_after for match in deciding)
-        flaps = self._flaps[alert.key] if alert.state == Alert.State.FIRING else 0
+    def _clear_after(self, alert: Alert) -> int:
+        """By its rules as they are now, which may have changed since they last matched."""
+        rules = [self.rules[name] for name in alert.rules or [alert.content.rule] if name in self.rules]
+        seconds = max((rule.clear_after for rule in rules), default=alert.clear_after)
+        if alert.fired_at is None:
+            return seconds
+        flaps = len([at for at in self._resolutions[alert.key] if at >= alert.fired_at - _FLAP_WINDOW])
         return max(seconds, min(seconds * int(_FLAP_FACTOR**flaps), _LONGEST_FLAP_SECONDS))
 
     def _describe(self, alert: Alert, matches: list[RuleMatch], candidates: list[RuleMatch], is_due: bool) -> None:
@@ -137,7 +142,8 @@ class _Evaluation:
                 severity = old.severity
             if severity == old.severity and alert.key == self.former_keys[alert.uid]:
                 rule = old.rule  # Receivers may know it by its rule.
-        signal = min((m.signal for m in matches if m.severity == lead.severity or m.signal.decision), key=rank)
+        telling = [match for match in matches if match.severity == lead.severity or match.signal.decision] or matches
+        signal = min((match.signal for match in telling), key=rank)
         content = content_of(self.current.name, rule, severity, signal, [match.signal for match in matches])
         alert.severity, alert.detail, alert.members = severity, to_json(content), _members(matches)
         alert.content = content
@@ -145,34 +151,17 @@ class _Evaluation:
     def _is_due(self, alert: Alert, match: RuleMatch) -> bool:
         seen = (self.now - alert.started_at).total_seconds()
         lasted = (self.current.cluster_now - match.signal.since).total_seconds() if match.signal.since else seen
+        if match.signal.is_one_off and match.signal.is_blocked:
+            lasted = max(lasted, seen)  # Each run may time out and be replaced before it is old enough.
         return max(lasted, 0) >= match.rule.after and seen >= min(match.rule.after, SETTLE_SECONDS)
-
-    def _is_silenced(self, alert: Alert, match: RuleMatch) -> bool:
-        signal = match.signal
-        names = {
-            "cluster": [self.current.name],
-            "namespace": [signal.namespace],
-            "group": list(signal.groups),
-            "cause": [signal.cause or ""],
-            "rule": [match.rule.name],
-        }
-        return any(
-            all(admits(getattr(silence, field).split(), *values) for field, values in names.items())
-            and (silence.alert is None or self._is_same(silence.alert, alert))
-            and (silence.covers_pages or match.severity != "page")
-            for silence in self._silences
-        )
-
-    @staticmethod
-    def _is_same(silenced: Alert, alert: Alert) -> bool:
-        """A silence on an alert also covers the same root cause when it comes back."""
-        return silenced.pk == alert.pk or (silenced.cluster_id, silenced.key) == (alert.cluster_id, alert.key)
 
     def _release(self, alert: Alert, endings: Endings) -> None:
         alert.unmatched_at = alert.unmatched_at or self.now
+        if alert.silenced_by or alert.silenced:
+            self._silences.apply(alert, [])
         is_over, note, is_known = endings.of(alert) if alert.state == Alert.State.FIRING else Ending(True, "")
         alert.clear_since, alert.note = (alert.clear_since or self.now) if is_over else None, clip(note, 600)
-        if alert.clear_since and (self.now - alert.clear_since).total_seconds() >= alert.clear_after:
+        if alert.clear_since and (self.now - alert.clear_since).total_seconds() >= self._clear_after(alert):
             if alert.state == Alert.State.FIRING:
                 self.router.resolve(alert, alert.note, is_known=is_known)
             else:
@@ -181,7 +170,7 @@ class _Evaluation:
     def _save(self) -> None:
         dropped = {alert.uid for alert in self.dropped}
         for alert in self.dropped:
-            alert.delete()
+            alert.discard(self.now)
         kept = [alert for alert in self.open.values() if alert.uid not in dropped]
         for alert in kept:
             if alert.pk and _columns(alert) != self.before[alert.uid]:
@@ -190,10 +179,15 @@ class _Evaluation:
         self.router.commit()
 
     @cached_property
-    def _silences(self) -> list[Silence]:
-        return list(Silence.objects.filter(until__gt=self.now).select_related("alert"))
+    def _silences(self) -> Silences:
+        return Silences(self.current.cluster, self.now)
 
     @cached_property
-    def _flaps(self) -> Counter[str]:
-        recent = self.current.cluster.alerts.filter(resolved_at__gte=self.now - _FLAP_WINDOW)
-        return Counter(recent.values_list("key", flat=True))
+    def _resolutions(self) -> dict[str, list[datetime]]:
+        """By key, when the alerts that came shortly before the open ones were resolved."""
+        since = min(alert.fired_at or self.now for alert in self.open.values()) - _FLAP_WINDOW
+        recent = self.current.cluster.alerts.filter(state=Alert.State.RESOLVED, resolved_at__gte=since)
+        times = defaultdict(list)
+        for key, at in recent.values_list("key", "resolved_at"):
+            times[key].append(at or self.now)
+        return times

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.db.models import F
 from msgspec.structs import asdict, replace
 
 from decisions.alerts.message import AlertData, AlertMessage, Previous, decode_alert
@@ -30,7 +31,8 @@ class Router:
 
     def __init__(self, alerts: Sequence[Alert], now: datetime) -> None:
         self._now = now
-        self._channels = {channel.pk: channel for channel in Channel.objects.all()}
+        self._channels = {channel.pk: channel for channel in Channel.with_removed.all()}
+        self._in_use = [channel for channel in self._channels.values() if channel.removed_at is None]
         self._routes: dict[str, dict[int, Route]] = defaultdict(dict)
         self._deliveries: list[Delivery] = []
         self._new: list[Route] = []
@@ -42,7 +44,7 @@ class Router:
                 self._routes[uids[route.alert_id]][route.channel_id] = route
 
     def channels_for(self, rule: Rule, severity: Severity) -> set[int]:
-        return {channel.pk for channel in reached(rule, severity, self._channels.values())}
+        return {channel.pk for channel in reached(rule, severity, self._in_use)}
 
     def has_paged(self, alert: Alert) -> bool:
         return any(decode_alert(route.message).data.severity == "page" for route in self._routes[alert.uid].values())
@@ -69,9 +71,7 @@ class Router:
         alert.outcome = "cleared" if is_known else "unknown"
         alert.sequence += 1
         for pk, route in self._routes[alert.uid].items():
-            sent = replace(decode_alert(route.message).data, previous=None, sequence=alert.sequence)
-            data = replace(sent, resolved_at=max(self._now, sent.fired_at), resolution=note, outcome=alert.outcome)
-            self._queue(alert, pk, AlertMessage(type="alert.resolved", timestamp=self._now, data=data))
+            self._queue(alert, pk, _resolution(route, alert.sequence, note, alert.outcome, self._now))
 
     def _queue(self, alert: Alert, channel: int, message: AlertMessage) -> None:
         self._deliveries.append(delivery_of(message, self._channels[channel], alert))
@@ -88,6 +88,26 @@ class Router:
         # Where a receiver takes one message a second, pages must not wait behind tickets.
         self._deliveries.sort(key=lambda delivery: delivery.alert is not None and delivery.alert.severity != "page")
         Delivery.objects.bulk_create(self._deliveries, batch_size=_BATCH)
+
+
+def _resolution(route: Route, sequence: int, note: str, outcome: str, now: datetime) -> AlertMessage:
+    sent = replace(decode_alert(route.message).data, previous=None, sequence=sequence)
+    data = replace(sent, resolved_at=max(now, sent.fired_at), resolution=note, outcome=outcome)
+    return AlertMessage(type="alert.resolved", timestamp=now, data=data)
+
+
+def close_incidents(channel: Channel, now: datetime) -> int:
+    """Queues a resolution of each open alert for this channel alone, and returns how many. The alerts stay open."""
+    note = "This channel was removed from Whyscale, and gets nothing more about this alert."
+    routes = channel.routes.filter(alert__resolved_at=None)
+    Alert.objects.filter(pk__in=routes.values("alert")).update(sequence=F("sequence") + 1)
+    deliveries = [
+        delivery_of(_resolution(route, route.alert.sequence, note, "unknown", now), channel, route.alert)
+        for route in routes.select_related("alert")
+    ]
+    Delivery.objects.bulk_create(deliveries, batch_size=_BATCH)
+    routes.delete()
+    return len(deliveries)
 
 
 def data_of(alert: Alert) -> AlertData:

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 
 from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, ClusterSignals, Signal
 from decisions.cluster.errors import InputError
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
 from decisions.diagnosis.verdict import Record
 from decisions.models import StoredRule
@@ -62,7 +62,23 @@ class Rule(Record, frozen=True, kw_only=True):
         )
 
     def severity_of(self, signal: Signal) -> Severity:
-        return "ticket" if signal.certainty == Certainty.POSSIBLE and not self.page_if_possible else self.severity
+        if signal.is_placeholder or (signal.is_in_doubt and not self.page_if_possible):
+            return "ticket"
+        return self.severity
+
+
+class RuleMatch(NamedTuple):
+    rule: Rule
+    signal: Signal
+    severity: Severity
+
+
+def matches_by_key(rules: Iterable[Rule], current: ClusterSignals) -> dict[str, list[RuleMatch]]:
+    matches: dict[str, list[RuleMatch]] = {}
+    for rule in rules:
+        for signal in rule.matching(current):
+            matches.setdefault(signal.key, []).append(RuleMatch(rule, signal, rule.severity_of(signal)))
+    return matches
 
 
 def admits(patterns: Sequence[str], *names: str) -> bool:
@@ -91,7 +107,7 @@ def _declare(name: str, meaning: str, signals: Callable[[ClusterSignals], Iterab
 
 
 def _blocked(current: ClusterSignals) -> list[Signal]:
-    return [signal for signal in current.workloads if signal.waiting and signal.waiting.helps is False]
+    return [signal for signal in current.workloads if signal.is_blocked]
 
 
 def _findings(causes: set[Cause]) -> Callable[[ClusterSignals], list[Signal]]:

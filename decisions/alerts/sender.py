@@ -50,7 +50,7 @@ def _open_at(now: datetime) -> Q:
 
 def claim_channels(now: datetime) -> Iterator[tuple[int, str]]:
     """Leases each channel that has something to send. The id and the lease go to `send_due`."""
-    free = Channel.objects.filter(_open_at(now), Q(lease_until=None) | Q(lease_until__lte=now))
+    free = Channel.with_removed.filter(_open_at(now), Q(lease_until=None) | Q(lease_until__lte=now))
     has_work = Exists(_due(now).filter(channel=OuterRef("pk"))) | Q(repeat_at__lte=now)
     for pk in list(free.filter(has_work).values_list("pk", flat=True)):
         lease = secrets.token_hex(16)
@@ -60,12 +60,12 @@ def claim_channels(now: datetime) -> Iterator[tuple[int, str]]:
 
 def release_channels() -> None:
     """Releases the leases of a process that is known to have ended, without waiting for them to expire."""
-    Channel.objects.exclude(lease="").update(lease="", lease_until=None)
+    Channel.with_removed.exclude(lease="").update(lease="", lease_until=None)
 
 
 def send_due(channel_id: int, lease: str) -> None:
     """Sends one batch, so that a long backlog does not keep the thread from other channels."""
-    ours = Channel.objects.filter(pk=channel_id, lease=lease)
+    ours = Channel.with_removed.filter(pk=channel_id, lease=lease)
     turn_ends = time.monotonic() + _TURN_SECONDS
     while time.monotonic() < turn_ends and _renew(ours) and (channel := ours.first()):
         now = timezone.now()

@@ -1,6 +1,7 @@
 """Reads a cluster's records as signals: facts that a rule may alert on. Signals with one key have one root cause."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -11,7 +12,7 @@ from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
-from decisions.models import AutoscalerState, Cluster, Decision, GroupSize
+from decisions.models import Alert, AutoscalerState, Cluster, Decision, GroupSize
 from decisions.models.text import NAME_LENGTH, storable
 from decisions.queries.base import is_stale
 
@@ -24,6 +25,8 @@ GROUP_FAULTS = frozenset(
     | {Cause.CLOUD_ACCESS_DENIED}
 )
 _FAILURE_LASTS = timedelta(hours=1)
+# Each run of these has a new name, as with Airflow's pods, Argo's Workflows and Tekton's TaskRuns.
+_ONE_OFF = re.compile(r"Pod|Workflow|SparkApplication|JobSet|(?!CronJob|ScaledJob)\w*(Job|Run|Runner)")
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,48 @@ class Signal:
         """A finding about a workload has `namespace/name` as its subject."""
         return self.decision.namespace if self.decision else self.subject.rpartition("/")[0]
 
+    @property
+    def workload_key(self) -> str | None:
+        return _workload_key(self.decision) if self.decision else None
+
+    @property
+    def is_placeholder(self) -> bool:
+        return self.decision is not None and self.decision.workload.placeholder
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether there may be no problem at all."""
+        is_stuck = self.decision is not None and self.decision.workload.stuck_for_certain
+        return self.certainty == Certainty.POSSIBLE and not is_stuck
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.waiting is not None and self.waiting.helps is False
+
+    @property
+    def is_one_off(self) -> bool:
+        """Whether the cause lies in a bare pod, or in a workload that runs once."""
+        return self.decision is not None and self.key.startswith("workload/") and _is_one_off(self.decision.kind)
+
 
 def member_of(decision: Decision) -> str:
     return f"{decision.namespace}/{decision.kind}/{decision.name}"
+
+
+def _is_one_off(kind: str) -> bool:
+    return _ONE_OFF.fullmatch(kind) is not None
+
+
+def _workload_key(decision: Decision) -> str:
+    return storable(f"workload/{member_of(decision)}", NAME_LENGTH)
+
+
+def _one_off_key(decision: Decision) -> str:
+    """The same for each run in a namespace that fails in the same way."""
+    workload = decision.workload
+    failures = (failure for fit in workload.groups if fit.name == workload.nearest_group for failure in fit.failures)
+    lacks = ",".join(sorted({failure.resource or failure.plugin for failure in failures}))
+    return storable(f"workload/{decision.namespace}/one-off/{workload.cause}/{lacks}", NAME_LENGTH)
 
 
 def key_of(cause: Cause, subject: str) -> str:
@@ -63,8 +105,9 @@ def key_of(cause: Cause, subject: str) -> str:
 class ClusterSignals:
     """One cluster's current records, as signals. Each part is read once, when it is first used."""
 
-    def __init__(self, cluster: Cluster, now: datetime) -> None:
+    def __init__(self, cluster: Cluster, now: datetime, open_alerts: Sequence[Alert]) -> None:
         self.cluster, self.now, self.name = cluster, now, cluster.name
+        self._firing = {alert.key: alert for alert in open_alerts if alert.state == Alert.State.FIRING}
         self.cluster_now = cluster.in_its_time(now)
         """By the cluster's clock, which is that of the records."""
 
@@ -100,11 +143,28 @@ class ClusterSignals:
         return (group, *self.sizes[group].group.aliases) if group in self.sizes else (group,)
 
     def _of_decision(self, decision: Decision) -> Signal:
-        workload = decision.workload
-        shared = decision.subject or workload.cause in _HALTS
-        own = storable(f"workload/{member_of(decision)}", NAME_LENGTH)
-        key = key_of(workload.cause, decision.subject) if shared else own
-        return self._of_verdict(workload, key, links.decision(self.name, decision.pk), decision)
+        return self._of_verdict(
+            decision.workload, self._key_of(decision), links.decision(self.name, decision.pk), decision
+        )
+
+    def _key_of(self, decision: Decision) -> str:
+        cause, own = decision.workload.cause, _workload_key(decision)
+        if decision.subject or cause in _HALTS:
+            return key_of(cause, decision.subject)
+        if own in self._firing or not _is_one_off(decision.kind):
+            return own
+        shared = _one_off_key(decision)
+        return shared if shared in self._firing else self._named_after_one_run.get((decision.namespace, cause), shared)
+
+    @cached_property
+    def _named_after_one_run(self) -> dict[tuple[str, str | None], str]:
+        """An earlier release gave each run an alert. One that still fires takes later runs, so none is sent twice."""
+        keys: dict[tuple[str, str | None], str] = {}
+        for alert in sorted(self._firing.values(), key=lambda alert: (alert.silenced, alert.pk)):
+            match alert.key.split("/"):
+                case ["workload", namespace, kind, _] if _is_one_off(kind):
+                    keys.setdefault((namespace, alert.content.cause), alert.key)
+        return keys
 
     def _of_verdict(self, verdict: Verdict, key: str, path: str, decision: Decision | None = None) -> Signal:
         subject = "" if verdict.subject in ("autoscaler", "cluster") else verdict.subject

@@ -80,6 +80,10 @@ class Workload(Verdict, frozen=True, kw_only=True):
     """What the re-run found, in one sentence."""
     log: tuple[LogLine, ...] = ()
     not_modelled: tuple[str, ...] = ()
+    stuck_for_certain: bool = False
+    """The autoscaler declined the pods, or no node came in time. `certainty` is of the cause alone."""
+    placeholder: bool = False
+    """The pods only keep room for others, as overprovisioning pause pods do."""
 
 
 class Finding(Verdict, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Alerts, the rules and silences that shape them, and the outbox that carries them to channels."""
 
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
@@ -48,6 +49,11 @@ class Origin(models.TextChoices):
     DEFAULT = "default", "default"
 
 
+class _InUse(models.Manager["Channel"]):
+    def get_queryset(self) -> models.QuerySet["Channel"]:
+        return super().get_queryset().filter(removed_at=None)
+
+
 class Channel(models.Model):
     class Takes(models.TextChoices):
         ALL = "all", "Pages and tickets"
@@ -73,6 +79,12 @@ class Channel(models.Model):
     """When firing alerts are next repeated to a receiver that expires them."""
     lease = models.CharField(max_length=32, default="")
     lease_until = models.DateTimeField(null=True)
+    removed_at = models.DateTimeField(null=True)
+    """A removed channel gets nothing new, and stays under another name to send what it still has."""
+    former_name = models.CharField(max_length=100, default="")
+
+    with_removed = models.Manager["Channel"]()
+    objects = _InUse()
 
     class Meta:
         ordering = ["name"]
@@ -82,7 +94,7 @@ class Channel(models.Model):
 
     @property
     def read_only(self) -> bool:
-        return self.origin != Origin.DASHBOARD
+        return self.origin != Origin.DASHBOARD or self.removed_at is not None
 
     @property
     def state(self) -> Literal["disabled", "failing", "working", "untried"]:
@@ -121,16 +133,20 @@ class Alert(models.Model):
     detail = models.TextField()
     members = models.JSONField(default=list)
     """Every workload that it affects, as `namespace/kind/name`."""
+    rules = models.JSONField(default=list)
+    """The names of the rules that last matched it at its severity."""
     sequence = models.IntegerField(default=0)
 
     started_at = models.DateTimeField()
     fired_at = models.DateTimeField(null=True)
     silenced = models.BooleanField(default=False)
+    silenced_by = models.JSONField(default=list)
+    """The ids of the silences that cover all of it, or a part."""
     unmatched_at = models.DateTimeField(null=True)
     """When rules stopped matching it. It clears from then, or from when nothing else holds it open."""
     clear_since = models.DateTimeField(null=True)
     clear_after = models.IntegerField(default=0)
-    """Seconds for which it must stay clear."""
+    """Seconds for which it must stay clear, if its rules are gone."""
     note = models.TextField(default="")
     """Why it is still open though no rule matches, or how it ended."""
     resolved_at = models.DateTimeField(null=True, db_index=True)
@@ -142,6 +158,14 @@ class Alert(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["cluster", "key"], condition=Q(resolved_at=None), name="one_open_alert")
         ]
+
+    def discard(self, now: datetime) -> None:
+        """Ends an alert that never fired. It is kept, unlisted, for a silence that was made on it."""
+        if not self.silences.exists():
+            self.delete()
+            return
+        self.clear_since, self.resolved_at = self.clear_since or now, now
+        self.save()
 
     @cached_property
     def content(self) -> Content:

@@ -38,15 +38,15 @@ def alert_with_id(uid: str) -> Alert | None:
     return Alert.objects.select_related("cluster").filter(uid=storable(uid)).first()
 
 
-def channels() -> QuerySet[Channel]:
+def channels(with_removed: bool = False) -> QuerySet[Channel]:
     """Each with `waiting`, its count of deliveries in the outbox."""
     waiting = Delivery.objects.filter(channel=OuterRef("pk"), state=Delivery.State.WAITING)
     counted = waiting.values("channel").annotate(count=Count("pk")).values("count")
-    return Channel.objects.annotate(waiting=Coalesce(Subquery(counted), 0))
+    return (Channel.with_removed if with_removed else Channel.objects).annotate(waiting=Coalesce(Subquery(counted), 0))
 
 
 def channel_named(name: str) -> Channel | None:
-    return channels().filter(name=storable(name)).first()
+    return channels(with_removed=True).filter(name=storable(name)).first()
 
 
 def deliveries() -> QuerySet[Delivery]:

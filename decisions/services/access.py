@@ -40,7 +40,7 @@ def create_token(name: str, *, is_admin: bool, created_by: str = "") -> str:
                 name=name, digest=_digest(secret), is_admin=is_admin, created_at=timezone.now(), created_by=created_by
             )
     except IntegrityError:
-        raise InputError(f"There is already a token named {name!r}.") from None
+        raise InputError(f"There is already a token named {name!r}. If its secret is lost, revoke it first.") from None
     return secret
 
 

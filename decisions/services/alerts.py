@@ -1,6 +1,6 @@
 """Changes rules and silences, and does the upkeep of alerts that no collection does."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from decisions.alerts.evaluate import evaluate_collection
 from decisions.alerts.routing import Router
-from decisions.alerts.rules import RuleSpec, check_patterns, make_rule, rules_in_force, seconds_in
+from decisions.alerts.rules import RuleSpec, admits, check_patterns, make_rule, rules_in_force, seconds_in
 from decisions.alerts.signals import COLLECTION, key_of
+from decisions.alerts.silencing import mark_silenced
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Source
@@ -21,7 +22,7 @@ from decisions.models.alerts import Origin
 from decisions.models.text import NAME_LENGTH, storable, to_json
 from decisions.queries.alerts import unseen_clusters
 from decisions.queries.clusters import watched_clusters
-from decisions.services.channels import ChannelSpec, declare_channels
+from decisions.services.channels import ChannelSpec, declare_channels, is_managed_in_dashboard, prune_channels
 from decisions.services.prune import delete_in_batches
 
 GIVE_UP_AFTER = timedelta(days=3)
@@ -38,11 +39,17 @@ class AlertsSection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 @transaction.atomic
 def declare_alerts(section: AlertsSection) -> None:
     declare_channels(section.channels, Origin.FILE)
+    # What the pages did to a channel must not stop a start, so such a rule gets only a warning.
+    named_before = {
+        name for rule, origin in rules_in_force().values() if origin == Origin.FILE for name in rule.channels
+    }
+    named = {name for spec in section.rules for name in spec.channels}
+    accepted = {name for name in named if is_managed_in_dashboard(name, was_accepted=name in named_before)}
     StoredRule.objects.filter(origin=Origin.FILE).delete()
     for spec in section.rules:
         if [other.name for other in section.rules].count(spec.name) > 1:
             raise InputError(f"Rule {spec.name} is declared more than once.")
-        _store_rule(spec, Origin.FILE)
+        _store_rule(spec, Origin.FILE, accepted)
 
 
 def add_rule(spec: RuleSpec) -> None:
@@ -67,9 +74,9 @@ def _check_not_in_file(name: str) -> None:
         raise InputError(f"{name} is set by the configuration file. Change it there, and restart.")
 
 
-def _store_rule(spec: RuleSpec, origin: Origin) -> None:
+def _store_rule(spec: RuleSpec, origin: Origin, unchecked: Collection[str] = ()) -> None:
     rule, known = make_rule(spec), dict(Channel.objects.values_list("name", "takes"))
-    for name in rule.channels:
+    for name in sorted(set(rule.channels).difference(unchecked)):
         if name not in known:
             raise InputError(
                 f"Rule {rule.name} names a channel that does not exist. There are: {', '.join(known) or 'none'}."
@@ -93,7 +100,7 @@ def add_silence(
     if not (seconds := seconds_in(duration)):
         raise InputError("A silence must last at least a second.")
     now = timezone.now()
-    return Silence.objects.create(
+    silence = Silence.objects.create(
         **{name: " ".join(words) for name, words in patterns.items()},
         alert=alert,
         covers_pages=alert is None or alert.severity == "page",
@@ -102,11 +109,21 @@ def add_silence(
         created_at=now,
         until=now + timedelta(seconds=seconds),
     )
+    _show_silences(silence)
+    return silence
 
 
 def end_silence(silence: Silence) -> None:
     silence.until = min(silence.until, timezone.now())
     silence.save(update_fields=["until"])
+    _show_silences(silence)
+
+
+def _show_silences(changed: Silence) -> None:
+    alerting = Cluster.objects.filter(pk__in=Alert.objects.filter(resolved_at=None).values("cluster"))
+    for cluster in alerting.filter(pk=changed.alert.cluster_id or 0) if changed.alert else alerting:
+        if admits(changed.cluster.split(), cluster.name):
+            mark_silenced(cluster, timezone.now())
 
 
 def check_collection() -> None:
@@ -148,7 +165,7 @@ def _close(alerts: Sequence[Alert], note: str) -> None:
     router = Router(alerts, timezone.now())
     for alert in alerts:
         if alert.state == Alert.State.PENDING:
-            alert.delete()
+            alert.discard(timezone.now())
         else:
             router.resolve(alert, note, is_known=False)
             alert.save()
@@ -162,6 +179,7 @@ def prune_alerts() -> None:
     delete_in_batches(Delivery.objects.filter(created_at__lt=cutoff).exclude(state=Delivery.State.WAITING))
     delete_in_batches(Silence.objects.filter(until__lt=cutoff))
     delete_in_batches(Alert.objects.filter(resolved_at__lt=cutoff).exclude(silences__until__gt=now))
+    prune_channels(cutoff)
 
 
 def _give_up(now: datetime) -> None:

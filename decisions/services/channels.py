@@ -5,25 +5,29 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from msgspec import Struct
 
 from decisions.alerts.message import Notice, NoticeData, absolute
 from decisions.alerts.outbox import delivery_of
 from decisions.alerts.post import is_refused
+from decisions.alerts.routing import close_incidents
 from decisions.alerts.rules import check_name, rules_in_force
 from decisions.alerts.sealing import seal, unseal
 from decisions.alerts.transports import TRANSPORTS, alertmanager
 from decisions.alerts.transports.base import Destination
 from decisions.alerts.transports.webhook import new_secret
+from decisions.alerts.warnings import link_warning
 from decisions.cluster.errors import InputError
-from decisions.models import Channel, Delivery
+from decisions.models import Alert, Channel, Delivery, ReportSchedule
 from decisions.models.alerts import Origin
+from decisions.models.text import storable
 from decisions.sources.files import read_file_text
 
 log = logging.getLogger(__name__)
@@ -56,7 +60,8 @@ def add_channel(name: str, kind: str, endpoint: Destination, takes: str = "") ->
     if Channel.objects.filter(name=name).exists():
         raise InputError(f"There is already a channel named {name}.")
     made = new_secret() if kind == "webhook" and not endpoint.secret else None
-    return _store(Channel(name=name), kind, Destination(endpoint.url, made or endpoint.secret), takes), made
+    endpoint = Destination(endpoint.url, made or endpoint.secret)
+    return _store(_taken_over(name, kind, endpoint, Origin.DASHBOARD), kind, endpoint, takes), made
 
 
 @transaction.atomic
@@ -76,14 +81,44 @@ def remove_channel(channel: Channel) -> None:
     _check_writable(channel)
     if users := [name for name, (rule, _) in rules_in_force().items() if channel.name in rule.channels]:
         raise InputError(f"Rule {users[0]} sends to {channel.name}. Change the rule first.")
-    channel.delete()
+    if report := ReportSchedule.objects.filter(channel=channel.name).first():
+        raise InputError(f"Report {report.name} is sent to {channel.name}. Change it in the configuration file first.")
+    _retire(channel)
+
+
+@transaction.atomic
+def _retire(channel: Channel) -> int:
+    """Frees its name. It still sends its waiting messages, and then resolves the incidents that it opened."""
+    now = timezone.now()
+    name = f"{channel.name}_removed_{channel.pk}"
+    Channel.objects.filter(pk=channel.pk).update(name=name, former_name=channel.name, removed_at=now)
+    return close_incidents(channel, now)
+
+
+def is_managed_in_dashboard(name: str, *, was_accepted: bool) -> bool:
+    """Whether the pages or the API may have changed or removed a channel that the file names.
+
+    `was_accepted` says that an earlier start found it, for a channel of which no record is left.
+    """
+    channel = Channel.objects.filter(name=storable(name)).first()
+    channel = channel or Channel.with_removed.filter(former_name=storable(name)).order_by("removed_at").last()
+    return channel.origin == Origin.DASHBOARD if channel else was_accepted
+
+
+def prune_channels(cutoff: datetime) -> None:
+    """A removed channel loses its URL and secret once all is sent, and goes with the rest of the history."""
+    done = Channel.with_removed.exclude(removed_at=None).exclude(deliveries__state=Delivery.State.WAITING)
+    done.exclude(routes__alert__state=Alert.State.FIRING).update(sealed="", repeat_at=None)
+    done.filter(removed_at__lt=cutoff).delete()
 
 
 @transaction.atomic
 def send_test(channel: Channel) -> Delivery:
     """Queues a test message ahead of the others, and resumes a channel that was paused."""
+    _check_in_use(channel)
     _revive(channel)
-    lines = (f"The channel {channel.name} works. Nothing is wrong, and there is nothing to do.",)
+    verdict = link_warning() or "Nothing is wrong, and there is nothing to do."
+    lines = (f"The channel {channel.name} works. {verdict}",)
     data = NoticeData(title="Test from Whyscale", lines=lines, url=absolute("/alerts/"))
     delivery = delivery_of(Notice(type="test", timestamp=timezone.now(), data=data), channel)
     delivery.save()
@@ -96,9 +131,26 @@ def _check_name(name: str, origin: Origin) -> None:
         raise InputError(f"The name {FIRST_CHANNEL} is kept for the channel of --alert-url. Choose another.")
 
 
+def _check_in_use(channel: Channel) -> None:
+    if channel.removed_at:
+        raise InputError(f"{channel.former_name} was removed.")
+
+
 def _check_writable(channel: Channel) -> None:
+    _check_in_use(channel)
     if channel.read_only:
         raise InputError(f"{channel.name} is set by {Origin(channel.origin).label}. Change it there, and restart.")
+
+
+def _taken_over(name: str, kind: str, endpoint: Destination, origin: Origin, leaving: Sequence[int] = ()) -> Channel:
+    """A new channel, or the one that led to the same receiver: a late resolution must not follow a new message."""
+    wanted = Destination(endpoint.url.strip(), endpoint.secret.strip())
+    earlier = Channel.with_removed.filter(Q(pk__in=leaving) | Q(removed_at__isnull=False), kind=kind)
+    for channel in earlier:
+        if unseal(channel.sealed) == wanted:
+            earlier.filter(pk=channel.pk).update(name=name, origin=origin, former_name="", removed_at=None)
+            return Channel.objects.get(pk=channel.pk)
+    return Channel(name=name, origin=origin)
 
 
 def _store(channel: Channel, kind: str, endpoint: Destination, takes: str) -> Channel:
@@ -131,26 +183,29 @@ def _revive(channel: Channel) -> None:
 @transaction.atomic
 def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
     """Makes these the channels of that origin. One that is declared takes over from the dashboard's of its name."""
+    names = Counter(spec.name for spec in specs)
+    leaving = Channel.objects.filter(origin=origin).exclude(name__in=names)
     for spec in specs:
         _check_name(spec.name, origin)
-        channel = Channel.objects.filter(name=spec.name).first() or Channel(name=spec.name)
-        channel.origin = origin
+        if names[spec.name] > 1:
+            raise InputError(f"Channel {spec.name} is declared {names[spec.name]} times.")
         try:
-            _store(channel, spec.kind, Destination(_value(spec, "url"), _value(spec, "secret")), spec.takes)
+            endpoint = Destination(_value(spec, "url"), _value(spec, "secret"))
+            channel = Channel.objects.filter(name=spec.name).first() or _taken_over(
+                spec.name, spec.kind, endpoint, origin, list(leaving.values_list("pk", flat=True))
+            )
+            channel.origin = origin
+            _store(channel, spec.kind, endpoint, spec.takes)
         except InputError as error:
             raise InputError(f"Channel {spec.name}: {error}") from None
-    names = Counter(spec.name for spec in specs)
-    for name, uses in names.items():
-        if uses > 1:
-            raise InputError(f"Channel {name} is declared {uses} times.")
-    for channel in Channel.objects.filter(origin=origin).exclude(name__in=names):
+    for channel in leaving:
+        unsent = channel.deliveries.filter(state=Delivery.State.WAITING).count()
         log.warning(
-            "Channel %s is no longer declared, and is removed. Messages not sent: %d. Alerts to resolve there: %d.",
+            "Channel %s is no longer declared, and is removed. Messages still to send: %d. Alerts to close there: %d.",
             channel.name,
-            channel.deliveries.filter(state=Delivery.State.WAITING).count(),
-            channel.routes.filter(alert__resolved_at=None).count(),
+            unsent,
+            _retire(channel),
         )
-        channel.delete()
 
 
 def _value(spec: ChannelSpec, field: str) -> str:

@@ -1,9 +1,11 @@
 """Declares the clusters to watch: in the configuration file, by command, or as the context that `serve` is given."""
 
 import hashlib
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from django.db import transaction
@@ -17,6 +19,7 @@ from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.services.prune import delete_history
 
+log = logging.getLogger(__name__)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _LONGEST_INTERVAL = 3600
 
@@ -103,11 +106,21 @@ def declare_clusters(specs: Sequence[ClusterSpec], origin: Cluster.Origin) -> No
     for name, uses in Counter(spec.name for spec in specs).items():
         if uses > 1:
             raise InputError(f"Cluster {name} is declared {uses} times.")
+    for imported in Cluster.objects.filter(name__in=[spec.name for spec in specs], kind=Cluster.Kind.IMPORTED):
+        _free_name(imported)
     kept = [add_cluster(spec, origin).pk for spec in specs]
     others = Cluster.objects.filter(origin=origin).exclude(pk__in=kept)
     others.update(watched=False)
     # Such as a mistyped context, which would stay in every list.
     others.filter(observed_at=None).delete()
+
+
+def _free_name(imported: Cluster) -> None:
+    """A paste that was kept under a declared cluster's name must not stop a start."""
+    names = (f"{imported.name[:80]}-imported-{number}" for number in count(1))
+    name = next(name for name in names if not Cluster.objects.filter(name=name).exists())
+    Cluster.objects.filter(pk=imported.pk).update(name=name)
+    log.warning("The imported cluster %s is renamed to %s, since a declared cluster has its name.", imported.name, name)
 
 
 def named_after_context(spec: ClusterSpec) -> ClusterSpec:

@@ -12,13 +12,14 @@ from msgspec.structs import asdict
 from decisions import links
 from decisions.alerts.outbox import notice_channel, queue_notice
 from decisions.cluster.errors import InputError
-from decisions.models import Price, ReportSchedule
+from decisions.models import Channel, Price, ReportSchedule
 from decisions.queries.base import Span
 from decisions.queries.clusters import cluster_named
 from decisions.reports.period import period_report
 from decisions.reports.prices import PriceTable
 from decisions.reports.schedules import PriceList, ScheduleSpec, last_period
 from decisions.reports.words import between
+from decisions.services.channels import is_managed_in_dashboard
 
 log = logging.getLogger(__name__)
 _SETTLING = timedelta(minutes=5)
@@ -43,7 +44,11 @@ def declare_schedules(specs: Sequence[ScheduleSpec]) -> None:
         try:
             notice_channel(spec.channel)
         except InputError as error:
-            raise InputError(f"Report {spec.name}: {error}") from None
+            was_accepted = ReportSchedule.objects.filter(name=spec.name, channel=spec.channel).exists()
+            was_never_usable = not was_accepted and Channel.objects.filter(name=spec.channel).exists()
+            if was_never_usable or not is_managed_in_dashboard(spec.channel, was_accepted=was_accepted):
+                raise InputError(f"Report {spec.name}: {error}") from None
+            log.warning("Report %s cannot be sent. %s", spec.name, error)
         new = asdict(spec) | {"sent_until": timezone.now()}
         ReportSchedule.objects.update_or_create(name=spec.name, defaults=asdict(spec), create_defaults=new)
     ReportSchedule.objects.exclude(name__in=[spec.name for spec in specs]).delete()

@@ -16,7 +16,7 @@ from decisions.services.access import create_token
 
 # Opening a route takes a mark on its view and a line here.
 PUBLIC = {"/healthz", "/readyz", "/login/", "/logout/", "/login/oidc/", "/login/oidc/callback/"}
-ADMIN_ONLY = re.compile(r"/settings/|/alerts/(new-rule|new-channel|rules/[^/]+)/")
+ADMIN_ONLY = re.compile(r"/settings/|/alerts/(new-rule|new-channel)/")
 STORES_NOTHING = re.compile(r"/(explain|paste|what-?if)/?$")
 METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 _ARGUMENTS = ("1", "oidc", str(uuid.UUID(int=1)), "json", "html", "csv")

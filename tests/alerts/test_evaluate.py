@@ -9,7 +9,6 @@ from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.models import Alert, Cluster, Delivery, StoredRule
 from decisions.services.alerts import add_silence, check_collection, close_alert, prune_alerts, save_rule
-from decisions.services.channels import declare_first_channel
 from decisions.services.clusters import remove_cluster
 from tests.dashboard.story import words
 from tests.factories import at, autoscaler, finding, frame, group, pod, scale_up, workload
@@ -401,13 +400,6 @@ def test_a_silenced_ticket_still_pages_once_pods_wait(see):
     assert see(16, groups=groups) == []
     [page] = see(17, 30, groups=groups, workloads=[at_maximum()])
     assert page.data.severity == "page"
-
-
-def test_a_channel_that_is_no_longer_declared_says_what_goes_with_it(see, receiver, caplog):
-    declare_first_channel(receiver.url)
-    see(0, 2, workloads=[blocked()])
-    declare_first_channel("")
-    assert "Messages not sent: 1. Alerts to resolve there: 1." in caplog.text
 
 
 def test_a_stored_rule_that_cannot_be_used_stops_no_other(see, caplog):

@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from msgspec.structs import asdict
 
 from dashboard.cli.doctor.check import Check, Result
+from decisions.alerts.warnings import NO_LINKS
 from decisions.cluster.errors import InputError
 from decisions.models import Cluster
 from decisions.services.clusters import check_spec
@@ -28,7 +29,7 @@ def check_services() -> tuple[list[Check], list[Cluster]]:
     if settings.CONFIG_FILE:
         stored = [cluster for cluster in stored if cluster.origin != Cluster.Origin.FILE]
     clusters = {cluster.name: cluster for cluster in (*stored, *in_file)}
-    return [*configuration, database, _broker()], list(clusters.values())
+    return [*configuration, database, _broker(), *_links()], list(clusters.values())
 
 
 def cluster_from(given: dict[str, Any]) -> Cluster:
@@ -80,6 +81,14 @@ def _sqlite_file(path: Path) -> Check | None:
     return (
         None if nearest == path else Check(Result.OK, "database", f"SQLite {path} will be created at the first start.")
     )
+
+
+def _links() -> list[Check]:
+    """With no login and no broker, `serve` listens on loopback, and links lead there."""
+    if settings.BASE_URL or not (settings.LOGIN_REQUIRED or settings.BROKER_URL):
+        return []
+    exception = "" if settings.BROKER_URL else " You need not if `whyscale serve` listens on loopback."
+    return [Check(Result.WARN, "base URL", NO_LINKS + exception)]
 
 
 def _broker() -> Check:

@@ -12,6 +12,7 @@ from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, Workload
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.detect.pending.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup, pending_since
 from decisions.diagnosis.verdict import Evidence
@@ -39,6 +40,8 @@ def present(pod_group: PodGroup, found: Detection, nearest: str | None) -> Workl
         said=shortened(said.text) if said else None,
         rerun=rerun,
         not_modelled=pod_group.not_modelled,
+        stuck_for_certain=is_stuck_for_certain(pod_group, found.cause),
+        placeholder=is_placeholder(pod_group),
     )
 
 
@@ -59,6 +62,8 @@ def present_unlisted(pod_group: PodGroup, found: Detection) -> Workload:
             for group, refusal in refusals.items()
         ),
         said=said.text if said else None,
+        stuck_for_certain=is_stuck_for_certain(pod_group, found.cause),
+        placeholder=is_placeholder(pod_group),
     )
 
 
