@@ -103,6 +103,10 @@ class Api:
     def name(self) -> str:
         return self._link.credentials.name
 
+    @property
+    def namespace(self) -> str:
+        return self._link.credentials.namespace
+
     def unreadable(self, error: ApiError) -> UnreadableClusterError:
         """Also drops the credentials, so that a mended kubeconfig is read at the next try."""
         if error.status != 429:
@@ -207,9 +211,12 @@ class Api:
 
     def _broken(self, error: Exception) -> ApiError:
         from urllib3 import exceptions
+        from urllib3.contrib.socks import SOCKSProxyManager
 
         if isinstance(error, exceptions.NameResolutionError):
             return ApiError(None, "the server's name does not resolve")
+        if isinstance(error, exceptions.NewConnectionError) and isinstance(self._link.pool, SOCKSProxyManager):
+            return ApiError(None, "the SOCKS proxy cannot be reached, refused the password, or cannot reach the server")
         if isinstance(error, exceptions.NewConnectionError):
             return ApiError(None, f"no connection: {getattr(error.__cause__, 'strerror', None) or 'refused'}")
         if isinstance(error, exceptions.TimeoutError | TimeoutError):
@@ -217,6 +224,8 @@ class Api:
         if isinstance(error, exceptions.SSLError):
             return ApiError(None, f"TLS failed: {error}")
         if isinstance(error, exceptions.ProxyError):
+            if "407" in str(error.original_error):
+                return ApiError(None, "the proxy wants a user and password, or refused them")
             return ApiError(None, "the proxy cannot be reached, or refused")
         return ApiError(None, "the connection broke")
 

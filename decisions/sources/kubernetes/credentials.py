@@ -10,18 +10,20 @@ import ssl
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
 from decisions.sources.bounded import within
 from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClusterError
+from decisions.sources.kubernetes.proxy import use_proxy
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 # Token files and certificates rotate without notice.
 _RELOAD_SECONDS = 600
 _EXPIRY_MARGIN_SECONDS = 60
+_TOLD_TO_PLUGINS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
 _SAFE_MESSAGE = re.compile(r"Expected key [\w-]+|Expected object with name \S+|File does not exist: \S+")
 
 
@@ -33,6 +35,8 @@ class Credentials:
     tls: ssl.SSLContext
     authorization: str | None = field(repr=False)
     expires: float
+    namespace: str = "default"
+    """The kube context's own."""
 
 
 def current_context(kubeconfig: str | None = None) -> str | None:
@@ -132,7 +136,8 @@ def _from_kubeconfig(name: str, merged: Any, timeout: float) -> Credentials:
 
     config = merged.config
     context = config["contexts"].get_with_name(name)["context"].value
-    cluster = config["clusters"].get_with_name(context.get("cluster"))["cluster"].value
+    cluster_entry = config["clusters"].get_with_name(context.get("cluster"))
+    cluster = cluster_entry["cluster"].value
     if not cluster.get("server"):
         raise UnreadableClusterError(f"The kube context {name!r} names no server.")
     entry = config["users"].get_with_name(context.get("user"), safe=True)
@@ -141,9 +146,13 @@ def _from_kubeconfig(name: str, merged: Any, timeout: float) -> Credentials:
         user = entry.value["user"] = entry.value.get("user") or {}
     # Taken out of the library's sight, which would leave them in temporary files.
     pems = {key: base64.b64decode(data) for key, data in _take_embedded(cluster, user).items()}
+    proxy_url = cluster.get("proxy-url")
     expires = None
     if plugin := user.pop("exec", None):
-        status = _run_plugin(plugin, cluster, Path(entry.path).absolute().parent, timeout)
+        told = None
+        if plugin.get("provideClusterInfo"):
+            told = _cluster_info(cluster, pems.get("certificate-authority"), Path(cluster_entry.path).parent)
+        status = _run_plugin(plugin, told, Path(entry.path).absolute().parent, timeout)
         if status.get("token"):
             user["token"] = status["token"]
         else:
@@ -151,9 +160,22 @@ def _from_kubeconfig(name: str, merged: Any, timeout: float) -> Credentials:
             pems["client-key"] = status["clientKeyData"].encode()
         if status.get("expirationTimestamp"):
             expires = datetime.fromisoformat(status["expirationTimestamp"]).timestamp() - _EXPIRY_MARGIN_SECONDS
+    cluster.pop("proxy-url", None)
     configuration = Configuration()
     KubeConfigLoader(config, name, _refuse_gcp_provider, config_base_path=None).load_and_set(configuration)
-    return _credentials(name, configuration, pems, expires)
+    credentials = _credentials(name, configuration, pems, expires, proxy_url)
+    return replace(credentials, namespace=str(context.get("namespace") or "default"))
+
+
+def _cluster_info(cluster: dict[str, Any], authority: bytes | None, folder: Path) -> dict[str, Any]:
+    """ExecCredential's `spec.cluster`. It holds the authority as data, also where the kubeconfig names a file."""
+    if not authority and cluster.get("certificate-authority"):
+        authority = (folder / cluster["certificate-authority"]).read_bytes()
+    extensions = {entry["name"]: entry["extension"] for entry in cluster.get("extensions") or ()}
+    info = {key: cluster[key] for key in _TOLD_TO_PLUGINS if cluster.get(key)}
+    if authority:
+        info["certificate-authority-data"] = base64.b64encode(authority).decode()
+    return info | {"config": extensions.get("client.authentication.k8s.io/exec")}
 
 
 def _take_embedded(cluster: dict[str, Any], user: dict[str, Any]) -> dict[str, str]:
@@ -165,7 +187,9 @@ def _refuse_gcp_provider() -> NoReturn:
     raise UnreadableClusterError("The kubeconfig uses the retired gcp auth provider. Use gke-gcloud-auth-plugin.")
 
 
-def _credentials(name: str, configuration: Any, pems: dict[str, bytes], expires: float | None) -> Credentials:
+def _credentials(
+    name: str, configuration: Any, pems: dict[str, bytes], expires: float | None, proxy_url: str | None = None
+) -> Credentials:
     def pem(key: str, path: str | None) -> bytes:
         return pems.get(key) or (Path(path).read_bytes() if path else b"")
 
@@ -182,6 +206,7 @@ def _credentials(name: str, configuration: Any, pems: dict[str, bytes], expires:
             chain.flush()
             tls.load_cert_chain(chain.name, password="")
     configuration.ssl_ca_cert = configuration.cert_file = configuration.key_file = None
+    use_proxy(configuration, proxy_url, tls)
     authorization = (configuration.api_key.get("BearerToken") or "").strip() or None
     if authorization and not (authorization.isascii() and authorization.isprintable()):
         raise UnreadableClusterError(
@@ -190,13 +215,12 @@ def _credentials(name: str, configuration: Any, pems: dict[str, bytes], expires:
     return Credentials(name, configuration, tls, authorization, expires or time.time() + _RELOAD_SECONDS)
 
 
-def _run_plugin(plugin: dict[str, Any], cluster: dict[str, Any], folder: Path, timeout: float) -> dict[str, Any]:
+def _run_plugin(plugin: dict[str, Any], cluster: dict[str, Any] | None, folder: Path, timeout: float) -> dict[str, Any]:
     """The library's own runner has no time limit, and only logs a failure."""
     command = plugin["command"]
     spec: dict[str, Any] = {"interactive": False}
-    if plugin.get("provideClusterInfo"):
-        extensions = {entry["name"]: entry["extension"] for entry in cluster.get("extensions") or ()}
-        spec["cluster"] = cluster | {"config": extensions.get("client.authentication.k8s.io/exec")}
+    if cluster:
+        spec["cluster"] = cluster
     request = {"apiVersion": plugin.get("apiVersion"), "kind": "ExecCredential", "spec": spec}
     variables = {entry["name"]: entry["value"] for entry in plugin.get("env") or ()}
     problem = f"The kubeconfig's credential plugin `{command}`"

@@ -132,3 +132,22 @@ def test_a_failing_plugin_is_named(plugin, script, message):
 def test_a_missing_plugin_is_named(kubeconfig):
     with pytest.raises(UnreadableClusterError, match="`no-such-plugin` cannot be run"):
         load_credentials(Connection(kubeconfig=kubeconfig({"exec": {"command": "no-such-plugin"}})))
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_plugin_is_told_the_authority(kubeconfig, tmp_path, certificate_and_key, as_file):
+    data = base64.b64encode(certificate_and_key[0]).decode()
+    (tmp_path / "ca.crt").write_bytes(certificate_and_key[0])
+    authority = {"certificate-authority": "ca.crt"} if as_file else {"certificate-authority-data": data}
+    script = f"""printf %s "$KUBERNETES_EXEC_INFO" > {tmp_path}/told; echo '{{"status": {{"token": "t"}}}}'"""
+    user = {"exec": {"command": "sh", "args": ["-c", script], "provideClusterInfo": True}}
+    load_credentials(Connection(kubeconfig=kubeconfig(user, **authority)))
+    told = json.loads((tmp_path / "told").read_text())["spec"]["cluster"]
+    assert told == {"server": "https://127.0.0.1:1", "certificate-authority-data": data, "config": None}
+
+
+@pytest.mark.parametrize("url", ["ftp://me:s3cret@127.0.0.1", "me:s3cret@127.0.0.1:1", "http://me:s3cret@127.0.0.1:x"])
+def test_a_bad_proxy_url_is_named_and_not_quoted(kubeconfig, url):
+    with pytest.raises(UnreadableClusterError, match="proxy-url is not a URL") as raised:
+        load_credentials(Connection(kubeconfig=kubeconfig(**{"proxy-url": url})))
+    assert "s3cret" not in str(raised.value)
