@@ -47,6 +47,8 @@ persistence:
   enabled: true
   size: 5Gi
   storageClass: ""
+  # The group that may write to the volume. It is left out on OpenShift, and when it is null.
+  fsGroup: 10001
 
 # For a fleet.
 replicas:

@@ -60,9 +60,11 @@ spec:
       {{- end }}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
-        fsGroup: 10001
+        {{- /* The image names its user. OpenShift assigns a user and an fsGroup, and refuses any other. */}}
+        {{- $openShift := .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+        {{- if and $single .Values.persistence.enabled .Values.persistence.fsGroup (not $openShift) }}
+        fsGroup: {{ int64 .Values.persistence.fsGroup }}
+        {{- end }}
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       {{- if eq $part "worker" }}

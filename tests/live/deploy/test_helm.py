@@ -212,3 +212,16 @@ def test_the_single_pod_collects_and_prometheus_notices_when_it_stops(control_pl
         wait_until(lambda: alerts() == [], "no alert")
         control_plane.admin.delete(of_kind("ClusterRoleBinding", objects)[0])
         wait_until(lambda: alerts() == [("WhyscaleCollectionStale", "prod")], "the staleness alert")
+
+
+def test_openshift_assigns_the_user_and_the_group(helm):
+    def fixed_ids(values, *options):
+        objects = filter(None, yaml.safe_load_all(helm("template", "whyscale", CHART, *options, values=values)))
+        pods = [item["spec"]["template"]["spec"] for item in of_kind("Deployment", objects)]
+        parts = [part for pod in pods for part in (pod, *pod["containers"], *pod.get("initContainers", ()))]
+        keys = ("runAsUser", "runAsGroup", "fsGroup")
+        return {key: value for part in parts for key, value in part["securityContext"].items() if key in keys}
+
+    assert fixed_ids(SINGLE) == {"fsGroup": 10001}
+    assert fixed_ids(SINGLE, "--api-versions", "security.openshift.io/v1") == fixed_ids(FLEET) == {}
+    assert fixed_ids(SINGLE | {"persistence": {"fsGroup": None}}) == {}
