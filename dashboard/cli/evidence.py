@@ -34,8 +34,8 @@ def options_from(arguments: argparse.Namespace) -> Options:
     return Options(version, arguments.group_label, getattr(arguments, "context", None) or "")
 
 
-def frames_from(arguments: argparse.Namespace, progress: Progress) -> Iterator[Frame]:
-    """Oldest first."""
+def frames_from(arguments: argparse.Namespace, progress: Progress, namespace: str | None = None) -> Iterator[Frame]:
+    """Oldest first. `namespace` is as in `read_live`."""
     if arguments.paths and arguments.context:
         raise InputError("give paths or --context, not both")
     if arguments.paths:
@@ -48,7 +48,7 @@ def frames_from(arguments: argparse.Namespace, progress: Progress) -> Iterator[F
 
         if sys.stderr.isatty():
             print("Reading the cluster...", file=sys.stderr)
-        yield read_live(arguments.context)
+        yield read_live(arguments.context, namespace)
 
 
 @contextmanager

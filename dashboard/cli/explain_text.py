@@ -5,10 +5,12 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, Workload
 from decisions.diagnosis.codes import Cause, Section
-from decisions.diagnosis.summary import FIX_HEADINGS, by_root_cause, fixes_in_order, summarise
+from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order, pod_count, summarise, workloads_by_root_cause
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.words import counted
 
@@ -23,19 +25,21 @@ _T = TypeVar("_T")
 _V = TypeVar("_V", bound=Verdict)
 
 
-def describe(analysis: Analysis) -> Iterator[str]:
+def describe(analysis: Analysis, selection: str = "") -> Iterator[str]:
     summary = summarise(analysis.workloads, analysis.findings)
     stuck, outside, expected = summary.stuck.workloads, summary.not_autoscaler, summary.expected
     faults = [finding for finding in summary.stuck.findings if _is_current_fault(finding, analysis)]
     findings = [finding for finding in summary.stuck.findings if not _is_current_fault(finding, analysis)]
     counts = (
-        (_pods(stuck), "pod", f" stuck in {counted(len(stuck), 'workload')}"),
+        (pod_count(stuck), "pod", f" stuck in {counted(len(stuck), 'workload')}"),
         (len(faults), "problem", ""),
         (len(outside.workloads) + len(outside.findings), "workload", " blocked by something other than the autoscaler"),
-        (_pods(expected.workloads), "pod", " waiting as expected"),
+        (pod_count(expected.workloads), "pod", " waiting as expected"),
         (len(findings), "finding", ""),
     )
     yield from _headline(analysis, stuck, counts)
+    if selection:
+        yield f"Shown: only {selection}."
     yield from _section("Action needed", chain(describe_stuck(stuck), _findings(faults, dated=False)))
     blocked = chain(describe_stuck(outside.workloads), _findings(outside.findings, dated=False))
     yield from _section("Not caused by the autoscaler", blocked)
@@ -68,7 +72,7 @@ def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
 
 def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
     """The most pods first. In a long list, workloads with no subject and the same summary are shown together."""
-    groups = by_root_cause(sorted(workloads, key=lambda one: -len(one.pods)), lambda one: _pods([one]))
+    groups = workloads_by_root_cause(workloads)
     if len(workloads) <= _IN_FULL:
         return groups
     merged = _grouped(
@@ -76,7 +80,7 @@ def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
         for position, group in enumerate(groups)
         for one in group
     )
-    return sorted(merged.values(), key=lambda group: -_pods(group))
+    return sorted(merged.values(), key=lambda group: -pod_count(group))
 
 
 def _reason(verdict: Verdict) -> tuple[object, ...]:
@@ -90,21 +94,34 @@ def _alike(verdicts: Iterable[_V]) -> list[list[_V]]:
 def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
     groups = _by_root_cause(workloads)
     if len(groups) > 2:
-        yield from (
-            f"- {group[0].cause.label}: {_some([*map(_workload_name, group)], 2)}" for group in groups[:_LISTED]
-        )
+        yield from (f"- {group[0].cause.label}: {_extent(group)}" for group in groups[:_LISTED])
     for group in groups[:_LISTED]:
         (first, *others), *unlike = _alike(group)
         since = f", pending since {_time(first.since)}" if first.since else ""
-        yield from _verdict(first, f"{first.kind} {_workload_name(first)}{since}", alone=len(groups) == 1)
+        about = f"{first.kind} {_workload_name(first)}{since}"
+        if first.subject and group[1:]:
+            about = f"{_extent(group)}. The largest is {about}"
+        yield from _verdict(first, about, alone=len(groups) == 1)
         if first.not_modelled:
             yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
         if others:
             yield from _item("Same cause", _some([_workload_name(other) for other in others]))
         yield from _one_line_each(unlike, _workload_name)
-    if groups[_LISTED:]:
+    if rest := groups[_LISTED:]:
         yield ""
-        yield from _brief(groups[_LISTED:])
+        for group in rest[:_IN_BRIEF]:
+            shared = f"{_extent(group)}: " if group[0].subject and group[1:] else ""
+            yield from wrapped(f"{group[0].cause}: {shared}{_in_one_line(group, _workload_name)}", "- ")
+        yield from _rest(rest, _IN_BRIEF, "reason")
+
+
+def _extent(group: Sequence[Workload]) -> str:
+    """What one root cause holds up."""
+    whole = _grouped(((one.namespace, one.kind, one.name), one) for one in group).values()
+    if not (group[0].subject and group[1:]):
+        merged = (replace(parts[0], pods=tuple(pod for part in parts for pod in part.pods)) for parts in whole)
+        return _some([*map(_workload_name, merged)], 2)
+    return f"{group[0].shown_subject}, {counted(pod_count(group), 'pod')} in {counted(len(whole), 'workload')}"
 
 
 def _waiting(workloads: Sequence[Workload], findings: Sequence[Finding]) -> Iterator[str]:
@@ -147,7 +164,7 @@ def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
 
 
 def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]:
-    yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", f"  {about}")
+    yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", *wrapped(about, "  "))
     yield from wrapped(verdict.summary, "  ")
     if verdict.also:
         yield from _item("Then", _also(verdict))
@@ -233,10 +250,6 @@ def _item(heading: str, text: str) -> list[str]:
 def _workload_name(workload: Workload) -> str:
     name = f"{workload.namespace}/{workload.name}" if workload.namespace else workload.name
     return name if len(workload.pods) < 2 else f"{name} ({len(workload.pods):,} pods)"
-
-
-def _pods(workloads: Iterable[Workload]) -> int:
-    return sum(len(workload.pods) or 1 for workload in workloads)
 
 
 def _some(names: Sequence[str], most: int = _NAMES) -> str:

@@ -39,9 +39,17 @@ def module_of(command: str) -> str:
     return f"dashboard.cli.{_MODULES.get(command, command)}"
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def kubectl_plugin() -> int:
+    """`kubectl whyscale`. With no command, it runs `explain`."""
+    words = sys.argv[1:]
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words = ["explain", *words]
+    return main(words, "kubectl whyscale")
+
+
+def main(argv: Sequence[str] | None = None, program: str = "whyscale") -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="whyscale", description="Explains Kubernetes' Cluster Autoscaler.")
+    parser = argparse.ArgumentParser(prog=program, description="Explains Kubernetes' Cluster Autoscaler.")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

@@ -13,6 +13,7 @@ from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.words import counted
 from decisions.models.base import Interval
+from decisions.queries.verdicts import Pending
 from decisions.reports import words
 
 register = template.Library()
@@ -109,3 +110,13 @@ def kind_of(record: object) -> str:
 def last_moment(interval: Interval) -> str:
     """A value for `at` at which it still held. Empty if it holds now."""
     return links.instant(max(interval.start, interval.end - timedelta(seconds=1))) if interval.end else ""
+
+
+@register.filter
+def total_pods(rows: list[Pending]) -> int:
+    return sum(row.pods for row in rows)
+
+
+@register.filter
+def longest_wait(rows: list[Pending]) -> timedelta:
+    return max(row.waited for row in rows)

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from dashboard.views.base import PageRequest, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.summary import by_root_cause
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder
@@ -74,7 +75,7 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
         "overview": overview,
         "expected": overview.summary.expected,
         "not_autoscaler": overview.summary.not_autoscaler,
-        "stuck": paged(page_request.request, overview.stuck),
+        "stuck": paged(page_request.request, by_root_cause(overview.stuck, lambda row: row.pods)),
         "findings": overview.summary.stuck.findings,
         "groups": groups[:_FEW],
         "blockers": blockers,

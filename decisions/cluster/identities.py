@@ -16,7 +16,7 @@ def keep_identities_if_selected(
 ) -> dict[tuple[str, str], Pod]:
     keys = {key for budget in budgets for key in _keys(budget.spec.selector)}
     for pod_template in {pod.pod_template for pod in pods.values()}:
-        keys.update(_selected_keys(pod_template.spec))
+        keys.update(selected_keys(pod_template.spec))
     if keys.isdisjoint(POD_IDENTITY_KEYS):
         return pods
     return {
@@ -27,7 +27,7 @@ def keep_identities_if_selected(
     }
 
 
-def _selected_keys(spec: PodSpec) -> Iterator[str]:
+def selected_keys(spec: PodSpec) -> Iterator[str]:
     for term in spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required:
         yield from (*_keys(term.label_selector), *term.match_label_keys, *term.mismatch_label_keys)
     for constraint in spec.topology_spread_constraints:

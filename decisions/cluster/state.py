@@ -5,10 +5,11 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 
-from decisions.cluster.controllers import Controller, PodDisruptionBudget
+from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
 from decisions.cluster.device_index import DeviceIndex
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
+from decisions.cluster.launchers import cron_job_of, launcher_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.provisioning import ProvisioningRequest
@@ -116,6 +117,9 @@ class ClusterState:
     def workload_of(self, pod_template: PodTemplate, pod_name: str = "") -> tuple[str, str]:
         """The kind and name of what a person would edit: the Deployment, not its ReplicaSet."""
         owner = pod_template.owner
+        is_custom = owner is None or owner.kind not in (*CONTROLLER_KINDS, "Node")
+        if is_custom and (launcher := launcher_of(pod_template.labels, pod_name)):
+            return launcher
         if owner is None or owner.kind == "Node":
             return "Pod", pod_name
         controller = self.controllers.get((owner.kind, pod_template.namespace, owner.name))
@@ -125,6 +129,8 @@ class ClusterState:
         suffix = f"-{pod_template.labels.get('pod-template-hash')}"
         if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
             return "Deployment", owner.name.removesuffix(suffix)
+        if owner.kind == "Job" and (cron_job := cron_job_of(owner.name)):
+            return "CronJob", cron_job
         return owner.kind, owner.name
 
     def newest_time(self) -> datetime | None:

@@ -15,6 +15,7 @@ from decisions.diagnosis.groups import report_daemonsets, report_groups
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.node_reports import report_node, total_blockers
 from decisions.diagnosis.scale_ups.review import review_scaling
+from decisions.diagnosis.summary import incidents_of
 from decisions.diagnosis.wording import finding_of
 from decisions.diagnosis.zones import Zones
 
@@ -39,6 +40,7 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         at=wording.time(frame.at),
         autoscaler=report_autoscaler(context, health),
         workloads=pending.workloads,
+        incidents=incidents_of(pending.workloads),
         groups=report_groups(context, pending),
         scale_ups=tuple(logged_scale_ups(context)) if frame.is_partial else scaling.scale_ups,
         scale_downs=scaling.scale_downs,

@@ -86,6 +86,19 @@ class Workload(Verdict, frozen=True, kw_only=True):
     """The pods only keep room for others, as overprovisioning pause pods do."""
 
 
+class Incident(Record, frozen=True, kw_only=True):
+    """The workloads that have one root cause."""
+
+    cause: Cause
+    subject: str
+    display_subject: str
+    status: str
+    """stuck, not-autoscaler or expected."""
+    pods: int
+    workloads: tuple[str, ...]
+    """As `namespace/name`, the most pods first."""
+
+
 class Finding(Verdict, frozen=True, kw_only=True):
     """A cause that concerns a group, a scale-up or the autoscaler. Its cause and subject identify it."""
 
@@ -263,6 +276,8 @@ class Analysis(Record, frozen=True, kw_only=True):
     at: datetime | None
     autoscaler: Autoscaler = Autoscaler()
     workloads: tuple[Workload, ...] = ()
+    incidents: tuple[Incident, ...] = ()
+    """The most urgent first."""
     groups: tuple[Group, ...] = ()
     scale_ups: tuple[ScaleUp, ...] = ()
     """Those that are new or still remembered, oldest first; likewise `scale_downs`."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, Protocol, TypeVar
 
+from decisions.diagnosis.analysis import Incident, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.verdict import Fix
 
@@ -104,6 +105,33 @@ def by_root_cause(workloads: Iterable[_Named], size: Callable[[_Named], float]) 
         groups.setdefault(_root_cause(workload), []).append(workload)
     order = list(Status)
     return sorted(groups.values(), key=lambda group: (order.index(status_of(group[0].cause)), -sum(map(size, group))))
+
+
+def pod_count(workloads: Iterable[Workload]) -> int:
+    """A workload whose pods the evidence does not name has at least one."""
+    return sum(len(workload.pods) or 1 for workload in workloads)
+
+
+def workloads_by_root_cause(workloads: Iterable[Workload]) -> list[list[Workload]]:
+    """The most pods first, also within each root cause."""
+    return by_root_cause(sorted(workloads, key=lambda one: -len(one.pods)), lambda one: pod_count([one]))
+
+
+def incidents_of(workloads: Iterable[Workload]) -> tuple[Incident, ...]:
+    return tuple(map(_incident, workloads_by_root_cause(workloads)))
+
+
+def _incident(workloads: list[Workload]) -> Incident:
+    first = workloads[0]
+    is_shared = all(workload.subject == first.subject for workload in workloads)
+    return Incident(
+        cause=first.cause,
+        subject=first.subject if is_shared else "",
+        display_subject=first.shown_subject if is_shared else "",
+        status=status_of(first.cause),
+        pods=pod_count(workloads),
+        workloads=tuple(dict.fromkeys(f"{workload.namespace}/{workload.name}" for workload in workloads)),
+    )
 
 
 def _root_cause(workload: WorkloadEntry) -> tuple[str, ...]:

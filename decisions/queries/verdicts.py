@@ -35,6 +35,18 @@ class Pending(NamedTuple):
     def subject(self) -> str:
         return self.decision.subject
 
+    @property
+    def namespace(self) -> str:
+        return self.decision.namespace
+
+    @property
+    def kind(self) -> str:
+        return self.decision.kind
+
+    @property
+    def name(self) -> str:
+        return self.decision.name
+
 
 def _in_clusters(rows: QuerySet[_Verdict], clusters: Sequence[Cluster]) -> list[_Verdict]:
     """Shares the given clusters, where a join would decode one for each row."""

@@ -17,6 +17,7 @@ from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClust
 from decisions.sources.kubernetes.api import Api
 from decisions.sources.kubernetes.autoscaler import read_leader_log, read_metrics, read_settings
 from decisions.sources.kubernetes.credentials import current_context
+from decisions.sources.kubernetes.namespace import are_all_pods_forbidden, read_namespace
 from decisions.sources.kubernetes.objects import Identity, identify, read_objects
 from decisions.sources.snapshot import Cursors, SnapshotCache, StoredSnapshot, VolatileState, digest, schema
 from decisions.sources.table import pack
@@ -101,8 +102,13 @@ def collect(
     return Collection(frame, frozenset(objects.seen | _others_seen(frame)), pack(after), written, is_another)
 
 
-def read_live(context: str | None = None) -> Frame:
-    return collect(Connection(context=context), datetime.now(UTC)).frame
+def read_live(context: str | None = None, namespace: str | None = None) -> Frame:
+    """Without rights to all pods, reads only `namespace`. Empty is the context's own; None rules this out."""
+    connection, now = Connection(context=context), datetime.now(UTC)
+    if namespace is not None and are_all_pods_forbidden(api := Api(connection)):
+        at, _ = _cluster_time(now, api.clock_skew)
+        return read_namespace(api, namespace or api.namespace, at, identify(api).server_version or None)
+    return collect(connection, now).frame
 
 
 def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:

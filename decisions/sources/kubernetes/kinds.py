@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from decisions.cluster.pods import PodTemplate
 
@@ -23,10 +24,13 @@ class ResourceKind:
     """A cluster may not have the kind at all, which is no gap."""
     used_by: Callable[[PodTemplate], bool] | None = None
     """For an optional kind: the lack of permission is a gap only while such a pod exists."""
+    namespace: str = ""
+    """Empty for the whole cluster."""
 
     @property
     def path(self) -> str:
-        return f"/apis/{self.group}/{self.versions[0]}/{self.resource}" if self.group else f"/api/v1/{self.resource}"
+        resource = f"namespaces/{quote(self.namespace, '')}/{self.resource}" if self.namespace else self.resource
+        return f"/apis/{self.group}/{self.versions[0]}/{resource}" if self.group else f"/api/v1/{resource}"
 
     @property
     def query(self) -> dict[str, str | int]:

@@ -56,11 +56,10 @@ class Objects:
     def gaps(self) -> list[Gap]:
         gaps = []
         for kind in KINDS:
-            source = Source.EVENTS if kind.name == "Event" else Source.CLUSTER
             if (error := self.failures.get(kind.name)) and self._is_missed(kind, error):
-                gaps.append(Gap(source, _unread(kind, error)))
+                gaps.append(unread_gap(kind, error))
             elif malformed := self.tables[kind.name].malformed:
-                gaps.append(Gap(source, _left_out(kind, malformed)))
+                gaps.append(malformed_gap(kind, malformed))
         return gaps
 
     def _is_missed(self, kind: ResourceKind, error: ApiError) -> bool:
@@ -131,6 +130,18 @@ def _refresh_served(api: Api, kind: ResourceKind, table: Table, version: str | N
             if error.status != 404 or len(kind.versions) == 1:
                 raise
             kind = replace(kind, versions=kind.versions[1:])
+
+
+def unread_gap(kind: ResourceKind, error: ApiError) -> Gap:
+    return Gap(_source_of(kind), _unread(kind, error))
+
+
+def malformed_gap(kind: ResourceKind, malformed: Mapping[str, str]) -> Gap:
+    return Gap(_source_of(kind), _left_out(kind, malformed))
+
+
+def _source_of(kind: ResourceKind) -> Source:
+    return Source.EVENTS if kind.name == "Event" else Source.CLUSTER
 
 
 def _unread(kind: ResourceKind, error: ApiError) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from decisions.cluster.identities import selected_keys
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
 from decisions.cluster_autoscaler.simulator.loop import place_pods
@@ -190,11 +191,11 @@ def _pod_groups(
             (name, f.broken_rule) for name, failures in grids.get(pod_template, {}).items() for f in failures
         )
         requests = tuple(context.simulation.snapshot.pod_info(pod_template).requests.items())
-        positions[pod_template] = numbers.setdefault(
-            (pod_template.namespace, pod_template.owner, tuple(pod_template.labels.items()), requests, failing),
-            len(numbers),
-        )
-    groups = _grouped(pods, lambda pod: (positions[pod.pod_template], pod.name if _is_bare(pod) else None, also(pod)))
+        positions[pod_template] = numbers.setdefault((_identity(pod_template), requests, failing), len(numbers))
+    workload_of = context.cluster.workload_of
+    groups = _grouped(
+        pods, lambda pod: (positions[pod.pod_template], workload_of(pod.pod_template, pod.name), also(pod))
+    )
     return [PodGroup.of(context, members, grids.get(members[0].pod_template, {})) for members in groups]
 
 
@@ -203,8 +204,12 @@ def _state(pod: Pod) -> Hashable:
     return Blocker.NOT_STARTED if pod.node_name else blocker_of(pod)
 
 
-def _is_bare(pod: Pod) -> bool:
-    return pod.pod_template.owner is None or pod.pod_template.owner.kind == "Node"
+def _identity(pod_template: PodTemplate) -> Hashable:
+    """What keeps pods of one workload apart. A label that their own rules do not read, such as a run's id, does not."""
+    spec, owner = pod_template.spec, pod_template.owner
+    revision = owner.name if owner and owner.kind == "ReplicaSet" else None
+    labels = tuple(pod_template.labels.get(key) for key in selected_keys(spec))
+    return pod_template.namespace, revision, labels, spec.priority, spec.scheduler_name
 
 
 def _destination(node_info: NodeInfo, context: AnalysisContext) -> Hashable:
