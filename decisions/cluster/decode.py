@@ -13,6 +13,7 @@ from decisions.cluster.device_index import POD_CLAIM_NAME
 from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
+from decisions.cluster.managers import MANAGER_ANNOTATIONS
 from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate, Resize
@@ -38,6 +39,7 @@ _KEPT_ANNOTATIONS = (
     *("volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class"),
     "storageclass.kubernetes.io/is-default-class",
     POD_CLAIM_NAME,
+    *MANAGER_ANNOTATIONS,
     *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )
 _RESIZING = ("PodResizePending", "PodResizeInProgress")

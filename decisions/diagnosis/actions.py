@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from decisions.cluster.cloud import Declaration
 from decisions.cluster.nodes import Taint
@@ -16,6 +17,20 @@ class PatchPod(Struct, frozen=True):
     before: PodSpec
     after: PodSpec
 
+    def applied_to(self, spec: PodSpec) -> PodSpec | None:
+        """The same change, made to another spec. None when that differs in a field that the change touches."""
+        changed = {name: value for name, value in asdict(self.after).items() if value != getattr(self.before, name)}
+        if any(getattr(spec, name) != getattr(self.before, name) for name in changed):
+            return None
+        return replace(spec, **changed)
+
+
+class LowerRequests(Struct, frozen=True):
+    """Lowers the pod's total requests, where too little is known to patch or re-run it."""
+
+    before: Resources
+    after: Resources
+
 
 class AddGroup(Struct, frozen=True, kw_only=True):
     """Adds a node group like the nearest one, or one for each of `zones`. A label of None is left out."""
@@ -23,6 +38,8 @@ class AddGroup(Struct, frozen=True, kw_only=True):
     labels: Mapping[str, str | None] = {}
     resources: Resources = {}
     zones: tuple[str, ...] = ()
+    like: str = ""
+    """The nearest group's name, where the fix names it."""
 
 
 class ChangeNodes(Struct, frozen=True, kw_only=True):
@@ -60,4 +77,4 @@ class ManageGroup(Struct, frozen=True):
     discovery_tags: Mapping[str, str] = {}
 
 
-Action = PatchPod | AddGroup | ChangeNodes | Declare | RaiseMaximum | RaiseTarget | ManageGroup
+Action = PatchPod | LowerRequests | AddGroup | ChangeNodes | Declare | RaiseMaximum | RaiseTarget | ManageGroup

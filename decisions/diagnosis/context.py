@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from decisions.cluster.managers import manager_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
@@ -22,6 +23,8 @@ from decisions.providers.base import GroupRef
 from decisions.providers.names import display_names
 from decisions.scheduler.node_info import NodeInfo
 
+_UNREACHABLE = "node.kubernetes.io/unreachable"
+
 
 @dataclass(frozen=True)
 class AnalysisContext:
@@ -35,6 +38,8 @@ class AnalysisContext:
     options: Options
     faults: Mapping[str, Detection]
     """Why a group cannot grow, limits aside. Such a group is `paused` in the simulation."""
+    lost_zones: tuple[str, ...] = ()
+    """Those that a what-if takes away."""
 
     @property
     def cluster(self) -> ClusterState:
@@ -75,12 +80,14 @@ class AnalysisContext:
             kind, name = frame.cluster.workload_of(pod.pod_template, pod.name)
         elif installation.controller:
             kind, name = installation.controller.kind, installation.controller.name
+        controller = frame.cluster.controllers.get((kind, installation.namespace or "kube-system", name))
         commands = AutoscalerCommands(
             namespace=installation.namespace or "kube-system",
             target=f"{kind.lower()}/{name}",
             pod=pod.name if pod else None,
             status_name=autoscaler.flags.text("status-config-map-name"),
             hidden_log=provider.hidden_log() if installation.hidden else None,
+            manager=manager_of(controller.metadata) if controller else None,
         )
         return WordingContext(
             provider,
@@ -91,6 +98,8 @@ class AnalysisContext:
             frame.is_partial,
             self.options.kube_context,
             display_names=self._display_names(),
+            version=autoscaler.version,
+            lost_zones=frozenset((*self.lost_zones, *_unreachable_zones(frame.cluster))),
         )
 
     def _display_names(self) -> dict[str, str]:
@@ -136,6 +145,15 @@ def group_ref(group: NodeGroup) -> GroupRef:
         max=group.max,
         target=group.target,
     )
+
+
+def _unreachable_zones(cluster: ClusterState) -> list[str]:
+    """Zones in which no node answers. One node alone says nothing about its zone."""
+    silent: dict[str, list[bool]] = {}
+    for node in cluster.nodes.values():
+        if zone := node.zone:
+            silent.setdefault(zone, []).append(any(taint.key == _UNREACHABLE for taint in node.spec.taints))
+    return [zone for zone, nodes in silent.items() if len(nodes) > 1 and all(nodes)]
 
 
 def known_nodes(group: NodeGroup, frame: Frame) -> tuple[Node, ...] | None:

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from decisions.cluster.managers import Manager
 from decisions.diagnosis.actions import Action
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Waiting
@@ -35,6 +36,8 @@ class Advice(NamedTuple):
     """Set when the detector has verified this change itself: how many new nodes it took."""
     patch: str | None = None
     """For a patch that an earlier frame made, whose pods may be gone."""
+    manager: Manager | None = None
+    """What manages the workload of that patch."""
 
 
 def check(summary: str, command: str | None) -> Advice:

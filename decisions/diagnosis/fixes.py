@@ -1,9 +1,11 @@
 """Turns advice into a Fix: its command, its patch, and whether a re-run verifies it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from decisions.diagnosis.actions import Action, Declare, ManageGroup, PatchPod, RaiseMaximum, RaiseTarget
+from decisions.diagnosis.actions import Action, AddGroup, Declare, ManageGroup, PatchPod, RaiseMaximum, RaiseTarget
 from decisions.diagnosis.detection import Advice, Rerun, Verification
+from decisions.diagnosis.fix_notes import notes_on, only_for_now
+from decisions.diagnosis.fix_rule import Standing, ruling_on
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.wording_context import WordingContext
@@ -12,40 +14,70 @@ from decisions.diagnosis.words import counted, describe_failure
 _KEEPS_OLD_PODS = ("StatefulSet", "CronJob", "ReplicaSet", "ReplicationController")
 
 
+def allowed(advice: Iterable[Advice], context: WordingContext) -> list[Advice]:
+    """Without what the rule refuses, and with last resorts after the other changes."""
+    judged = [(ruling_on(one.action, context).standing, one) for one in advice]
+    return [one for standing, one in sorted(judged, key=lambda pair: pair[0]) if standing is not Standing.REFUSED]
+
+
+def is_sound(advice: Advice, context: WordingContext) -> bool:
+    return ruling_on(advice.action, context).standing is Standing.SOUND
+
+
 def fix_of(advice: Advice, rerun: Rerun | None, context: WordingContext) -> Fix:
+    ruling = ruling_on(advice.action, context)
+    if ruling.standing is not Standing.SOUND:
+        return _fix([advice], f"{advice.summary} {ruling.reason}", Verification(), context)
     result = rerun([advice.action]) if rerun and advice.action and advice.nodes is None else None
     return _fix([advice], advice.summary, result or Verification(advice.nodes), context)
 
 
 def combined_fix(steps: Sequence[Advice], rerun: Rerun, context: WordingContext) -> Fix | None:
-    """Several changes as one fix. None unless the re-run can apply them all, in order."""
-    actions = [step.action for step in steps if step.action]
+    """Several changes as one fix. None unless all are sound, and the re-run can apply them in order."""
+    if any(isinstance(step.action, AddGroup) for step in steps):
+        # The pods go to the new group, so the old one may stay full.
+        steps = [step for step in steps if not isinstance(step.action, RaiseMaximum)]
+    actions = [step.action for step in steps if step.action and is_sound(step, context)]
     result = rerun(actions) if len(actions) == len(steps) else None
     if result is None:
         return None
-    summary = " ".join([f"Make {counted(len(steps), 'change')} together.", *(step.summary for step in steps)])
-    return _fix(steps, summary, result, context)
+    sentences = [step.summary for step in steps]
+    if len(steps) > 1:
+        sentences.insert(0, f"Make {counted(len(steps), 'change')} together.")
+    return _fix(steps, " ".join(sentences), result, context)
 
 
 def _fix(steps: Sequence[Advice], summary: str, result: Verification, context: WordingContext) -> Fix:
     pod, nodes = context.pod, result.nodes
     commands = [step.command or _command(step.action, context) for step in steps]
-    patches = [step.action for step in steps if isinstance(step.action, PatchPod)]
-    patch = patch_for(pod.kind, patches[0].before, patches[-1].after) if patches else None
+    change = _as_one([step.action for step in steps if isinstance(step.action, PatchPod)])
+    patch = patch_for(pod.kind, change.before, change.after, pod.definition) if change else None
     if patch:
         commands.append(patch_command(pod.kind, pod.namespace, pod.workload, patch))
         summary += _after_the_patch(pod.kind, result)
     if result.real_node_failure and nodes != 0:
         nodes = None
         summary += f" The group's real nodes will still refuse the pod: {describe_failure(result.real_node_failure)}."
+    notes = [note for step in steps for note in notes_on(step, context)]
+    if any(commands):
+        notes += filter(None, (only_for_now(step, context) for step in steps))
     return Fix(
-        summary=summary,
+        summary=" ".join([summary, *dict.fromkeys(notes)]),
         verified=nodes is not None,
         nodes=nodes,
         when=steps[0].when,
         command=" && ".join(filter(None, commands)) or None,
         patch=as_yaml(patch) if patch else steps[0].patch,
     )
+
+
+def _as_one(patches: Sequence[PatchPod]) -> PatchPod | None:
+    if not patches:
+        return None
+    spec = patches[0].before
+    for patch in patches:
+        spec = patch.applied_to(spec) or spec
+    return PatchPod(patches[0].before, spec)
 
 
 def _command(action: Action | None, context: WordingContext) -> str | None:

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
+from decisions.cluster.definitions import Definition, definition_of
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason
@@ -66,9 +67,13 @@ class PodGroup:
     def key(self) -> str:
         return f"{self.namespace}/{self.kind}/{self.name}"
 
+    @cached_property
+    def definition(self) -> Definition:
+        return definition_of(self.context.cluster, self.pod_template)
+
     @property
     def wording(self) -> WordingContext:
-        pod = PodRef(self.namespace, next(iter(self.pod_names), ""), self.kind, self.name)
+        pod = PodRef(self.namespace, next(iter(self.pod_names), ""), self.kind, self.name, self.definition)
         return replace(self.context.wording, pod=pod)
 
     def of_kind(self, *kinds: Kind) -> list[Message]:

@@ -1,13 +1,12 @@
 """Turns a Detection into the Verdict that people read. Every verdict is worded here, once."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from msgspec.structs import asdict, replace
 
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.fixes import combined_fix, fix_of
+from decisions.diagnosis.fixes import allowed, combined_fix, fix_of, is_sound
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Fix, Verdict
 from decisions.diagnosis.wording_context import WordingContext
@@ -52,17 +51,18 @@ def _other_causes(found: Detection) -> list[Detection]:
 
 
 def _fixes(found: Detection, context: WordingContext) -> Iterator[Fix]:
-    own = list(found.fixes(context))
-    later = [advice for other in found.then for advice in islice(other.fixes(context), 1)]
-    together = combined_fix([*own[:1], *later], found.rerun, context) if later and found.rerun else None
+    own = allowed(found.fixes(context), context)
+    later = [advice for other in found.then for advice in allowed(other.fixes(context), context)[:1]]
+    together = combined_fix([*own[:1], *later], found.rerun, context) if own and later and found.rerun else None
     if together:
         yield together
         own, later = own[1:], []
-    yield from (fix_of(advice, found.rerun, context) for advice in own)
+    yield from (fix_of(advice, found.rerun, context) for advice in own if is_sound(advice, context))
     # Alone, a later change gives the pod no node.
     yield from (replace(fix_of(advice, None, context), verified=False, nodes=None) for advice in later)
     for other in _other_causes(found):
         yield from (fix for fix in _fixes(other, context) if fix.verified)
+    yield from (fix_of(advice, None, context) for advice in own if not is_sound(advice, context))
     yield from (fix_of(advice, None, context) for caveat in found.caveats for advice in caveat.fixes(context))
 
 

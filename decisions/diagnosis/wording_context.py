@@ -6,7 +6,11 @@ from datetime import datetime
 from shlex import join
 from typing import Literal
 
+from decisions.cluster.definitions import Definition
+from decisions.cluster.managers import Manager
+from decisions.cluster_autoscaler.flag_versions import has_flag
 from decisions.cluster_autoscaler.flags import Flags
+from decisions.cluster_autoscaler.versions import Version
 from decisions.diagnosis.words import clock_time, listed
 from decisions.providers.base import GroupRef, Provider
 from decisions.providers.names import display_name
@@ -20,6 +24,7 @@ class PodRef:
     name: str = ""
     kind: str = "Pod"
     workload: str = ""
+    definition: Definition = field(default_factory=Definition)
 
     def kubectl(self, *words: str) -> str:
         return join(("kubectl", "-n", self.namespace or "NAMESPACE", *words))
@@ -40,6 +45,7 @@ class AutoscalerCommands:
     status_name: str
     hidden_log: str | None
     """Set when the platform runs the autoscaler out of sight."""
+    manager: Manager | None = None
 
     @property
     def is_hidden(self) -> bool:
@@ -76,6 +82,14 @@ class WordingContext:
     is_partial: bool = False
     kube_context: str = ""
     pod: PodRef = PodRef()
+    version: Version | None = None
+    """The autoscaler's, unless it is only assumed."""
+    lost_zones: frozenset[str] = frozenset()
+
+    def has_flag(self, name: str) -> bool | None:
+        """Whether this autoscaler would start with the flag. None when its version is not known."""
+        return name in self.flags.given or has_flag(name, self.version)
+
     display_names: Mapping[str, str] = field(default_factory=dict)
 
     def name(self, group: str | None) -> str:

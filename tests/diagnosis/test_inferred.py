@@ -62,7 +62,10 @@ def test_damage_changes_no_cause(damage):
 def test_the_room_left_by_daemonsets_comes_from_the_described_node():
     (workload,) = explained("pastes/17.txt").workloads
     assert (workload.kind, workload.namespace, workload.name) == ("StatefulSet", "planning", "solver")
-    assert "at most 7280m CPU" in workload.fixes[0].summary
+    assert (
+        "at most 6900m CPU, if the pod can work with that. That leaves a margin below 7280m"
+        in workload.fixes[0].summary
+    )
 
 
 def test_the_missing_tag_is_spelt_out_for_the_right_group():

@@ -238,8 +238,8 @@ def test_fargate_virtual_and_control_plane_nodes_are_no_group_to_discover(labels
 
 def test_no_container_is_left_with_nothing():
     found = only(ONE_GROUP, pod("web-0", containers=[container("5", name="a"), container("5", name="b")]))
-    assert [entry["resources"]["requests"]["cpu"] for entry in patched_spec(found.fixes[0])["containers"]] == [
-        "2000m"
+    assert [entry["resources"]["requests"]["cpu"] for entry in patched_spec(found.fixes[-1])["containers"]] == [
+        "1900m"
     ] * 2
 
 
@@ -254,7 +254,7 @@ def test_a_patch_does_not_pin_the_revision_that_the_api_server_merged_in():
 
 @pytest.mark.parametrize(("owner", "words"), [("StatefulSet", "delete the pending pod"), ("Job", "create it again")])
 def test_a_fix_says_what_the_patch_alone_does_not_do(owner, words):
-    assert words in only(ONE_GROUP, pod("web-0", "6", owner=owner)).fixes[0].summary
+    assert words in only(ONE_GROUP, pod("web-0", "5", owner=owner)).fixes[0].summary
 
 
 @pytest.mark.parametrize(("most", "asked"), [(0, None), (9, "1")])

@@ -43,7 +43,8 @@ def only(*items, **fields):
 
 
 def verified(workload):
-    return [(fix.summary, fix.nodes) for fix in workload.fixes if fix.verified]
+    """Without the note on eksctl, whose label the builders' nodes have."""
+    return [(fix.summary.partition(" eksctl manages")[0], fix.nodes) for fix in workload.fixes if fix.verified]
 
 
 def daemon(cpu, on="n1"):
@@ -60,21 +61,22 @@ def test_a_full_group_that_the_pod_would_not_fit_gets_both_changes_in_order():
         RUNNING,
     )
     assert (found.cause, found.also) == ("daemonset-overhead", ("max-size-reached",))
-    ((summary, nodes),) = verified(found)
-    assert "at most 3500m CPU" in summary
-    assert "maximum of general to 2" in summary
+    (summary, nodes), (larger, _) = verified(found)
+    assert larger.startswith("Add a node group like general")
+    assert "at most 3300m CPU" in summary
+    assert "maximum of general to 3" in summary
     assert nodes == 1
 
 
 def test_neither_of_two_changes_is_verified_alone():
     found = only(
-        full(node("n1", taints=[taint("team", "a")])), pod("web-0", "6"), status({"general": (1, 1, 0, 9)}), RUNNING
+        full(node("n1", taints=[taint("team", "a")])), pod("web-0", "5"), status({"general": (1, 1, 0, 9)}), RUNNING
     )
     assert (found.cause, found.also) == ("pod-too-large", ("untolerated-taint",))
     assert [fix.verified for fix in found.fixes] == [True, False]
     spec = yaml.safe_load(found.fixes[0].patch)["spec"]["template"]["spec"]
     assert spec["tolerations"] == [{"key": "team", "operator": "Equal", "value": "a", "effect": "NoSchedule"}]
-    assert spec["containers"] == [{"name": "main", "resources": {"requests": {"cpu": "4000m"}}}]
+    assert spec["containers"] == [{"name": "main", "resources": {"requests": {"cpu": "3800m"}}}]
 
 
 def test_a_selector_is_not_blamed_while_a_group_matches_it():
@@ -99,14 +101,14 @@ def test_a_toleration_patch_keeps_the_pods_own_tolerations():
 
 
 def test_the_largest_request_leaves_the_sidecars_theirs():
-    parts = [container("500m", name="proxy"), container("5", name="app")]
-    found = only(ONE_GROUP, pod("web-0", containers=parts, initContainers=[container("6", name="init")]))
+    parts = [container("500m", name="proxy"), container("4", name="app")]
+    found = only(ONE_GROUP, pod("web-0", containers=parts, initContainers=[container("5", name="init")]))
     spec = yaml.safe_load(found.fixes[0].patch)["spec"]["template"]["spec"]
     assert [
         (entry["name"], entry["resources"]["requests"]["cpu"]) for entry in spec["containers"] + spec["initContainers"]
     ] == [
-        ("app", "3500m"),
-        ("init", "4000m"),
+        ("app", "3300m"),
+        ("init", "3800m"),
     ]
     assert found.fixes[0].verified
 
@@ -121,7 +123,7 @@ def test_the_maximum_covers_every_pod_that_waits_for_the_group():
     workloads = explain(
         full(node("n1")), pods("web", 3, "3"), pods("api", 2, "3"), status({"general": (1, 1, 0, 1)}), RUNNING
     ).workloads
-    assert all("general to 6." in workload.fixes[0].summary for workload in workloads)
+    assert all("general to 7." in workload.fixes[0].summary for workload in workloads)
 
 
 def test_pods_that_spread_get_a_higher_maximum_in_every_zone():
@@ -132,7 +134,7 @@ def test_pods_that_spread_get_a_higher_maximum_in_every_zone():
         status(dict.fromkeys("ab", (1, 1, 0, 1))),
         RUNNING,
     )
-    assert verified(found) == [("Raise the maximum of a to 3 and b to 3.", 4)]
+    assert verified(found) == [("Raise the maximum of a to 4 and b to 4.", 4)]
 
 
 def test_a_fault_outranks_a_maximum_and_both_are_named():
@@ -144,14 +146,14 @@ def test_a_fault_outranks_a_maximum_and_both_are_named():
         RUNNING,
     )
     assert (found.cause, found.also) == ("group-backoff", ("max-size-reached",))
-    assert verified(found) == [("Raise the maximum of a to 2.", 1)]
+    assert verified(found) == [("Raise the maximum of a to 3.", 1)]
 
 
 def test_a_limit_on_cores_is_raised_by_what_the_pods_take():
     found = only(ONE_GROUP[:2], autoscaler("1.30.5", "--cores-total=0:6"), pods("web", 2, "3"))
     assert (found.cause, verified(found)) == (
         "cluster-limit-reached",
-        [("Start the autoscaler with --cores-total=0:12.", 2)],
+        [("Start the autoscaler with --cores-total=0:16.", 2)],
     )
 
 
@@ -360,7 +362,7 @@ def test_karpenters_nodes_are_named_and_not_blamed():
 
 
 def test_the_command_applies_the_same_patch():
-    fix = only(ONE_GROUP, pod("web-0", "6")).fixes[0]
+    fix = only(ONE_GROUP, pod("web-0", "5")).fixes[0]
     *command, patch = shlex.split(fix.command)
     assert command == ["kubectl", "-n", "shop", "patch", "deployment", "web", "-p"]
     assert json.loads(patch) == yaml.safe_load(fix.patch)

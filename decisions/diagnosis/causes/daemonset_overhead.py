@@ -32,7 +32,7 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
         else:
             room = f"{listed([shortage.amount(shortage.free) for shortage in self.shortages])} left after {daemons}"
         like = f" This assumes that a new node is like {self.sample_node}." if self.sample_node else ""
-        return f"The pod requests {self.requests}; {node} has {room}.{like}"
+        return f"The pod requests {self.requests}; {node} has {room}.{self.injected_share(context)}{like}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield from self.lower_requests()
@@ -44,6 +44,6 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
             largest = listed([f"{name} ({first.amount(size)})" for name, size in sizes if size])
             lacking = describe_amount(first.resource, rounded_up(first.resource, first.requested - first.free))
             yield Advice(f"Lower the DaemonSets' requests by {lacking}. The largest: {largest}.")
-        yield Advice("Add a node group with larger nodes.")
+        yield self.larger_nodes(context)
         if not self.is_simulated:
             yield rerun_check("A re-run gives the largest request that fits.")

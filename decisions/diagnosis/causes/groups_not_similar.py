@@ -61,8 +61,8 @@ class GroupsNotSimilar(Detection, frozen=True, kw_only=True):
             yield self._same_templates()
             if self.has_balancing_label_flag:
                 yield Advice(
-                    "Or give these node groups a shared label and name it in --balancing-label. The autoscaler then "
-                    "compares nothing else."
+                    "Give these node groups a shared label and name it in --balancing-label. The autoscaler then "
+                    "compares nothing else. Remove any --balancing-ignore-label, since the two cannot be combined."
                 )
         else:
             flags = " ".join(f"--balancing-ignore-label={key}" for key in self.labels)

@@ -30,7 +30,8 @@ class LowPriority(Detection, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         summary = f"If the pod should get nodes of its own, give it a PriorityClass of {self.cutoff} or more."
         yield Advice(summary, nodes=self.nodes)
-        yield Advice(f"Or start the autoscaler with --expendable-pods-priority-cutoff={self.priority}.")
+        flag = f"--expendable-pods-priority-cutoff={self.priority}"
+        yield Advice(f"Start the autoscaler with {flag}, if all such pods should get nodes.")
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="The pod runs only when other pods leave room.")

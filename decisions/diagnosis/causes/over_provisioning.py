@@ -113,7 +113,8 @@ class OverProvisioning(Detection, frozen=True, kw_only=True):
         elif self.is_repeated:
             yield Advice("Make the autoscaler wait for new nodes: see the startup-not-declared finding.")
         else:
-            yield Advice("Limit the cost of one scale-up with a lower node group maximum or --max-nodes-per-scaleup.")
+            flag = " or --max-nodes-per-scaleup" if context.has_flag("max-nodes-per-scaleup") else ""
+            yield Advice(f"Limit the cost of one scale-up with a lower node group maximum{flag}.")
         if context.is_partial:
             yield rerun_check("Find out how many nodes the pods need.")
 

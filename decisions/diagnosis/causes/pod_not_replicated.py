@@ -31,6 +31,9 @@ class PodNotReplicated(BlockingPod, frozen=True, kw_only=True):
         elif self.block is Block.MIN_REPLICAS:
             yield Advice("Add replicas, or lower --min-replica-count.")
         elif self.detail:
-            yield Advice(f"{annotate} Or set --skip-nodes-with-custom-controller-pods=false.")
+            yield Advice(annotate)
+            if context.has_flag("skip-nodes-with-custom-controller-pods"):
+                yield Advice("Set --skip-nodes-with-custom-controller-pods=false, if all such pods may be evicted.")
         else:
-            yield Advice(f"{annotate} Or run it under a controller.")
+            yield Advice(annotate)
+            yield Advice("Run the pod under a controller, such as a Deployment.")

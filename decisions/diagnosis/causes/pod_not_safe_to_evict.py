@@ -19,5 +19,5 @@ class PodNotSafeToEvict(BlockingPod, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice(
-            "If the pod may restart elsewhere, remove the annotation. Or run such pods on their own node group."
+            "If the pod may restart elsewhere, remove the annotation. If not, run such pods on their own node group."
         )

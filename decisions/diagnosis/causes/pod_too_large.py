@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
-from decisions.cluster.quantity import Resources, describe_amount
-from decisions.diagnosis.actions import AddGroup
 from decisions.diagnosis.causes.shared.advice import groups_check, rerun_check
-from decisions.diagnosis.causes.shared.room import TooLittleRoom, rounded_up
+from decisions.diagnosis.causes.shared.room import TooLittleRoom
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
@@ -18,9 +16,6 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
         fix="Request less, or add a node group with larger nodes.",
     )
 
-    needed: Resources = {}
-    """The allocatable resources that a node must have, with its DaemonSet pods."""
-
     @property
     def absent(self) -> list[str]:
         return [shortage.resource for shortage in self.shortages if shortage.allocatable == 0]
@@ -32,7 +27,8 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
         if first.allocatable is not None:
             sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
             whose = f", those of {context.name(self.group)}," if self.is_simulated else " in the text"
-            return f"The pod requests {self.requests}; the largest nodes{whose} have at most {sizes} allocatable."
+            summary = f"The pod requests {self.requests}; the largest nodes{whose} have at most {sizes} allocatable."
+            return summary + self.injected_share(context)
         asked = f"{first.request}, which is more" if first.requested else f"more {first.resource}"
         why = "DaemonSet pods may take part of it."
         if "/" in first.resource:
@@ -49,10 +45,6 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
             return
         if not self.absent:
             yield from self.lower_requests()
-        if self.needed:
-            sizes = listed([describe_amount(name, rounded_up(name, amount)) for name, amount in self.needed.items()])
-            summary = f"Add {self.new_group(context)} whose nodes have at least {sizes} allocatable."
-            yield Advice(summary, action=AddGroup(resources=self.needed))
-        else:
-            yield Advice("Add a node group with larger nodes.")
+        yield self.larger_nodes(context)
+        if not self.needed:
             yield rerun_check("A re-run gives the largest request that fits.")

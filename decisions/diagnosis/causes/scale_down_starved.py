@@ -42,8 +42,11 @@ class ScaleDownStarved(NodeDetection, frozen=True, kw_only=True):
         return f"The node {state}, but {reason}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        cooldown = "Shorten --scale-down-delay-after-add."
+        if context.has_flag("scale-down-delay-type-local"):
+            cooldown = "Set --scale-down-delay-type-local, or shorten --scale-down-delay-after-add."
         yield {
-            StarvedBy.COOLDOWN: Advice("Set --scale-down-delay-type-local, or shorten --scale-down-delay-after-add."),
+            StarvedBy.COOLDOWN: Advice(cooldown),
             StarvedBy.RESTART: Advice("Find out why the autoscaler restarts. Check its memory limit and its Lease."),
             StarvedBy.TIMER_RESET: Advice(
                 "Stop the autoscaler restarts or short-lived pods that reset the timer, or shorten "

@@ -30,6 +30,13 @@ def is_transient(key: str) -> bool:
     return key.startswith(_TRANSIENT) or is_startup(key)
 
 
+def _flag_for(taint: Taint, context: WordingContext) -> str:
+    """A node with a startup taint counts as unready, and too many unready nodes halt the autoscaler."""
+    if not is_startup(taint.key):
+        return "status-taint"
+    return "startup-taint" if context.has_flag("startup-taint") else "ignore-taint"
+
+
 class StaleTemplate(NoFit, frozen=True, kw_only=True):
     cause = Cause.STALE_TEMPLATE
     docs = Docs(
@@ -72,10 +79,12 @@ class StaleTemplate(NoFit, frozen=True, kw_only=True):
         else:
             yield add_node(context, self.group, "The autoscaler then copies a clean node.")
         if self.taints and not context.autoscaler.is_hidden:
-            flags = " ".join(f"--ignore-taint={taint.key}" for taint in self.taints)
-            yield Advice(
-                f"Start the autoscaler with {flags}, so that no template keeps the taint.", action=self.cleaned
-            )
+            flags = " ".join(f"--{_flag_for(taint, context)}={taint.key}" for taint in self.taints)
+            summary = f"Start the autoscaler with {flags}, so that no template keeps the taint."
+            if "--status-taint" in flags and context.has_flag("status-taint") is False:
+                yield Advice(f"Upgrade the autoscaler first. {summary}")
+            else:
+                yield Advice(summary, action=self.cleaned)
         if not self.is_simulated:
             columns = "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"
             yield check(f"See whether a node of {name} is still in that state.", f"kubectl get nodes -o {columns}")

@@ -67,7 +67,7 @@ class TopologySpreadUnmet(NoFit, frozen=True, kw_only=True):
             summary = f"Give the nodes of {context.name(self.group)} a {key} label."
             yield Advice(summary, action=ChangeNodes(labels={key: "new-domain"}))
         else:
-            domain = self.emptiest[0] if self.emptiest else "new-domain"
+            domain = min(self.emptiest, key=lambda one: one in context.lost_zones, default="new-domain")
             where = domain if self.emptiest else f"a {domain_noun(key)} that is not in use yet"
             group = AddGroup(zones=(domain,)) if key in ZONE_KEYS else AddGroup(labels={key: domain})
             yield Advice(f"Add {self.new_group(context)} in {where}.", action=group)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from decisions.cluster.definitions import definition_of
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
@@ -41,12 +42,19 @@ def placement_rule(
             continue
         if not with_fix:
             return found
-        patch = patch_for(kind, pod_template.spec, _relaxed(pod_template.spec, found)) or {}
+        definition = definition_of(context.cluster, pod_template)
+        patch = patch_for(kind, pod_template.spec, _relaxed(pod_template.spec, found), definition)
         result = _rerun_relaxed(found, pod_template, simulation, served, node_infos)
         nodes = None if result.left else result.nodes
-        command = patch_command(kind, pod_template.namespace, name, patch)
-        fix = Fix(summary="", verified=nodes is not None, nodes=nodes, command=command, patch=as_yaml(patch))
-        return replace(found, relaxed=fix, relaxed_loops=result.loops)
+        command = patch_command(kind, pod_template.namespace, name, patch) if patch else None
+        fix = Fix(
+            summary="",
+            verified=nodes is not None,
+            nodes=nodes,
+            command=command,
+            patch=as_yaml(patch) if patch else None,
+        )
+        return replace(found, relaxed=fix, relaxed_loops=result.loops, manager=definition.manager)
     return None
 
 

@@ -91,6 +91,7 @@ def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) ->
 def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Changes) -> Forecast:
     rollout = Rollout(now.cluster, changes)
     edited = context_with(autoscaler, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
+    edited = replace(edited, lost_zones=changes.lost_zones)
     context = with_lasting_faults(
         replace(edited, simulation=change_groups(edited.simulation, now.simulation, changes, rollout.daemons)), now
     )

@@ -24,14 +24,14 @@ OTHER_TENANTS = {
 # The cause, the pod's spec, and the taints of the group's nodes.
 CASES = [
     ("daemonset-overhead", {"cpu": "3800m"}, []),
-    ("pod-too-large", {"containers": [container("250m", name="proxy"), container("1", "40Gi")]}, []),
+    ("pod-too-large", {"containers": [container("250m", name="proxy"), container("1", "18Gi")]}, []),
     ("untolerated-taint", {"tolerations": [{"key": "own", "operator": "Exists"}]}, [taint("team", "ml")]),
     ("no-matching-group", {"nodeSelector": {"pool": "gone", "kubernetes.io/os": "linux"}}, []),
     ("host-port-conflict", {"containers": [container(ports=PORT)]}, []),
     ("anti-affinity-daemonset", {"affinity": {"podAntiAffinity": {REQUIRED: [OTHER_TENANTS]}}}, []),
     ("pod-affinity-unmet", {"affinity": joins("filler")}, []),
     ("topology-spread-unmet", {"topologySpreadConstraints": spread("web", "example.com/rack")}, []),
-    ("pod-too-large", {"cpu": "6"}, [taint("team", "ml")]),
+    ("pod-too-large", {"cpu": "4400m"}, [taint("team", "ml")]),
 ]
 
 

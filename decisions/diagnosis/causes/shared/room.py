@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import Resources, describe_amount, format_amount, parse_amount
-from decisions.diagnosis.actions import PatchPod
+from decisions.diagnosis.actions import AddGroup, LowerRequests, PatchPod
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.detection import Advice
+from decisions.diagnosis.margins import is_divisible, request_within
+from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
+from decisions.scheduler.requests import container_requests, is_sidecar
 
 
 class Shortage(NamedTuple):
@@ -35,22 +38,60 @@ class TooLittleRoom(NoFit, frozen=True, kw_only=True):
     """The most that would fit."""
     smaller: PodSpec | None = None
     """The spec with those requests. None when the size of a real node is not known."""
+    needed: Resources = {}
+    """The allocatable resources that a node must have, with its DaemonSet pods."""
 
     @property
     def requests(self) -> str:
         return listed([shortage.request for shortage in self.shortages])
 
+    def injected_share(self, context: WordingContext) -> str:
+        """Says what the manifest does not show, or nothing."""
+        spec, shares = self.on.spec or PodSpec(), []
+        for container in (*spec.containers, *filter(is_sidecar, spec.init_containers)):
+            asked = container_requests(container) if container.name in context.pod.definition.injected else {}
+            amounts = [
+                describe_amount(one.resource, asked[one.resource]) for one in self.shortages if asked.get(one.resource)
+            ]
+            if amounts:
+                shares.append(f"{listed(amounts)} for the injected container {container.name}")
+        return f" The request includes {listed(shares)}." if shares else ""
+
     def lower_requests(self) -> Iterator[Advice]:
-        most = self.largest_requests
-        if most and all(most.values()):
-            amounts = listed([describe_amount(name, amount) for name, amount in most.items()])
-            summary = f"Request at most {amounts}, if the pod can work with that."
+        most, first = self.largest_requests, self.shortages[0]
+        if most and all(most.values()) and all(map(is_divisible, most)):
+            amounts = listed([describe_amount(name, request_within(name, amount)) for name, amount in most.items()])
+            fits = listed([format_amount(name, amount) for name, amount in most.items()])
+            summary = f"Request at most {amounts}, if the pod can work with that. That leaves a margin below {fits}."
             if self.on.spec and self.smaller:
-                yield Advice(summary, action=PatchPod(self.on.spec, self.smaller))
+                yield Advice(
+                    summary + _by_container(self.on.spec, self.smaller), action=PatchPod(self.on.spec, self.smaller)
+                )
             else:
-                yield Advice(f"{summary} Leave a margin, since a real node may have less.")
-        elif not self.is_simulated and (resource := self.shortages[0].resource) != "pods":
-            yield Advice(f"Lower the pod's {resource} request, if it can work with less.")
+                asked = {one.resource: one.requested or 0 for one in self.shortages}
+                lowered = {name: request_within(name, amount) for name, amount in most.items()}
+                yield Advice(f"{summary} A real node may have less.", action=LowerRequests(asked, lowered))
+        elif not self.is_simulated and is_divisible(first.resource):
+            yield Advice(f"Lower the pod's {first.resource} request, if it can work with less.")
+
+    def larger_nodes(self, context: WordingContext) -> Advice:
+        if not self.needed:
+            return Advice("Add a node group with larger nodes.")
+        sizes = listed([describe_amount(name, rounded_up(name, amount)) for name, amount in self.needed.items()])
+        summary = f"Add {self.new_group(context)} whose nodes have at least {sizes} allocatable."
+        return Advice(summary, action=AddGroup(resources=self.needed, like=self.group))
+
+
+def _by_container(old: PodSpec, new: PodSpec) -> str:
+    """With several containers, the pod's total is not the number to write in a manifest."""
+    pairs = list(zip(old.containers + old.init_containers, new.containers + new.init_containers, strict=True))
+    changes = [
+        f"{describe_amount(resource, amount)} for {after.name}"
+        for before, after in pairs
+        for resource, amount in container_requests(after).items()
+        if amount != container_requests(before).get(resource)
+    ]
+    return f" In the manifest, set {listed(changes, 9)}." if changes and len(pairs) > 1 else ""
 
 
 def rounded_up(resource: str, amount: int) -> int:

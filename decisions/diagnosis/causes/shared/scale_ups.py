@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from decisions.cluster.managers import Manager
 from decisions.cluster.names import ZONE_KEYS
 from decisions.diagnosis.detection import Advice
 from decisions.diagnosis.verdict import Fix
@@ -22,6 +23,7 @@ class PlacementRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
     relaxed: Fix | None = None
     """The patch that makes the rule a preference, and how many nodes the re-run then takes. Its summary is unused."""
     relaxed_loops: int | None = None
+    manager: Manager | None = None
 
     def sentence(self) -> str:
         if self.kind == "spread":
@@ -35,7 +37,7 @@ class PlacementRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
             yield self._relax(self.relaxed)
         if self.key in ZONE_KEYS:
             if context.flags.known and not context.flags.enabled("balance-similar-node-groups"):
-                yield Advice("Also set --balance-similar-node-groups, so that new nodes start in every zone.")
+                yield Advice("Set --balance-similar-node-groups, so that new nodes start in every zone.")
             yield Advice(f"To keep a strict spread, split {self.workload} into one workload for each zone.")
 
     def _relax(self, fix: Fix) -> Advice:
@@ -45,7 +47,7 @@ class PlacementRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
         summary = f"If a less even spread is acceptable, {change}."
         if fix.nodes is not None and self.relaxed_loops is not None:
             summary += f" The re-run then takes {counted(fix.nodes, 'node')} in {counted(self.relaxed_loops, 'loop')}."
-        return Advice(summary, command=fix.command, patch=fix.patch, nodes=fix.nodes)
+        return Advice(summary, command=fix.command, patch=fix.patch, nodes=fix.nodes, manager=self.manager)
 
 
 def add_nodes_command(context: WordingContext, nodes: Mapping[str, int]) -> str | None:

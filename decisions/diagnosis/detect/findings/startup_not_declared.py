@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from decisions.diagnosis.causes.startup_not_declared import StartupNotDeclared
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.inferred.scale_ups import has_startup_taint_flag
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scaling_history import TrackedScaleUp
 
@@ -22,6 +21,5 @@ def startup_not_declared(context: AnalysisContext, burst: Sequence[TrackedScaleU
         taint=step.lag.taint,
         resource=step.lag.resource,
         workloads=step.report.workloads,
-        has_startup_taint_flag=has_startup_taint_flag(context.autoscaler),
         evidence=(*burst[0].report.evidence[:1], *step.report.evidence[:1]),
     )

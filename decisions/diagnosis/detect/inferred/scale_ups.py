@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from decisions.cluster import names
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
-from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.causes.over_provisioning import OverProvisioning, is_far_too_many, known_defect
 from decisions.diagnosis.causes.slow_scale_up import FEWEST_SCALE_UPS, SHORTEST_DELAY, SlowScaleUp
@@ -215,11 +214,6 @@ def startup_not_declared(
                 nodes=second.added,
                 taint=taint,
                 resource=gpu[0] if gpu else None,
-                has_startup_taint_flag=has_startup_taint_flag(partial.autoscaler),
                 evidence=evidence_of(first.message, second.message),
             )
     return None
-
-
-def has_startup_taint_flag(autoscaler: ObservedAutoscaler) -> bool | None:
-    return Change.STARTUP_AND_STATUS_TAINTS in autoscaler.behaviour if autoscaler.version else None

@@ -1,6 +1,6 @@
 """A group fits, but a fault or a limit keeps it from growing."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -18,7 +18,9 @@ from decisions.diagnosis.causes.shared.headroom import Growth
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.pending.verify import run_with
+from decisions.diagnosis.detect.simulated.maxima import raised_evenly, with_siblings
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.margins import limit_above
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
@@ -86,11 +88,27 @@ def _higher_maxima(
     pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]
 ) -> tuple[dict[str, int], Growth]:
     simulation = pod_group.context.simulation
-    for raised in ([groups[0]], groups) if len(groups) > 1 else (groups,):
-        unlimited = replace(simulation, groups={group.name: replace(group, max=None) for group in raised})
-        added, growth = _growth(unlimited, "maximum", pod_group, rivals)
-        if added:
-            return {name: simulation.groups[name].size + count for name, count in added.items()}, growth
+
+    def grown(maxima: Mapping[str, int | None]) -> tuple[dict[str, int], Growth]:
+        changed = {name: replace(simulation.groups[name], max=most) for name, most in maxima.items()}
+        return _growth(replace(simulation, groups=changed), ("maximum", *maxima.values()), pod_group, rivals)
+
+    siblings = with_siblings(groups[0], groups, simulation)
+    for raised in (siblings, groups) if len(groups) > len(siblings) else (siblings,):
+        added, growth = grown(dict.fromkeys(group.name for group in raised))
+        if not added:
+            continue
+        enough = {name: limit_above(simulation.groups[name].size + count) for name, count in added.items()}
+        if raised is not siblings:
+            return enough, growth
+        even = raised_evenly(siblings, sum(added.values()))
+        if all(most <= even[name] for name, most in enough.items()):
+            return even, growth
+        shared, shared_growth = grown(even)
+        if shared and shared_growth.other_pods >= growth.other_pods:
+            return even, shared_growth
+        # The pods' own rules send more of them to one zone.
+        return raised_evenly(siblings, max(added.values()) * len(siblings)), growth
     return {}, Growth()
 
 
@@ -172,7 +190,7 @@ def _higher_limit(
         for own in limits_for(simulation, template)
         if (own.flag, own.prefix) == (limit.flag, limit.prefix)
     )
-    most = ceil(limit.used + (sum(sizes) or limit.each))
+    most = limit_above(ceil(limit.used + (sum(sizes) or limit.each)), limit.each)
     return most, growth if added and grown(most, added)[0] else growth._replace(nodes=None)
 
 

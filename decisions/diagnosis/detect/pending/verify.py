@@ -9,7 +9,7 @@ from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
-from decisions.diagnosis.actions import Action, PatchPod, RaiseTarget
+from decisions.diagnosis.actions import Action, LowerRequests, PatchPod, RaiseMaximum, RaiseTarget
 from decisions.diagnosis.detect.simulated.real_nodes import on_real_nodes
 from decisions.diagnosis.detect.simulated.trial import Trial
 from decisions.diagnosis.detection import Verification
@@ -23,9 +23,20 @@ def verify(start: Trial, pod_group: PodGroup, actions: Sequence[Action]) -> Veri
     """None when an action cannot be modelled, or does not follow from the one before."""
     trial = start
     for action in actions:
-        if isinstance(action, RaiseTarget) or (isinstance(action, PatchPod) and action.before != trial.spec):
+        if isinstance(action, RaiseTarget | LowerRequests):
             return None
-        trial = trial.after(action)
+        if isinstance(action, PatchPod):
+            if (spec := action.applied_to(trial.spec)) is None:
+                return None
+            trial = trial.after(PatchPod(trial.spec, spec))
+        else:
+            trial = trial.after(action)
+        if isinstance(action, RaiseMaximum):
+            groups = pod_group.context.simulation.groups
+            raised = (
+                replace(groups[name], max=most) for name, most in action.maxima.items() if name != trial.group.name
+            )
+            trial = replace(trial, siblings=(*trial.siblings, *raised))
     rules = {failure.rule for failures in pod_group.grid.values() for failure in failures}
     is_repelled = (
         Constraint.EXISTING_ANTI_AFFINITY in rules

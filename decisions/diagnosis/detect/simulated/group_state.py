@@ -8,7 +8,8 @@ from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, Clust
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.causes.group_not_discovered import GroupNotDiscovered
 from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
-from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle
+from decisions.diagnosis.detect.simulated.maxima import raised_evenly, with_siblings
+from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Trial
 
 
 def not_discovered(failed: FailedTrial) -> Obstacle | None:
@@ -28,7 +29,13 @@ def cannot_grow(failed: FailedTrial, pods: int) -> Obstacle | None:
         return Obstacle(fault, trial, is_limit=True)
     if group.headroom == 0:
         nodes = estimate(context.simulation.snapshot, trial.template, [Batch(trial.pod_template, pods)]).nodes
-        raised = {group.name: group.size + max(nodes, 1)}
+        others = (one for one in context.simulation.groups.values() if one.headroom == 0 and not one.paused)
+        fitting = [
+            one
+            for one in with_siblings(group, others, context.simulation)[1:]
+            if one.template and not failed.after(Trial(trial.pod_template, one, one.template)).failures
+        ]
+        raised = raised_evenly([group, *fitting], max(nodes, 1))
         full = MaxSizeReached(subject=group.name, groups={group.name: group.max}, raised=raised)
         return Obstacle(full, trial, is_limit=True)
     limit = reached_limit(context.simulation, trial.template)

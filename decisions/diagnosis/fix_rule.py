@@ -1,0 +1,93 @@
+"""The rule that every fix must meet, whichever cause advises it. docs/fixes.md states it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from decisions.cluster.names import ZONE_KEYS
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.quantity import parse_resources
+from decisions.diagnosis.actions import Action, AddGroup, LowerRequests, PatchPod
+from decisions.diagnosis.margins import LARGEST_CUT, is_divisible
+from decisions.diagnosis.patches import on_template
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.scheduler.requests import container_requests
+
+_PLATFORM_KEY = re.compile(r"(?:^|/)(?:arch|os|windows-build)$")
+_DEVICE_KEY = re.compile(r"gpu|accelerator|nvidia\.com/|neuron|[-/]tpu", re.IGNORECASE)
+
+
+class Standing(IntEnum):
+    """In the order in which fixes are listed. Only a sound fix can be verified."""
+
+    SOUND = 0
+    UNPROVEN = 1
+    LAST_RESORT = 2
+    REFUSED = 3
+
+
+class Ruling(NamedTuple):
+    standing: Standing = Standing.SOUND
+    reason: str = ""
+    """A sentence for the fix's summary."""
+
+
+def ruling_on(action: Action | None, context: WordingContext) -> Ruling:
+    match action:
+        case PatchPod():
+            return max(_objections(action, context), default=Ruling())
+        case LowerRequests(before, after):
+            return max(_cuts((name, before.get(name, 0), amount) for name, amount in after.items()), default=Ruling())
+        case AddGroup(labels=labels, zones=zones):
+            if not context.lost_zones.isdisjoint({*zones, *(labels.get(key) for key in ZONE_KEYS)}):
+                return Ruling(Standing.REFUSED)
+    return Ruling()
+
+
+def _objections(patch: PatchPod, context: WordingContext) -> Iterator[Ruling]:
+    before, after = patch.before, patch.after
+    if not _hardware_rules(before) <= _hardware_rules(after):
+        yield Ruling(Standing.REFUSED)
+    new = _requests(after)
+    yield from _cuts((key[1], amount, new.get(key, 0)) for key, amount in _requests(before).items())
+    if any(_PLATFORM_KEY.search(one.key) for one in after.tolerations if one not in before.tolerations):
+        reason = "This is a last resort: the pod's images must be built for that architecture and operating system."
+        yield Ruling(Standing.LAST_RESORT, reason)
+    if on_template(before, after, context.pod.definition) is None:
+        reason = (
+            f"That setting is not in the pod template of the {context.pod.kind}. It comes from an admission "
+            "webhook, a RuntimeClass or an older revision, so change it there."
+        )
+        yield Ruling(Standing.UNPROVEN, reason)
+
+
+def _cuts(requests: Iterable[tuple[str, int, int]]) -> Iterator[Ruling]:
+    """Each request is a resource, with its amount before and after."""
+    cuts = [(resource, 1 - after / before) for resource, before, after in requests if after < before]
+    if any(cut == 1 or not is_divisible(resource) for resource, cut in cuts):
+        yield Ruling(Standing.REFUSED)
+    if (deepest := max((cut for _, cut in cuts), default=0)) > LARGEST_CUT:
+        reason = f"This is a last resort: it cuts a request by {deepest:.0%}, so the pod may be slowed or killed."
+        yield Ruling(Standing.LAST_RESORT, reason)
+
+
+def _requests(spec: PodSpec) -> dict[tuple[str | None, str], int]:
+    """By container and resource. The pod's own requests are under None."""
+    asked = {one.name: container_requests(one) for one in spec.containers + spec.init_containers}
+    own = parse_resources(spec.resources.requests) if spec.resources else {}
+    return {
+        (name, resource): amount
+        for name, requests in (*asked.items(), (None, own))
+        for resource, amount in requests.items()
+        if amount
+    }
+
+
+def _hardware_rules(spec: PodSpec) -> set[tuple[str, str, tuple[str, ...]]]:
+    """What the pod selects of an architecture, an operating system or a GPU."""
+    rules: set[tuple[str, str, tuple[str, ...]]] = {(key, "In", (value,)) for key, value in spec.node_selector.items()}
+    if required := spec.affinity.node_affinity.required:
+        entries = (entry for term in required.node_selector_terms for entry in term.match_expressions)
+        rules.update((entry.key, entry.operator, entry.values) for entry in entries)
+    return {rule for rule in rules if _PLATFORM_KEY.search(rule[0]) or _DEVICE_KEY.search(rule[0])}
