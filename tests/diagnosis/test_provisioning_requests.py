@@ -15,7 +15,7 @@ def request(*conditions, name="job", count=3, kind=ATOMIC, age=10):
 
 def verdict(*items, flag=ON, target=1, cpu="3", domain="autoscaling.x-k8s.io"):
     waiting = pods("train", 3, cpu, age=1, annotations={f"{domain}/consume-provisioning-request": "job"})
-    groups = status({"general": (1, target, 0, 5)})
+    groups = status({"general": (1, target, 0, 5, "InProgress" if target > 1 else "NoActivity")})
     (workload,) = explain(autoscaler("1.35.2", flag), full(node("n1")), groups, waiting, *items).workloads
     return workload
 

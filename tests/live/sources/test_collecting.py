@@ -1,13 +1,14 @@
 """Listing and catching up, with the rights of deploy/rbac.yaml alone."""
 
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 
 from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.diagnosis.frame import Source
-from decisions.sources.kubernetes import credentials, mirror
+from decisions.sources.kubernetes import credentials, mirror, objects
 from decisions.sources.kubernetes.kinds import KINDS
 from decisions.sources.live import frame_from_snapshot, read_live
 from decisions.sources.snapshot import Cursors
@@ -31,7 +32,7 @@ def test_the_shipped_role_reads_every_kind(admin, watcher, autoscaler):
 
     frame, cluster = collection.frame, collection.frame.cluster
     assert frame.gaps == ()
-    assert cluster.listed == {"Pod", *RESOURCE_TYPES}
+    assert cluster.listed == {"Pod", *RESOURCE_TYPES} - {"ProvisioningRequest"}
     assert collection.seen == {Source.CLUSTER, Source.EVENTS, Source.STATUS, Source.LOG}
     assert pod_names(collection) == ["ca-1", "lone"]
     assert list(cluster.controllers) == [("Deployment", "shop", "web")]
@@ -59,11 +60,33 @@ def test_catching_up_in_another_process_lists_nothing(admin, proxy, proxied, mon
     collection = proxied.collect(new_process=True)
 
     cluster = collection.frame.cluster
-    assert proxy.paths("limit=") == []
+    # A kind that the cluster lacks is asked for again, since it may have been installed.
+    absent = [kind.resource for kind in KINDS if kind.name not in cluster.listed]
+    assert [path for path in proxy.paths("limit=") if not any(resource in path for resource in absent)] == []
     assert pod_names(collection) == [f"web-{number}" for number in range(1, 6)]
     assert cluster.pod("shop/web-1").pod_template.labels == {"changed": "yes"}
     assert cluster.pod("shop/web-5").pod_template is cluster.pod("shop/web-2").pod_template
     assert list(frame_from_snapshot(proxied.snapshot).cluster.nodes) == ["new"]
+
+
+def test_devices_are_read_at_the_first_api_version_that_the_server_has(admin, watcher, monkeypatch):
+    kinds = [replace(kind, versions=("v9", *kind.versions)) if kind.optional else kind for kind in KINDS]
+    monkeypatch.setattr(objects, "KINDS", kinds)
+    driver, version = "gpu.example.com", "resource.k8s.io/v1"
+    pool = {"name": "g1", "generation": 1, "resourceSliceCount": 1}
+    offered = {"driver": driver, "nodeName": "g1", "pool": pool, "devices": [{"name": "gpu-0"}]}
+    selectors = [{"cel": {"expression": f'device.driver == "{driver}"'}}]
+    wanted = {"devices": {"requests": [{"name": "gpu", "exactly": {"deviceClassName": "gpu", "count": 2}}]}}
+    admin.create_node("g1")
+    admin.apply(manifest("ResourceSlice", "g1", api_version=version, spec=offered))
+    admin.apply(manifest("DeviceClass", "gpu", api_version=version, spec={"selectors": selectors}))
+    admin.apply(manifest("ResourceClaimTemplate", "gpus", "shop", version, spec={"spec": wanted}))
+    admin.apply(pod("train", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "gpus"}]))
+
+    cluster = watcher.collect().frame.cluster
+
+    needs = cluster.devices.needs(cluster.pod("shop/train").pod_template)
+    assert (cluster.devices.on_node("g1"), needs.counts, needs.is_exact) == ({driver: 1}, {driver: 2}, True)
 
 
 def test_listings_are_gzipped_and_connections_are_kept(admin, proxy, proxied):
