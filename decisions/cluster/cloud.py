@@ -97,6 +97,11 @@ class CloudGroup:
     scalable: Scalable | None = None
 
     @property
+    def usable_disk_bytes(self) -> int | None:
+        """The kubelet holds back a tenth of the disk for eviction, and a little more for itself."""
+        return int(self.disk_bytes * 0.85) >> 30 << 30 if self.disk_bytes else None
+
+    @property
     def is_weighted(self) -> bool:
         return any(weight != 1 for _, weight in self.weights)
 

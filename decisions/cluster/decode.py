@@ -11,9 +11,11 @@ from msgspec.structs import force_setattr, replace
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
 from decisions.cluster.device_index import POD_CLAIM_NAME
 from decisions.cluster.devices import DEVICE_TYPES
+from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
 from decisions.cluster.managers import MANAGER_ANNOTATIONS
+from decisions.cluster.machines import MACHINE_TYPES
 from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate, Resize
@@ -30,6 +32,7 @@ _PLAIN_KINDS: tuple[type[Resource], ...] = (
     *(Node, Event, PodDisruptionBudget, Namespace, PriorityClass, ConfigMap, Lease),
     *(PersistentVolumeClaim, PersistentVolume, StorageClass, CSINode),
     *(*DEVICE_TYPES, ProvisioningRequest),
+    *(*MACHINE_TYPES, NodeGroupDeclaration),
 )
 RESOURCE_TYPES = {kind.__name__: kind for kind in _PLAIN_KINDS} | dict.fromkeys(CONTROLLER_KINDS, Controller)
 

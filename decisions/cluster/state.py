@@ -7,9 +7,11 @@ from itertools import chain
 
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
 from decisions.cluster.device_index import DeviceIndex
+from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.launchers import cron_job_of, launcher_of
+from decisions.cluster.machines import Machine, MachineAutoscaler, MachineGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.provisioning import ProvisioningRequest
@@ -54,6 +56,10 @@ class ClusterState:
         self.csi_nodes = {item.name: item for item in rest if isinstance(item, CSINode)}
         self.namespaces = {item.name: item for item in rest if isinstance(item, Namespace)}
         self.priority_classes = {item.name: item for item in rest if isinstance(item, PriorityClass)}
+        self.machine_groups = [item for item in rest if isinstance(item, MachineGroup)]
+        self.machines = [item for item in rest if isinstance(item, Machine)]
+        self.machine_autoscalers = [item for item in rest if isinstance(item, MachineAutoscaler)]
+        self.declared_groups = [item.spec for item in rest if isinstance(item, NodeGroupDeclaration)]
         self.config_maps = [item for item in rest if isinstance(item, ConfigMap)]
         self.pods = keep_identities_if_selected(pods, self.budgets)
         self.leases = [item for item in rest if isinstance(item, Lease)]

@@ -39,6 +39,7 @@ def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, o
         last_nodes=memory.last_nodes,
         group_label=options.group_label,
         exact=shown,
+        declared=(*frame.cluster.declared_groups, *options.node_groups),
     )
     faults = {
         group.name: fault

@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from decisions.cluster.cloud import CloudState
+from decisions.cluster.declared import DeclaredGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
@@ -14,6 +15,7 @@ from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.fragments import Fragments
 from decisions.providers.aws.convert import cloud_state
 from decisions.providers.aws.replies import AwsReplies
+from decisions.providers.machine_groups import with_machine_groups
 
 
 class Source(StrEnum):
@@ -63,7 +65,7 @@ class Frame:
 
     @cached_property
     def cloud(self) -> CloudState:
-        return cloud_state(self.replies)
+        return with_machine_groups(cloud_state(self.replies), self.cluster)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,7 @@ class Options:
 
     autoscaler_version: str | None = None
     group_label: str | None = None
+    node_groups: tuple[DeclaredGroup, ...] = ()
     kube_context: str = ""
     """Named in each kubectl command, so that a copied command cannot reach another cluster."""
 

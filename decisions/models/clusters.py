@@ -10,6 +10,7 @@ from django.db import models
 from django.utils import timezone
 
 from decisions import links
+from decisions.cluster.declared import DeclaredGroup
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
@@ -47,6 +48,8 @@ class Cluster(models.Model):
     interval = models.PositiveIntegerField(default=DEFAULT_INTERVAL)
     """Seconds between collections, or between imported frames."""
     group_label = models.TextField(default="")
+    node_groups = models.JSONField(default=list)
+    """As the configuration file declares them."""
     autoscaler_version = models.TextField(default="")
     metrics = models.BooleanField(default=False)
     aws = models.BooleanField(default=True)
@@ -98,7 +101,11 @@ class Cluster(models.Model):
 
     @property
     def options(self) -> Options:
-        return Options(autoscaler_version=self.autoscaler_version or None, group_label=self.group_label or None)
+        return Options(
+            autoscaler_version=self.autoscaler_version or None,
+            group_label=self.group_label or None,
+            node_groups=msgspec.convert(self.node_groups, tuple[DeclaredGroup, ...]),
+        )
 
     @property
     def connection(self) -> Connection:

@@ -174,6 +174,10 @@ class Provider:
         """Short names, in lower case, that the node's group may have by the node's name, provider id or annotations."""
         return []
 
+    def is_of_pool(self, group: str, pool: str) -> bool:
+        """For a platform whose group names do not show where the pool's name starts."""
+        return False
+
     def zone_in_name(self, group: str) -> str | None:
         return None
 

@@ -67,6 +67,9 @@ class Gce(Provider):
     def group_candidates(cls, node: Node) -> list[str]:
         return [f"{node.name.rpartition('-')[0]}-grp"] if POOL_LABEL in node.labels else []
 
+    def is_of_pool(self, group: str, pool: str) -> bool:
+        return (_stem(group) or "").endswith(f"-{pool}")
+
     def zone_in_name(self, group: str) -> str | None:
         return group.partition("/zones/")[2].partition("/")[0] or None
 

@@ -10,14 +10,16 @@ from pathlib import Path
 
 from django.db import transaction
 from django.utils import timezone
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import asdict, replace
 
+from decisions.cluster.declared import DeclaredGroup
 from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.services.prune import delete_history
+from decisions.sources.files.node_pools import sized
 
 log = logging.getLogger(__name__)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
@@ -38,6 +40,7 @@ class ClusterSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     aws: bool = True
     aws_region: str = ""
     aws_role: str = ""
+    node_groups: tuple[DeclaredGroup, ...] = ()
 
 
 def check_name(name: str) -> None:
@@ -69,6 +72,7 @@ def add_cluster(spec: ClusterSpec, origin: Cluster.Origin = Cluster.Origin.COMMA
     """Adding a name again replaces its settings, and keeps its history."""
     check_spec(spec)
     columns = asdict(spec) | {"origin": origin, "watched": True}
+    columns["node_groups"] = json.decode(json.encode([sized(group) for group in spec.node_groups]))
     if spec.kubeconfig:
         columns["kubeconfig"] = str(Path(spec.kubeconfig).absolute()) if spec.kubeconfig[0] != "~" else spec.kubeconfig
     with transaction.atomic():

@@ -1,18 +1,20 @@
 """The cluster as the autoscaler sees it when a loop starts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from decisions.cluster.cloud import CloudState
+from decisions.cluster.declared import DeclaredGroup
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.candidates import PodRules
+from decisions.cluster_autoscaler.simulator.declared_groups import resolve_declared
 from decisions.cluster_autoscaler.simulator.membership import match_nodes
-from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup, describe_group, is_managed
+from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup, describe_group, is_managed, with_declared
 from decisions.cluster_autoscaler.simulator.readiness import NodeRules, Readiness
 from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
@@ -68,6 +70,7 @@ def build_cluster(
     last_nodes: Mapping[str, LastNode] | None = None,
     group_label: str | None = None,
     exact: Mapping[str, NodeTemplate] | None = None,
+    declared: Sequence[DeclaredGroup] = (),
 ) -> SimulatedCluster:
     """`exact` has the autoscaler's own templates, where it showed them."""
     exact = exact or {}
@@ -77,19 +80,25 @@ def build_cluster(
         name: status.registered if (status := autoscaler.group_status(name)) else None
         for name in sorted({*autoscaler.named_groups, *exact})
     }
-    members = match_nodes(cluster.nodes.values(), registered, cloud.groups.values(), group_label)
+    cloud = _as_the_autoscaler_names_them(cloud, registered)
+    stated = resolve_declared(declared, {*registered, *cloud.groups}, cluster.nodes.values(), autoscaler.provider)
+    members = match_nodes(
+        cluster.nodes.values(), dict.fromkeys(stated) | registered, cloud.groups.values(), group_label
+    )
     all_found = all(
         count is not None and len(members.nodes.get(name, ())) >= count for name, count in registered.items()
     )
     source = TemplateSource(cluster, autoscaler, now if ages_known else None, last_nodes or {})
     groups = {}
-    for name in sorted({*registered, *cloud.groups, *members.nodes}):
+    for name in sorted({*registered, *cloud.groups, *members.nodes, *stated}):
         nodes = members.nodes.get(name, [])
         ready = [node for node in nodes if readiness[node.name] in (Readiness.READY, Readiness.DELETED)]
-        templates = source.for_group(name, nodes, ready, cloud.groups.get(name))
+        templates = source.for_group(name, nodes, ready, cloud.groups.get(name), stated.get(name))
         if name in exact:
             templates = GroupTemplates(exact[name], real=templates.real or templates.template)
         group = describe_group(name, nodes, readiness, cloud.groups.get(name), templates, autoscaler)
+        if name in stated:
+            group = with_declared(group, stated[name])
         if not nodes and registered.get(name) and group.cloud is None:
             # Its nodes exist, but we cannot tell which they are.
             status = autoscaler.group_status(name)
@@ -112,6 +121,14 @@ def build_cluster(
     unready = sum(readiness[name] is not Readiness.READY for name in simulation.snapshot.node_infos)
     _add_upcoming_nodes(simulation)
     return replace(simulation, uncounted=0 if Change.LIMIT_COUNTS_SNAPSHOT_NODES in simulation.behaviour else unready)
+
+
+def _as_the_autoscaler_names_them(cloud: CloudState, registered: Mapping[str, int | None]) -> CloudState:
+    """Leaves out the groups of Cluster API where the autoscaler scales the cloud's own groups beneath them."""
+    machine_groups = {name for name, group in cloud.groups.items() if group.scalable}
+    if not registered or any(name.startswith("Machine") or name in machine_groups for name in registered):
+        return cloud
+    return replace(cloud, groups={name: group for name, group in cloud.groups.items() if name not in machine_groups})
 
 
 def _add_real_nodes(simulation: SimulatedCluster) -> None:

@@ -27,6 +27,7 @@ def match_nodes(
     """`registered` has the groups that the autoscaler names, each with its count of nodes if it gave one."""
     known = [*registered, *(group.name for group in cloud_groups if group.name not in registered)]
     by_instance = {instance.id: group.name for group in cloud_groups for instance in group.instances or ()}
+    by_machine = {node: group.name for group in cloud_groups if group.scalable for node in group.scalable.node_names}
     by_short_name = {short_name(name).lower(): name for name in known}
     by_label = _by_label_value(known, cloud_groups)
     found = Membership()
@@ -37,6 +38,7 @@ def match_nodes(
             value = node.labels[label]
         name = (
             by_instance.get(node.spec.provider_id.rpartition("/")[2])
+            or by_machine.get(node.name)
             or next((by_short_name[hint] for hint in group_candidates(node) if hint in by_short_name), None)
             or by_label.get(value or "")
             or value

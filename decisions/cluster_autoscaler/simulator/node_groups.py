@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from decisions.cluster.cloud import CloudGroup
@@ -87,6 +87,16 @@ def describe_group(
     )
 
 
+def with_declared(group: NodeGroup, declared: CloudGroup) -> NodeGroup:
+    """A file may be out of date, so it fills in only what nothing else tells."""
+    return replace(
+        group,
+        min=_first_known(group.min, declared.min),
+        max=_first_known(group.max, declared.max),
+        zones=group.zones or tuple(declared.zones),
+    )
+
+
 def is_managed(group: NodeGroup, autoscaler: ObservedAutoscaler, all_found: bool) -> bool | None:
     """`all_found` says that each group the autoscaler names has all its nodes matched, so that none of them is this."""
     if group.name in autoscaler.named_groups:
@@ -95,6 +105,8 @@ def is_managed(group: NodeGroup, autoscaler: ObservedAutoscaler, all_found: bool
         return False
     if group.nodes and all(autoscaler.about_node(node.name, Kind.NOT_AUTOSCALED) for node in group.nodes[:3]):
         return False
+    if group.cloud and group.cloud.scalable:
+        return group.cloud.autoscaled
     if group.cloud is None or not group.cloud.has_all_tags:
         return None
     if autoscaler.flags.known:

@@ -20,8 +20,10 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
+from decisions.providers.from_zero import template_of
 
 _MOST_VARIANTS = 12
+_DISK = "ephemeral-storage"
 
 KUBE_PROXY = PodTemplate(
     "kube-system",
@@ -68,7 +70,12 @@ class TemplateSource:
         self.last_nodes: dict[str, LastNode] = {}
 
     def for_group(
-        self, name: str, nodes: Sequence[Node], ready: Sequence[Node], cloud: CloudGroup | None
+        self,
+        name: str,
+        nodes: Sequence[Node],
+        ready: Sequence[Node],
+        cloud: CloudGroup | None,
+        declared: CloudGroup | None = None,
     ) -> GroupTemplates:
         if samples := self.copier.samples(ready, self._now):
             first, *others = (self._from_sample(node, cloud) for node in self._kinds_of(samples))
@@ -83,7 +90,10 @@ class TemplateSource:
         seen = last.template if last else None
         if fallbacks:
             seen = self._uncordoned(fallbacks[0])
-        if cloud and (node := self._provider.node_from_zero(cloud, self._behaviour.provider)):
+        node = self._provider.node_from_zero(cloud, self._behaviour.provider) if cloud else None
+        if node is None and declared and not fallbacks:
+            cloud, node = declared, template_of(declared)
+        if cloud and node:
             node = self.copier.sanitised(node)
             template = NodeTemplate(node, (KUBE_PROXY, *self._daemons.wanted_on(node)), "cloud")
             return GroupTemplates(template, real=seen) if seen else self._predicted(template, cloud)
@@ -138,9 +148,10 @@ class TemplateSource:
 
     def _predicted(self, template: NodeTemplate, cloud: CloudGroup) -> GroupTemplates:
         """Real nodes have the kubelet's labels and taints, and the size of any live node of the same type."""
-        labels, taints = self._provider.real_labels(cloud), cloud.taints
-        zone = cloud.zones[0]
-        real = template.with_labels(dict.fromkeys(self._zone_keys, zone) | labels)
+        labels, taints = cloud.labels, cloud.taints
+        if cloud.zones:
+            labels = dict.fromkeys(self._zone_keys, cloud.zones[0]) | self._provider.real_labels(cloud) | labels
+        real = template.with_labels(labels)
         real = real.with_taints(dict.fromkeys((*(taint for taint in real.node.spec.taints if taint.repels), *taints)))
         node, type_name = self.copier.sanitised(real.node), cloud.instance_type
         twin = next(
@@ -151,5 +162,8 @@ class TemplateSource:
                 name: twin.status.allocatable[name] for name in ("cpu", "memory") if name in twin.status.allocatable
             }
             node = replace(node, status=NodeStatus(node.status.capacity, node.status.allocatable | sized))
+        if cloud.disk_bytes and not cloud.has_all_tags and _DISK not in node.status.allocatable:
+            disk = {_DISK: str(cloud.usable_disk_bytes)}
+            node = replace(node, status=NodeStatus(node.status.capacity, node.status.allocatable | disk))
         real = NodeTemplate(node, tuple(self._daemons.wanted_on(node)), "cloud")
         return GroupTemplates(template, real=real, real_size_known=twin is not None)

@@ -44,8 +44,11 @@ class MaxSizeReached(Detection, frozen=True, kw_only=True):
         if self.raised:
             maxima = listed([f"{context.name(name)} to {most}" for name, most in self.raised.items()], 9)
             summary = f"Raise the maximum of {maxima}.{self.growth.note}"
-            if pinned := [name for name in self.raised if name in context.flags.named_bounds("nodes")]:
-                summary += f" Change it in the autoscaler's --nodes flag for {context.names(pinned)} too."
+            notes = dict.fromkeys(context.provider.maximum_note(context.group(name)) for name in self.raised)
+            summary = " ".join(filter(None, (summary, *notes)))
+            pinned = filter(None, (context.flags.nodes_with_maximum(name, most) for name, most in self.raised.items()))
+            if flags := list(pinned):
+                summary += f" The autoscaler's --nodes flag sets the maximum: change it to {listed(flags, 9)}."
             yield Advice(summary, "now", RaiseMaximum(self.raised), nodes=self.growth.nodes)
         elif not self.groups:
             yield Advice("Raise the maximum of the node group that the pod is meant for.", "now")

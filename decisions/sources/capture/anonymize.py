@@ -35,10 +35,13 @@ _ENUMERATIONS = frozenset(
         *("volume_binding_mode", "when_unsatisfiable", "node_affinity_policy", "node_taints_policy", "restart_policy"),
         *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type"),
         *("supported_architectures", "accelerator_types", "accelerator_manufacturers", "allocation_mode"),
+        "api_version",
     }
 )
 _AMOUNTS = frozenset({"requests", "limits", "capacity", "allocatable", "overhead"})
-_SENTENCES = frozenset({"kind", "type", "reason", "message", "description", "cause", "status_message"})
+_SENTENCES = frozenset(
+    {"kind", "type", "reason", "message", "description", "cause", "status_message", "failure_message", "error_message"}
+)
 
 
 class Anonymizer:

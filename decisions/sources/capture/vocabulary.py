@@ -17,6 +17,8 @@ _DOMAINS = """
     remediator.kubernetes.azure.com remediator.aks.microsoft.com topology.disk.csi.azure.com disk.csi.azure.com
     microsoft.com doks.digitalocean.com hcloud nvidia.com amd.com node.cilium.io resource.kubernetes.io
     habana.ai gpu.intel.com autoscaling.x-k8s.io
+    capacity.cluster-autoscaler.kubernetes.io machine.openshift.io node.cluster.x-k8s.io topology.cluster.x-k8s.io
+    rke.cattle.io
 """
 _LABEL_NAMES = """
     arch os hostname zone zone-id region instance-type instance-id metadata.name name instance component cluster
@@ -28,6 +30,9 @@ _LABEL_NAMES = """
     job-name job-completion-index controller-uid selected-node storage-class is-default-class bind-completed
     bound-by-controller provisioned-by migrated-to no-provisioner aws-ebs gce-pd azure-disk last-updated
     scale-down-disabled gpu directx gaudi xe pod-claim-name gke-gpu-dra-driver
+    cpu memory ephemeral-disk maxPods gpu-type gpu-count labels taints machine vCPU
+    memoryMb GPU deployment-name owned rke-machine-pool-name cluster-api-autoscaler-node-group-min-size
+    cluster-api-autoscaler-node-group-max-size
 """
 # Kept wherever they stand between two separators, so that names keep their relations to each other.
 _PARTS = """
@@ -40,6 +45,7 @@ _PARTS = """
     aks grp vmss ip nodegroup NodeGroup cluster-name nodegroup-name KubernetesCluster agentpool accelerator lifecycle
     capacityType SPOT ON_DEMAND aksEngineVersion creationSource poolName resourceNameSuffix MachineDeployment MachineSet
     MachinePool virtualMachineScaleSets instanceGroups zones check-capacity best-effort-atomic-scale-up
+    openshift-machine-api fleet nap hetzner rancher
 """
 RESOURCES = ("cpu", "memory", "pods", "storage")
 """Kept as the names of resources, though not as the name of a group."""

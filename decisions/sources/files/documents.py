@@ -16,6 +16,7 @@ from decisions.providers.aws.replies import Activity, AutoScalingGroup, AwsRepli
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, FrameNotes
 from decisions.sources.files.content import Content, release
+from decisions.sources.files.node_pools import is_node_pools, read_node_pools
 
 Keys = Mapping[str, Raw]
 
@@ -107,6 +108,9 @@ def _read_array(items: list[Raw], collector: Collector, log: list[str]) -> bool:
 
 def _read_keyed(document: Json, collector: Collector, log: list[str]) -> bool:
     keys: Keys = msgspec.json.decode(document, type=dict[str, Raw])
+    if is_node_pools(keys):
+        collector.objects += read_node_pools(msgspec.json.decode(document))
+        return True
     if "kind" in keys:
         return _read_manifest(document, collector)
     if "TemplateNodes" in keys or "NodeList" in keys:

@@ -88,3 +88,17 @@ KINDS = (
         used_by=lambda pod_template: bool(pod_template.annotations.provisioning_request),
     ),
 )
+
+_MACHINES = "the templates of groups at zero, and why Machines failed"
+MACHINE_KINDS = {
+    "machine.openshift.io/machine": (
+        ResourceKind("MachineSet", "machine.openshift.io", "machinesets", _MACHINES),
+        ResourceKind("Machine", "machine.openshift.io", "machines", _MACHINES),
+        ResourceKind("MachineAutoscaler", "autoscaling.openshift.io", "machineautoscalers", _MACHINES),
+    ),
+    "cluster.x-k8s.io/cluster-name": tuple(
+        ResourceKind(name, "cluster.x-k8s.io", f"{name.lower()}s", _MACHINES)
+        for name in ("MachineDeployment", "MachineSet", "MachinePool", "Machine")
+    ),
+}
+"""Read only where a node has the annotation. deploy/rbac.yaml grants these too."""

@@ -43,13 +43,13 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     verdict = detection_of(path, pod_group) if path else None
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
-    if verdict and verdict.cause is Cause.NO_MATCHING_GROUP and (lacking := lacking_resource(pod_group, unseen)):
-        return lacking, None
     if unseen or verdict is None:
         inferred = infer(pod_group)
         is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(pod_group)
         if inferred and (verdict is None or is_refuted or _concerns(inferred, unseen)):
             return inferred, None
+    if verdict and verdict.cause is Cause.NO_MATCHING_GROUP and (lacking := lacking_resource(pod_group, unseen)):
+        return lacking, None
     is_unrelated = path and any(step.far_fetched or step.found.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
     if unseen and is_unrelated and (held := held_by_unseen(pod_group, unseen)):
         return held, None

@@ -5,14 +5,13 @@ from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.template_missing_label import TemplateMissingLabel
 from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.simulated.labels import label_keys, singles_out
+from decisions.diagnosis.detect.simulated.labels import label_keys, singles_out, templates_of
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Obstacle, Trial
 from decisions.scheduler.filters.failure import Constraint
+from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.node_info import allocatable_of
 
 _DISK = "ephemeral-storage"
-# The kubelet holds back a tenth of the disk for eviction, and a little more for itself.
-_USABLE_DISK_SHARE = 0.85
 
 
 def missing_label(failed: FailedTrial) -> Obstacle | None:
@@ -25,10 +24,39 @@ def missing_label(failed: FailedTrial) -> Obstacle | None:
     wanted = label_keys(failed.failures) - (own.keys() & {names.HOSTNAME, *names.ZONE_KEYS})
     labels = {key: value for key, value in real.labels.items() if key in wanted and own.get(key) != value}
     tagged = trial.with_template(trial.template.with_labels(labels))
-    if not labels or not failed.eased_by(tagged):
+    if not labels:
+        return _assumed_label(failed)
+    if not failed.eased_by(tagged):
         return None
     wrong = {key: own[key] for key in labels if key in own}
     return Obstacle(TemplateMissingLabel(on=failed.on, subject=name, labels=labels, wrong=wrong), tagged)
+
+
+def _assumed_label(failed: FailedTrial) -> Obstacle | None:
+    """Cluster API keeps the kubelet's labels in a bootstrap template, which is not read."""
+    trial, selector = failed.trial, selector_of(failed.trial.spec)
+    group = trial.group
+    if not (selector and group.cloud and group.cloud.scalable and group.real and group.real.origin == "cloud"):
+        return None
+    labels = {
+        entry.key: entry.values[0]
+        for term in selector.node_selector_terms[:1]
+        for entry in term.match_expressions
+        if entry.operator == "In" and entry.values and entry.key not in (*trial.template.labels, *names.ZONE_KEYS)
+    }
+    others = templates_of(failed.context.simulation.groups.values())
+    tagged = trial.with_template(trial.template.with_labels(labels))
+    if not labels or any(labels.items() <= other.labels.items() for other in others) or not failed.eased_by(tagged):
+        return None
+    found = TemplateMissingLabel(
+        on=failed.on,
+        certainty=Certainty.POSSIBLE,
+        subject=group.name,
+        suspects=(Cause.NO_MATCHING_GROUP,),
+        labels=labels,
+    )
+    # Of several groups at zero, the nearest is one that is named after the label.
+    return Obstacle(found, tagged, shortfall=0 if any(value in group.name for value in labels.values()) else 1)
 
 
 def missing_resource(failed: FailedTrial) -> Obstacle | None:
@@ -66,5 +94,4 @@ def _real_amount(failed: FailedTrial, resource: str) -> int | None:
     group = failed.trial.group
     if amount := allocatable_of(group.real.node).get(resource) if group.real else None:
         return amount
-    disk = group.cloud.disk_bytes if group.cloud and resource == _DISK else None
-    return int(disk * _USABLE_DISK_SHARE) >> 30 << 30 if disk else None
+    return group.cloud.usable_disk_bytes if group.cloud and resource == _DISK else None
