@@ -44,7 +44,10 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
     if unseen or verdict is None:
-        inferred = infer(pod_group)
+        inferred, may_be_full = infer(pod_group), any(not group.headroom for group in unseen)
+        if verdict and inferred and inferred.cause is Cause.MAX_SIZE_REACHED and not may_be_full:
+            # The groups that are full have a known template, and the pod does not fit it.
+            inferred = None
         is_refuted = verdict is not None and verdict.cause is Cause.NO_MATCHING_GROUP and passes_the_selector(pod_group)
         if inferred and (verdict is None or is_refuted or _concerns(inferred, unseen)):
             return inferred, None

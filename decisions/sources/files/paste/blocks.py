@@ -25,7 +25,8 @@ _JSON_LINE = re.compile(r'\s*(?:["{}\[\]]|-?\d[\d.]*,?$|true|false|null)')
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _MANIFEST_START = re.compile(r"(\s*)(apiVersion|kind): ")
 _DOCUMENT_KEY = re.compile(
-    r"^[\s-]{0,200}(?:kind|jsonPayload|noDecisionStatus|resultInfo|decision|nodegroup|node_groups|instanceGroupUrls|vmSize|[A-Z]\w+s):",
+    r"^[\s-]{0,200}(?:kind|jsonPayload|noDecisionStatus|resultInfo|decision|nodegroup"
+    r"|node_groups|instanceGroupUrls|vmSize|[A-Z]\w+s):",
     re.MULTILINE,
 )
 _PREFIXED_JSON = re.compile(r'([^{}"]{1,300})(\{".*\})')
