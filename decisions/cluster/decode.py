@@ -9,9 +9,9 @@ from msgspec import Raw
 from msgspec.structs import force_setattr, replace
 
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
+from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.device_index import POD_CLAIM_NAME
 from decisions.cluster.devices import DEVICE_TYPES
-from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
 from decisions.cluster.managers import MANAGER_ANNOTATIONS

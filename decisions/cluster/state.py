@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import chain
 
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
-from decisions.cluster.device_index import DeviceIndex
 from decisions.cluster.declared import NodeGroupDeclaration
+from decisions.cluster.device_index import DeviceIndex
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.launchers import cron_job_of, launcher_of

@@ -5,36 +5,35 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('decisions', '0004_time_to_schedule'),
+        ("decisions", "0004_time_to_schedule"),
     ]
 
     operations = [
         migrations.AlterModelManagers(
-            name='channel',
+            name="channel",
             managers=[
-                ('with_removed', django.db.models.manager.Manager()),
+                ("with_removed", django.db.models.manager.Manager()),
             ],
         ),
         migrations.AddField(
-            model_name='alert',
-            name='rules',
+            model_name="alert",
+            name="rules",
             field=models.JSONField(default=list),
         ),
         migrations.AddField(
-            model_name='alert',
-            name='silenced_by',
+            model_name="alert",
+            name="silenced_by",
             field=models.JSONField(default=list),
         ),
         migrations.AddField(
-            model_name='channel',
-            name='former_name',
-            field=models.CharField(default='', max_length=100),
+            model_name="channel",
+            name="former_name",
+            field=models.CharField(default="", max_length=100),
         ),
         migrations.AddField(
-            model_name='channel',
-            name='removed_at',
+            model_name="channel",
+            name="removed_at",
             field=models.DateTimeField(null=True),
         ),
     ]

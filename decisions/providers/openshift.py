@@ -22,8 +22,8 @@ class OpenShift(ClusterApi):
 
     @classmethod
     def pool_of(cls, node: Node) -> str | None:
-        # A MachineSet adds five characters to its own name. The installer numbers the control plane's Machines.
-        match = re.fullmatch(r"[^/]+/(.+)-[a-z0-9]{5}", node.metadata.annotations.get(MACHINE, ""))
+        # A MachineSet adds a random suffix to its own name. The installer numbers the control plane's Machines.
+        match = re.fullmatch(r"[^/]+/(.+)-[a-z0-9]{5,}", node.metadata.annotations.get(MACHINE, ""))
         return match[1] if match else None
 
     @classmethod

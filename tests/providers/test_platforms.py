@@ -126,7 +126,8 @@ DECLARED = """node_groups:
 
 
 def with_file(group, text, waiting):
-    items = flatten([full(node("w")), status({"general": (1, 1, 1, 3), group: (0, 0, 0, 5)}), waiting])
+    worker = node("w", provider_id="gce://p/z/w" if group == MIG else "")
+    items = flatten([full(worker), status({"general": (1, 1, 1, 3), group: (0, 0, 0, 5)}), waiting])
     listing = json.dumps({"kind": "List", "items": items}).encode()
     return read_uploads([("cluster.json", listing), ("pools", text.encode())])
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from decisions.cluster.pods import PodTemplate
+from decisions.providers.clusterapi import CLUSTER_NAME
+from decisions.providers.openshift import MACHINE
 
 # Most of a cluster's events are about containers starting and stopping, and say nothing about scaling.
 _NOISE = ("Pulling", "Pulled", "Created", "Started", "Killing", "Unhealthy", "SuccessfulCreate", "SuccessfulDelete")
@@ -89,16 +91,21 @@ KINDS = (
     ),
 )
 
-_MACHINES = "the templates of groups at zero, and why Machines failed"
+
+def _machine_kinds(group: str, versions: tuple[str, ...], *names: str) -> tuple[ResourceKind, ...]:
+    needed_for = "the templates of groups at zero, and why Machines failed"
+    return tuple(
+        ResourceKind(name, group, f"{name.lower()}s", needed_for, versions=versions, optional=True) for name in names
+    )
+
+
 MACHINE_KINDS = {
-    "machine.openshift.io/machine": (
-        ResourceKind("MachineSet", "machine.openshift.io", "machinesets", _MACHINES),
-        ResourceKind("Machine", "machine.openshift.io", "machines", _MACHINES),
-        ResourceKind("MachineAutoscaler", "autoscaling.openshift.io", "machineautoscalers", _MACHINES),
+    MACHINE: (
+        *_machine_kinds("machine.openshift.io", ("v1beta1",), "MachineSet", "Machine"),
+        *_machine_kinds("autoscaling.openshift.io", ("v1beta1",), "MachineAutoscaler"),
     ),
-    "cluster.x-k8s.io/cluster-name": tuple(
-        ResourceKind(name, "cluster.x-k8s.io", f"{name.lower()}s", _MACHINES)
-        for name in ("MachineDeployment", "MachineSet", "MachinePool", "Machine")
+    CLUSTER_NAME: _machine_kinds(
+        "cluster.x-k8s.io", ("v1beta2", "v1beta1"), "MachineDeployment", "MachineSet", "MachinePool", "Machine"
     ),
 }
-"""Read only where a node has the annotation. deploy/rbac.yaml grants these too."""
+"""By the annotation on a node that shows which of the two APIs made it. Other clusters are not asked for them."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.decode import ObjectDecoder, decode_as
 from decisions.cluster.errors import InputError
+from decisions.cluster.machines import Machine
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterObject
 from decisions.cluster.wire import Wire
@@ -105,6 +106,22 @@ class _Edit:
         self.changes[key] = None
         self.malformed.pop(key, None)
 
+    def delete(self, key: str, last_state: Raw) -> None:
+        """The autoscaler deletes a failed Machine within seconds, so each owner's last one is kept for its error."""
+        if self.kind.name == "Machine":
+            self.put(last_state)
+        machine = self.changes.get(key)
+        self.remove(key)
+        if not (isinstance(machine, Machine) and machine.launch_error):
+            return
+        for other_key, other in (self._table.objects | self.changes).items():
+            if not (isinstance(other, Machine) and other.launch_error and other.metadata.deletion_timestamp):
+                continue
+            if other.metadata.owner_references == machine.metadata.owner_references:
+                self.remove(other_key)
+        deleted = machine.metadata.deletion_timestamp or machine.metadata.creation_timestamp
+        self.changes[key] = replace(machine, metadata=replace(machine.metadata, deletion_timestamp=deleted))
+
     def result(self) -> Table:
         old = self._table.objects
         changes = {key: item for key, item in self.changes.items() if old.get(key) != item}
@@ -179,7 +196,7 @@ def _watch(api: Api, edit: _Edit, version: str) -> tuple[str, int]:
             raise ApiError(410, "a change cannot be read") from error
         placed = _placed(change.object)
         if change.type == "DELETED":
-            edit.remove(placed.key)
+            edit.delete(placed.key, change.object)
         elif change.type != "BOOKMARK":
             edit.put(change.object)
         version = placed.metadata.resource_version or version

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 import msgspec
 from msgspec import Struct
 
+from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.kinds import KINDS, ResourceKind
+from decisions.sources.kubernetes.kinds import KINDS, MACHINE_KINDS, ResourceKind
 from decisions.sources.kubernetes.mirror import Page, Placed, is_before, refresh
 from decisions.sources.table import Table
 
@@ -42,10 +43,12 @@ class Objects:
     tables: dict[str, Table]
     versions: dict[str, str]
     failures: dict[str, ApiError] = field(default_factory=dict)
+    kinds: tuple[ResourceKind, ...] = ()
+    """Those that were asked for."""
 
     @property
     def listed(self) -> frozenset[str]:
-        return frozenset(kind.name for kind in KINDS if kind.name not in self.failures)
+        return frozenset(kind.name for kind in self.kinds if kind.name not in self.failures)
 
     @property
     def seen(self) -> set[Source]:
@@ -55,7 +58,7 @@ class Objects:
 
     def gaps(self) -> list[Gap]:
         gaps = []
-        for kind in KINDS:
+        for kind in self.kinds:
             if (error := self.failures.get(kind.name)) and self._is_missed(kind, error):
                 gaps.append(unread_gap(kind, error))
             elif malformed := self.tables[kind.name].malformed:
@@ -93,8 +96,28 @@ def identify(api: Api) -> Identity:
 
 
 def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, str], head: str) -> Objects:
-    objects = Objects({kind.name: tables.get(kind.name) or Table() for kind in KINDS}, dict(versions))
-    pool = ThreadPoolExecutor(len(KINDS))
+    objects = Objects({}, dict(versions))
+    _read_kinds(api, KINDS, objects, tables, head)
+    failed = [objects.failures[name] for name in _ESSENTIAL if name in objects.failures]
+    for failure in failed:
+        if len(failed) == len(_ESSENTIAL) or not failure.is_lasting:
+            raise api.unreadable(failure)
+    nodes = [node for node in objects.tables["Node"].objects.values() if isinstance(node, Node)]
+    for annotation, kinds in MACHINE_KINDS.items():
+        if any(annotation in node.metadata.annotations for node in nodes):
+            _read_kinds(api, kinds, objects, tables, head)
+            break
+    # A version without its table would resume a watch that has missed the listing.
+    objects.versions = {name: version for name, version in objects.versions.items() if name in objects.tables}
+    return objects
+
+
+def _read_kinds(
+    api: Api, kinds: tuple[ResourceKind, ...], objects: Objects, tables: Mapping[str, Table], head: str
+) -> None:
+    objects.kinds += kinds
+    objects.tables |= {kind.name: tables.get(kind.name) or Table() for kind in kinds}
+    pool = ThreadPoolExecutor(len(kinds))
     try:
         jobs = {
             kind.name: pool.submit(
@@ -102,10 +125,10 @@ def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, s
                 api,
                 kind,
                 objects.tables[kind.name],
-                versions.get(kind.name),
+                objects.versions.get(kind.name),
                 "" if kind.name == "Event" else head,
             )
-            for kind in KINDS
+            for kind in kinds
         }
         for name, job in jobs.items():
             try:
@@ -114,11 +137,6 @@ def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, s
                 objects.failures[name] = error
     finally:
         pool.shutdown(wait=False)
-    failed = [objects.failures[name] for name in _ESSENTIAL if name in objects.failures]
-    for failure in failed:
-        if len(failed) == len(_ESSENTIAL) or not failure.is_lasting:
-            raise api.unreadable(failure)
-    return objects
 
 
 def _refresh_served(api: Api, kind: ResourceKind, table: Table, version: str | None, head: str) -> tuple[Table, str]:

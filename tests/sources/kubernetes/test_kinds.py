@@ -3,11 +3,13 @@ from pathlib import Path
 import yaml
 
 from decisions.cluster.decode import RESOURCE_TYPES
-from decisions.sources.kubernetes.kinds import KINDS
+from decisions.sources.kubernetes.kinds import KINDS, MACHINE_KINDS
+
+READ = [*KINDS, *(kind for kinds in MACHINE_KINDS.values() for kind in kinds)]
 
 
 def test_every_kind_that_can_be_decoded_is_read():
-    assert {kind.name for kind in KINDS} | {"ConfigMap", "Lease"} == {"Pod", *RESOURCE_TYPES}
+    assert {kind.name for kind in READ} | {"ConfigMap", "Lease", "NodeGroupDeclaration"} == {"Pod", *RESOURCE_TYPES}
 
 
 def test_the_shipped_role_grants_what_is_read_and_no_more():
@@ -20,4 +22,4 @@ def test_the_shipped_role_grants_what_is_read_and_no_more():
         for resource in rule["resources"]
         for verb in rule["verbs"]
     }
-    assert granted == {(kind.group, kind.resource, verb) for kind in KINDS for verb in ("list", "watch")}
+    assert granted == {(kind.group, kind.resource, verb) for kind in READ for verb in ("list", "watch")}
