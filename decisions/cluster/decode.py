@@ -14,8 +14,8 @@ from decisions.cluster.device_index import POD_CLAIM_NAME
 from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
-from decisions.cluster.managers import MANAGER_ANNOTATIONS
 from decisions.cluster.machines import MACHINE_TYPES
+from decisions.cluster.managers import MANAGER_ANNOTATIONS
 from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate, Resize

@@ -19,7 +19,7 @@ def platform(named=None, groups=(), provider_id=None, labels=None, texts=(), **s
     [
         ({}, ("generic", None)),
         ({"named": "azure", "provider_id": "aws:///a/i-1"}, ("azure", None)),
-        ({"named": "hetzner", "texts": ["arn:aws:iam"]}, ("generic", None)),
+        ({"named": "linode", "texts": ["arn:aws:iam"]}, ("generic", None)),
         ({"groups": ["MachineDeployment/shop/md-0"], "provider_id": "aws:///a/i-1"}, ("clusterapi", None)),
         ({"provider_id": "gce://p/z/n1"}, ("gce", None)),
         ({"provider_id": "", "labels": GKE}, ("gce", "gke")),
