@@ -106,3 +106,10 @@ def test_a_silence_needs_a_filter_and_can_be_ended(client, db, clock):
     assert client.post("/alerts/silences/", {"end": "²"}).status_code == 404
     client.post("/alerts/silences/", {"end": Silence.objects.get().pk})
     assert Silence.objects.get().until == clock.now
+
+
+@pytest.mark.parametrize(("when", "severity"), [("zone-imbalance", "ticket"), ("workload-stuck", "page")])
+def test_a_new_rule_takes_its_conditions_severity(client, db, when, severity):
+    assert '<option value="" selected>' in client.get("/alerts/new-rule/").text
+    client.post("/alerts/new-rule/", {"name": "mine", "when": when, "severity": "", "enabled": "on"})
+    assert rules_in_force()["mine"].rule.severity == severity
