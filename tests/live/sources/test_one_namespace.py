@@ -59,4 +59,4 @@ def test_pods_and_events_of_one_namespace_give_an_answer(control_plane, kube, mo
     config = json.loads(path.read_text())
     config["contexts"][0]["context"]["namespace"] = "shop"
     path.write_text(json.dumps(config))
-    assert answer() == [("web", 2, "max-size-reached")]
+    assert answer("--context", "live") == [("web", 2, "max-size-reached")]
