@@ -16,7 +16,7 @@ def _each_message(change):
 
 
 def _wrapped(width):
-    return _each_message(lambda line: "\n".join(line[start : start + width] for start in range(0, len(line), width)))
+    return _each_line(lambda line: "\n".join(line[start : start + width] for start in range(0, len(line), width)))
 
 
 def _word_wrapped(width):
@@ -42,6 +42,7 @@ DAMAGE = {
     "html": html.escape,
     "coloured": _each_message(lambda line: f"\x1b[33m{line}\x1b[0m"),
     "shipper-prefix": _prefixed("kube-system cluster-autoscaler-7d9c5b6f48-x2k4q cluster-autoscaler "),
+    "wrapped-at-80": _wrapped(80),
     "wrapped-at-100": _wrapped(100),
     "wrapped-at-137": _wrapped(137),
     "word-wrapped-at-80": _word_wrapped(80),

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -19,10 +20,9 @@ EXPECTED = {
     for folder in ("pastes", "more_pastes")
     for name, expected in json.loads((CASES / folder / "expected.json").read_text()).items()
 }
-# One of each kind of text: a log, JSON, tables, descriptions, both forms of the status, and fragments.
-SAMPLES = [f"pastes/{number:02}.txt" for number in (1, 2, 3, 6, 11, 17, 19)] + ["more_pastes/terraform-label.txt"]
 
 
+@cache
 def explained(name):
     return replay(read_frames([CASES / name]), Options())
 
@@ -54,9 +54,11 @@ def test_a_paste_gets_its_cause(name):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damage_changes_no_cause(damage):
-    for name in SAMPLES:
+    def is_changed(name):
         damaged = read_text(DAMAGE[damage]((CASES / name).read_text()))
-        assert causes_and_blockers(replay([damaged], Options())) == causes_and_blockers(explained(name)), name
+        return causes_and_blockers(replay([damaged], Options())) != causes_and_blockers(explained(name))
+
+    assert [name for name in EXPECTED if "karpenter" not in name and is_changed(name)] == []
 
 
 def test_the_room_left_by_daemonsets_comes_from_the_described_node():

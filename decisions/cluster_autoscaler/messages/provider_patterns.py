@@ -40,6 +40,7 @@ _GKE_CONSOLE: tuple[MessagePattern, ...] = (
     (Kind.BLOCKED_BY_POD, _BLOCKING + "Disruption", Block.DISRUPTION_BUDGET),
     (Kind.BLOCKED_BY_POD, _BLOCKING + "its controller", Block.CONTROLLER_MISSING),
     (Kind.BLOCKED_BY_POD, "Pod is blocking scale down because {detail}", Block.OTHER),
+    (Kind.SCALE_UP_FAILED, "Can't scale up due to exceeded quota"),
 )
 
 _AZURE: tuple[MessagePattern, ...] = (

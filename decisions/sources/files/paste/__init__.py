@@ -18,11 +18,18 @@ from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.events import read_event_row, read_quoted_event
 from decisions.sources.files.paste.group_tables import read_group_table
 from decisions.sources.files.paste.lines import cleaned, dedented, is_ellipsis, single_spaced, split_lines
-from decisions.sources.files.paste.records import is_stack_trace, read_bare_message, read_log_record, read_message_part
+from decisions.sources.files.paste.records import (
+    is_stack_trace,
+    read_bare_message,
+    read_log_record,
+    read_message_part,
+    starts_entry,
+)
 from decisions.sources.files.paste.remarks import note_settings, read_activity, read_metric, read_tag_row
 from decisions.sources.files.paste.status import read_status_lines, status_config_maps
 from decisions.sources.files.paste.tables import is_autoscaler, read_table_row
 from decisions.sources.files.paste.visibility_fragments import visibility_entries
+from decisions.sources.files.paste.wrapping import unwrapped
 
 # Each is given the place of a line, and says how many lines it took from there.
 Reader = Callable[[Draft, int], int]
@@ -47,7 +54,7 @@ def read_paste(text: str, collector: Collector) -> None:
     # A listing as kubectl wrote it needs no repair, and the scripts inside it could look like damage.
     if read_listing(text, collector):
         return
-    written = _without_other_logs(single_spaced(split_lines(text)))
+    written = _without_other_logs(unwrapped(single_spaced(split_lines(text)), starts_entry))
     draft = Draft(dedented([cleaned(line) for line in written]), collector)
     place = reported = 0
     while place < len(written):

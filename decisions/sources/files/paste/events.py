@@ -23,6 +23,7 @@ _ROWS = tuple(
         rf"(?:(?P<namespace>[a-z0-9-]+)\s+)??(?P<last>{_AGE})\s+(?P<first>{_AGE})\s+(?P<count>\d{{1,9}})\s+"
         rf"(?P<name>\S+?)(?:\.[0-9a-f]{{16}})?\s+(?P<kind>[A-Z]\w+)\s+{_WHAT}\s+{_SOURCE}",
         rf"(?:\S+\s+){{0,4}}?{_WHAT}\s+(?:{_OBJECT}|{_SOURCE})",
+        rf"{_WHAT}(?=\s\s)",
     )
 )
 _HEADING = re.compile(r"\s*(?:Type\s+Reason\s+Age|FirstSeen\s+LastSeen)")

@@ -15,6 +15,7 @@ _TIMED_ENTRY = re.compile(r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]{2,12}Z?\]?\s*(
 _CUT_HEADER = re.compile(r"(?<![\w/.@-])[A-Za-z_][\w.-]{0,80}\.go:\d{1,6}(?:\]|(?=\s\s|\t))")
 _PREFIX_WORD = re.compile(r"\s*(?:\S*\d\S*|[-*]|\[?(?:INFO|WARN\w*|ERROR|AM|PM|UTC|stderr|F)\]?:?|\S*autoscaler\S*)\s+")
 _EVENT_ROW = re.compile(r"(?<!\S)(?:Normal|Warning)\s+[A-Z][A-Za-z]+\s")
+_OLD_EVENT_ROW = re.compile(r"\s*(?:\d\w{1,8}\s+){2}\d{1,9}\s+\S*(?:scheduler|autoscaler)")
 _CONTINUES = re.compile(r"\s+\S|[}\]]|caused by:|status code:|RESPONSE \d|ERROR CODE:|-{20}|(?:GET|PUT|POST) http|\{$")
 _FIELD = re.compile(r"\"?\w+\"?: ")
 _STACK = re.compile(r"goroutine \d|\[signal |created by |[\w./*()@-]+\(.*\)$|\s+/")
@@ -30,6 +31,7 @@ _OF_A_KUBELET = re.compile(
     r'kubelet(?:\[\d+\]:|\w{0,30}\.go:)|run [Kk]ubelet|User \\?"system:(?:node|anonymous|bootstrap)'
 )
 _NARROWEST_WRAP = 60
+_LONGEST_HEADER = 40
 _PREFIX_WORDS = 5
 
 
@@ -61,6 +63,8 @@ def read_bare_message(draft: Draft, start: int) -> int:
     if offset is None:
         return 0
     text, end = whole_message(draft, start)
+    if _OF_A_KUBELET.search(text):
+        return 0
     draft.log.append(text[offset:].strip())
     return end - start
 
@@ -80,9 +84,12 @@ def whole_message(draft: Draft, start: int) -> tuple[str, int]:
     """The line with those that continue it, and the place of the line after them."""
     lines, end = draft.lines, start + 1
     parts = [lines[start]]
-    while end < len(lines) and (line := lines[end]) and not _starts_something(line):
+    while end < len(lines) and (line := lines[end]):
         before = lines[end - 1]
-        if _continues_list(line) or _is_wrapped(draft, start, end):
+        is_run_on = _is_run_on(lines[start], before, line)
+        if not is_run_on and _starts_something(line):
+            break
+        if is_run_on or _continues_list(line) or _is_wrapped(draft, start, end):
             parts.append(draft.wrapping.joint(before, line) + line.lstrip())
         elif _is_part_of_error(lines[start], line):
             parts.append("\n" + line)
@@ -116,10 +123,30 @@ def _bare_message_start(line: str) -> int | None:
     return None
 
 
+def starts_entry(line: str) -> bool:
+    """Whether a record, an event or a command starts at the very beginning of the line."""
+    bare = line.lstrip()
+    forms = (_HEADER_WITHOUT_FILE, _EVENT_ROW, _TIMED_ENTRY)
+    return any(form.match(bare) for form in forms) or line.startswith("$ ")
+
+
 def _starts_something(line: str) -> bool:
     starts_record = has_header(line) or _EVENT_ROW.search(line, 0, 200) or _HEADER_WITHOUT_FILE.match(line)
-    starts_record = starts_record or _TIMED_ENTRY.match(line)
+    starts_record = starts_record or _TIMED_ENTRY.match(line) or _OLD_EVENT_ROW.match(line)
     return bool(starts_record or line.startswith('{"') or is_ellipsis(line) or is_command(line))
+
+
+def _is_run_on(first: str, before: str, line: str) -> bool:
+    """Whether the line goes on with a message although it holds what could start one."""
+    if before.endswith("is forbidden:") and line.startswith("User "):
+        return True
+    if len(before) < _NARROWEST_WRAP or not _HEADER.match(first):
+        return False
+    # A log that was put on one line, and then wrapped, has headers in the middle of its lines and across them.
+    header = _HEADER.search(f"{before[-_LONGEST_HEADER:]} {line}", 1)
+    joint = len(before[-_LONGEST_HEADER:]) + 1
+    is_across = header is not None and header.start() < joint < header.end()
+    return is_across or (before.endswith(":") and has_header(line) and not _HEADER.match(line.lstrip()))
 
 
 def _continues_list(line: str) -> bool:
