@@ -105,7 +105,7 @@ def test_a_log_that_cannot_tell_says_so(recording, suspect):
 
 
 def test_a_manifest_of_another_kind_is_not_unrecognised():
-    service = "---\n# Source: a/service.yaml\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  type: NodePort\n"
+    service = "---\n# Source: a/service.yaml\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\n"
     assert read_text(f"{logged('No unschedulable pods')}\n{service}").unrecognised == ()
 
 

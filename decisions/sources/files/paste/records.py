@@ -146,7 +146,8 @@ def _is_run_on(first: str, before: str, line: str) -> bool:
     header = _HEADER.search(f"{before[-_LONGEST_HEADER:]} {line}", 1)
     joint = len(before[-_LONGEST_HEADER:]) + 1
     is_across = header is not None and header.start() < joint < header.end()
-    return is_across or (before.endswith(":") and has_header(line) and not _HEADER.match(line.lstrip()))
+    is_unfinished = before.endswith(":") or _HEADER.search(first, 1) is not None
+    return is_across or (is_unfinished and has_header(line) and not _HEADER.match(line.lstrip()))
 
 
 def _continues_list(line: str) -> bool:
