@@ -135,6 +135,9 @@ class ClusterState:
         suffix = f"-{pod_template.labels.get('pod-template-hash')}"
         if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
             return "Deployment", owner.name.removesuffix(suffix)
+        suffix = f"-{pod_template.labels.get('rollouts-pod-template-hash')}"
+        if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
+            return "Rollout", owner.name.removesuffix(suffix)
         if owner.kind == "Job" and (cron_job := cron_job_of(owner.name)):
             return "CronJob", cron_job
         return owner.kind, owner.name

@@ -171,6 +171,12 @@ def test_the_lasting_fix_is_made_where_the_workload_is_managed(labels, annotatio
     assert manager_of(captured.metadata) == manager_of(objects(written)[0].metadata) is not None
 
 
+def test_a_rollout_is_known_from_its_pod_alone():
+    waiting = pod("web-0", "5", owner="ReplicaSet", app="web-h", labels={"rollouts-pod-template-hash": "h"})
+    fix = only(ONE_GROUP, waiting).fixes[0]
+    assert (fix.patch, fix.command, "in the Rollout web," in fix.summary) == (None, None, True)
+
+
 def test_a_workload_that_no_tool_manages_gets_no_such_note():
     written = marked(controller("Deployment", "web", "5"), {"app.kubernetes.io/instance": "web"})
     assert "lasting" not in only(ONE_GROUP, written, pod("web-0", "5")).fixes[0].summary
