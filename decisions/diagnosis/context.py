@@ -119,6 +119,7 @@ class AnalysisContext:
             scalable=group.cloud.scalable if group.cloud else None,
             declared=group.cloud.declared if group.cloud else None,
             kube_context=self.options.kube_context,
+            discovery_tags=tuple(key for rule in self.autoscaler.flags.discovery_tags for key in rule),
         )
 
     def was_raised(self, cause: str, subject: str) -> bool:

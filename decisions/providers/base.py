@@ -47,6 +47,8 @@ class GroupRef:
     declared: Declaration | None = None
     kube_context: str = ""
     """The clouds' command lines name a context after its cluster."""
+    discovery_tags: tuple[str, ...] = ()
+    """The keys by which the autoscaler finds its groups."""
 
     @property
     def cloud_name(self) -> str:

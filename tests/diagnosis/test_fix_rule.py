@@ -100,6 +100,11 @@ def test_sibling_groups_are_raised_evenly_with_a_margin(flags):
     assert (re.findall(r"work-\w to (\d+)", fix.summary), fix.verified) == (["15"] * 3, True)
 
 
+def test_the_discovery_flag_gives_the_name_of_the_eks_cluster():
+    (workload,) = answer(CASES / "field" / "eks-three-zones-full.json.gz")["workloads"]
+    assert workload["fixes"][0]["command"].count("--cluster-name prod ") == 3
+
+
 def test_no_group_is_added_in_a_zone_whose_nodes_are_all_unreachable():
     def advises_a_group(taints):
         lost = [node(f"b{number}", None, "eu-west-1b", taints=taints) for number in range(2)]

@@ -6,8 +6,7 @@ from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
-
-TAG_PREFIX = "k8s.io/cluster-autoscaler/"
+from decisions.providers.aws import TAG_PREFIX
 
 
 class NoNodeGroups(Detection, frozen=True, kw_only=True):

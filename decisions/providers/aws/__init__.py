@@ -19,6 +19,7 @@ from decisions.providers.base import (
     refused_action,
 )
 
+TAG_PREFIX = "k8s.io/cluster-autoscaler/"
 REGION = re.compile(r"\b([a-z]{2}(?:-gov)?-[a-z]{4,9}-\d)(?=[a-z]?\b)")
 _PLAIN = re.compile(r"[\w./:@+-]+")
 
@@ -86,6 +87,7 @@ class Aws(Provider):
         if managed := group.tags.get(self.pool_tag) or group.labels.get("eks.amazonaws.com/nodegroup"):
             cluster = group.tags.get("eks:cluster-name") or group.labels.get("alpha.eksctl.io/cluster-name")
             cluster = cluster or group.kube_context.partition(":cluster/")[2]
+            cluster = cluster or next(filter(None, map(cluster_in_tag, group.discovery_tags)), None)
             names = ("--cluster-name", cluster or "CLUSTER", "--nodegroup-name", managed)
             return self._aws(group, "eks", "update-nodegroup-config", *names, "--scaling-config", f"maxSize={maximum}")
         return self._on_group(group, "update-auto-scaling-group", "--max-size", str(maximum))
@@ -215,3 +217,9 @@ def _allow(action: str, role: str | None) -> tuple[Instruction, ...]:
             "lasting",
         ),
     )
+
+
+def cluster_in_tag(tag: str) -> str | None:
+    """The cluster that a discovery tag names."""
+    name = tag.removeprefix(TAG_PREFIX)
+    return name if name not in (tag, "enabled") and "/" not in name else None

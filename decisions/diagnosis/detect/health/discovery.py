@@ -8,7 +8,6 @@ from decisions.cluster.cloud import CloudGroup
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.causes.no_node_groups import (
-    TAG_PREFIX,
     AutoscalingOff,
     MissingTags,
     NoDiscoveryFlag,
@@ -23,6 +22,7 @@ from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 from decisions.providers import node_region
+from decisions.providers.aws import cluster_in_tag
 
 
 def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
@@ -66,11 +66,6 @@ def _missing(wanted: dict[str, str], group: CloudGroup) -> dict[str, str]:
     return {key: value for key, value in wanted.items() if key not in group.tags or value not in ("", group.tags[key])}
 
 
-def _cluster_name(tag: str) -> str | None:
-    name = tag.removeprefix(TAG_PREFIX)
-    return name if name not in (tag, "enabled") and "/" not in name else None
-
-
 def _wrong_tags(frame: Frame, wanted: dict[str, str]) -> Detection | None:
     instances = {node.spec.provider_id.rpartition("/")[2] for node in frame.cluster.nodes.values()}
     groups = [group for group in frame.cloud.groups.values() if group.has_all_tags]
@@ -78,7 +73,7 @@ def _wrong_tags(frame: Frame, wanted: dict[str, str]) -> Detection | None:
     group = min(own or groups, key=lambda group: len(_missing(wanted, group)), default=None)
     if group is None or not (missing := _missing(wanted, group)):
         return None
-    tagged = next((name for key in group.tags if key not in wanted and (name := _cluster_name(key))), None)
-    if tagged and len(missing) == 1 and (asked := _cluster_name(*missing)):
+    tagged = next((name for key in group.tags if key not in wanted and (name := cluster_in_tag(key))), None)
+    if tagged and len(missing) == 1 and (asked := cluster_in_tag(*missing)):
         return WrongClusterName(group=group.name, wanted=asked, tagged=tagged)
     return MissingTags(group=group.name, tags=missing)
