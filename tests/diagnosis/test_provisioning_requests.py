@@ -1,5 +1,8 @@
 import pytest
 
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
+from decisions.sources.files import read_text
 from tests.builders import autoscaler, event, explain, full, manifest, node, pods, status
 
 ATOMIC = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
@@ -59,3 +62,9 @@ def test_pods_wait_for_the_nodes_of_a_provisioned_or_new_request():
 
 def test_without_the_flag_the_pods_are_ordinary():
     assert verdict(request(), flag="--v=4").cause == "scale-up-in-progress"
+
+
+@pytest.mark.parametrize("before", ["", "  Normal      2m (x3 over 9m)  cluster-autoscaler  "])
+def test_the_pasted_event_names_the_request(before):
+    (found,) = replay([read_text(before + IGNORED)], Options()).findings
+    assert (found.cause, found.fixes[-1].command.split()[-1]) == ("provisioning-request-unmet", "job")

@@ -39,7 +39,7 @@ def present(pod_group: PodGroup, found: Detection, nearest: str | None) -> Workl
         room=_room(pod_group, template) if template else (),
         said=shortened(said.text) if said else None,
         rerun=rerun,
-        not_modelled=pod_group.not_modelled,
+        not_modelled=() if found.cause is Cause.PROVISIONING_REQUEST_UNMET else pod_group.not_modelled,
         stuck_for_certain=is_stuck_for_certain(pod_group, found.cause),
         placeholder=is_placeholder(pod_group),
     )

@@ -29,7 +29,7 @@ _ROWS = tuple(
 _HEADING = re.compile(r"\s*(?:Type\s+Reason\s+Age|FirstSeen\s+LastSeen)")
 _WIDE_TAIL = re.compile(rf"\s{{2}}{_AGE}\s+(\d{{1,9}})\s+\S+\.[0-9a-f]{{16}}$")
 _QUOTED_MESSAGES = {
-    "NotTriggerScaleUp": r"pod didn'{0,2}t trigger scale-up",
+    "NotTriggerScaleUp": r"(?:Unschedulable (?=pod [^,]{1,30}, because))?pod didn'{0,2}t trigger scale-up",
     "TriggeredScaleUp": r"pod triggered scale-up: ",
     "FailedScheduling": r"\b0/\d{1,6} nodes are available|No nodes are available that match",
     "FailedScaleUp": r"Node scale up in zones ",
