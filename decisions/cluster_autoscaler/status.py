@@ -108,7 +108,8 @@ def read_status(text: str) -> Status | None:
     heading = _HEADING.search(text)
     sections = [GroupStatus(**fields) for fields in reader.sections if fields.keys() - {"name"}]
     groups = {section.name: section for section in sections if section.name}
-    is_of_a_group = not reader.cluster.keys().isdisjoint(("target", "error_code", "error_message"))
+    has_error = "error_code" in reader.cluster or "error_message" in reader.cluster
+    is_of_a_group = "target" in reader.cluster or (has_error and "health" not in reader.cluster)
     cluster = GroupStatus(**reader.cluster) if reader.cluster and not is_of_a_group else None
     unnamed = GroupStatus(**reader.cluster) if is_of_a_group else next((one for one in sections if not one.name), None)
     if unnamed and (unnamed.error_code or unnamed.error_message) and not unnamed.scale_up:
