@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.decode import plain_json
 from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.log import date_in
@@ -82,7 +83,9 @@ def read_json_block(draft: Draft, start: int) -> int:
         if depth <= 0:
             break
     document = "\n".join(lines[start:end]).rstrip(", \n").encode(errors="replace")
+    known = len(draft.collector.objects)
     if depth == 0 and read_document(document, draft.collector, draft.log):
+        _note_groups(draft, lines[start:end], known)
         return end - start
     _read_fragment(draft, start, end if depth == 0 else max(end, _block_end(lines, start)))
     return 0
@@ -93,10 +96,18 @@ def read_keyed_block(draft: Draft, start: int) -> int:
     if start < draft.tried_until or not is_entry(lines[start]) or _is_remark(lines[start]):
         return 0
     end = _block_end(lines, start)
+    known = len(draft.collector.objects)
     if _read_yaml(draft, lines[start:end]):
+        _note_groups(draft, lines[start:end], known)
         return end - start
     _read_fragment(draft, start, end)
     return 0
+
+
+def _note_groups(draft: Draft, lines: list[str], known: int) -> None:
+    """A declaration holds only a template, and a paste's answer also needs the group's size and whether it scales."""
+    if any(isinstance(item, NodeGroupDeclaration) for item in draft.collector.objects[known:]):
+        read_group_fragment(list(entries_of(lines)), draft.context.group, draft.collector.partial_objects)
 
 
 def _read_yaml(draft: Draft, lines: list[str]) -> bool:
