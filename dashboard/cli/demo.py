@@ -5,7 +5,6 @@ import fcntl
 import hashlib
 import os
 import shutil
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,11 +16,11 @@ from dashboard.bootstrap import prepare_data_folder
 from dashboard.cli.evidence import progress_line
 from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_server
 from dashboard.cli.store import open_store
+from dashboard.demo_index import RECORDINGS, demo_index
 from dashboard.processes.supervisor import supervise
 from decisions.cluster.errors import InputError
 from decisions.sources.files import read_frames
 
-RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 _KEPT_VARIABLES = (environment.DATA_DIR.name, environment.LOG_FORMAT.name, environment.LOG_LEVEL.name)
 
 
@@ -50,10 +49,11 @@ def build_demo() -> None:
     from decisions.models import Cluster
     from decisions.services.import_frames import import_frames
 
-    index = tomllib.loads((RECORDINGS / "index.toml").read_text(encoding="utf-8"))
+    index = demo_index()
     with progress_line() as progress:
-        for position, (name, words) in enumerate(index.items(), start=1):
+        for position, (name, entry) in enumerate(index.items(), start=1):
             progress(f"Recording {position} of {len(index)}: {name}")
+            words = {"title": entry.title, "description": entry.description}
             Cluster.objects.get_or_create(name=name, defaults={"kind": Cluster.Kind.DEMO, "watched": False, **words})
             import_frames(name, read_frames([RECORDINGS / name]), kind=Cluster.Kind.DEMO)
 

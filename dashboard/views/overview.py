@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from dashboard.demo_index import demo_index
 from dashboard.views.base import PageRequest, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
 from decisions.diagnosis.codes import Cause
@@ -36,6 +37,8 @@ def fleet(request: HttpRequest) -> HttpResponse:
     watched = [overview for overview in live if overview.cluster.watched]
     recordings = [cluster for cluster in clusters if not cluster.is_live]
     causes = causes_ever([cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO])
+    incidents = [(cluster, causes[cluster.pk]) for cluster in _in_demo_order(recordings)]
+    leads = {name: entry.lead for name, entry in demo_index().items() if entry.lead}
     stuck = sorted((row for overview in watched for row in overview.stuck), key=lambda row: (-row.pods, -row.waited))
     unseen = [overview.cluster for overview in watched if not overview.seen]
     live.sort(key=lambda overview: (not overview.cluster.watched, overview.seen, -overview.stuck_pods))
@@ -48,7 +51,9 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "not_autoscaler": [row for overview in watched for row in overview.summary.not_autoscaler.workloads],
         "stuck_pods": sum(row.pods for row in stuck),
         "findings": [finding for overview in watched for finding in overview.summary.stuck.findings],
-        "incidents": [(cluster, causes[cluster.pk]) for cluster in _in_demo_order(recordings)],
+        "incidents": incidents,
+        "leading": [(cluster, found, leads[cluster.name]) for cluster, found in incidents if cluster.name in leads],
+        "others": [(cluster, found) for cluster, found in incidents if cluster.name not in leads],
         "imported": [cluster for cluster in recordings if cluster.kind != Cluster.Kind.DEMO],
         "refresh_seconds": DEFAULT_INTERVAL if (watched or not clusters) and not scope.is_past else None,
     }
