@@ -1,10 +1,27 @@
-"""Times that the database works on itself, for reads of many rows. On SQLite, Django would do so in Python."""
+"""Reads of very many rows. Times are whole microseconds since 1970, since making datetimes would be most of the cost."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import chain
 from typing import Any
 
-from django.db.models import BigIntegerField, Func
+from django.db.models import BigIntegerField, Func, QuerySet
 
 MICROSECONDS = 1_000_000
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def plain_rows(rows: QuerySet[Any], *columns: str | Func) -> Iterator[tuple[Any, ...]]:
+    """As `values_list`, without Django's conversion of each value. For numbers and text only."""
+    return chain.from_iterable(rows.values_list(*columns).query.get_compiler(rows.db).execute_sql(chunk_size=2000))
 
 
 class Micros(Func):
@@ -16,7 +33,7 @@ class Micros(Func):
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         # The column is text in UTC, with six decimals or none. SQLite's own functions round to milliseconds.
         template = (
-            "(CAST(round((julianday(substr(%(expressions)s, 1, 19)) - 2440587.5) * 86400) AS integer) * 1000000"
+            "(CAST((julianday(substr(%(expressions)s, 1, 19)) - 2440587.5) * 86400 + 0.5 AS integer) * 1000000"
             " + CAST(substr(%(expressions)s, 21) AS integer))"
         )
         return self.as_sql(compiler, connection, template=template, **context)

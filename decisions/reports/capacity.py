@@ -1,26 +1,33 @@
 """Idle capacity, and how full groups and zones were."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import Count, F, Max, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 
 from decisions.diagnosis.codes import Cause
+from decisions.models import GroupSize
+from decisions.queries.columns import Micros, plain_rows
 from decisions.reports.figures import GroupUse, IdleCapacity, ZoneUse
 from decisions.reports.prices import PriceTable
-from decisions.reports.window import HOUR, Window, known_sum, summed
+from decisions.reports.window import HOUR, Window, summed
 
 _CORE, _GIB = 1000, 2**30
+_TIMES = (Micros("start"), Micros("end"))
 
 
 def idle_capacity(window: Window, price_table: PriceTable) -> list[IdleCapacity]:
     """Free capacity on nodes that are in use is not waste, since none of them could be removed."""
     totals = window.cluster.blockers.overlapping(window.since, window.until).exclude(cause=Cause.UTILIZATION_HIGH)
     intervals = defaultdict(list)
-    for cause, start, end, *amounts in totals.values_list("cause", "start", "end", "nodes", "idle_cpu", "idle_memory"):
-        hours = window.seen(start, end) / HOUR
-        intervals[cause].append([None if amount is None else amount * hours for amount in amounts])
+    for cause, start, end, nodes, cpu, memory in plain_rows(totals, "cause", *_TIMES, "nodes", "idle_cpu", "idle_memory"):
+        intervals[cause].append((window.seen_between(start, end) / HOUR, nodes, cpu, memory))
     costs = _idle_costs(window, price_table, list(intervals)) if price_table.hourly else {}
     idle = []
     for cause, rows in intervals.items():
-        nodes, cpu, memory = map(known_sum, zip(*rows, strict=True))
+        hours, *amounts = zip(*rows, strict=True)
+        nodes, cpu, memory = (_amount_hours(column, hours) for column in amounts)
         idle.append(
             IdleCapacity(
                 cause=Cause(cause),
@@ -33,32 +40,37 @@ def idle_capacity(window: Window, price_table: PriceTable) -> list[IdleCapacity]
     return idle
 
 
+def _amount_hours(amounts: Sequence[int | None], hours: Sequence[float]) -> float | None:
+    known = [amount * length for amount, length in zip(amounts, hours, strict=True) if amount is not None]
+    return sum(known) if known else None
+
+
 def _idle_costs(window: Window, price_table: PriceTable, causes: list[str]) -> dict[str, float]:
     stays = window.cluster.node_stays.overlapping(window.since, window.until).filter(cause__in=causes)
-    columns = ("cause", "start", "end", "node__instance_type", "idle_cpu", "node__cpu", "idle_memory", "node__memory")
+    columns = ("cause", *_TIMES, "node__instance_type", "idle_cpu", "node__cpu", "idle_memory", "node__memory")
     costs: dict[str, float] = defaultdict(float)
-    for cause, start, end, instance_type, idle_cpu, cpu, idle_memory, memory in stays.values_list(*columns).iterator():
+    for cause, start, end, instance_type, idle_cpu, cpu, idle_memory, memory in plain_rows(stays, *columns):
         if cpu and memory and idle_cpu is not None and idle_memory is not None:
             share = max(0, min(idle_cpu / cpu, idle_memory / memory))
-            if (cost := price_table.cost(instance_type, share * window.seen(start, end) / HOUR)) is not None:
+            if (cost := price_table.cost(instance_type, share * window.seen_between(start, end) / HOUR)) is not None:
                 costs[cause] += cost
     return costs
 
 
 def group_use(window: Window) -> list[GroupUse]:
-    sizes = window.cluster.group_sizes.overlapping(window.since, window.until).order_by("start")
+    sizes = window.cluster.group_sizes.overlapping(window.since, window.until)
+    sizes = sizes.alias(size=Coalesce("target", "registered"))
+    latest = GroupSize.objects.overlapping(window.since, window.until).filter(group=OuterRef("pk"), max__isnull=False)
     peaks: dict[int, int | None] = {}
-    limits: dict[int, int] = {}
     full: dict[int, float] = {}
-    for group, start, end, target, nodes, limit in sizes.values_list(
-        "group", "start", "end", "target", "registered", "max"
-    ).iterator():
-        size = nodes if target is None else target
-        peaks[group] = max((peak for peak in (peaks.get(group), size) if peak is not None), default=None)
-        if limit is not None:
-            limits[group] = limit
-            if size is not None:
-                full[group] = full.get(group, 0) + (window.seen(start, end) / HOUR if size >= limit else 0)
+    by_group = sizes.values("group").annotate(peak=Max("size"), judged=Count("size", filter=Q(max__isnull=False)))
+    for group, peak, judged in by_group.values_list("group", "peak", "judged"):
+        peaks[group] = peak
+        if judged:
+            full[group] = 0
+    for group, start, end in plain_rows(sizes.filter(size__gte=F("max")), "group", *_TIMES):
+        full[group] = full.get(group, 0) + window.seen_between(start, end) / HOUR
+    groups = window.cluster.groups.annotate(limit=Subquery(latest.order_by("-until", "-start").values("max")[:1]))
     return [
         GroupUse(
             cluster=window.cluster.name,
@@ -67,10 +79,10 @@ def group_use(window: Window) -> list[GroupUse]:
             display_name=window.cluster.group_title(name),
             instance_type=instance_type,
             peak=peaks[pk],
-            max=limits.get(pk),
+            max=limit,
             hours_at_max=full.get(pk),
         )
-        for pk, name, instance_type in window.cluster.groups.values_list("pk", "name", "instance_type")
+        for pk, name, instance_type, limit in groups.values_list("pk", "name", "instance_type", "limit")
         if pk in peaks
     ]
 
@@ -79,8 +91,8 @@ def zone_use(window: Window) -> list[ZoneUse]:
     sizes = window.cluster.zone_sizes.overlapping(window.since, window.until)
     seconds: dict[str, float] = defaultdict(float)
     peaks: dict[str, int] = defaultdict(int)
-    for name, start, end, nodes in sizes.values_list("name", "start", "end", "nodes"):
-        seconds[name] += nodes * window.seen(start, end)
+    for name, start, end, nodes in plain_rows(sizes, "name", *_TIMES, "nodes"):
+        seconds[name] += nodes * window.seen_between(start, end)
         peaks[name] = max(peaks[name], nodes)
     whole = sum(seconds.values())
     return [

@@ -44,10 +44,11 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
         comparable=bool(parts) and all(part.window.observed_share >= COMPARABLE_SHARE for part in (*parts, *former)),
         observations=tuple(part.window.observation() for part in parts),
         clusters=tuple(
-            ClusterTotals(cluster=part.window.cluster.name, totals=totals_of([part], price_table)) for part in parts
+            ClusterTotals(cluster=part.window.cluster.name, totals=totals if cluster else totals_of([part], price_table))
+            for part in parts
         ),
         pending=_pending(seen, since, until),
-        causes=together([part.pending for part in seen]).causes(),
+        causes=together([part.pending for part in seen]).causes,
         failed_scale_ups=tuple(
             line for part in seen for line in scale_up_lines(part.window, part.scale_ups.filter(outcome__in=FAILED))
         ),
@@ -81,13 +82,13 @@ def _fleet(since: datetime, until: datetime) -> list[Cluster]:
 
 def _pending(parts: Sequence[ClusterFigures], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
     """Of the clusters that were observed at each time."""
-    steps = [step for part in parts for step in pending_steps(part.window, part.pending)]
     if len(parts) == 1:
-        return thinned(steps, since, until)
-    pods = summed((step.start, step.end, step.value) for step in steps)
-    watching = summed((step.start, step.end, 1) for step in steps)
+        return thinned(pending_steps(parts[0].window, parts[0].pending), since, until)
+    steps = [step for part in parts for step in pending_steps(part.window, part.pending)]
+    pods = summed(steps)
+    watching = summed((start, end, 1) for start, end, _ in steps)
     merged = (
-        ChartSegment(start=start, end=end, value=value)
+        (start, end, value)
         for (start, end, value), (_, _, clusters) in zip(pods, watching, strict=True)
         if clusters and end
     )

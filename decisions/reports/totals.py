@@ -72,7 +72,7 @@ def totals_of(everyone: Sequence[ClusterFigures], price_table: PriceTable) -> To
     if not parts:
         return Totals(observed_share=0)
     pending = together([part.pending for part in parts])
-    causes = pending.causes()
+    causes = pending.causes
     bursts = [burst for part in parts for burst in part.overshoots]
     idle = [entry for part in parts for entry in part.idle or ()]
     has_idle = parts[0].idle is not None

@@ -1,28 +1,34 @@
 """A cluster's time range, and which of it was observed. An interval stays open through a gap, so sums go by this."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
+from typing import TypeVar
 
 from decisions.models import Cluster
 from decisions.models.base import FOREVER
 from decisions.queries.base import Span, covered
+from decisions.queries.columns import MICROSECONDS, from_micros, to_micros
 from decisions.reports.figures import ChartSegment, Observation, TimeRange
 
 HOUR = 3600
 _MOST_STEPS = 400
+_Time = TypeVar("_Time", datetime, int)
+Step = tuple[int, int, int]
+"""A start and an end in microseconds, and a value."""
 
 
 class Window:
     def __init__(self, cluster: Cluster, since: datetime, until: datetime) -> None:
         self.cluster, self.since, self.until = cluster, since, until
         self.observed = covered(cluster, since, until)
-        self._starts = [span.start for span in self.observed]
-        self._before = [0.0, *accumulate((span.end - span.start).total_seconds() for span in self.observed)]
-        self.observed_seconds = self._before[-1]
+        self.since_micros, self.until_micros = to_micros(since), to_micros(until)
+        self._starts = [to_micros(span.start) for span in self.observed]
+        self._ends = [to_micros(span.end) for span in self.observed]
+        self._before = [0, *accumulate(end - start for start, end in zip(self._starts, self._ends, strict=True))]
+        self.observed_seconds = self._before[-1] / MICROSECONDS
 
     @property
     def observed_share(self) -> float:
@@ -41,18 +47,30 @@ class Window:
 
     def seen(self, start: datetime, end: datetime | None) -> float:
         """The observed seconds of an interval."""
-        return max(0.0, self._seen_by(end or self.until) - self._seen_by(start))
+        return self.seen_between(to_micros(start), to_micros(end or self.until))
+
+    def seen_between(self, start: int, end: int | None) -> float:
+        """The observed seconds of an interval that is given in microseconds."""
+        if end is None:
+            end = self.until_micros
+        if self.observes(start, end):
+            return (end - start) / MICROSECONDS
+        return max(0, self._seen_by(end) - self._seen_by(start)) / MICROSECONDS
+
+    def observes(self, start: int, end: int) -> bool:
+        """Whether the interval is in the range, and was observed without a break."""
+        place = bisect_right(self._starts, start)
+        return place > 0 and start <= end <= self._ends[place - 1]
 
     def unseen(self, start: datetime, end: datetime) -> float:
         inside = (min(end, self.until) - max(start, self.since)).total_seconds()
         return max(0.0, inside - self.seen(start, end))
 
-    def _seen_by(self, moment: datetime) -> float:
+    def _seen_by(self, moment: int) -> int:
         place = bisect_right(self._starts, moment) - 1
         if place < 0:
-            return 0.0
-        span = self.observed[place]
-        return self._before[place] + (min(moment, span.end) - span.start).total_seconds()
+            return 0
+        return self._before[place] + min(moment, self._ends[place]) - self._starts[place]
 
     def observation(self) -> Observation:
         missing = self.cluster.gaps.overlapping(self.since, self.until).values_list("text", flat=True)
@@ -63,42 +81,53 @@ class Window:
             missing=tuple(missing.order_by("text").distinct()),
         )
 
-    def steps(self, intervals: Iterable[tuple[datetime, datetime | None, int]]) -> Iterator[ChartSegment]:
+    def steps(self, intervals: Iterable[tuple[datetime, datetime | None, int]]) -> Iterator[Step]:
         """The observed parts of intervals that do not overlap."""
+        return self.steps_between(
+            (to_micros(start), to_micros(end) if end else None, value) for start, end, value in intervals
+        )
+
+    def steps_between(self, intervals: Iterable[tuple[int, int | None, int]]) -> Iterator[Step]:
+        """As `steps`, for intervals that are given in microseconds."""
+        first = last = 0
         for start, end, value in intervals:
-            for place in range(max(0, bisect_right(self._starts, start) - 1), len(self.observed)):
-                span = self.observed[place]
-                if end is not None and span.start >= end:
+            # Most are within the same observed span as the one before.
+            if end is not None and first <= start < end <= last:
+                yield start, end, value
+                continue
+            for place in range(max(0, bisect_right(self._starts, start) - 1), len(self._starts)):
+                first, last = self._starts[place], self._ends[place]
+                if end is not None and first >= end:
                     break
-                if span.end >= start:
-                    yield ChartSegment(start=max(start, span.start), end=min(end or span.end, span.end), value=value)
+                if last >= start:
+                    yield max(start, first), min(end or last, last), value
 
 
-def summed(
-    intervals: Iterable[tuple[datetime, datetime | None, int]],
-) -> list[tuple[datetime, datetime | None, int]]:
+def summed(intervals: Iterable[tuple[_Time, _Time | None, int]]) -> list[tuple[_Time, _Time | None, int]]:
     """The sum of overlapping intervals, as ones that follow each other."""
-    moves: dict[datetime, int] = defaultdict(int)
+    moves: dict[_Time, int] = {}
     for start, end, value in intervals:
-        moves[start] += value
+        moves[start] = moves.get(start, 0) + value
         if end is not None:
-            moves[end] -= value
+            moves[end] = moves.get(end, 0) - value
     times = sorted(moves)
-    totals = accumulate(moves[moment] for moment in times)
-    return list(zip(times, [*times[1:], None], totals, strict=False))
+    return list(zip(times, [*times[1:], None], accumulate(map(moves.__getitem__, times)), strict=False))
 
 
-def thinned(steps: Iterable[ChartSegment], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
+def thinned(steps: Iterable[Step], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:
     """Joins touching steps that are equal or too narrow to see, and keeps their peak."""
-    narrow = (until - since) / _MOST_STEPS
-    kept: list[ChartSegment] = []
-    for step in steps:
-        last = kept[-1] if kept else None
-        if last and last.end == step.start and (last.value == step.value or step.end - last.start <= narrow):
-            kept[-1] = ChartSegment(start=last.start, end=step.end, value=max(last.value, step.value))
+    narrow = round((to_micros(until) - to_micros(since)) / _MOST_STEPS)
+    kept: list[list[int]] = []
+    last = [-1, -1, 0]
+    for start, end, value in steps:
+        if last[1] == start and (end - last[0] <= narrow or last[2] == value):
+            last[1] = end
+            if value > last[2]:
+                last[2] = value
         else:
-            kept.append(step)
-    return tuple(kept)
+            last = [start, end, value]
+            kept.append(last)
+    return tuple(ChartSegment(start=from_micros(start), end=from_micros(end), value=peak) for start, end, peak in kept)
 
 
 def known_sum(values: Iterable[float | None]) -> float | None:
