@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,25 +38,38 @@ def run(arguments: argparse.Namespace) -> int:
         with open_store():
             if not (folder / "built").exists():
                 print("Building the demo from its recordings. This happens once.", flush=True)
-                build_demo()
-                (folder / "built").touch()
+                _build_lead()
+                # The first page opens with the lead, and lists the rest as they are stored.
+                threading.Thread(target=_build_the_rest, args=[folder], daemon=True).start()
         print(f"The demo is at {address_of(listener)}", flush=True)
         supervise([web_server(listener)])
     return 0
 
 
-def build_demo() -> None:
-    """Stores each recording as a cluster, in the order of the index. It resumes if it was interrupted."""
+def _build_lead() -> None:
+    names = [name for name, entry in demo_index().items() if entry.lead]
+    with progress_line() as progress:
+        for position, name in enumerate(names, start=1):
+            progress(f"Recording {position} of {len(names)}: {name}")
+            _store(name)
+
+
+def _build_the_rest(folder: Path) -> None:
+    for name, entry in demo_index().items():
+        if not entry.lead:
+            _store(name)
+    (folder / "built").touch()
+
+
+def _store(name: str) -> None:
+    """Stores a recording as a cluster, or resumes if that was interrupted. The title marks it as whole."""
     from decisions.models import Cluster
     from decisions.services.import_frames import import_frames
 
-    index = demo_index()
-    with progress_line() as progress:
-        for position, (name, entry) in enumerate(index.items(), start=1):
-            progress(f"Recording {position} of {len(index)}: {name}")
-            words = {"title": entry.title, "description": entry.description}
-            Cluster.objects.get_or_create(name=name, defaults={"kind": Cluster.Kind.DEMO, "watched": False, **words})
-            import_frames(name, read_frames([RECORDINGS / name]), kind=Cluster.Kind.DEMO)
+    entry, stored = demo_index()[name], Cluster.objects.filter(name=name)
+    if not stored.exclude(title="").exists():
+        import_frames(name, read_frames([RECORDINGS / name]), kind=Cluster.Kind.DEMO)
+        stored.update(title=entry.title, description=entry.description)
 
 
 def _fingerprint() -> str:

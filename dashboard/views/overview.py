@@ -20,6 +20,7 @@ from decisions.queries.scaling import scale_downs_in, scale_ups_in
 from decisions.queries.verdicts import causes_ever, decisions_in, findings_in
 
 _FEW = 8
+_BUILDING_SECONDS = 2
 _STAYS_AS_MEANT = (
     Cause.UTILIZATION_HIGH,
     Cause.NOT_AUTOSCALED,
@@ -57,7 +58,11 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "imported": [cluster for cluster in recordings if cluster.kind != Cluster.Kind.DEMO],
         "refresh_seconds": DEFAULT_INTERVAL if (watched or not clusters) and not scope.is_past else None,
     }
-    return render(request, "pages/demo.html" if context["incidents"] and not live else "pages/fleet.html", context)
+    if not incidents or live:
+        return render(request, "pages/fleet.html", context)
+    to_come = len(demo_index()) - sum(1 for cluster, _ in incidents if cluster.title)
+    building = {"to_come": to_come, "refresh_seconds": _BUILDING_SECONDS if to_come else None}
+    return render(request, "pages/demo.html", context | building)
 
 
 def _in_demo_order(recordings: list[Cluster]) -> list[Cluster]:

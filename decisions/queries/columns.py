@@ -30,10 +30,25 @@ class Micros(Func):
     arity, output_field = 1, BigIntegerField()
     template = "CAST(EXTRACT(EPOCH FROM %(expressions)s) * 1000000 AS bigint)"
 
+    def get_group_by_cols(self) -> Any:
+        """By the column itself, so that a time is converted once for each group and not for each row."""
+        return self.get_source_expressions()
+
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         # The column is text in UTC, with six decimals or none. SQLite's own functions round to milliseconds.
         template = (
             "(CAST((julianday(substr(%(expressions)s, 1, 19)) - 2440587.5) * 86400 + 0.5 AS integer) * 1000000"
             " + CAST(substr(%(expressions)s, 21) AS integer))"
         )
+        return self.as_sql(compiler, connection, template=template, **context)
+
+
+class Millis(Func):
+    """A time in milliseconds, from any fixed start. For a difference, at a third of the cost of `Micros`."""
+
+    arity, output_field = 1, BigIntegerField()
+    template = "CAST(EXTRACT(EPOCH FROM %(expressions)s) * 1000 AS bigint)"
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = "CAST(julianday(%(expressions)s) * 86400000 + 0.5 AS integer)"
         return self.as_sql(compiler, connection, template=template, **context)

@@ -12,7 +12,7 @@ from decisions.diagnosis.verdict import Record
 from decisions.models import Cluster, MetricNamespace, Outcome, PodWait, SchedulingCounters, SchedulingTarget
 from decisions.models.scheduling import OTHER_NAMESPACES, RunningTotals
 from decisions.queries.base import Span
-from decisions.queries.columns import MICROSECONDS, Micros
+from decisions.queries.columns import Millis
 
 DEFAULT_SECONDS = 300
 
@@ -74,14 +74,14 @@ def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget) -> dic
     last_seen = min(span.end, cluster.observed_at or span.end)
     ended, scheduled = Q(until__lte=span.end), Q(outcome=Outcome.SCHEDULED)
     overdue = Q(start__lt=last_seen - timedelta(seconds=target.within_seconds))
-    waits = cluster.pod_waits.overlapping(*span).filter(ended | overdue).alias(waited=Micros("end") - Micros("start"))
+    waits = cluster.pod_waits.overlapping(*span).filter(ended | overdue).alias(waited=Millis("end") - Millis("start"))
     exclusion = Q(namespace__in=target.excluded_namespaces)
     if target.excluded_causes:
         verdicts = PodWait.decisions.through.objects.filter(podwait=OuterRef("pk"), decision__start__lte=span.end)
         exclusion |= Exists(verdicts.filter(decision__cause__in=target.excluded_causes))
     counts: dict[str, int] = waits.exclude(exclusion).aggregate(
         pods=Count("pk"),
-        on_time=Count("pk", filter=ended & scheduled & Q(waited__lte=target.within_seconds * MICROSECONDS)),
+        on_time=Count("pk", filter=ended & scheduled & Q(waited__lte=target.within_seconds * 1000)),
         left=Count("pk", filter=ended & ~scheduled),
         overdue=Count("pk", filter=~ended),
     )

@@ -21,7 +21,9 @@ def idle_capacity(window: Window, price_table: PriceTable) -> list[IdleCapacity]
     """Free capacity on nodes that are in use is not waste, since none of them could be removed."""
     totals = window.cluster.blockers.overlapping(window.since, window.until).exclude(cause=Cause.UTILIZATION_HIGH)
     intervals = defaultdict(list)
-    for cause, start, end, nodes, cpu, memory in plain_rows(totals, "cause", *_TIMES, "nodes", "idle_cpu", "idle_memory"):
+    for cause, start, end, nodes, cpu, memory in plain_rows(
+        totals, "cause", *_TIMES, "nodes", "idle_cpu", "idle_memory"
+    ):
         intervals[cause].append((window.seen_between(start, end) / HOUR, nodes, cpu, memory))
     costs = _idle_costs(window, price_table, list(intervals)) if price_table.hourly else {}
     idle = []

@@ -1,7 +1,7 @@
 """How long pods waited, by their own timestamps, and under which causes."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,7 +10,7 @@ from itertools import pairwise
 from math import ceil
 from statistics import median
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Case, Count, Max, Min, Q, QuerySet, When
 from msgspec import Struct
 
 from decisions.diagnosis.codes import Cause
@@ -82,49 +82,65 @@ class PendingTotals:
 
 def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> PendingTotals:
     """Of the pods of those decisions, or of all."""
-    waits, pending = pod_waits(window, decisions), PendingTotals()
-    histories, lives = _histories(waits)
-    rows = plain_rows(waits, "pk", Micros("start"), Micros("end"), "outcome", "decision")
-    # Replicas wait alike, and are worked out once.
-    alike = Counter((start, end, outcome, histories.get(pk) or (last,)) for pk, start, end, outcome, last in rows)
-    shares = _shares(window.cluster, {pk for *_, pks in alike for pk in pks})
+    pending, rows = PendingTotals(), _alike_waits(pod_waits(window, decisions))
+    histories, lives = _histories({row[4] for row in rows if row[4]})
+    shares = _shares(window.cluster, {row[3] for row in rows} | lives.keys())
     interval = window.cluster.interval * MICROSECONDS
-    for (start, end, outcome, pks), pods in alike.items():
-        last = _add_wait(window, pending, start, end, outcome, pods)
-        since = start
-        handovers = _handovers(start, end, [lives[pk] for pk in pks], interval) if len(pks) > 1 else ()
-        for pk, until in zip(pks, (*handovers, last), strict=True):
-            share = shares[pk]
-            if since <= window.until_micros and (until > window.since_micros or until == last):
-                pending.shares[pk] = share
-                share.minutes += pods * window.seen_between(since, until if until < last else last) / 60
-            since = until
+    for start, end, outcome, decision, wait, pods in rows:
+        since, last = start, _add_wait(window, pending, start, end, outcome, pods)
+        if wait:
+            *earlier, decision = histories[wait]
+            handovers = _handovers(start, end, [lives[pk] for pk in histories[wait]], interval)
+            for pk, until in zip(earlier, handovers, strict=True):
+                if since <= window.until_micros and (until > window.since_micros or until == last):
+                    pending.shares[pk] = shares[pk]
+                    shares[pk].minutes += window.seen_between(since, min(until, last)) / 60
+                since = until
+        share = shares[decision]
+        if since <= window.until_micros:
+            pending.shares[decision] = share
+            share.minutes += pods * window.seen_between(since, last) / 60
         if end is not None and end > share.last_left_micros:
             share.last_left_micros = end
     return pending
 
 
-def _histories(waits: QuerySet[PodWait]) -> tuple[dict[int, tuple[int, ...]], dict[int, _Life]]:
-    """The decisions, in order, of each wait that had several; and when each of those decisions held."""
-    links = PodWait.decisions.through.objects
-    several = waits.filter(Exists(links.filter(podwait=OuterRef("pk")).exclude(decision=OuterRef("decision"))))
+def _alike_waits(waits: QuerySet[PodWait]) -> list[tuple[int, int | None, str, int, int | None, int]]:
+    """Start, end, outcome, last decision, id and pods. Replicas that waited alike share a row.
+
+    A wait that had several decisions has a row of its own, and only such a row has an id.
+    """
+    ids = waits.aggregate(first=Min("pk", default=0), last=Max("pk", default=0))
+    links = PodWait.decisions.through.objects.filter(podwait__gte=ids["first"], podwait__lte=ids["last"])
+    several = links.values("podwait").annotate(links=Count("*")).filter(links__gt=1).values("podwait")
+    own_id = Case(When(pk__in=several, then="pk"))
+    groups = waits.values("decision", "outcome", began=Micros("start"), ended=Micros("end"), wait=own_id)
+    return list(plain_rows(groups.annotate(pods=Count("*")), "began", "ended", "outcome", "decision", "wait", "pods"))
+
+
+def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, _Life]]:
+    """The decisions of each of those waits, in order, and when each decision held."""
+    links = PodWait.decisions.through.objects.filter(_at_least("podwait__pk", waits)).order_by("pk")
     columns = ("podwait", "decision", Micros("decision__start"), Micros("decision__end"))
-    histories: dict[int, tuple[int, ...]] = defaultdict(tuple)
-    lives = {}
-    for wait, decision, start, end in plain_rows(links.filter(podwait__in=several).order_by("pk"), *columns):
-        histories[wait] += (decision,)
-        lives[decision] = start, end
+    histories, lives = defaultdict(list), {}
+    for wait, decision, start, end in plain_rows(links, *columns):
+        if wait in waits:
+            histories[wait].append(decision)
+            lives[decision] = start, end
     return histories, lives
 
 
 def _shares(cluster: Cluster, pks: set[int]) -> dict[int, DecisionWait]:
-    """Of those decisions at least. Reading a range of ids is far cheaper than looking each one up."""
-    if not pks:
-        return {}
-    ids = {"pk__in": pks} if len(pks) <= _MOST_LOOKED_UP else {"pk__range": (min(pks), max(pks))}
-    rows = plain_rows(Decision.objects.filter(**ids), "pk", "cause", "namespace", "kind", "name")
+    rows = plain_rows(Decision.objects.filter(_at_least("pk", pks)), "pk", "cause", "namespace", "kind", "name")
     owner = cluster.pk
     return {pk: DecisionWait(cause, (owner, space, kind, name)) for pk, cause, space, kind, name in rows if pk in pks}
+
+
+def _at_least(column: str, ids: set[int]) -> Q:
+    """Matches those ids, and perhaps others: reading a range is far cheaper than looking up very many."""
+    if 0 < len(ids) <= _MOST_LOOKED_UP:
+        return Q((f"{column}__in", ids))
+    return Q((f"{column}__range", (min(ids, default=0), max(ids, default=0))))
 
 
 def _add_wait(window: Window, pending: PendingTotals, start: int, end: int | None, outcome: str, pods: int) -> int:

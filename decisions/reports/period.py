@@ -44,7 +44,9 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
         comparable=bool(parts) and all(part.window.observed_share >= COMPARABLE_SHARE for part in (*parts, *former)),
         observations=tuple(part.window.observation() for part in parts),
         clusters=tuple(
-            ClusterTotals(cluster=part.window.cluster.name, totals=totals if cluster else totals_of([part], price_table))
+            ClusterTotals(
+                cluster=part.window.cluster.name, totals=totals if cluster else totals_of([part], price_table)
+            )
             for part in parts
         ),
         pending=_pending(seen, since, until),

@@ -53,7 +53,8 @@ class Window:
         """The observed seconds of an interval that is given in microseconds."""
         if end is None:
             end = self.until_micros
-        if self.observes(start, end):
+        place = bisect_right(self._starts, start)
+        if place and start <= end <= self._ends[place - 1]:
             return (end - start) / MICROSECONDS
         return max(0, self._seen_by(end) - self._seen_by(start)) / MICROSECONDS
 

@@ -87,3 +87,16 @@ def test_the_docs_list_every_metric_and_the_chart_uses_real_ones():
 
     assert named_in("docs/api.md") == set(METRICS)
     assert "last_collection_timestamp_seconds" in named_in("deploy/helm/templates/monitoring.yaml") <= set(METRICS)
+
+
+def test_node_groups_and_idle_capacity(cluster, client, clock):
+    blockers = [f.blocker(nodes=2, idle_cpu=1500, idle_memory=None), f.blocker("utilization-high")]
+    record(cluster, f.analysis(groups=[f.group(size=2, min=None, max=6)], blockers=blockers), f.frame())
+    samples = {key: value for key, value in scrape(client).items() if key[0].startswith(("node_", "idle", "blocked"))}
+    assert samples == {
+        ("node_group_target_nodes", "prod", "general-1"): 2,
+        ("node_group_ready_nodes", "prod", "general-1"): 2,
+        ("node_group_max_nodes", "prod", "general-1"): 6,
+        ("blocked_nodes", "pod-local-storage", "prod"): 2,
+        ("idle_cpu_cores", "pod-local-storage", "prod"): 1.5,
+    }

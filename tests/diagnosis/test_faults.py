@@ -241,8 +241,10 @@ def test_a_gap_is_a_phantom_only_when_nothing_is_on_its_way():
 STAGED = {
     "access-denied": ["cloud-access-denied"] * 4,
     "autoscaler-down": ["autoscaler-down"] * 4,
+    "capi-machine-failed": ["cloud-error"] * 4,
     "never-joins": ["nodes-not-joining"] * 4,
     "no-capacity": ["cloud-capacity"] * 3 + ["group-backoff"],
+    "spot-fallback": ["cloud-capacity"] * 3 + ["group-backoff"],
     "weighted-instances": ["weighted-capacity"] * 2 + ["phantom-node"] * 2,
     "wrong-region": ["no-node-groups"] * 4,
 }
@@ -261,7 +263,7 @@ def test_every_frame_in_sequence_and_alone_with_less_evidence(name):
     frames = list(read_frames([RECORDINGS / name]))
     removals = ({}, {"log": None}, {"replies": AwsReplies()}, {"log": None, "replies": AwsReplies()})
     for removed, staged in zip(removals, STAGED.get(name, [None] * 4), strict=True):
-        allowed = {staged, "group-backoff"} if name in ("never-joins", "no-capacity") else {staged}
+        allowed = {staged, "group-backoff"} if name in ("never-joins", "no-capacity", "spot-fallback") else {staged}
         autoscaler = None
         for frame in (replace(frame, **removed) for frame in frames):
             autoscaler = autoscaler_of(frame, autoscaler)

@@ -1,6 +1,7 @@
-"""Redis, PostgreSQL and Alertmanager on loopback. Each is a `Process` with a `port` and a `url`."""
+"""Redis, PostgreSQL, Alertmanager and Prometheus on loopback. Each is a `Process` with a `port` and a `url`."""
 
 import itertools
+import json
 import os
 import pwd
 import signal
@@ -80,3 +81,19 @@ class Alertmanager(Process):
             ready=lambda: answers(f"{self.url}/-/ready"),
         )
         (self.folder / "alertmanager.yml").write_text("route: {receiver: nobody}\nreceivers: [{name: nobody}]\n")
+
+
+class Prometheus(Process):
+    """Scrapes one job every two seconds."""
+
+    def __init__(self, scrape, rules=None):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(
+            [find_program("prometheus"), f"--web.listen-address=127.0.0.1:{self.port}"],
+            ready=lambda: answers(f"{self.url}/-/ready"),
+        )
+        intervals = {"scrape_interval": "2s", "evaluation_interval": "1s"}
+        config = {"global": intervals, "rule_files": ["rules.yml"], "scrape_configs": [scrape]}
+        (self.folder / "rules.yml").write_text(json.dumps(rules or {}))
+        (self.folder / "prometheus.yml").write_text(json.dumps(config))

@@ -7,7 +7,8 @@ import yaml
 
 from decisions.services.configuration import load_configuration
 from tests.live.deploy.containers import Containers, output_of
-from tests.live.processes import ROOT, Process, answers, find_program, free_port, wait_until
+from tests.live.processes import ROOT, find_program, wait_until
+from tests.live.services import Prometheus
 
 CHART = ROOT / "deploy/helm"
 NAMESPACE = "monitoring"
@@ -182,16 +183,7 @@ def prometheus(objects, port, token):
         "authorization": {"credentials": token},
         "static_configs": [{"targets": [f"127.0.0.1:{port}"], "labels": {"cluster": "where-it-runs"}}],
     }
-    intervals = {"scrape_interval": "2s", "evaluation_interval": "1s"}
-    address = f"127.0.0.1:{free_port()}"
-    process = Process(
-        [find_program("prometheus"), f"--web.listen-address={address}"], lambda: answers(f"http://{address}/-/ready")
-    )
-    process.url = f"http://{address}"
-    (process.folder / "rules.yml").write_text(json.dumps(rule["spec"]))
-    config = {"global": intervals, "rule_files": ["rules.yml"], "scrape_configs": [scrape]}
-    (process.folder / "prometheus.yml").write_text(json.dumps(config))
-    return process
+    return Prometheus(scrape, rule["spec"])
 
 
 def test_the_single_pod_collects_and_prometheus_notices_when_it_stops(control_plane, render):

@@ -4,11 +4,10 @@ import html
 import os
 import signal
 import subprocess
-import tomllib
 
 import urllib3
 
-from dashboard.cli.demo import RECORDINGS
+from dashboard.demo_index import demo_index
 from tests.live.processes import answers, free_port, wait_until
 from tests.live.stack import Stack
 
@@ -49,9 +48,13 @@ def test_with_no_context_serve_shows_the_demo_and_builds_it_once():
     with Stack() as stack:
         server = stack.serve()
         assert "There is no kube context" in server.output
-        first_page = html.unescape(urllib3.request("GET", server.url).data.decode())
-        for words in tomllib.loads((RECORDINGS / "index.toml").read_text()).values():
-            assert words["title"] in first_page
+
+        def missing():
+            first_page = html.unescape(urllib3.request("GET", server.url).data.decode())
+            return [entry for entry in demo_index().values() if entry.title not in first_page]
+
+        assert not any(entry.lead for entry in missing())
+        wait_until(lambda: not missing(), "the other recordings to be listed", timeout=120)
         assert stack.query("SELECT name FROM decisions_cluster") == []
 
         os.killpg(server.pid, signal.SIGINT)
