@@ -1,4 +1,4 @@
-"""Reads of very many rows. Times are whole microseconds since 1970, since making datetimes would be most of the cost."""
+"""Reads of very many rows. Times are whole microseconds since 1970, since datetimes would be most of the cost."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta

@@ -35,6 +35,8 @@ class TimeToSchedule(Record, frozen=True, kw_only=True):
     """Pods that left without being seen on a node, however short their wait."""
     overdue: int
     """Pods that had been pending for more than `within_seconds` at the end, or when last seen."""
+    undecided: int
+    """Pods that were pending at the end, and still in time. They are not in `pods`."""
     excluded: int
     share: float | None
     """`on_time` of `pods`, from 0 to 1. None with no pods."""
@@ -51,7 +53,7 @@ def time_to_schedule(clusters: Sequence[Cluster], span: Span) -> TimeToSchedule:
     for cluster in clusters:
         counts.update(_seen_pending(cluster, span, target))
         counts.update(_never_seen_pending(cluster, span, target))
-    pods = counts.total() - counts["excluded"]
+    pods = counts.total() - counts["excluded"] - counts["undecided"]
     return TimeToSchedule(
         target_percent=stored.percent if stored else None,
         within_seconds=target.within_seconds,
@@ -62,6 +64,7 @@ def time_to_schedule(clusters: Sequence[Cluster], span: Span) -> TimeToSchedule:
         late=counts["late"],
         left=counts["left"],
         overdue=counts["overdue"],
+        undecided=counts["undecided"],
         excluded=counts["excluded"],
         share=counts["on_time"] / pods if pods else None,
         # As floats, exactly 99.9% could fall short of 99.9.
@@ -74,7 +77,7 @@ def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget) -> dic
     last_seen = min(span.end, cluster.observed_at or span.end)
     ended, scheduled = Q(until__lte=span.end), Q(outcome=Outcome.SCHEDULED)
     overdue = Q(start__lt=last_seen - timedelta(seconds=target.within_seconds))
-    waits = cluster.pod_waits.overlapping(*span).filter(ended | overdue).alias(waited=Millis("end") - Millis("start"))
+    waits = cluster.pod_waits.overlapping(*span).alias(waited=Millis("end") - Millis("start"))
     exclusion = Q(namespace__in=target.excluded_namespaces)
     if target.excluded_causes:
         verdicts = PodWait.decisions.through.objects.filter(podwait=OuterRef("pk"), decision__start__lte=span.end)
@@ -83,7 +86,8 @@ def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget) -> dic
         pods=Count("pk"),
         on_time=Count("pk", filter=ended & scheduled & Q(waited__lte=target.within_seconds * 1000)),
         left=Count("pk", filter=ended & ~scheduled),
-        overdue=Count("pk", filter=~ended),
+        overdue=Count("pk", filter=~ended & overdue),
+        undecided=Count("pk", filter=~ended & ~overdue),
     )
     pods = counts.pop("pods")
     has_exclusions = target.excluded_namespaces or target.excluded_causes

@@ -114,8 +114,8 @@ def _alike_waits(waits: QuerySet[PodWait]) -> list[tuple[int, int | None, str, i
     links = PodWait.decisions.through.objects.filter(podwait__gte=ids["first"], podwait__lte=ids["last"])
     several = links.values("podwait").annotate(links=Count("*")).filter(links__gt=1).values("podwait")
     own_id = Case(When(pk__in=several, then="pk"))
-    groups = waits.values("decision", "outcome", began=Micros("start"), ended=Micros("end"), wait=own_id)
-    return list(plain_rows(groups.annotate(pods=Count("*")), "began", "ended", "outcome", "decision", "wait", "pods"))
+    groups = waits.values("decision", "start", "end", "outcome", wait=own_id).annotate(pods=Count("*"))
+    return list(plain_rows(groups, Micros("start"), Micros("end"), "outcome", "decision", "wait", "pods"))
 
 
 def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, _Life]]:

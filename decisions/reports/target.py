@@ -36,6 +36,8 @@ def details(result: TimeToSchedule) -> Iterator[str]:
     }
     if named := [f"{counted(pods, 'pod')} {what}" for what, pods in misses.items() if pods]:
         yield f"{some(named)}."
+    if result.undecided:
+        yield f"Not counted yet: {counted(result.undecided, 'pod')} still pending, for less than that time."
     if result.excluded:
         yield f"The target excludes {counted(result.excluded, 'other pod')}."
     if result.lacks_unseen_pods:

@@ -69,7 +69,8 @@ def test_pods_that_never_got_a_node_count_against_the_target(story, configure, c
     assert counts(story, since=30) == (0, 1, 0, 1, 0)
     assert period_report(story, at(0), at(90), PriceTable()).summary[0] == (
         "The time-to-schedule target of 99% within 30 s was missed: 50% of 6 pods got a node in time. "
-        "1 pod got a node late, 1 pod left without being seen on a node and 1 pod was still pending past that time."
+        "1 pod got a node late, 1 pod left without being seen on a node and 1 pod was still pending past that time. "
+        "Not counted yet: 1 pod still pending, for less than that time."
     )
     answer = client.get("/api/v1/clusters/prod/time-to-schedule/").json()["time_to_schedule"]
     assert (answer["share"], answer["met"]) == (0.5, False)
