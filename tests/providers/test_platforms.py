@@ -1,6 +1,7 @@
 """Each platform's matching, commands and templates from zero, from objects to the answer."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -10,10 +11,12 @@ from decisions.cluster_autoscaler.installation import find_installation
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
+from decisions.models import Cluster
 from decisions.providers import classify_error
 from decisions.providers.azure import Azure
 from decisions.providers.base import ErrorClass, GroupRef
 from decisions.providers.gce import POOL_LABEL, Gce
+from decisions.services.configuration import apply_configuration
 from decisions.sources.capture.anonymize import Anonymizer
 from decisions.sources.capture.write import write_frame
 from decisions.sources.files import read_frames, read_uploads
@@ -161,6 +164,14 @@ def test_a_self_managed_eksctl_group_hides_its_labels_from_the_autoscaler():
 def test_a_bad_declaration_is_refused(entry):
     with pytest.raises(InputError, match="a node group cannot be read"):
         with_file("a", f"node_groups:\n  - {entry}\n", pod("web-1"))
+
+
+def test_a_declaration_in_the_configuration_file_reaches_the_analysis(db, settings, tmp_path):
+    path = settings.CONFIG_FILE = tmp_path / "whyscale.yaml"
+    path.write_text("clusters:\n  - name: prod\n    context: prod\n" + textwrap.indent(DECLARED, "    "))
+    apply_configuration()
+    waiting = frame(full(node("w")), status({"general": (1, 1, 1, 3), "big": (0, 0, 0, 5)}), pod("db-1", "12"))
+    assert verdict(analyse(waiting, Memory(), Cluster.objects.get().options)[0]).cause == "untolerated-taint"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.diagnosis.frame import Source
 from decisions.sources.kubernetes import credentials, mirror, objects
 from decisions.sources.kubernetes.kinds import KINDS
@@ -32,7 +31,7 @@ def test_the_shipped_role_reads_every_kind(admin, watcher, autoscaler):
 
     frame, cluster = collection.frame, collection.frame.cluster
     assert frame.gaps == ()
-    assert cluster.listed == {"Pod", *RESOURCE_TYPES} - {"ProvisioningRequest"}
+    assert cluster.listed == {"ConfigMap", "Lease", *(kind.name for kind in KINDS)} - {"ProvisioningRequest"}
     assert collection.seen == {Source.CLUSTER, Source.EVENTS, Source.STATUS, Source.LOG}
     assert pod_names(collection) == ["ca-1", "lone"]
     assert list(cluster.controllers) == [("Deployment", "shop", "web")]
