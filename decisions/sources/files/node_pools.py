@@ -56,7 +56,9 @@ def _groups(document: Document) -> Iterator[DeclaredGroup]:
         entries = [_eksctl_group(entry, document, True) for entry in document.get("managedNodeGroups") or ()]
         entries += [_eksctl_group(entry, document, False) for entry in document.get("nodeGroups") or ()]
     for entry in entries:
-        yield msgspec.convert({key: value for key, value in entry.items() if value is not None}, DeclaredGroup)
+        yield msgspec.convert(
+            {key: value for key, value in entry.items() if value is not None}, DeclaredGroup, strict=False
+        )
 
 
 def _gke_group(pool: Document, url: str) -> Document:
