@@ -83,12 +83,12 @@ class Endings:
         if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
             return Ending(True, "The finding no longer holds.")
         if size.target is None or size.max is None:
-            return self._unseen(alert, f"the size of {name}")
+            return self._unseen(alert, f"the size of {size.group.title}")
         if family == Cause.MAX_SIZE_REACHED:
             return Ending(True, f"The node group's target is now {size.target:,} and its maximum is {size.max:,}.")
         if size.backoff:
-            return Ending(False, f"{name} is still in backoff.")
-        return Ending(True, f"No recent scale-up of {name} is failing.")
+            return Ending(False, f"{size.group.title} is still in backoff.")
+        return Ending(True, f"No recent scale-up of {size.group.title} is failing.")
 
     def _unseen(self, alert: Alert, what: str) -> Ending:
         if alert.unmatched_at and self._current.now - alert.unmatched_at >= UNSEEN_LIMIT:

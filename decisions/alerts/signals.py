@@ -140,7 +140,8 @@ class ClusterSignals:
     def _names_of(self, group: str | None) -> tuple[str, ...]:
         if not group:
             return ()
-        return (group, *self.sizes[group].group.aliases) if group in self.sizes else (group,)
+        size = self.sizes.get(group)
+        return (group, size.group.title, *size.group.aliases) if size else (group,)
 
     def _of_decision(self, decision: Decision) -> Signal:
         return self._of_verdict(
