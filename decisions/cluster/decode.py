@@ -14,6 +14,7 @@ from decisions.cluster.device_index import POD_CLAIM_NAME
 from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.errors import InputError
 from decisions.cluster.events import Event
+from decisions.cluster.karpenter import NODE_CLASS_KINDS, NodeClaim, NodeClass, NodePool
 from decisions.cluster.machines import MACHINE_TYPES
 from decisions.cluster.managers import MANAGER_ANNOTATIONS
 from decisions.cluster.names import POD_IDENTITY_KEYS
@@ -33,8 +34,10 @@ _PLAIN_KINDS: tuple[type[Resource], ...] = (
     *(PersistentVolumeClaim, PersistentVolume, StorageClass, CSINode),
     *(*DEVICE_TYPES, ProvisioningRequest),
     *(*MACHINE_TYPES, NodeGroupDeclaration),
+    *(NodePool, NodeClaim),
 )
 RESOURCE_TYPES = {kind.__name__: kind for kind in _PLAIN_KINDS} | dict.fromkeys(CONTROLLER_KINDS, Controller)
+RESOURCE_TYPES |= dict.fromkeys(NODE_CLASS_KINDS, NodeClass)
 
 # Any other annotation may hold a secret, as last-applied-configuration does.
 _KEPT_ANNOTATIONS = (
@@ -43,6 +46,7 @@ _KEPT_ANNOTATIONS = (
     "storageclass.kubernetes.io/is-default-class",
     POD_CLAIM_NAME,
     *MANAGER_ANNOTATIONS,
+    "karpenter.sh/",
     *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )
 _RESIZING = ("PodResizePending", "PodResizeInProgress")
@@ -227,6 +231,8 @@ def _resource(kind: str, item: Json) -> Resource | None:
             resource = decode_as(Event, msgspec.json.encode(renamed))
         case ConfigMap() if not _is_autoscaler_config(resource):
             return None
+        case NodeClass():
+            resource = replace(resource, kind=kind)
         case Controller():
             resource = _controller(kind, resource, item)
     if annotations := resource.metadata.annotations:

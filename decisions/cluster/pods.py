@@ -18,6 +18,7 @@ class PodAnnotations(Wire, frozen=True):
     scale_up_delay: str = field(default="", name=_PREFIX + "pod-scale-up-delay")
     daemonset_pod: str = field(default="", name=_PREFIX + "daemonset-pod")
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    do_not_disrupt: str = field(default="", name="karpenter.sh/do-not-disrupt")
     consumes: str = field(default="", name="autoscaling.x-k8s.io/consume-provisioning-request")
     consumes_deprecated: str = field(default="", name=_PREFIX + "consume-provisioning-request")
 

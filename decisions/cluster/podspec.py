@@ -4,7 +4,7 @@ from msgspec import field
 
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Quantity
-from decisions.cluster.selectors import LabelSelector, NodeSelector
+from decisions.cluster.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
 from decisions.cluster.wire import Wire
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -76,8 +76,14 @@ class PodAffinity(Wire, frozen=True):
     preferred: tuple[WeightedTerm, ...] = field(default=(), name=PREFERRED)
 
 
+class PreferredTerm(Wire, frozen=True):
+    weight: int = 0
+    preference: NodeSelectorTerm = NodeSelectorTerm()
+
+
 class NodeAffinity(Wire, frozen=True):
     required: NodeSelector | None = field(default=None, name=REQUIRED)
+    preferred: tuple[PreferredTerm, ...] = field(default=(), name=PREFERRED)
 
 
 class Affinity(Wire, frozen=True):

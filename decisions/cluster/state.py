@@ -10,6 +10,7 @@ from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.device_index import DeviceIndex
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
+from decisions.cluster.karpenter import NodeClaim, NodeClass, NodePool
 from decisions.cluster.launchers import cron_job_of, launcher_of
 from decisions.cluster.machines import Machine, MachineAutoscaler, MachineGroup
 from decisions.cluster.nodes import Node
@@ -23,7 +24,7 @@ ClusterObject = Pod | Resource
 
 
 def kind_of(item: ClusterObject) -> str:
-    return item.kind if isinstance(item, Controller) else type(item).__name__
+    return item.kind if isinstance(item, Controller | NodeClass) else type(item).__name__
 
 
 class ClusterState:
@@ -60,6 +61,9 @@ class ClusterState:
         self.machines = [item for item in rest if isinstance(item, Machine)]
         self.machine_autoscalers = [item for item in rest if isinstance(item, MachineAutoscaler)]
         self.declared_groups = [item.spec for item in rest if isinstance(item, NodeGroupDeclaration)]
+        self.node_pools = {item.name: item for item in rest if isinstance(item, NodePool)}
+        self.node_claims = {item.name: item for item in rest if isinstance(item, NodeClaim)}
+        self.node_classes = {(item.kind, item.name): item for item in rest if isinstance(item, NodeClass)}
         self.config_maps = [item for item in rest if isinstance(item, ConfigMap)]
         self.pods = keep_identities_if_selected(pods, self.budgets)
         self.leases = [item for item in rest if isinstance(item, Lease)]

@@ -2,28 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from math import isfinite
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from decisions.cluster.errors import InputError
-from decisions.models.text import NAME_LENGTH
 from decisions.queries.base import Span
 
 PERIODS = ("day", "week", "month")
-
-
-class PriceList(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    currency: str = "USD"
-    hourly: dict[str, float] = {}
-
-    def check(self) -> None:
-        if not _is_name(self.currency, 10):
-            raise InputError("prices.currency takes a short name, such as USD or EUR.")
-        for name, price in self.hourly.items():
-            if not (_is_name(name, NAME_LENGTH) and isfinite(price) and 0 <= price <= 1e9):
-                raise InputError(f"The hourly price of {name[:100]!r} must be a number from 0 to 1,000,000,000.")
 
 
 class ScheduleSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

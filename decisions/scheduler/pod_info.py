@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from decisions.cluster.pods import PodTemplate
-from decisions.cluster.podspec import PodSpec
+from decisions.cluster.podspec import Container, PodSpec
 from decisions.cluster.state import ClusterState
 from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.requests import is_sidecar, pod_requests, while_resizing
@@ -55,6 +55,10 @@ def _host_ports(spec: PodSpec, features: SchedulerFeatures) -> list[HostPort]:
     containers = spec.containers
     if spec.init_containers and features.sidecar_ports:
         containers += tuple(filter(is_sidecar, spec.init_containers))
+    return host_ports(containers, spec)
+
+
+def host_ports(containers: tuple[Container, ...], spec: PodSpec) -> list[HostPort]:
     return [
         # On the host's network the API server makes every container port a host port.
         HostPort(port.host_port or port.container_port, port.protocol, port.host_ip or ANY_ADDRESS)

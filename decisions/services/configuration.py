@@ -8,8 +8,9 @@ from django.conf import settings
 from django.db import transaction
 
 from decisions.cluster.errors import InputError
+from decisions.cluster.prices import PriceList
 from decisions.models import Cluster
-from decisions.reports.schedules import PriceList, ScheduleSpec
+from decisions.reports.schedules import ScheduleSpec
 from decisions.services.alerts import AlertsSection, declare_alerts
 from decisions.services.clusters import ClusterSpec, declare_clusters
 from decisions.services.reports import declare_prices, declare_schedules

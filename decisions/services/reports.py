@@ -12,12 +12,13 @@ from msgspec.structs import asdict
 from decisions import links
 from decisions.alerts.outbox import notice_channel, queue_notice
 from decisions.cluster.errors import InputError
+from decisions.cluster.prices import PriceList
 from decisions.models import Channel, Price, ReportSchedule
 from decisions.queries.base import Span
 from decisions.queries.clusters import cluster_named
 from decisions.reports.period import period_report
 from decisions.reports.prices import PriceTable
-from decisions.reports.schedules import PriceList, ScheduleSpec, last_period
+from decisions.reports.schedules import ScheduleSpec, last_period
 from decisions.reports.words import between
 from decisions.services.channels import is_managed_in_dashboard
 

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from msgspec.structs import replace
 
 from decisions.cluster.names import HOSTNAME
-from decisions.cluster.podspec import NodeAffinity, PodSpec
+from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
 from decisions.diagnosis.actions import AddGroup, PatchPod
 from decisions.diagnosis.causes.shared.advice import groups_check
@@ -116,5 +116,5 @@ def _without(spec: PodSpec, missing: Requirements) -> PodSpec:
     ]
     # An empty term matches nothing, so a term that lost its last requirement takes the whole rule with it.
     keeps_rule = terms and all(term.match_expressions or term.match_fields for term in terms)
-    rule = NodeAffinity(NodeSelector(tuple(terms)) if keeps_rule else None)
+    rule = replace(spec.affinity.node_affinity, required=NodeSelector(tuple(terms)) if keeps_rule else None)
     return replace(spec, node_selector=plain, affinity=replace(spec.affinity, node_affinity=rule))

@@ -137,6 +137,7 @@ class LaunchTemplateVersion(Reply, frozen=True):
 
 class Processor(Reply, frozen=True):
     supported_architectures: tuple[str, ...] = ()
+    manufacturer: str = ""
 
 
 class Cpus(Reply, frozen=True):
@@ -149,10 +150,30 @@ class MemorySize(Reply, frozen=True):
 
 class Gpu(Reply, frozen=True):
     count: int = 0
+    name: str = ""
+    manufacturer: str = ""
+    memory_info: MemorySize = MemorySize()
 
 
 class GpuInfo(Reply, frozen=True):
     gpus: tuple[Gpu, ...] = ()
+
+
+class NetworkCard(Reply, frozen=True):
+    network_card_index: int = 0
+    maximum_network_interfaces: int = 0
+
+
+class NetworkInfo(Reply, frozen=True):
+    maximum_network_interfaces: int = 0
+    ipv4_addresses_per_interface: int = 0
+    default_network_card_index: int = 0
+    network_cards: tuple[NetworkCard, ...] = ()
+
+
+class InstanceStorage(Reply, frozen=True):
+    gigabytes: int = field(default=0, name="TotalSizeInGB")
+    nvme_support: str = ""
 
 
 class InstanceType(Reply, frozen=True):
@@ -161,6 +182,10 @@ class InstanceType(Reply, frozen=True):
     cpus: Cpus = field(default=Cpus(), name="VCpuInfo")
     memory_info: MemorySize = MemorySize()
     gpu_info: GpuInfo = GpuInfo()
+    hypervisor: str = ""
+    supported_usage_classes: tuple[str, ...] = ("on-demand", "spot")
+    network_info: NetworkInfo = NetworkInfo()
+    instance_storage_info: InstanceStorage = InstanceStorage()
 
 
 class GroupName(Wire, frozen=True):

@@ -1,0 +1,173 @@
+"""Karpenter's objects. A node class's user data is never decoded."""
+
+from msgspec import field
+
+from decisions.cluster.nodes import Taint
+from decisions.cluster.quantity import Quantity
+from decisions.cluster.selectors import Requirement
+from decisions.cluster.wire import Condition, Resource, Time, Wire
+
+NODE_POOL = "karpenter.sh/nodepool"
+CAPACITY_TYPE = "karpenter.sh/capacity-type"
+INITIALIZED = "karpenter.sh/initialized"
+REGISTERED = "karpenter.sh/registered"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+DISRUPTED_TAINT = "karpenter.sh/disrupted"
+NODE_CLASS_KINDS = ("EC2NodeClass", "AKSNodeClass", "NodeClass")
+
+
+class PoolRequirement(Requirement, frozen=True):
+    min_values: int | None = None
+
+
+class ClassReference(Wire, frozen=True):
+    group: str = ""
+    kind: str = ""
+    name: str = ""
+
+    @property
+    def label(self) -> str:
+        """The node label that names the class."""
+        return f"{self.group}/{self.kind.lower()}"
+
+
+class ClaimRequests(Wire, frozen=True):
+    requests: dict[str, Quantity] = {}
+
+
+class NodeClaimSpec(Wire, frozen=True):
+    requirements: tuple[PoolRequirement, ...] = ()
+    taints: tuple[Taint, ...] = ()
+    startup_taints: tuple[Taint, ...] = ()
+    node_class_ref: ClassReference = ClassReference()
+    expire_after: str = "720h"
+    termination_grace_period: str = ""
+    resources: ClaimRequests = ClaimRequests()
+
+
+class Conditions(Wire, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+
+    def condition(self, kind: str) -> Condition | None:
+        return next((condition for condition in self.conditions if condition.type == kind), None)
+
+    def is_true(self, kind: str) -> bool:
+        return any(condition.type == kind and condition.status == "True" for condition in self.conditions)
+
+
+class NodeClaimStatus(Conditions, frozen=True):
+    provider_id: str = field(default="", name="providerID")
+    node_name: str = ""
+    capacity: dict[str, Quantity] = {}
+    allocatable: dict[str, Quantity] = {}
+    """Karpenter's estimate, not the kubelet's figure."""
+    last_pod_event_time: Time | None = None
+
+
+class NodeClaim(Resource, frozen=True):
+    spec: NodeClaimSpec = NodeClaimSpec()
+    status: NodeClaimStatus = NodeClaimStatus()
+
+    @property
+    def pool(self) -> str:
+        return self.labels.get(NODE_POOL, "")
+
+
+class ClaimLabels(Wire, frozen=True):
+    labels: dict[str, str] = {}
+
+
+class NodeClaimTemplate(Wire, frozen=True):
+    metadata: ClaimLabels = ClaimLabels()
+    spec: NodeClaimSpec = NodeClaimSpec()
+
+
+class DisruptionBudget(Wire, frozen=True):
+    nodes: str | int = "10%"
+    reasons: tuple[str, ...] = ()
+    schedule: str = ""
+    duration: str = ""
+
+
+class Disruption(Wire, frozen=True):
+    consolidation_policy: str = "WhenEmptyOrUnderutilized"
+    consolidate_after: str = "0s"
+    budgets: tuple[DisruptionBudget, ...] = (DisruptionBudget(),)
+
+
+class NodePoolSpec(Wire, frozen=True):
+    template: NodeClaimTemplate = NodeClaimTemplate()
+    weight: int = 0
+    limits: dict[str, Quantity] = {}
+    replicas: int | None = None
+    """Set on a static NodePool."""
+    disruption: Disruption = Disruption()
+
+
+class NodePoolStatus(Conditions, frozen=True):
+    resources: dict[str, Quantity] = {}
+
+
+class NodePool(Resource, frozen=True):
+    spec: NodePoolSpec = NodePoolSpec()
+    status: NodePoolStatus = NodePoolStatus()
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether a scheduling run may open a NodeClaim in it. A manifest has no conditions, and counts as ready."""
+        is_ready = self.status.is_true("Ready") or not self.status.conditions
+        return is_ready and self.spec.replicas is None and self.metadata.deletion_timestamp is None
+
+
+class Kubelet(Wire, frozen=True):
+    max_pods: int | None = None
+    pods_per_core: int | None = None
+    kube_reserved: dict[str, Quantity] = {}
+    system_reserved: dict[str, Quantity] = {}
+    eviction_hard: dict[str, str] = {}
+
+
+class EbsVolume(Wire, frozen=True):
+    volume_size: Quantity | None = None
+
+
+class BlockDeviceMapping(Wire, frozen=True):
+    device_name: str = ""
+    root_volume: bool = False
+    ebs: EbsVolume = EbsVolume()
+
+
+class ImageTerm(Wire, frozen=True):
+    alias: str = ""
+
+
+class EphemeralStorage(Wire, frozen=True):
+    size: Quantity | None = None
+
+
+class NodeClassSpec(Wire, frozen=True):
+    """The fields of EC2NodeClass, AKSNodeClass and EKS Auto Mode's NodeClass that size a node."""
+
+    ami_family: str = ""
+    ami_selector_terms: tuple[ImageTerm, ...] = ()
+    block_device_mappings: tuple[BlockDeviceMapping, ...] = ()
+    instance_store_policy: str = ""
+    kubelet: Kubelet = Kubelet()
+    ephemeral_storage: EphemeralStorage = EphemeralStorage()
+    os_disk_size_gb: int | None = field(default=None, name="osDiskSizeGB")
+    max_pods: int | None = None
+
+
+class Subnet(Wire, frozen=True):
+    zone: str = ""
+    zone_id: str = field(default="", name="zoneID")
+
+
+class NodeClassStatus(Conditions, frozen=True):
+    subnets: tuple[Subnet, ...] = ()
+
+
+class NodeClass(Resource, frozen=True):
+    kind: str = ""
+    spec: NodeClassSpec = NodeClassSpec()
+    status: NodeClassStatus = NodeClassStatus()

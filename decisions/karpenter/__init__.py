@@ -1,0 +1,1 @@
+"""Karpenter: its settings and messages, and a re-run of its scheduler."""

@@ -1,0 +1,152 @@
+"""The instance types of one node class. A subset of them is an int with one bit for each type."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from operator import or_
+
+from decisions.cluster.instance_types import InstanceType, Offering
+from decisions.cluster.karpenter import CAPACITY_TYPE, NodeClass
+from decisions.cluster.names import ZONE
+from decisions.cluster.prices import PriceList
+from decisions.cluster.quantity import Resources
+from decisions.karpenter.requirements import RequirementSet, ValueSet, one_of
+from decisions.karpenter.settings import KarpenterSettings
+from decisions.providers.aws import instance_types as aws
+from decisions.providers.aws.replies import AwsReplies
+
+Types = int
+
+
+class _Ladder:
+    """The types in the order of one resource."""
+
+    def __init__(self, amounts: Sequence[int]) -> None:
+        order = sorted(range(len(amounts)), key=amounts.__getitem__)
+        self._amounts = [amounts[place] for place in order]
+        self._from = [*reversed(list(accumulate((1 << place for place in reversed(order)), or_))), 0]
+
+    def at_least(self, amount: int) -> Types:
+        return self._from[bisect_left(self._amounts, amount)]
+
+
+class Catalogue:
+    def __init__(
+        self, types: Sequence[InstanceType], zone_ids: Mapping[str, str] | None = None, *, is_whole: bool = True
+    ) -> None:
+        self.types = types
+        self.is_whole = is_whole
+        """False when the cloud may have types that are not here."""
+        self.everything: Types = (1 << len(types)) - 1
+        self.zone_ids = zone_ids or {}
+        self._by_label: dict[str, dict[str | None, Types]] = {}
+        self._offered: dict[tuple[str, str], Types] = {}
+        self._available: dict[tuple[str, str], Types] = {}
+        for place, one in enumerate(types):
+            for key, value in one.labels.items():
+                by_value = self._by_label.setdefault(key, {})
+                by_value[value] = by_value.get(value, 0) | 1 << place
+            for offering in one.offerings:
+                where = offering.zone, offering.capacity_type
+                self._offered[where] = self._offered.get(where, 0) | 1 << place
+                self._available[where] = self._available.get(where, 0) | (1 << place if offering.is_available else 0)
+        self._ladders: dict[tuple[str, bool], _Ladder] = {}
+        self._matching: dict[tuple[str, ValueSet], Types] = {}
+        self._usable: dict[RequirementSet, Types] = {}
+
+    def members(self, types: Types) -> Iterator[InstanceType]:
+        while types:
+            lowest = types & -types
+            yield self.types[lowest.bit_length() - 1]
+            types ^= lowest
+
+    def matching(self, key: str, allowed: ValueSet) -> Types:
+        """Those that one requirement leaves, whether or not they can be bought now."""
+        if (key, allowed) not in self._matching:
+            if key in (ZONE, CAPACITY_TYPE, aws.ZONE_ID):
+                found = self._with_offering(RequirementSet([(key, allowed)]), self._offered)
+            else:
+                found = self.everything
+                for value, types in self._by_label.get(key, {}).items():
+                    if not (allowed.allows_absence if value is None else value in allowed):
+                        found &= ~types
+            self._matching[key, allowed] = found
+        return self._matching[key, allowed]
+
+    def usable(self, requirements: RequirementSet) -> Types:
+        """Those that meet every requirement and have an available offering that does."""
+        if requirements not in self._usable:
+            found = self._with_offering(requirements, self._available)
+            for key, allowed in requirements.items():
+                found &= self.matching(key, allowed)
+            self._usable[requirements] = found
+        return self._usable[requirements]
+
+    def holding(self, requests: Resources) -> Types:
+        found = self.everything
+        for resource, amount in requests.items():
+            found &= self._ladder(resource, is_capacity=False).at_least(amount)
+        return found
+
+    def within(self, limits: Resources) -> Types:
+        """Those whose capacity exceeds none of these amounts."""
+        found = self.everything
+        for resource, amount in limits.items():
+            found &= ~self._ladder(resource, is_capacity=True).at_least(amount + 1)
+        return found
+
+    def values(self, key: str, types: Types) -> set[str]:
+        """The values that these types have for a label."""
+        if key not in (ZONE, CAPACITY_TYPE, aws.ZONE_ID):
+            return {value for value, having in self._by_label.get(key, {}).items() if value and having & types}
+        places = [where for where, having in self._offered.items() if having & types]
+        if key == aws.ZONE_ID:
+            return {self.zone_ids[zone] for zone, _ in places if zone in self.zone_ids}
+        return {zone if key == ZONE else capacity_type for zone, capacity_type in places}
+
+    def offerings(self, types: Types, requirements: RequirementSet) -> Iterator[tuple[InstanceType, Offering]]:
+        """The available ones that meet the requirements."""
+        places = {where for where in self._offered if self._allows(requirements, *where)}
+        for one in self.members(types):
+            yield from ((one, o) for o in one.offerings if o.is_available and (o.zone, o.capacity_type) in places)
+
+    def cheapest(self, types: Types, requirements: RequirementSet) -> float | None:
+        prices = (offering.price for _, offering in self.offerings(types, requirements) if offering.price is not None)
+        return min(prices, default=None)
+
+    def _with_offering(self, requirements: RequirementSet, offerings: Mapping[tuple[str, str], Types]) -> Types:
+        found = 0
+        for where, types in offerings.items():
+            if self._allows(requirements, *where):
+                found |= types
+        return found
+
+    def _allows(self, requirements: RequirementSet, zone: str, capacity_type: str) -> bool:
+        if zone in self.zone_ids and not requirements.allowed(aws.ZONE_ID).meets(one_of([self.zone_ids[zone]])):
+            return False
+        return zone in requirements.allowed(ZONE) and capacity_type in requirements.allowed(CAPACITY_TYPE)
+
+    def _ladder(self, resource: str, *, is_capacity: bool) -> _Ladder:
+        if (resource, is_capacity) not in self._ladders:
+            amounts = [(one.capacity if is_capacity else one.allocatable).get(resource, 0) for one in self.types]
+            self._ladders[resource, is_capacity] = _Ladder(amounts)
+        return self._ladders[resource, is_capacity]
+
+
+def aws_catalogue(
+    node_class: NodeClass, replies: AwsReplies, prices: PriceList, settings: KarpenterSettings
+) -> Catalogue:
+    """Each type that AWS describes, offered in every zone where the class has a subnet."""
+    zone_ids = {subnet.zone: subnet.zone_id for subnet in node_class.status.subnets}
+    types = []
+    for reply in {reply.name: reply for reply in replies.instance_types}.values():
+        offerings = tuple(
+            Offering(zone, kind, prices.price(reply.name, is_spot=kind == "spot"))
+            for zone in zone_ids
+            for kind in reply.supported_usage_classes
+            if kind in ("on-demand", "spot")
+        )
+        sized = aws.instance_type(reply, node_class, settings.memory_overhead, settings.reserved_interfaces)
+        types.append(replace(sized, offerings=offerings))
+    return Catalogue(types, {zone: name for zone, name in zone_ids.items() if name})

@@ -1,0 +1,1 @@
+"""A re-run of Karpenter's scheduler, which uses none of kube-scheduler's plugins."""
