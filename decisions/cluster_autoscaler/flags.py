@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from decisions.cluster.process import without_script
-from decisions.cluster_autoscaler.times import parse_duration
+from decisions.cluster.times import parse_duration
 from decisions.cluster_autoscaler.versions import NEWEST, Change, Version
 
 FlagValues = dict[str, tuple[str, ...]]

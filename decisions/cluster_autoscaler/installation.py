@@ -8,8 +8,8 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.process import REGION_VARIABLES, Process
 from decisions.cluster.settings import Lease
 from decisions.cluster.state import ClusterState
+from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.flags import Flags, parse_command
-from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.cluster_autoscaler.versions import NEWEST, Version, parse_version
 from decisions.providers import identify
 from decisions.providers.base import Service

@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from decisions.cluster_autoscaler.times import ANY_TIME, from_epoch, parse_time
+from decisions.cluster.times import ANY_TIME, from_epoch, parse_time
 
 _RUNTIME_PREFIX = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d))(?: std(?:out|err) [FP])?(?:[ \t]|$)")
 _HEADER = re.compile(

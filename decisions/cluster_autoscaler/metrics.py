@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from decisions.cluster_autoscaler.times import from_epoch
+from decisions.cluster.times import from_epoch
 
 # Most of the page is histograms, and a full parser would spend its time on those.
 _SAMPLE = re.compile(r"^cluster_autoscaler_(?!function_duration)(\w+)(?:\{([^\n]{0,2000})\})? +(\S+)", re.MULTILINE)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
+from decisions.cluster.times import BEGINNING, newest
 from decisions.cluster_autoscaler.flags import Flags, FlagValues, parse_logged
 from decisions.cluster_autoscaler.installation import Installation, find_installation
 from decisions.cluster_autoscaler.log import LogRecord
@@ -18,7 +19,6 @@ from decisions.cluster_autoscaler.messages.parse import from_events, from_log
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.metrics import Metrics, read_metrics
 from decisions.cluster_autoscaler.status import GroupStatus, Status, find_status
-from decisions.cluster_autoscaler.times import BEGINNING, newest
 from decisions.cluster_autoscaler.versions import (
     NEWEST,
     Behaviour,

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.times import newest, parse_time
+from decisions.cluster.times import newest, parse_time
 
 _UPDATED = "cluster-autoscaler.kubernetes.io/last-updated"
 _KEY = re.compile(r"^[ \t]*(- +)?([A-Za-z][A-Za-z-]{1,30}):(?=\s|$)", re.MULTILINE)

@@ -1,50 +1,42 @@
 """The one entry to diagnosis. It makes one pass, and nothing rewrites its result."""
 
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.autoscaler_report import report_autoscaler
+from decisions.diagnosis.cluster_autoscaler_review import review_cluster_autoscaler
 from decisions.diagnosis.context_builder import build_context
-from decisions.diagnosis.detect.findings import find_all
-from decisions.diagnosis.detect.group_findings import group_findings
-from decisions.diagnosis.detect.health import autoscaler_fault
-from decisions.diagnosis.detect.inferred.scale_ups import logged_scale_ups
-from decisions.diagnosis.detect.pending.review import review_pending
-from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.gaps import report_gaps
-from decisions.diagnosis.groups import report_daemonsets, report_groups
+from decisions.diagnosis.groups import report_daemonsets
+from decisions.diagnosis.karpenter_review import review_karpenter
 from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.node_reports import report_node, total_blockers
-from decisions.diagnosis.scale_ups.review import review_scaling
+from decisions.diagnosis.node_reports import total_blockers
+from decisions.diagnosis.review import Reviewer
+from decisions.diagnosis.shared_pods import one_verdict_each
 from decisions.diagnosis.summary import incidents_of
-from decisions.diagnosis.wording import finding_of
 from decisions.diagnosis.zones import Zones
+
+AUTOSCALERS: tuple[Reviewer, ...] = (review_cluster_autoscaler, review_karpenter)
 
 
 def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, Memory]:
     """What the frame shows, and the Memory to pass with the next one."""
-    context = build_context(frame, memory, options)
-    wording = context.wording
-    health = autoscaler_fault(context)
-    pending = review_pending(context, health)
-    scaling, zones = review_scaling(context), Zones(context)
-    patterns = find_all(context, pending, scaling, zones)
-    findings = tuple(finding_of(found, wording) for found in (*group_findings(context, health, pending), *patterns))
-    verdicts = (*pending.workloads, *findings)
-    scale_down = review_nodes(context, health, is_quiet=not verdicts)
-    nodes = tuple(report_node(stay, wording) for stay in scale_down.stays)
-    has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
-    gaps = report_gaps(
-        context, pending, has_check=has_check, quoted=[item for one in verdicts for item in one.evidence]
-    )
+    context, reviews, learnt = build_context(frame, memory, options), [], Memory()
+    zones = Zones(context)
+    for reviewer in AUTOSCALERS:
+        review, learnt = reviewer(context, zones, learnt)
+        reviews.append(review)
+    autoscalers = tuple(review.autoscaler for review in reviews if review.autoscaler)
+    workloads = one_verdict_each([review.workloads for review in reviews])
+    nodes = tuple({node.name: node for review in reviews for node in review.nodes}.values())
+    gaps = tuple(dict.fromkeys(gap for review in reviews for gap in review.gaps))
     analysis = Analysis(
-        at=wording.time(frame.at),
-        autoscaler=report_autoscaler(context, health),
-        workloads=pending.workloads,
-        incidents=incidents_of(pending.workloads),
-        groups=report_groups(context, pending),
-        scale_ups=tuple(logged_scale_ups(context)) if frame.is_partial else scaling.scale_ups,
-        scale_downs=scaling.scale_downs,
-        findings=findings,
+        at=context.wording.time(frame.at),
+        autoscaler=autoscalers[0],
+        autoscalers=autoscalers,
+        workloads=workloads,
+        incidents=incidents_of(workloads),
+        groups=tuple(group for review in reviews for group in review.groups),
+        scale_ups=tuple(one for review in reviews for one in review.scale_ups),
+        scale_downs=tuple(one for review in reviews for one in review.scale_downs),
+        findings=tuple(one for review in reviews for one in review.findings),
         nodes=nodes,
         blockers=total_blockers(nodes),
         zones=zones.report(),
@@ -53,13 +45,5 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         gaps=tuple(gap.sentence for gap in gaps),
         gap_details=gaps,
         unrecognised=frame.unrecognised,
-    )
-    learnt = Memory(
-        history=context.autoscaler.history,
-        last_nodes=context.simulation.last_nodes,
-        timers=pending.timers,
-        scaling=scaling.history,
-        raised=tuple((finding.cause, finding.subject) for finding in patterns),
-        unneeded_since=scale_down.unneeded_since,
     )
     return analysis, learnt

@@ -22,6 +22,17 @@ class FilterFailure(Record, frozen=True, kw_only=True):
     available: int | None = None
 
 
+class TypeFilter(Record, frozen=True, kw_only=True):
+    """One step in narrowing a NodePool's instance types for a pod."""
+
+    by: Literal["NodePool", "pod", "volume", "topology", "limits", "size", "availability"]
+    requirement: str
+    removed: int
+    left: int
+    examples: tuple[str, ...] = ()
+    """Some of those that it removed."""
+
+
 class GroupFit(Record, frozen=True, kw_only=True):
     """A workload's pod against one group's template."""
 
@@ -31,6 +42,8 @@ class GroupFit(Record, frozen=True, kw_only=True):
     failures: tuple[FilterFailure, ...] = ()
     said: str | None = None
     """What the autoscaler said of this pod on this group."""
+    instance_types: tuple[TypeFilter, ...] = ()
+    """For a NodePool."""
 
 
 class Share(Record, frozen=True, kw_only=True):
@@ -108,10 +121,13 @@ class Finding(Verdict, frozen=True, kw_only=True):
 class Estimate(Record, frozen=True, kw_only=True):
     nodes: int | None = None
     pods: int | None = None
+    hourly: float | None = None
+    """For a NodePool: the sum of each NodeClaim's cheapest offering."""
 
 
 class Group(Record, frozen=True, kw_only=True):
     name: str
+    kind: Literal["NodeGroup", "NodePool"] = "NodeGroup"
     display_name: str = ""
     """Short, and unique in the cluster."""
     aliases: tuple[str, ...] = ()
@@ -133,6 +149,10 @@ class Group(Record, frozen=True, kw_only=True):
     template: Literal["node", "cached", "cloud", "snapshot"] | None = None
     pending_pods: int = 0
     """Pending pods that fit this group's template."""
+    limits: dict[str, int] = {}
+    """A NodePool's, by resource; likewise `usage`, the capacity of its nodes."""
+    usage: dict[str, int] = {}
+    weight: int | None = None
 
 
 class ExpansionOption(Record, frozen=True, kw_only=True):
@@ -148,6 +168,21 @@ class ExpansionOption(Record, frozen=True, kw_only=True):
 class LeftOut(Record, frozen=True, kw_only=True):
     group: str
     reason: str
+
+
+class Launch(Record, frozen=True, kw_only=True):
+    """What Karpenter bought for one NodeClaim."""
+
+    claim: str
+    node: str | None = None
+    instance_type: str | None = None
+    zone: str | None = None
+    capacity_type: str | None = None
+    hourly: float | None = None
+    cheapest_hourly: float | None = None
+    """Of the cheapest offering that the NodeClaim allowed."""
+    pods: tuple[str, ...] = ()
+    """As `namespace/name`. Karpenter names only some."""
 
 
 class ScaleUp(Record, frozen=True, kw_only=True):
@@ -178,6 +213,8 @@ class ScaleUp(Record, frozen=True, kw_only=True):
     finished_at: datetime | None = None
     summary: str = ""
     evidence: tuple[Evidence, ...] = ()
+    launches: tuple[Launch, ...] = ()
+    """For one scheduling run of Karpenter."""
 
 
 class ScaleDown(Record, frozen=True, kw_only=True):
@@ -186,6 +223,8 @@ class ScaleDown(Record, frozen=True, kw_only=True):
     node: str
     group: str | None = None
     summary: str = ""
+    reason: str | None = None
+    """Karpenter's: Empty, Underutilized, Drifted, Expired or Interrupted."""
 
 
 class NodeReport(Record, frozen=True, kw_only=True):
@@ -200,6 +239,7 @@ class NodeReport(Record, frozen=True, kw_only=True):
     fix: str | None = None
     zone: str | None = None
     instance_type: str | None = None
+    capacity_type: str | None = None
     created: datetime | None = None
     ready: bool | None = None
     cpu: int | None = None
@@ -241,6 +281,7 @@ class WorkloadZones(Record, frozen=True, kw_only=True):
 
 
 class Autoscaler(Record, frozen=True, kw_only=True):
+    kind: Literal["cluster-autoscaler", "karpenter"] = "cluster-autoscaler"
     version: str | None = None
     modelled_as: str | None = None
     """The version whose rules the re-run used."""
@@ -275,6 +316,8 @@ class Analysis(Record, frozen=True, kw_only=True):
     schema: int = 1
     at: datetime | None
     autoscaler: Autoscaler = Autoscaler()
+    """The first of `autoscalers`."""
+    autoscalers: tuple[Autoscaler, ...] = ()
     workloads: tuple[Workload, ...] = ()
     incidents: tuple[Incident, ...] = ()
     """The most urgent first."""

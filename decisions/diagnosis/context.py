@@ -8,6 +8,7 @@ from functools import cached_property
 from decisions.cluster.managers import manager_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import open_nodes
@@ -18,6 +19,7 @@ from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.partial_cluster import PartialCluster, partial_cluster
 from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
+from decisions.karpenter.observed import ObservedKarpenter
 from decisions.providers import short_name
 from decisions.providers.base import GroupRef
 from decisions.providers.names import display_names
@@ -38,12 +40,20 @@ class AnalysisContext:
     options: Options
     faults: Mapping[str, Detection]
     """Why a group cannot grow, limits aside. Such a group is `paused` in the simulation."""
+    karpenter: ObservedKarpenter | None = None
     lost_zones: tuple[str, ...] = ()
     """Those that a what-if takes away."""
 
     @property
     def cluster(self) -> ClusterState:
         return self.frame.cluster
+
+    @cached_property
+    def has_cluster_autoscaler(self) -> bool:
+        """It is assumed, unless the evidence shows Karpenter and no sign of it."""
+        autoscaler, installation = self.autoscaler, self.autoscaler.installation
+        signs = (installation.pods, installation.controller, autoscaler.status, autoscaler.saw_log)
+        return self.karpenter is None or any(signs) or bool(autoscaler.latest(Kind.TRIGGERED, Kind.NOT_TRIGGERED))
 
     @cached_property
     def sees_all_pods(self) -> bool:

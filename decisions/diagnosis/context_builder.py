@@ -9,6 +9,7 @@ from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import group_fault
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
+from decisions.karpenter.observed import observe_karpenter
 
 
 def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
@@ -48,4 +49,7 @@ def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, o
         and (fault := group_fault(group.name, known_nodes(group, frame), frame, autoscaler))
     }
     simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
-    return AnalysisContext(frame, autoscaler, simulation, memory, options, faults)
+    karpenter = observe_karpenter(
+        frame.cluster, frame.karpenter_log, frame.karpenter_metrics, frame.at, memory.karpenter.messages
+    )
+    return AnalysisContext(frame, autoscaler, simulation, memory, options, faults, karpenter)

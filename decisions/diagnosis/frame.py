@@ -10,9 +10,11 @@ from decisions.cluster.cloud import CloudState
 from decisions.cluster.declared import DeclaredGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.cluster.prices import PriceList
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.fragments import Fragments
+from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.convert import cloud_state
 from decisions.providers.aws.replies import AwsReplies
 from decisions.providers.machine_groups import with_machine_groups
@@ -62,6 +64,10 @@ class Frame:
     dated: bool = True
     """False when the text has ages or log headers but no date. Its times are then offsets from an arbitrary origin,
     which give order and duration alone, and the Analysis has no time."""
+    karpenter_log: tuple[KarpenterMessage, ...] | None = None
+    """As `log`."""
+    karpenter_metrics: str | None = None
+    prices: PriceList | None = None
 
     @cached_property
     def cloud(self) -> CloudState:

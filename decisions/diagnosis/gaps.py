@@ -10,7 +10,6 @@ from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.group_faults.backoff import current_status
 from decisions.diagnosis.detect.inferred.errors import unquoted_errors
-from decisions.diagnosis.detect.inferred.other_components import is_from_karpenter
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
 from decisions.diagnosis.detect.pending.review import PendingReview
 from decisions.diagnosis.frame import Frame, Options, Source
@@ -63,7 +62,7 @@ def report_gaps(
         *(_error_gaps(context, quoted) if frame.is_partial else ()),
         *(_paste_gaps(context, pending) if frame.is_partial else ()),
         *filter(None, [unused_label(frame, context.options)]),
-        *autoscaler_gaps(context),
+        *(autoscaler_gaps(context) if context.has_cluster_autoscaler else ()),
         *rerun_gaps(context),
     ]
     if frame.is_partial and has_check:
@@ -104,8 +103,6 @@ def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[Ev
         text = f"The autoscaler skips {counted(said.count or 0, 'node')} that it could not remove earlier"
         command = context.wording.autoscaler.log("--since=15m")
         yield EvidenceGap(GapCode.SKIPPED_NODES, f"{text}, and logs why only every few minutes", command)
-    if any(map(is_from_karpenter, context.cluster.events)):
-        yield EvidenceGap(GapCode.KARPENTER, "The text has Karpenter's events, which Whyscale does not analyse")
     if not (context.was_rerun and context.cluster.unbound_pods):
         text = "The text shows only part of the cluster, so nothing was re-run and no fix is verified"
         yield EvidenceGap(GapCode.PARTIAL, text, WHOLE_CLUSTER)
@@ -180,9 +177,9 @@ def rerun_gaps(context: AnalysisContext) -> Iterator[EvidenceGap]:
     elif not groups and not all(node.is_karpenter or special_kind(node) for node in simulation.ungrouped):
         text = "No node has a label that names its group. Name the label that does with --group-label"
         yield EvidenceGap(GapCode.GROUP_LABEL, text)
-    if any(node.is_karpenter for node in simulation.ungrouped):
-        text = "Karpenter provides some nodes. Whyscale shows them, but does not read its decisions"
-        yield EvidenceGap(GapCode.KARPENTER, text)
+    if context.karpenter is None and any(node.is_karpenter for node in simulation.ungrouped):
+        text = "Karpenter provides some nodes, but its NodePools were not read"
+        yield EvidenceGap(GapCode.KARPENTER, text, "kubectl get nodepools,nodeclaims,ec2nodeclasses -o json")
     if not claims_were_read(cluster) and any(claim_names(pod.pod_template) for pod in cluster.unbound_pods):
         text = "No volume claims were read, so volumes are left out of the re-run"
         yield EvidenceGap(GapCode.VOLUMES, text, "kubectl get pvc,pv,sc -A -o json")

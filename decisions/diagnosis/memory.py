@@ -7,6 +7,11 @@ from msgspec import Struct, field
 from decisions.cluster_autoscaler.messages.history import MessageHistory
 from decisions.cluster_autoscaler.simulator.template_source import LastNode
 from decisions.diagnosis.scaling_history import ScalingHistory
+from decisions.karpenter.messages import KarpenterMessage
+
+
+class KarpenterMemory(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    messages: tuple[KarpenterMessage, ...] = ()
 
 
 class Memory(Struct, frozen=True, kw_only=True):
@@ -20,3 +25,4 @@ class Memory(Struct, frozen=True, kw_only=True):
     scaling: ScalingHistory = ScalingHistory()
     raised: tuple[tuple[str, str], ...] = ()
     """The cause and subject of each finding on a group or a scale-up."""
+    karpenter: KarpenterMemory = KarpenterMemory()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from decisions.cluster.pods import Pod
+from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip, short_name
-from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.diagnosis.context import AnalysisContext
 
 _OUTCOMES = (Kind.NOT_TRIGGERED, Kind.TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.CONSUMES_REQUEST)

@@ -2,19 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import accumulate
 from operator import or_
 
 from decisions.cluster.instance_types import InstanceType, Offering
-from decisions.cluster.karpenter import CAPACITY_TYPE, NodeClass
+from decisions.cluster.karpenter import CAPACITY_TYPE
 from decisions.cluster.names import ZONE
-from decisions.cluster.prices import PriceList
 from decisions.cluster.quantity import Resources
 from decisions.karpenter.requirements import RequirementSet, ValueSet, one_of
-from decisions.karpenter.settings import KarpenterSettings
 from decisions.providers.aws import instance_types as aws
-from decisions.providers.aws.replies import AwsReplies
 
 Types = int
 
@@ -40,6 +36,7 @@ class Catalogue:
         """False when the cloud may have types that are not here."""
         self.everything: Types = (1 << len(types)) - 1
         self.zone_ids = zone_ids or {}
+        self.has_prices = any(offering.price is not None for one in types for offering in one.offerings)
         self._by_label: dict[str, dict[str | None, Types]] = {}
         self._offered: dict[tuple[str, str], Types] = {}
         self._available: dict[tuple[str, str], Types] = {}
@@ -132,21 +129,3 @@ class Catalogue:
             amounts = [(one.capacity if is_capacity else one.allocatable).get(resource, 0) for one in self.types]
             self._ladders[resource, is_capacity] = _Ladder(amounts)
         return self._ladders[resource, is_capacity]
-
-
-def aws_catalogue(
-    node_class: NodeClass, replies: AwsReplies, prices: PriceList, settings: KarpenterSettings
-) -> Catalogue:
-    """Each type that AWS describes, offered in every zone where the class has a subnet."""
-    zone_ids = {subnet.zone: subnet.zone_id for subnet in node_class.status.subnets}
-    types = []
-    for reply in {reply.name: reply for reply in replies.instance_types}.values():
-        offerings = tuple(
-            Offering(zone, kind, prices.price(reply.name, is_spot=kind == "spot"))
-            for zone in zone_ids
-            for kind in reply.supported_usage_classes
-            if kind in ("on-demand", "spot")
-        )
-        sized = aws.instance_type(reply, node_class, settings.memory_overhead, settings.reserved_interfaces)
-        types.append(replace(sized, offerings=offerings))
-    return Catalogue(types, {zone: name for zone, name in zone_ids.items() if name})

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from decisions.cluster import names
 from decisions.cluster.karpenter import CAPACITY_TYPE, NODE_POOL, PoolRequirement
@@ -26,7 +27,7 @@ def is_well_known(key: str) -> bool:
     return key in _WELL_KNOWN or key.startswith(_WELL_KNOWN_PREFIXES)
 
 
-class ValueSet(NamedTuple):
+class ValueSet(Struct, frozen=True, cache_hash=True):
     """`values`, or with `is_complement` every other value within the bounds."""
 
     values: frozenset[str] = frozenset()

@@ -11,7 +11,6 @@ class KarpenterFeatures:
     def __init__(self, minor: int = ASSUMED_MINOR) -> None:
         self.minor = minor = min(max(minor, OLDEST_MINOR), NEWEST_MINOR)
         self.spread_policies = minor >= 3  # spread reads matchLabelKeys and the two node policies
-        self.relaxes_at_once = minor >= 4  # a pod loses its preferences without going back into the queue
         self.daemonset_ports = minor >= 4  # DaemonSets' host ports count
         self.refuses_resource_claims = minor >= 7
         self.most_instance_types = 600 if minor >= 7 else 60  # in one NodeClaim

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from decisions.cluster.times import parse_duration, parse_time
 from decisions.cluster_autoscaler.log import read_log
-from decisions.cluster_autoscaler.times import parse_duration, parse_time
 from tests.cluster_autoscaler.builders import RECORDINGS, START, at, line
 
 QUICK = settings(derandomize=True, max_examples=100, deadline=None)

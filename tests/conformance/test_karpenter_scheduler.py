@@ -1,43 +1,55 @@
-"""Random clusters, answered by Karpenter's own scheduler."""
+"""Random clusters, answered by Karpenter's own scheduler.
 
+In the recorded runs a pod with a bound volume lost that volume's zone and its own topology rules: in case 037, a volume
+in us-west-2c gets a node from a NodePool that has only us-west-2b. Karpenter does that when it cannot read the
+PersistentVolume. On a real API server it can, as the many-causes recording shows, and so does the re-run.
+"""
+
+import gzip
 import json
 
-import msgspec
 import pytest
 
-from decisions.cluster.prices import PriceList
-from decisions.karpenter.catalogue import aws_catalogue
-from decisions.karpenter.settings import KarpenterSettings
-from decisions.karpenter.simulator.scheduler import Scheduler
-from decisions.sources.files import read_frames
+from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.memory import Memory
+from decisions.sources.files import read_uploads
 from tests.cases.scoring import CASES, expected
 
 FOLDER = CASES / "karpenter"
 TRUTH = expected("karpenter/scheduler/expected.json")
-PRICES = msgspec.convert(json.loads((FOLDER / "prices.json").read_text())["prices"], PriceList)
+CATALOGUE = [(name, (FOLDER / name).read_bytes()) for name in ("instance-types.json", "prices.json")]
+# Each opens more than 12 NodeClaims, where Go's sort no longer keeps the order of equally full ones.
+TIES = ("013.json.gz", "033.json.gz", "075.json.gz", "091.json.gz")
+
+
+def listing(name):
+    return json.loads(gzip.decompress((FOLDER / "scheduler" / name).read_bytes()))
+
+
+def as_the_recorded_runs_saw_it(cluster):
+    bound = {item["spec"]["claimRef"]["name"] for item in cluster["items"] if item["kind"] == "PersistentVolume"}
+    for spec in (item["spec"] for item in cluster["items"] if item["kind"] == "Pod" and "nodeName" not in item["spec"]):
+        if any(volume["persistentVolumeClaim"]["claimName"] in bound for volume in spec.get("volumes", ())):
+            affinity = {"nodeAffinity": spec.get("affinity", {}).get("nodeAffinity", {})}
+            spec.update(volumes=[], topologySpreadConstraints=[], affinity=affinity)
+    return cluster
+
+
+def estimates(cluster):
+    frame = read_uploads([("cluster.json", json.dumps(cluster).encode()), *CATALOGUE])
+    return {group.name: group.estimate for group in analyse(frame, Memory(), Options())[0].groups}
 
 
 @pytest.mark.parametrize("name", TRUTH)
 def test_the_rerun_agrees_with_karpenter(name):
-    (frame,) = read_frames([FOLDER / "scheduler" / name, FOLDER / "instance-types.json"])
-    cluster, settings = frame.cluster, KarpenterSettings()
-
-    def catalogue_of(pool):
-        reference = pool.spec.template.spec.node_class_ref
-        return aws_catalogue(cluster.node_classes[reference.kind, reference.name], frame.replies, PRICES, settings)
-
-    pods = [
-        pod
-        for pod in cluster.unbound_pods
-        if pod.is_unschedulable and not pod.nominated_node and not pod.pod_template.is_daemon
-    ]
-    plan = Scheduler(cluster, cluster.node_pools.values(), catalogue_of, settings, pods).run()
+    found = estimates(as_the_recorded_runs_saw_it(listing(name)))
     for pool, ranges in TRUTH[name]["groups"].items():
-        claims = [claim for claim in plan.claims if claim.pool.name == pool]
-        found = {
-            "nodes": len(claims),
-            "pods": sum(len(claim.pods) for claim in claims),
-            "hourly": sum(claim.hourly for claim in claims),
-        }
         for key, (low, high) in ranges.items():
-            assert low - 0.001 <= found[key] <= high + 0.001, (pool, key)
+            margin = {"nodes": 1, "pods": 2, "hourly": 0.3}[key] if name in TIES else 0.001
+            assert low - margin <= getattr(found[pool], key) <= high + margin, (pool, key)
+
+
+def test_a_pod_gets_no_node_outside_its_volumes_zone():
+    assert estimates(listing("037.json.gz"))["pool0"].pods == 35
+    assert TRUTH["037.json.gz"]["groups"]["pool0"]["pods"] == [36, 36]

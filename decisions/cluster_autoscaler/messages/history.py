@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.messages.match import COMBINED
 from decisions.cluster_autoscaler.messages.types import Kind, Message
-from decisions.cluster_autoscaler.times import BEGINNING
 
 # Each of these happens once, so the same words at another time are another message.
 _ONE_OFF_KINDS = frozenset(

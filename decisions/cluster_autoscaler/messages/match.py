@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from decisions.cluster.times import TIME, parse_duration, parse_time
 from decisions.cluster_autoscaler.messages.patterns import PARTS, PATTERNS
 from decisions.cluster_autoscaler.messages.reasons import counted_reasons, predicate_error
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message, MessagePattern
-from decisions.cluster_autoscaler.times import TIME, parse_duration, parse_time
 
 Fields = dict[str, Any]
 

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from decisions.cluster.times import from_epoch, parse_time
 from decisions.cluster.wire import Wire
 from decisions.cluster_autoscaler.messages.reasons import reason
 from decisions.cluster_autoscaler.messages.types import Block, Increase, Kind, Message, Skip, short_name
-from decisions.cluster_autoscaler.times import from_epoch, parse_time
 
 _NODE_REASONS = {
     "scale.down.disabled.annotation": (Kind.SCALE_DOWN_DISABLED, None),

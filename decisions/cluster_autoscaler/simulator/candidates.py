@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterState
+from decisions.cluster.times import parse_duration
 from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
-from decisions.cluster_autoscaler.times import parse_duration
 from decisions.cluster_autoscaler.versions import Behaviour, Change
 
 

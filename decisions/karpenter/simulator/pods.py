@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.karpenter import NODE_POOL
-from decisions.cluster.pods import PodTemplate
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodAffinity, PodSpec, Toleration
 from decisions.cluster.quantity import Resources
 from decisions.cluster.selectors import NodeSelector, Requirements, equalities
@@ -52,6 +52,13 @@ class PodNeeds:
     volumes: tuple[RequirementSet, ...]
     """The node must meet one of these."""
     ports: list[HostPort]
+
+
+def is_provisionable(pod: Pod) -> bool:
+    """Priority, age and scheduler name play no part. A manifest that no cluster has seen counts too."""
+    is_manifest = not (pod.phase or pod.scheduled or pod.pod_template.spec.scheduling_gates)
+    is_waiting = (pod.is_unschedulable or is_manifest) and not (pod.node_name or pod.nominated_node)
+    return is_waiting and not pod.pod_template.is_daemon
 
 
 def requests_of(spec: PodSpec) -> Resources:

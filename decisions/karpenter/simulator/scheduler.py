@@ -238,7 +238,7 @@ class Scheduler:
             return Refusal(Test.MIN_VALUES, tuple(short), requirements=requirements, types=types)
         if short:
             lowered = {
-                key: requirements[key]._replace(min_values=len(pool.catalogue.values(key, types))) for key in short
+                key: replace(requirements[key], min_values=len(pool.catalogue.values(key, types))) for key in short
             }
             requirements = RequirementSet({**requirements, **lowered}.items())
         return requirements, types
@@ -246,7 +246,7 @@ class Scheduler:
     def _narrow(
         self, needs: PodNeeds, node: RequirementSet, hostname: str, pool: PoolTemplate | None
     ) -> RequirementSet | Refusal:
-        """The node's requirements with those of the pod, its volumes and its topology rules. A planned one has a pool."""
+        """The node's requirements with those of the pod, its volumes and its topology. A planned node has a pool."""
         is_planned = pool is not None
         if keys := node.conflicts(needs.requirements, is_planned=is_planned):
             return Refusal(Test.REQUIREMENTS, keys)

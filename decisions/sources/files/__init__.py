@@ -9,6 +9,7 @@ from pathlib import Path
 from decisions.cluster.decode import ObjectDecoder
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Frame
+from decisions.karpenter.messages import is_karpenter_log, read_karpenter_log
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, Progress
 from decisions.sources.files.content import Content, as_text, as_utf8, load_path, naming, path_name, unpacked
@@ -89,8 +90,12 @@ def _read_content(name: str, packed: Content, collector: Collector, room: int) -
     content = as_utf8(content)
     if not whole:
         collector.faults.append(f"the end of {name}, whose gzip data is cut short")
-    if not content and name.endswith(".log"):
+    if not content and name.endswith("karpenter.log"):
+        collector.karpenter_log = collector.karpenter_log or []
+    elif not content and name.endswith(".log"):
         collector.logs.append("")
+    elif is_karpenter_log(as_text(bytes(content[:200]))):
+        collector.karpenter_log = [*(collector.karpenter_log or ()), *read_karpenter_log(as_text(content))]
     elif not read_json(content, collector):
         _read_text(as_text(content), collector)
     return len(content)
@@ -102,6 +107,8 @@ def _read_text(text: str, collector: Collector) -> None:
         collector.note_dates(text)
     elif text.startswith("# HELP ") and "\ncluster_autoscaler_" in text:
         collector.metrics = text
+    elif text.startswith("# HELP ") and "\nkarpenter_" in text:
+        collector.karpenter_metrics = text
     else:
         # Its many patterns take longer to compile than a recorded frame takes to read.
         from decisions.sources.files.paste import read_paste

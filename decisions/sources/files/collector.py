@@ -11,10 +11,12 @@ from decisions.cluster.decode import Json, ObjectDecoder
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.cluster.prices import PriceList
 from decisions.cluster.state import ClusterObject, ClusterState
+from decisions.cluster.times import ANY_TIME, newest, parse_time
 from decisions.cluster_autoscaler.status import find_status
-from decisions.cluster_autoscaler.times import ANY_TIME, newest, parse_time
 from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
 from decisions.sources.files.partial_objects import PartialObjects, only_version
@@ -51,6 +53,9 @@ class Collector:
         self.clouds: list[AwsReplies] = []
         self.logs: list[LogText] = []
         self.metrics: str | None = None
+        self.karpenter_log: list[KarpenterMessage] | None = None
+        self.karpenter_metrics: str | None = None
+        self.prices: PriceList | None = None
         self.templates: dict[str, tuple[Node, tuple[Pod, ...]]] = {}
         self.server_version: str | None = None
         self.gaps: list[Gap] = []
@@ -88,6 +93,8 @@ class Collector:
         """Also true of a log that is some other program's."""
         if any((self.objects, self.listed, self.gaps, self.metrics, self.templates, self.clouds)):
             return False
+        if self.karpenter_log or self.karpenter_metrics:
+            return False
         return self.partial_objects.is_empty and not any(map(is_the_autoscalers, self.logs))
 
     def frame(self, at: datetime | None = None) -> Frame:
@@ -97,7 +104,7 @@ class Collector:
         written = at or _newest_in(cluster, cloud)
         near = written or self._date
         log = merged_records(self.logs, near or _NO_DATE) if self.logs else None
-        now = at or newest(written, *(record.at for record in log or ()))
+        now = at or newest(written, *(record.at for record in log or ()), *(one.at for one in self.karpenter_log or ()))
         if now is None and any(aged.last is not None for aged in partial_objects.events):
             now = _NO_DATE
         if partial_objects.events:
@@ -107,6 +114,9 @@ class Collector:
             cluster=cluster,
             log=log,
             metrics=self.metrics,
+            karpenter_log=None if self.karpenter_log is None else tuple(self.karpenter_log),
+            karpenter_metrics=self.karpenter_metrics,
+            prices=self.prices,
             replies=cloud,
             gaps=(*self.gaps, *self._fault_gaps()),
             timed=at is not None,

@@ -12,6 +12,7 @@ from decisions.cluster.decode import RESOURCE_TYPES, Json, decode_as
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.cluster.prices import PriceList
 from decisions.providers.aws.replies import Activity, AutoScalingGroup, AwsReplies, ManagedGroup
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, FrameNotes
@@ -115,6 +116,9 @@ def _read_keyed(document: Json, collector: Collector, log: list[str]) -> bool:
         return _read_manifest(document, collector)
     if "TemplateNodes" in keys or "NodeList" in keys:
         _read_snapshot(msgspec.json.decode(document, type=_Snapshot), collector)
+    elif list(keys) == ["prices"]:
+        collector.prices = decode_as(PriceList, keys["prices"])
+        collector.prices.check()
     elif "listed" in keys:
         collector.add_notes(decode_as(FrameNotes, document))
     elif cloud := _cloud(document, keys):

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from decisions.cluster.nodes import Node
+from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.times import BEGINNING
 from decisions.diagnosis.causes.mixed_instance_sizes import MixedInstanceSizes, NodeSize
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext

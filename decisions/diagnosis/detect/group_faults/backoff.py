@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from decisions.cluster.times import newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus, Status
-from decisions.cluster_autoscaler.times import newest
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from decisions.cluster.times import BEGINNING, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
-from decisions.cluster_autoscaler.times import BEGINNING, newest
 from decisions.diagnosis.causes.autoscaler_error import TemplateFails
 from decisions.diagnosis.causes.cloud_access_denied import CloudAccessDenied
 from decisions.diagnosis.causes.cloud_capacity import CloudCapacity

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.cloud import CloudInstance
 from decisions.cluster.nodes import Node
+from decisions.cluster.times import BEGINNING, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
-from decisions.cluster_autoscaler.times import BEGINNING, newest
 from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
 from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
 from decisions.diagnosis.codes import Certainty

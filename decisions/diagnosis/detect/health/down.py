@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
+from decisions.cluster.times import newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
-from decisions.cluster_autoscaler.times import newest
 from decisions.diagnosis.causes.autoscaler_down import (
     HANDOVER,
     LONGEST_LOOP,

@@ -3,9 +3,9 @@
 import re
 from datetime import timedelta
 
+from decisions.cluster.times import newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
-from decisions.cluster_autoscaler.times import newest
 from decisions.cluster_autoscaler.versions import Change, parse_version
 from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP
 from decisions.diagnosis.causes.autoscaler_error import (

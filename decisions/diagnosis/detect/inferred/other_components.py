@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 
 from decisions.cluster.events import Event
-from decisions.cluster_autoscaler.times import BEGINNING
+from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulable
 from decisions.diagnosis.causes.unknown import HandledByKarpenter
 from decisions.diagnosis.caveats import KarpenterAlso

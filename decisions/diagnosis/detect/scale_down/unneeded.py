@@ -4,11 +4,11 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT
 from decisions.cluster.nodes import Node
+from decisions.cluster.times import from_epoch, parse_duration
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.utilization import group_option
-from decisions.cluster_autoscaler.times import from_epoch, parse_duration
 from decisions.diagnosis.causes.scale_down_pending import ScaleDownPending
 from decisions.diagnosis.causes.scale_down_starved import ScaleDownStarved, StarvedBy, overdue_after
 from decisions.diagnosis.causes.unknown import UnknownForNode

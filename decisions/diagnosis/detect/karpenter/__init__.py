@@ -1,0 +1,1 @@
+"""The detectors of Karpenter. They return the same causes as the others."""

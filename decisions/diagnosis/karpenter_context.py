@@ -1,0 +1,69 @@
+"""What the detectors of Karpenter start from."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from decisions.cluster.karpenter import NodeClass, NodePool
+from decisions.cluster.pods import Pod
+from decisions.cluster.prices import PriceList
+from decisions.cluster.state import ClusterState
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import shortened
+from decisions.karpenter.catalogue import Catalogue
+from decisions.karpenter.catalogues import Catalogues
+from decisions.karpenter.messages import KarpenterMessage
+from decisions.karpenter.observed import ObservedKarpenter
+from decisions.karpenter.simulator.scheduler import Scheduler
+
+
+@dataclass(frozen=True)
+class KarpenterContext:
+    """A re-run with a change starts from a copy that has other `pools` or `classes`."""
+
+    shared: AnalysisContext
+    karpenter: ObservedKarpenter
+    catalogues: Catalogues
+    pools: Mapping[str, NodePool]
+    classes: Mapping[tuple[str, str], NodeClass]
+    """By kind and name."""
+
+    @property
+    def cluster(self) -> ClusterState:
+        return self.shared.cluster
+
+    @cached_property
+    def wording(self) -> WordingContext:
+        names = {**self.shared.wording.display_names, **{name: name for name in self.pools}}
+        return replace(self.shared.wording, display_names=names)
+
+    def wording_for(self, pod_group: PodGroup) -> WordingContext:
+        return replace(self.wording, pod=pod_group.wording.pod)
+
+    def class_of(self, pool: NodePool) -> NodeClass | None:
+        reference = pool.spec.template.spec.node_class_ref
+        return self.classes.get((reference.kind, reference.name))
+
+    def catalogue_of(self, pool: NodePool) -> Catalogue:
+        return self.catalogues.of(self.class_of(pool))
+
+    def scheduler(self, pods: Sequence[Pod], without: Collection[str] = ()) -> Scheduler:
+        return Scheduler(self.cluster, self.pools.values(), self.catalogue_of, self.karpenter.settings, pods, without)
+
+
+def karpenter_context(context: AnalysisContext) -> KarpenterContext | None:
+    frame, karpenter = context.frame, context.karpenter
+    if karpenter is None:
+        return None
+    catalogues = Catalogues(frame.cluster, karpenter, frame.replies, frame.prices or PriceList())
+    return KarpenterContext(context, karpenter, catalogues, frame.cluster.node_pools, frame.cluster.node_classes)
+
+
+def quoted(messages: Iterable[KarpenterMessage]) -> tuple[Evidence, ...]:
+    return tuple(
+        Evidence(source=said.source, text=shortened(": ".join(filter(None, (said.reason, said.text)))), at=said.at)
+        for said in messages
+    )

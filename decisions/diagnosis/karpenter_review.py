@@ -1,0 +1,25 @@
+"""Karpenter's review."""
+
+from msgspec.structs import replace
+
+from decisions.diagnosis.analysis import Autoscaler
+from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.karpenter.pending import review_pending
+from decisions.diagnosis.karpenter_context import karpenter_context
+from decisions.diagnosis.memory import KarpenterMemory, Memory
+from decisions.diagnosis.node_pools import report_pools
+from decisions.diagnosis.review import Review
+from decisions.diagnosis.zones import Zones
+
+
+def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> tuple[Review, Memory]:
+    context = karpenter_context(shared)
+    if context is None:
+        return Review(), learnt
+    pending = review_pending(context)
+    review = Review(
+        autoscaler=Autoscaler(kind="karpenter"),
+        workloads=pending.workloads,
+        groups=report_pools(context, pending.plan),
+    )
+    return review, replace(learnt, karpenter=KarpenterMemory(messages=context.karpenter.history))
