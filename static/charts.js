@@ -68,12 +68,12 @@
     location.assign(url);
   }
 
-  function zoom(change) {
+  function zoom(change, offset) {
     if (!change["xaxis.range[0]"]) return;
     const url = new URL(location);
     for (const name of ["range", "page"]) url.searchParams.delete(name);
-    url.searchParams.set("since", change["xaxis.range[0]"].slice(0, 19).replace(" ", "T"));
-    url.searchParams.set("until", change["xaxis.range[1]"].slice(0, 19).replace(" ", "T"));
+    url.searchParams.set("since", change["xaxis.range[0]"].slice(0, 19).replace(" ", "T") + offset);
+    url.searchParams.set("until", change["xaxis.range[1]"].slice(0, 19).replace(" ", "T") + offset);
     location.assign(url);
   }
 
@@ -89,7 +89,7 @@
     plot.on("plotly_hover", ({ points }) => hover(points[0]));
     plot.on("plotly_unhover", () => hover(null));
     plot.on("plotly_click", ({ points }) => points[0].customdata && openRecord(points[0].customdata));
-    plot.on("plotly_relayout", zoom);
+    plot.on("plotly_relayout", (change) => zoom(change, plot.layout.meta.offset));
   }
 
   async function draw() {

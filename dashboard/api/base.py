@@ -83,9 +83,11 @@ class Listing(Endpoint, Generic[_Row]):
     def present_all(self, rows: Sequence[_Row]) -> list[Struct]:
         return [self.present(row) for row in rows]
 
+    def matching_rows(self) -> QuerySet[_Row]:
+        return self.rows().filter(self.query.conditions())
+
     def get(self, request: Request, **_: Any) -> Response:
-        rows = self.rows().filter(self.query.conditions())
-        page, cursor = take_page(rows, self.order, self.given["limit"], self.given.get("cursor"))
+        page, cursor = take_page(self.matching_rows(), self.order, self.given["limit"], self.given.get("cursor"))
         following = cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
         return Response(
             self.answer(self.present_all(page), following, *(getattr(self, name) for name, _ in self.beside))

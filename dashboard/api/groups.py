@@ -35,7 +35,7 @@ class Size(IntervalEntry, kw_only=True):
     min: int | None
     max: int | None
     pending: int | None
-    """Pending pods that fit the group's template."""
+    """Pending pods that wait for the group's upcoming nodes, or have none and fit its template."""
     backoff: bool | None
     healthy: bool | None
     blocked: Cause | None
@@ -139,7 +139,9 @@ _SWITCHES = ("backoff", "unhealthy", "trouble")
 
 def _group_entry(view: InHistory, group: NodeGroup, size: GroupSize | None) -> GroupEntry:
     page = view.page(links.group(view.cluster.name, group.pk))
-    return copy(GroupEntry, group, display_name=group.title, size=size and copy(Size, size), page=page)
+    at = view.time("at")
+    gone_at = None if at and group.gone_at and group.gone_at > at else group.gone_at
+    return copy(GroupEntry, group, gone_at=gone_at, display_name=group.title, size=size and copy(Size, size), page=page)
 
 
 class GroupList(History[NodeGroup]):

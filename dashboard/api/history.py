@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.http import Http404
 from msgspec import Struct
 from rest_framework import serializers
@@ -13,6 +13,7 @@ from dashboard.api.base import Endpoint, Listing
 from dashboard.api.inputs import Filters, Time
 from dashboard.api.paging import Paged
 from decisions.diagnosis.frame import Source
+from decisions.models.base import Records
 from decisions.queries.base import Span, covered, now_of
 from decisions.queries.clusters import seen_at, whole_history
 from decisions.queries.times import resolve
@@ -20,6 +21,8 @@ from decisions.queries.times import resolve
 _Row = TypeVar("_Row", bound=Model)
 _Answer = TypeVar("_Answer", bound=Struct)
 _Found = TypeVar("_Found")
+_CHANGING = {"certainty__in": "certainty", "outcome__in": "outcome", "group": "group_id"}
+"""The lookups on columns that change within one record."""
 
 
 class AtFilter(Filters):
@@ -97,6 +100,20 @@ class InHistory(Endpoint):
 class History(InHistory, Listing[_Row]):
     filters: type[Paged] = IntervalFilters
     beside = (("observed", bool),)
+
+    def matching_rows(self) -> QuerySet[_Row]:
+        """With `at`, the rows and the filters have the values of that moment."""
+        rows, at = self.rows(), self.time("at")
+        if at is None or not isinstance(rows, Records):
+            return rows.filter(self.query.conditions())
+        rows = rows.rewound(at)
+        for name, lookup in self.query.lookups.items():
+            if name in self.given and lookup in _CHANGING:
+                wanted = self.given[name] if lookup.endswith("__in") else [self.given[name]]
+                rows = rows.filter(pk__in=[row.pk for row in rows if getattr(row, _CHANGING[lookup]) in wanted])
+            elif name in self.given:
+                rows = rows.filter(**{lookup: self.given[name]})
+        return rows
 
 
 def found(record: _Found | None) -> _Found:

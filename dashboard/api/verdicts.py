@@ -37,7 +37,7 @@ class VerdictEntry(IntervalEntry, kw_only=True):
 
 
 class DecisionEntry(VerdictEntry, kw_only=True):
-    """One workload's pending pods under one cause. Its wording, end and outcome are the latest known."""
+    """One workload's pending pods under one cause."""
 
     namespace: str
     kind: str
@@ -79,7 +79,7 @@ class PodEntry(Struct, kw_only=True):
     namespace: str
     name: str
     decision_id: int
-    """Its latest verdict."""
+    """Its verdict at the moment that was asked for; otherwise its latest."""
     start: datetime
     """When it became pending."""
     end: datetime | None
@@ -98,7 +98,8 @@ def finding_entry(request: Request, cluster: str, row: FindingRecord) -> Finding
 
 
 def pod_entry(row: PodWait) -> PodEntry:
-    return copy(PodEntry, row, outcome=row.outcome or None, node=row.node or None)
+    decision = getattr(row, "decision_then", row.decision_id)
+    return copy(PodEntry, row, decision_id=decision, outcome=row.outcome or None, node=row.node or None)
 
 
 class FindingFilters(IntervalFilters):
@@ -183,7 +184,8 @@ class PodList(History[PodWait]):
     topic, item, filters = _TOPIC, PodEntry, PodFilters
 
     def rows(self) -> QuerySet[PodWait]:
-        return verdicts.pods_in(self.cluster, self.span)
+        at = self.time("at")
+        return verdicts.pods_at(self.cluster, at) if at else verdicts.pods_in(self.cluster, self.span)
 
     def present(self, row: PodWait) -> PodEntry:
         return pod_entry(row)

@@ -2,7 +2,8 @@
 
 import html
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
+from datetime import timezone as fixed_zone
 from typing import Any
 
 from django.utils import timezone
@@ -21,9 +22,7 @@ def as_text(name: str) -> str:
     return html.escape(name, quote=False).replace("%{", "&#37;{")
 
 
-def on_axis(times: Iterable[float]) -> list[str]:
-    """plotly has no time zones, so it is given the time on the reader's clock."""
-    zone = timezone.get_current_timezone()
+def _on_axis(times: Iterable[float], zone: tzinfo) -> list[str]:
     return [str(datetime.fromtimestamp(seconds, zone))[:19] for seconds in times]
 
 
@@ -51,7 +50,7 @@ def line(name: str, steps: Sequence[SizeStep], figure: str, colour: str, dash: s
         "mode": "lines+markers",
         "name": as_text(name),
         "legendgroup": as_text(name),
-        "x": on_axis(at for at, _ in corners),
+        "x": [at for at, _ in corners],
         "y": [value for _, value in corners],
         "line": {"shape": "hv", "color": colour, "dash": dash, "width": width},
         "marker": {"size": [*dots, 0], "color": colour, "opacity": 1, "line": {"width": 0}},
@@ -65,7 +64,7 @@ def area(name: str, shapes: Sequence[Sequence[tuple[float, float]]], colour: str
         "type": "scatter",
         "mode": "lines",
         "name": name,
-        "x": on_axis(at for shape in shapes for at, _ in (*shape, shape[-1])),
+        "x": [at for shape in shapes for at, _ in (*shape, shape[-1])],
         "y": [value for shape in shapes for value in (*(height for _, height in shape), None)],
         "line": {"width": 0, "color": colour},
         "fill": "toself",
@@ -108,7 +107,15 @@ def count_axis(title: str, traces: Sequence[Json], ticks: int = 6, **more: objec
 
 
 def figure(traces: Sequence[Json], span: Span, height: int, **axes: Json) -> Json:
+    """The traces' `x` are Unix seconds.
+
+    plotly has no time zones, so it is given the reader's clock as it was set at the span's end. With one offset for the
+    whole axis, the hour that daylight saving repeats is not drawn over itself.
+    """
+    end = timezone.localtime(span.end)
+    zone = fixed_zone(end.utcoffset() or timedelta(0))
+    data = [trace | {"x": _on_axis(trace["x"], zone)} for trace in traces if trace["x"]]
     margin = (span.end - span.start) / 100 + timedelta(seconds=1)
-    edges = on_axis(edge.timestamp() for edge in (span.start - margin, span.end + margin))
+    edges = _on_axis([(span.start - margin).timestamp(), (span.end + margin).timestamp()], zone)
     time_axis = {"type": "date", "range": edges, "anchor": "free", "position": 0}
-    return {"data": [trace for trace in traces if trace["x"]], "layout": {"height": height, "xaxis": time_axis, **axes}}
+    return {"data": data, "layout": {"meta": {"offset": f"{end:%z}"}, "height": height, "xaxis": time_axis, **axes}}

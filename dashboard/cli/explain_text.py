@@ -167,7 +167,7 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
     yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", *wrapped(about, "  "))
     yield from wrapped(verdict.summary, "  ")
     if verdict.also:
-        yield from _item("Then", _also(verdict))
+        yield from _item("Reason" if isinstance(verdict, Finding) else "Then", _also(verdict))
     if verdict.suspects:
         yield from _item("Suspects", ", ".join(verdict.suspects))
     waiting = verdict.waiting

@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard.access.addresses import is_loopback
 from dashboard.exports.formats import respond
 from dashboard.views.base import whole_number
 from decisions.cluster.errors import InputError
+from decisions.queries.base import now_of
 from decisions.queries.clusters import all_clusters, cluster_named
 from decisions.queries.reports import all_schedules, price_count
 from decisions.queries.times import When, parse_when
@@ -53,6 +55,7 @@ def _form(request: HttpRequest, error: str = "") -> HttpResponse:
         "schedules": [(row, next_end(row.every, row.timezone, row.sent_until)) for row in all_schedules()],
         "example": _EXAMPLE,
         "prices": price_count(),
+        "zone": timezone.get_current_timezone_name(),
         "error": error,
     }
     return render(request, "reports/index.html", context, status=400 if error else 200)
@@ -71,7 +74,8 @@ def _report_request(request: HttpRequest) -> ReportRequest:
 
 def _when(request: HttpRequest, name: str) -> When | None:
     text = request.GET.get(name, "").strip()
+    cluster = cluster_named(request.GET.get("cluster", "")) if text else None
     try:
-        return parse_when(text) if text else None
+        return parse_when(text, timezone.get_current_timezone(), now_of(cluster) if cluster else None) if text else None
     except InputError as error:
         raise InputError(f"{name.capitalize()}: {error}") from None

@@ -44,6 +44,33 @@ def duration(length: timedelta | None) -> str:
 
 
 @register.filter
+def pending_time(length: timedelta | None) -> str:
+    """A wait of no length is that of a pod whose start the evidence does not give."""
+    return duration(length) if length else "an unknown time"
+
+
+@register.filter
+def zone_name(moment: datetime | None) -> str:
+    """Django's `date:"T"` gives nothing in the hour that is repeated."""
+    return f"{timezone.localtime(moment):%Z}" if moment else ""
+
+
+@register.filter
+def as_typed(moment: datetime | None) -> str:
+    """For a form's field. In the hour that is repeated, the zone's name tells the two times apart."""
+    if not moment:
+        return ""
+    local = timezone.localtime(moment)
+    is_repeated = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+    return f"{local:%Y-%m-%d %H:%M:%S %Z}" if is_repeated else f"{local:%Y-%m-%d %H:%M:%S}"
+
+
+@register.filter
+def instant(moment: datetime) -> str:
+    return links.instant(moment)
+
+
+@register.filter
 def number(value: int | None) -> str:
     return f"{value:,}" if isinstance(value, int) else UNKNOWN
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import wraps
 from itertools import chain
 from operator import attrgetter
@@ -9,11 +10,11 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseServerError
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from dashboard.views.scope import PageScope, read_scope
+from dashboard.views.scope import BadTime, OtherAddress, PageScope, read_scope, with_parameters
 from decisions.cluster.errors import InputError
 from decisions.models import Change, Cluster, ScaleDownEvent, ScaleUpEvent
 from decisions.queries.base import age_of, is_stale
@@ -47,6 +48,13 @@ class PageRequest:
             )
         return record
 
+    def record(self, find: Callable[[Cluster, int, datetime | None], _T | None], pk: int, what: str) -> _T:
+        """As it was at the page's moment. One that was recorded later opens as it is now."""
+        record = find(self.cluster, pk, self.scope.at)
+        if record is None and self.scope.at and find(self.cluster, pk, None):
+            raise OtherAddress(with_parameters(self.request, at=""))
+        return self.found(record, what)
+
     def text(self, name: str) -> str:
         return self.request.GET.get(name, "").strip()
 
@@ -71,8 +79,11 @@ def explains_bad_input(
     def guarded(request: HttpRequest, /, *args: _P.args, **kwargs: _P.kwargs) -> HttpResponse:
         try:
             return view(request, *args, **kwargs)
+        except OtherAddress as other:
+            return redirect(other.url)
         except InputError as error:
-            return render(request, "400.html", {"reason": str(error)}, status=400)
+            context = {"reason": str(error), "asks_for_time": isinstance(error, BadTime)}
+            return render(request, "400.html", context, status=400)
 
     return guarded
 
@@ -110,10 +121,13 @@ class Page(Generic[_T]):
     next: int | None
 
 
-def paged(request: HttpRequest, rows: "QuerySet[Any, _T] | Sequence[_T]", size: int = PAGE_SIZE) -> Page[_T]:
-    """It never counts the rows, since that would read all of them."""
+def paged(
+    request: HttpRequest, rows: "QuerySet[Any, _T] | Sequence[_T]", size: int = PAGE_SIZE, first: Sequence[_T] = ()
+) -> Page[_T]:
+    """A page of `first` and then `rows`. It never counts the rows, since that would read all of them."""
     number = whole_number(request, "page") or 1
-    taken = list(rows[(number - 1) * size : number * size + 1])
+    start, end = (number - 1) * size, number * size + 1
+    taken = [*first[start:end], *rows[max(0, start - len(first)) : max(0, end - len(first))]]
     return Page(taken[:size], number - 1 or None, number + 1 if len(taken) > size else None)
 
 

@@ -19,7 +19,7 @@ def zones(page_request: PageRequest) -> HttpResponse:
         "zones": sizes,
         "most_nodes": max((zone.nodes for zone in sizes), default=0),
         "reasons": capacity.zone_findings_at(cluster, at)[:10],
-        "chart": balance(capacity.zone_timelines(cluster, span), span),
+        "chart": balance(capacity.zone_timelines(cluster, span, moment=at), span),
         "page": page,
         "zone_names": names,
         "heat": [
@@ -32,13 +32,17 @@ def zones(page_request: PageRequest) -> HttpResponse:
 @cluster_page
 def nodes(page_request: PageRequest) -> HttpResponse:
     cluster, at = page_request.cluster, page_request.scope.at
-    blockers = list(capacity.blockers_at(cluster, at))
+    blockers = capacity.blockers_at(cluster, at)
     group = whole_number(page_request.request, "group")
-    rows = capacity.nodes_at(cluster, at, text=page_request.text("q"), cause=page_request.text("cause"), group=group)
+    ids = capacity.stay_ids_at(cluster, at, text=page_request.text("q"), cause=page_request.text("cause"), group=group)
+    page = paged(page_request.request, ids)
+    wasteful = [blocker for blocker in blockers if blocker.cause != Cause.UTILIZATION_HIGH]
     context = {
-        "blockers": blockers,
-        "most_idle": max((blocker.idle_cpu or 0 for blocker in blockers), default=0),
-        "page": paged(page_request.request, rows),
+        "blockers": wasteful,
+        "in_use": next((blocker for blocker in blockers if blocker not in wasteful), None),
+        "most_idle": max((blocker.idle_cpu or 0 for blocker in wasteful), default=0),
+        "page": page,
+        "stays": capacity.stays_of(page.rows, at),
         "causes": [cause for cause in Cause if cause.section == Section.NODE],
         "groups": group_titles(cluster),
     }

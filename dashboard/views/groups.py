@@ -25,7 +25,7 @@ def groups(page_request: PageRequest) -> HttpResponse:
         and {"full": state.is_full, "troubled": state.is_troubled}.get(only, True)
     ]
     page = paged(page_request.request, states, _MOST_GROUPS)
-    timelines = queries.group_timelines(page_request.cluster, span)
+    timelines = queries.group_timelines(page_request.cluster, span, moment=page_request.scope.at)
     series = {state.group.title: timelines.get(state.group.pk, []) for state in page.rows}
     rows = [
         (state, sparkline(steps, span), peak_of(steps, "target"))
@@ -36,10 +36,10 @@ def groups(page_request: PageRequest) -> HttpResponse:
 
 @cluster_page
 def group(page_request: PageRequest, pk: int) -> HttpResponse:
-    cluster, span = page_request.cluster, page_request.scope.charted
+    cluster, span, at = page_request.cluster, page_request.scope.charted, page_request.scope.at
     state = page_request.found(queries.group_of(cluster, pk, page_request.scope.at), "group")
-    shares = list(scaling.largest_shares(state.group, span)[: MOST_MARKERS + 1])
-    downs = list(scaling.scale_downs_in(cluster, span, group=pk)[: MOST_MARKERS + 1])
+    shares = list(scaling.largest_shares(state.group, span, at)[: MOST_MARKERS + 1])
+    downs = list(scaling.scale_downs_in(cluster, span, group=pk, moment=at)[: MOST_MARKERS + 1])
     changes = list(queries.changes_for(state.group, span)[: MOST_MARKERS + 1])
     steps = queries.group_timeline(state.group, span)
     context = {
@@ -49,7 +49,7 @@ def group(page_request: PageRequest, pk: int) -> HttpResponse:
         "open_verdicts": verdicts_about(cluster, state.group.name, page_request.scope.at),
         "chart": timeline(cluster.name, steps, span, shares, downs, changes),
         "marks_some": MOST_MARKERS if max(len(shares), len(downs), len(changes)) > MOST_MARKERS else None,
-        "events": newest_events(_FEW, scaling.scale_ups_in(cluster, span, group=pk)[:_FEW], downs, changes),
+        "events": newest_events(_FEW, scaling.scale_ups_in(cluster, span, group=pk, moment=at)[:_FEW], downs, changes),
     }
     return page_request.render("pages/group.html", context)
 
@@ -58,7 +58,11 @@ def group(page_request: PageRequest, pk: int) -> HttpResponse:
 def scale_ups(page_request: PageRequest) -> HttpResponse:
     group_id = whole_number(page_request.request, "group")
     rows = scaling.scale_ups_in(
-        page_request.cluster, page_request.scope.span, group=group_id, outcome=page_request.text("outcome")
+        page_request.cluster,
+        page_request.scope.span,
+        group=group_id,
+        outcome=page_request.text("outcome"),
+        moment=page_request.scope.at,
     )
     context = {"page": paged(page_request.request, rows), "groups": queries.group_names(page_request.cluster)}
     return page_request.render("pages/scale_ups.html", context)
@@ -66,14 +70,15 @@ def scale_ups(page_request: PageRequest) -> HttpResponse:
 
 @cluster_page
 def scale_up(page_request: PageRequest, pk: int) -> HttpResponse:
-    event = page_request.found(scaling.scale_up_of(page_request.cluster, pk), "scale-up")
+    at = page_request.scope.at
+    event = page_request.record(scaling.scale_up_of, pk, "scale-up")
     context = {
         "event": event,
         "scale_up": event.scale_up,
         "most": max(event.requested, event.rerun or 0, event.needed or 0),
         "has_priorities": any(option.priority is not None for option in event.scale_up.options),
-        "findings": scaling.findings_about(event)[:3],
-        "burst": paged(page_request.request, scaling.burst_of(event)),
+        "findings": scaling.findings_about(event, at)[:3],
+        "burst": paged(page_request.request, scaling.burst_of(event, at)),
         "group_ids": queries.group_ids(page_request.cluster),
     }
     return page_request.render("pages/scale_up.html", context)
@@ -82,7 +87,10 @@ def scale_up(page_request: PageRequest, pk: int) -> HttpResponse:
 @cluster_page
 def scale_downs(page_request: PageRequest) -> HttpResponse:
     rows = scaling.scale_downs_in(
-        page_request.cluster, page_request.scope.span, group=whole_number(page_request.request, "group")
+        page_request.cluster,
+        page_request.scope.span,
+        group=whole_number(page_request.request, "group"),
+        moment=page_request.scope.at,
     )
     context = {"page": paged(page_request.request, rows), "groups": queries.group_names(page_request.cluster)}
     return page_request.render("pages/scale_downs.html", context)
@@ -90,5 +98,7 @@ def scale_downs(page_request: PageRequest) -> HttpResponse:
 
 @cluster_page
 def scale_down(page_request: PageRequest, pk: int) -> HttpResponse:
-    event = page_request.found(scaling.scale_down_of(page_request.cluster, pk), "scale-down")
-    return page_request.render("pages/scale_down.html", {"event": event, "stays": scaling.stays_before(event)})
+    event = page_request.record(scaling.scale_down_of, pk, "scale-down")
+    return page_request.render(
+        "pages/scale_down.html", {"event": event, "stays": scaling.stays_before(event, page_request.scope.at)}
+    )

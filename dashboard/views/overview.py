@@ -7,27 +7,18 @@ from django.views.decorators.http import require_safe
 from dashboard.demo_index import demo_index
 from dashboard.views.base import PageRequest, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
-from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.summary import by_root_cause
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder
 from decisions.queries.base import age_of, is_stale
-from decisions.queries.capacity import blockers_at
+from decisions.queries.capacity import STAYS_AS_MEANT, blockers_at
 from decisions.queries.clusters import all_clusters, changes_in, cluster_overviews
 from decisions.queries.groups import GroupState, groups_at
-from decisions.queries.scaling import scale_downs_in, scale_ups_in
+from decisions.queries.scaling import pods_placed_by, scale_downs_in, scale_ups_in
 from decisions.queries.verdicts import causes_ever, decisions_in, findings_in
 
 _FEW = 8
 _BUILDING_SECONDS = 2
-_STAYS_AS_MEANT = (
-    Cause.UTILIZATION_HIGH,
-    Cause.NOT_AUTOSCALED,
-    Cause.MIN_SIZE_REACHED,
-    Cause.SCALE_DOWN_DISABLED,
-    Cause.SCALE_DOWN_PENDING,
-)
 
 
 @require_safe
@@ -74,13 +65,15 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
     cluster, at, span = page_request.cluster, page_request.scope.at, page_request.scope.span
     (overview,) = cluster_overviews([cluster], at)
     groups = sorted(groups_at(cluster, at), key=_urgency)
-    events = scale_ups_in(cluster, span)[:_FEW], scale_downs_in(cluster, span)[:_FEW], changes_in(cluster, span)[:_FEW]
+    scale_ups = list(scale_ups_in(cluster, span, moment=at)[:_FEW])
+    events = scale_ups, scale_downs_in(cluster, span, moment=at)[:_FEW], changes_in(cluster, span)[:_FEW]
     moment = page_request.scope.moment
     ended = [
         *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
         *findings_in(cluster, span).filter(until__lte=moment)[:_FEW],
     ]
-    blockers = list(blockers_at(cluster, at).exclude(cause__in=_STAYS_AS_MEANT))
+    blockers = [blocker for blocker in blockers_at(cluster, at) if blocker.cause not in STAYS_AS_MEANT]
+    placed = pods_placed_by(cluster, scale_ups, moment)
     context = {
         "overview": overview,
         "expected": overview.summary.expected,
@@ -92,6 +85,8 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
         "blocked_nodes": sum(blocker.nodes for blocker in blockers),
         "leads_with_nodes": blockers and not (overview.stuck or overview.waiting or overview.findings),
         "group_count": len(groups),
+        "placed_pods": placed.total(),
+        "placed_by": [event for event in scale_ups if placed[event.pk]],
         "events": newest_events(_FEW, *events),
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],
     }

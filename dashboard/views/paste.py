@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
@@ -17,7 +18,7 @@ from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.summary import summarise
 from decisions.models import Cluster
-from decisions.queries.clusters import cluster_named
+from decisions.queries.clusters import all_clusters, cluster_named
 from decisions.services.import_frames import import_frames
 from decisions.sources.files import read_uploads
 
@@ -26,15 +27,16 @@ from decisions.sources.files import read_uploads
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def paste(request: HttpRequest) -> HttpResponse:
+    context: dict[str, Any] = {"is_demo": all_clusters().filter(kind=Cluster.Kind.DEMO).exists()}
     if request.method != "POST":
-        return render(request, "pages/paste.html")
+        return render(request, "pages/paste.html", context)
     try:
         options, frame = _options(request), _frame(request)
         if name := request.POST.get("keep", "").strip():
             return redirect(_keep(request, name, frame, options))
-        return render(request, "pages/paste.html", _answer(replay([frame], options)))
+        return render(request, "pages/paste.html", context | _answer(replay([frame], options)))
     except InputError as error:
-        return render(request, "pages/paste.html", {"error": str(error)}, status=400)
+        return render(request, "pages/paste.html", context | {"error": str(error)}, status=400)
 
 
 def _options(request: HttpRequest) -> Options:
@@ -58,7 +60,7 @@ def _keep(request: HttpRequest, name: str, frame: Frame, options: Options) -> Cl
         raise InputError("Only an admin can keep a paste. Nothing was stored.")
     if cluster_named(name):
         raise InputError(f"There is already a cluster named {name}. Choose another name.")
-    return import_frames(name, [frame], options).cluster
+    return import_frames(name, [frame], options, pasted_at=timezone.now().replace(microsecond=0)).cluster
 
 
 def _answer(analysis: Analysis) -> dict[str, Any]:

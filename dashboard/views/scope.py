@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.encoding import escape_uri_path
 
 from dashboard.views.timezones import zone_named
 from decisions import links
@@ -14,7 +15,7 @@ from decisions.cluster.errors import InputError
 from decisions.models import Cluster
 from decisions.queries.base import Span, now_of
 from decisions.queries.clusters import whole_history
-from decisions.queries.times import parse_when, resolve
+from decisions.queries.times import is_fixed, parse_when, resolve
 
 RANGES = {
     "15m": timedelta(minutes=15),
@@ -26,6 +27,25 @@ RANGES = {
     "all": None,
 }
 _SHORTEST = timedelta(seconds=30)
+
+
+class BadTime(InputError):
+    """Its page has a form to correct the time."""
+
+
+class OtherAddress(Exception):
+    """Redirects to `url`."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self.url = url
+
+
+def with_parameters(request: HttpRequest, **changes: str) -> str:
+    """This page's address. An empty value drops a parameter."""
+    query = urlencode({name: value for name, value in (request.GET.dict() | changes).items() if value}, safe=":/")
+    path = escape_uri_path(request.path)
+    return f"{path}?{query}" if query else path
 
 
 @dataclass
@@ -47,9 +67,14 @@ class PageScope:
     def is_past(self) -> bool:
         return self.at is not None
 
+    @property
+    def is_zoomed(self) -> bool:
+        """Whether the range ends before the moment that the page's figures are of."""
+        return self.end is not None and self.end < self.moment
+
     @cached_property
     def span(self) -> Span:
-        end = self.end or self.moment
+        end = min(self.end, self.at) if self.end and self.at else self.end or self.moment
         if self.start:
             start = self.start
         elif length := RANGES[self.preset]:
@@ -83,17 +108,23 @@ def read_scope(request: HttpRequest, cluster: Cluster | None) -> PageScope:
     now = now_of(cluster) if cluster else timezone.now()
     at, start, end = (_read_time(request, name, now) for name in ("at", "since", "until"))
     if start and start > (end or at or start):
-        raise InputError("The time range starts after it ends.")
+        raise BadTime("The time range starts after it ends.")
     preset = request.GET.get("range") or ("all" if cluster and not cluster.is_live else "6h")
     if preset not in RANGES:
         raise InputError(f"range takes one of {', '.join(RANGES)}.")
-    return PageScope(cluster, now, at if at and at < now else None, start, end, "" if start else preset)
+    is_past = at is not None and at < now
+    times = {"at": at, "since": start, "until": end}
+    # An address of the past must mean the same tomorrow.
+    sliding = {name: links.instant(time) for name, time in times.items() if time and not is_fixed(request.GET[name])}
+    if is_past and sliding and request.method != "POST":
+        raise OtherAddress(with_parameters(request, **sliding))
+    return PageScope(cluster, now, at if is_past else None, start, end, "" if start else preset)
 
 
 def _read_time(request: HttpRequest, name: str, now: datetime) -> datetime | None:
     """With no offset, it is in the page's time zone."""
     text = request.GET.get(name, "").strip()
     try:
-        return resolve(parse_when(text, timezone.get_current_timezone()), now) if text else None
+        return resolve(parse_when(text, timezone.get_current_timezone(), now), now) if text else None
     except InputError as error:
-        raise InputError(f"The value of {name} is not a time. {error}") from None
+        raise BadTime(f"The value of {name} is not a time. {error}") from None

@@ -29,26 +29,28 @@ def decisions(page_request: PageRequest) -> HttpResponse:
         page_request.scope.span,
         text=page_request.text("q"),
         cause=page_request.text("cause"),
+        moment=page_request.scope.at,
         **state,
     )
-    context = {"page": paged(page_request.request, rows), "causes": _causes(Section.FINDING, Section.NODE)}
+    held, rest = verdicts.open_and_ended(rows, page_request.scope.at)
+    context = {"page": paged(page_request.request, rest, first=held), "causes": _causes(Section.FINDING, Section.NODE)}
     return page_request.render("pages/decisions.html", context)
 
 
 @cluster_page
 def decision(page_request: PageRequest, pk: int) -> HttpResponse:
-    record = page_request.found(verdicts.decision_of(page_request.cluster, pk), "decision")
-    outcomes = verdicts.pod_outcomes(record)
+    record, at = page_request.record(verdicts.decision_of, pk, "decision"), page_request.scope.at
+    outcomes = verdicts.pod_outcomes(record, at)
     context = {
         "decision": record,
         "workload": record.workload,
-        "waited": verdicts.waited_for(record),
-        "latest": verdicts.latest_verdict(record) if record.end else None,
-        "findings": verdicts.findings_beside(record)[:3],
-        "history": verdicts.verdict_history(record),
-        "pods": paged(page_request.request, verdicts.pods_of(record), _MOST_PODS),
+        "waited": verdicts.waited_for(record, at),
+        "latest": verdicts.latest_verdict(record, at) if record.end else None,
+        "findings": verdicts.findings_beside(record, at)[:3],
+        "history": verdicts.verdict_history(record, at),
+        "pods": paged(page_request.request, verdicts.pods_of(record, at), _MOST_PODS),
         "outcomes": outcomes.items(),
-        "scale_ups": scale_ups_for(record),
+        "scale_ups": scale_ups_for(record, at),
         "group_ids": group_ids(page_request.cluster),
     }
     return page_request.render("pages/decision.html", context)
@@ -57,21 +59,30 @@ def decision(page_request: PageRequest, pk: int) -> HttpResponse:
 @cluster_page
 def findings(page_request: PageRequest) -> HttpResponse:
     rows = verdicts.findings_in(
-        page_request.cluster, page_request.scope.span, text=page_request.text("q"), cause=page_request.text("cause")
+        page_request.cluster,
+        page_request.scope.span,
+        text=page_request.text("q"),
+        cause=page_request.text("cause"),
+        moment=page_request.scope.at,
     )
-    context = {"page": paged(page_request.request, rows), "causes": _causes(Section.NOT_A_CANDIDATE, Section.NODE)}
+    held, rest = verdicts.open_and_ended(rows, page_request.scope.at)
+    context = {
+        "page": paged(page_request.request, rest, first=held),
+        "causes": _causes(Section.NOT_A_CANDIDATE, Section.NODE),
+    }
     return page_request.render("pages/findings.html", context)
 
 
 @cluster_page
 def finding(page_request: PageRequest, pk: int) -> HttpResponse:
-    record = page_request.found(verdicts.finding_of(page_request.cluster, pk), "finding")
+    record, at = page_request.record(verdicts.finding_of, pk, "finding"), page_request.scope.at
+    held, rest = verdicts.open_and_ended(verdicts.decisions_explained_by(record, at), at)
     context = {
         "record": record,
         "finding": record.finding,
-        "lasted": verdicts.last_seen(record) - record.start,
-        "decisions": verdicts.decisions_explained_by(record)[:20],
-        "scale_ups": scale_ups_behind(record),
+        "lasted": verdicts.last_seen(record, at) - record.start,
+        "decisions": [*held, *rest[:20]][:20],
+        "scale_ups": scale_ups_behind(record, at),
         "group_ids": group_ids(page_request.cluster),
     }
     return page_request.render("pages/finding.html", context)

@@ -39,3 +39,4 @@ from decisions.models.verdicts import FindingRecord as FindingRecord
 from decisions.models.verdicts import Outcome as Outcome
 from decisions.models.verdicts import PodCount as PodCount
 from decisions.models.verdicts import PodWait as PodWait
+from decisions.models.verdicts import WaitVerdict as WaitVerdict

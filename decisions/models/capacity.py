@@ -1,8 +1,10 @@
 """Nodes, why they stay, and zones. CPU is in millicores and memory in bytes."""
 
+from datetime import timedelta
+
 from django.db import models
 
-from decisions.models.base import Interval, cluster_key, index
+from decisions.models.base import Interval, Revised, cluster_key, index
 from decisions.models.groups import NodeGroup
 from decisions.models.text import NAME_LENGTH
 
@@ -23,8 +25,10 @@ class NodeLife(Interval):
         indexes = [index("cluster", "until", "start"), index("cluster", "name")]
 
 
-class NodeStay(Interval):
+class NodeStay(Revised, Interval):
     """Why a node stays. `cause` is None while it starts or is being removed."""
+
+    revised = ("certainty", "pod", "idle_cpu", "idle_memory", "summary", "fix")
 
     cluster = cluster_key("node_stays")
     node = models.ForeignKey(NodeLife, models.CASCADE, related_name="stays")
@@ -41,8 +45,10 @@ class NodeStay(Interval):
         indexes = [index("cluster", "until", "start")]
 
 
-class BlockerTotal(Interval):
+class BlockerTotal(Revised, Interval):
     """The idle capacity of all the nodes that stay for one cause."""
+
+    revised = ("idle_cpu", "idle_memory")
 
     cluster = cluster_key("blockers")
     cause = models.CharField(max_length=NAME_LENGTH)
@@ -54,7 +60,9 @@ class BlockerTotal(Interval):
         indexes = [index("cluster", "until", "start")]
 
 
-class ZoneSize(Interval):
+class ZoneSize(Revised, Interval):
+    revised = ("requested_cpu", "requested_memory")
+
     cluster = cluster_key("zone_sizes")
     name = models.CharField(max_length=NAME_LENGTH)
     nodes = models.BigIntegerField()
@@ -70,6 +78,8 @@ class ZoneSize(Interval):
 
 class ZonePeak(Interval):
     """As GroupPeak, for a zone."""
+
+    SETTLE = timedelta(hours=3)
 
     cluster = cluster_key("zone_peaks")
     name = models.CharField(max_length=NAME_LENGTH)

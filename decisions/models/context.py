@@ -1,13 +1,17 @@
 """What surrounds the decisions: the autoscaler, DaemonSets, changes to either, and missing evidence."""
 
+from datetime import datetime
+
 from django.db import models
 
-from decisions.models.base import Interval, cluster_key, index
+from decisions.models.base import Interval, Revised, cluster_key, index
 from decisions.models.groups import NodeGroup
 from decisions.models.text import NAME_LENGTH
 
 
-class AutoscalerState(Interval):
+class AutoscalerState(Revised, Interval):
+    revised = ("summary",)
+
     cluster = cluster_key("autoscaler_states")
     state = models.CharField(max_length=20)
     version = models.CharField(max_length=NAME_LENGTH, null=True)
@@ -20,6 +24,10 @@ class AutoscalerState(Interval):
 
     class Meta:
         indexes = [index("cluster", "until", "start")]
+
+    def rewind(self, moment: datetime) -> None:
+        super().rewind(moment)
+        self.last_loop = None  # It changes with every collection, so its earlier values are not kept.
 
 
 class DaemonSetSize(Interval):

@@ -1,5 +1,6 @@
 """Node groups, their sizes, and the events that changed them."""
 
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import msgspec
@@ -7,7 +8,7 @@ from django.db import models
 
 from decisions import links
 from decisions.diagnosis.analysis import Group, ScaleDown, ScaleUp
-from decisions.models.base import Interval, RecordManager, cluster_key, index
+from decisions.models.base import Event, Interval, cluster_key, index
 from decisions.models.text import NAME_LENGTH
 from decisions.providers.names import display_name
 
@@ -70,6 +71,9 @@ class GroupSize(Interval):
 class GroupPeak(Interval):
     """A live group's sizes merged into their peaks, so that weeks of every group can be drawn from few rows."""
 
+    SETTLE = timedelta(hours=12)
+    """For this long after its start, a row takes on higher values."""
+
     cluster = cluster_key("group_peaks")
     group = models.ForeignKey(NodeGroup, models.CASCADE, related_name="peaks")
     target = models.BigIntegerField(null=True)
@@ -81,7 +85,19 @@ class GroupPeak(Interval):
         indexes = [index("cluster", "until", "start")]
 
 
-class ScaleUpEvent(models.Model):
+class ScaleUpEvent(Event):
+    revised = (
+        "requested",
+        "rerun",
+        "needed",
+        "burst_requested",
+        "burst_needed",
+        "outcome",
+        "finished_at",
+        "workloads",
+        "summary",
+    )
+
     cluster = cluster_key("scale_ups")
     key = models.CharField(max_length=NAME_LENGTH)
     """The analysis's id for it."""
@@ -100,14 +116,18 @@ class ScaleUpEvent(models.Model):
     summary = models.TextField()
     detail = models.TextField()
 
-    objects = RecordManager()
-
     class Meta:
         indexes = [index("cluster", "at"), index("cluster", "burst")]
         constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_scale_up_per_key")]
 
     def get_absolute_url(self) -> str:
         return links.scale_up(self.cluster.name, self.pk)
+
+    def rewind(self, moment: datetime) -> None:
+        super().rewind(moment)
+        # Older versions kept no revisions.
+        if self.finished_at and self.finished_at > moment:
+            self.outcome, self.finished_at, self.summary = "in-progress", None, ""
 
     @cached_property
     def scale_up(self) -> ScaleUp:
@@ -127,7 +147,9 @@ class ScaleUpShare(models.Model):
         indexes = [index("group", "at")]
 
 
-class ScaleDownEvent(models.Model):
+class ScaleDownEvent(Event):
+    revised = ("summary",)
+
     cluster = cluster_key("scale_downs")
     key = models.CharField(max_length=NAME_LENGTH)
     at = models.DateTimeField()
@@ -135,8 +157,6 @@ class ScaleDownEvent(models.Model):
     group = models.ForeignKey(NodeGroup, models.SET_NULL, null=True, related_name="scale_downs", db_index=False)
     summary = models.TextField()
     detail = models.TextField()
-
-    objects = RecordManager()
 
     class Meta:
         indexes = [index("cluster", "at"), index("group", "at")]

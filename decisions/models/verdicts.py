@@ -1,6 +1,6 @@
 """Why pods had no node, and findings about groups and scale-ups."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import msgspec
@@ -10,7 +10,7 @@ from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import Status, needs_action, status_of
-from decisions.models.base import Interval, LightIntervalManager, cluster_key, index
+from decisions.models.base import Interval, LightIntervalManager, Revised, cluster_key, index
 from decisions.models.text import NAME_LENGTH
 
 UNSEEN_LIMIT = timedelta(days=1)
@@ -33,7 +33,7 @@ class Outcome(models.TextChoices):
     UNKNOWN = "unknown", "No longer pending"
 
 
-class VerdictInterval(Interval):
+class VerdictInterval(Revised, Interval):
     cause = models.CharField(max_length=NAME_LENGTH)
     certainty = models.CharField(max_length=20)
     subject = models.CharField(max_length=NAME_LENGTH, default="")
@@ -48,7 +48,9 @@ class VerdictInterval(Interval):
 
 
 class Decision(VerdictInterval):
-    """One workload's pods under one cause, certainty and subject. The wording and `detail` are the latest."""
+    """One workload's pods under one cause and subject. `detail` is the latest."""
+
+    revised = ("certainty", "summary", "since", "pods", "peak_pods", "group_id")
 
     cluster = cluster_key("decisions")
     namespace = models.CharField(max_length=NAME_LENGTH)
@@ -74,6 +76,10 @@ class Decision(VerdictInterval):
     @property
     def shown_subject(self) -> str:
         return self.cluster.group_title(self.subject)
+
+    def reopen(self) -> None:
+        super().reopen()
+        self.outcome = ""
 
     @cached_property
     def workload(self) -> Workload:
@@ -109,17 +115,39 @@ class PodWait(Interval):
     name = models.CharField(max_length=NAME_LENGTH)
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="last_waits")
     """Its latest verdict."""
-    decisions = models.ManyToManyField(Decision, related_name="waits")
+    decisions = models.ManyToManyField(Decision, related_name="waits", through="WaitVerdict")
     outcome = models.CharField(max_length=20, choices=Outcome, default="")
     scheduled_at = models.DateTimeField(null=True)
     node = models.CharField(max_length=NAME_LENGTH, default="")
+    end_recorded_at = models.DateTimeField(null=True)
+    """The collection that saw the end, where that is later than `end`."""
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("cluster", "name")]
 
+    def rewind(self, moment: datetime) -> None:
+        if self.end and (self.end_recorded_at or self.end) > moment:
+            self.reopen()
+            self.outcome, self.scheduled_at, self.node = "", None, ""
+
+
+class WaitVerdict(models.Model):
+    """One verdict that a pod has had."""
+
+    podwait = models.ForeignKey(PodWait, models.CASCADE, related_name="verdicts")
+    decision = models.ForeignKey(Decision, models.CASCADE, related_name="+")
+    recorded_at = models.DateTimeField(null=True)
+    """The collection that first gave the pod this verdict. None in what older versions stored."""
+
+    class Meta:
+        db_table = "decisions_podwait_decisions"
+        unique_together = [("podwait", "decision")]
+
 
 class FindingRecord(VerdictInterval):
-    """One cause and subject. Its certainty, wording and `detail` are the latest."""
+    """One cause and subject. `detail` is the latest."""
+
+    revised = ("certainty", "summary")
 
     cluster = cluster_key("findings")
     sources = models.JSONField(default=list)
@@ -139,6 +167,10 @@ class FindingRecord(VerdictInterval):
     @property
     def shown_subject(self) -> str:
         return self.cluster.group_title(self.subject)
+
+    def reopen(self) -> None:
+        super().reopen()
+        self.lost_sources = []
 
     @cached_property
     def finding(self) -> Finding:

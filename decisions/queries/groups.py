@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 
-from decisions.models import Change, Cluster, GroupSize, NodeGroup
+from decisions.models import Change, Cluster, GroupPeak, GroupSize, NodeGroup
+from decisions.models.base import FOREVER
 from decisions.providers.names import GroupNames, select_groups
 from decisions.queries.base import Span, covered
 from decisions.queries.clusters import changes_in
-from decisions.queries.steps import SizeStep, reads_peaks, steps_by
+from decisions.queries.steps import SizeStep, joined_steps, split_for_peaks, steps_by
 
 
 def _ever(condition: Q) -> Max:
@@ -46,13 +47,13 @@ def _sizes_at(cluster: Cluster, moment: datetime | None) -> QuerySet[GroupSize]:
     if moment is None:
         return cluster.group_sizes.current()
     first = GroupSize.objects.filter(group=OuterRef("pk"), until__gt=moment).order_by("until").values("pk")[:1]
-    return GroupSize.objects.filter(pk__in=cluster.groups.values(size=Subquery(first)), start__lte=moment)
+    return GroupSize.objects.filter(pk__in=cluster.groups.values(size=Subquery(first))).known_at(moment)
 
 
 def groups_at(cluster: Cluster, moment: datetime | None = None, since: datetime | None = None) -> list[GroupState]:
     """By name. With `since`, also those that have gone since then."""
     sizes = {size.group_id: size for size in _sizes_at(cluster, moment)}
-    wanted = Q(pk__in=sizes) | Q(gone_at__gte=since) if since else Q(pk__in=sizes)
+    wanted = Q(pk__in=sizes) | Q(gone_at__range=(since, moment or FOREVER)) if since else Q(pk__in=sizes)
     groups = cluster.groups.filter(wanted).defer("detail", "sources", "aliases")
     return [GroupState(group, sizes.get(group.pk)) for group in groups]
 
@@ -74,16 +75,17 @@ def group_timeline(group: NodeGroup, span: Span, buckets: int = 160) -> list[Siz
     return steps_by("group_id", group.sizes.all(), _ONE_GROUP, span, seen, buckets).get(group.pk, [])
 
 
-def group_timelines(cluster: Cluster, span: Span, buckets: int = 48) -> dict[int, list[SizeStep]]:
+def group_timelines(
+    cluster: Cluster, span: Span, buckets: int = 48, moment: datetime | None = None
+) -> dict[int, list[SizeStep]]:
     """By group id. Each step has target and ready, and `trouble`: 1 if the group was in backoff or unhealthy.
 
     Over more than a week, a live cluster's steps are the peaks of half a day or so.
     """
-    seen = covered(cluster, *span)
-    if reads_peaks(cluster, span):
-        peaks = {name: Max(name) for name in _EVERY_GROUP}
-        return steps_by("group_id", cluster.group_peaks.all(), peaks, span, seen, buckets)
-    return steps_by("group_id", cluster.group_sizes.all(), _EVERY_GROUP, span, seen, buckets)
+    coarse = cluster.group_peaks.all(), {name: Max(name) for name in _EVERY_GROUP}
+    fine = cluster.group_sizes.all(), _EVERY_GROUP
+    split = split_for_peaks(cluster, span, moment, GroupPeak.SETTLE)
+    return joined_steps("group_id", coarse, fine, span, split, covered(cluster, *span), buckets)
 
 
 def changes_for(group: NodeGroup, span: Span) -> QuerySet[Change]:

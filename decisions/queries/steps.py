@@ -7,7 +7,7 @@ other interval keeps its exact times. So a series has at most two steps in each 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Aggregate, F, FloatField, Func, Max, Min
@@ -73,6 +73,37 @@ def steps_by(
                 break
             series[name].append(SizeStep(max(begins, start), min(ends, end), values))
     return {name: sorted(steps, key=lambda step: step[:2]) for name, steps in series.items()}
+
+
+def split_for_peaks(cluster: Cluster, span: Span, moment: datetime | None, settle: timedelta) -> datetime:
+    """Up to when the span is drawn from peaks. At a past moment, peaks younger than `settle` hold later values too."""
+    if not reads_peaks(cluster, span):
+        return span.start
+    return max(span.start, min(span.end, moment - settle)) if moment else span.end
+
+
+def joined_steps(
+    key: str,
+    coarse: tuple[Intervals[Any], Mapping[str, Aggregate]],
+    fine: tuple[Intervals[Any], Mapping[str, Aggregate]],
+    span: Span,
+    split: datetime,
+    seen: Sequence[Span],
+    buckets: int,
+) -> dict[Any, list[SizeStep]]:
+    """`steps_by` of the coarse rows up to `split`, and of the fine rows from there."""
+    if split == span.start:
+        return steps_by(key, *fine, span, seen, buckets)
+    series = defaultdict(list)
+    for source, part in ((coarse, Span(span.start, split)), (fine, Span(split, span.end))):
+        if part.start < part.end:
+            cut = [Span(max(start, part.start), min(end, part.end)) for start, end in seen]
+            share = max(1, round(buckets * ((part.end - part.start) / (span.end - span.start))))
+            for name, steps in steps_by(
+                key, *source, part, [one for one in cut if one.start <= one.end], share
+            ).items():
+                series[name] += steps
+    return dict(series)
 
 
 def reads_peaks(cluster: Cluster, span: Span) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Count, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import NO_ACTION_CAUSES, summarise
-from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait
+from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
 from decisions.models.base import FOREVER, Intervals
 from decisions.models.text import storable
 from decisions.queries.base import Span, now_of
@@ -22,10 +23,10 @@ class Pending(NamedTuple):
     """One workload's pods under one cause."""
 
     decision: Decision
-    """The one with the most pods, if several differ only in certainty or subject."""
+    """The one with the most pods, if several differ only in subject."""
     pods: int
     waited: timedelta
-    """By the oldest pod, up to the moment or the last collection, whichever is earlier."""
+    """By the oldest pod, up to the moment or else the last collection."""
 
     @property
     def cause(self) -> str:
@@ -60,29 +61,42 @@ def _in_clusters(rows: QuerySet[_Verdict], clusters: Sequence[Cluster]) -> list[
 def last_seen(record: Decision | FindingRecord, moment: datetime | None = None) -> datetime:
     """The latest time at which it is known to have held."""
     cluster = record.cluster
-    return min(record.end or cluster.observed_at or now_of(cluster), moment or FOREVER)
+    latest = min(moment, now_of(cluster)) if moment else cluster.observed_at or now_of(cluster)
+    return min(record.end or FOREVER, latest)
 
 
-def _oldest_waits(waits: Intervals[PodWait], moment: datetime | None) -> dict[int, datetime]:
+def _verdicts_given_by(moment: datetime) -> QuerySet[WaitVerdict]:
+    given = WaitVerdict.objects.alias(given=Coalesce("recorded_at", "podwait__start"))
+    return given.filter(given__lte=moment)
+
+
+def _still_waiting(moment: datetime, wait: str = "") -> Q:
+    """As far as was known at that moment. `wait` is the path to the PodWait."""
+    return Q(**{f"{wait}until__gt": moment}) | Q(**{f"{wait}end_recorded_at__gt": moment})
+
+
+def _oldest_waits(decisions: Sequence[Decision], moment: datetime | None) -> dict[int, datetime]:
     """The start of each decision's oldest wait. A decision's `since` may be of a pod that is already running."""
-    return dict(waits.at(moment).values_list("decisions" if moment else "decision").annotate(Min("start")))
+    if moment is None:
+        waits = PodWait.objects.filter(cluster__in={decision.cluster_id for decision in decisions}).current()
+        return dict(waits.values_list("decision").annotate(Min("start")))
+    given = _verdicts_given_by(moment).filter(_still_waiting(moment, "podwait__"), decision__in=decisions)
+    return dict(given.values_list("decision").annotate(Min("podwait__start")))
 
 
-def waited_for(decision: Decision) -> timedelta:
+def waited_for(decision: Decision, moment: datetime | None = None) -> timedelta:
     """How long its oldest pod has waited or, once it has ended, the time from its first pod to its end."""
-    oldest = {} if decision.end else _oldest_waits(PodWait.objects.filter(decision=decision), None)
-    return last_seen(decision) - oldest.get(decision.pk, min(decision.since or decision.start, decision.start))
+    oldest = {} if decision.end else _oldest_waits([decision], moment)
+    return last_seen(decision, moment) - oldest.get(decision.pk, min(decision.since or decision.start, decision.start))
 
 
 def pending_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[Pending]:
     """The most pods first, then the longest wait."""
-    decisions = _in_clusters(Decision.objects.at(moment), clusters)
+    decisions = sorted(_in_clusters(Decision.objects.at(moment), clusters), key=lambda row: row.pk)
     counts: dict[int, int] = {}
     if moment is not None:
         counts.update(PodCount.objects.filter(decision__in=decisions).at(moment).values_list("decision_id", "pods"))
-    # By cluster, a past moment would scan every wait that ended after it.
-    waits = PodWait.objects.filter(decisions__in=decisions) if moment else PodWait.objects.filter(cluster__in=clusters)
-    oldest = _oldest_waits(waits, moment)
+    oldest = _oldest_waits(decisions, moment)
     alike: dict[object, list[Pending]] = defaultdict(list)
     for decision in decisions:
         waited = last_seen(decision, moment) - oldest.get(decision.pk, decision.start)
@@ -96,7 +110,7 @@ def pending_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> l
         )
         for parts in alike.values()
     )
-    return sorted(rows, key=lambda row: (-row.pods, -row.waited, row.decision.name))
+    return sorted(rows, key=lambda row: (-row.pods, -row.waited, row.decision.name, row.decision.pk))
 
 
 def findings_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[FindingRecord]:
@@ -113,12 +127,13 @@ def decisions_in(
     cause: str = "",
     needs_person: bool | None = None,
     ended: bool | None = None,
-) -> QuerySet[Decision]:
+    moment: datetime | None = None,
+) -> Intervals[Decision]:
     """Those that still hold, then the most recently ended.
 
     `text` is a namespace, part of a name, or `namespace/name`, which matches one workload alone if it can.
     """
-    rows = cluster.decisions.overlapping(*span)
+    rows = cluster.decisions.overlapping(*span).known_at(moment)
     namespace, slash, name = storable(text).rpartition("/")
     order = ["-until", "-start", "-pk"]
     if slash and cluster.decisions.filter(name=name, namespace=namespace).exists():
@@ -133,13 +148,15 @@ def decisions_in(
     if needs_person is not None:
         rows = rows.exclude(cause__in=NO_ACTION_CAUSES) if needs_person else rows.filter(cause__in=NO_ACTION_CAUSES)
     if ended is not None:
-        rows = rows.filter(until__lt=FOREVER) if ended else rows.filter(until=FOREVER)
+        rows = rows.filter(until__lte=moment or now_of(cluster)) if ended else rows.at(moment)
     return rows.order_by(*order)
 
 
-def findings_in(cluster: Cluster, span: Span, *, text: str = "", cause: str = "") -> QuerySet[FindingRecord]:
+def findings_in(
+    cluster: Cluster, span: Span, *, text: str = "", cause: str = "", moment: datetime | None = None
+) -> Intervals[FindingRecord]:
     """In the same order as decisions. `text` is part of the subject."""
-    rows = cluster.findings.overlapping(*span)
+    rows = cluster.findings.overlapping(*span).known_at(moment)
     if text:
         rows = rows.filter(subject__icontains=storable(text))
     if cause:
@@ -147,28 +164,42 @@ def findings_in(cluster: Cluster, span: Span, *, text: str = "", cause: str = ""
     return rows.order_by("-until", "-start", "-pk")
 
 
-def decision_of(cluster: Cluster, pk: int) -> Decision | None:
-    return cluster.decisions.with_detail().filter(pk=pk).first()
+def open_and_ended(rows: Intervals[_Verdict], moment: datetime | None) -> tuple[list[_Verdict], Intervals[_Verdict]]:
+    """Splits off those that held at a past moment, so that their order does not depend on when they ended."""
+    if moment is None:
+        return [], rows
+    held = sorted(rows.at(moment), key=lambda row: (row.start, row.pk), reverse=True)
+    return held, rows.filter(until__lte=moment)
 
 
-def finding_of(cluster: Cluster, pk: int) -> FindingRecord | None:
-    return cluster.findings.with_detail().filter(pk=pk).first()
+def decision_of(cluster: Cluster, pk: int, moment: datetime | None = None) -> Decision | None:
+    return cluster.decisions.with_detail().known_at(moment).filter(pk=pk).first()
 
 
-def verdict_history(decision: Decision, each_way: int = 6) -> list[Decision]:
+def finding_of(cluster: Cluster, pk: int, moment: datetime | None = None) -> FindingRecord | None:
+    return cluster.findings.with_detail().known_at(moment).filter(pk=pk).first()
+
+
+def verdict_history(decision: Decision, moment: datetime | None = None, each_way: int = 6) -> list[Decision]:
     """The same workload's verdicts just before and after this one, and this one. Oldest first."""
     same = decision.cluster.decisions.filter(name=decision.name, namespace=decision.namespace, kind=decision.kind)
-    until = decision.end or FOREVER
+    same = same.known_at(moment)
+    until = decision.end or (moment + timedelta.resolution if moment else FOREVER)
     before = same.filter(until__lt=until).order_by("-until")[:each_way]
     after = same.filter(until__gte=until).exclude(pk=decision.pk).order_by("until")[:each_way]
     return sorted([*before, decision, *after], key=lambda row: (row.start, row.pk))
 
 
-def latest_verdict(decision: Decision) -> Decision | None:
+def latest_verdict(decision: Decision, moment: datetime | None = None) -> Decision | None:
     """For one that has ended: the verdict that its pods have now, or had last, if that is another."""
-    waits = decision.waits.exclude(decision=decision).order_by("-until")
-    pk = waits.values_list("decision_id", flat=True).first()
-    return None if pk is None else decision.cluster.decisions.filter(pk=pk).first()
+    if moment is None:
+        others = decision.waits.exclude(decision=decision).order_by("-until").values_list("decision_id", flat=True)
+    else:
+        given = _verdicts_given_by(moment).filter(podwait__decisions=decision, decision__until__gt=decision.until)
+        given = given.filter(decision__start__lte=moment).order_by("-decision__start", "-decision_id")
+        others = given.values_list("decision_id", flat=True)
+    pk = others.first()
+    return None if pk is None else decision.cluster.decisions.known_at(moment).filter(pk=pk).first()
 
 
 def with_pods_then(decisions: QuerySet[Decision], moment: datetime) -> QuerySet[Decision]:
@@ -181,25 +212,45 @@ def pods_in(cluster: Cluster, span: Span) -> QuerySet[PodWait]:
     return cluster.pod_waits.overlapping(*span)
 
 
-def pods_of(decision: Decision) -> QuerySet[PodWait]:
+def pods_at(cluster: Cluster, moment: datetime) -> QuerySet[PodWait]:
+    """Those that were known to wait at that moment. Each has `decision_then`, the id of its verdict."""
+    given = _verdicts_given_by(moment).filter(decision__in=cluster.decisions.at(moment))
+    waits = PodWait.objects.filter(_still_waiting(moment), pk__in=given.values("podwait")).rewound(moment)
+    latest = given.filter(podwait=OuterRef("pk")).order_by("-pk").values("decision")[:1]
+    return waits.annotate(decision_then=Subquery(latest))
+
+
+def pods_of(decision: Decision, moment: datetime | None = None) -> QuerySet[PodWait]:
     """Those that still wait first."""
-    return decision.waits.order_by("-until", "start", "name")
+    if moment is None:
+        return decision.waits.order_by("-until", "start", "name")
+    given = _verdicts_given_by(moment).filter(decision=decision)
+    until = Case(When(_still_waiting(moment), then=Value(FOREVER)), default=F("until"))
+    return (
+        PodWait.objects.filter(pk__in=given.values("podwait")).rewound(moment).order_by(until.desc(), "start", "name")
+    )
 
 
-def pod_outcomes(decision: Decision) -> dict[Outcome | None, int]:
+def pod_outcomes(decision: Decision, moment: datetime | None = None) -> dict[Outcome | None, int]:
     """How many of its pods had each outcome. None counts those that still wait."""
-    counts = decision.waits.values_list("outcome").annotate(pods=Count("pk")).order_by("outcome")
+    known = Case(When(_still_waiting(moment), then=Value("")), default=F("outcome")) if moment else F("outcome")
+    waits = pods_of(decision, moment).annotate(known=known)
+    counts = waits.values_list("known").annotate(pods=Count("pk")).order_by("known")
     return {Outcome(outcome) if outcome else None: pods for outcome, pods in counts}
 
 
-def decisions_explained_by(finding: FindingRecord) -> QuerySet[Decision]:
-    rows = decisions_in(finding.cluster, Span(finding.start, last_seen(finding)), cause=finding.cause)
+def decisions_explained_by(finding: FindingRecord, moment: datetime | None = None) -> Intervals[Decision]:
+    rows = decisions_in(
+        finding.cluster, Span(finding.start, last_seen(finding, moment)), cause=finding.cause, moment=moment
+    )
     return rows.filter(subject=finding.subject)
 
 
-def findings_beside(decision: Decision) -> QuerySet[FindingRecord]:
+def findings_beside(decision: Decision, moment: datetime | None = None) -> QuerySet[FindingRecord]:
     """Findings about its workload while it was open, such as a slow scale-up."""
-    rows = findings_in(decision.cluster, Span(decision.start, last_seen(decision)))
+    rows = findings_in(decision.cluster, Span(decision.start, last_seen(decision, moment)), moment=moment).order_by(
+        "-start", "-pk"
+    )
     return rows.filter(subject=f"{decision.namespace}/{decision.name}").exclude(cause=decision.cause)
 
 
@@ -207,8 +258,11 @@ def verdicts_about(
     cluster: Cluster, subject: str, moment: datetime | None = None, most: int = 5
 ) -> list[Decision | FindingRecord]:
     """The decisions and findings that need action and have this subject, such as a node group."""
-    decisions = cluster.decisions.at(moment).filter(subject=subject).order_by("-pods")
-    stuck = summarise(decisions, cluster.findings.at(moment).filter(subject=subject).order_by("start")).stuck
+    decisions = cluster.decisions.at(moment).filter(subject=subject)
+    stuck = summarise(
+        sorted(decisions, key=lambda row: (-row.pods, row.pk)),
+        cluster.findings.at(moment).filter(subject=subject).order_by("start", "pk"),
+    ).stuck
     return [*stuck.workloads[:most], *stuck.findings[:most]]
 
 

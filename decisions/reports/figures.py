@@ -190,6 +190,8 @@ class Explanation(Record, frozen=True, kw_only=True):
     summary: str
     workloads: tuple[str, ...] = ()
     """As `namespace/name`; none for a finding."""
+    nodes: int | None = None
+    """For a scale-down blocker: how many nodes it kept."""
     start: datetime
     end: datetime | None
     """None if it held at the report's end."""
@@ -224,6 +226,7 @@ class IncidentReport(Report, frozen=True, kw_only=True):
     causes: tuple[Explanation, ...]
     """The most pod-minutes first."""
     causes_left_out: int
+    nodes_removed: int = 0
     timeline: tuple[TimelineEvent, ...]
     timeline_left_out: int
     changes_before: tuple[TimelineEvent, ...]

@@ -15,6 +15,7 @@ from decisions.diagnosis.summary import by_root_cause, needs_action, summarise
 from decisions.diagnosis.verdict import Verdict
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
 from decisions.reports import timeline
+from decisions.reports.blockers import scale_down_blockers
 from decisions.reports.excess import scale_up_lines, with_shares
 from decisions.reports.figures import ChartSegment, Explanation, GroupTrack, IncidentReport, ScaleUpLine
 from decisions.reports.pending import pending_steps
@@ -38,6 +39,8 @@ def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
     groups = _groups(scope, decisions, scale_ups)
     findings = _findings(scope, decisions, groups, with_shares(measures.scale_ups))
     causes, causes_left_out = _causes(measures, decisions, findings)
+    if scope.decisions is None and not any(row.needs_person for row in decisions):
+        causes += tuple(scale_down_blockers(window))
     events, left_out = timeline.of_incident(
         measures, decisions, findings, scale_ups, None if scope.decisions is None else groups
     )
@@ -54,6 +57,7 @@ def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
         pending=thinned(pending_steps(window, measures.pending), since, until),
         causes=causes,
         causes_left_out=causes_left_out,
+        nodes_removed=cluster.scale_downs.filter(at__range=(since, until)).count() if scope.decisions is None else 0,
         timeline=events,
         timeline_left_out=left_out,
         changes_before=tuple(timeline.changes(cluster.changes.filter(at__gte=since - LOOK_BACK, at__lt=since))),

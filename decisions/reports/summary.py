@@ -20,11 +20,13 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
         minutes = (totals.pod_minutes or 0) + (totals.unseen_pod_minutes or 0)
         of = f" of {some(report.workloads)}" if report.workloads else ""
         yield f"{counted(pods, 'pod')}{of} waited for a node, for {quantity(minutes, 'pod-minute')} in all."
+        yield from _scale_down(report)
     else:
+        yield from _scale_down(report)
         yield "No pod was seen pending."
     causes = [cause for cause in report.causes if cause.needs_person]
     if causes:
-        lead = "Cause" if causes[0].workloads else "Found"
+        lead = "Cause" if causes[0].workloads or causes[0].nodes else "Found"
         lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
         yield f"{lead} ({causes[0].certainty}): {causes[0].cause.label}. {causes[0].summary}"
         yield from _fix(causes[0])
@@ -87,6 +89,13 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
         yield f"At {'its' if len(full) == 1 else 'their'} maximum: {some(named)}."
     if totals.zone_imbalance_hours:
         yield f"Zones were out of balance for {duration(totals.zone_imbalance_hours * 3600)}."
+
+
+def _scale_down(report: IncidentReport) -> Iterator[str]:
+    if kept := [f"{cause.cause.label} ({cause.subject})" for cause in report.causes if cause.nodes]:
+        yield f"Nodes that were not removed, by reason: {'; '.join(kept)}."
+    if report.nodes_removed:
+        yield f"The autoscaler removed {counted(report.nodes_removed, 'node')}."
 
 
 def _fix(cause: Explanation) -> Iterator[str]:

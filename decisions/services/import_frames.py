@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections.abc import Iterable
+from datetime import datetime
 from math import ceil
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from decisions.diagnosis.frame import Frame, Options
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.services.clusters import check_name
+from decisions.services.pasted_times import placed_at
 from decisions.services.record import record
 from decisions.sources.files.continuity import identity_after
 from decisions.sources.live import frame_from_snapshot, snapshot_of
@@ -28,9 +30,16 @@ class Imported(NamedTuple):
 
 
 def import_frames(
-    name: str, frames: Iterable[Frame], options: Options | None = None, kind: Cluster.Kind = Cluster.Kind.IMPORTED
+    name: str,
+    frames: Iterable[Frame],
+    options: Options | None = None,
+    kind: Cluster.Kind = Cluster.Kind.IMPORTED,
+    pasted_at: datetime | None = None,
 ) -> Imported:
-    """`frames` come oldest first. Each is its own transaction, so an interrupted import can be run again."""
+    """`frames` come oldest first. Each is its own transaction, so an interrupted import can be run again.
+
+    A frame with no date is stored at `pasted_at`.
+    """
     check_name(name)
     cluster = Cluster.objects.filter(name=name).first() or Cluster(name=name, kind=kind, watched=False)
     if cluster.kind != kind:
@@ -42,26 +51,31 @@ def import_frames(
     spacings = [cluster.interval] if cluster.observed_at != cluster.first_observed_at else []
     stored, skipped, newest = 0, 0, None
     for frame in frames:
-        if frame.at is None:
-            raise InputError("Nothing in these files has a time, so they cannot be stored. Try `whyscale explain`.")
+        at = frame.at if frame.at and frame.dated else pasted_at
+        if at is None:
+            raise InputError(
+                "Nothing in these files has a time with a date, so they cannot be stored. Try `whyscale explain`."
+            )
         if cluster.observed_at is not None:
-            if frame.at <= cluster.observed_at:
-                skipped, newest = skipped + 1, frame if frame.at == cluster.observed_at else newest
+            if at <= cluster.observed_at:
+                skipped, newest = skipped + 1, frame if at == cluster.observed_at else newest
                 continue
             if not stored:
                 _check_same_cluster(cluster, frame)
-            insort(spacings, ceil((frame.at - cluster.observed_at).total_seconds()))
+            insort(spacings, ceil((at - cluster.observed_at).total_seconds()))
             # The lower median: with only two spacings, a gap must not be taken for the usual interval.
             cluster.interval = min(spacings[(len(spacings) - 1) // 2], _LONGEST_INTERVAL)
         analysis, memory = analyse(frame, memory, cluster.options)
+        if not frame.timed:
+            analysis = placed_at(analysis, frame, at)
         with transaction.atomic():
             cluster.save(update_fields=["interval", "autoscaler_version", "group_label"] if cluster.pk else None)
             if record(cluster, analysis, frame):
-                columns = {"at": frame.at, "packed_memory": pack(memory), "snapshot": b""}
+                columns = {"at": at, "packed_memory": pack(memory), "snapshot": b""}
                 Checkpoint.objects.update_or_create(cluster_id=cluster.pk, defaults=columns)
         stored, newest = stored + 1, frame
     if newest is not None and newest.at is not None:
-        Checkpoint.objects.filter(cluster=cluster, at=newest.at).update(snapshot=snapshot_of(newest))
+        Checkpoint.objects.filter(cluster=cluster, at=cluster.observed_at).update(snapshot=snapshot_of(newest))
     return Imported(cluster, stored, skipped)
 
 

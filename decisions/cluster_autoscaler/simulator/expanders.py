@@ -94,7 +94,7 @@ def expander_names(simulation: SimulatedCluster) -> tuple[str, ...]:
 def choose(options: Sequence[Option], simulation: SimulatedCluster) -> Choice:
     if len(options) == 1:
         return Choice(tuple(options), "it was the only option")
-    tied, reasons = list(options), []
+    tied, reasons, compared = list(options), [], []
     for name in expander_names(simulation):
         if len(tied) == 1 or name == "random":
             break
@@ -107,6 +107,9 @@ def choose(options: Sequence[Option], simulation: SimulatedCluster) -> Choice:
         if len(best) < len(tied):
             reasons.append(f"it {merit} ({name})")
         tied = best
-    if len(tied) > 1:
-        reasons.append(f"it was picked at random from {len(tied)} equal options")
+        compared.append(name)
+    if len(tied) > 1 and compared:
+        reasons.append(f"it was picked at random from {len(tied)} options that tie on {' and '.join(compared)}")
+    elif len(tied) > 1:
+        reasons.append(f"the random expander picked it from {len(tied)} options, without comparing them")
     return Choice(tuple(tied), ", then ".join(reasons))

@@ -96,17 +96,17 @@ def _shown(options: list[ExpansionOption]) -> tuple[ExpansionOption, ...]:
 def _why_by_log(logged: PlanMessages) -> str | None:
     if logged.winner is None:
         return None
-    reasons, tied = [], 1
+    reasons, tied, measure = [], 1, ""
     if logged.winner in logged.highest:
         reasons.append("has the highest priority")
-        tied = len(logged.highest)
+        tied, measure = len(logged.highest), "priority"
     if logged.winner in logged.wastes and len(logged.wastes) > 1:
         own = logged.wastes[logged.winner]
-        tied = list(logged.wastes.values()).count(own)
+        tied, measure = list(logged.wastes.values()).count(own), "least-waste"
         reasons.append(f"leaves the least CPU and memory unused ({own:.0%}, least-waste)")
     if not reasons:
         return None
-    among = f", and was picked from {tied} equal options" if tied > 1 else ""
+    among = f", and was picked from {tied} options that tie on {measure}" if tied > 1 else ""
     return f"{logged.winner} {' and '.join(reasons)}{among}."
 
 

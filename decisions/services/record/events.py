@@ -6,10 +6,11 @@ from msgspec.structs import asdict, replace
 
 from decisions.diagnosis.analysis import ScaleDown, ScaleUp
 from decisions.models import ScaleDownEvent, ScaleUpEvent, ScaleUpShare
+from decisions.models.base import Event
 from decisions.models.text import to_json
 from decisions.services.record.groups import GroupIds
 from decisions.services.record.recording import Recording
-from decisions.services.record.rows import as_name, batches, fields_of, fit
+from decisions.services.record.rows import Row, as_name, batches, fields_of, fit, revision
 
 _COUNTS = ("requested", "rerun", "needed", "burst_requested", "burst_needed")
 
@@ -21,10 +22,12 @@ def record_scale_ups(recording: Recording, scale_ups: Sequence[ScaleUp], groups:
     for key, scale_up in by_key.items():
         event = stored.get(key)
         if event is None:
-            _save_scale_up(ScaleUpEvent(cluster=recording.cluster, key=key, at=recording.at), scale_up, groups)
+            _save_scale_up(
+                recording, ScaleUpEvent(cluster=recording.cluster, key=key, at=recording.at), scale_up, groups
+            )
         elif to_json(merged := _keep_what_is_known(event.scale_up, scale_up)) != event.detail:
             event.shares.all().delete()
-            _save_scale_up(event, merged, groups)
+            _save_scale_up(recording, event, merged, groups)
 
 
 def _keep_what_is_known(old: ScaleUp, new: ScaleUp) -> ScaleUp:
@@ -35,10 +38,19 @@ def _keep_what_is_known(old: ScaleUp, new: ScaleUp) -> ScaleUp:
     return replace(new, **kept)
 
 
-def _save_scale_up(event: ScaleUpEvent, scale_up: ScaleUp, groups: GroupIds) -> None:
-    row = fields_of(scale_up, *_COUNTS, "burst", "outcome", "finished_at", "workloads", "summary")
-    for name, value in fit(ScaleUpEvent, row).items():
+def _set_columns(recording: Recording, event: Event, row: Row) -> None:
+    row = fit(type(event), row)
+    if event.pk is None:
+        event.recorded_at = recording.at
+    elif kept := revision(type(event), fields_of(event, "revisions", *event.revised), row, recording.at):
+        row |= kept | {"revised_at": recording.at}
+    for name, value in row.items():
         setattr(event, name, value)
+
+
+def _save_scale_up(recording: Recording, event: ScaleUpEvent, scale_up: ScaleUp, groups: GroupIds) -> None:
+    row = fields_of(scale_up, *_COUNTS, "burst", "outcome", "finished_at", "workloads", "summary")
+    _set_columns(recording, event, row)
     event.at, event.detail = scale_up.at or event.at, to_json(scale_up)
     event.save()
     ScaleUpShare.objects.bulk_create(
@@ -60,9 +72,8 @@ def record_scale_downs(recording: Recording, scale_downs: Sequence[ScaleDown], g
         event = stored.get(key) or ScaleDownEvent(cluster=recording.cluster, key=key, at=recording.at)
         if (detail := to_json(scale_down)) == event.detail:
             continue
-        row = fit(ScaleDownEvent, fields_of(scale_down, "node", "summary"))
-        event.node, event.summary, event.detail = row["node"], row["summary"], detail
-        event.at = scale_down.at or event.at
+        _set_columns(recording, event, fields_of(scale_down, "node", "summary"))
+        event.at, event.detail = scale_down.at or event.at, detail
         event.group_id = groups.find(scale_down.group) or event.group_id or _last_group_of(recording, event.node)
         event.save()
 

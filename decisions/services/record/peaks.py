@@ -1,16 +1,15 @@
 """Coarse copies of the sizes that change most, so that weeks of them can be drawn from few rows."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 
 from decisions.models import GroupPeak, ZonePeak
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Row, fit
 
 GROUP_PEAKS = IntervalTable(
-    GroupPeak, key=("group_id",), drifting=("target", "ready", "trouble"), settle=timedelta(hours=12)
+    GroupPeak, key=("group_id",), drifting=("target", "ready", "trouble"), settle=GroupPeak.SETTLE
 )
-ZONE_PEAKS = IntervalTable(ZonePeak, key=("name",), drifting=("nodes", "pending_pods"), settle=timedelta(hours=3))
+ZONE_PEAKS = IntervalTable(ZonePeak, key=("name",), drifting=("nodes", "pending_pods"), settle=ZonePeak.SETTLE)
 
 
 def record_peaks(recording: Recording, series: IntervalTable, rows: Iterable[Row]) -> None:

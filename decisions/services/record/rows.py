@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypeVar
 
 from django.db import models
 
-from decisions.models.base import Interval
+from decisions.models.base import Interval, Revised
+from decisions.models.revisions import with_revision
 from decisions.models.text import NAME_LENGTH, storable
 from decisions.services.record.recording import Recording
 
@@ -66,6 +67,14 @@ def overwrite(model: type[models.Model], rows: Sequence[Row]) -> None:
         )
 
 
+def revision(model: type[models.Model], old: Row, new: Row, at: datetime) -> Row:
+    """The column that keeps what `new` replaces. Empty if nothing that the model keeps has changed."""
+    before = {name: old[name] for name in model.revised} if issubclass(model, Revised) else {}
+    if all(new.get(name, value) == value for name, value in before.items()):
+        return {}
+    return {"revisions": with_revision(old["revisions"], at, before)}
+
+
 @dataclass
 class WriteResult:
     ids: dict[Key, int] = field(default_factory=dict)
@@ -78,7 +87,7 @@ class WriteResult:
 
 @dataclass(frozen=True)
 class IntervalTable:
-    """One kind of interval. Columns that are not named here are kept up to date in place."""
+    """One kind of interval. Columns that are not named here are changed in place: see `Revised`."""
 
     model: type[Interval]
     key: tuple[str, ...]
@@ -93,9 +102,11 @@ class IntervalTable:
         return tuple(row[name] for name in self.key)
 
     def open_rows(self, recording: Recording) -> dict[Key, Row]:
+        return {self.key_of(row): row for row in self.all_open_rows(recording)}
+
+    def all_open_rows(self, recording: Recording) -> list[Row]:
         columns = [column.attname for column in self.model._meta.fields if column.name != "until"]
-        rows = self.model.objects.current().filter(models.Q(cluster=recording.cluster)).values(*columns)
-        return {self.key_of(row): row for row in rows}
+        return list(self.model.objects.current().filter(models.Q(cluster=recording.cluster)).values(*columns))
 
     def write(
         self,
@@ -117,7 +128,7 @@ class IntervalTable:
             if old is None or self._is_new(recording, old, row):
                 written.opened.append((old, row))
             else:
-                updated.append(old | row)
+                updated.append(old | row | revision(self.model, old, row, recording.at))
         table = self.model.objects
         for batch in batches([*written.ended, *(old for old, _ in written.opened if old)]):
             table.filter(pk__in=[old["id"] for old in batch]).update(end=recording.at)

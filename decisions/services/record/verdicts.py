@@ -8,15 +8,16 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import Finding, PendingPod, Workload
+from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.frame import Source
-from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait
+from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
 from decisions.models.text import to_json
 from decisions.models.verdicts import UNSEEN_LIMIT
 from decisions.services.record.groups import GroupIds
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Key, Row, as_name, batches, fields_of, fit, overwrite
 
-_DECISIONS = IntervalTable(Decision, key=("namespace", "kind", "name", "cause", "certainty", "subject"))
+_DECISIONS = IntervalTable(Decision, key=("namespace", "kind", "name", "cause", "subject"))
 _COUNTS = IntervalTable(PodCount, key=("decision_id",), exact=("pods",))
 _WAITS = IntervalTable(PodWait, key=("namespace", "name", "uid"))
 _FINDINGS = IntervalTable(FindingRecord, key=("cause", "subject"))
@@ -31,7 +32,7 @@ def record_decisions(recording: Recording, workloads: Sequence[Workload], groups
         for key, workload in merged.items()
         for pod in _pending(workload)
     }
-    decisions, waits = _DECISIONS.open_rows(recording), _WAITS.open_rows(recording)
+    decisions, waits = _open_decisions(recording), _WAITS.open_rows(recording)
     endings = {key: _ending(recording, wait) for key, wait in waits.items() if key not in pods}
     outcomes: dict[int, set[str | None]] = defaultdict(set)
     for key, wait in waits.items():
@@ -53,14 +54,25 @@ def record_decisions(recording: Recording, workloads: Sequence[Workload], groups
     return ended_waits
 
 
+def _open_decisions(recording: Recording) -> dict[Key, Row]:
+    """Older versions kept one decision for each certainty. The first of those goes on, and the others end here."""
+    decisions: dict[Key, Row] = {}
+    for row in sorted(_DECISIONS.all_open_rows(recording), key=lambda row: row["id"]):
+        first = decisions.setdefault(_DECISIONS.key_of(row), row)
+        if first is not row:
+            Decision.objects.filter(pk=row["id"]).update(end=recording.at, outcome=Outcome.CHANGED)
+            PodCount.objects.filter(decision=row["id"], end=None).update(end=recording.at)
+    return decisions
+
+
 def _merge(workloads: Sequence[Workload]) -> dict[Key, Workload]:
-    """Entries that differ only in wording are one decision, in the first one's words."""
+    """Entries that differ only in wording or certainty are one decision, in the words of the most certain."""
     alike: dict[Key, list[Workload]] = defaultdict(list)
     for workload in workloads:
         alike[_DECISIONS.key_of(fit(Decision, fields_of(workload, *_DECISIONS.key)))].append(workload)
     return {
         key: replace(
-            entries[0],
+            min(entries, key=lambda entry: list(Certainty).index(entry.certainty)),
             pods=tuple(name for entry in entries for name in entry.pods),
             pending=tuple(pod for entry in entries for pod in entry.pending),
             since=_earliest(*(entry.since for entry in entries)),
@@ -79,7 +91,7 @@ def _pending(workload: Workload) -> list[PendingPod]:
 
 
 def _decision(workload: Workload, old: Row | None, groups: GroupIds) -> Row:
-    return fields_of(workload, *_DECISIONS.key, "summary") | {
+    return fields_of(workload, *_DECISIONS.key, "certainty", "summary") | {
         "since": _earliest(workload.since, old["since"] if old else None),
         "pods": len(workload.pods),
         "peak_pods": max(len(workload.pods), old["peak_pods"] if old else 0),
@@ -100,7 +112,8 @@ def _ending(recording: Recording, wait: Row) -> Row:
         bound = pod.scheduled.last_transition_time if pod.scheduled and pod.scheduled.status == "True" else None
         # The cluster's clock may differ from ours.
         at = max(wait["start"], min(bound or recording.at, recording.at))
-        return {"end": at, "outcome": Outcome.SCHEDULED, "scheduled_at": at, "node": as_name(pod.node_name)}
+        times = {"end": at, "scheduled_at": at, "end_recorded_at": recording.at}
+        return times | {"outcome": Outcome.SCHEDULED, "node": as_name(pod.node_name)}
     if replaced or pod.deleted:
         return {"end": recording.at, "outcome": Outcome.DELETED}
     return {"end": recording.at, "outcome": Outcome.UNKNOWN} if pod.is_finished else {}
@@ -127,13 +140,12 @@ def _record_waits(recording: Recording, pods: dict[Key, tuple[int, PendingPod]],
         for key, (decision, pod) in pods.items()
     )
     ids = _WAITS.write(recording, rows, ends=lambda _: False, stored=stored).ids
-    link = PodWait.decisions.through
     links = [
-        link(podwait_id=ids[key], decision_id=decision)
+        WaitVerdict(podwait_id=ids[key], decision_id=decision, recorded_at=recording.at)
         for key, (decision, _) in pods.items()
         if key not in stored or stored[key]["decision_id"] != decision
     ]
-    link.objects.bulk_create(links, batch_size=500, ignore_conflicts=True)
+    WaitVerdict.objects.bulk_create(links, batch_size=500, ignore_conflicts=True)
 
 
 def record_findings(recording: Recording, findings: Sequence[Finding]) -> None:

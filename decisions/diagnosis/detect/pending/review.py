@@ -45,6 +45,7 @@ class PendingReview:
     """What needs action comes first."""
     estimates: dict[str, Estimate]
     fitting_pods: dict[str, int]
+    """By group: the pods that wait for its upcoming nodes, and those with no node in sight that fit its template."""
     blocked: dict[str, Cause | None]
     timers: dict[str, datetime]
     unlisted: Sequence[PodGroup]
@@ -102,7 +103,9 @@ def review_pending(
         context, placed, _grids(context, placed), lambda pod: _destination(node_infos[pod.key], context)
     )
     for pod_group in arriving:
-        pod_group.node_info = node_infos[pod_group.pods[0].key]
+        pod_group.node_info = node_info = node_infos[pod_group.pods[0].key]
+        if not node_info.is_real and node_info.group:
+            fitting_pods[node_info.group] = fitting_pods.get(node_info.group, 0) + len(pod_group.pods)
     judge_all(arriving)
     for cause, aside in by_eligibility.items():
         grids = _grids(context, [pod for pod in aside if not (pod.node_name or pod.pod_template.is_daemon)])
