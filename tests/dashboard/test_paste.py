@@ -1,4 +1,5 @@
 import gzip
+import re
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,36 @@ def test_a_kept_excerpt_is_not_called_healthy(client, db):
     page = words(client.post("/paste/", {"text": text, "keep": "one-line"}, follow=True))
     assert "does not list all the pods and nodes" in page
     assert "No pod" not in page
+
+
+DESCRIBED = """Name: redis-0
+Namespace: prod
+Status: Pending
+Events:
+  Type     Reason             Age                From                Message
+  ----     ------             ----               ----                -------
+  Normal  NotTriggerScaleUp  2m (x9 over 14m)  cluster-autoscaler  pod didn't trigger scale-up: \
+2 max node group size reached
+"""
+
+
+def test_every_paste_can_be_kept(client, db, clock):
+    example = re.search(r'placeholder="e.g. (Normal[^"]*)"', client.get("/paste/").content.decode())[1]
+    texts = [example, "pod didn't trigger scale-up: 2 max node group size reached", *map(Path.read_text, PASTES)]
+    for number, text in enumerate(texts):
+        response = client.post("/paste/", {"text": text, "keep": f"kept-{number}"}, follow=True)
+        assert (response.status_code, response.redirect_chain) == (200, [(f"/clusters/kept-{number}/", 302)]), text
+        assert "for 0 s" not in words(response), text
+    assert Cluster.objects.get(name="kept-0").observed_at == clock.now
+    assert "Group at its maximum" in words(client.get("/clusters/kept-0/"))
+
+
+def test_a_kept_pod_has_been_pending_since_its_oldest_event(client, db, clock):
+    client.post("/paste/", {"text": DESCRIBED, "keep": "ticket"})
+    assert "pending for 14 min" in words(client.get(Cluster.objects.get().decisions.get().get_absolute_url()))
+
+
+def test_the_demo_says_that_a_kept_paste_is_temporary(client, db):
+    assert "temporary" not in words(client.get("/paste/"))
+    Cluster.objects.create(name="recorded", kind=Cluster.Kind.DEMO)
+    assert "a kept paste is temporary" in words(client.get("/paste/"))

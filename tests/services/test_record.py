@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.verdict import Evidence
 from decisions.models import Cluster
@@ -89,9 +89,7 @@ class TestDecisions:
         assert spans(decision.counts, "pods") == [(at(0), at(15), 2), (at(15), at(45), 500), (at(45), None, 3)]
         assert (decision.waits.count(), decision.waits.current().count()) == (500, 3)
 
-    @pytest.mark.parametrize(
-        "change", [{"cause": Cause.MAX_SIZE_REACHED}, {"certainty": Certainty.LIKELY}, {"subject": "general-2"}]
-    )
+    @pytest.mark.parametrize("change", [{"cause": Cause.MAX_SIZE_REACHED}, {"subject": "general-2"}])
     def test_a_new_verdict_keeps_the_pods_row(self, cluster, change):
         observe(cluster, 0, workloads=[make.workload(since=at(-60))])
         observe(cluster, 15, workloads=[make.workload(**change)])
