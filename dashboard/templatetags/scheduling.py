@@ -1,6 +1,6 @@
 """The overview's card on time to schedule."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
@@ -18,9 +18,9 @@ _LONGEST = timedelta(hours=24)
 
 
 @register.inclusion_tag("parts/time_to_schedule.html")
-def time_to_schedule_card(cluster: Cluster, span: Span) -> dict[str, Any]:
+def time_to_schedule_card(cluster: Cluster, span: Span, moment: datetime | None) -> dict[str, Any]:
     counted = Span(max(span.start, span.end - _LONGEST), span.end)
-    result = time_to_schedule([cluster], counted)
+    result = time_to_schedule([cluster], counted, moment)
     return {
         "period": "this time range" if counted == span else "the last 24 hours of this time range",
         "report": links.period_report(cluster.name, *span),

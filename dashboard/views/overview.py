@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from dashboard.demo_index import demo_index
 from dashboard.views.base import PageRequest, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
+from decisions.diagnosis.summary import by_root_cause
 from decisions.models import Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder

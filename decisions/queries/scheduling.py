@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from fractions import Fraction
 
 from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.verdict import Record
-from decisions.models import Cluster, MetricNamespace, Outcome, PodWait, SchedulingCounters, SchedulingTarget
+from decisions.models import Cluster, MetricNamespace, Outcome, SchedulingCounters, SchedulingTarget, WaitVerdict
 from decisions.models.scheduling import OTHER_NAMESPACES, RunningTotals
 from decisions.queries.base import Span
 from decisions.queries.columns import Millis
@@ -46,12 +46,13 @@ class TimeToSchedule(Record, frozen=True, kw_only=True):
     """True if part of the range was recorded by a release that counted only the pods that it saw pending."""
 
 
-def time_to_schedule(clusters: Sequence[Cluster], span: Span) -> TimeToSchedule:
+def time_to_schedule(clusters: Sequence[Cluster], span: Span, moment: datetime | None = None) -> TimeToSchedule:
+    """With a `moment`, by what was known then."""
     stored = SchedulingTarget.objects.first()
     target = stored or SchedulingTarget(within_seconds=DEFAULT_SECONDS)
     counts: Counter[str] = Counter()
     for cluster in clusters:
-        counts.update(_seen_pending(cluster, span, target))
+        counts.update(_seen_pending(cluster, span, target, moment))
         counts.update(_never_seen_pending(cluster, span, target))
     pods = counts.total() - counts["excluded"] - counts["undecided"]
     return TimeToSchedule(
@@ -73,14 +74,18 @@ def time_to_schedule(clusters: Sequence[Cluster], span: Span) -> TimeToSchedule:
     )
 
 
-def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget) -> dict[str, int]:
-    last_seen = min(span.end, cluster.observed_at or span.end)
+def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget, moment: datetime | None) -> dict[str, int]:
+    last_seen = min(span.end, moment or cluster.observed_at or span.end)
     ended, scheduled = Q(until__lte=span.end), Q(outcome=Outcome.SCHEDULED)
+    verdicts = WaitVerdict.objects.filter(podwait=OuterRef("pk"), decision__start__lte=span.end)
     overdue = Q(start__lt=last_seen - timedelta(seconds=target.within_seconds))
+    if moment:
+        verdicts = verdicts.exclude(recorded_at__gt=moment)
+        ended &= ~Q(end_recorded_at__gt=moment)
+        overdue &= Exists(verdicts)
     waits = cluster.pod_waits.overlapping(*span).alias(waited=Millis("end") - Millis("start"))
     exclusion = Q(namespace__in=target.excluded_namespaces)
     if target.excluded_causes:
-        verdicts = PodWait.decisions.through.objects.filter(podwait=OuterRef("pk"), decision__start__lte=span.end)
         exclusion |= Exists(verdicts.filter(decision__cause__in=target.excluded_causes))
     counts: dict[str, int] = waits.exclude(exclusion).aggregate(
         pods=Count("pk"),
