@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("decisions", "0005_removed_channels_and_silenced_alerts"),
+        ("decisions", "0006_cluster_node_groups"),
     ]
 
     operations = [
