@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 
 from dashboard.charts.zones import balance
-from dashboard.views.base import PageRequest, cluster_page, paged, whole_number
+from dashboard.views.base import Page, PageRequest, cluster_page, paged, whole_number
 from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import capacity
 from decisions.queries.groups import group_titles
@@ -41,8 +41,7 @@ def nodes(page_request: PageRequest) -> HttpResponse:
         "blockers": wasteful,
         "in_use": next((blocker for blocker in blockers if blocker not in wasteful), None),
         "most_idle": max((blocker.idle_cpu or 0 for blocker in wasteful), default=0),
-        "page": page,
-        "stays": capacity.stays_of(page.rows, at),
+        "page": Page(capacity.stays_of(page.rows, at), page.previous, page.next),
         "causes": [cause for cause in Cause if cause.section == Section.NODE],
         "groups": group_titles(cluster),
     }

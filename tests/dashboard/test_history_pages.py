@@ -20,7 +20,7 @@ def test_nodes_in_use_are_not_listed_as_waste(client, cluster, clock):
     record(cluster, make.analysis(blockers=blockers, nodes=nodes))
     response = client.get("/clusters/prod/nodes/")
     assert [row.cause for row in response.context["blockers"]] == ["pod-local-storage"]
-    assert [stay.node.name for stay in response.context["stays"]] == ["kept", "busy"]
+    assert [stay.node.name for stay in response.context["page"].rows] == ["kept", "busy"]
     assert "9 nodes in use, with 27.0 cores free, are not counted as waste" in words(response)
 
 

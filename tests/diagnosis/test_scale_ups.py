@@ -88,7 +88,7 @@ def test_scale_downs_are_listed_once_with_their_groups():
 def test_the_choice_and_who_was_left_out():
     (scale_up,) = replay(frames_of("zone-imbalance"), Options()).scale_ups
     assert [(option.group, option.chosen) for option in scale_up.options if option.chosen] == [("workers-b", True)]
-    assert "at random from 3" in scale_up.choice
+    assert "the random expander picked it from 3 options, without comparing them" in scale_up.choice
     assert [one.group for one in scale_up.left_out if "example.com/subnet" in one.reason] == ["workers-a", "workers-c"]
     assert "least-waste" in replay(frames_of("spread-overshoot"), Options()).scale_ups[0].choice
 
