@@ -79,11 +79,11 @@ def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget, moment
     ended, scheduled = Q(until__lte=span.end), Q(outcome=Outcome.SCHEDULED)
     verdicts = WaitVerdict.objects.filter(podwait=OuterRef("pk"), decision__start__lte=span.end)
     overdue = Q(start__lt=last_seen - timedelta(seconds=target.within_seconds))
+    waits = cluster.pod_waits.overlapping(*span).alias(waited=Millis("end") - Millis("start"))
     if moment:
         verdicts = verdicts.exclude(recorded_at__gt=moment)
         ended &= ~Q(end_recorded_at__gt=moment)
-        overdue &= Exists(verdicts)
-    waits = cluster.pod_waits.overlapping(*span).alias(waited=Millis("end") - Millis("start"))
+        waits = waits.filter(ended | Exists(verdicts))
     exclusion = Q(namespace__in=target.excluded_namespaces)
     if target.excluded_causes:
         exclusion |= Exists(verdicts.filter(decision__cause__in=target.excluded_causes))
