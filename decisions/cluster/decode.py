@@ -24,20 +24,21 @@ from decisions.cluster.podspec import NodeAffinity, PodSpec
 from decisions.cluster.process import REGION_VARIABLES, ContainerStatus, Process, autoscaler_container, without_script
 from decisions.cluster.provisioning import ProvisioningRequest
 from decisions.cluster.quantity import parse_resources
-from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
+from decisions.cluster.scalers import SCALER_ANNOTATIONS, SCALER_KINDS, ReplicaScaler
+from decisions.cluster.settings import ConfigMap, Lease, LimitRange, Namespace, PriorityClass
 from decisions.cluster.state import ClusterObject
 from decisions.cluster.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 from decisions.cluster.wire import Condition, Owner, Resource, Time, Wire, controller_of
 
 _PLAIN_KINDS: tuple[type[Resource], ...] = (
-    *(Node, Event, PodDisruptionBudget, Namespace, PriorityClass, ConfigMap, Lease),
+    *(Node, Event, PodDisruptionBudget, Namespace, PriorityClass, ConfigMap, Lease, LimitRange),
     *(PersistentVolumeClaim, PersistentVolume, StorageClass, CSINode),
     *(*DEVICE_TYPES, ProvisioningRequest),
     *(*MACHINE_TYPES, NodeGroupDeclaration),
     *(NodePool, NodeClaim),
 )
 RESOURCE_TYPES = {kind.__name__: kind for kind in _PLAIN_KINDS} | dict.fromkeys(CONTROLLER_KINDS, Controller)
-RESOURCE_TYPES |= dict.fromkeys(NODE_CLASS_KINDS, NodeClass)
+RESOURCE_TYPES |= dict.fromkeys(NODE_CLASS_KINDS, NodeClass) | dict.fromkeys(SCALER_KINDS, ReplicaScaler)
 
 # Any other annotation may hold a secret, as last-applied-configuration does.
 _KEPT_ANNOTATIONS = (
@@ -46,6 +47,7 @@ _KEPT_ANNOTATIONS = (
     "storageclass.kubernetes.io/is-default-class",
     POD_CLAIM_NAME,
     *MANAGER_ANNOTATIONS,
+    *SCALER_ANNOTATIONS,
     "karpenter.sh/",
     *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )
@@ -231,7 +233,11 @@ def _resource(kind: str, item: Json) -> Resource | None:
             resource = decode_as(Event, msgspec.json.encode(renamed))
         case ConfigMap() if not _is_autoscaler_config(resource):
             return None
-        case NodeClass():
+        case LimitRange():
+            for one in resource.spec.limits:
+                for quantities in (one.default, one.default_request, one.max, one.min):
+                    parse_resources(quantities)
+        case NodeClass() | ReplicaScaler():
             resource = replace(resource, kind=kind)
         case Controller():
             resource = _controller(kind, resource, item)

@@ -18,6 +18,8 @@ _API_VERSIONS = {
     **{kind.__name__: "resource.k8s.io/v1" for kind in DEVICE_TYPES},
     "ProvisioningRequest": "autoscaling.x-k8s.io/v1",
     "Job": "batch/v1",
+    "HorizontalPodAutoscaler": "autoscaling/v2",
+    "ScaledObject": "keda.sh/v1alpha1",
     "Lease": "coordination.k8s.io/v1",
     "PodDisruptionBudget": "policy/v1",
     "PriorityClass": "scheduling.k8s.io/v1",

@@ -1,5 +1,6 @@
 """Small objects that configure a cluster."""
 
+from decisions.cluster.quantity import Quantity
 from decisions.cluster.wire import Resource, Time, Wire
 
 
@@ -11,6 +12,22 @@ class PriorityClass(Resource, frozen=True):
     value: int = 0
     global_default: bool = False
     preemption_policy: str = ""
+
+
+class LimitRangeItem(Wire, frozen=True):
+    type: str = ""
+    default: dict[str, Quantity] = {}
+    default_request: dict[str, Quantity] = {}
+    max: dict[str, Quantity] = {}
+    min: dict[str, Quantity] = {}
+
+
+class LimitRangeSpec(Wire, frozen=True):
+    limits: tuple[LimitRangeItem, ...] = ()
+
+
+class LimitRange(Resource, frozen=True):
+    spec: LimitRangeSpec = LimitRangeSpec()
 
 
 class AutoscalerData(Wire, frozen=True):

@@ -16,7 +16,8 @@ from decisions.cluster.machines import Machine, MachineAutoscaler, MachineGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.provisioning import ProvisioningRequest
-from decisions.cluster.settings import ConfigMap, Lease, Namespace, PriorityClass
+from decisions.cluster.scalers import ReplicaScaler, by_target
+from decisions.cluster.settings import ConfigMap, Lease, LimitRange, Namespace, PriorityClass
 from decisions.cluster.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 from decisions.cluster.wire import Resource, controller_of
 
@@ -24,7 +25,7 @@ ClusterObject = Pod | Resource
 
 
 def kind_of(item: ClusterObject) -> str:
-    return item.kind if isinstance(item, Controller | NodeClass) else type(item).__name__
+    return item.kind if isinstance(item, Controller | NodeClass | ReplicaScaler) else type(item).__name__
 
 
 class ClusterState:
@@ -98,6 +99,15 @@ class ClusterState:
     @cached_property
     def daemonsets(self) -> list[Controller]:
         return [controller for controller in self.controllers.values() if controller.kind == "DaemonSet"]
+
+    @cached_property
+    def scalers(self) -> dict[tuple[str, str, str], ReplicaScaler]:
+        """By the namespace, kind and name of the workload."""
+        return by_target(item for item in self._others if isinstance(item, ReplicaScaler))
+
+    @cached_property
+    def limit_ranges(self) -> list[LimitRange]:
+        return [item for item in self._others if isinstance(item, LimitRange)]
 
     @cached_property
     def devices(self) -> DeviceIndex:

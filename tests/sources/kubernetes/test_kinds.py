@@ -9,7 +9,8 @@ READ = [*KINDS, *(kind for kinds in MACHINE_KINDS.values() for kind in kinds)]
 
 
 def test_every_kind_that_can_be_decoded_is_read():
-    assert {kind.name for kind in READ} | {"ConfigMap", "Lease", "NodeGroupDeclaration"} == {"Pod", *RESOURCE_TYPES}
+    from_files = {"HorizontalPodAutoscaler", "ScaledObject", "LimitRange", "NodeGroupDeclaration"}
+    assert {kind.name for kind in READ} | {"ConfigMap", "Lease"} | from_files == {"Pod", *RESOURCE_TYPES}
 
 
 def test_the_shipped_role_grants_what_is_read_and_no_more():
