@@ -31,7 +31,7 @@ def options_from(arguments: argparse.Namespace) -> Options:
     version = arguments.autoscaler_version
     if version is not None and parse_version(version) is None:
         raise InputError(f"--autoscaler-version takes a version such as 1.30 or 1.30.2, not {version!r}")
-    return Options(version, arguments.group_label, kube_context=getattr(arguments, "context", None) or "")
+    return Options(version, arguments.group_label, kube_context=arguments.context or "")
 
 
 def frames_from(arguments: argparse.Namespace, progress: Progress, namespace: str | None = None) -> Iterator[Frame]:

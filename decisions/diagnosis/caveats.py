@@ -23,6 +23,14 @@ class OnlyUnknownTemplatesLeft(UnknownTemplates, frozen=True):
         return f"This assumes that the pod is meant for {context.names(self.groups)}, since no other node group fits."
 
 
+class UnknownTemplatesTainted(UnknownTemplates, frozen=True):
+    def sentence(self, context: WordingContext) -> str:
+        return (
+            f"The autoscaler refused {context.names(self.groups)} for a taint, and tested no further. With a "
+            "toleration, the pod might fit there."
+        )
+
+
 class AutoProvisioning(Caveat, frozen=True):
     has_declined: bool
 

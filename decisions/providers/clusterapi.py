@@ -22,7 +22,7 @@ class ClusterApi(Provider):
     name = "clusterapi"
     group_names = GROUP
     group_labels = ()
-    generated_names = (re.compile(r"Machine(?:Deployment|Set|Pool)/[^/]+/(.+)"),)
+    generated_names: ClassVar[tuple[re.Pattern[str], ...]] = (re.compile(r"Machine(?:Deployment|Set|Pool)/[^/]+/(.+)"),)
     errors = {}
     may_have_weights = False
     template_source = "Add the management cluster's MachineDeployments"

@@ -43,7 +43,8 @@ def test_text_leads_with_what_needs_a_person(capsys):
     _, out, _ = run(capsys, RECORDINGS / "many-causes")
     assert out.startswith("7 pods stuck in 6 workloads")
     assert out.index("ACTION NEEDED") < out.index("NOT CAUSED BY THE AUTOSCALER") < out.index("WHY NODES STAY")
-    assert "kubectl -n shop patch deployment arm-build" in out
+    assert "kubectl -n shop patch deployment api-cache" in out
+    assert "patch deployment arm-build" not in out, "a fix must keep the architecture"
 
 
 def told(*workloads):

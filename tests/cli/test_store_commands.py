@@ -124,7 +124,8 @@ def test_serve_with_a_broker_is_only_the_web_server(whyscale, settings):
 
 def test_serve_shows_an_import_rather_than_the_demo(whyscale):
     assert "Stored 2 frames as old" in whyscale("import", RECORDINGS / "max-size", "--cluster", "old")[1]
-    assert "Skipped 2 frames" in whyscale("import", RECORDINGS / "max-size", "--cluster", "old")[1]
+    said = whyscale("import", RECORDINGS / "max-size", "--cluster", "old")[1]
+    assert said.splitlines()[-1].startswith("Skipped 2 frames")
     assert "demo" not in whyscale("serve", "--port", 0)[1]
 
 

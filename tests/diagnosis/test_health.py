@@ -117,7 +117,13 @@ FAULTS = {
         "DescribeInstanceTypes",
     ),
     "throttling": ([], {"log": [*good_loop(-20), *errors(THROTTLED, -10, 0)]}, "autoscaler-error confirmed", "scan"),
-    "permissions": ([], {"log": errors(FORBIDDEN, 0)}, "autoscaler-error likely", "--resource=csinodes.storage.k8s.io"),
+    "permissions": (
+        [],
+        {"log": [line(-5, "Cluster Autoscaler 1.33.0"), *errors(FORBIDDEN, 0)]},
+        "autoscaler-error likely",
+        "--resource=csinodes.storage.k8s.io",
+    ),
+    "permissions in an unknown version": ([], {"log": errors(FORBIDDEN, 0)}, "autoscaler-error possible", "csinodes"),
     "a stall": ([POD, lease(-1), status(-1800)], {"log": []}, "autoscaler-error likely", "29 minutes"),
     "unready nodes": ([status(0, "Unhealthy")], {}, "cluster-unhealthy confirmed", "6 of 10"),
     "said in the log": (

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.unknown import Missing, Unknown
-from decisions.diagnosis.caveats import AutoProvisioning, UnknownTemplates, UnknownZones
+from decisions.diagnosis.caveats import AutoProvisioning, UnknownTemplates, UnknownTemplatesTainted, UnknownZones
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pods import infer
 from decisions.diagnosis.detect.pending.counterfactual import detection_of, nearest_path
@@ -65,7 +65,7 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
         verdict = _doubted(verdict, unseen)
     elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
         verdict = verdict.qualified(UnknownZones(path.group))
-    return verdict, path.group if path.group in context.simulation.groups else None
+    return _beside_tainted(verdict, unseen), path.group if path.group in context.simulation.groups else None
 
 
 def _concerns(inferred: Detection, unseen: list[NodeGroup]) -> bool:
@@ -74,6 +74,13 @@ def _concerns(inferred: Detection, unseen: list[NodeGroup]) -> bool:
         return False
     about_templates = (Cause.TEMPLATE_MISSING_LABEL, Cause.TEMPLATE_MISSING_RESOURCE, Cause.STALE_TEMPLATE)
     return inferred.cause in about_templates or any(group.name == inferred.subject for group in unseen)
+
+
+def _beside_tainted(found: Detection, unseen: list[NodeGroup]) -> Detection:
+    """Some causes say that no group has what the pod needs, but a refusal for a taint hides what a group has."""
+    if not unseen or found.cause not in _HIDDEN_BY_AN_UNKNOWN_TEMPLATE or found.certainty is Certainty.POSSIBLE:
+        return found
+    return found.qualified(UnknownTemplatesTainted(tuple(group.name for group in unseen)), Certainty.LIKELY)
 
 
 def _doubted(found: Detection, unseen: list[NodeGroup]) -> Detection:
