@@ -21,7 +21,15 @@ from decisions.cluster.names import POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate, Resize
 from decisions.cluster.podspec import NodeAffinity, PodSpec
-from decisions.cluster.process import REGION_VARIABLES, ContainerStatus, Process, autoscaler_container, without_script
+from decisions.cluster.process import (
+    REGION_VARIABLES,
+    ContainerStatus,
+    Process,
+    autoscaler_container,
+    karpenter_container,
+    karpenter_process,
+    without_script,
+)
 from decisions.cluster.provisioning import ProvisioningRequest
 from decisions.cluster.quantity import parse_resources
 from decisions.cluster.scalers import SCALER_ANNOTATIONS, SCALER_KINDS, ReplicaScaler
@@ -41,6 +49,8 @@ RESOURCE_TYPES = {kind.__name__: kind for kind in _PLAIN_KINDS} | dict.fromkeys(
 RESOURCE_TYPES |= dict.fromkeys(NODE_CLASS_KINDS, NodeClass) | dict.fromkeys(SCALER_KINDS, ReplicaScaler)
 
 # Any other annotation may hold a secret, as last-applied-configuration does.
+_OwnContainer = tuple[str, bool]
+"""The name of an autoscaler's container, and whether it is Karpenter's."""
 _KEPT_ANNOTATIONS = (
     *("cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/", "pv.kubernetes.io/"),
     *("volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class"),
@@ -122,7 +132,7 @@ class ObjectDecoder:
     """Pods decoded by one decoder share their equal pod templates. Use one for all the objects of a cluster."""
 
     def __init__(self) -> None:
-        self._pod_templates: dict[bytes, tuple[PodTemplate, str | None]] = {}
+        self._pod_templates: dict[bytes, tuple[PodTemplate, _OwnContainer | None]] = {}
         self._conditions: dict[Condition, Condition] = {}
         self._strings: dict[str, str] = {}
         self._fingerprint = msgspec.msgpack.Encoder().encode
@@ -180,10 +190,10 @@ class ObjectDecoder:
             identity,
             deleted,
             status.nominated_node_name,
-            None if autoscaler is None else _process(msgspec.json.decode(item), autoscaler),
+            None if autoscaler is None else _process(msgspec.json.decode(item), *autoscaler),
         )
 
-    def _new_pod_template(self, fingerprint: bytes, wire: WirePod) -> tuple[PodTemplate, str | None]:
+    def _new_pod_template(self, fingerprint: bytes, wire: WirePod) -> tuple[PodTemplate, _OwnContainer | None]:
         meta = wire.metadata
         _check_quantities(wire.spec)
         pod_template = PodTemplate(
@@ -194,8 +204,7 @@ class ObjectDecoder:
             meta.annotations,
             meta.deletion_timestamp is not None,
         )
-        container = autoscaler_container(wire.spec)
-        known = self._pod_templates[fingerprint] = (pod_template, container.name if container else None)
+        known = self._pod_templates[fingerprint] = (pod_template, _own_container(wire.spec, meta.labels))
         return known
 
 
@@ -257,22 +266,26 @@ def _is_autoscaler_config(config: ConfigMap) -> bool:
 def _controller(kind: str, controller: Controller, item: Json) -> Controller:
     spec = controller.spec.template.spec
     _check_quantities(spec)
-    container = autoscaler_container(spec)
-    process = _process(msgspec.json.decode(item)["spec"]["template"], container.name) if container else None
+    container = _own_container(spec, controller.spec.template.metadata.labels)
+    process = _process(msgspec.json.decode(item)["spec"]["template"], *container) if container else None
     return replace(controller, kind=kind, process=process)
 
 
-def _process(pod: dict[str, Any], name: str) -> Process:
+def _own_container(spec: PodSpec, labels: dict[str, str]) -> _OwnContainer | None:
+    if container := autoscaler_container(spec):
+        return container.name, False
+    return (container.name, True) if (container := karpenter_container(spec, labels)) else None
+
+
+def _process(pod: dict[str, Any], name: str, is_karpenter: bool) -> Process:
     container = next(entry for entry in pod["spec"]["containers"] if (entry.get("name") or "") == name)
-    process = msgspec.convert(_without_nulls(container), Process)
     statuses = _without_nulls((pod.get("status") or {}).get("containerStatuses") or [])
-    return replace(
-        process,
-        command=without_script(process.command + process.args),
-        args=(),
-        env=tuple(variable for variable in process.env if variable.name in REGION_VARIABLES),
-        status=next((entry for entry in msgspec.convert(statuses, list[ContainerStatus]) if entry.name == name), None),
-    )
+    status = next((entry for entry in msgspec.convert(statuses, list[ContainerStatus]) if entry.name == name), None)
+    process = replace(msgspec.convert(_without_nulls(container), Process), status=status)
+    if is_karpenter:
+        return karpenter_process(process)
+    env = tuple(variable for variable in process.env if variable.name in REGION_VARIABLES)
+    return replace(process, command=without_script(process.command + process.args), args=(), env=env)
 
 
 def _name_in(item: Json) -> str:

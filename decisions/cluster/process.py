@@ -2,12 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from decisions.cluster.podspec import Container, PodSpec
 from decisions.cluster.wire import Time, Wire
 
 REGION_VARIABLES = ("AWS_REGION", "AWS_DEFAULT_REGION")
+KARPENTER_VARIABLES = (
+    *("BATCH_IDLE_DURATION", "BATCH_MAX_DURATION", "PREFERENCE_POLICY", "MIN_VALUES_POLICY", "IGNORE_DRA_REQUESTS"),
+    *("FEATURE_GATES", "LOG_LEVEL", "METRICS_PORT", "VM_MEMORY_OVERHEAD_PERCENT", "RESERVED_ENIS", "ISOLATED_VPC"),
+    *("DISABLE_LEADER_ELECTION", "LEADER_ELECTION_NAME", "LEADER_ELECTION_NAMESPACE", "INTERRUPTION_QUEUE"),
+)
+"""The settings of Karpenter that are kept. Its other variables and flags may hold secrets."""
+_KARPENTER_IMAGE = re.compile(r"(?:^|/)karpenter(?:-provider-[a-z]+)?(?:[/-]controller)?$")
 _SHELLS = ("sh", "bash", "ash", "dash")
 _FIRST_FLAG = re.compile(r"autoscaler\S{0,20}\s+(?=['\"]?-)")
 
@@ -39,7 +47,9 @@ class ContainerStatus(Wire, frozen=True):
 
 
 class Process(Wire, frozen=True):
-    """`env` holds the region variables alone."""
+    """Cluster Autoscaler's. `env` holds the region variables alone."""
+
+    is_karpenter: ClassVar[bool] = False
 
     name: str = ""
     image: str = ""
@@ -47,6 +57,43 @@ class Process(Wire, frozen=True):
     args: tuple[str, ...] = ()
     env: tuple[Variable, ...] = ()
     status: ContainerStatus | None = None
+
+
+class KarpenterProcess(Process, frozen=True):
+    """`env` holds KARPENTER_VARIABLES and the region alone, with its flags folded in. It has no command."""
+
+    is_karpenter: ClassVar[bool] = True
+
+
+def karpenter_process(process: Process) -> KarpenterProcess:
+    """A flag such as --batch-max-duration overrides the variable of the same name."""
+    values = {variable.name: variable.value for variable in process.env}
+    words = process.command + process.args
+    for word, following in zip(words, (*words[1:], "-"), strict=False):
+        if word.startswith("-"):
+            name, has_value, value = word.lstrip("-").partition("=")
+            values[name.upper().replace("-", "_")] = (
+                value if has_value else "true" if following.startswith("-") else following
+            )
+    kept = tuple(Variable(name, values[name]) for name in (*KARPENTER_VARIABLES, *REGION_VARIABLES) if name in values)
+    return KarpenterProcess(process.name, process.image, env=kept, status=process.status)
+
+
+def karpenter_container(spec: PodSpec, labels: Mapping[str, str]) -> Container | None:
+    is_labelled = labels.get("app.kubernetes.io/name") == "karpenter"
+    for container in spec.containers:
+        # The chart's hooks have its labels too, and other containers.
+        if is_labelled and container.name in ("controller", "karpenter"):
+            return container
+        if "karpenter" in container.image:
+            path = container.image.partition("@")[0].removesuffix(f":{image_tag(container.image)}")
+            if _KARPENTER_IMAGE.search(path):
+                return container
+    return None
+
+
+def image_tag(image: str) -> str:
+    return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
 
 
 def autoscaler_container(spec: PodSpec) -> Container | None:

@@ -94,6 +94,15 @@ class ClusterState:
 
     @cached_property
     def autoscaler_pods(self) -> list[Pod]:
+        """Cluster Autoscaler's."""
+        return [pod for pod in self._pods_with_process if pod.process and not pod.process.is_karpenter]
+
+    @cached_property
+    def karpenter_pods(self) -> list[Pod]:
+        return [pod for pod in self._pods_with_process if pod.process and pod.process.is_karpenter]
+
+    @cached_property
+    def _pods_with_process(self) -> list[Pod]:
         return [pod for pod in self.pods.values() if pod.process is not None]
 
     @cached_property

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from decisions.cluster.state import ClusterState
+from decisions.karpenter.installation import KarpenterInstallation, find_karpenter
 from decisions.karpenter.messages import KarpenterMessage, from_events
-from decisions.karpenter.settings import KarpenterSettings
+from decisions.karpenter.settings import KarpenterSettings, settings_from
+from decisions.karpenter.versions import features_of
 
 _REMEMBERED_FOR = timedelta(hours=1)
 _MOST_REMEMBERED = 300
@@ -26,6 +28,7 @@ class ObservedKarpenter:
     """This frame's records, repeats included. None when no log was read."""
     metrics: str | None
     now: datetime | None
+    installation: KarpenterInstallation = field(default_factory=KarpenterInstallation)
 
     def about(self, subject: str, *reasons: str) -> list[KarpenterMessage]:
         """`subject` is a pod's key, or the name of a node, a NodeClaim or a NodePool."""
@@ -59,8 +62,11 @@ def observe_karpenter(
 ) -> ObservedKarpenter | None:
     """None when the evidence has no sign of Karpenter."""
     said = sorted((*history, *from_events(cluster.events), *(log or ())), key=lambda one: one.at or _EARLIEST)
-    if not (cluster.node_pools or cluster.node_claims or cluster.node_classes or said or metrics):
+    installation = find_karpenter(cluster)
+    # A node class, a lease or a Deployment without replicas may be left over from a trial.
+    if not (cluster.node_pools or cluster.node_claims or installation.replicas.pods or said or metrics):
         return None
     latest = {(one.source, one.reason, one.text, one.pod, one.node, one.claim, one.pool): one for one in said}
     messages = sorted(latest.values(), key=lambda one: one.at or _EARLIEST)
-    return ObservedKarpenter(KarpenterSettings(), messages, log, metrics, now)
+    settings = settings_from(installation.given, features_of(installation.version))
+    return ObservedKarpenter(settings, messages, log, metrics, now, installation)

@@ -12,6 +12,7 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.prices import PriceList
+from decisions.cluster.process import Process
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster.times import ANY_TIME, newest, parse_time
 from decisions.cluster_autoscaler.status import find_status
@@ -131,7 +132,7 @@ class Collector:
     def _objects(self) -> Iterator[ClusterObject]:
         """Of two objects with one name the later is kept, so the whole ones come last."""
         autoscaler = self.partial_objects.autoscaler()
-        if autoscaler and not any(getattr(item, "process", None) for item in self.objects):
+        if autoscaler and not any(type(getattr(item, "process", None)) is Process for item in self.objects):
             yield autoscaler
         yield from self.partial_objects.objects
         yield from self.partial_objects.rerunnable(self.objects)
