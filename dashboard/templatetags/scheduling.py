@@ -7,7 +7,7 @@ from django import template
 
 from decisions import links
 from decisions.models import Cluster
-from decisions.queries.base import Span, coverage_gaps
+from decisions.queries.base import Span, coverage_gaps, covered
 from decisions.queries.scheduling import time_to_schedule
 from decisions.reports.target import details, share_in_time, target_text
 from decisions.reports.words import duration
@@ -29,5 +29,6 @@ def time_to_schedule_card(cluster: Cluster, span: Span, moment: datetime | None)
         "within": duration(result.within_seconds),
         "target": target_text(result) if result.target_percent else "",
         "details": list(details(result)),
+        "is_observed": any(start < end for start, end in covered(cluster, *counted)),
         "has_gaps": bool(coverage_gaps(cluster, *counted)),
     }

@@ -47,7 +47,7 @@ def test_every_output_has_the_same_stuck_pods(recording, cluster, client, clock)
     metrics = {family.name: family.samples for family in text_string_to_metric_families(client.get("/metrics").text)}
     assert sum(sample.value for sample in metrics["whyscale_stuck_pods"]) == pods
 
-    signals = CONDITIONS["workload-stuck"].default.matching(ClusterSignals(cluster, clock.now))
+    signals = CONDITIONS["workload-stuck"].default.matching(ClusterSignals(cluster, clock.now, open_alerts=[]))
     assert names(signal.decision for signal in signals) == names(stuck.workloads)
 
     clock.advance(seconds=10)

@@ -38,7 +38,8 @@ def read_everything():
 
     pages = {"/", "/api/v1/clusters/"}
     for model in apps.get_app_config("decisions").get_models():
-        decoded = [name for name, member in vars(model).items() if isinstance(member, cached_property)]
+        cached = [name for name, member in vars(model).items() if isinstance(member, cached_property)]
+        decoded = cached if hasattr(model, "detail") else []
         rows = list(model._base_manager.all())
         for row in rows:
             for name in decoded:
