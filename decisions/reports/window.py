@@ -97,9 +97,9 @@ class Window:
                 yield start, end, value
                 continue
             for place in range(max(0, bisect_right(self._starts, start) - 1), len(self._starts)):
-                first, last = self._starts[place], self._ends[place]
-                if end is not None and first >= end:
+                if end is not None and self._starts[place] >= end:
                     break
+                first, last = self._starts[place], self._ends[place]
                 if last >= start:
                     yield max(start, first), min(end or last, last), value
 
