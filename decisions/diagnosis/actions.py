@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from decisions.cluster.cloud import Declaration
+from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.nodes import Taint
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import Resources
@@ -77,4 +78,24 @@ class ManageGroup(Struct, frozen=True):
     discovery_tags: Mapping[str, str] = {}
 
 
-Action = PatchPod | LowerRequests | AddGroup | ChangeNodes | Declare | RaiseMaximum | RaiseTarget | ManageGroup
+class PatchPool(Struct, frozen=True):
+    """Changes a NodePool's spec. With another name in `after`, it adds a NodePool like `before`."""
+
+    before: NodePool
+    after: NodePool
+
+    @property
+    def is_new(self) -> bool:
+        return self.before.name != self.after.name
+
+
+class ResizeDisk(Struct, frozen=True):
+    """Changes the disk that a node class gives to pods."""
+
+    node_class: NodeClass
+    gibibytes: int
+
+
+PoolAction = PatchPool | ResizeDisk
+GroupAction = AddGroup | ChangeNodes | Declare | RaiseMaximum | RaiseTarget | ManageGroup
+Action = PatchPod | LowerRequests | GroupAction | PoolAction

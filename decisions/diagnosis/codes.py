@@ -27,6 +27,7 @@ class Cause(StrEnum):
 
     NOT_UNSCHEDULABLE = "not-unschedulable", "Pending for another reason", Section.NOT_A_CANDIDATE
     DAEMONSET_POD = "daemonset-pod", "DaemonSet pod on a full node", Section.NOT_A_CANDIDATE
+    POD_UNSUPPORTED = "pod-unsupported", "Karpenter ignores the pod", Section.NOT_A_CANDIDATE
     LOW_PRIORITY = "low-priority", "Priority too low for a scale-up", Section.NOT_A_CANDIDATE
     TOO_NEW = "too-new", "Too new for a scale-up", Section.NOT_A_CANDIDATE
     AWAITING_PREEMPTION = "awaiting-preemption", "Waiting for preemption", Section.NOT_A_CANDIDATE
@@ -36,6 +37,7 @@ class Cause(StrEnum):
     NO_NODE_GROUPS = "no-node-groups", "The autoscaler has no groups", Section.AUTOSCALER
     GROUP_NOT_DISCOVERED = "group-not-discovered", "The group is not managed", Section.AUTOSCALER
     CLOUD_ACCESS_DENIED = "cloud-access-denied", "The cloud refuses access", Section.AUTOSCALER
+    AUTOSCALER_NOT_SYNCED = "autoscaler-not-synced", "One NodeClaim halts Karpenter", Section.AUTOSCALER
     MAX_SIZE_REACHED = "max-size-reached", "Group at its maximum", Section.CANNOT_GROW
     CLUSTER_LIMIT_REACHED = "cluster-limit-reached", "Cluster at its limit", Section.CANNOT_GROW
     CLOUD_CAPACITY = "cloud-capacity", "The cloud has no capacity", Section.CANNOT_GROW
@@ -44,6 +46,9 @@ class Cause(StrEnum):
     NODES_NOT_JOINING = "nodes-not-joining", "Nodes do not join", Section.CANNOT_GROW
     PROVIDER_ID_MISMATCH = "provider-id-mismatch", "Wrong provider id", Section.CANNOT_GROW
     GROUP_BACKOFF = "group-backoff", "Group in backoff", Section.CANNOT_GROW
+    NODE_CLASS_NOT_READY = "node-class-not-ready", "The node class is not ready", Section.CANNOT_GROW
+    NODE_POOL_INVALID = "node-pool-invalid", "The NodePool is invalid", Section.CANNOT_GROW
+    NODE_NOT_INITIALIZED = "node-not-initialized", "The node does not finish starting", Section.NODE_NEVER_COMES
     WEIGHTED_CAPACITY = "weighted-capacity", "Target counts weights", Section.NODE_NEVER_COMES
     PHANTOM_NODE = "phantom-node", "A node that never comes", Section.NODE_NEVER_COMES
     TEMPLATE_TOO_GENEROUS = "template-too-generous", "Template too generous", Section.NODE_NEVER_COMES
@@ -53,6 +58,8 @@ class Cause(StrEnum):
     TEMPLATE_MISSING_RESOURCE = "template-missing-resource", "Template lacks a resource", Section.NO_TEMPLATE
     STALE_TEMPLATE = "stale-template", "Stale template", Section.NO_TEMPLATE
     NO_MATCHING_GROUP = "no-matching-group", "No group matches", Section.NO_TEMPLATE
+    NO_MATCHING_INSTANCE_TYPE = "no-matching-instance-type", "No instance type matches", Section.NO_TEMPLATE
+    MIN_VALUES_UNMET = "min-values-unmet", "Too few instance types", Section.NO_TEMPLATE
     UNTOLERATED_TAINT = "untolerated-taint", "Taint not tolerated", Section.NO_TEMPLATE
     MULTI_ZONE_GROUP = "multi-zone-group", "Group simulated in one zone", Section.NO_TEMPLATE
     ANTI_AFFINITY_DAEMONSET = "anti-affinity-daemonset", "Anti-affinity to a DaemonSet", Section.NO_TEMPLATE
@@ -60,6 +67,7 @@ class Cause(StrEnum):
     ANTI_AFFINITY_UNMET = "anti-affinity-unmet", "Every domain is taken", Section.NO_TEMPLATE
     POD_AFFINITY_UNMET = "pod-affinity-unmet", "Pod affinity cannot hold", Section.NO_TEMPLATE
     TOPOLOGY_SPREAD_UNMET = "topology-spread-unmet", "Spread cannot hold", Section.NO_TEMPLATE
+    SPREAD_FOREIGN_DOMAIN = "spread-foreign-domain", "Spread counts a domain out of reach", Section.NO_TEMPLATE
     VOLUME_ZONE = "volume-zone", "No group in the volume's zone", Section.NO_TEMPLATE
     VOLUME_UNBOUND = "volume-unbound", "Volume missing or unbound", Section.NO_TEMPLATE
     HOST_PORT_CONFLICT = "host-port-conflict", "Host port taken", Section.NO_TEMPLATE

@@ -2,10 +2,20 @@
 
 from collections.abc import Iterator
 
-from decisions.cluster.managers import Manager, group_manager
+from decisions.cluster.managers import Manager, group_manager, manager_of
 from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS, flags_named
-from decisions.diagnosis.actions import AddGroup, Declare, LowerRequests, ManageGroup, PatchPod, RaiseMaximum
+from decisions.diagnosis.actions import (
+    AddGroup,
+    Declare,
+    LowerRequests,
+    ManageGroup,
+    PatchPod,
+    PatchPool,
+    RaiseMaximum,
+    ResizeDisk,
+)
 from decisions.diagnosis.detection import Advice
+from decisions.diagnosis.pool_patches import drifts
 from decisions.diagnosis.wording_context import WordingContext
 
 
@@ -18,6 +28,9 @@ def notes_on(advice: Advice, context: WordingContext) -> Iterator[str]:
             yield f"--{flag} needs autoscaler {FIRST_VERSIONS[flag]} or later: an older one does not start with it."
     if isinstance(advice.action, PatchPod) and pod.definition.custom_owner:
         yield f"Make this change in the {pod.definition.custom_owner}, which defines these pods."
+    if isinstance(advice.action, PatchPool | ResizeDisk) and drifts(advice.action):
+        whose = "NodePool" if isinstance(advice.action, PatchPool) else "node class"
+        yield f"Existing nodes of that {whose} then drift: Karpenter replaces them, as its disruption budgets allow."
     for what, manager in _changed_objects(advice, context):
         if manager:
             yield f"{manager.tool} manages {what}, so the lasting fix is to make this change in {_source(manager)}."
@@ -40,6 +53,10 @@ def _changed_objects(advice: Advice, context: WordingContext) -> Iterator[tuple[
     match advice.action:
         case PatchPod() | LowerRequests():
             yield f"this {context.pod.kind}", context.pod.definition.manager
+        case PatchPool(before, after) if before.name == after.name:
+            yield f"the NodePool {before.name}", manager_of(before.metadata)
+        case ResizeDisk(node_class):
+            yield f"the {node_class.kind} {node_class.name}", manager_of(node_class.metadata)
         case RaiseMaximum(maxima):
             groups = tuple(maxima)
         case Declare(name) | ManageGroup(name) if not flags_named(advice.summary):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import parse_resources
-from decisions.diagnosis.actions import Action, AddGroup, LowerRequests, PatchPod
+from decisions.diagnosis.actions import Action, AddGroup, LowerRequests, PatchPod, PatchPool, ResizeDisk
 from decisions.diagnosis.margins import LARGEST_CUT, is_divisible
 from decisions.diagnosis.patches import on_template
+from decisions.diagnosis.pool_patches import is_editable
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.scheduler.requests import container_requests
 
@@ -39,6 +40,8 @@ def ruling_on(action: Action | None, context: WordingContext) -> Ruling:
             return max(_objections(action, context), default=Ruling())
         case LowerRequests(before, after):
             return max(_cuts((name, before.get(name, 0), amount) for name, amount in after.items()), default=Ruling())
+        case PatchPool() | ResizeDisk() if not is_editable(action):
+            return Ruling(Standing.REFUSED)
         case AddGroup(labels=labels, zones=zones):
             if not context.lost_zones.isdisjoint({*zones, *(labels.get(key) for key in ZONE_KEYS)}):
                 return Ruling(Standing.REFUSED)

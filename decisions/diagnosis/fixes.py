@@ -2,11 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
-from decisions.diagnosis.actions import Action, AddGroup, Declare, ManageGroup, PatchPod, RaiseMaximum, RaiseTarget
+from decisions.diagnosis.actions import (
+    Action,
+    AddGroup,
+    Declare,
+    ManageGroup,
+    PatchPod,
+    PatchPool,
+    RaiseMaximum,
+    RaiseTarget,
+    ResizeDisk,
+)
 from decisions.diagnosis.detection import Advice, Rerun, Verification
 from decisions.diagnosis.fix_notes import notes_on, only_for_now
 from decisions.diagnosis.fix_rule import Standing, ruling_on
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
+from decisions.diagnosis.pool_patches import pool_command
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, describe_failure
@@ -83,6 +94,8 @@ def _as_one(patches: Sequence[PatchPod]) -> PatchPod | None:
 def _command(action: Action | None, context: WordingContext) -> str | None:
     provider = context.provider
     match action:
+        case PatchPool() | ResizeDisk():
+            return pool_command(action)
         case Declare(name, declaration):
             return provider.declare(context.group(name), declaration)
         case ManageGroup(name, tags):

@@ -8,8 +8,10 @@ from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.pods import Pod
 from decisions.cluster.prices import PriceList
 from decisions.cluster.state import ClusterState
+from decisions.diagnosis.actions import PatchPool, PoolAction
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.pool_patches import resized
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import shortened
@@ -49,6 +51,16 @@ class KarpenterContext:
 
     def catalogue_of(self, pool: NodePool) -> Catalogue:
         return self.catalogues.of(self.class_of(pool))
+
+    def after(self, *actions: PoolAction) -> "KarpenterContext":
+        """With the changes made, in order."""
+        pools, classes = dict(self.pools), dict(self.classes)
+        for action in actions:
+            if isinstance(action, PatchPool):
+                pools[action.after.name] = action.after
+            else:
+                classes[action.node_class.kind, action.node_class.name] = resized(action)
+        return replace(self, pools=pools, classes=classes)
 
     def scheduler(self, pods: Sequence[Pod], without: Collection[str] = ()) -> Scheduler:
         return Scheduler(self.cluster, self.pools.values(), self.catalogue_of, self.karpenter.settings, pods, without)

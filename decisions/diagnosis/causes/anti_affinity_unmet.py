@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from decisions.diagnosis.actions import AddGroup
+from decisions.diagnosis.actions import AddGroup, PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit, as_preferred, domain_noun
+from decisions.diagnosis.causes.shared.node_pool import pool_advice
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext
@@ -59,3 +60,18 @@ class AntiAffinityUnmet(NoFit, frozen=True, kw_only=True):
                 yield Advice("If a rollout is stuck on its own old pods, set maxSurge: 0 and maxUnavailable: 1.", "now")
             else:
                 yield Advice("Run fewer replicas, if the workload can spare them.", "now")
+
+
+class AntiAffinityInPool(AntiAffinityUnmet, frozen=True, kw_only=True):
+    changes: tuple[PoolAction, ...] = ()
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield from pool_advice(self.changes)
+        if self.term and self.on.spec and self.is_own:
+            affinity, noun = self.on.spec.affinity, domain_noun(self.term.key)
+            relaxed = replace(affinity, pod_anti_affinity=as_preferred(affinity.pod_anti_affinity, self.term.key))
+            summary = f"Make that podAntiAffinity preferred, if two pods may share a {noun}."
+            yield Advice(summary, action=self.patch(affinity=relaxed))
+        else:
+            yield Advice("Let the NodePool launch in another domain, or make that podAntiAffinity preferred.")
+        yield Advice("Run fewer replicas. If a rollout is stuck on its own old pods, set maxSurge to 0.", "now")

@@ -2,11 +2,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP, add_node, rerun_check
+from decisions.diagnosis.causes.shared.node_pool import the_pool
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Detection, Docs
+from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import span
+from decisions.diagnosis.words import gist, listed, span
 
 
 class AutoscalerDisagrees(Detection, frozen=True, kw_only=True):
@@ -65,3 +66,18 @@ class SidecarRefused(AutoscalerDisagrees, frozen=True, kw_only=True):
         yield Advice(
             "Upgrade the autoscaler to 1.29 or later, or start it with --feature-gates=SidecarContainers=true."
         )
+
+
+class KarpenterDisagrees(AutoscalerDisagrees, frozen=True, kw_only=True):
+    error: str = ""
+    """Empty when Karpenter has said nothing of the pod."""
+
+    def summary(self, context: WordingContext) -> str:
+        fits = f"In the re-run the pod fits {the_pool(listed(list(self.groups)))}, which can grow, but Karpenter"
+        if self.error:
+            return f"{fits} refuses the pod: {gist(self.error)} This assumes that nothing has changed since it said so."
+        return f"{fits} has launched no node for it{f' in {span(self.lasted)}' if self.lasted else ''}."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("Read Karpenter's latest events on the pod.", context.pod.show("describe"))
+        yield Advice("If nothing explains it, restart Karpenter's controller, which clears its cached state.", "now")

@@ -2,10 +2,12 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
+from decisions.diagnosis.causes.shared.node_pool import claim_check, pool_check, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
+from decisions.providers.base import refused_action
 
 
 class CloudAccessDenied(CloudFailure, frozen=True, kw_only=True):
@@ -38,3 +40,25 @@ class CloudAccessDenied(CloudFailure, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return self.next_try(context, False, "Every attempt is denied until access is restored.")
+
+
+class LaunchDenied(CloudAccessDenied, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool."""
+
+    claim: str | None = None
+
+    def summary(self, context: WordingContext) -> str:
+        return self.with_error(f"The cloud denies Karpenter permission to launch nodes for {the_pool(self.group)}")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if "ServiceLinkedRole" in self.error:
+            command = "aws iam create-service-linked-role --aws-service-name spot.amazonaws.com"
+            yield Advice("Create the account's service-linked role for spot instances.", "now", command=command)
+            return
+        action = refused_action(self.error) or ("ec2:CreateFleet" if "fleet" in self.error.lower() else "that call")
+        yield Advice(
+            f"Allow {action} to the role of Karpenter's controller. Compare its policy with the one for your "
+            "Karpenter version, and look for a service control policy or a tag condition that denies it.",
+            "now",
+        )
+        yield claim_check(self.claim) if self.claim else pool_check(self.group)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
+from decisions.diagnosis.causes.shared.node_pool import claim_check
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting
@@ -45,3 +46,16 @@ class CloudError(CloudFailure, frozen=True, kw_only=True):
         if self.error_class is ErrorClass.THROTTLED:
             return self.next_try(context, True, "Throttling is usually temporary.")
         return self.next_try(context, None, "Waiting helps only if the error was temporary.")
+
+
+class LaunchFailed(CloudError, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool."""
+
+    claim: str | None = None
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.error_class is ErrorClass.THROTTLED:
+            yield Advice("Find what else calls the cloud's API in this account, or ask for a higher rate.", "now")
+        else:
+            yield Advice("Fix what the error names. Most often that is in the NodePool's node class.", "now")
+        yield claim_check(self.claim)

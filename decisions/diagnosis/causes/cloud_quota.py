@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
+from decisions.diagnosis.causes.shared.node_pool import claim_check
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -37,3 +38,16 @@ class CloudQuota(CloudFailure, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return self.next_try(context, False, "Every scale-up fails until the limit is raised or usage falls.")
+
+
+class LaunchOverQuota(CloudQuota, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool."""
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.error_class is ErrorClass.ADDRESSES:
+            what, command = "subnets", context.provider.subnets()
+            yield Advice("Release IP addresses, or let the node class select another subnet.", "now")
+        else:
+            what, command = "quotas", context.provider.quotas(self.error)
+            yield Advice("Request a higher quota. Until then, allow another instance family or capacity type.", "now")
+        yield check(f"Check the {what}.", command) if command else claim_check(None)

@@ -1,10 +1,13 @@
 from collections.abc import Iterator
 
 from decisions.cluster.quantity import describe_amount
+from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import rerun_check
+from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, the_pool
 from decisions.diagnosis.causes.shared.room import TooLittleRoom, rounded_up
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
 
@@ -47,3 +50,20 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
         yield self.larger_nodes(context)
         if not self.is_simulated:
             yield rerun_check("A re-run gives the largest request that fits.")
+
+
+class OverheadInPool(DaemonSetOverhead, frozen=True, kw_only=True):
+    instance_type: str | None = None
+    """The allowed type that comes nearest. The shortages are on it."""
+    changes: tuple[PoolAction, ...] = ()
+
+    def new_node(self, context: WordingContext) -> str:
+        named = f", {self.instance_type}," if self.instance_type else ""
+        return f"the roomiest instance type that {the_pool(self.group)} allows{named}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield from pool_advice(self.changes, "Allow larger instance types in the NodePool, or run fewer DaemonSets.")
+        yield from self.lower_requests()
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return SAME_EVERY_RUN

@@ -1,9 +1,11 @@
 from collections.abc import Iterator, Mapping
 
-from decisions.diagnosis.actions import RaiseMaximum
+from decisions.cluster.quantity import format_amount
+from decisions.diagnosis.actions import PoolAction, RaiseMaximum
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, Growth
-from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
@@ -62,3 +64,34 @@ class MaxSizeReached(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return UNTIL_PODS_END
+
+
+class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
+    """The subject is the NodePool."""
+
+    limits: Mapping[str, tuple[int, int]] = {}
+    """Each resource that is short, with the capacity in use and the limit."""
+    smallest: str | None = None
+    """The smallest instance type that can run the pod."""
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        if not self.limits:
+            assumed = " Karpenter tests limits first, so this assumes that the pod fits there."
+            summary = f"The limits of {the_pool(self.subject)} leave no room for another node."
+            return summary + (assumed if self.certainty is Certainty.POSSIBLE else "")
+        used = [
+            f"{format_amount(name, use)} of limits.{name} {format_amount(name, limit)}"
+            for name, (use, limit) in self.limits.items()
+        ]
+        node = f"the smallest node that would do ({self.smallest})" if self.smallest else "another node"
+        return (
+            f"The pod fits {the_pool(self.subject)}, but its limits leave no room for {node}. Its nodes, with those "
+            f"on the way, take {listed(used)}."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        for advice in pool_advice(self.changes, f"Raise the limits of {the_pool(self.subject)}.", "now"):
+            yield advice._replace(summary=advice.summary + self.growth.note, nodes=self.growth.nodes)
+        if not self.changes:
+            yield pool_check(self.subject, "Compare spec.limits with status.resources.")

@@ -7,13 +7,16 @@ from msgspec.structs import replace
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
-from decisions.diagnosis.actions import AddGroup, PatchPod
+from decisions.diagnosis.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, pool_check
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
+from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
+from decisions.karpenter.requirements import is_well_known
 
 _ALIKE = 0.8
 _WELL_KNOWN_KEYS = ("/arch", "/os", "/zone", "/region", "/instance-type")
@@ -118,3 +121,33 @@ def _without(spec: PodSpec, missing: Requirements) -> PodSpec:
     keeps_rule = terms and all(term.match_expressions or term.match_fields for term in terms)
     rule = replace(spec.affinity.node_affinity, required=NodeSelector(tuple(terms)) if keeps_rule else None)
     return replace(spec, node_selector=plain, affinity=replace(spec.affinity, node_affinity=rule))
+
+
+class NoMatchingPool(NoMatchingGroup, frozen=True, kw_only=True):
+    """`values` are those that the nearest NodePool allows for the first missing label."""
+
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        summary = f"The pod needs a node with {self._rule or 'the labels that it selects'}"
+        key = self.missing[0].key if self.missing else "them"
+        has = f"allows only {listed(list(self.values))} for {key}" if self.values else f"rules out that value of {key}"
+        if self.missing and not self.values and not is_well_known(key):
+            has = f"does not declare the label {key}"
+        if not self.group:
+            return f"{summary}, and no NodePool offers one."
+        return f"{summary}. The nearest NodePool, {self.group}, {has}."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if corrected := self.corrected:
+            change = f"{self.missing[0].key}={self.nearest_value}"
+            yield Advice(f"Change the nodeSelector to {change}, if its value is a typing error.", action=corrected)
+        yield from pool_advice(self.changes, "Correct the pod's selector, or declare those labels in a NodePool.")
+        if self.is_simulated:
+            summary = f"Remove {self._rule} from the pod, if it can run on the nodes of {self.group}."
+            yield Advice(summary, action=self.loosened)
+        else:
+            yield pool_check(self.group)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return SAME_EVERY_RUN

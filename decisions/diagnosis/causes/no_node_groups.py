@@ -1,6 +1,7 @@
 from collections.abc import Iterator, Mapping
 
 from decisions.diagnosis.actions import ManageGroup
+from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -109,3 +110,20 @@ class NothingDiscovered(NoNodeGroups, frozen=True, kw_only=True):
             yield check("See how the node groups are set up.", command)
         else:
             yield check("See the autoscaler's flags.", autoscaler.kubectl("get", autoscaler.target, "-o", "yaml"))
+
+
+class NoNodePools(NoNodeGroups, frozen=True, kw_only=True):
+    others: tuple[str, ...] = ()
+    """NodePools that are static or being deleted."""
+
+    def summary(self, context: WordingContext) -> str:
+        if self.others:
+            return f"Karpenter has no NodePool that grows for pods: {listed(list(self.others))} is static or being deleted."
+        return "Karpenter has no NodePool that it can use, so it launches no node."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice("Create a NodePool and its node class, or restore those that were deleted.", "now")
+        yield check("See which NodePools exist.", "kubectl get nodepools")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return SAME_EVERY_RUN

@@ -3,7 +3,8 @@ from datetime import timedelta
 from shlex import join
 
 from decisions.diagnosis.causes.shared.group_fault import GroupFault
-from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.causes.shared.node_pool import claim_check, the_pool
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
@@ -48,3 +49,33 @@ class NodesNotJoining(GroupFault, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return self.next_try(context, False, "New instances will fail in the same way.")
+
+
+class ClaimsNotRegistering(NodesNotJoining, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool."""
+
+    claim: str | None = None
+    has_timed_out: bool = False
+    """Earlier NodeClaims were deleted for it."""
+
+    def summary(self, context: WordingContext) -> str:
+        summary = f"Karpenter launches instances for {the_pool(self.group)}, but they do not join the cluster."
+        if self.has_timed_out:
+            summary += " It has deleted earlier NodeClaims that had no node after 15 minutes."
+        if self.claim and self.waited:
+            summary += f" The NodeClaim {self.claim} has waited {span(self.waited)} for its node."
+        return summary + (
+            " This assumes that the node is not just slow." if self.certainty is Certainty.POSSIBLE else ""
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(
+            "Check the node class: its role's access to the cluster, the route from its subnets and security groups "
+            "to the API server, its user data, and the key that encrypts its disk.",
+            "now",
+        )
+        command = context.provider.boot_log(context.group(self.group), next(iter(self.instances), None))
+        yield check("Read the boot log before Karpenter ends the instance.", command) if command else claim_check(None)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=False, summary="Karpenter replaces each NodeClaim after 15 minutes with one like it.")

@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.podspec import PodAffinity
-from decisions.diagnosis.actions import AddGroup, PatchPod
+from decisions.diagnosis.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
 from decisions.diagnosis.causes.shared.no_fit import NoFit, as_preferred, domain_noun
+from decisions.diagnosis.causes.shared.node_pool import pool_advice
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -79,3 +80,11 @@ class PodAffinityUnmet(NoFit, frozen=True, kw_only=True):
 def _zonal(affinity: PodAffinity) -> PodAffinity:
     terms = (replace(term, topology_key=ZONE) if term.topology_key == HOSTNAME else term for term in affinity.required)
     return replace(affinity, required=tuple(terms))
+
+
+class PodAffinityInPool(PodAffinityUnmet, frozen=True, kw_only=True):
+    changes: tuple[PoolAction, ...] = ()
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield from pool_advice(self.changes)
+        yield from (advice for advice in super().fixes(context) if not isinstance(advice.action, AddGroup))

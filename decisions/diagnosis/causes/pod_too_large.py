@@ -1,9 +1,12 @@
 from collections.abc import Iterator
 
+from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check, rerun_check
+from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, pool_check, the_pool
 from decisions.diagnosis.causes.shared.room import TooLittleRoom
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 
@@ -48,3 +51,40 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
         yield self.larger_nodes(context)
         if not self.needed:
             yield rerun_check("A re-run gives the largest request that fits.")
+
+
+class TooLargeForPool(PodTooLarge, frozen=True, kw_only=True):
+    instance_type: str | None = None
+    """The allowed type that comes nearest. The shortages are on it."""
+    narrowed_by: tuple[str, ...] = ()
+    """The NodePool's requirements that rule out the types that would do."""
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        pool, requests = the_pool(self.group), self.requests or "more"
+        if self.instance_type is None:
+            summary = (
+                f"No instance type that {pool} allows has room for {self.requests or 'the pod'} and its DaemonSets."
+            )
+            return summary + self.assuming("the larger types are neither sold out nor over the NodePool's limits")
+        sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
+        has = f"The nearest instance type that {pool} allows, {self.instance_type}, has {sizes} allocatable."
+        if self.absent:
+            has = f"No instance type that {pool} allows has {listed(self.absent)}."
+        elif [shortage.resource for shortage in self.shortages] == ["ephemeral-storage"]:
+            has = f"The disk that the node class of {pool} gives to a node has {sizes} allocatable."
+        why = f" Its requirement on {listed(list(self.narrowed_by))} rules out those that would do."
+        return f"The pod requests {requests}. {has}{why if self.narrowed_by else ''}{self.injected_share(context)}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        general = "Allow instance types that have room for the pod, if the cloud has any."
+        if any(shortage.resource == "ephemeral-storage" for shortage in self.shortages):
+            general = "Give the node class a larger disk: on AWS, in blockDeviceMappings."
+        yield from pool_advice(self.changes, general)
+        if self.shortages and not self.absent:
+            yield from self.lower_requests()
+        if not self.is_simulated:
+            yield pool_check(self.group)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return SAME_EVERY_RUN

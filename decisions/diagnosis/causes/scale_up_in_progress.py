@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
+from decisions.diagnosis.causes.shared.node_pool import claim_check
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -108,3 +109,14 @@ class ScaleUpInProgress(Detection, frozen=True, kw_only=True):
             summary = "A node usually takes a few minutes. The autoscaler gives up after --max-node-provision-time."
             return Waiting(helps=True, until=self.deadline, summary=summary)
         return Waiting(helps=True, summary="No action is needed.")
+
+
+class ClaimOnItsWay(ScaleUpInProgress, frozen=True, kw_only=True):
+    """Karpenter's."""
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if context.is_partial:
+            yield claim_check(None, "If this takes over five minutes, read the NodeClaim's conditions.")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=True, summary="Karpenter's nodes usually take a minute or two.")

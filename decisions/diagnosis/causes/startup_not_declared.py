@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
 from decisions.cluster.names import GPU
+from decisions.diagnosis.actions import PoolAction
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -62,3 +64,22 @@ class StartupNotDeclared(Detection, frozen=True, kw_only=True):
             "The autoscaler removes the extra nodes after the scale-down delay. The next scale-up will do the same."
         )
         return Waiting(helps=True, summary=summary)
+
+
+class StartupTaintNotDeclared(StartupNotDeclared, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool."""
+
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        return (
+            f"New nodes of {the_pool(self.subject)} have the taint {self.taint}, which the NodePool does not declare. "
+            f"Karpenter takes them for unfit, and has launched {counted(self.nodes, 'more node')} since. This assumes "
+            "that something removes the taint once a node has started."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        return pool_advice(self.changes, "Add the taint to the NodePool's startupTaints.")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=True, summary="Consolidation removes the extra nodes. The next launch will do the same.")

@@ -1,8 +1,10 @@
 from collections.abc import Iterator, Mapping
 
 from decisions.cluster.cloud import Declaration
+from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import add_node, groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit, declare, format_labels
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
@@ -33,3 +35,18 @@ class TemplateMissingLabel(NoFit, frozen=True, kw_only=True):
         yield add_node(context, self.subject, "The autoscaler copies that node until it restarts.")
         if not self.is_simulated:
             yield groups_check(context)
+
+
+class LabelNotDeclared(TemplateMissingLabel, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool."""
+
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        return (
+            f"The pod needs {format_labels(self.labels)}. The nodes of {the_pool(self.subject)} get that label after "
+            "they start, but Karpenter launches a node only for labels that the NodePool declares."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        return pool_advice(self.changes, "Declare the label in the NodePool's template.")

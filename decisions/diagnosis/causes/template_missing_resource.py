@@ -6,7 +6,7 @@ from decisions.diagnosis.causes.shared.advice import add_node, groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit, declare
 from decisions.diagnosis.causes.shared.room import Shortage, rounded_up
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext
 
 
@@ -41,3 +41,18 @@ class TemplateMissingResource(NoFit, frozen=True, kw_only=True):
         yield add_node(context, self.subject, "The autoscaler copies that node until it restarts.")
         if not self.is_simulated:
             yield groups_check(context)
+
+
+class ResourceNotKnown(TemplateMissingResource, frozen=True, kw_only=True):
+    """Karpenter's."""
+
+    def summary(self, context: WordingContext) -> str:
+        summary = f"The pod requests {self.shortage.request}, and Karpenter knows no instance type with that resource."
+        return summary + self.assuming("no NodeOverlay declares it")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(
+            f"If the nodes do offer {self.shortage.resource}, declare it under capacity in a NodeOverlay. That needs "
+            "Karpenter 1.7 or later, with the NodeOverlay feature gate."
+        )
+        yield check("See whether a node offers it.", "kubectl describe nodes")

@@ -73,3 +73,29 @@ class TemplateTooGenerous(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="No node of that group can hold the pod.")
+
+
+class EstimateTooGenerous(TemplateTooGenerous, frozen=True, kw_only=True):
+    """Karpenter's. The subject is the NodePool, and `shortage.allocatable` is the real node's."""
+
+    node: str
+    shortage: Shortage
+    estimated: int
+
+    def summary(self, context: WordingContext) -> str:
+        short = self.shortage
+        return (
+            f"Karpenter launched {self.node} for the pod and expected {short.amount(self.estimated)} of allocatable "
+            f"{short.resource}. The node has {short.amount(short.allocatable)}, which is too little for the pod and "
+            "its DaemonSets, so such nodes come and go unused."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(
+            "Move kubelet reservations and maxPods from the user data into the node class's kubelet block, where "
+            "Karpenter sees them. For memory, also raise VM_MEMORY_OVERHEAD_PERCENT on the controller."
+        )
+        yield Advice("Until then, lower the pod's request or have it select a larger instance size.", "now")
+
+    def as_finding(self, workload: str) -> Detection | None:
+        return None

@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.podspec import SpreadConstraint
-from decisions.diagnosis.actions import AddGroup, ChangeNodes, PatchPod
+from decisions.diagnosis.actions import AddGroup, ChangeNodes, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit, domain_noun
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
@@ -74,3 +75,21 @@ class TopologySpreadUnmet(NoFit, frozen=True, kw_only=True):
         yield Advice("Set whenUnsatisfiable to ScheduleAnyway, if an uneven spread will do.", action=self.softened)
         if not self.is_simulated:
             yield rerun_check("A re-run tells which domain the pod needs.")
+
+
+class SpreadUnmetInPool(TopologySpreadUnmet, frozen=True, kw_only=True):
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        rule = self.constraints[0] if self.constraints else None
+        spread = "The pod's topologySpreadConstraints" + (f" on {rule.topology_key}" if rule else "")
+        if self.lacks_key:
+            return f"{spread} need a label that {the_pool(self.group)} does not declare."
+        if self.domains is not None:
+            return super().summary(context)
+        where = listed(list(self.emptiest)) or "a domain"
+        return f"{spread} send the next pod to {where}, where {the_pool(self.group)} cannot launch a node for it."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield from pool_advice(self.changes, "" if self.is_simulated else "Let the NodePool launch in every domain.")
+        yield Advice("Set whenUnsatisfiable to ScheduleAnyway, if an uneven spread will do.", action=self.softened)

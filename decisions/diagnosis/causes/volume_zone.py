@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import AddGroup
+from decisions.diagnosis.actions import AddGroup, PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
@@ -52,3 +53,23 @@ class VolumeZone(NoFit, frozen=True, kw_only=True):
         yield Advice("Copy the data to a volume that a node group reaches, by snapshot and restore.")
         if not self.is_simulated:
             yield groups_check(context)
+
+
+class VolumeOutsidePool(VolumeZone, frozen=True, kw_only=True):
+    lacks_subnet: bool = False
+    changes: tuple[PoolAction, ...] = ()
+
+    def summary(self, context: WordingContext) -> str:
+        volume = f"The volume of the PVC {self.claim}" if self.claim else "The pod's volume"
+        zones = f"only in {listed(list(self.group_zones))}" if self.group_zones else "elsewhere"
+        return (
+            f"{volume} can be used only in {self.zone or 'one place'}, and {the_pool(self.group)} launches nodes for "
+            f"the pod {zones}.{' Its node class has no subnet in that zone.' if self.lacks_subnet else ''}"
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        zone = self.zone or "the volume's zone"
+        yield from pool_advice(
+            self.changes, f"Allow {zone} in the pod and the NodePool, with a subnet there in its class."
+        )
+        yield Advice("Copy the data to a volume in a zone that the NodePool reaches, by snapshot and restore.")

@@ -86,14 +86,22 @@ def _pods_by_interfaces(network: replies.NetworkInfo, reserved: int) -> int:
     return usable * (network.ipv4_addresses_per_interface - 1) + 2 if usable else 0
 
 
+def pod_disk(spec: NodeClassSpec) -> tuple[str, int | None]:
+    """The device that holds the pods' files, and its place in blockDeviceMappings if it has one."""
+    family, mappings = _image_family(spec), list(enumerate(spec.block_device_mappings))
+    device = {"bottlerocket": "/dev/xvdb"}.get(family, "/dev/sda1" if family.startswith("windows") else "/dev/xvda")
+    chosen = [at for at, one in mappings if one.root_volume] or [
+        at for at, one in mappings if one.device_name == device
+    ]
+    # A custom image has no known device, so its last mapping counts.
+    return device, next(iter(chosen), len(mappings) - 1 if mappings and family == "custom" else None)
+
+
 def _disk(reply: replies.InstanceType, spec: NodeClassSpec, family: str) -> int:
     if spec.instance_store_policy == "RAID0" and reply.instance_storage_info.gigabytes:
         return reply.instance_storage_info.gigabytes * 10**9
-    device = {"bottlerocket": "/dev/xvdb"}.get(family, "/dev/sda1" if family.startswith("windows") else "/dev/xvda")
-    mappings = spec.block_device_mappings
-    chosen = [one for one in mappings if one.root_volume] or [one for one in mappings if one.device_name == device]
-    # A custom image has no known device, so its last mapping counts.
-    sizes = [one.ebs.volume_size for one in chosen or (mappings[-1:] if family == "custom" else ())]
+    place = pod_disk(spec)[1]
+    sizes = [] if place is None else [spec.block_device_mappings[place].ebs.volume_size]
     size = next(filter(None, (*sizes, spec.ephemeral_storage.size)), "50Gi" if family.startswith("windows") else "20Gi")
     return parse_amount("ephemeral-storage", size)
 
