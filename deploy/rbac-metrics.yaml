@@ -1,4 +1,4 @@
-# Optional, on top of rbac.yaml: lets Whyscale read the autoscaler's metrics.
+# Optional, on top of rbac.yaml: lets Whyscale read the metrics of Cluster Autoscaler and Karpenter.
 # pods/proxy opens every port of every pod in this namespace to GET requests.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

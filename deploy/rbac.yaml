@@ -1,5 +1,5 @@
 # All that Whyscale may do in a cluster: read, and never Secrets.
-# If the autoscaler does not run in kube-system, change the namespace of the Role and the RoleBinding.
+# If Cluster Autoscaler or Karpenter runs outside kube-system, copy the Role and the RoleBinding to its namespace.
 # If its flags rename its status ConfigMap or its lease, change the Role's resourceNames.
 apiVersion: v1
 kind: Namespace
@@ -50,6 +50,18 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [provisioningrequests]
     verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.azure.com]
+    resources: [aksnodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -80,7 +92,7 @@ rules:
     verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [cluster-autoscaler]
+    resourceNames: [cluster-autoscaler, karpenter-leader-election]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

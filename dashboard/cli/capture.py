@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dashboard.cli.cluster import add_cluster_arguments, cluster_settings
+from dashboard.cli.evidence import configured_prices
 from dashboard.cli.terminal import printable, write_lines
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Frame
@@ -36,10 +37,11 @@ def run(arguments: argparse.Namespace) -> int:
         frames = map(Anonymizer().frame, frames)
     for frame in frames:
         path, cluster = write_frame(arguments.folder, frame), frame.cluster
+        logs = [log for log in (frame.log, frame.karpenter_log) if log is not None]
         parts = (
             f"nodes {len(cluster.nodes):,}" if "Node" in cluster.listed else "no nodes read",
             f"pods {len(cluster.pods):,}" if "Pod" in cluster.listed else "no pods read",
-            "no log" if frame.log is None else f"log records {len(frame.log):,}",
+            f"log records {sum(map(len, logs)):,}" if logs else "no log",
         )
         write_lines([f"{path}: {', '.join(parts)}"])
         sys.stdout.flush()
@@ -95,7 +97,7 @@ def _collected(connection: Connection, count: int, interval: int) -> Iterator[Fr
             if gap.text not in told:
                 told.add(gap.text)
                 _warn(f"Gap: {gap.text}")
-        yield collection.frame
+        yield collection.frame.priced(configured_prices)
 
 
 def _warn(text: str) -> None:

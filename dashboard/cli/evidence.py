@@ -5,11 +5,15 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
+from dashboard import environment
 from decisions.cluster.errors import InputError
+from decisions.cluster.prices import PriceList
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.frame import Frame, Options
 from decisions.sources.files import Progress, read_frames
+from decisions.sources.files.manifests import read_prices
 
 _QUIET_SECONDS = 0.5
 
@@ -42,13 +46,25 @@ def frames_from(arguments: argparse.Namespace, progress: Progress, namespace: st
         for frame in read_frames(arguments.paths, progress):
             if not frame.timed:
                 progress(f"Analysing {len(frame.cluster.pods):,} pods on {len(frame.cluster.nodes):,} nodes")
-            yield frame
+            yield frame.priced(configured_prices)
     else:
         from decisions.sources.live import read_live
 
         if sys.stderr.isatty():
             print("Reading the cluster...", file=sys.stderr)
-        yield read_live(arguments.context, namespace)
+        yield read_live(arguments.context, namespace).priced(configured_prices)
+
+
+@cache
+def _prices_in(path: str) -> PriceList | None:
+    try:
+        return read_prices(path)
+    except InputError as error:
+        raise InputError(f"WHYSCALE_CONFIG: {error}") from None
+
+
+def configured_prices() -> PriceList | None:
+    return _prices_in(path) if (path := environment.CONFIG.text()) else None
 
 
 @contextmanager

@@ -17,6 +17,10 @@ _API_VERSIONS = {
     **dict.fromkeys(("StorageClass", "CSINode"), "storage.k8s.io/v1"),
     **{kind.__name__: "resource.k8s.io/v1" for kind in DEVICE_TYPES},
     "ProvisioningRequest": "autoscaling.x-k8s.io/v1",
+    **dict.fromkeys(("NodePool", "NodeClaim"), "karpenter.sh/v1"),
+    "EC2NodeClass": "karpenter.k8s.aws/v1",
+    "AKSNodeClass": "karpenter.azure.com/v1beta1",
+    "NodeClass": "eks.amazonaws.com/v1",
     "Job": "batch/v1",
     "HorizontalPodAutoscaler": "autoscaling/v2",
     "ScaledObject": "keda.sh/v1alpha1",
@@ -69,7 +73,7 @@ def _wire_pod(pod: Pod) -> WirePod:
 
 
 def _add_process(pod: dict[str, Any], process: Process) -> None:
-    fields = msgspec.to_builtins(process)
+    fields = msgspec.to_builtins(msgspec.structs.replace(process, is_karpenter=False))
     if status := fields.pop("status", None):
         pod.setdefault("status", {})["containerStatuses"] = [status]
     for container in pod["spec"]["containers"]:

@@ -1,10 +1,13 @@
 """Karpenter's objects. A node class's user data is never decoded."""
 
+from datetime import datetime
+
 from msgspec import field
 
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Quantity
 from decisions.cluster.selectors import Requirement
+from decisions.cluster.times import newest
 from decisions.cluster.wire import Condition, Resource, Time, Wire
 
 NODE_POOL = "karpenter.sh/nodepool"
@@ -67,6 +70,13 @@ class NodeClaimStatus(Conditions, frozen=True):
 class NodeClaim(Resource, frozen=True):
     spec: NodeClaimSpec = NodeClaimSpec()
     status: NodeClaimStatus = NodeClaimStatus()
+    is_gone: bool = field(default=False, name="whyscaleSawDeleted")
+    """The last state of one that a watch saw deleted before it was initialised."""
+
+    @property
+    def last_change(self) -> datetime | None:
+        changes = (condition.last_transition_time for condition in self.status.conditions)
+        return newest(self.metadata.creation_timestamp, self.metadata.deletion_timestamp, *changes)
 
     @property
     def pool(self) -> str:

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
 
 from decisions.cluster.podspec import Container, PodSpec
 from decisions.cluster.wire import Time, Wire
@@ -47,9 +46,7 @@ class ContainerStatus(Wire, frozen=True):
 
 
 class Process(Wire, frozen=True):
-    """Cluster Autoscaler's. `env` holds the region variables alone."""
-
-    is_karpenter: ClassVar[bool] = False
+    """`env` holds the region variables alone. Karpenter's also holds KARPENTER_VARIABLES, and has no command."""
 
     name: str = ""
     image: str = ""
@@ -57,15 +54,10 @@ class Process(Wire, frozen=True):
     args: tuple[str, ...] = ()
     env: tuple[Variable, ...] = ()
     status: ContainerStatus | None = None
+    is_karpenter: bool = False
 
 
-class KarpenterProcess(Process, frozen=True):
-    """`env` holds KARPENTER_VARIABLES and the region alone, with its flags folded in. It has no command."""
-
-    is_karpenter: ClassVar[bool] = True
-
-
-def karpenter_process(process: Process) -> KarpenterProcess:
+def karpenter_process(process: Process) -> Process:
     """A flag such as --batch-max-duration overrides the variable of the same name."""
     values = {variable.name: variable.value for variable in process.env}
     words = process.command + process.args
@@ -76,7 +68,7 @@ def karpenter_process(process: Process) -> KarpenterProcess:
                 value if has_value else "true" if following.startswith("-") else following
             )
     kept = tuple(Variable(name, values[name]) for name in (*KARPENTER_VARIABLES, *REGION_VARIABLES) if name in values)
-    return KarpenterProcess(process.name, process.image, env=kept, status=process.status)
+    return Process(process.name, process.image, env=kept, status=process.status, is_karpenter=True)
 
 
 def karpenter_container(spec: PodSpec, labels: Mapping[str, str]) -> Container | None:

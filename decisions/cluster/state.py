@@ -63,7 +63,8 @@ class ClusterState:
         self.machine_autoscalers = [item for item in rest if isinstance(item, MachineAutoscaler)]
         self.declared_groups = [item.spec for item in rest if isinstance(item, NodeGroupDeclaration)]
         self.node_pools = {item.name: item for item in rest if isinstance(item, NodePool)}
-        self.node_claims = {item.name: item for item in rest if isinstance(item, NodeClaim)}
+        self.node_claims = {item.name: item for item in rest if isinstance(item, NodeClaim) and not item.is_gone}
+        self.gone_claims = {item.name: item for item in rest if isinstance(item, NodeClaim) and item.is_gone}
         self.node_classes = {(item.kind, item.name): item for item in rest if isinstance(item, NodeClass)}
         self.config_maps = [item for item in rest if isinstance(item, ConfigMap)]
         self.pods = keep_identities_if_selected(pods, self.budgets)

@@ -1,7 +1,7 @@
 """One moment's evidence. A live collection, a captured folder and a paste all become Frames."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -73,6 +73,10 @@ class Frame:
     def cloud(self) -> CloudState:
         return with_machine_groups(cloud_state(self.replies), self.cluster)
 
+    def priced(self, configured: Callable[[], PriceList | None]) -> "Frame":
+        """Prices that came with the evidence stay. Only Karpenter's NodePools use any."""
+        return self if self.prices or not self.cluster.node_pools else replace(self, prices=configured())
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
@@ -89,8 +93,8 @@ def optional_sources_in(frame: Frame) -> set[Source]:
     """Those that it holds, apart from the listings of objects and events."""
     held = {
         Source.STATUS: any(config.data.status for config in frame.cluster.config_maps),
-        Source.LOG: frame.log is not None,
-        Source.METRICS: frame.metrics is not None,
+        Source.LOG: frame.log is not None or frame.karpenter_log is not None,
+        Source.METRICS: frame.metrics is not None or frame.karpenter_metrics is not None,
         Source.CLOUD: frame.cloud.has_groups,
     }
     return {source for source, is_held in held.items() if is_held}

@@ -7,7 +7,8 @@ from decisions.models.text import NAME_LENGTH
 
 class Price(models.Model):
     instance_type = models.CharField(max_length=NAME_LENGTH, unique=True)
-    hourly = models.FloatField()
+    hourly = models.FloatField(null=True)
+    spot = models.FloatField(null=True)
     currency = models.CharField(max_length=10)
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.whatif import Changes, Forecast, what_if
 from decisions.models import Checkpoint, Cluster
+from decisions.queries.reports import declared_prices
 from decisions.sources.live import frame_from_snapshot
 
 
@@ -17,5 +18,5 @@ def forecast_for(cluster: Cluster, changes: Changes) -> Forecast:
     checkpoint = Checkpoint.objects.filter(cluster=cluster).first()
     if checkpoint is None or not checkpoint.snapshot:
         raise InputError(f"{cluster.name} has no snapshot yet. What-if works once a collection has succeeded.")
-    frame = frame_from_snapshot(bytes(checkpoint.snapshot), bytes(checkpoint.cursors))
+    frame = frame_from_snapshot(bytes(checkpoint.snapshot), bytes(checkpoint.cursors)).priced(declared_prices)
     return what_if(frame, checkpoint.memory, cluster.options, changes)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from decisions.models import Price
+from decisions.queries.reports import declared_prices
 
 
 @dataclass
@@ -17,8 +17,8 @@ class PriceTable:
 
     @classmethod
     def stored(cls) -> Self:
-        prices = list(Price.objects.all())
-        return cls({price.instance_type: price.hourly for price in prices}, prices[0].currency if prices else None)
+        prices = declared_prices()
+        return cls(prices.hourly, prices.currency) if prices and prices.hourly else cls()
 
     def cost(self, instance_type: str | None, node_hours: float) -> float | None:
         if instance_type and instance_type in self.hourly:

@@ -16,6 +16,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.models.text import storable
+from decisions.queries.reports import declared_prices
 from decisions.services.lease import CollectionLease, LeaseLostError, take_lease
 from decisions.services.record import record
 from decisions.services.record.context import record_failed_collection
@@ -61,14 +62,15 @@ def _collect(lease: CollectionLease) -> None:
     if collection.is_another_cluster:
         log.warning("%s now leads to another cluster. What was learnt of the former one is dropped.", cluster)
     remembered = Memory() if collection.is_another_cluster else checkpoint.memory
-    analysis, memory = analyse(collection.frame, remembered, cluster.options)
+    frame = collection.frame.priced(declared_prices)
+    analysis, memory = analyse(frame, remembered, cluster.options)
     columns = {"at": at, "packed_memory": pack(memory), "cursors": collection.cursors}
     if collection.snapshot is not None:
         columns["snapshot"] = collection.snapshot
 
     was_failing, seconds = cluster.failing_since is not None, time.monotonic() - started
     with lease.ending(**_result(cluster, collection)):
-        record(cluster, analysis, collection.frame, collection.seen)
+        record(cluster, analysis, frame, collection.seen)
         if not stored.update(**columns):
             Checkpoint.objects.create(cluster_id=cluster.pk, **columns)
         # After the record, which uses the previous collection's duration to decide whether there was a gap.

@@ -13,6 +13,7 @@ from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Frame, Options
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
+from decisions.queries.reports import declared_prices
 from decisions.services.clusters import check_name
 from decisions.services.pasted_times import placed_at
 from decisions.services.record import record
@@ -65,7 +66,7 @@ def import_frames(
             insort(spacings, ceil((at - cluster.observed_at).total_seconds()))
             # The lower median: with only two spacings, a gap must not be taken for the usual interval.
             cluster.interval = min(spacings[(len(spacings) - 1) // 2], _LONGEST_INTERVAL)
-        analysis, memory = analyse(frame, memory, cluster.options)
+        analysis, memory = analyse(frame.priced(declared_prices), memory, cluster.options)
         if not frame.timed:
             analysis = placed_at(analysis, frame, at)
         with transaction.atomic():

@@ -31,7 +31,8 @@ def declare_prices(prices: PriceList) -> None:
     prices.check()
     Price.objects.all().delete()
     Price.objects.bulk_create(
-        Price(instance_type=name, hourly=hourly, currency=prices.currency) for name, hourly in prices.hourly.items()
+        Price(instance_type=name, hourly=prices.hourly.get(name), spot=prices.spot.get(name), currency=prices.currency)
+        for name in prices.hourly | prices.spot
     )
 
 

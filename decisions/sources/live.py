@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -11,15 +12,19 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.installation import Installation, find_installation
 from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.frame import Frame, Gap, Source, optional_sources_in
+from decisions.karpenter.installation import find_karpenter
 from decisions.sources.aws.membership import DiscoveryHints
 from decisions.sources.aws.read import read_cloud
 from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClusterError
+from decisions.sources.karpenter_metrics import catalogue_metrics
 from decisions.sources.kubernetes.api import Api
-from decisions.sources.kubernetes.autoscaler import read_leader_log, read_metrics, read_settings
+from decisions.sources.kubernetes.autoscaler import Settings, read_leader_log, read_metrics, read_settings
 from decisions.sources.kubernetes.credentials import current_context
+from decisions.sources.kubernetes.karpenter import read_karpenter_lease, read_karpenter_log, read_karpenter_metrics
+from decisions.sources.kubernetes.mirror import without_old_claims
 from decisions.sources.kubernetes.namespace import are_all_pods_forbidden, read_namespace
-from decisions.sources.kubernetes.objects import Identity, identify, read_objects
-from decisions.sources.snapshot import Cursors, SnapshotCache, StoredSnapshot, VolatileState, digest, schema
+from decisions.sources.kubernetes.objects import Identity, Objects, identify, read_objects
+from decisions.sources.snapshot import Cursors, LogCursor, SnapshotCache, StoredSnapshot, VolatileState, digest, schema
 from decisions.sources.table import pack
 
 __all__ = [
@@ -36,6 +41,8 @@ __all__ = [
 
 # However unlikely a missed change is, it must not last for ever.
 _LIST_AGAIN_AFTER = timedelta(hours=6)
+_ASK_AGAIN_AFTER = timedelta(minutes=10)
+"""For a kind that the cluster lacked or refused, and shows no use of."""
 _TOLERATED_SKEW = timedelta(seconds=30)
 _snapshots = SnapshotCache()
 
@@ -54,6 +61,12 @@ class Collection:
     """The connection led elsewhere at the previous collection, as after a cluster is made again under its name."""
 
 
+class _Running(NamedTuple):
+    cluster_autoscaler: bool
+    """It is assumed, unless the cluster shows Karpenter and no sign of it."""
+    karpenter: bool
+
+
 def collect(
     connection: Connection,
     now: datetime,
@@ -67,10 +80,14 @@ def collect(
     before = Cursors.read(cursors)
     previous = _previous(connection, before, load_snapshot)
     resumes = previous is not None and _can_resume(before, identity, now)
-    objects = read_objects(api, previous.tables if previous else {}, before.versions if resumes else {}, identity.head)
+    trusts_absent = resumes and before.asked_at is not None and abs(now - before.asked_at) < _ASK_AGAIN_AFTER
+    absent = before.absent if trusts_absent else {}
+    tables, versions = previous.tables if previous else {}, before.versions if resumes else {}
+    objects = read_objects(api, tables, versions, identity.head, absent)
+    objects.tables["NodeClaim"] = without_old_claims(objects.tables["NodeClaim"], at)
 
     tables_alone = StoredSnapshot(objects.tables, moment=VolatileState(listed=objects.listed))
-    settings = read_settings(api, find_installation(tables_alone.autoscaler()))
+    settings, running = _read_settings(api, tables_alone.autoscaler(), objects)
     moment = VolatileState(
         at=at,
         listed=objects.listed | settings.listed,
@@ -80,13 +97,20 @@ def collect(
     )
     cluster = replace(tables_alone, moment=moment).cluster()
     installation = find_installation(cluster)
-    log = read_leader_log(api, cluster, installation, before.log, at)
-    metrics, metrics_gaps = read_metrics(api, installation) if connection.metrics else (None, [])
-    cloud = read_cloud(connection, cluster.nodes.values(), _clues(cluster, installation))
-    gaps = (*objects.gaps(), *settings.gaps, *log.gaps, *metrics_gaps, *cloud.gaps, *clock_gaps)
-    frame = Frame(at, cluster, log.records, metrics, cloud.cloud, gaps, server_version=moment.server_version)
+    frame = Frame(at, cluster, gaps=(*objects.gaps(), *settings.gaps), server_version=moment.server_version)
+    log, karpenter_log = before.log, before.karpenter_log
+    if running.cluster_autoscaler:
+        reading = read_leader_log(api, cluster, installation, log, at)
+        metrics, gaps = read_metrics(api, installation) if connection.metrics else (None, [])
+        log = reading.cursor
+        frame = replace(frame, log=reading.records, metrics=metrics, gaps=(*frame.gaps, *reading.gaps, *gaps))
+    if running.karpenter:
+        frame, karpenter_log = _with_karpenter(api, frame, connection, karpenter_log, at)
+    cloud = read_cloud(connection, cluster.nodes.values(), _clues(cluster, installation, running))
+    frame = replace(frame, replies=cloud.cloud, gaps=(*frame.gaps, *cloud.gaps, *clock_gaps))
 
-    snapshot = StoredSnapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=gaps))
+    catalogue = catalogue_metrics(frame.karpenter_metrics)
+    snapshot = StoredSnapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=frame.gaps), catalogue)
     written = None if previous and _holds(previous, snapshot) else snapshot.write()
     after = Cursors(
         schema=schema(),
@@ -94,7 +118,10 @@ def collect(
         cluster_uid=identity.uid,
         versions=objects.versions,
         listed_at=before.listed_at if resumes else now,
-        log=log.cursor,
+        absent=objects.absent,
+        asked_at=before.asked_at if trusts_absent else now,
+        log=log,
+        karpenter_log=karpenter_log,
         moment=snapshot.moment,
     )
     _snapshots.put(connection, after.snapshot, snapshot)
@@ -119,12 +146,40 @@ def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
     latest = Cursors.read(cursors)
     moment = latest.moment if latest.snapshot == digest(snapshot) else decoded.moment
     cluster = replace(decoded, moment=moment).cluster()
-    return Frame(moment.at, cluster, replies=decoded.cloud, gaps=moment.gaps, server_version=moment.server_version)
+    return Frame(
+        moment.at,
+        cluster,
+        replies=decoded.cloud,
+        gaps=moment.gaps,
+        server_version=moment.server_version,
+        karpenter_metrics=decoded.catalogue,
+        prices=decoded.prices,
+    )
 
 
 def snapshot_of(frame: Frame) -> bytes:
     """For a frame that came from files, so that what-if works on an imported cluster too."""
     return StoredSnapshot.of(frame).write()
+
+
+def _read_settings(api: Api, own_objects: ClusterState, objects: Objects) -> tuple[Settings, _Running]:
+    installation = find_installation(own_objects)
+    settings = read_settings(api, installation)
+    if not (objects.usage.has_karpenter or objects.usage.class_kinds):
+        return settings, _Running(cluster_autoscaler=True, karpenter=False)
+    signs = (installation.pods, installation.controller, settings.config_maps, objects.usage.has_autoscaler_events)
+    lease = read_karpenter_lease(api, find_karpenter(own_objects))
+    return settings + lease if any(signs) else lease, _Running(any(signs), karpenter=True)
+
+
+def _with_karpenter(
+    api: Api, frame: Frame, connection: Connection, cursor: LogCursor, at: datetime
+) -> tuple[Frame, LogCursor]:
+    installation = find_karpenter(frame.cluster)
+    log = read_karpenter_log(api, frame.cluster, installation, cursor, at)
+    metrics, gaps = read_karpenter_metrics(api, installation) if connection.metrics else (None, [])
+    all_gaps = (*frame.gaps, *log.gaps, *gaps)
+    return replace(frame, karpenter_log=log.records, karpenter_metrics=metrics, gaps=all_gaps), log.cursor
 
 
 def _previous(connection: Connection, cursors: Cursors, load: Callable[[], bytes | None]) -> StoredSnapshot | None:
@@ -138,7 +193,11 @@ def _previous(connection: Connection, cursors: Cursors, load: Callable[[], bytes
 
 def _holds(old: StoredSnapshot, new: StoredSnapshot) -> bool:
     same_tables = all(old.tables.get(kind) is table for kind, table in new.tables.items())
-    return same_tables and old.cloud == new.cloud and old.moment.listed == new.moment.listed
+    return same_tables and (old.cloud, old.catalogue, old.moment.listed) == (
+        new.cloud,
+        new.catalogue,
+        new.moment.listed,
+    )
 
 
 def _can_resume(cursors: Cursors, identity: Identity, now: datetime) -> bool:
@@ -157,10 +216,12 @@ def _cluster_time(now: datetime, skew: timedelta) -> tuple[datetime, list[Gap]]:
     return now + skew, [Gap(Source.CLUSTER, text)]
 
 
-def _clues(cluster: ClusterState, installation: Installation) -> DiscoveryHints:
+def _clues(cluster: ClusterState, installation: Installation, running: _Running) -> DiscoveryHints:
     status, flags = find_status(cluster), installation.flags
     names = frozenset((*(status.groups if status else ()), *flags.named_bounds("nodes")))
-    return DiscoveryHints(names, tuple(flags.discovery_tags))
+    on_aws = [one for one in cluster.node_classes.values() if one.kind != "AKSNodeClass"]
+    zones = frozenset(subnet.zone for one in on_aws for subnet in one.status.subnets) if on_aws else None
+    return DiscoveryHints(names, tuple(flags.discovery_tags), running.cluster_autoscaler, zones)
 
 
 def _others_seen(frame: Frame) -> set[Source]:

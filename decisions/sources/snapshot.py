@@ -15,10 +15,12 @@ from msgspec import Struct
 from decisions.cluster.controllers import Controller
 from decisions.cluster.decode import RESOURCE_TYPES
 from decisions.cluster.pods import Pod
+from decisions.cluster.prices import PriceList
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState, kind_of
 from decisions.diagnosis.frame import Frame, Gap
 from decisions.providers.aws.replies import AwsReplies
+from decisions.sources.karpenter_metrics import catalogue_metrics
 from decisions.sources.table import Table, pack, packed_type, unpack
 
 # Raise it when decoding changes what it keeps. A change to the fields themselves is noticed without.
@@ -62,7 +64,12 @@ class Cursors(Struct, frozen=True, kw_only=True):
     cluster_uid: str = ""
     versions: dict[str, str] = {}
     listed_at: datetime | None = None
+    absent: dict[str, int] = {}
+    """The optional kinds that the API server lacked or refused, with its status."""
+    asked_at: datetime | None = None
+    """When all of `absent` were last asked for."""
     log: LogCursor = LogCursor()
+    karpenter_log: LogCursor = LogCursor()
     moment: VolatileState = VolatileState()
 
     @classmethod
@@ -78,6 +85,8 @@ class _Stored(Struct):
     moment: VolatileState
     cloud: bytes
     tables: dict[str, bytes]
+    catalogue: bytes = b""
+    prices: PriceList | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,10 @@ class StoredSnapshot:
     """A kind that failed to refresh keeps its table, to catch up from, but is not in `moment.listed`."""
     cloud: AwsReplies = field(default_factory=AwsReplies)
     moment: VolatileState = field(default_factory=VolatileState)
+    catalogue: str | None = None
+    """Karpenter's metrics of instance types and offerings."""
+    prices: PriceList | None = None
+    """Those that came with imported files."""
 
     @classmethod
     def of(cls, frame: Frame) -> Self:
@@ -101,7 +114,8 @@ class StoredSnapshot:
             gaps=frame.gaps,
             server_version=frame.server_version,
         )
-        return cls({kind: Table.of(items, {}) for kind, items in by_kind.items()}, frame.replies, moment)
+        tables = {kind: Table.of(items, {}) for kind, items in by_kind.items()}
+        return cls(tables, frame.replies, moment, catalogue_metrics(frame.karpenter_metrics), frame.prices)
 
     @classmethod
     def read(cls, data: bytes) -> Self | None:
@@ -110,13 +124,15 @@ class StoredSnapshot:
             if stored.format > _FORMAT:
                 return None
             tables = {kind: Table.unpacked(kind, packed) for kind, packed in stored.tables.items()}
-            return cls(tables, unpack(stored.cloud, AwsReplies), stored.moment)
+            catalogue = unpack(stored.catalogue, str | None) if stored.catalogue else None
+            return cls(tables, unpack(stored.cloud, AwsReplies), stored.moment, catalogue, stored.prices)
         except _UNREADABLE:
             return None
 
     def write(self) -> bytes:
         tables = {kind: table.packed for kind, table in self.tables.items()}
-        return msgspec.msgpack.encode(_Stored(_FORMAT, self.moment, pack(self.cloud), tables))
+        stored = _Stored(_FORMAT, self.moment, pack(self.cloud), tables, pack(self.catalogue), self.prices)
+        return msgspec.msgpack.encode(stored)
 
     def cluster(self) -> ClusterState:
         moment = self.moment
@@ -124,7 +140,7 @@ class StoredSnapshot:
         return ClusterState(chain(*fresh, moment.config_maps, moment.leases), moment.listed)
 
     def autoscaler(self) -> ClusterState:
-        """Its pods and controllers alone, which is enough to tell where its other objects are."""
+        """The autoscalers' pods and controllers alone, which is enough to tell where their other objects are."""
         items = (
             item for kind, table in self.tables.items() if kind in self.moment.listed for item in table.objects.values()
         )

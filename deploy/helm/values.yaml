@@ -32,8 +32,13 @@ autoscaler:
   namespace: kube-system
   statusConfigMap: cluster-autoscaler-status
   lease: cluster-autoscaler
-  # Grants pods/proxy, which opens every port of every pod in that namespace to GET requests.
+  # Grants pods/proxy, which opens every port of every pod in that namespace, and in Karpenter's, to GET requests.
   readMetrics: false
+
+karpenter:
+  # Where its controller runs. Empty for autoscaler.namespace.
+  namespace: ""
+  lease: karpenter-leader-election
 
 serviceAccount:
   # For AWS: {eks.amazonaws.com/role-arn: ARN}, of a role with deploy/aws-policy.json.

@@ -49,6 +49,7 @@ def test_a_new_field_cannot_make_an_old_snapshot_unreadable():
     required = {name: struct["required"] for name, struct in structs.items() if struct.get("required")}
     assert required == {
         "_PodRow": ["name"],
+        "DeclaredGroup": ["name"],
         "Gap": ["source", "text"],
         "CloudActivity": ["group", "kind", "outcome"],
         "CloudInstance": ["id"],

@@ -21,14 +21,18 @@ class DiscoveryHints:
     names: frozenset[str] = frozenset()
     tag_sets: tuple[Mapping[str, str], ...] = ()
     """It discovers a group that has every tag of one set. An empty value stands for any."""
+    needs_groups: bool = True
+    """False where Karpenter is the only autoscaler."""
+    karpenter_zones: frozenset[str] | None = None
+    """The zones of Karpenter's node classes. None unless it launches on AWS."""
 
 
 def is_on_aws(node: Node) -> bool:
     return node.spec.provider_id.startswith("aws://")
 
 
-def region_of(nodes: Iterable[Node]) -> str | None:
-    places = (node.labels.get(names.REGION) or node.zone or node.spec.provider_id for node in nodes)
+def region_of(nodes: Iterable[Node], zones: Iterable[str] = ()) -> str | None:
+    places = (*(node.labels.get(names.REGION) or node.zone or node.spec.provider_id for node in nodes), *zones)
     regions = Counter(found[0] for place in places if (found := _REGION.search(place)))
     return regions.most_common(1)[0][0] if regions else None
 

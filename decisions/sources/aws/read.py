@@ -1,4 +1,4 @@
-"""Reads a cluster's Auto Scaling groups, and what their templates are built from."""
+"""Reads a cluster's Auto Scaling groups, what their templates are built from, and Karpenter's instance types."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -34,13 +34,14 @@ class CloudReading:
 def read_cloud(connection: Connection, nodes: Iterable[Node], clues: DiscoveryHints) -> CloudReading:
     """Empty, with no gap, for a cluster that is not on AWS."""
     on_aws = [node for node in nodes if is_on_aws(node)]
-    if not connection.aws or not (on_aws or connection.aws_region):
+    is_needed = clues.needs_groups or clues.karpenter_zones is not None
+    if not (connection.aws and is_needed and (on_aws or connection.aws_region or clues.karpenter_zones)):
         return CloudReading()
     if find_spec("boto3") is None:
-        return _unread("Install the aws extra: `pip install 'whyscale[aws]'`.")
-    region = connection.aws_region or region_of(on_aws)
+        return _unread(clues, "Install the aws extra: `pip install 'whyscale[aws]'`.")
+    region = connection.aws_region or region_of(on_aws, clues.karpenter_zones or ())
     if region is None:
-        return _unread("The nodes do not show their region. Set the cluster's AWS region.")
+        return _unread(clues, "The nodes do not show their region. Set the cluster's AWS region.")
     aws, limit = account(region, connection.aws_role), 2 * connection.timeout
     try:
         return within(limit, lambda: _read(aws, on_aws, clues))
@@ -49,21 +50,36 @@ def read_cloud(connection: Connection, nodes: Iterable[Node], clues: DiscoveryHi
             f"AWS, or what supplies its credentials, gave no answer in {limit:g} s. Try `aws sts get-caller-identity`."
         )
         aws.back_off(why)
-        return _unread(why)
-    except AwsError as error:
-        return _unread(str(error))
+        return _unread(clues, why)
 
 
-def _unread(why: str) -> CloudReading:
-    return CloudReading(gaps=(Gap(Source.CLOUD, f"The Auto Scaling groups were not read. {why}"),))
+def _unread(clues: DiscoveryHints, why: str) -> CloudReading:
+    wanted = {"Auto Scaling groups": clues.needs_groups, "instance types": clues.karpenter_zones is not None}
+    what = " and ".join(name for name, is_wanted in wanted.items() if is_wanted)
+    return CloudReading(gaps=(Gap(Source.CLOUD, f"The {what} were not read. {why}"),))
 
 
 def _read(aws: Account, nodes: Sequence[Node], clues: DiscoveryHints) -> CloudReading:
     aws.forget_old_answers()
+    groups = types = CloudReading()
+    try:
+        if clues.needs_groups:
+            groups = _read_groups(aws, nodes, clues)
+    except AwsError as error:
+        groups = _unread(DiscoveryHints(), str(error))
+    try:
+        if clues.karpenter_zones is not None:
+            types = CloudReading(_all_instance_types(aws))
+    except AwsError as error:
+        types = CloudReading(gaps=(Gap(Source.CLOUD, f"The instance types were not read. {error}"),))
+    return CloudReading(groups.cloud.merged(types.cloud), groups.gaps + types.gaps)
+
+
+def _read_groups(aws: Account, nodes: Sequence[Node], clues: DiscoveryHints) -> CloudReading:
     everything = aws.describe("describe_auto_scaling_groups", _GROUPS, PaginationConfig={"PageSize": 100})
     groups = groups_of_cluster(everything.auto_scaling_groups or (), nodes, clues)
     if groups is None:
-        return _unread(
+        raise AwsError(
             f"No group in {aws.region} holds any of this cluster's nodes, so the credentials seem to be for another "
             "account. Set AWS_PROFILE, or the cluster's AWS role and region."
         )
@@ -85,7 +101,9 @@ def _read(aws: Account, nodes: Sequence[Node], clues: DiscoveryHints) -> CloudRe
         add("Scaling activities", _activities, groups)
         add("Launch templates", _launch_data, groups)
         add("EKS managed node groups", _managed_group, groups)
-        add("Instance types", _instance_type, sorted(_type_names(cloud)))
+        # These few would pass for Karpenter's whole catalogue.
+        if clues.karpenter_zones is None:
+            add("Instance types", _instance_type, sorted(_type_names(cloud)))
     return CloudReading(cloud, tuple(gaps))
 
 
@@ -147,3 +165,7 @@ def _type_names(cloud: AwsReplies) -> set[str]:
 def _instance_type(aws: Account, name: str) -> AwsReplies:
     # One at a time: a type that the region lacks fails the whole call, and clusters share each answer.
     return aws.describe("describe_instance_types", _INSTANCE_TYPES, lasts=True, InstanceTypes=[name])
+
+
+def _all_instance_types(aws: Account) -> AwsReplies:
+    return aws.describe("describe_instance_types", _INSTANCE_TYPES, lasts=True, PaginationConfig={"PageSize": 100})

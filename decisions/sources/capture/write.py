@@ -11,6 +11,7 @@ import msgspec
 from decisions.cluster.encode import encode_list
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Frame
+from decisions.sources.karpenter_metrics import metrics_in_use
 
 _CLOUD_FILES = {
     "AutoScalingGroups": "auto-scaling-groups.json",
@@ -58,6 +59,12 @@ def _small_files(frame: Frame) -> Iterator[tuple[str, bytes]]:
         yield "autoscaler.log", "".join(f"{record.raw}\n" for record in frame.log).encode(errors="replace")
     if frame.metrics is not None:
         yield "metrics.txt", frame.metrics.encode(errors="replace")
+    if frame.karpenter_log is not None:
+        yield "karpenter.log", "".join(f"{said.raw}\n" for said in frame.karpenter_log).encode(errors="replace")
+    if metrics := metrics_in_use(frame.karpenter_metrics):
+        yield "karpenter-metrics.txt", metrics.encode(errors="replace")
+    if frame.prices is not None:
+        yield "prices.json", _indented({"prices": frame.prices})
     for key, answer in msgspec.to_builtins(frame.replies).items():
         yield _CLOUD_FILES[key], _indented({key: answer})
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from decisions.cluster.decode import RESOURCE_TYPES, ObjectDecoder, plain_json
+from decisions.cluster.decode import RESOURCE_TYPES, ObjectDecoder, decode_as, plain_json
 from decisions.cluster.errors import InputError
+from decisions.cluster.prices import PriceList
 from decisions.cluster.state import ClusterObject
 from decisions.sources.files import limits
 from decisions.sources.files.content import as_text, as_utf8, load_path, naming, path_name, unpacked
@@ -23,6 +24,22 @@ def read_file_text(path: Path | str) -> str:
         if not whole:
             raise InputError("its gzip data is cut short")
         return as_text(as_utf8(content))
+
+
+def read_prices(path: Path | str) -> PriceList | None:
+    """The `prices` of a configuration file, whatever else it holds."""
+    text = read_file_text(path)
+    with naming(path_name(path)):
+        documents = load_yaml_documents(text)
+        section = documents[0].get("prices") if documents and isinstance(documents[0], dict) else None
+        if section is None:
+            return None
+        try:
+            prices = decode_as(PriceList, plain_json(section))
+        except msgspec.ValidationError as error:
+            raise InputError(f"`prices` is malformed: {error}") from error
+        prices.check()
+        return prices
 
 
 def read_manifests(text: str) -> list[ClusterObject]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 from urllib.parse import quote
 
 from decisions.cluster.decode import ObjectDecoder
@@ -10,10 +11,10 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster_autoscaler.installation import Installation
+from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.log import LogReading, follow_log
-from decisions.sources.kubernetes.objects import GRANT
+from decisions.sources.kubernetes.log import CLUSTER_AUTOSCALER, LogReading, LogWriter, follow_log
 from decisions.sources.snapshot import LogCursor
 
 PRIORITIES = "cluster-autoscaler-priority-expander"
@@ -36,6 +37,24 @@ class Settings:
     listed: set[str] = field(default_factory=lambda: set(_PATHS))
     gaps: list[Gap] = field(default_factory=list)
 
+    def read(
+        self, api: Api, writer: LogWriter[Any], kind: str, namespace: str, name: str, source: Source, what: str
+    ) -> None:
+        try:
+            found = _get(api, kind, namespace, name)
+        except (ApiError, InputError) as error:
+            self.listed.discard(kind)
+            self.gaps.append(Gap(source, _unread(writer, what, f"the {kind} {namespace}/{name}", error)))
+            return
+        if isinstance(found, ConfigMap):
+            self.config_maps.append(found)
+        elif isinstance(found, Lease):
+            self.leases.append(found)
+
+    def __add__(self, other: "Settings") -> "Settings":
+        config_maps, leases = self.config_maps + other.config_maps, self.leases + other.leases
+        return Settings(config_maps, leases, self.listed & other.listed, self.gaps + other.gaps)
+
 
 def read_settings(api: Api, installation: Installation) -> Settings:
     flags = installation.flags
@@ -54,16 +73,7 @@ def read_settings(api: Api, installation: Installation) -> Settings:
         wanted.append(("ConfigMap", PRIORITIES, Source.CLUSTER, "priorities"))
     settings = Settings()
     for kind, name, source, what in wanted:
-        try:
-            found = _get(api, kind, namespace, name)
-        except (ApiError, InputError) as error:
-            settings.listed.discard(kind)
-            settings.gaps.append(Gap(source, _unread(what, f"the {kind} {namespace}/{name}", error)))
-            continue
-        if isinstance(found, ConfigMap):
-            settings.config_maps.append(found)
-        elif isinstance(found, Lease):
-            settings.leases.append(found)
+        settings.read(api, CLUSTER_AUTOSCALER, kind, namespace, name, source, what)
     return settings
 
 
@@ -76,20 +86,20 @@ def _get(api: Api, kind: str, namespace: str, name: str) -> ClusterObject | None
         raise
 
 
-def _unread(what: str, where: str, error: Exception) -> str:
+def _unread(writer: LogWriter[Any], what: str, where: str, error: Exception) -> str:
     if isinstance(error, ApiError) and error.status == 403:
-        return f"No permission to read the autoscaler's {what}. Grant get on {where}, {GRANT}."
-    return f"The autoscaler's {what}, in {where}, could not be read ({error}). The next collection tries again."
+        return f"No permission to read {writer.name}'s {what}. Grant get on {where}, {writer.grant}."
+    return f"{writer.subject}'s {what}, in {where}, could not be read ({error}). The next collection tries again."
 
 
 def read_leader_log(
     api: Api, cluster: ClusterState, installation: Installation, cursor: LogCursor, now: datetime
-) -> LogReading:
+) -> LogReading[LogRecord]:
     if why := _why_no_log(cluster, installation):
         return LogReading(cursor, gaps=(Gap(Source.LOG, why),))
     # Between two leaders, stay with the one that was being followed.
     followed = next((pod for pod in installation.pods if pod.uid == cursor.leader), installation.pods[0])
-    return follow_log(api, installation.leader or followed, cluster.autoscaler_pods, cursor, now)
+    return follow_log(api, CLUSTER_AUTOSCALER, installation.leader or followed, cluster.autoscaler_pods, cursor, now)
 
 
 def _why_no_log(cluster: ClusterState, installation: Installation) -> str | None:
@@ -113,18 +123,23 @@ def _why_no_log(cluster: ClusterState, installation: Installation) -> str | None
 
 
 def read_metrics(api: Api, installation: Installation) -> tuple[str | None, list[Gap]]:
-    """A standby serves the same port, with figures that would pass for an idle autoscaler's."""
-    pod = installation.leader
-    if pod is None:
-        return None, []
     port = installation.flags.text("address").rpartition(":")[2]
+    return metrics_of(api, CLUSTER_AUTOSCALER, installation.leader, port)
+
+
+def metrics_of(api: Api, writer: LogWriter[Any], leader: Pod | None, port: str) -> tuple[str | None, list[Gap]]:
+    """A standby serves the same port, with figures that would pass for an idle autoscaler's."""
+    if leader is None:
+        return None, []
     try:
-        return api.get(_metrics_path(pod, port)).decode(errors="replace"), []
+        return api.get(_metrics_path(leader, port)).decode(errors="replace"), []
     except ApiError as error:
         if error.status == 403:
-            text = "No permission to read the autoscaler's metrics. Apply deploy/rbac-metrics.yaml, or turn them off."
+            where = "" if leader.namespace == "kube-system" else f" in {leader.namespace}"
+            fix = f"Apply deploy/rbac-metrics.yaml{where}, or turn them off."
+            text = f"No permission to read {writer.name}'s metrics. {fix}"
         else:
-            text = f"The autoscaler's metrics could not be read ({error}). The API server must reach its port {port}."
+            text = f"{writer.subject}'s metrics could not be read ({error}). The API server must reach its port {port}."
         return None, [Gap(Source.METRICS, text)]
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from decisions.cluster.pods import PodTemplate
 from decisions.providers.clusterapi import CLUSTER_NAME
 from decisions.providers.openshift import MACHINE
+from decisions.sources.kubernetes.usage import Usage
 
 # Most of a cluster's events are about containers starting and stopping, and say nothing about scaling.
 _NOISE = ("Pulling", "Pulled", "Created", "Started", "Killing", "Unhealthy", "SuccessfulCreate", "SuccessfulDelete")
@@ -24,8 +24,10 @@ class ResourceKind:
     """The first that the API server has is read."""
     optional: bool = False
     """A cluster may not have the kind at all, which is no gap."""
-    used_by: Callable[[PodTemplate], bool] | None = None
-    """For an optional kind: the lack of permission is a gap only while such a pod exists."""
+    is_used: Callable[[Usage], bool] = lambda _: False
+    """For an optional kind: the lack of permission is a gap only while this holds."""
+    if_absent: str = ""
+    """For an optional kind that is used: what it means when the API server lacks it. Empty where that is no gap."""
     namespace: str = ""
     """Empty for the whole cluster."""
 
@@ -51,7 +53,7 @@ def _device_kind(name: str, resource: str) -> ResourceKind:
         "whether a node has the devices of a resource claim",
         versions=("v1", "v1beta2", "v1beta1"),
         optional=True,
-        used_by=lambda pod_template: bool(pod_template.spec.resource_claims),
+        is_used=lambda usage: any(one.spec.resource_claims for one in usage.pod_templates),
     )
 
 
@@ -87,8 +89,44 @@ KINDS = (
         "what stops a pod's ProvisioningRequest",
         versions=("v1", "v1beta1"),
         optional=True,
-        used_by=lambda pod_template: bool(pod_template.annotations.provisioning_request),
+        is_used=lambda usage: any(one.annotations.provisioning_request for one in usage.pod_templates),
     ),
+)
+
+
+def _class_kind(name: str, group: str, version: str = "v1") -> ResourceKind:
+    return ResourceKind(
+        name,
+        group,
+        f"{name.lower()}es",
+        "the zones, disks and kubelet settings of Karpenter's nodes",
+        versions=(version,),
+        optional=True,
+        is_used=lambda usage: name in usage.class_kinds,
+    )
+
+
+KARPENTER_KINDS = (
+    ResourceKind(
+        "NodePool",
+        "karpenter.sh",
+        "nodepools",
+        "which nodes Karpenter may launch",
+        optional=True,
+        is_used=lambda usage: usage.has_karpenter,
+        if_absent="Whyscale reads Karpenter 1.0 and later. If this is one, install its CRDs.",
+    ),
+    ResourceKind(
+        "NodeClaim",
+        "karpenter.sh",
+        "nodeclaims",
+        "which nodes Karpenter is launching, and why a launch failed",
+        optional=True,
+        is_used=lambda usage: usage.has_karpenter or bool(usage.class_kinds),
+    ),
+    _class_kind("EC2NodeClass", "karpenter.k8s.aws"),
+    _class_kind("AKSNodeClass", "karpenter.azure.com", "v1beta1"),
+    _class_kind("NodeClass", "eks.amazonaws.com"),
 )
 
 

@@ -4,9 +4,10 @@ The cursor is the last line read. Each read starts a little before it, by the ku
 """
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import Generic, TypeVar
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -15,8 +16,9 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.process import ContainerStatus
 from decisions.cluster_autoscaler.log import LogRecord, read_log
 from decisions.diagnosis.frame import Gap, Source
+from decisions.karpenter.messages import KarpenterMessage, read_karpenter_log
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.objects import GRANT
+from decisions.sources.kubernetes.objects import GRANT, GRANT_KARPENTER
 from decisions.sources.snapshot import LogCursor, LogPosition, digest
 
 # As long as events are kept, so that the two tell the same story.
@@ -27,11 +29,35 @@ _HANDOVER = timedelta(seconds=60)
 _STARTING = timedelta(seconds=60)
 _ELSEWHERE = "If your log store has those lines, give them to `whyscale explain`."
 
+_R = TypeVar("_R", LogRecord, KarpenterMessage)
 
-@dataclass(frozen=True, slots=True)
-class LogReading:
+
+@dataclass(frozen=True)
+class LogWriter(Generic[_R]):
+    """One of the autoscalers."""
+
+    name: str
+    read: Callable[[str, datetime], list[_R]]
+    """Takes lines that start with the kubelet's time."""
+    grant: str = GRANT
+
+    @property
+    def subject(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+
+def _karpenter_records(text: str, _: datetime) -> list[KarpenterMessage]:
+    return read_karpenter_log("\n".join(line.partition(" ")[2] for line in text.split("\n")))
+
+
+CLUSTER_AUTOSCALER = LogWriter("the autoscaler", read_log)
+KARPENTER = LogWriter("Karpenter", _karpenter_records, GRANT_KARPENTER)
+
+
+@dataclass(frozen=True)
+class LogReading(Generic[_R]):
     cursor: LogCursor
-    records: tuple[LogRecord, ...] | None = None
+    records: tuple[_R, ...] | None = None
     gaps: tuple[Gap, ...] = ()
 
 
@@ -40,10 +66,12 @@ class _Stretch:
     position: LogPosition
     lines: list[bytes] = field(default_factory=list)
     lost: str = ""
-    """Why lines may be missing before these."""
+    """Why lines may be missing before these. It follows the name of their writer."""
 
 
-def follow_log(api: Api, leader: Pod, replicas: Sequence[Pod], cursor: LogCursor, now: datetime) -> LogReading:
+def follow_log(
+    api: Api, writer: LogWriter[_R], leader: Pod, replicas: Sequence[Pod], cursor: LogCursor, now: datetime
+) -> LogReading[_R]:
     pods = {pod.uid: pod for pod in replicas}
     positions = {uid: position for uid, position in cursor.positions.items() if uid in pods}
     handed_over = cursor.positions.get(cursor.leader) if cursor.leader != leader.uid else None
@@ -51,20 +79,20 @@ def follow_log(api: Api, leader: Pod, replicas: Sequence[Pod], cursor: LogCursor
     try:
         stretches = {leader.uid: _read(api, leader, positions.get(leader.uid), start and start - _HANDOVER)}
     except ApiError as error:
-        return LogReading(cursor, gaps=(_unread(leader, error),))
+        return LogReading(cursor, gaps=(_unread(writer, leader, error),))
     if handed_over:
         stretches = {cursor.leader: _last_words(api, pods.get(cursor.leader), handed_over)} | stretches
     positions |= {uid: stretch.position for uid, stretch in stretches.items() if uid in pods}
     texts = (b"\n".join(stretch.lines).decode(errors="replace") for stretch in stretches.values())
-    records = [record for text in texts for record in read_log(text, now)]
+    records = [record for text in texts for record in writer.read(text, now)]
     if handed_over:
         records.sort(key=lambda record: record.at or now)
-    gaps = tuple(Gap(Source.LOG, stretch.lost) for stretch in stretches.values() if stretch.lost)
+    gaps = tuple(Gap(Source.LOG, writer.subject + stretch.lost) for stretch in stretches.values() if stretch.lost)
     return LogReading(LogCursor(leader=leader.uid, positions=positions), tuple(records), gaps)
 
 
 def _last_words(api: Api, former: Pod | None, position: LogPosition) -> _Stretch:
-    lost = f"The autoscaler's leader changed, and the former leader's log{_after(position)} is gone. {_ELSEWHERE}"
+    lost = f"'s leader changed, and the former leader's log{_after(position)} is gone. {_ELSEWHERE}"
     try:
         return _read(api, former, position, None) if former else _Stretch(position, lost=lost)
     except ApiError:
@@ -163,19 +191,17 @@ def _after(position: LogPosition) -> str:
 def _lost(position: LogPosition, restarts: int) -> str:
     times = restarts - position.restarts
     if times > 0:
-        restarted = f"The autoscaler restarted {'once' if times == 1 else f'{times} times'}"
+        restarted = f" restarted {'once' if times == 1 else f'{times} times'}"
         return f"{restarted}, and some of its log{_after(position)} is gone. {_ELSEWHERE}"
     return (
-        f"The autoscaler's log was rotated, so lines{_after(position)} may be missing. "
+        f"'s log was rotated, so lines{_after(position)} may be missing. "
         "If this is frequent, collect more often or raise the kubelet's containerLogMaxSize."
     )
 
 
-def _unread(pod: Pod, error: ApiError) -> Gap:
+def _unread(writer: LogWriter[_R], pod: Pod, error: ApiError) -> Gap:
     if error.status == 403:
-        return Gap(
-            Source.LOG,
-            f"No permission to read the autoscaler's log. Grant get on pods/log in {pod.namespace}, {GRANT}.",
-        )
+        text = f"No permission to read {writer.name}'s log. Grant get on pods/log in {pod.namespace}, {writer.grant}."
+        return Gap(Source.LOG, text)
     command = shlex.join(("kubectl", "-n", pod.namespace, "logs", pod.name))
-    return Gap(Source.LOG, f"The autoscaler's log could not be read ({error})", command)
+    return Gap(Source.LOG, f"{writer.subject}'s log could not be read ({error})", command)

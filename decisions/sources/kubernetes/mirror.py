@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.decode import ObjectDecoder, decode_as
 from decisions.cluster.errors import InputError
+from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.machines import Machine
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterObject
@@ -26,6 +28,8 @@ SHORTEST_FULL_WATCH_SECONDS = 0.8
 _BACKLOG = 100
 _WATCH_ROUNDS = 5
 _LISTING_ATTEMPTS = 3
+_GONE_CLAIMS_KEPT_FOR = timedelta(minutes=20)
+_MOST_GONE_CLAIMS = 200
 
 
 class _Place(Wire, frozen=True):
@@ -73,6 +77,19 @@ def refresh(api: Api, kind: ResourceKind, table: Table, version: str | None, hea
                 raise
 
 
+def without_old_claims(table: Table, now: datetime) -> Table:
+    """Of the NodeClaims that are gone, only the newest stay."""
+    gone = sorted(
+        (item.last_change or now - _GONE_CLAIMS_KEPT_FOR, key)
+        for key, item in table.objects.items()
+        if isinstance(item, NodeClaim) and item.is_gone
+    )
+    old = {key for at, key in gone if now - at >= _GONE_CLAIMS_KEPT_FOR} | {key for _, key in gone[:-_MOST_GONE_CLAIMS]}
+    return (
+        Table({key: item for key, item in table.objects.items() if key not in old}, table.malformed) if old else table
+    )
+
+
 def is_before(version: str, other: str) -> bool:
     return version.isdecimal() and other.isdecimal() and int(version) < int(other)
 
@@ -107,13 +124,17 @@ class _Edit:
         self.malformed.pop(key, None)
 
     def delete(self, key: str, last_state: Raw) -> None:
-        """The autoscaler deletes a failed Machine within seconds, so each owner's last one is kept for its error."""
-        if self.kind.name == "Machine":
+        """A Machine or NodeClaim that fails to launch is deleted within seconds, so it is kept for its error."""
+        if self.kind.name in ("Machine", "NodeClaim"):
             self.put(last_state)
-        machine = self.changes.get(key)
+        last = self.changes.get(key)
         self.remove(key)
-        if not (isinstance(machine, Machine) and machine.launch_error):
-            return
+        if isinstance(last, Machine) and last.launch_error:
+            self._keep_as_owners_last(key, last)
+        elif isinstance(last, NodeClaim) and not last.status.is_true("Initialized"):
+            self.changes[key] = replace(last, is_gone=True)
+
+    def _keep_as_owners_last(self, key: str, machine: Machine) -> None:
         for other_key, other in (self._table.objects | self.changes).items():
             if not (isinstance(other, Machine) and other.launch_error and other.metadata.deletion_timestamp):
                 continue

@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import msgspec
 from msgspec import Struct
 
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.kinds import KINDS, MACHINE_KINDS, ResourceKind
+from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS, MACHINE_KINDS, ResourceKind
 from decisions.sources.kubernetes.mirror import Page, Placed, is_before, refresh
+from decisions.sources.kubernetes.usage import Usage
 from decisions.sources.table import Table
 
 _ESSENTIAL = ("Pod", "Node")
 GRANT = "as deploy/rbac.yaml does"
+GRANT_KARPENTER = "as deploy/rbac.yaml does in kube-system, and the chart in karpenter.namespace"
 
 
 class _Version(Struct, rename="camel"):
@@ -38,13 +40,23 @@ class Identity:
         return any(is_before(self.head, version) for kind, version in versions.items() if kind != "Event")
 
 
-@dataclass(slots=True)
+@dataclass
 class Objects:
     tables: dict[str, Table]
     versions: dict[str, str]
     failures: dict[str, ApiError] = field(default_factory=dict)
     kinds: tuple[ResourceKind, ...] = ()
-    """Those that were asked for."""
+    """Those that were asked for, now or when they were last found absent."""
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.tables)
+
+    @property
+    def absent(self) -> dict[str, int]:
+        """The optional kinds that the API server lacks or refuses, with its status."""
+        errors = ((kind, self.failures.get(kind.name)) for kind in self.kinds if kind.optional)
+        return {kind.name: error.status or 0 for kind, error in errors if error and error.is_lasting}
 
     @property
     def listed(self) -> frozenset[str]:
@@ -67,12 +79,12 @@ class Objects:
 
     def _is_missed(self, kind: ResourceKind, error: ApiError) -> bool:
         # The API server checks permission first, so a 403 does not show that the cluster has the kind.
-        if not kind.optional or error.status not in (403, 404):
+        if not kind.optional:
             return True
-        if error.status == 404 or kind.used_by is None:
-            return False
-        pods = self.tables["Pod"].objects.values()
-        return any(map(kind.used_by, {pod.pod_template for pod in pods if isinstance(pod, Pod)}))
+        if not error.is_lasting:
+            # A cluster without Karpenter must not get a gap about it from a passing fault.
+            return kind not in KARPENTER_KINDS or kind.is_used(self.usage) or bool(self.tables[kind.name].objects)
+        return (error.status == 403 or bool(kind.if_absent)) and kind.is_used(self.usage)
 
 
 def identify(api: Api) -> Identity:
@@ -95,29 +107,40 @@ def identify(api: Api) -> Identity:
     return Identity(server_version, uid, head)
 
 
-def read_objects(api: Api, tables: Mapping[str, Table], versions: Mapping[str, str], head: str) -> Objects:
+def read_objects(
+    api: Api, tables: Mapping[str, Table], versions: Mapping[str, str], head: str, absent: Mapping[str, int]
+) -> Objects:
+    """A kind in `absent`, which an earlier `Objects` gave, is asked for only if the cluster now shows its use."""
     objects = Objects({}, dict(versions))
-    _read_kinds(api, KINDS, objects, tables, head)
+    skipped: list[ResourceKind] = []
+
+    def add(kinds: tuple[ResourceKind, ...]) -> None:
+        objects.kinds += kinds
+        objects.tables |= {kind.name: tables.get(kind.name) or Table() for kind in kinds}
+        objects.failures |= {kind.name: ApiError(absent[kind.name], "") for kind in kinds if kind.name in absent}
+        skipped.extend(kind for kind in kinds if kind.name in absent)
+        _read_kinds(api, [kind for kind in kinds if kind.name not in absent], objects, head)
+
+    add((*KINDS, *KARPENTER_KINDS))
     failed = [objects.failures[name] for name in _ESSENTIAL if name in objects.failures]
     for failure in failed:
         if len(failed) == len(_ESSENTIAL) or not failure.is_lasting:
             raise api.unreadable(failure)
-    nodes = [node for node in objects.tables["Node"].objects.values() if isinstance(node, Node)]
     for annotation, kinds in MACHINE_KINDS.items():
-        if any(annotation in node.metadata.annotations for node in nodes):
-            _read_kinds(api, kinds, objects, tables, head)
+        if any(annotation in node.metadata.annotations for node in objects.usage.all(Node)):
+            add(kinds)
             break
+    # NodePools, once read, show the use of a kind of node class.
+    while used := [kind for kind in skipped if kind.is_used(objects.usage)]:
+        skipped = [kind for kind in skipped if kind not in used]
+        _read_kinds(api, used, objects, head)
     # A version without its table would resume a watch that has missed the listing.
     objects.versions = {name: version for name, version in objects.versions.items() if name in objects.tables}
     return objects
 
 
-def _read_kinds(
-    api: Api, kinds: tuple[ResourceKind, ...], objects: Objects, tables: Mapping[str, Table], head: str
-) -> None:
-    objects.kinds += kinds
-    objects.tables |= {kind.name: tables.get(kind.name) or Table() for kind in kinds}
-    pool = ThreadPoolExecutor(len(kinds))
+def _read_kinds(api: Api, kinds: list[ResourceKind], objects: Objects, head: str) -> None:
+    pool = ThreadPoolExecutor(len(kinds) or 1)
     try:
         jobs = {
             kind.name: pool.submit(
@@ -133,8 +156,13 @@ def _read_kinds(
         for name, job in jobs.items():
             try:
                 objects.tables[name], objects.versions[name] = job.result()
+                objects.failures.pop(name, None)
             except ApiError as error:
                 objects.failures[name] = error
+                # Its objects went with its definition.
+                if error.status == 404 and name in objects.versions:
+                    del objects.versions[name]
+                    objects.tables[name] = Table()
     finally:
         pool.shutdown(wait=False)
 
@@ -167,7 +195,8 @@ def _unread(kind: ResourceKind, error: ApiError) -> str:
     if error.status == 403:
         return f"No permission to read {kind.resource}. {unknown} Grant list and watch on {kind.qualified}, {GRANT}."
     if error.status == 404:
-        return f"The API server has no {kind.qualified} at v1. {unknown} Kubernetes 1.21 and later have them."
+        advice = kind.if_absent or "Kubernetes 1.21 and later have them."
+        return f"The API server has no {kind.qualified} at v1. {unknown} {advice}"
     return f"The {kind.resource} could not be read ({error}). {unknown} The next collection tries again."
 
 

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from decisions.sources.connection import Connection
 from decisions.sources.kubernetes.api import Api, ApiError
-from decisions.sources.kubernetes.kinds import KINDS, ResourceKind
+from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS, ResourceKind
 
 
 def unwatchable_kinds(connection: Connection) -> list[ResourceKind]:
     """These are listed in full at every collection."""
-    api = Api(connection)
+    api, kinds = Api(connection), (*KINDS, *KARPENTER_KINDS)
 
     def is_refused(kind: ResourceKind) -> bool:
         try:
@@ -18,5 +18,5 @@ def unwatchable_kinds(connection: Connection) -> list[ResourceKind]:
             return error.status == 403
         return False
 
-    with ThreadPoolExecutor(len(KINDS)) as pool:
-        return [kind for kind, refused in zip(KINDS, pool.map(is_refused, KINDS), strict=True) if refused]
+    with ThreadPoolExecutor(len(kinds)) as pool:
+        return [kind for kind, refused in zip(kinds, pool.map(is_refused, kinds), strict=True) if refused]

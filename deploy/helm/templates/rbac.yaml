@@ -4,7 +4,11 @@ kind: ServiceAccount
 metadata:
   {{- include "whyscale.metadata" . | nindent 2 }}
   annotations: {{ toJson .Values.serviceAccount.annotations }}
-{{- range $kind := list "ClusterRole" "Role" }}
+{{- $karpenter := .Values.karpenter | default dict }}
+{{- $karpenterNamespace := $karpenter.namespace | default .Values.autoscaler.namespace }}
+{{- /* The empty name stands for the whole cluster. */}}
+{{- range $namespace := list "" .Values.autoscaler.namespace $karpenterNamespace | uniq }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
 {{- with $ }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -12,7 +16,7 @@ kind: {{ $kind }}
 metadata:
   name: {{ include "whyscale.globalName" . }}
   {{- if eq $kind "Role" }}
-  namespace: {{ quote .Values.autoscaler.namespace }}
+  namespace: {{ quote $namespace }}
   {{- end }}
   labels:
     {{- include "whyscale.labels" . | nindent 4 }}
@@ -51,6 +55,18 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [provisioningrequests]
     verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.azure.com]
+    resources: [aksnodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]
   {{- else }}
   - apiGroups: [""]
     resources: [pods/log]
@@ -61,7 +77,7 @@ rules:
     verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ quote .Values.autoscaler.lease }}]
+    resourceNames: [{{ quote .Values.autoscaler.lease }}, {{ $karpenter.lease | default "karpenter-leader-election" | quote }}]
     verbs: [get]
   {{- if .Values.autoscaler.readMetrics }}
   - apiGroups: [""]
@@ -75,7 +91,7 @@ kind: {{ $kind }}Binding
 metadata:
   name: {{ include "whyscale.globalName" . }}
   {{- if eq $kind "Role" }}
-  namespace: {{ quote .Values.autoscaler.namespace }}
+  namespace: {{ quote $namespace }}
   {{- end }}
   labels:
     {{- include "whyscale.labels" . | nindent 4 }}

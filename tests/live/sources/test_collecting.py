@@ -8,7 +8,7 @@ import msgspec
 
 from decisions.diagnosis.frame import Source
 from decisions.sources.kubernetes import credentials, mirror, objects
-from decisions.sources.kubernetes.kinds import KINDS
+from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS
 from decisions.sources.live import frame_from_snapshot, read_live
 from decisions.sources.snapshot import Cursors
 from decisions.sources.table import pack
@@ -59,9 +59,7 @@ def test_catching_up_in_another_process_lists_nothing(admin, proxy, proxied, mon
     collection = proxied.collect(new_process=True)
 
     cluster = collection.frame.cluster
-    # A kind that the cluster lacks is asked for again, since it may have been installed.
-    absent = [kind.resource for kind in KINDS if kind.name not in cluster.listed]
-    assert [path for path in proxy.paths("limit=") if not any(resource in path for resource in absent)] == []
+    assert proxy.paths("limit=") == []
     assert pod_names(collection) == [f"web-{number}" for number in range(1, 6)]
     assert cluster.pod("shop/web-1").pod_template.labels == {"changed": "yes"}
     assert cluster.pod("shop/web-5").pod_template is cluster.pod("shop/web-2").pod_template
@@ -95,7 +93,7 @@ def test_listings_are_gzipped_and_connections_are_kept(admin, proxy, proxied):
     assert pod_names(proxied.collect()) == ["large"]
     assert proxy.bytes_sent < 100_000
     proxied.collect()
-    assert proxy.connections <= len(KINDS)
+    assert proxy.connections <= len(KINDS) + len(KARPENTER_KINDS)
 
 
 def test_a_backlog_of_changes_is_caught_up_whole(admin, watcher):

@@ -1,5 +1,7 @@
 """Cluster API's objects on a real API server, with the rights of deploy/rbac.yaml alone."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.live.admin import node
@@ -34,7 +36,8 @@ def test_a_failed_machine_that_lived_between_two_collections_is_seen(admin, watc
         wait_until(lambda kind=kind: admin.send("GET", f"/apis/{API}/{kind.lower()}s").status == 200, kind)
     wait_until(lambda: len(admin.request("GET", f"/apis/{API}")["resources"]) == 2, "discovery")
     admin.apply(manifest("MachineDeployment", "big", "fleet", API, spec={"clusterName": "edge", "replicas": 0}))
-    assert list(watcher.collect().frame.cloud.groups) == [GROUP]
+    later = datetime.now(UTC) + timedelta(minutes=11)
+    assert list(watcher.collect(later).frame.cloud.groups) == [GROUP]
 
     for name in ("big-1", "big-2"):
         machine = manifest("Machine", name, "fleet", API, status={"failureMessage": f"{name}: Quota exceeded"})

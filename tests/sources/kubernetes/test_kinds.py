@@ -3,9 +3,9 @@ from pathlib import Path
 import yaml
 
 from decisions.cluster.decode import RESOURCE_TYPES
-from decisions.sources.kubernetes.kinds import KINDS, MACHINE_KINDS
+from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS, MACHINE_KINDS
 
-READ = [*KINDS, *(kind for kinds in MACHINE_KINDS.values() for kind in kinds)]
+READ = [*KINDS, *KARPENTER_KINDS, *(kind for kinds in MACHINE_KINDS.values() for kind in kinds)]
 
 
 def test_every_kind_that_can_be_decoded_is_read():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.process import ContainerState, ContainerStatus, Process, StateDetail
 from decisions.sources.kubernetes.api import ApiError
-from decisions.sources.kubernetes.log import follow_log
+from decisions.sources.kubernetes.log import CLUSTER_AUTOSCALER, follow_log
 from decisions.sources.snapshot import LogCursor
 from tests.sources.container_log import ContainerLog
 
@@ -32,7 +32,7 @@ class Follower:
         state = ContainerState(running=StateDetail(started_at=started))
         status = ContainerStatus(restart_count=self.log.restarts if restarts is None else restarts, state=state)
         pod = Pod("ca", PodTemplate("kube-system"), "uid", process=Process("main", status=status))
-        reading = follow_log(self, pod, [pod], self.cursor, self.now)
+        reading = follow_log(self, CLUSTER_AUTOSCALER, pod, [pod], self.cursor, self.now)
         self.cursor = reading.cursor
         messages = None if reading.records is None else [record.message for record in reading.records]
         return messages, [gap.text for gap in reading.gaps]
