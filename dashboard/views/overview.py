@@ -1,5 +1,7 @@
 """The fleet, the demo's first page, one cluster's overview, and search."""
 
+from datetime import datetime
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -7,8 +9,9 @@ from django.views.decorators.http import require_safe
 from dashboard.demo_index import demo_index
 from dashboard.views.base import PageRequest, cluster_page, explains_bad_input, newest_events, paged
 from dashboard.views.scope import read_scope
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import by_root_cause
-from decisions.models import Cluster
+from decisions.models import BlockerTotal, Cluster
 from decisions.models.clusters import DEFAULT_INTERVAL
 from decisions.queries import search as finder
 from decisions.queries.base import age_of, is_stale
@@ -30,7 +33,10 @@ def fleet(request: HttpRequest) -> HttpResponse:
     watched = [overview for overview in live if overview.cluster.watched]
     recordings = [cluster for cluster in clusters if not cluster.is_live]
     causes = causes_ever([cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO])
-    incidents = [(cluster, causes[cluster.pk]) for cluster in _in_demo_order(recordings)]
+    incidents = [
+        (cluster, causes[cluster.pk] or [Cause(row.cause) for row in _blockers_to_fix(cluster)])
+        for cluster in _in_demo_order(recordings)
+    ]
     leads = {name: entry.lead for name, entry in demo_index().items() if entry.lead}
     stuck = sorted((row for overview in watched for row in overview.stuck), key=lambda row: (-row.pods, -row.waited))
     unseen = [overview.cluster for overview in watched if not overview.seen]
@@ -73,7 +79,7 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
         *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
         *findings_in(cluster, span).filter(until__lte=moment)[:_FEW],
     ]
-    blockers = [blocker for blocker in blockers_at(cluster, at) if blocker.cause not in STAYS_AS_MEANT]
+    blockers = _blockers_to_fix(cluster, at)
     placed = pods_placed_by(cluster, scale_ups, moment)
     context = {
         "overview": overview,
@@ -92,6 +98,10 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
         "ended": sorted(ended, key=lambda record: record.until, reverse=True)[:_FEW],
     }
     return page_request.render("pages/overview.html", context)
+
+
+def _blockers_to_fix(cluster: Cluster, moment: datetime | None = None) -> list[BlockerTotal]:
+    return [blocker for blocker in blockers_at(cluster, moment) if blocker.cause not in STAYS_AS_MEANT]
 
 
 def _urgency(state: GroupState) -> tuple[bool, bool, float]:

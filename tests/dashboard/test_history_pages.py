@@ -6,6 +6,7 @@ import pytest
 
 from dashboard.cli.demo import RECORDINGS
 from decisions.diagnosis.codes import Cause
+from decisions.models import Cluster
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames
@@ -22,6 +23,13 @@ def test_nodes_in_use_are_not_listed_as_waste(client, cluster, clock):
     assert [row.cause for row in response.context["blockers"]] == ["pod-local-storage"]
     assert [stay.node.name for stay in response.context["page"].rows] == ["kept", "busy"]
     assert "9 nodes in use, with 27.0 cores free, are not counted as waste" in words(response)
+
+
+def test_the_demo_names_what_keeps_nodes_where_no_pod_is_stuck(client, db):
+    import_frames("kept", read_frames([RECORDINGS / "scale-down-blocked"]), kind=Cluster.Kind.DEMO)
+    page = words(client.get("/"))
+    assert "A disruption budget" in page
+    assert "None that needs action" not in page
 
 
 def test_a_group_counts_the_pods_that_wait_for_its_upcoming_nodes(db):

@@ -21,6 +21,7 @@ def test_a_moment_that_was_not_seen_says_so(client, told):
     text = words(client.get("/clusters/prod/?at=2026-11-01"))
     assert "was not reading this cluster" in text
     assert "No pod" not in text
+    assert "Time to schedule Not known" in text
 
 
 def test_the_zone_in_the_url_applies_to_text_charts_and_typed_times(client, told):

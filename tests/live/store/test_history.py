@@ -23,9 +23,7 @@ def test_namesakes_are_found_and_a_link_to_the_past_stays_the_same(kube, one_mac
     load = kube.apply(pod("load", "default", "3200m"))
     kube.wait_for_pods("load", bound=1)
     for namespace in ("prod", "staging"):
-        kube.create_deployment("account", namespace=namespace, replicas=0)
-        account = kube.path("v1", "ServiceAccount", namespace, "default")
-        wait_until(lambda account=account: kube.send("GET", account).status == 200, "the namespace's account")
+        kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
         kube.apply(pod("redis-0", namespace, "9"))
     kube.wait_for_pods("redis-0", unschedulable=2)
     server = stack.serve("--interval", 1)
