@@ -7,6 +7,7 @@ from functools import cached_property
 
 from decisions.cluster.managers import manager_of
 from decisions.cluster.nodes import Node
+from decisions.cluster.prices import Prices
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
@@ -54,6 +55,11 @@ class AnalysisContext:
         autoscaler, installation = self.autoscaler, self.autoscaler.installation
         signs = (installation.pods, installation.controller, autoscaler.status, autoscaler.saw_log)
         return self.karpenter is None or any(signs) or bool(autoscaler.latest(Kind.TRIGGERED, Kind.NOT_TRIGGERED))
+
+    @cached_property
+    def prices(self) -> Prices:
+        measured = self.karpenter.measured.prices if self.karpenter else {}
+        return Prices(self.frame.prices, self.frame.price_source, measured)
 
     @cached_property
     def sees_all_pods(self) -> bool:

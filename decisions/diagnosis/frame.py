@@ -10,7 +10,7 @@ from decisions.cluster.cloud import CloudState
 from decisions.cluster.declared import DeclaredGroup
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
-from decisions.cluster.prices import PriceList
+from decisions.cluster.prices import PriceList, PriceSource
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.fragments import Fragments
@@ -68,6 +68,7 @@ class Frame:
     """As `log`."""
     karpenter_metrics: str | None = None
     prices: PriceList | None = None
+    price_source: PriceSource = "file"
 
     @cached_property
     def cloud(self) -> CloudState:

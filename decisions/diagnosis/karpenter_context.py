@@ -6,7 +6,6 @@ from functools import cached_property
 
 from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.pods import Pod
-from decisions.cluster.prices import PriceList
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.actions import PatchPool, PoolAction
 from decisions.diagnosis.context import AnalysisContext
@@ -70,7 +69,7 @@ def karpenter_context(context: AnalysisContext) -> KarpenterContext | None:
     frame, karpenter = context.frame, context.karpenter
     if karpenter is None:
         return None
-    catalogues = Catalogues(frame.cluster, karpenter, frame.replies, frame.prices or PriceList())
+    catalogues = Catalogues(frame.cluster, karpenter, frame.replies, context.prices)
     return KarpenterContext(context, karpenter, catalogues, frame.cluster.node_pools, frame.cluster.node_classes)
 
 

@@ -1,6 +1,6 @@
 """Where Karpenter's controller runs, and how it was started."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from decisions.cluster.karpenter import NodePool
@@ -48,6 +48,10 @@ class KarpenterInstallation:
     def metrics_port(self) -> int:
         port = (self.given or {}).get("METRICS_PORT", "")
         return int(port) if port.isdecimal() and len(port) <= 5 else _METRICS_PORT
+
+    def with_version(self, reported: KarpenterVersion | None) -> "KarpenterInstallation":
+        """What the process reports outranks its image's tag."""
+        return replace(self, version=reported or self.version)
 
 
 def find_karpenter(cluster: ClusterState) -> KarpenterInstallation:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from decisions.cluster.state import ClusterState
 from decisions.karpenter.installation import KarpenterInstallation, find_karpenter
 from decisions.karpenter.messages import KarpenterMessage, from_events
+from decisions.karpenter.metrics import KarpenterMetrics, read_karpenter_metrics
 from decisions.karpenter.settings import KarpenterSettings, settings_from
-from decisions.karpenter.versions import features_of
+from decisions.karpenter.versions import features_of, parse_karpenter_version
 
 _REMEMBERED_FOR = timedelta(hours=1)
 _MOST_REMEMBERED = 300
@@ -29,6 +30,8 @@ class ObservedKarpenter:
     metrics: str | None
     now: datetime | None
     installation: KarpenterInstallation = field(default_factory=KarpenterInstallation)
+    measured: KarpenterMetrics = field(default_factory=KarpenterMetrics)
+    """What `metrics` says."""
 
     def about(self, subject: str, *reasons: str) -> list[KarpenterMessage]:
         """`subject` is a pod's key, or the name of a node, a NodeClaim or a NodePool."""
@@ -68,5 +71,7 @@ def observe_karpenter(
         return None
     latest = {(one.source, one.reason, one.text, one.pod, one.node, one.claim, one.pool): one for one in said}
     messages = sorted(latest.values(), key=lambda one: one.at or _EARLIEST)
+    measured = read_karpenter_metrics(metrics or "")
+    installation = installation.with_version(parse_karpenter_version(measured.version))
     settings = settings_from(installation.given, features_of(installation.version))
-    return ObservedKarpenter(settings, messages, log, metrics, now, installation)
+    return ObservedKarpenter(settings, messages, log, metrics, now, installation, measured)

@@ -1,0 +1,63 @@
+"""Karpenter's /metrics: its own view of instance types and prices, and its version."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from decisions.cluster.prices import OfferingKey
+
+LONGEST_METRICS = 64 * 2**20
+"""Characters. A region with 1,000 instance types and six zones gives under 5 million."""
+_TYPE = "cloudprovider_instance_type_"
+_SAMPLE = re.compile(
+    rf"^karpenter_(?:{_TYPE}(offering_available|offering_price_estimate|cpu_cores|memory_bytes)|(build_info))"
+    r"\{([^\n}]{0,2000})\} +(\S{1,40})",
+    re.MULTILINE,
+)
+_LABEL = re.compile(r'\b(instance_type|zone|capacity_type|version)="([^"]{0,253})"')
+_LARGEST = 2**50
+
+
+@dataclass(frozen=True, slots=True)
+class KarpenterMetrics:
+    version: str = ""
+    cpus: dict[str, int] = field(default_factory=dict)
+    """By instance type; likewise `memory`, in bytes and as the cloud advertises it."""
+    memory: dict[str, int] = field(default_factory=dict)
+    available: dict[OfferingKey, bool] = field(default_factory=dict)
+    """False also where the type is not sold, or no node class has a subnet."""
+    prices: dict[OfferingKey, float] = field(default_factory=dict)
+    is_too_long: bool = False
+
+
+def read_karpenter_metrics(text: str) -> KarpenterMetrics:
+    if len(text) > LONGEST_METRICS:
+        return KarpenterMetrics(is_too_long=True)
+    found, version = KarpenterMetrics(), ""
+    for sample in _SAMPLE.finditer(text):
+        labels, value = dict(_LABEL.findall(sample[3])), _number(sample[4])
+        name = labels.get("instance_type")
+        if sample[2]:
+            version = labels.get("version", "")
+        if not name or value is None:
+            continue
+        key = OfferingKey(name, labels.get("zone", ""), labels.get("capacity_type", ""))
+        match sample[1]:
+            case "offering_available":
+                found.available[key] = value > 0
+            # An offering without a price shows as 0.
+            case "offering_price_estimate" if value:
+                found.prices[key] = value
+            case "cpu_cores" if value:
+                found.cpus[name] = int(value)
+            case "memory_bytes" if value:
+                found.memory[name] = int(value)
+    return KarpenterMetrics(version, found.cpus, found.memory, found.available, found.prices)
+
+
+def _number(text: str) -> float | None:
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and 0 <= value < _LARGEST else None
