@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = options_from(arguments)
-    selection = Selection(arguments.namespace, arguments.pod.removeprefix("pod/"), arguments.workload)
+    selection = Selection(arguments.namespace, arguments.pod, arguments.workload)
     latest: list[Frame] = []
 
     def remember(frame: Frame) -> Frame:

@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Literal
 
+from decisions.cluster.managers import Manager
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Quantity, Resources, parse_amount
 
@@ -53,6 +54,8 @@ class Scalable:
     machine_autoscaler: str | None = None
     topology_cluster: str | None = None
     """The Cluster whose topology owns it, and puts back any annotation that is changed by hand."""
+    manager: Manager | None = None
+    """What manages the object that holds its limits."""
 
 
 @dataclass(slots=True)

@@ -23,6 +23,8 @@ class DeclaredGroup(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     zones: tuple[str, ...] = ()
     min: int | None = None
     max: int | None = None
+    size: int | None = None
+    autoscaled: bool | None = None
     undeclared_labels: dict[str, str] = {}
     """What its nodes have, and the autoscaler's template does not. Likewise the next two."""
     undeclared_taints: tuple[str, ...] = ()

@@ -22,6 +22,7 @@ POD_IDENTITY_KEYS = (
     "batch.kubernetes.io/job-completion-index",
 )
 
+SYSTEM_TAINTS = ("CriticalAddonsOnly", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 TO_BE_DELETED_TAINT = "ToBeDeletedByClusterAutoscaler"
 DELETION_CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
 UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from decisions.diagnosis.detection import Advice, Caveat, check
+from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted
 
@@ -41,6 +42,9 @@ class AutoProvisioning(Caveat, frozen=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield check("See what node auto-provisioning decided.", context.autoscaler.log())
+
+    def waiting(self) -> Waiting | None:
+        return None if self.has_declined else Waiting(summary="It helps if the new node pool is within the limits.")
 
 
 class MeantForGroup(Caveat, frozen=True):

@@ -68,6 +68,10 @@ class Caveat(Struct, frozen=True):
     def fixes(self, context: WordingContext) -> Iterable[Advice]:
         return ()
 
+    def waiting(self) -> Waiting | None:
+        """Replaces the cause's own answer."""
+        return None
+
 
 class Detection(Struct, frozen=True, kw_only=True):
     """A subclass adds the cause's own facts, with None for unknown, and never holds a sentence of ours."""

@@ -62,12 +62,12 @@ def _changed_objects(advice: Advice, context: WordingContext) -> Iterator[tuple[
         case Declare(name) | ManageGroup(name) if not flags_named(advice.summary):
             groups = (name,)
         case AddGroup(like=name) if name and (manager := _manager_of(name, context)):
-            yield "that node group", Manager(manager.tool)
+            yield "that node group", _without_group(manager)
     managers = list(filter(None, (_manager_of(name, context) for name in groups)))
     if len(groups) == 1 and managers:
         yield "that node group", managers[0]
     elif managers:
-        yield "these node groups", Manager(managers[0].tool)
+        yield "these node groups", _without_group(managers[0])
     autoscaler = context.autoscaler
     edits = (autoscaler.edit(), autoscaler.kubectl("scale", autoscaler.target), autoscaler.kubectl("set"))
     if flags_named(advice.summary) or (advice.command or "").startswith(tuple(filter(None, edits))):
@@ -76,7 +76,14 @@ def _changed_objects(advice: Advice, context: WordingContext) -> Iterator[tuple[
 
 def _manager_of(name: str, context: WordingContext) -> Manager | None:
     group = context.group(name)
+    if group.scalable and group.scalable.manager:
+        return group.scalable.manager
     return group_manager(name, {**group.labels, **group.tags})
+
+
+def _without_group(manager: Manager) -> Manager:
+    """eksctl's name is that of one node group. The other tools' names are of what holds them all."""
+    return Manager(manager.tool) if manager.tool == "eksctl" else manager
 
 
 def _source(manager: Manager) -> str:

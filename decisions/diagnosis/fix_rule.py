@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from decisions.cluster.names import ZONE_KEYS
+from decisions.cluster.names import SYSTEM_TAINTS, ZONE_KEYS
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import parse_resources
 from decisions.diagnosis.actions import Action, AddGroup, LowerRequests, PatchPod, PatchPool, ResizeDisk
@@ -54,7 +54,10 @@ def _objections(patch: PatchPod, context: WordingContext) -> Iterator[Ruling]:
         yield Ruling(Standing.REFUSED)
     new = _requests(after)
     yield from _cuts((key[1], amount, new.get(key, 0)) for key, amount in _requests(before).items())
-    if any(_PLATFORM_KEY.search(one.key) for one in after.tolerations if one not in before.tolerations):
+    tolerated = [one.key for one in after.tolerations if one not in before.tolerations]
+    if context.pod.namespace != "kube-system" and any(key in SYSTEM_TAINTS for key in tolerated):
+        yield Ruling(Standing.LAST_RESORT, "This is a last resort: those nodes are kept for the cluster's own pods.")
+    if any(map(_PLATFORM_KEY.search, tolerated)):
         reason = "This is a last resort: the pod's images must be built for that architecture and operating system."
         yield Ruling(Standing.LAST_RESORT, reason)
     if on_template(before, after, context.pod.definition) is None:

@@ -13,6 +13,7 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
+from decisions.cluster_autoscaler.simulator.declared_groups import resolve_declared
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
@@ -45,8 +46,11 @@ class PartialCluster:
 
     @cached_property
     def declared_groups(self) -> list[CloudGroup]:
-        cloud = self.frame.cloud
-        return [*self.frame.fragments.groups, *cloud.groups.values(), *cloud.pools][:_MOST_GROUPS]
+        cloud, fragments = self.frame.cloud, self.frame.fragments.groups
+        # A pool listing that was pasted among other text is among the fragments already.
+        listed = () if fragments else self.frame.cluster.declared_groups
+        stated = resolve_declared(listed, self.groups, self.nodes, self.autoscaler.provider)
+        return [*fragments, *cloud.groups.values(), *cloud.pools, *stated.values()][:_MOST_GROUPS]
 
     def groups_like(self, group: str) -> list[CloudGroup]:
         """With no name, those of every group. A group with no name is taken to be about the group in question."""

@@ -10,6 +10,8 @@ from decisions.diagnosis.analysis import Analysis, Finding, Workload
 from decisions.diagnosis.codes import Section
 from decisions.diagnosis.summary import incidents_of
 
+_SHORT_NAMES = {"sts": "statefulset", "ds": "daemonset", "rs": "replicaset", "cj": "cronjob"}
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
@@ -18,20 +20,25 @@ class Selection:
     namespace: str = ""
     pod: str = ""
     workload: str = ""
-    """As `name` or `kind/name`."""
+    """Each as `name`, as kubectl's `kind/name`, or as `namespace/name`, which is how the answer shows it."""
 
     def __str__(self) -> str:
         named = [f"{noun} {name}" for noun, name in (("pod", self.pod), ("workload", self.workload)) if name]
         return " in ".join([*named, f"namespace {self.namespace}"] if self.namespace else named)
 
     def holds(self, namespace: str, kind: str, workload: str, pod: str) -> bool:
-        wanted_kind, _, wanted_name = self.workload.rpartition("/")
         return (
             self.namespace in ("", namespace)
-            and self.pod in ("", pod)
-            and wanted_name in ("", workload)
-            and kind.lower().startswith(wanted_kind.lower())
+            and _names(self.pod, namespace, "Pod", pod)
+            and _names(self.workload, namespace, kind, workload)
         )
+
+
+def _names(text: str, namespace: str, kind: str, name: str) -> bool:
+    before, _, wanted = text.rpartition("/")
+    resource = before.lower().partition(".")[0]
+    is_kind = f"{kind.lower()}s".startswith(_SHORT_NAMES.get(resource, resource))
+    return wanted in ("", name) and (is_kind or before == namespace)
 
 
 def narrow(analysis: Analysis, cluster: ClusterState, selection: Selection) -> Analysis:
@@ -67,8 +74,9 @@ def _selected_part(workload: Workload, selection: Selection) -> Workload | None:
         return None
     if not selection.pod:
         return workload
-    pending = tuple(pod for pod in workload.pending if pod.name == selection.pod)
-    return replace(workload, pods=(selection.pod,), pending=pending, since=pending[0].since if pending else None)
+    name = selection.pod.rpartition("/")[2]
+    pending = tuple(pod for pod in workload.pending if pod.name == name)
+    return replace(workload, pods=(name,), pending=pending, since=pending[0].since if pending else None)
 
 
 def _concerns(finding: Finding, subjects: set[str]) -> bool:

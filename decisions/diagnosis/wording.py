@@ -17,7 +17,7 @@ _MOST_OTHER_CAUSES = 2
 def verdict_of(found: Detection, context: WordingContext) -> Verdict:
     others = (*found.then, *found.elsewhere)
     causes = (*found.related(), *(one.cause for one in others))
-    waiting = found.waiting(context)
+    waiting = next(filter(None, (caveat.waiting() for caveat in found.caveats)), None) or found.waiting(context)
     fixes = list(_fixes(found, context))
     return Verdict(
         cause=found.cause,

@@ -38,6 +38,7 @@ class Azure(Provider):
         ErrorClass.CREDENTIALS: ("AuthorizationFailed", "InvalidAuthenticationToken", "AADSTS", "invalid_client"),
         ErrorClass.NO_REASON: ("provisioning-state-failed",),
     }
+    launch_settings = "scale set model"
     identity = "managed identity or service principal"
     why_no_log = "AKS hides it. Export the cluster-autoscaler category with a diagnostic setting, or read its events"
     may_have_weights = False

@@ -132,6 +132,8 @@ class Provider:
     """Whether a group may reach zones where it has no node yet."""
     gpu_label: ClassVar[str] = ""
     """The node label that makes the autoscaler wait for a new node's GPU."""
+    launch_settings: ClassVar[str] = "launch template"
+    """The platform's word for what a group makes its instances from."""
     zone_rebalancing: ClassVar[str] = "the cloud's zone rebalancing"
     why_no_log: ClassVar[str] = "the platform hides it"
     template_source: ClassVar[str] = "Add the autoscaler's /snapshotz output"

@@ -26,6 +26,7 @@ class ClusterApi(Provider):
     errors = {}
     may_have_weights = False
     template_source = "Add the management cluster's MachineDeployments"
+    launch_settings = "machine template"
     api_group: ClassVar[str] = "cluster.x-k8s.io"
 
     @classmethod
@@ -51,6 +52,11 @@ class ClusterApi(Provider):
         if group.scalable and (cluster := group.scalable.topology_cluster):
             return f"Change the annotation in spec.topology of the Cluster {cluster} too, or it is put back."
         return "" if group.scalable else "Run the command against the management cluster."
+
+    def raise_target(self, group: GroupRef, target: int) -> str | None:
+        if group.target is None:
+            return None
+        return self._kubectl(group, "scale", f"--current-replicas={group.target}", f"--replicas={target}")
 
     def manage(self, group: GroupRef, discovery_tags: Mapping[str, str]) -> str | None:
         return self._annotate(group, {f"{SIZE}min-size": "MIN", f"{SIZE}max-size": "MAX"})

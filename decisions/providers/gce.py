@@ -35,6 +35,7 @@ class Gce(Provider):
             *("permission for", "invalid_grant"),
         ),
     }
+    launch_settings = "instance template"
     identity = "service account"
     why_no_log = "GKE hides it. Its visibility events say much the same"
     pool_is_a_group_per_zone = True

@@ -19,6 +19,7 @@ class Hetzner(Provider):
         ErrorClass.CAPACITY: ("resource_unavailable", "placement_error", "error during placement"),
         ErrorClass.CREDENTIALS: ("token_readonly",),
     }
+    launch_settings = "server type, image or cloud-init"
     identity = "Hetzner API token"
     may_have_weights = False
     capacity_advice = "Add a --nodes flag for a second pool, with another server type or location, for these pods."

@@ -8,6 +8,7 @@ from decisions.cluster import names
 from decisions.cluster.cloud import CloudActivity, CloudGroup, CloudState, Declaration, Scalable
 from decisions.cluster.declared import parse_taints
 from decisions.cluster.machines import Machine, MachineGroup
+from decisions.cluster.managers import manager_of
 from decisions.cluster.state import ClusterState, kind_of
 from decisions.cluster.wire import Resource
 from decisions.providers.clusterapi import CAPACITY, CLUSTER_NAME, CLUSTER_NAMESPACE, RESOURCE_ANNOTATIONS, SIZE
@@ -62,11 +63,12 @@ def _group(name: str, item: MachineGroup, machines: list[Machine], cluster: Clus
     scalable = Scalable(
         node_names=frozenset(filter(None, (machine.status.node_ref.name for machine in machines))),
         topology_cluster=item.spec.cluster_name if "topology.cluster.x-k8s.io/owned" in item.labels else None,
+        manager=manager_of(item.metadata),
     )
     for autoscaler in cluster.machine_autoscalers:
         if (autoscaler.namespace, autoscaler.spec.scale_target_ref.name) == (item.namespace, item.name):
             low, high = autoscaler.spec.min_replicas, autoscaler.spec.max_replicas
-            scalable = replace(scalable, machine_autoscaler=autoscaler.name)
+            scalable = replace(scalable, machine_autoscaler=autoscaler.name, manager=manager_of(autoscaler.metadata))
     labels = {
         key: value for key, value in template.metadata.labels.items() if key.partition("/")[0].endswith(_NODE_DOMAINS)
     }

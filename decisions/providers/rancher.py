@@ -14,6 +14,7 @@ class Rancher(Provider):
     group_labels = ()
     generated_names = ()
     errors = {}
+    launch_settings = "machine config"
     identity = "Rancher API token"
     may_have_weights = False
 

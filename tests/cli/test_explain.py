@@ -47,6 +47,20 @@ def test_text_leads_with_what_needs_a_person(capsys):
     assert "patch deployment arm-build" not in out, "a fix must keep the architecture"
 
 
+@pytest.mark.parametrize(
+    "option",
+    [
+        *(("--workload", f"{before}/zookeeper") for before in ("shop", "sts", "statefulsets.apps", "StatefulSet")),
+        *(("--pod", f"{before}/zookeeper-3") for before in ("shop", "pod")),
+    ],
+    ids="=".join,
+)
+def test_a_name_is_taken_as_the_answer_or_kubectl_writes_it(capsys, option):
+    last = max(path for path in (RECORDINGS / "many-causes").iterdir() if path.is_dir())
+    [workload] = json.loads(run(capsys, last, *option, "--format", "json")[1])["workloads"]
+    assert workload["pods"] == ["zookeeper-3"]
+
+
 def told(*workloads):
     return " ".join(" ".join(describe(make.analysis(workloads=workloads))).split())
 

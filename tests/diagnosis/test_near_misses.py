@@ -329,6 +329,27 @@ def test_a_tag_that_promises_a_label_which_the_nodes_lack():
     assert "pool=x" in found.summary
 
 
+@pytest.mark.parametrize(
+    ("key", "is_removed"),
+    [
+        ("aws-node-termination-handler/rebalance-recommendation", False),
+        ("node.kubernetes.io/out-of-service", False),
+        ("kured.dev/rebooting", True),
+    ],
+)
+def test_a_node_that_is_going_keeps_its_taint(key, is_removed):
+    found = only(full(node("n1", taints=[taint(key)])), ONE_GROUP[1:], pod("web-0"))
+    assert found.cause == "stale-template"
+    assert any("kubectl taint" in (fix.command or "") for fix in found.fixes) == is_removed
+
+
+@pytest.mark.parametrize(("namespace", "is_verified"), [("shop", False), ("kube-system", True)])
+def test_system_nodes_are_a_last_resort_for_other_pods(namespace, is_verified):
+    system = full(node("n1", taints=[taint("CriticalAddonsOnly", "true")]))
+    found = only(system, ONE_GROUP[1:], pod("web-0", namespace=namespace))
+    assert [fix.verified for fix in found.fixes if fix.patch] == [is_verified]
+
+
 def test_the_taint_of_a_spot_node_that_is_going_is_not_taken_for_the_template():
     going = node("n1", taints=[taint("aws-node-termination-handler/spot-itn")], unschedulable=True)
     assert only(going, daemon("0"), ONE_GROUP[1:], pod("web-0", age=0)).cause == "scale-up-in-progress"

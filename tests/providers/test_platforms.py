@@ -152,6 +152,72 @@ def test_a_file_gives_a_group_at_zero_its_template(group, text):
         assert {found.name for found in analysis.groups} == {"general", group}
 
 
+@pytest.mark.parametrize(
+    ("pool", "label"),
+    [
+        (AKS_POOLS | {"nodeTaints": None, "enableAutoScaling": False}, "kubernetes.azure.com/agentpool"),
+        (GKE_POOLS | {"config": {"machineType": "e2-standard-4"}, "autoscaling": {}}, POOL_LABEL),
+    ],
+    ids=["az", "gcloud"],
+)
+def test_a_listing_tells_that_a_pool_does_not_autoscale(pool, label):
+    worker = node("gke-prod-big-1a2b3c4d-abcd", None, labels={label: "big"}, provider_id="")
+    listing = json.dumps({"kind": "List", "items": flatten([full(worker), pod("web-1")])})
+    read = read_uploads([("cluster.json", listing.encode()), ("pools.json", json.dumps([pool]).encode())])
+    assert verdict(analysed(read)).cause == "group-not-discovered"
+
+
+def test_a_listing_beside_an_event_keeps_the_pools_count_and_switch():
+    pool = AKS_POOLS | {"count": 2, "enableAutoScaling": False}
+    said = "Normal NotTriggerScaleUp 1m cluster-autoscaler pod didn't trigger scale-up: 1 node(s) didn't match "
+    said += "Pod's node affinity/selector"
+    analysis = analysed(read_uploads([("pools.json", json.dumps([pool]).encode()), ("event.txt", said.encode())]))
+    assert [(group.name, group.target) for group in analysis.groups] == [("big", 2)]
+    assert [(found.cause, found.subject) for found in analysis.findings] == [("group-not-discovered", "big")]
+
+
+@pytest.mark.parametrize(
+    ("group", "text"),
+    [
+        (EKS, EKSCTL.replace("m5.4xlarge", "g5.12xlarge")),
+        ("aks-big-123-vmss", json.dumps([AKS_POOLS | {"vmSize": "Standard_NC64as_T4_v3"}])),
+    ],
+    ids=["eksctl", "az"],
+)
+@pytest.mark.parametrize(("gpus", "cause"), [("4", "untolerated-taint"), ("5", "pod-too-large")])
+def test_a_gpu_group_at_zero_has_the_gpus_of_its_instance_type(group, text, gpus, cause):
+    tolerations = [{"key": "big", "operator": "Exists"}] if gpus == "5" else []
+    waiting = pod("train-1", requests={"nvidia.com/gpu": gpus}, tolerations=tolerations)
+    found = verdict(analysed(with_file(group, text, waiting)))
+    assert (found.cause, found.certainty, found.nearest_group) == (cause, "likely", group)
+
+
+def test_the_tool_that_manages_a_machine_deployment_or_machine_autoscaler_is_named():
+    flux = {"kustomize.toolkit.fluxcd.io/name": "clusters"}
+    limits = {f"{SIZE}min-size": "1", f"{SIZE}max-size": "1"}
+    group = manifest("MachineDeployment", "md-0", "fleet", flux, limits, spec={"clusterName": "edge", "replicas": 1})
+    openshift = openshift_cluster()
+    openshift[2]["metadata"]["labels"] = flux
+    for cluster in ([capi_cluster({})[0], group, pod("web-1")], openshift):
+        assert "Git source of the Kustomization clusters" in verdict(explain(cluster)).fixes[0].summary
+
+
+def test_a_machine_deployment_below_its_minimum_is_scaled_only_from_its_present_size():
+    [finding] = explain(capi_cluster({})[0], status({"MachineDeployment/fleet/md-0": (1, 1, 3, 5)})).findings
+    assert finding.fixes[0].command == (
+        "kubectl -n fleet scale machinedeployment.cluster.x-k8s.io md-0 --current-replicas=1 --replicas=3"
+    )
+
+
+@pytest.mark.parametrize(("has_declined", "helps"), [(False, None), (True, False)])
+def test_waiting_may_help_until_auto_provisioning_has_declined(has_declined, helps):
+    worker = node("gke-prod-nap-e2-1a2b3c4d-abcd", None, labels={POOL_LABEL: "nap-e2"}, provider_id="gce://p/z/w")
+    said = [declined("db-1", "1 Insufficient cpu")] if has_declined else []
+    groups = status({MIG.replace("big", "nap-e2"): (1, 1, 0, 9)})
+    found = verdict(explain(full(worker), groups, pod("db-1", "12"), said))
+    assert (found.cause, found.waiting.helps) == ("pod-too-large", helps)
+
+
 def test_a_self_managed_eksctl_group_hides_its_labels_from_the_autoscaler():
     text = "kind: ClusterConfig\nnodeGroups:\n- {name: big, instanceType: m5.xlarge, labels: {role: etl}}\n"
     read = with_file("eksctl-prod-nodegroup-big-NodeGroup-1A", text, pod("etl-1", nodeSelector={"role": "etl"}))

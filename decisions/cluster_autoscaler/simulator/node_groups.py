@@ -93,6 +93,8 @@ def with_declared(group: NodeGroup, declared: CloudGroup) -> NodeGroup:
         group,
         min=_first_known(group.min, declared.min),
         max=_first_known(group.max, declared.max),
+        target=_first_known(group.target, None if group.nodes else declared.target),
+        managed=declared.autoscaled,
         zones=group.zones or tuple(declared.zones),
     )
 
@@ -108,7 +110,7 @@ def is_managed(group: NodeGroup, autoscaler: ObservedAutoscaler, all_found: bool
     if group.cloud and group.cloud.scalable:
         return group.cloud.autoscaled
     if group.cloud is None or not group.cloud.has_all_tags:
-        return None
+        return group.managed
     if autoscaler.flags.known:
         return not missing_discovery_tags(group.cloud, autoscaler)
     return True if _ENABLED_TAG in group.cloud.tags else None

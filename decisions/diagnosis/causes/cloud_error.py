@@ -36,7 +36,8 @@ class CloudError(CloudFailure, frozen=True, kw_only=True):
         elif self.error_class is ErrorClass.THROTTLED:
             yield Advice("Find what else calls the cloud's API in this account, and raise --scan-interval.")
         else:
-            yield Advice("Fix what the error names. Most often that is in the node group's launch template.", "now")
+            settings = context.provider.launch_settings
+            yield Advice(f"Fix what the error names. Most often that is in the node group's {settings}.", "now")
             yield from self.end_backoff(context)
             yield failures_check(context, self.group)
 

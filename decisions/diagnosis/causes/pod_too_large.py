@@ -29,7 +29,7 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
             return f"The pod requests {self.requests}, and no node group that it can use has {listed(self.absent)}."
         if first.allocatable is not None:
             sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
-            whose = f", those of {context.name(self.group)}," if self.is_simulated else " in the text"
+            whose = f" open to it, those of {context.name(self.group)}," if self.is_simulated else " in the text"
             summary = f"The pod requests {self.requests}; the largest nodes{whose} have at most {sizes} allocatable."
             return summary + self.injected_share(context)
         asked = f"{first.request}, which is more" if first.requested else f"more {first.resource}"

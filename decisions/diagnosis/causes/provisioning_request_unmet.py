@@ -5,6 +5,7 @@ from typing import NamedTuple
 from decisions.diagnosis.actions import RaiseMaximum
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.margins import limit_above
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted
@@ -68,13 +69,13 @@ class ProvisioningRequestUnmet(Detection, frozen=True, kw_only=True):
             return (
                 f"{summary} The request's {counted(short.pods, 'pod')} need {counted(short.nodes, 'new node')} at "
                 f"once, and {context.name(short.group)} can add {max(short.maximum - short.size, 0)} before its "
-                f"maximum of {short.maximum}."
+                f"maximum of {short.maximum}. This assumes that the request's PodTemplates are like this pod."
             )
         return summary
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if short := self.too_few:
-            most = short.size + short.nodes
+            most = limit_above(short.size + short.nodes)
             summary = f"Raise the maximum of {context.name(short.group)} to {most}, or ask for fewer pods."
             yield Advice(summary, "now", RaiseMaximum({short.group: most}))
         if self.only_checks:

@@ -19,6 +19,9 @@ _TRANSIENT = (
     *("weave.works/kured", "kured.dev/", "node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"),
     *("node.cluster.x-k8s.io/", TO_BE_DELETED_TAINT),
 )
+# A node with one of these is going or gone. Without the taint, pods would be sent to it.
+_LEAVING = ("aws-node-termination-handler/", "node.kubernetes.io/out-of-service", TO_BE_DELETED_TAINT)
+_LEAVING += ("node.cloudprovider.kubernetes.io/shutdown", "node.cluster.x-k8s.io/outdated-revision")
 
 
 def is_startup(key: str) -> bool:
@@ -71,7 +74,7 @@ class StaleTemplate(NoFit, frozen=True, kw_only=True):
             summary = f"Give every node of {name} that label in the group's own settings, or split the group."
             yield Advice(summary, action=self.cleaned)
             return
-        if self.node and self.node_exists:
+        if self.node and self.node_exists and not any(taint.key.startswith(_LEAVING) for taint in self.taints):
             words = ["taint", "node", self.node, *(f"{taint.key}:{taint.effect}-" for taint in self.taints)]
             command = join(["kubectl", *(words if self.taints else ["uncordon", self.node])])
             what = "Remove the taint from" if self.taints else "Uncordon"

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from decisions.cluster.names import SYSTEM_TAINTS
 from decisions.cluster.nodes import Taint
 from decisions.cluster.podspec import Toleration
 from decisions.diagnosis.actions import PatchPod
@@ -38,5 +39,7 @@ class UntoleratedTaint(NoFit, frozen=True, kw_only=True):
         where = context.name(self.group) if self.group else "those nodes"
         which = self._which if self.taints else "that taint"
         yield Advice(f"Add a toleration for {which}, if the pod is meant to run on {where}.", action=self.tolerated)
+        if any(taint.key in SYSTEM_TAINTS for taint in self.taints):
+            yield Advice("Add a node group without that taint for ordinary workloads.")
         if not self.is_simulated:
             yield check("See the pod's nodeSelector and tolerations.", context.pod.show())

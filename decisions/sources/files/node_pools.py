@@ -80,6 +80,8 @@ def _gke_group(pool: Document, url: str) -> Document:
         "zones": list(filter(None, [gce.Gce().zone_in_name(url)])),
         "min": limits.get("minNodeCount"),
         "max": limits.get("maxNodeCount"),
+        # gcloud leaves out what is false. A listing has no present size: `initialNodeCount` is the first one.
+        "autoscaled": limits.get("enabled", False) if "autoscaling" in pool or "selfLink" in pool else None,
     }
 
 
@@ -97,6 +99,8 @@ def _aks_group(pool: Document) -> Document:
         "zones": pool.get("availabilityZones"),
         "min": pool.get("minCount"),
         "max": pool.get("maxCount"),
+        "size": pool.get("count"),
+        "autoscaled": bool(pool["enableAutoScaling"]) if "enableAutoScaling" in pool else None,
     }
 
 

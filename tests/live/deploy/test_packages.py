@@ -40,8 +40,11 @@ def the_dockerfiles_steps(folder):
 @pytest.fixture(scope="module")
 def stack():
     """Shared, so that the same sources build the demo once."""
-    with Stack() as shared:
-        yield shared
+    with pytest.MonkeyPatch.context() as patch:
+        # A checkout on this path would be imported instead of the installed package.
+        patch.delenv("PYTHONPATH", raising=False)
+        with Stack() as shared:
+            yield shared
 
 
 @pytest.mark.parametrize("source", [wheel_from_the_sdist, git_url, the_dockerfiles_steps])

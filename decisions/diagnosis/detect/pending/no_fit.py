@@ -60,7 +60,8 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
         return Unknown(missing=Missing.CHANGE_THAT_FITS if starts else Missing.TEMPLATES), None
     if context.autoscaler.provider.creates_groups(context.simulation.groups) and verdict.cause in _NEW_GROUP_HELPS:
         has_declined = pod_group.recent.decline is not None
-        verdict = verdict.qualified(AutoProvisioning(has_declined), None if has_declined else Certainty.POSSIBLE)
+        at_most = Certainty.CONFIRMED if has_declined else Certainty.POSSIBLE
+        verdict = verdict.qualified(AutoProvisioning(has_declined), at_most)
     if unseen and not rules_out_unseen(pod_group, unseen):
         verdict = _doubted(verdict, unseen)
     elif Cause.MULTI_ZONE_GROUP in verdict.suspects:
