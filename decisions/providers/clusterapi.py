@@ -27,6 +27,7 @@ class ClusterApi(Provider):
     may_have_weights = False
     template_source = "Add the management cluster's MachineDeployments"
     launch_settings = "machine template"
+    resource: ClassVar[str] = "machinedeployments"
     api_group: ClassVar[str] = "cluster.x-k8s.io"
 
     @classmethod
@@ -75,9 +76,7 @@ class ClusterApi(Provider):
         return " and ".join(f"{value} in the annotation {key}" for key, value in annotations.items())
 
     def describe(self, group: GroupRef) -> str:
-        return (
-            self._kubectl(group, "get", "-o", "yaml") or f"kubectl get machinedeployments.{self.api_group} -A -o yaml"
-        )
+        return self._kubectl(group, "get", "-o", "yaml") or f"kubectl get {self.resource}.{self.api_group} -A -o yaml"
 
     def launch_failures(self, group: GroupRef) -> str:
         match = GROUP.fullmatch(group.name)

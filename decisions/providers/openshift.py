@@ -15,6 +15,7 @@ _AUTOSCALERS = "machineautoscalers.autoscaling.openshift.io"
 
 class OpenShift(ClusterApi):
     name = "openshift"
+    resource = "machinesets"
     api_group = "machine.openshift.io"
     group_names = re.compile(r"MachineSet/openshift-machine-api/.+")
     generated_names = ()

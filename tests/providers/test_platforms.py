@@ -16,6 +16,7 @@ from decisions.providers import classify_error
 from decisions.providers.azure import Azure
 from decisions.providers.base import ErrorClass, GroupRef
 from decisions.providers.gce import POOL_LABEL, Gce
+from decisions.providers.openshift import OpenShift
 from decisions.services.configuration import apply_configuration
 from decisions.sources.capture.anonymize import Anonymizer
 from decisions.sources.capture.write import write_frame
@@ -274,6 +275,10 @@ def test_aks_names_are_filled_in_only_where_they_are_certain(label, context, wor
 @pytest.mark.parametrize(("rest", "name"), [("cpx31:fsn1:pool1", "pool1"), ("web", "web"), (MIG, MIG)])
 def test_a_nodes_flag_keeps_its_form_when_its_maximum_changes(rest, name):
     assert Flags({"nodes": (f"1:2:{rest}",)}).nodes_with_maximum(name, 5) == f"--nodes=1:5:{rest}"
+
+
+def test_openshift_lists_machine_sets_since_it_has_no_machine_deployments():
+    assert OpenShift().describe(GroupRef()) == "kubectl get machinesets.machine.openshift.io -A -o yaml"
 
 
 def test_hetzners_errors_have_their_classes():
