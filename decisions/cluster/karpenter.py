@@ -1,5 +1,6 @@
 """Karpenter's objects. A node class's user data is never decoded."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import field
@@ -17,6 +18,20 @@ REGISTERED = "karpenter.sh/registered"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 DISRUPTED_TAINT = "karpenter.sh/disrupted"
 NODE_CLASS_KINDS = ("EC2NodeClass", "AKSNodeClass", "NodeClass")
+KINDS = {kind.lower(): kind for kind in ("NodePool", "NodeClaim", *NODE_CLASS_KINDS)}
+"""By the name that kubectl prints."""
+CLAIM_STAGES = ("Launched", "Registered", "Initialized")
+_OWN_CONDITIONS = {
+    **dict.fromkeys(CLAIM_STAGES, "NodeClaim"),
+    **dict.fromkeys(("NodeClassReady", "NodeRegistrationHealthy"), "NodePool"),
+    **dict.fromkeys(("SubnetsReady", "SecurityGroupsReady", "AMIsReady", "InstanceProfileReady"), "EC2NodeClass"),
+    **dict.fromkeys(("ImagesReady", "KubernetesVersionReady"), "AKSNodeClass"),
+}
+
+
+def kind_with_conditions(types: Iterable[str]) -> str | None:
+    """Which of Karpenter's kinds has such conditions. Pods have `Initialized` too."""
+    return next((_OWN_CONDITIONS[one] for one in types if one in _OWN_CONDITIONS and one != "Initialized"), None)
 
 
 class PoolRequirement(Requirement, frozen=True):

@@ -1,11 +1,27 @@
 """What a paste tells in part. None of it is whole enough for a re-run, so only `hearsay` reads it."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
 
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.controllers import PodDisruptionBudget
+from decisions.cluster.karpenter import NodePool
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
+from decisions.cluster.wire import Condition
+
+
+class ShownCondition(NamedTuple):
+    """A condition of one of Karpenter's objects, whose name may be empty."""
+
+    kind: str
+    name: str
+    condition: Condition
+    age: timedelta | None = None
+    """Of the object."""
+    row: str = ""
+    """The row of a table, when the condition is inferred from one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,3 +34,6 @@ class Fragments:
     daemonsets: tuple[str, ...] = ()
     budgets: tuple[PodDisruptionBudget, ...] = ()
     groups: tuple[CloudGroup, ...] = ()
+    conditions: tuple[ShownCondition, ...] = ()
+    pools: tuple[NodePool, ...] = ()
+    """Only their limits and usage."""

@@ -1,7 +1,7 @@
 """What Karpenter said, in its events and its JSON log."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -12,8 +12,29 @@ from decisions.cluster.events import Event
 from decisions.cluster.times import parse_time
 
 _COMPONENTS = ("karpenter", "eks-auto-mode/compute", "karpenter-events")
-_OWN_WORDS = re.compile(r"Failed to schedule pod, |Pod should schedule on: ")
-_LOG_LINE = re.compile(r'\{"level":"[A-Z]{4,6}","time":"[^"]{10,40}","logger":"controller')
+EVENT_WORDS = {
+    "Unconsolidatable": r"Can't (?:remove without creating|replace with a cheaper)|SpotToSpotConsolidation (?:is|requires)"
+    r"|NodePool \S+ has (?:non-empty )?consolidation|(?<!: )[Nn]ot all pods would schedule",
+    "DisruptionBlocked": r"Cannot (?:disrupt|deprovision) (?:Node|Machine)|\b[Pp]db (?:\S+ )?prevents pod evictions"
+    r"|Pod (?:\S+ )?has \S*karpenter.sh/do-not|Disruption is blocked through|No allowed disruptions for"
+    r"|Node isn't initialized|Nodeclaim does not have an associated|Eviction does not support multiple PDBs",
+    "FailedScheduling": r"Failed to schedule pod, |[Cc]ould not schedule pod, |incompatible with (?:nodepool|provisioner) "
+    r"|all available instance types exceed|no instance type (?:satisfied|has|met|which) |did not tolerate taint \("
+    r"|incompatible (?:volume )?requirements, |unsatisfiable topology constraint for |node limits have been exhausted"
+    r"|minValues requirement is not met|label \S+ does not have known values",
+    "Nominated": r"Pod should schedule on",
+    "InsufficientCapacityError": r"NodeClaim \S+ event: ",
+    "NoCompatibleInstanceTypes": r"NodePool requirements filtered out all",
+    "NodeClassNotReady": r"Failed resolving NodeClass",
+    "Ready": r"Status condition transitioned, Type: ",
+}
+"""Words that only Karpenter's events hold, by the event's reason. A table of events does not name their source."""
+_OWN_WORDS = re.compile("|".join(EVENT_WORDS.values()))
+_OWN_REASONS = ("DisruptionBlocked", "Unconsolidatable", "DisruptionTerminating", "FailedDraining")
+_LOG_LINE = re.compile(r'\{"level":"[A-Z]{4,6}","time":"[^"]{10,40}",(?:"logger":"controller|"message":)')
+_OTHER_LINE = re.compile(r'^(?!\{"level":"[A-Z]{4,6}"[^{\n]*(?:\{(?!"level")[^{\n]*)*(?<=\})\r?$|\r?$)', re.MULTILINE)
+_OLD_REFUSAL = re.compile(r"[Cc]ould not schedule pod, ")
+_OLD_SUBJECTS = {"machine": "NodeClaim", "provisioner": "NodePool"}
 _SUBJECTS = {"Pod": "pod", "Node": "node", "NodeClaim": "claim", "NodePool": "pool"}
 _HEADER_KEYS = ("level", "time", "logger", "message", "commit", "namespace", "name")
 
@@ -32,6 +53,8 @@ class KarpenterMessage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     node: str = ""
     claim: str = ""
     pool: str = ""
+    is_error: bool = False
+    """A log record's level."""
     details: dict[str, Any] = {}
     """A log record's other keys."""
     raw: str = ""
@@ -39,7 +62,10 @@ class KarpenterMessage(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def is_from_karpenter(event: Event) -> bool:
-    return event.component in _COMPONENTS or bool(_OWN_WORDS.match(event.message))
+    if event.component:
+        return event.component in _COMPONENTS or event.message.startswith("Failed to schedule pod, ")
+    is_own = event.reason in _OWN_REASONS or event.involved_object.kind == "NodeClaim"
+    return is_own or bool(_OWN_WORDS.search(event.message))
 
 
 def from_events(events: Iterable[Event]) -> Iterator[KarpenterMessage]:
@@ -50,7 +76,18 @@ def from_events(events: Iterable[Event]) -> Iterator[KarpenterMessage]:
 
 
 def is_karpenter_log(text: str) -> bool:
-    return bool(_LOG_LINE.match(text))
+    """As Karpenter wrote it, so that none of the repairs for pastes is needed."""
+    if not _LOG_LINE.match(text):
+        return False
+    records = text.partition("\npanic: ")[0]
+    return '"logger":"controller' in records and not _OTHER_LINE.search(records)
+
+
+def is_record(keys: Mapping[str, Any]) -> bool:
+    """Other controllers call the message `msg`."""
+    is_own = str(keys.get("logger")).startswith(("controller", "webhook")) or "commit" in keys or "reconcileID" in keys
+    is_own = is_own or keys.get("message") in ("could not schedule pod", "Unable to read vcs.revision from binary")
+    return is_own and "msg" not in keys and ("message" in keys or "error" in keys)
 
 
 def read_karpenter_log(text: str) -> list[KarpenterMessage]:
@@ -63,17 +100,28 @@ def _record(line: str) -> KarpenterMessage:
         keys = msgspec.json.decode(line, type=dict[str, Any])
     except (msgspec.MsgspecError, RecursionError):
         return KarpenterMessage(source="log", reason="", text=line, raw=line)
-    names: dict[str, Any] = {}
-    for kind in _SUBJECTS:
-        if isinstance(subject := keys.pop(kind, None), dict):
+    return from_record(keys, line)
+
+
+def from_record(record: Mapping[str, Any], raw: str) -> KarpenterMessage:
+    """Before 0.37, objects are plain names under lower-case keys, and an error is part of the message."""
+    keys, names = dict(record), dict[str, Any]()
+    for key, kind in (*_OLD_SUBJECTS.items(), *((key, kind) for kind in _SUBJECTS for key in (kind.lower(), kind))):
+        if isinstance(subject := keys.pop(key, None), dict):
             names |= _named(kind, str(subject.get("namespace", "")), str(subject.get("name", "")))
+        elif isinstance(subject, str):
+            names |= _named(kind, *subject.rpartition("/")[::2])
+    reason, text = str(keys.get("message", "")), str(keys.pop("error", ""))
+    if old := _OLD_REFUSAL.match(reason):
+        reason, text = "could not schedule pod", reason[old.end() :]
     return KarpenterMessage(
         source="log",
-        reason=str(keys.get("message", "")),
-        text=str(keys.pop("error", "")),
+        reason=reason,
+        text=text,
         at=parse_time(str(keys.get("time", ""))),
+        is_error=str(keys.get("level", "ERROR" if text else "")).upper() in ("ERROR", "FATAL", "PANIC"),
         details={key: value for key, value in keys.items() if key not in _HEADER_KEYS},
-        raw=line,
+        raw=raw,
         **names,
     )
 

@@ -94,15 +94,15 @@ def _read_content(name: str, packed: Content, collector: Collector, room: int) -
         collector.karpenter_log = collector.karpenter_log or []
     elif not content and name.endswith(".log"):
         collector.logs.append("")
-    elif is_karpenter_log(as_text(bytes(content[:200]))):
-        collector.karpenter_log = [*(collector.karpenter_log or ()), *read_karpenter_log(as_text(content))]
     elif not read_json(content, collector):
         _read_text(as_text(content), collector)
     return len(content)
 
 
 def _read_text(text: str, collector: Collector) -> None:
-    if is_plain_log(text):
+    if is_karpenter_log(text):
+        collector.add_karpenter_log(read_karpenter_log(text))
+    elif is_plain_log(text):
         collector.logs.append(text)
         collector.note_dates(text)
     elif text.startswith("# HELP ") and "\ncluster_autoscaler_" in text:

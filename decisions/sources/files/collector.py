@@ -1,7 +1,7 @@
 """What has been read so far of one frame's files."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import reduce
 
@@ -75,6 +75,10 @@ class Collector:
     def add_object(self, item: Json, kind: str) -> None:
         if (decoded := self.decoded(item, kind)) is not None:
             self.objects.append(decoded)
+
+    def add_karpenter_log(self, records: Iterable[KarpenterMessage]) -> None:
+        self.karpenter_log = self.karpenter_log or []
+        self.karpenter_log += records
 
     def add_notes(self, notes: FrameNotes) -> None:
         self.listed.update(notes.listed)

@@ -13,6 +13,7 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.prices import PriceList
+from decisions.karpenter.messages import KarpenterMessage, from_record, is_karpenter_log, is_record
 from decisions.providers.aws.replies import Activity, AutoScalingGroup, AwsReplies, ManagedGroup
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector, FrameNotes
@@ -125,6 +126,8 @@ def _read_keyed(document: Json, collector: Collector, log: list[str]) -> bool:
         collector.clouds.append(cloud)
     elif "events" in keys:
         return _read_array(msgspec.json.decode(keys["events"], type=list[Raw]), collector, log)
+    elif record := _karpenter_record(msgspec.json.decode(document)):
+        collector.add_karpenter_log([record])
     elif line := _log_line(msgspec.json.decode(document)):
         log.append(line)
     else:
@@ -189,6 +192,15 @@ def _cloud(document: Json, keys: Keys) -> AwsReplies | None:
     if "nodegroup" in keys:
         return AwsReplies(managed_groups=(decode_as(ManagedGroup, keys["nodegroup"]),))
     return None if _CLOUD_KEYS.isdisjoint(keys) else decode_as(AwsReplies, document)
+
+
+def _karpenter_record(entry: dict[str, Any]) -> KarpenterMessage | None:
+    """As it was written, or in a log shipper's envelope."""
+    for inner in (entry, *map(entry.get, (*_SHIPPED_KEYS, "jsonPayload", "log_processed"))):
+        keys = msgspec.json.decode(inner) if isinstance(inner, str) and is_karpenter_log(inner) else inner
+        if isinstance(keys, dict) and is_record(keys):
+            return from_record(keys, msgspec.json.encode(keys).decode())
+    return None
 
 
 def _log_line(entry: dict[str, Any]) -> str | None:

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.controllers import Controller, ControllerSpec, PodDisruptionBudget
 from decisions.cluster.events import Event
+from decisions.cluster.karpenter import NodePool
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.process import REGION_VARIABLES, Process, Variable
 from decisions.cluster.state import ClusterObject
 from decisions.cluster.wire import Metadata
-from decisions.diagnosis.fragments import Fragments
+from decisions.diagnosis.fragments import Fragments, ShownCondition
 from decisions.providers.aws.replies import Activity
 
 
@@ -37,6 +38,8 @@ class PartialObjects:
     daemonsets: list[str] = field(default_factory=list)
     budgets: list[PodDisruptionBudget] = field(default_factory=list)
     groups: list[CloudGroup] = field(default_factory=list)
+    conditions: list[ShownCondition] = field(default_factory=list)
+    pools: list[NodePool] = field(default_factory=list)
     objects: list[ClusterObject] = field(default_factory=list)
     """Those of which a part does no harm among whole ones: volumes, claims and the status."""
     events: list[AgedEvent] = field(default_factory=list)
@@ -62,6 +65,8 @@ class PartialObjects:
             tuple(self.daemonsets),
             tuple(self.budgets),
             tuple(self.groups),
+            tuple(self.conditions),
+            tuple(self.pools),
         )
 
     def timed_events(self, now: datetime | None) -> list[Event]:

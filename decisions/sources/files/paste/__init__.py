@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from decisions.cluster_autoscaler.messages.parse import is_recognised
+from decisions.karpenter.messages import is_from_karpenter, read_karpenter_log
 from decisions.sources.files.collector import Collector
 from decisions.sources.files.paste.blocks import (
     is_manifest_comment,
@@ -17,6 +19,8 @@ from decisions.sources.files.paste.described import add_described
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.events import read_event_row, read_quoted_event
 from decisions.sources.files.paste.group_tables import read_group_table
+from decisions.sources.files.paste.karpenter_log import read_bare_karpenter_message, read_karpenter_record
+from decisions.sources.files.paste.karpenter_objects import read_karpenter_object, read_karpenter_row
 from decisions.sources.files.paste.lines import cleaned, dedented, is_ellipsis, single_spaced, split_lines
 from decisions.sources.files.paste.records import (
     is_stack_trace,
@@ -35,18 +39,22 @@ from decisions.sources.files.paste.wrapping import unwrapped
 Reader = Callable[[Draft, int], int]
 
 _MESSAGES: tuple[Reader, ...] = (
+    read_karpenter_record,
     read_json_block,
     read_prefixed_json,
     read_log_record,
     read_command,
     read_event_row,
     read_metric,
+    read_karpenter_object,
+    read_karpenter_row,
 )
 _STRUCTURES: tuple[Reader, ...] = (
     *(read_status_lines, read_heading, read_detail, read_group_table, read_table_row, read_keyed_block),
-    *(read_quoted_event, read_bare_message, read_activity, read_tag_row),
+    *(read_quoted_event, read_bare_karpenter_message, read_bare_message, read_activity, read_tag_row),
 )
 _DUMPED_LOG = re.compile(r"==== (START|END) logs for container (\S+) of pod (\S+) ====")
+_OF_CLUSTER_AUTOSCALER = re.compile(r"autoscaler|(?<!request)(?<!leaderelection)(?<!reflector)\.go:\d+\]|^\{")
 _PROGRESS_STEP = 20_000
 
 
@@ -67,11 +75,24 @@ def read_paste(text: str, collector: Collector) -> None:
     for description in draft.descriptions:
         add_described(description, collector.partial_objects)
     collector.partial_objects.objects += status_config_maps(draft)
+    _add_karpenter_log(draft)
     if draft.log:
         collector.logs.append(draft.log)
     if any(line.startswith("cluster_autoscaler_") for line in draft.metrics):
         collector.metrics = "\n".join(draft.metrics)
     collector.note_dates(text)
+
+
+def _add_karpenter_log(draft: Draft) -> None:
+    """Its log has a few lines in other forms, such as a panic's, which must not count as a Cluster Autoscaler's."""
+    partial_objects = draft.collector.partial_objects
+    has_events = any(is_from_karpenter(aged.event) for aged in partial_objects.events)
+    is_shown = draft.karpenter_log or has_events or partial_objects.conditions
+    if is_shown and not any(map(_OF_CLUSTER_AUTOSCALER.search, draft.log)) and not any(map(is_recognised, draft.log)):
+        draft.karpenter_log += read_karpenter_log("\n".join(draft.log))
+        draft.log = []
+    if draft.karpenter_log:
+        draft.collector.add_karpenter_log(draft.karpenter_log)
 
 
 def _read_at(draft: Draft, place: int) -> int:
@@ -100,7 +121,7 @@ def _without_other_logs(lines: list[str]) -> list[str]:
     for line in lines:
         mark = _DUMPED_LOG.search(line) if "==== " in line else None
         if mark:
-            keeping = mark[1] == "END" or is_autoscaler(mark[2]) or is_autoscaler(mark[3])
+            keeping = mark[1] == "END" or is_autoscaler(mark[2]) or is_autoscaler(mark[3]) or "/karpenter-" in mark[3]
         elif keeping:
             kept.append(line)
     return kept

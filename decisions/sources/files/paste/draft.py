@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from decisions.karpenter.messages import KarpenterMessage
 from decisions.sources.files.collector import Collector
 from decisions.sources.files.paste.wrapping import Wrapping
 
@@ -36,6 +37,9 @@ class Draft:
     context: Context = field(default_factory=Context)
     log: list[str] = field(default_factory=list)
     """One text for each record."""
+    karpenter_log: list[KarpenterMessage] = field(default_factory=list)
+    karpenter_table: str = ""
+    """The kind that the last header of a table of Karpenter's objects stands for."""
     descriptions: list[Description] = field(default_factory=list)
     statuses: list[list[str]] = field(default_factory=list)
     metrics: list[str] = field(default_factory=list)
@@ -45,6 +49,8 @@ class Draft:
     """The end of the last block that was read as a fragment. Its lines are not read as a block again."""
     understood_until: int = 0
     not_status_until: int = 0
+    not_record_until: int = 0
+    not_object_until: int = 0
 
     @cached_property
     def wrapping(self) -> Wrapping:

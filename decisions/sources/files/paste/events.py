@@ -4,6 +4,8 @@ import re
 from datetime import timedelta
 
 from decisions.cluster.events import Event, EventSource, Subject
+from decisions.cluster.karpenter import KINDS
+from decisions.karpenter.messages import EVENT_WORDS
 from decisions.sources.files.partial_objects import AgedEvent
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.records import whole_message
@@ -12,7 +14,10 @@ _AGE = r"(?:(?:\d{1,5}[ydhms]){1,3}|<unknown>|<invalid>)"
 _WHEN = rf"(?P<last>{_AGE})(?:\s+\(x(?P<count>\d{{1,9}})\s+over\s+(?P<first>{_AGE})\))?"
 _WHAT = r"(?P<type>Normal|Warning)\s+(?P<reason>[A-Z][A-Za-z]{2,60})"
 _OBJECT = r"(?P<kind>[A-Za-z]{2,40})/(?P<name>\S+)"
-_SOURCE = r"(?P<source>cluster-autoscaler|[\w./-]{0,60}(?:scheduler|controller|manager)|kubelet|karpenter)(?:, \S+)?"
+_SOURCE = (
+    r"(?P<source>cluster-autoscaler|[\w./-]{0,60}(?:scheduler|controller|manager)|kubelet"
+    r"|karpenter(?:-events)?|eks-auto-mode/compute)(?:, \S+)?"
+)
 _OLD_WHEN = rf"(?P<first>{_AGE})\s+(?P<last>{_AGE})\s+(?P<count>\d{{1,9}})"
 _ROWS = tuple(
     re.compile(rf"\s*{form}(?:\s+|$)")
@@ -36,12 +41,13 @@ _QUOTED_MESSAGES = {
     "FailedCreate": r"Error creating: pods \S{1,300} is forbidden",
 }
 _QUOTED = re.compile("|".join(f"(?P<{reason}>{form})" for reason, form in _QUOTED_MESSAGES.items()), re.IGNORECASE)
+_OF_KARPENTER = re.compile("|".join(f"(?P<{reason}>{form})" for reason, form in EVENT_WORDS.items()))
 _NAMED_POD = re.compile(r"\b[Pp]od/([a-z0-9][a-z0-9.-]*)")
 _ECHO = "Event(v1.ObjectReference"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
 _LONGEST_AGE = 20 * _SECONDS["y"]
 _ROW_START = 500
-_POD_REASONS = frozenset({*_QUOTED_MESSAGES, "Scheduled"}) - {"FailedCreate"}
+_POD_REASONS = frozenset({*_QUOTED_MESSAGES, "Scheduled", "Nominated"}) - {"FailedCreate"}
 
 
 def read_event_row(draft: Draft, start: int) -> int:
@@ -67,19 +73,21 @@ def read_event_row(draft: Draft, start: int) -> int:
 
 def read_quoted_event(draft: Draft, start: int) -> int:
     line = draft.lines[start]
-    found = _QUOTED.search(line)
+    found = _QUOTED.search(line) or _OF_KARPENTER.search(line)
     if found is None or _ECHO in line:
         return 0
     text, end = whole_message(draft, start)
     before, message = text[: found.start()], text[found.start() :].replace("''", "'")
-    if before.endswith(('"', "`")):
+    if found.re is _OF_KARPENTER:
+        message = message.replace('\\"', '"').partition('","source"')[0].removesuffix(before[-1:].strip())
+    elif before.endswith(('"', "`")):
         message = message.replace('\\"', "'").partition(before[-1])[0]
     elif before.endswith("'"):
         message = message.rpartition("' ")[0] or message.removesuffix("'")
     fields = {"reason": found.lastgroup or ""}
     if pod := _NAMED_POD.search(before):
         fields |= {"kind": "Pod", "name": pod[1]}
-    _add(draft, fields, "p" + message[1:] if message.startswith("Pod") else message)
+    _add(draft, fields, "p" + message[1:] if message.startswith("Pod") and found.re is _QUOTED else message)
     return end - start
 
 
@@ -89,7 +97,7 @@ def _add(draft: Draft, fields: dict[str, str], message: str) -> None:
     namespace = fields.get("namespace", context.namespace)
     if reason in _POD_REASONS and kind.lower() != "pod":
         kind, name, namespace = "Pod", "", ""
-    message = " ".join(message.split())
+    message, kind = " ".join(message.split()), KINDS.get(kind, kind)
     if draft.descriptions and ("pod affinity" in message or "anti-affinity" in message or "spread" in message):
         draft.descriptions[-1].mentions_affinity = True
     event = Event(

@@ -17,6 +17,8 @@ _PREFIX_WORD = re.compile(r"\s*(?:\S*\d\S*|[-*]|\[?(?:INFO|WARN\w*|ERROR|AM|PM|U
 _EVENT_ROW = re.compile(r"(?<!\S)(?:Normal|Warning)\s+[A-Z][A-Za-z]+\s")
 _OLD_EVENT_ROW = re.compile(r"\s*(?:\d\w{1,8}\s+){2}\d{1,9}\s+\S*(?:scheduler|autoscaler)")
 _CONTINUES = re.compile(r"\s+\S|[}\]]|caused by:|status code:|RESPONSE \d|ERROR CODE:|-{20}|(?:GET|PUT|POST) http|\{$")
+# Karpenter's errors hold resources as JSON, which may come to start a line.
+_JSON_RECORD = re.compile(r'\{"(?!(?:cpu|memory|commit)")|.{0,200}\{"level":')
 _FIELD = re.compile(r"\"?\w+\"?: ")
 _STACK = re.compile(r"goroutine \d|\[signal |created by |[\w./*()@-]+\(.*\)$|\s+/")
 _COUNTED_REASON = re.compile(
@@ -80,14 +82,14 @@ def read_message_part(draft: Draft, start: int) -> int:
     return end - start
 
 
-def whole_message(draft: Draft, start: int) -> tuple[str, int]:
+def whole_message(draft: Draft, start: int, stop: re.Pattern[str] | None = None) -> tuple[str, int]:
     """The line with those that continue it, and the place of the line after them."""
     lines, end = draft.lines, start + 1
     parts = [lines[start]]
     while end < len(lines) and (line := lines[end]):
         before = lines[end - 1]
         is_run_on = _is_run_on(lines[start], before, line)
-        if not is_run_on and _starts_something(line):
+        if (not is_run_on and _starts_something(line)) or (stop and stop.search(line, 0, 400)):
             break
         if is_run_on or _continues_list(line) or _is_wrapped(draft, start, end):
             parts.append(draft.wrapping.joint(before, line) + line.lstrip())
@@ -133,7 +135,7 @@ def starts_entry(line: str) -> bool:
 def _starts_something(line: str) -> bool:
     starts_record = has_header(line) or _EVENT_ROW.search(line, 0, 200) or _HEADER_WITHOUT_FILE.match(line)
     starts_record = starts_record or _TIMED_ENTRY.match(line) or _OLD_EVENT_ROW.match(line)
-    return bool(starts_record or line.startswith('{"') or is_ellipsis(line) or is_command(line))
+    return bool(starts_record or _JSON_RECORD.match(line) or is_ellipsis(line) or is_command(line))
 
 
 def _is_run_on(first: str, before: str, line: str) -> bool:

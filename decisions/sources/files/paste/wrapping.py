@@ -9,12 +9,18 @@ from itertools import pairwise
 from decisions.cluster_autoscaler.messages.patterns import PATTERNS
 
 _WORD = re.compile(r"\w+")
-_MESSAGE = re.compile(r"\.go:\d+\]|Normal|Warning|\(ready=")
+_MESSAGE = re.compile(r"\.go:\d+\]|Normal|Warning|\(ready=|.level.:|\scontroller\.")
 _SCHEDULER_WORDS = """Insufficient memory ephemeral storage nvidia affinity selector untolerated tolerate taint topology
 spread constraints missing required label volume conflict PersistentVolume unbound immediate rules match ports requested
 predicateName reasons debugInfo preemption backoff reached cloudProviderTarget longUnregistered registered notStarted
 minSize maxSize upcoming template resources quota exceeded annotation unmovable predicate controller"""
-_KNOWN_WORDS = frozenset(_WORD.findall(" ".join([_SCHEDULER_WORDS, *(wording[1] for wording in PATTERNS)])))
+_KARPENTER_WORDS = """incompatible nodepool nodeclaim NodePool NodeClaim provisioner daemonset overhead requirements known
+values instance types satisfied enough offering scheduling available exceed limits unsatisfiable constraint karpenter
+launching creating insufficient capacity unavailable prevents evictions disrupt consolidation cheaper candidates
+NoSchedule message error logger which does have"""
+_KNOWN_WORDS = frozenset(
+    _WORD.findall(" ".join([_SCHEDULER_WORDS, _KARPENTER_WORDS, *(wording[1] for wording in PATTERNS)]))
+)
 _COLUMN_GAP = re.compile(r"(?<=\S) {2,}(?=\S)")
 _ODD_BREAK = re.compile(r"\w \n\w|\w\n[-.,:=]\w|\w\n[,:] |[a-z]\n [a-z]")
 _DATE_THEN_TIME = re.compile(r"(?:\d{4}-\d\d-\d\d|[IWEF]\d{4})\n\d\d:")
@@ -59,7 +65,7 @@ def _is_terminal(lines: list[str], breaks: list[bool]) -> bool:
     for before, line in broken:
         end, start = _first_word(before[::-1])[::-1], _first_word(line)
         is_cut_word = end and start and end + start in whole_words and not _are_words(end, start)
-        is_cut_json = before.startswith('{"') and not before.endswith(("}", ","))
+        is_cut_json = (before.startswith('{"') or '{"level":' in before) and not before.endswith(("}", ","))
         if is_cut_word or is_cut_json or _ODD_BREAK.search(f"{before[-2:]}\n{line[:2]}"):
             return True
     return False
