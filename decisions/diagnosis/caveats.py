@@ -91,6 +91,6 @@ class OlderEventDiffers(Caveat, frozen=True):
         return "An older or undated event gives other reasons. This answer uses the latest event."
 
 
-class KarpenterAlso(Caveat, frozen=True):
+class MeantForPool(Caveat, frozen=True):
     def sentence(self, context: WordingContext) -> str:
-        return "Karpenter also handles this pod. Its messages are in the evidence, and were not analysed."
+        return "The text has no message from Karpenter about the pod, so this assumes that the pod needs that NodePool."

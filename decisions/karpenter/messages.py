@@ -13,12 +13,14 @@ from decisions.cluster.times import parse_time
 
 _COMPONENTS = ("karpenter", "eks-auto-mode/compute", "karpenter-events")
 EVENT_WORDS = {
-    "Unconsolidatable": r"Can't (?:remove without creating|replace with a cheaper)|SpotToSpotConsolidation (?:is|requires)"
+    "Unconsolidatable": r"Can't (?:remove without creating|replace with a cheaper)"
+    r"|SpotToSpotConsolidation (?:is|requires)"
     r"|NodePool \S+ has (?:non-empty )?consolidation|(?<!: )[Nn]ot all pods would schedule",
     "DisruptionBlocked": r"Cannot (?:disrupt|deprovision) (?:Node|Machine)|\b[Pp]db (?:\S+ )?prevents pod evictions"
     r"|Pod (?:\S+ )?has \S*karpenter.sh/do-not|Disruption is blocked through|No allowed disruptions for"
     r"|Node isn't initialized|Nodeclaim does not have an associated|Eviction does not support multiple PDBs",
-    "FailedScheduling": r"Failed to schedule pod, |[Cc]ould not schedule pod, |incompatible with (?:nodepool|provisioner) "
+    "FailedScheduling": r"Failed to schedule pod, |[Cc]ould not schedule pod, "
+    r"|incompatible with (?:nodepool|provisioner) "
     r"|all available instance types exceed|no instance type (?:satisfied|has|met|which) |did not tolerate taint \("
     r"|incompatible (?:volume )?requirements, |unsatisfiable topology constraint for |node limits have been exhausted"
     r"|minValues requirement is not met|label \S+ does not have known values",
@@ -34,8 +36,10 @@ _OWN_REASONS = ("DisruptionBlocked", "Unconsolidatable", "DisruptionTerminating"
 _LOG_LINE = re.compile(r'\{"level":"[A-Z]{4,6}","time":"[^"]{10,40}",(?:"logger":"controller|"message":)')
 _OTHER_LINE = re.compile(r'^(?!\{"level":"[A-Z]{4,6}"[^{\n]*(?:\{(?!"level")[^{\n]*)*(?<=\})\r?$|\r?$)', re.MULTILINE)
 _OLD_REFUSAL = re.compile(r"[Cc]ould not schedule pod, ")
-_OLD_SUBJECTS = {"machine": "NodeClaim", "provisioner": "NodePool"}
 _SUBJECTS = {"Pod": "pod", "Node": "node", "NodeClaim": "claim", "NodePool": "pool"}
+_SUBJECT_KEYS = {"machine": "NodeClaim", "provisioner": "NodePool"} | {
+    key: kind for kind in _SUBJECTS for key in (kind.lower(), kind)
+}
 _HEADER_KEYS = ("level", "time", "logger", "message", "commit", "namespace", "name")
 
 
@@ -106,7 +110,7 @@ def _record(line: str) -> KarpenterMessage:
 def from_record(record: Mapping[str, Any], raw: str) -> KarpenterMessage:
     """Before 0.37, objects are plain names under lower-case keys, and an error is part of the message."""
     keys, names = dict(record), dict[str, Any]()
-    for key, kind in (*_OLD_SUBJECTS.items(), *((key, kind) for kind in _SUBJECTS for key in (kind.lower(), kind))):
+    for key, kind in _SUBJECT_KEYS.items():
         if isinstance(subject := keys.pop(key, None), dict):
             names |= _named(kind, str(subject.get("namespace", "")), str(subject.get("name", "")))
         elif isinstance(subject, str):

@@ -24,7 +24,7 @@ def _word_wrapped(width):
 
 
 def _prefixed(prefix):
-    return _each_line(lambda line: prefix + line if re.match(r"[IWEF]\d{4} ", line) else line)
+    return _each_line(lambda line: prefix + line if re.match(r'[IWEF]\d{4} |\{"level":', line) else line)
 
 
 DAMAGE = {

@@ -58,7 +58,7 @@ def test_damage_changes_no_cause(damage):
         damaged = read_text(DAMAGE[damage]((CASES / name).read_text()))
         return causes_and_blockers(replay([damaged], Options())) != causes_and_blockers(explained(name))
 
-    assert [name for name in EXPECTED if "karpenter" not in name and is_changed(name)] == []
+    assert [name for name in EXPECTED if is_changed(name)] == []
 
 
 def test_the_room_left_by_daemonsets_comes_from_the_described_node():

@@ -121,25 +121,44 @@ class SelectorOrDaemonSet(Unknown, frozen=True, kw_only=True):
         yield check("See the pod's owner, and what the pod selects.", context.pod.show())
 
 
-class HandledByKarpenter(Unknown, frozen=True, kw_only=True):
+class NodePoolsUnread(Unknown, frozen=True, kw_only=True):
     pool: str | None = None
-    has_events: bool = False
 
     def summary(self, context: WordingContext) -> str:
-        if self.has_events:
-            start = "Karpenter handles this pod, and nothing shows that the Cluster Autoscaler does."
-        else:
-            pool = f" ({self.pool})" if self.pool else ""
-            start = f"The pod fits no node group of the Cluster Autoscaler, and can run on Karpenter's nodes{pool}."
-        return f"{start} Whyscale does not read Karpenter's decisions."
+        pool = f" ({self.pool})" if self.pool else ""
+        return (
+            f"The pod fits no node group of the Cluster Autoscaler, and can run on Karpenter's nodes{pool}. "
+            "The input lacks Karpenter's NodePools."
+        )
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        if self.has_events:
-            command = "kubectl get nodepools.karpenter.sh -o yaml"
-            yield check("Compare the pod with each NodePool's requirements and limits.", command)
-        else:
-            command = context.pod.kubectl("events", "--for", f"pod/{context.pod.name}")
-            yield check("Read Karpenter's events on the pod.", command)
+        yield check("Add Karpenter's objects to the input.", "kubectl get nodepools,nodeclaims,ec2nodeclasses -o json")
+
+
+class KarpenterSaidNothing(Unknown, frozen=True, kw_only=True):
+    """Of why a pod in a paste has no node."""
+
+    claims: int = 0
+    """How many NodeClaims it has planned for the pod."""
+
+    def summary(self, context: WordingContext) -> str:
+        if self.claims:
+            return (
+                f"Karpenter has planned {self.claims} NodeClaims for the pod, one after another. The text does not "
+                "say why none gave the pod a node."
+            )
+        return "The pod has no node, and the text has no message from Karpenter about the pod."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("Read the conditions of the NodePools and NodeClaims.", "kubectl describe nodepools,nodeclaims")
+
+
+class UnreadKarpenterError(UnreadError, frozen=True, kw_only=True):
+    def summary(self, context: WordingContext) -> str:
+        return f"Karpenter reports an error that Whyscale cannot interpret: {gist(self.error)}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield check("See whether the NodePools and NodeClaims are ready.", "kubectl get nodepools,nodeclaims")
 
 
 class UnknownForNode(Unknown, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""Reads the events of kubelets, controllers and Karpenter."""
+"""Reads the events of kubelets and controllers."""
 
 import re
 from collections.abc import Container, Iterable, Iterator
@@ -7,9 +7,6 @@ from datetime import datetime
 from decisions.cluster.events import Event
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulable
-from decisions.diagnosis.causes.unknown import HandledByKarpenter
-from decisions.diagnosis.caveats import KarpenterAlso
-from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
@@ -23,10 +20,6 @@ _CANNOT_START = {
     "FailedCreatePodSandBox": Blocker.SANDBOX,
 }
 _RECOVERIES = ("Started", "SuccessfulCreate")
-_KARPENTER = re.compile(
-    r"incompatible with (?:nodepool|provisioner)|no instance type (?:satisfied|has enough)|Failed to schedule pod, "
-    r"|Pod should schedule on"
-)
 _MOST_FAULTS = 20
 
 
@@ -62,29 +55,9 @@ def faults_of_others(events: Iterable[Event], explained: Container[str] = ()) ->
         )
 
 
-def karpenter_said(pod_group: PodGroup) -> list[Evidence]:
-    """Karpenter's last event on the pods, if there is one."""
-    events = pod_group.context.partial.events_about(pod_group.pod_names)
-    return [_quoted(event) for event in events if is_from_karpenter(event)][-1:]
-
-
-def with_karpenter(found: Detection, pod_group: PodGroup, is_alone: bool) -> Detection:
-    """Adds what Karpenter said. `is_alone` when the Cluster Autoscaler said nothing of the pod."""
-    said = karpenter_said(pod_group)
-    if not said or found.cause is Cause.NOT_UNSCHEDULABLE:
-        return found
-    if is_alone:
-        return HandledByKarpenter(has_events=True).with_evidence(*said, *found.evidence)
-    return found.qualified(KarpenterAlso()).with_evidence(*said)
-
-
 def _in_order(event: Event) -> tuple[datetime, bool]:
     """A controller makes the pods that it may and is refused the rest, all within one second."""
     return event.last_seen or BEGINNING, event.reason == "FailedCreate" and event.last_seen is not None
-
-
-def is_from_karpenter(event: Event) -> bool:
-    return event.component == "karpenter" or bool(_KARPENTER.search(event.message))
 
 
 def _why_not_started(event: Event) -> Blocker | None:

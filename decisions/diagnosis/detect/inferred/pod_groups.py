@@ -43,8 +43,8 @@ def with_messages(pod_group: PodGroup) -> PodGroup:
     return dataclasses.replace(pod_group, said=said)
 
 
-def unlisted_pod_groups(context: AnalysisContext) -> list[PodGroup]:
-    """Groups the pending pods that are not among the cluster's objects."""
+def unlisted_pod_groups(context: AnalysisContext, also: Iterable[str] = ()) -> list[PodGroup]:
+    """Groups the pending pods that are not among the cluster's objects. `also` has the keys of more such pods."""
     partial = context.partial
     frame, autoscaler = partial.frame, partial.autoscaler
     placed = {event.involved_object.name for event in frame.cluster.events if event.reason in _PLACED}
@@ -59,9 +59,11 @@ def unlisted_pod_groups(context: AnalysisContext) -> list[PodGroup]:
     for said in autoscaler.of_kind(*PENDING_KINDS):
         if said.pod and said.pod not in over:
             _pod_group_for(context, pod_groups, said.pod, said.namespace or "").said.append(said)
-    found = [
-        pod_group for pod_group in pod_groups.values() if pod_group.said or any(pod.phase for pod in pod_group.pods)
-    ]
+    keys = (key.rpartition("/") for key in also)
+    named = {
+        id(_pod_group_for(context, pod_groups, name, namespace)) for namespace, _, name in keys if name not in over
+    }
+    found = [one for one in pod_groups.values() if one.said or id(one) in named or any(pod.phase for pod in one.pods)]
     if "" not in placed and not (frame.is_partial and len(frame.cluster.unbound_pods) == 1):
         _add_unnamed(
             found, context, anything_named=bool(over & {said.pod for said in autoscaler.of_kind(*PENDING_KINDS)})

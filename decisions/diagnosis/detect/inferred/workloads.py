@@ -7,7 +7,6 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.caveats import OlderEventDiffers
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.inferred.other_components import karpenter_said, with_karpenter
 from decisions.diagnosis.detect.inferred.pod_groups import unlisted_pod_groups, with_messages
 from decisions.diagnosis.detect.inferred.pods import judge, not_enough
 from decisions.diagnosis.detection import Detection
@@ -28,8 +27,12 @@ def unlisted_groups(context: AnalysisContext) -> list[PodGroup]:
 
 
 def judge_unlisted(pod_group: PodGroup, health: Detection | None) -> Detection | None:
-    """None for pods that most likely run by now."""
-    found = _qualified(judge(pod_group, pod_group.context.partial, health), pod_group)
+    """None for pods that most likely run by now, and for those left to Karpenter's review."""
+    judged = judge(pod_group, pod_group.context.partial, health)
+    is_silent = all(said.kind is Kind.FAILED_SCHEDULING for said in pod_group.said)
+    if judged is None and is_silent and pod_group.context.frame.is_partial and pod_group.context.karpenter:
+        return None
+    found = _qualified(judged, pod_group)
     return found if _is_still_pending(pod_group, found) else None
 
 
@@ -37,17 +40,16 @@ def judge_listed(pod_group: PodGroup, health: Detection | None) -> Detection | N
     """For a whole pod in a paste. None when the rest of the text adds nothing."""
     pod_group, partial = with_messages(pod_group), pod_group.context.partial
     found = judge(pod_group, partial, health)
-    return _qualified(found, pod_group) if found or karpenter_said(pod_group) else None
+    return _qualified(found, pod_group) if found else None
 
 
 def _qualified(found: Detection | None, pod_group: PodGroup) -> Detection:
     """Adds the lines that the verdict did not use, so that the reader knows they were seen."""
     partial = pod_group.context.partial
-    is_alone = found is None and all(said.kind is Kind.FAILED_SCHEDULING for said in pod_group.said)
     found = found or not_enough(pod_group, partial)
     if older := _older_event(pod_group):
         found = found.qualified(OlderEventDiffers()).with_evidence(older)
-    return with_karpenter(found, pod_group, is_alone)
+    return found
 
 
 def _older_event(pod_group: PodGroup) -> Evidence | None:

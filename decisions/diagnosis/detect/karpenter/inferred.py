@@ -83,8 +83,8 @@ def _may_be_meant(part: PoolError, wanted: set[str], context: KarpenterContext, 
     template, spec = pool.spec.template, pod_group.spec
     selected = {key: value for key, value in spec.node_selector.items() if template.metadata.labels.get(key) != value}
     hard = (taint for taint in template.spec.taints if taint.effect != "PreferNoSchedule")
-    is_tolerated = all(any(one.tolerates(taint) for one in spec.tolerations) for taint in hard)
-    return is_tolerated and not requirement_set(template.spec.requirements).conflicts(label_set(selected), is_planned=True)
+    conflicts = requirement_set(template.spec.requirements).conflicts(label_set(selected), is_planned=True)
+    return all(map(spec.tolerates, hard)) and not conflicts
 
 
 def _distance(part: PoolError, parts: Sequence[PoolError]) -> tuple[float, int]:
@@ -95,7 +95,7 @@ def _distance(part: PoolError, parts: Sequence[PoolError]) -> tuple[float, int]:
 
 
 def _is_dedicated(part: PoolError, parts: Sequence[PoolError]) -> bool:
-    """Whether the tainted NodePool is named for what the pod asks of the others: a label, or a device."""
+    """Whether the tainted NodePool is named for what the pod asks of the others: a label's key or value."""
     own = " ".join([part.pool or "", *(f"{taint.key} {taint.value}" for taint in part.taints)])
     asked = (f"{one.key} {' '.join(listed_values(one.wanted))}" for other in parts for one in other.mismatches)
     return bool(_words(own) & _words(" ".join(asked)))

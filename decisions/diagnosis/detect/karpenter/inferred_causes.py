@@ -71,7 +71,9 @@ def _as_requirement(key: str, printed: str | None) -> Requirement:
 
 def _volume(part: PoolError) -> Detection:
     first = next(iter(part.mismatches), Mismatch(""))
-    return VolumeOutsidePool(zone=next(iter(listed_values(first.wanted)), None), group_zones=listed_values(first.offered))
+    return VolumeOutsidePool(
+        zone=next(iter(listed_values(first.wanted)), None), group_zones=listed_values(first.offered)
+    )
 
 
 def _topology(part: PoolError) -> Detection | None:
@@ -103,11 +105,14 @@ def _too_large(part: PoolError) -> Detection:
     shortages = tuple(
         Shortage(resource, requested)
         for resource, amount in part.resources.items()
-        if resource != "pods" and (requested := _amount(resource, amount) - _amount(resource, part.overhead.get(resource, "0"))) > 0
+        if resource != "pods"
+        and (requested := _amount(resource, amount) - _amount(resource, part.overhead.get(resource, "0"))) > 0
     )
     suspects = (Cause.DAEMONSET_OVERHEAD, Cause.MAX_SIZE_REACHED, Cause.CLOUD_CAPACITY)
     # Without the overhead, the figures are not the pod's own.
-    return TooLargeForPool(certainty=Certainty.POSSIBLE, suspects=suspects, shortages=shortages if part.overhead else ())
+    return TooLargeForPool(
+        certainty=Certainty.POSSIBLE, suspects=suspects, shortages=shortages if part.overhead else ()
+    )
 
 
 def _amount(resource: str, quantity: str) -> int:

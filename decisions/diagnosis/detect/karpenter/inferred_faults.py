@@ -60,15 +60,21 @@ def pool_of(claim: str) -> str:
 def pasted_faults(context: KarpenterContext) -> list[Detection]:
     """The most telling first. One that only follows from another is left out."""
     found = [*_of_conditions(context), *_of_messages(context), *_full_pools(context)]
-    found.sort(key=lambda one: (one.certainty is Certainty.POSSIBLE, not getattr(one, "message", getattr(one, "error", ""))))
+    found.sort(
+        key=lambda one: (one.certainty is Certainty.POSSIBLE, not getattr(one, "message", getattr(one, "error", "")))
+    )
     causes = {one.cause for one in found}
     kept: dict[tuple[Cause, str], Detection] = {}
     for one in found:
         is_vague = one.subject == UNNAMED or one.cause is Cause.NODE_CLASS_NOT_READY
-        same = next((key for key in kept if key[0] is one.cause and (is_vague or key[1] in (one.subject, UNNAMED))), None)
+        same = next(
+            (key for key in kept if key[0] is one.cause and (is_vague or key[1] in (one.subject, UNNAMED))), None
+        )
         if same:
             subject = one.subject if kept[same].subject == UNNAMED else kept[same].subject
-            kept[same] = replace(kept[same], subject=subject).with_evidence(*one.evidence[: 3 - len(kept[same].evidence)])
+            kept[same] = replace(kept[same], subject=subject).with_evidence(
+                *one.evidence[: 3 - len(kept[same].evidence)]
+            )
         elif not _follows(one, causes):
             kept[one.cause, one.subject] = one
     return list(kept.values())
@@ -140,13 +146,21 @@ def _conditions(context: KarpenterContext) -> Iterator[ShownCondition]:
         if change := _TRANSITION.search(event.message):
             about, condition = event.involved_object, Condition(*change.groups(""))
             kind = about.kind or kind_with_conditions([condition.type])
-            yield ShownCondition(kind or ("NodeClaim" if condition.type == "Initialized" else ""), about.name, condition)
+            yield ShownCondition(
+                kind or ("NodeClaim" if condition.type == "Initialized" else ""), about.name, condition
+            )
     cluster = context.cluster
-    for kind, items in (("NodeClaim", cluster.node_claims), ("NodePool", cluster.node_pools), ("", cluster.node_classes)):
+    for kind, items in (
+        ("NodeClaim", cluster.node_claims),
+        ("NodePool", cluster.node_pools),
+        ("", cluster.node_classes),
+    ):
         for item in items.values():
             age = context.shared.age(item.metadata.creation_timestamp)
             age = age if age and age > _TIME_TO_START else None
-            yield from (ShownCondition(getattr(item, "kind", kind), item.name, one, age) for one in item.status.conditions)
+            yield from (
+                ShownCondition(getattr(item, "kind", kind), item.name, one, age) for one in item.status.conditions
+            )
     yield from context.shared.frame.fragments.conditions
 
 
@@ -230,6 +244,8 @@ def _of_pool(shown: ShownCondition) -> Detection | None:
 def _full_pools(context: KarpenterContext) -> Iterator[Detection]:
     for pool in (*context.pools.values(), *context.shared.frame.fragments.pools):
         used, limits = pool.status.resources, pool.spec.limits
-        amounts = {name: (parse_amount(name, used[name]), parse_amount(name, limits[name])) for name in limits if name in used}
+        amounts = {
+            name: (parse_amount(name, used[name]), parse_amount(name, limits[name])) for name in limits if name in used
+        }
         if full := {name: (use, limit) for name, (use, limit) in amounts.items() if use >= limit > 0}:
             yield PoolLimitReached(certainty=Certainty.POSSIBLE, subject=pool.name or UNNAMED, limits=full)

@@ -9,7 +9,7 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons
 from decisions.cluster_autoscaler.simulator.from_node import NodeCopier
 from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.causes.unknown import HandledByKarpenter
+from decisions.diagnosis.causes.unknown import NodePoolsUnread
 from decisions.diagnosis.detect.simulated.trial import FailedTrial, Trial, run_trial
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup
@@ -22,6 +22,8 @@ _PLACEMENT_RULES = (Constraint.SELECTOR, Constraint.TAINT)
 
 def karpenter_verdict(pod_group: PodGroup) -> Detection | None:
     """Detects a pod that Karpenter would place. Karpenter sizes nodes to the pod, so only labels and taints count."""
+    if pod_group.context.cluster.node_pools:
+        return None
     nodes = [node for node in pod_group.context.simulation.ungrouped if node.is_karpenter]
     selector = selector_of(pod_group.pod_template.spec) or NodeSelector()
     keys = (
@@ -35,7 +37,7 @@ def karpenter_verdict(pod_group: PodGroup) -> Detection | None:
     if not (asks_for_it or pools):
         return None
     pool = next((labels[key] for labels in pools for key in KARPENTER_KEYS if key in labels), None)
-    return HandledByKarpenter(pool=pool)
+    return NodePoolsUnread(pool=pool)
 
 
 def ungrouped_starts(pod_group: PodGroup) -> list[FailedTrial]:

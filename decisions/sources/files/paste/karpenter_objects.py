@@ -1,8 +1,10 @@
 """NodeClaims, NodePools and node classes, from `kubectl describe`, `kubectl get` and cut manifests."""
 
 import re
+from itertools import pairwise
 
 from decisions.cluster.karpenter import KINDS, NodePool, NodePoolSpec, NodePoolStatus, kind_with_conditions
+from decisions.cluster.quantity import Quantity
 from decisions.cluster.wire import Condition, Metadata
 from decisions.diagnosis.fragments import ShownCondition
 from decisions.sources.files.paste.commands import is_command
@@ -33,9 +35,8 @@ def read_karpenter_object(draft: Draft, start: int) -> int:
     if first is None or _key(first) not in _STARTS or start < draft.not_object_until:
         return 0
     # A manifest is first tried whole.
-    if first[1].islower() or first[1] in ("apiVersion", "lastTransitionTime"):
-        if _key(first) in ("name", "apiversion", "spec", "message"):
-            return 0
+    if first[1] in ("name", "apiVersion", "spec", "message"):
+        return 0
     end = _end(draft.lines, start)
     fields = _fields(draft.lines[start:end])
     conditions = _conditions(fields)
@@ -107,7 +108,7 @@ def _fields(lines: list[str]) -> list[tuple[str, str]]:
 
 
 def _stated_kind(fields: list[tuple[str, str]]) -> str | None:
-    for (key, value), (following, kind) in zip(fields, fields[1:], strict=False):
+    for (key, value), (following, kind) in pairwise(fields):
         if key == "ownerreferences":
             break
         if key == "apiversion" and following == "kind" and _OWN_API.match(value):
@@ -127,7 +128,7 @@ def _conditions(fields: list[tuple[str, str]]) -> list[Condition]:
     return conditions
 
 
-def _amounts(fields: list[tuple[str, str]], section: str) -> dict[str, str | int | float]:
+def _amounts(fields: list[tuple[str, str]], section: str) -> dict[str, Quantity]:
     start = next((place + 1 for place, field in enumerate(fields) if field == (section, "")), len(fields))
     end = next((place for place in range(start, len(fields)) if not fields[place][1]), len(fields))
-    return dict(quantities(dict(fields[start:end])))
+    return quantities(dict(fields[start:end]))

@@ -14,10 +14,10 @@ _SCHEDULER_WORDS = """Insufficient memory ephemeral storage nvidia affinity sele
 spread constraints missing required label volume conflict PersistentVolume unbound immediate rules match ports requested
 predicateName reasons debugInfo preemption backoff reached cloudProviderTarget longUnregistered registered notStarted
 minSize maxSize upcoming template resources quota exceeded annotation unmovable predicate controller"""
-_KARPENTER_WORDS = """incompatible nodepool nodeclaim NodePool NodeClaim provisioner daemonset overhead requirements known
-values instance types satisfied enough offering scheduling available exceed limits unsatisfiable constraint karpenter
-launching creating insufficient capacity unavailable prevents evictions disrupt consolidation cheaper candidates
-NoSchedule message error logger which does have"""
+_KARPENTER_WORDS = """incompatible nodepool nodeclaim NodePool NodeClaim provisioner daemonset overhead requirements
+known values instance types satisfied enough offering scheduling available exceed limits unsatisfiable constraint
+karpenter launching creating insufficient capacity unavailable prevents evictions disrupt consolidation cheaper
+candidates NoSchedule message error logger which does have"""
 _KNOWN_WORDS = frozenset(
     _WORD.findall(" ".join([_SCHEDULER_WORDS, _KARPENTER_WORDS, *(wording[1] for wording in PATTERNS)]))
 )
