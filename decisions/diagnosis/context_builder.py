@@ -49,7 +49,14 @@ def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, o
         and (fault := group_fault(group.name, known_nodes(group, frame), frame, autoscaler))
     }
     simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
+    fragments = frame.fragments
+    is_pasted = frame.is_partial and bool(fragments.conditions or fragments.pools or frame.cluster.node_classes)
     karpenter = observe_karpenter(
-        frame.cluster, frame.karpenter_log, frame.karpenter_metrics, frame.at, memory.karpenter.messages
+        frame.cluster,
+        frame.karpenter_log,
+        frame.karpenter_metrics,
+        frame.at,
+        memory.karpenter.messages,
+        is_pasted=is_pasted,
     )
     return AnalysisContext(frame, autoscaler, simulation, memory, options, faults, karpenter)

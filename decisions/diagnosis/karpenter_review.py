@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import Autoscaler
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.karpenter.inferred_paste import with_paste
 from decisions.diagnosis.detect.karpenter.pending import review_pending
 from decisions.diagnosis.karpenter_context import karpenter_context
 from decisions.diagnosis.memory import KarpenterMemory, Memory
@@ -22,4 +23,5 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
         workloads=pending.workloads,
         groups=report_pools(context, pending.plan),
     )
+    review = with_paste(review, context, None)
     return review, replace(learnt, karpenter=KarpenterMemory(messages=context.karpenter.history))

@@ -62,12 +62,14 @@ def observe_karpenter(
     metrics: str | None,
     now: datetime | None,
     history: Sequence[KarpenterMessage] = (),
+    *,
+    is_pasted: bool = False,
 ) -> ObservedKarpenter | None:
-    """None when the evidence has no sign of Karpenter."""
+    """None when the evidence has no sign of Karpenter. `is_pasted` when a paste shows parts of its objects."""
     said = sorted((*history, *from_events(cluster.events), *(log or ())), key=lambda one: one.at or _EARLIEST)
     installation = find_karpenter(cluster)
     # A node class, a lease or a Deployment without replicas may be left over from a trial.
-    if not (cluster.node_pools or cluster.node_claims or installation.replicas.pods or said or metrics):
+    if not (cluster.node_pools or cluster.node_claims or installation.replicas.pods or said or metrics or is_pasted):
         return None
     latest = {(one.source, one.reason, one.text, one.pod, one.node, one.claim, one.pool): one for one in said}
     messages = sorted(latest.values(), key=lambda one: one.at or _EARLIEST)

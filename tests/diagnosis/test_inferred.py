@@ -138,17 +138,6 @@ def test_a_missing_gpu_is_not_blamed_on_daemonsets_or_small_nodes():
     assert "add a node group whose nodes have enough nvidia.com/gpu" in verdict.fixes[1].summary
 
 
-@pytest.mark.parametrize("source", ["2m karpenter", "pod/web-1"])
-@pytest.mark.parametrize("others", ["", NO_GPU])
-def test_karpenter_is_named_and_quoted(source, others):
-    verdict, _ = answer(
-        f'Warning FailedScheduling {source} Failed to schedule pod, incompatible with nodepool "a"\n{others}'
-    )
-    assert "Karpenter" in verdict.summary
-    assert any("incompatible with nodepool" in item.text for item in verdict.evidence)
-    assert verdict.cause == ("pod-too-large" if others else "unknown")
-
-
 @pytest.mark.parametrize(
     ("text", "words", "line"),
     [

@@ -47,7 +47,8 @@ def from_refusal(context: KarpenterContext, pod_group: PodGroup, said: Karpenter
     parts = parse_scheduling_error(said.text)
     wanted = _wanted_pools(parts, pod_group)
     usable = [part for part in parts if _may_be_meant(part, wanted, context, pod_group)]
-    ranked = sorted(usable or parts, key=lambda part: _distance(part, parts))
+    by_name = [part for part in parts if any(one.key == NODE_POOL for one in part.mismatches)]
+    ranked = sorted(usable or by_name or parts, key=lambda part: _distance(part, parts))
     causes = [(part, found) for part in ranked if (found := cause_of(part, pod_group))]
     if not causes:
         return None

@@ -46,7 +46,7 @@ _OF_A_SIDE_TASK = re.compile(r"sqs|pricing|SpotPrice|is forbidden", re.IGNORECAS
 _TIMED_OUT = re.compile(r"terminating due to (?:timeout|registration ttl)")
 _HELD_BY = re.compile(r'(Taint|Resource) "?([^\s"]+)')
 _DENIED = (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS)
-_PROGRESS = ("launched nodeclaim", "launched machine")
+LAUNCHED = ("launched nodeclaim", "launched machine")
 _STAGES = {"Launched": 0, "Registered": 1, "Ready": 3, "NodeRegistrationHealthy": 4}
 _TIME_TO_START = timedelta(minutes=5)
 _RUNS_TO_SYNC = 3
@@ -110,11 +110,11 @@ def _of_messages(context: KarpenterContext) -> Iterator[Detection]:
     launched: set[str] = set()
     for said in reversed(context.karpenter.messages):
         pool = said.pool or pool_of(said.claim)
-        if said.reason in _PROGRESS:
+        if said.reason in LAUNCHED:
             launched |= {pool, UNNAMED}
-        elif not said.pod and (found := _of_message(said, context)):
-            if pool not in launched or found.cause is Cause.NODES_NOT_JOINING:
-                yield replace(found, subject=found.subject or pool, evidence=quoted([said]))
+        found = None if said.pod else _of_message(said, context)
+        if found and (pool not in launched or found.cause is Cause.NODES_NOT_JOINING):
+            yield replace(found, subject=found.subject or pool, evidence=quoted([said]))
 
 
 def _of_message(said: KarpenterMessage, context: KarpenterContext) -> Detection | None:

@@ -17,7 +17,7 @@ from decisions.diagnosis.detect.inferred.pod_groups import unlisted_pod_groups
 from decisions.diagnosis.detect.inferred.pods import judge
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
 from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS, from_refusal
-from decisions.diagnosis.detect.karpenter.inferred_faults import pasted_faults, pool_of
+from decisions.diagnosis.detect.karpenter.inferred_faults import LAUNCHED, pasted_faults, pool_of
 from decisions.diagnosis.detect.pending.report import present_unlisted
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.gaps import GapCode
@@ -54,7 +54,8 @@ def with_paste(review: Review, context: KarpenterContext, health: Detection | No
     shown = {(one.cause, subject) for one in (*workloads, *findings) for subject in (one.subject, UNNAMED)}
     findings += [finding_of(one, context.wording) for one in faults if (one.cause, one.subject) not in shown]
     errors = _other_errors(context, {item.text for one in (*workloads, *findings) for item in one.evidence})
-    if errors and not (workloads or findings or any(node.stays for node in review.nodes)):
+    is_answered = workloads or findings or any(node.stays for node in review.nodes)
+    if errors and not (is_answered or context.karpenter.with_reason(*LAUNCHED)):
         last = errors.pop()
         unread = UnreadKarpenterError(error=last.text or last.reason, evidence=quoted([last]))
         findings.append(finding_of(unread, context.wording))

@@ -17,7 +17,7 @@ minSize maxSize upcoming template resources quota exceeded annotation unmovable 
 _KARPENTER_WORDS = """incompatible nodepool nodeclaim NodePool NodeClaim provisioner daemonset overhead requirements
 known values instance types satisfied enough offering scheduling available exceed limits unsatisfiable constraint
 karpenter launching creating insufficient capacity unavailable prevents evictions disrupt consolidation cheaper
-candidates NoSchedule message error logger which does have"""
+candidates NoSchedule message error logger which does have counts podDomains nodeDomains"""
 _KNOWN_WORDS = frozenset(
     _WORD.findall(" ".join([_SCHEDULER_WORDS, _KARPENTER_WORDS, *(wording[1] for wording in PATTERNS)]))
 )
