@@ -25,10 +25,11 @@ def build(folder, days):
     from benchmarks.history import History
 
     database = folder / f"{days:g}-days.sqlite3"
-    if not database.exists():
+    is_new = not database.exists()
+    use(database)
+    call_command("migrate", verbosity=0)
+    if is_new:
         print(f"Building {days:g} days of history...", flush=True)
-        use(database)
-        call_command("migrate", verbosity=0)
         History(NOW, days).fill()
     return database
 

@@ -90,7 +90,7 @@ def test_the_choice_and_who_was_left_out():
     assert [(option.group, option.chosen) for option in scale_up.options if option.chosen] == [("workers-b", True)]
     assert "the random expander picked it from 3 options, without comparing them" in scale_up.choice
     assert [one.group for one in scale_up.left_out if "example.com/subnet" in one.reason] == ["workers-a", "workers-c"]
-    assert "least-waste" in replay(frames_of("spread-overshoot"), Options()).scale_ups[0].choice
+    assert "3 options that tie on least-waste" in replay(frames_of("spread-overshoot"), Options()).scale_ups[0].choice
 
 
 def test_the_priority_expander_is_explained_from_events_alone():

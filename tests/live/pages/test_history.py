@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import expect
 
 from dashboard.cli.demo import RECORDINGS
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames
@@ -54,3 +55,26 @@ def test_the_overview_says_that_pods_got_a_node(site, page):
     import_frames("shop", read_frames([RECORDINGS / "healthy-cycle"]))
     site("/clusters/shop/")
     expect(page.locator("#placed")).to_contain_text("got a node through the scale-up")
+
+
+def test_a_cloud_fault_is_one_row_and_search_opens_it(site, page, cluster, clock):
+    verdicts = [(Cause.CLOUD_CAPACITY, level) for level in (Certainty.CONFIRMED, Certainty.LIKELY) * 2]
+    for step, (cause, level) in enumerate([*verdicts, (Cause.SCALE_UP_IN_PROGRESS, Certainty.CONFIRMED)]):
+        clock.now = make.at(15 * step)
+        record(cluster, make.analysis(clock.now, workloads=[make.workload("redis", cause, certainty=level)]))
+    site("/clusters/prod/decisions/")
+    expect(page.locator("main li").filter(has_text=Cause.CLOUD_CAPACITY.label)).to_have_count(1)
+    site("/search/?q=shop/redis-0")
+    page.get_by_role("link", name="shop/redis-0").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(Cause.CLOUD_CAPACITY.label)
+
+
+def test_a_past_page_shows_a_scale_up_in_progress_and_the_pods_that_wait_for_it(site, page):
+    cluster = import_frames("shop", read_frames([RECORDINGS / "spread-overshoot"])).cluster
+    moment, row = "?at=2026-12-25T11:03:20Z", page.locator("main tbody tr")
+    site("/clusters/shop/scale-ups/")
+    expect(row).to_contain_text("Ready")
+    site(f"/clusters/shop/scale-ups/{moment}")
+    expect(row).to_contain_text("In progress")
+    site(cluster.groups.get(name="workers-a").get_absolute_url() + moment)
+    expect(page.get_by_role("main")).to_contain_text(re.compile(r"Pending pods for it\s*14"))
