@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty, Section
 
 _NEAREST_FIRST = (Section.CANNOT_GROW, Section.NODE_NEVER_COMES, Section.AUTOSCALER, Section.NO_TEMPLATE)
+_NOT_ITS_POD = (Cause.POD_UNSUPPORTED, Cause.NO_NODE_GROUPS)
 
 
 def one_verdict_each(reviews: Sequence[Sequence[Workload]]) -> tuple[Workload, ...]:
@@ -26,8 +27,16 @@ def one_verdict_each(reviews: Sequence[Sequence[Workload]]) -> tuple[Workload, .
     return tuple(sorted(kept, key=lambda one: (one.cause in EXPECTED_WAITS, -len(one.pods), one.namespace, one.name)))
 
 
-def _distance(workload: Workload) -> int:
-    if workload.cause is Cause.SCALE_UP_IN_PROGRESS:
-        return -1
-    section = workload.cause.section
-    return _NEAREST_FIRST.index(section) if section in _NEAREST_FIRST else len(_NEAREST_FIRST)
+def _distance(workload: Workload) -> tuple[float, int]:
+    """Of two that are as near, the surer comes first."""
+    cause, doubt = workload.cause, list(Certainty).index(workload.certainty)
+    fits = [group.fits for group in workload.groups]
+    if cause in (Cause.SCALE_UP_IN_PROGRESS, Cause.TOO_NEW):
+        # A wait that is only assumed, or is for a pod that fits nowhere, does not hide the other's refusal.
+        is_assumed = workload.certainty is Certainty.POSSIBLE or (cause is Cause.TOO_NEW and not any(fits))
+        return 2.5 if is_assumed else -1, doubt
+    if cause in _NOT_ITS_POD or (cause.section is Section.AUTOSCALER and fits and set(fits) == {False}):
+        return 3.5, doubt
+    if cause.section in _NEAREST_FIRST:
+        return _NEAREST_FIRST.index(cause.section) + len(workload.also) / 10, doubt
+    return (2.7 if any(fits) and cause.section is Section.OTHERWISE else 4), doubt

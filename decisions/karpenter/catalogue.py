@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from operator import or_
 
@@ -22,6 +23,10 @@ class _Ladder:
         order = sorted(range(len(amounts)), key=amounts.__getitem__)
         self._amounts = [amounts[place] for place in order]
         self._from = [*reversed(list(accumulate((1 << place for place in reversed(order)), or_))), 0]
+
+    def most(self, types: Types) -> int:
+        """Of types that are not none."""
+        return self._amounts[bisect_left(self._from, True, key=lambda larger: not larger & types) - 1]
 
     def at_least(self, amount: int) -> Types:
         return self._from[bisect_left(self._amounts, amount)]
@@ -79,6 +84,30 @@ class Catalogue:
                 found &= self.matching(key, allowed)
             self._usable[requirements] = found
         return self._usable[requirements]
+
+    def offered(self, requirements: RequirementSet) -> Types:
+        """Like `usable`, with those that cannot be bought now."""
+        found = self._with_offering(requirements, self._offered)
+        for key, allowed in requirements.items():
+            found &= self.matching(key, allowed)
+        return found
+
+    def most(self, resource: str, types: Types, *, is_capacity: bool = True) -> int:
+        return self._ladder(resource, is_capacity=is_capacity).most(types)
+
+    def smallest_first(self, types: Types) -> Iterator[InstanceType]:
+        """By CPU, then memory."""
+        return (self.types[place] for place in self._by_size if types >> place & 1)
+
+    @cached_property
+    def resources(self) -> set[str]:
+        """Those that some type has."""
+        return {name for one in self.types for name, amount in one.capacity.items() if amount}
+
+    @cached_property
+    def _by_size(self) -> list[int]:
+        sizes = [(one.capacity.get("cpu", 0), one.capacity.get("memory", 0), one.name) for one in self.types]
+        return sorted(range(len(sizes)), key=sizes.__getitem__)
 
     def holding(self, requests: Resources) -> Types:
         found = self.everything

@@ -65,14 +65,20 @@ class Scheduler:
         settings: KarpenterSettings,
         pods: Sequence[Pod],
         without: Collection[str] = (),
+        *,
+        nodes: Sequence[ExistingNode] | None = None,
+        new_nodes_only: bool = False,
     ) -> None:
+        """`nodes` take the place of the cluster's. With `new_nodes_only` they count for limits and topology alone."""
+        self._new_nodes_only = new_nodes_only
         self._cluster, self._settings = cluster, settings
         self._daemonsets, self._requests = daemonset_pods(cluster), _Requests()
         usable = sorted((pool for pool in pools if pool.is_usable), key=lambda pool: (pool.spec.weight, pool.name))
         templates = [PoolTemplate(pool, catalogue_of(pool), self._daemonsets, settings) for pool in reversed(usable)]
         self.pools = [pool for pool in templates if pool.types and not self._lacks_values(pool)]
         """In the order in which they are tried. One whose own requirements leave no instance type is dropped."""
-        nodes = existing_nodes(cluster, {pod.key for pod in pods if pod.node_name})
+        if nodes is None:
+            nodes = existing_nodes(cluster, {pod.key for pod in pods if pod.node_name})
         self._nodes = [node for node in nodes if not node.is_deleting and node.name not in without]
         self.remaining = {pool.name: self._remaining(pool) for pool in self.pools}
         """What each NodePool's limits leave."""
@@ -85,6 +91,7 @@ class Scheduler:
         self._ports: dict[ExistingNode, list[HostPort]] = {}
         self._open_nodes: dict[PodNeeds, deque[ExistingNode]] = {}
         self._closed_claims: dict[PodNeeds, set[PlannedClaim]] = {}
+        self._refused: dict[PodTemplate, dict[str, Refusal]] = {}
         self._plan = Plan()
 
     def run(self) -> Plan:
@@ -124,23 +131,37 @@ class Scheduler:
         claim.requirements, claim.types = found
         return claim
 
+    def try_rules(self, needs: PodNeeds, pool: PoolTemplate) -> RequirementSet | Refusal:
+        """The requirements of a new node for the pod, whatever the limits and the instance types."""
+        self.topology.introduce(needs)
+        return _repelled(needs, pool, pool.ports) or self._narrow(needs, pool.requirements, "new-claim", pool)
+
+    def usage(self, pool: str) -> Resources:
+        """What counts against a NodePool's limits, before this run."""
+        return total(node.capacity | {"nodes": 1} for node in self._nodes if node.labels.get(NODE_POOL) == pool)
+
     def _order(self, pod: Pod) -> tuple[int, int, datetime, str]:
         requests = self._requests[pod.pod_template]
         return -requests.get("cpu", 0), -requests.get("memory", 0), pod.created or _EARLIEST, pod.uid
 
     def _place(self, pod: Pod) -> bool:
+        # A replica gets the same answer until some pod is placed.
+        if pod.pod_template in self._refused:
+            self._plan.refused[pod.key] = self._refused[pod.pod_template]
+            return False
         refusals: dict[str, Refusal] = {}
         for needs in self.attempts(pod.pod_template):
             self.topology.introduce(needs)
             if self._on_existing(pod, needs) or self._on_planned(pod, needs) or self._on_new(pod, needs, refusals):
                 self._plan.refused.pop(pod.key, None)
+                self._refused.clear()
                 return True
-        self._plan.refused[pod.key] = refusals
+        self._plan.refused[pod.key] = self._refused[pod.pod_template] = refusals
         return False
 
     def _on_existing(self, pod: Pod, needs: PodNeeds) -> bool:
         if needs not in self._open_nodes:
-            self._open_nodes[needs] = deque(self._nodes)
+            self._open_nodes[needs] = deque(() if self._new_nodes_only else self._nodes)
         nodes = self._open_nodes[needs]
         # Only a topology rule can let in a pod that a node refused before, so other refusals are final.
         later: list[ExistingNode] = []
@@ -201,7 +222,7 @@ class Scheduler:
             # Karpenter counts the largest type that the claim may get.
             remaining = self.remaining[pool.name]
             for name in remaining:
-                remaining[name] -= max(one.capacity.get(name, 0) for one in pool.catalogue.members(claim.types))
+                remaining[name] -= pool.catalogue.most(name, claim.types)
             return True
         return False
 
@@ -215,10 +236,8 @@ class Scheduler:
         self, needs: PodNeeds, claim: PlannedClaim, *, relaxes_min_values: bool = False
     ) -> tuple[RequirementSet, Types] | Refusal:
         pool = claim.pool
-        if taints := untolerated(needs.template.spec, pool.taints):
-            return Refusal(Test.TAINTS, taints=taints)
-        if _clash(needs.ports, claim.ports):
-            return Refusal(Test.HOST_PORTS)
+        if refusal := _repelled(needs, pool, claim.ports):
+            return refusal
         roomy = claim.types & pool.holding(
             {
                 name: claim.requests.get(name, 0) + needs.requests.get(name, 0)
@@ -272,9 +291,14 @@ class Scheduler:
 
     def _remaining(self, pool: PoolTemplate) -> Resources:
         limits = parse_resources(pool.pool.spec.limits)
-        own = (node for node in self._nodes if limits and node.labels.get(NODE_POOL) == pool.name)
-        used = total(node.capacity | {"nodes": 1} for node in own)
+        used = self.usage(pool.name) if limits else {}
         return {name: limit - used.get(name, 0) for name, limit in limits.items()}
+
+
+def _repelled(needs: PodNeeds, pool: PoolTemplate, ports: Sequence[HostPort]) -> Refusal | None:
+    if pool.taints and (taints := untolerated(needs.template.spec, pool.taints)):
+        return Refusal(Test.TAINTS, taints=taints)
+    return Refusal(Test.HOST_PORTS) if needs.ports and _clash(needs.ports, ports) else None
 
 
 def _clash(wanted: Sequence[HostPort], held: Sequence[HostPort]) -> bool:

@@ -40,12 +40,15 @@ def judge(
     is_arriving = pod_group.node_info is not None and found.cause is Cause.SCALE_UP_IN_PROGRESS
     if health is None or (is_arriving and pod_group.node_info and pod_group.node_info.is_real):
         return found, nearest
+    return behind(health, found), nearest
+
+
+def behind(health: Detection, found: Detection) -> Detection:
+    """The autoscaler's own fault, with what would stop the pod once that is fixed."""
     if found.cause.section not in _LATER_SECTIONS or found.certainty is Certainty.POSSIBLE:
-        return health, nearest
+        return health
     later = (replace(found, then=(), elsewhere=()), *found.then, *found.elsewhere)
-    return replace(
-        health, then=tuple({one.cause: one for one in later if one.cause is not health.cause}.values())
-    ), nearest
+    return replace(health, then=tuple({one.cause: one for one in later if one.cause is not health.cause}.values()))
 
 
 def _as_if_healthy(

@@ -194,7 +194,7 @@ def _pod_groups(
             (name, f.broken_rule) for name, failures in grids.get(pod_template, {}).items() for f in failures
         )
         requests = tuple(context.simulation.snapshot.pod_info(pod_template).requests.items())
-        positions[pod_template] = numbers.setdefault((_identity(pod_template), requests, failing), len(numbers))
+        positions[pod_template] = numbers.setdefault((identity_of(pod_template), requests, failing), len(numbers))
     workload_of = context.cluster.workload_of
     groups = _grouped(
         pods, lambda pod: (positions[pod.pod_template], workload_of(pod.pod_template, pod.name), also(pod))
@@ -207,7 +207,7 @@ def _state(pod: Pod) -> Hashable:
     return Blocker.NOT_STARTED if pod.node_name else blocker_of(pod)
 
 
-def _identity(pod_template: PodTemplate) -> Hashable:
+def identity_of(pod_template: PodTemplate) -> Hashable:
     """What keeps pods of one workload apart. A label that their own rules do not read, such as a run's id, does not."""
     spec, owner = pod_template.spec, pod_template.owner
     revision = owner.name if owner and owner.kind == "ReplicaSet" else None

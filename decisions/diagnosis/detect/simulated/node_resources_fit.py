@@ -33,7 +33,7 @@ def too_little_room(failed: FailedTrial) -> Obstacle | None:
     most, spec, features = _largest_requests(failed, short), trial.spec, snapshot.features
     injected = definition_of(failed.context.cluster, trial.pod_template).injected
     for resource, amount in most.items():
-        spec = _capped(spec, resource, request_within(resource, amount), features, injected)
+        spec = capped(spec, resource, request_within(resource, amount), features, injected)
     asked = pod_requests(spec, features)
     if any(asked.get(resource, 0) > amount for resource, amount in most.items()):
         # The injected containers alone are too large.
@@ -87,7 +87,7 @@ def _largest_requests(failed: FailedTrial, short: list[Failure]) -> Resources:
     return most
 
 
-def _capped(spec: PodSpec, resource: str, most: int, features: SchedulerFeatures, injected: tuple[str, ...]) -> PodSpec:
+def capped(spec: PodSpec, resource: str, most: int, features: SchedulerFeatures, injected: tuple[str, ...]) -> PodSpec:
     def excess() -> int:
         return pod_requests(spec, features).get(resource, 0) - most
 

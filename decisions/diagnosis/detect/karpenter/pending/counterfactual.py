@@ -1,0 +1,77 @@
+"""For each NodePool, the changes that would give a pod a node there. The nearest one names the cause."""
+
+from dataclasses import dataclass
+
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.detect.karpenter.pending.faults import Faults
+from decisions.diagnosis.detect.karpenter.pending.instance_types import no_instance_type
+from decisions.diagnosis.detect.karpenter.pending.limits import over_limits
+from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule
+from decisions.diagnosis.detect.karpenter.pending.trial import Bench, Obstacle, Trial
+from decisions.diagnosis.detect.karpenter.pending.widening import without_spare_devices
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.pod_group import PodGroup
+from decisions.karpenter.simulator.refusal import Refusal
+
+_MOST_CHANGES = 3
+_SKIPPED_POOL = 0.5
+_SPARE_DEVICES = 2
+"""The cost of a NodePool of GPU nodes for a pod that asks for none."""
+
+
+@dataclass(frozen=True)
+class Path:
+    start: Trial
+    end: Trial
+    obstacles: tuple[Detection, ...]
+    cost: float
+    is_sure: bool
+    """False when it depends on instance types that are not known."""
+
+    @property
+    def name(self) -> str:
+        return self.start.name
+
+
+def paths_for(bench: Bench, pod_group: PodGroup, faults: Faults) -> list[Path]:
+    """The nearest first. Of equally near ones, that which Karpenter tries first."""
+    context, paths, best = bench.context, [], float("inf")
+    pools = [
+        pool for pool in context.pools.values() if pool.spec.replicas is None and not pool.metadata.deletion_timestamp
+    ]
+    for pool in sorted(pools, key=lambda pool: (pool.spec.weight, pool.name), reverse=True):
+        trial = Trial(bench, context, pool.name, pod_group, pod_group.pod_template)
+        paths.append(_path(trial, faults.of_pool.get(pool.name), best))
+        best = min(best, paths[-1].cost)
+    return sorted(paths, key=lambda path: path.cost)
+
+
+def _path(start: Trial, fault: Detection | None, best: float) -> Path:
+    """It stops once it is further than `best`."""
+    trial, obstacles, cost = start, [fault] if fault else [], _SKIPPED_POOL if fault else 0.0
+    is_invalid = fault is not None and fault.cause is Cause.NODE_POOL_INVALID
+    while cost <= best or not obstacles:
+        obstacle = _obstacle(trial, tests_types=not is_invalid)
+        if obstacle is None or any(one.cause is obstacle.found.cause for one in obstacles):
+            break
+        obstacles.append(obstacle.found)
+        cost += obstacle.cost
+        if obstacle.cleared is None or len(obstacles) >= _MOST_CHANGES:
+            break
+        trial = obstacle.cleared
+    catalogue, answer = trial.catalogue, trial.answer
+    allowed = catalogue.offered(start.template.requirements)
+    if obstacles and allowed and not allowed & without_spare_devices(start):
+        cost += _SPARE_DEVICES
+    if isinstance(answer, Refusal) or catalogue.is_whole or trial.holding & catalogue.usable(answer):
+        return Path(start, trial, tuple(obstacles), cost, True)
+    # A type that is known to fit elsewhere is the better guess.
+    return Path(start, trial, tuple(obstacles), cost + 0.1, False)
+
+
+def _obstacle(trial: Trial, *, tests_types: bool) -> Obstacle | None:
+    answer = trial.answer
+    if isinstance(answer, Refusal):
+        return broken_rule(trial, answer)
+    lacking = no_instance_type(trial, answer) if tests_types and trial.catalogue.is_whole else None
+    return lacking or over_limits(trial, answer)

@@ -1,0 +1,244 @@
+"""What is wrong with a NodePool or with its NodeClaims, whichever pod waits for them."""
+
+import re
+from datetime import timedelta
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from decisions.cluster.karpenter import NodeClaim, NodePool
+from decisions.cluster.times import BEGINNING
+from decisions.cluster.wire import Condition
+from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
+from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
+from decisions.diagnosis.causes.cloud_capacity import OfferingsSoldOut
+from decisions.diagnosis.causes.cloud_error import LaunchFailed
+from decisions.diagnosis.causes.cloud_quota import LaunchOverQuota
+from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
+from decisions.diagnosis.causes.node_not_initialized import NodeNotInitialized
+from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
+from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
+from decisions.diagnosis.causes.shared.group_fault import CloudFailure
+from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import shortened
+from decisions.karpenter.messages import KarpenterMessage
+from decisions.karpenter.requirements import RequirementSet, requirement_set
+from decisions.providers import classify_error
+from decisions.providers.base import ErrorClass
+
+_LAUNCH_ERRORS = ("InsufficientCapacityError", "failed launching nodeclaim", "Reconciler error")
+_ERROR_HOLDS = timedelta(minutes=10)
+_TIME_TO_LAUNCH = timedelta(minutes=2)
+_SLOW_REGISTRATION = timedelta(minutes=8)
+_REGISTRATION_TIMEOUT = timedelta(minutes=14, seconds=30)
+_TIME_TO_INITIALIZE = timedelta(minutes=5)
+_TIME_FOR_DRIVERS = timedelta(minutes=10)
+_QUOTED = re.compile(r'"([^"=:]+)')
+_WRAPPING = re.compile(r"^NodeClaim \S+ event: |(?:launching nodeclaim|creating (?:instance|nodeclaim)), ")
+_API_ERROR = re.compile(r"(?:api error|with fleet error\(s\),) (.+)", re.DOTALL)
+
+
+def launch_failure(pool: str, error: str, claim: str | None = None) -> CloudFailure:
+    """`error` is a NodeClaim's condition, an event or a log record."""
+    error_class = classify_error(error)
+    if error_class is ErrorClass.OTHER and "insufficient capacity" in error:
+        error_class = ErrorClass.CAPACITY
+    elif error_class in (ErrorClass.OTHER, ErrorClass.NO_REASON) and re.search("Unauthorized|AuthCheckFailed", error):
+        error_class = ErrorClass.FORBIDDEN
+    elif error_class is ErrorClass.OTHER and re.search("Quota(?:Exceeded|Reached)|MaxFleetCountExceeded", error):
+        error_class = ErrorClass.QUOTA
+    error = inner[1] if (inner := _API_ERROR.search(error)) else _WRAPPING.sub("", error)
+    match error_class:
+        case ErrorClass.FORBIDDEN | ErrorClass.CREDENTIALS:
+            return LaunchDenied(subject=pool, error=error, error_class=error_class, claim=claim)
+        case ErrorClass.QUOTA | ErrorClass.ADDRESSES:
+            return LaunchOverQuota(subject=pool, error=error, error_class=error_class)
+        case ErrorClass.CAPACITY:
+            return OfferingsSoldOut(subject=pool, error=error, error_class=error_class)
+    return LaunchFailed(subject=pool, error=error, error_class=error_class, claim=claim)
+
+
+class Faults:
+    def __init__(self, context: KarpenterContext) -> None:
+        self._context, self._is_older = context, context.shared.is_older
+        self.claims = [one for one in context.cluster.node_claims.values() if not one.metadata.deletion_timestamp]
+        self.of_pool = {name: fault for name, pool in context.pools.items() if (fault := self._pool_fault(pool))}
+        """Why Karpenter skips it."""
+        self.not_joining = {name: found for name, pool in context.pools.items() if (found := self._timed_out(pool))}
+        self.of_claim = {claim.name: fault for claim in self.claims if (fault := self._claim_fault(claim))}
+
+    @cached_property
+    def unlaunched(self) -> list[NodeClaim]:
+        """Those that halt every NodePool."""
+        return [claim for claim in self.claims if not claim.status.provider_id and claim.name in self.of_claim]
+
+    @cached_property
+    def refused_launches(self) -> dict[str, CloudFailure]:
+        """By NodePool: the latest launch that failed, of a NodeClaim that is gone."""
+        found = {}
+        for said in self._context.karpenter.with_reason(*_LAUNCH_ERRORS[:2]):
+            pool = said.pool or said.claim.rpartition("-")[0]
+            if pool in self._context.pools and not self._is_older(said.at, _ERROR_HOLDS):
+                failure = launch_failure(pool, said.text)
+                found[pool] = replace(failure, certainty=Certainty.CONFIRMED, evidence=quoted([said]), at=said.at)
+        return found
+
+    def findings(self) -> list[Detection]:
+        """A lack of capacity is left out while Karpenter has other offerings to fall back on."""
+        launches = [
+            fault
+            for pool, fault in self.refused_launches.items()
+            if self._has_no_types(pool) or (fault.cause is not Cause.CLOUD_CAPACITY and not self._launched_since(fault))
+        ]
+        found = [*launches, *self.of_pool.values(), *self.not_joining.values(), *self.of_claim.values()]
+        return list({(one.cause, one.subject): one for one in found}.values())
+
+    def _launched_since(self, fault: CloudFailure) -> bool:
+        created = (
+            c.metadata.creation_timestamp for c in self.claims if c.pool == fault.subject and c.status.provider_id
+        )
+        return any(at and fault.at and at > fault.at for at in created)
+
+    def _has_no_types(self, pool: str) -> list[KarpenterMessage]:
+        said = self._context.karpenter.about(pool, "NoCompatibleInstanceTypes")
+        return [one for one in said if not self._is_older(one.at, _TIME_TO_INITIALIZE)]
+
+    def _pool_fault(self, pool: NodePool) -> Detection | None:
+        if pool.spec.replicas is not None or pool.metadata.deletion_timestamp:
+            return None
+        if (invalid := pool.status.condition("ValidationSucceeded")) and invalid.status == "False":
+            message, evidence = invalid.message or invalid.reason, _condition("NodePool", pool.name, invalid)
+            return NodePoolInvalid(subject=pool.name, certainty=Certainty.CONFIRMED, message=message, evidence=evidence)
+        if not pool.is_usable:
+            return self._class_fault(pool)
+        catalogue, said = self._context.catalogue_of(pool), self._has_no_types(pool.name)
+        own = requirement_set(pool.spec.template.spec.requirements)
+        if not catalogue.is_whole or catalogue.offered(own):
+            return None
+        keys = [key for key in own if not catalogue.matching(key, own[key])] or [
+            key for key in own if catalogue.offered(RequirementSet(item for item in own.items() if item[0] != key))
+        ]
+        certainty = Certainty.CONFIRMED if said else Certainty.LIKELY
+        return NodePoolInvalid(subject=pool.name, certainty=certainty, keys=tuple(keys), evidence=quoted(said[-1:]))
+
+    def _class_fault(self, pool: NodePool) -> Detection:
+        reference, node_class = pool.spec.template.spec.node_class_ref, self._context.class_of(pool)
+        own = pool.status.condition("NodeClassReady") or pool.status.condition("Ready") or Condition()
+        conditions = node_class.status.conditions if node_class else ()
+        failing = [one for one in conditions if one.status != "True" and one.type != "Ready"]
+        # A condition that only waits for another comes last.
+        failing.sort(key=lambda one: (one.status != "False", one.reason == "DependenciesNotReady"))
+        evidence = _condition("NodePool", pool.name, own)
+        if failing:
+            evidence += _condition(reference.kind, reference.name, failing[0])
+            if failing[0].reason.endswith("AuthCheckFailed"):
+                denied = launch_failure(pool.name, f"{failing[0].reason}: {failing[0].message}")
+                return replace(denied, certainty=Certainty.CONFIRMED, evidence=evidence)
+        return NodeClassNotReady(
+            subject=pool.name,
+            certainty=Certainty.CONFIRMED if own.status == "False" else Certainty.LIKELY,
+            evidence=evidence,
+            kind=reference.kind,
+            name=reference.name,
+            is_missing=own.reason == "NodeClassNotFound",
+            is_deleting=own.reason == "NodeClassTerminating",
+            condition=failing[0].type if failing else "",
+            message=failing[0].message if failing else own.message,
+        )
+
+    def _timed_out(self, pool: NodePool) -> ClaimsNotRegistering | None:
+        """Earlier NodeClaims never registered, and none has registered since."""
+        karpenter, health = self._context.karpenter, pool.status.condition("NodeRegistrationHealthy")
+        at, evidence = None, _condition("NodePool", pool.name, health) if health else ()
+        if health and health.status == "False" and health.reason == "RegistrationFailed":
+            at = health.last_transition_time or BEGINNING
+        for said in karpenter.with_reason("deleted nodeclaim") if at is None else ():
+            life = {one.reason: one.at for one in karpenter.about(said.claim) if one.source == "log"}
+            launch = life.get("launched nodeclaim")
+            is_own = said.claim.rpartition("-")[0] == pool.name and "registered nodeclaim" not in life
+            if (
+                is_own
+                and launch
+                and said.at
+                and timedelta() < said.at - launch - _REGISTRATION_TIMEOUT < _TIME_TO_LAUNCH
+            ):
+                at, evidence = said.at, quoted([said])
+        own = [claim for claim in self.claims if claim.pool == pool.name]
+        joined = (claim.metadata.creation_timestamp for claim in own if claim.status.is_true("Registered"))
+        if at is None or any(created and created > at for created in joined):
+            return None
+        if all(claim.status.is_true("Registered") for claim in own) and self._is_older(at, _ERROR_HOLDS):
+            return None
+        return ClaimsNotRegistering(subject=pool.name, evidence=evidence, has_timed_out=True)
+
+    def _claim_fault(self, claim: NodeClaim) -> Detection | None:
+        status = claim.status
+        if status.is_true("Initialized"):
+            return None
+        if not status.provider_id:
+            return self._not_launched(claim)
+        return self._not_initialized(claim) if status.is_true("Registered") else self._not_registered(claim)
+
+    def _not_launched(self, claim: NodeClaim) -> Detection | None:
+        condition = claim.status.condition("Launched")
+        is_late = self._is_older(claim.metadata.creation_timestamp, _TIME_TO_LAUNCH)
+        if condition is None or condition.status == "True" or condition.reason in ("", "AwaitingReconciliation"):
+            return AutoscalerNotSynced(claim=claim.name) if is_late else None
+        logged = [said for said in self._context.karpenter.about(claim.name, *_LAUNCH_ERRORS) if said.text][-1:]
+        found = launch_failure(
+            claim.pool, logged[0].text if logged else f"{condition.reason}: {condition.message}", claim.name
+        )
+        if found.error_class is ErrorClass.THROTTLED and not is_late:
+            return None
+        evidence = _condition("NodeClaim", claim.name, condition) + quoted(logged)
+        return replace(found, certainty=Certainty.CONFIRMED, evidence=evidence)
+
+    def _not_registered(self, claim: NodeClaim) -> Detection | None:
+        created, earlier = claim.metadata.creation_timestamp, self.not_joining.get(claim.pool)
+        is_slow = self._is_older(created, _SLOW_REGISTRATION)
+        if not (earlier or is_slow):
+            return None
+        certainty = Certainty.LIKELY if earlier else Certainty.POSSIBLE
+        if (earlier and is_slow) or self._is_older(created, _REGISTRATION_TIMEOUT):
+            certainty = Certainty.CONFIRMED
+        condition = claim.status.condition("Registered")
+        return ClaimsNotRegistering(
+            subject=claim.pool,
+            certainty=certainty,
+            evidence=(earlier.evidence if earlier else ())
+            + (_condition("NodeClaim", claim.name, condition) if condition else ()),
+            claim=claim.name,
+            waited=self._context.shared.age(created),
+            instances=(claim.status.provider_id.rpartition("/")[2],),
+            has_timed_out=earlier is not None,
+        )
+
+    def _not_initialized(self, claim: NodeClaim) -> Detection | None:
+        condition, registered = (
+            claim.status.condition("Initialized") or Condition(),
+            claim.status.condition("Registered"),
+        )
+        since = (registered and registered.last_transition_time) or claim.metadata.creation_timestamp
+        is_resource, named = condition.reason == "ResourceNotRegistered", _QUOTED.search(condition.message)
+        if not self._is_older(since, _TIME_FOR_DRIVERS if is_resource else _TIME_TO_INITIALIZE):
+            return None
+        return NodeNotInitialized(
+            subject=claim.pool,
+            certainty=Certainty.CONFIRMED if self._is_older(since, _TIME_FOR_DRIVERS) else Certainty.LIKELY,
+            evidence=_condition("NodeClaim", claim.name, condition),
+            node=claim.status.node_name or None,
+            claim=claim.name,
+            waited=self._context.shared.age(since),
+            taint=named[1] if named and condition.reason.endswith("TaintsExist") else None,
+            resource=named[1] if named and is_resource else None,
+            is_unready=condition.reason == "NodeNotReady",
+        )
+
+
+def _condition(kind: str, name: str, condition: Condition) -> tuple[Evidence, ...]:
+    why = ": ".join(filter(None, (condition.reason, condition.message)))
+    text = shortened(f"{kind} {name}: {condition.type}={condition.status}, {why}")
+    return (Evidence(source="cluster", text=text, at=condition.last_transition_time),) if condition.type else ()

@@ -1,0 +1,206 @@
+"""Some pods and their cause, as the Workload that people read."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Literal
+
+from msgspec.structs import asdict, replace
+
+from decisions.cluster.names import ZONE
+from decisions.cluster.quantity import describe_amount, format_amount
+from decisions.cluster.times import BEGINNING
+from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, TypeFilter, Workload
+from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
+from decisions.diagnosis.detect.karpenter.pending.classify import Case
+from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
+from decisions.diagnosis.detect.karpenter.pending.faults import Faults
+from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest
+from decisions.diagnosis.detect.karpenter.pending.trial import Trial, selected
+from decisions.diagnosis.detect.pending.urgency import is_placeholder, is_stuck_for_certain
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.karpenter_context import quoted
+from decisions.diagnosis.pod_group import pending_since
+from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.words import listed, shortened
+from decisions.karpenter.catalogue import Types
+from decisions.karpenter.errors import parse_scheduling_error
+from decisions.karpenter.requirements import RequirementSet, intersection, stable_key, value_set
+from decisions.karpenter.simulator.nodes import untolerated
+from decisions.karpenter.simulator.refusal import Refusal, Test
+from decisions.karpenter.simulator.topology import RuleKind
+
+By = Literal["NodePool", "pod", "volume", "topology", "limits", "size", "availability"]
+_LOG_LINES = 8
+_EXAMPLES = 3
+_PLUGINS = {Test.HOST_PORTS: "NodePorts", Test.VOLUMES: "VolumeBinding"}
+
+
+def present(case: Case, found: Detection, nearest: Path | None, faults: Faults) -> Workload:
+    context, pod_group, said = case.context, case.pod_group, case.said
+    time, condition = context.wording.time, pod_group.pods[0].scheduled
+    fits = {path.name: _group_fit(case, path, faults) for path in case.paths}
+    rerun = _rerun(case, fits, nearest)
+    evidence = [
+        *quoted(filter(None, [said])),
+        *found.evidence,
+        *([Evidence(source="re-run", text=rerun)] if rerun else []),
+    ]
+    if condition and condition.message and condition.status == "False":
+        evidence.append(
+            Evidence(source="cluster", text=shortened(condition.message), at=condition.last_transition_time)
+        )
+    found = replace(found, evidence=tuple({one.text: one for one in evidence}.values()))
+    logged = [one for pod in pod_group.pods[:_LOG_LINES] for one in context.karpenter.about(pod.key) if one.raw]
+    around = [one for claim in case.claims[:2] for one in context.karpenter.about(claim.name) if one.raw]
+    lines = sorted((*logged, *around), key=lambda one: one.at or BEGINNING)[-_LOG_LINES:]
+    is_refused = case.refusal is not None and found.cause not in EXPECTED_WAITS
+    return Workload(
+        **asdict(verdict_of(found, context.wording_for(pod_group))),
+        namespace=pod_group.namespace,
+        kind=pod_group.kind,
+        name=pod_group.name,
+        pods=tuple(pod_group.pod_names),
+        pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=time(pending_since(pod))) for pod in pod_group.pods),
+        since=time(pod_group.since),
+        groups=tuple(fit for _, fit in sorted(fits.items())),
+        nearest_group=nearest.name if nearest else None,
+        room=_room(nearest.start) if nearest else (),
+        said=shortened(said.text) if said else None,
+        rerun=rerun,
+        log=tuple(LogLine(text=shortened(one.raw), about=bool(one.pod)) for one in lines),
+        not_modelled=pod_group.not_modelled,
+        stuck_for_certain=is_refused or is_stuck_for_certain(pod_group, found.cause),
+        placeholder=is_placeholder(pod_group),
+    )
+
+
+def _rerun(case: Case, fits: Mapping[str, GroupFit], nearest: Path | None) -> str | None:
+    if case.claims:
+        return f"The pod fits the NodeClaim {case.claims[0].name}."
+    if case.room and not case.refusal:
+        return f"The pod fits {case.room.name}."
+    if fitting := [f"{name} ({fit.blocked})" if fit.blocked else name for name, fit in fits.items() if fit.fits]:
+        return f"The pod fits a new node of {listed(fitting)}."
+    if nearest is None or any(fit.fits is None for fit in fits.values()):
+        return None
+    details = "; ".join(failure.detail for failure in fits[nearest.name].failures)
+    return f"The pod fits no NodePool. On {nearest.name}, the nearest: {details}."
+
+
+def _group_fit(case: Case, path: Path, faults: Faults) -> GroupFit:
+    trial = path.start
+    failures, catalogue, node = tuple(_failures(trial)), trial.catalogue, _node_requirements(trial)
+    is_known = catalogue.is_whole or trial.holding & catalogue.offered(node)
+    blocks = [one.cause for one in path.obstacles[:1] if one.cause.section is not Section.NO_TEMPLATE]
+    blocks += [found.cause for found in (faults.not_joining.get(path.name),) if found]
+    errors = parse_scheduling_error(case.refusal.text) if case.refusal else ()
+    return GroupFit(
+        name=path.name,
+        fits=False if failures else True if is_known else None,
+        blocked=next(iter(blocks), Cause.MAX_SIZE_REACHED if trial.remaining.get("cpu", 1) <= 0 else None),
+        failures=failures,
+        said=next((shortened(error.text) for error in errors if error.pool == path.name), None),
+        instance_types=tuple(_type_filters(trial)) if catalogue.types else (),
+    )
+
+
+def _node_requirements(trial: Trial) -> RequirementSet:
+    """Of a new node. Where a rule refuses the pod, without that rule."""
+    if not isinstance(trial.answer, Refusal):
+        return trial.answer
+    own, wanted = trial.template.requirements, trial.needs.requirements
+    return own if own.conflicts(wanted, is_planned=True) else intersection(own, wanted)
+
+
+def _failures(trial: Trial) -> Iterator[FilterFailure]:
+    """Under the name of the kube-scheduler plugin that tests the same."""
+    template, needs, answer, catalogue = trial.template, trial.needs, trial.answer, trial.catalogue
+    for taint in untolerated(needs.template.spec, template.taints):
+        yield FilterFailure(plugin="TaintToleration", detail=f"untolerated taint {taint}")
+    keys = template.requirements.conflicts(needs.requirements, is_planned=True)
+    for rule in (rule for rule in selected(needs) if stable_key(rule.key) in keys):
+        yield FilterFailure(plugin="NodeAffinity", detail=f"does not offer {rule}")
+    if isinstance(answer, Refusal) and answer.group:
+        rule_kind = answer.group.rule.kind
+        plugin = "PodTopologySpread" if rule_kind is RuleKind.SPREAD else "InterPodAffinity"
+        yield FilterFailure(plugin=plugin, detail=f"{rule_kind.value} allows none of its values of {answer.keys[0]}")
+    elif isinstance(answer, Refusal) and answer.test in _PLUGINS:
+        detail = (
+            f"a volume needs another {listed(list(answer.keys))}" if answer.keys else "a DaemonSet has the hostPort"
+        )
+        yield FilterFailure(plugin=_PLUGINS[answer.test], detail=detail)
+    if not catalogue.is_whole:
+        return
+    node = _node_requirements(trial)
+    if not (types := catalogue.offered(node)):
+        yield FilterFailure(plugin="NodeAffinity", detail="no instance type meets the requirements")
+    elif not types & trial.holding:
+        for room in _room(trial):
+            if room.requested > room.free:
+                asked, free = (format_amount(room.resource, max(amount, 0)) for amount in (room.requested, room.free))
+                yield FilterFailure(
+                    plugin="NodeResourcesFit",
+                    detail=f"{room.resource}: asks {asked}, {free} free",
+                    resource=room.resource,
+                    requested=room.requested,
+                    available=room.free,
+                )
+    elif not trial.context.karpenter.settings.relaxes_min_values:
+        for key in template.short_of_values(node, types & trial.holding):
+            yield FilterFailure(plugin="MinValues", detail=f"too few values of {key}")
+
+
+def _type_filters(trial: Trial) -> Iterator[TypeFilter]:
+    """Each step that removes a type, until none is left."""
+    catalogue, needs, node = trial.catalogue, trial.needs, _node_requirements(trial)
+    steps: list[tuple[By, object, Types]] = []
+    for rule in trial.pool.spec.template.spec.requirements:
+        steps.append(("NodePool", rule, catalogue.matching(stable_key(rule.key), value_set(rule))))
+    steps += [("pod", rule, catalogue.matching(stable_key(rule.key), value_set(rule))) for rule in selected(needs)]
+    if needs.volumes[0]:
+        zones = listed(sorted(needs.volumes[0].allowed(ZONE).values))
+        placed = intersection(trial.template.requirements, needs.volumes[0])
+        steps.append(("volume", f"{ZONE} is {zones}", catalogue.offered(placed)))
+    steps.append(("topology", f"{ZONE} is {listed(sorted(node.allowed(ZONE).values))}", catalogue.offered(node)))
+    asked = listed([describe_amount(name, amount) for name, amount in needs.requests.items() if name != "pods"], 9)
+    steps.append(("size", f"room for {asked or 'a pod'} and the DaemonSets", trial.holding))
+    steps.append(("availability", "an available offering", catalogue.usable(node)))
+    for name, amount in trial.remaining.items():
+        within = catalogue.within({name: amount}) if name != "nodes" else catalogue.everything * (amount > 0)
+        steps.append(("limits", f"limits.{name} leaves {format_amount(name, max(amount, 0))}", within))
+    left = catalogue.everything
+    for by, requirement, kept in steps:
+        if removed := left & ~kept:
+            left &= kept
+            examples = tuple(one.name for one in islice(catalogue.members(removed), _EXAMPLES))
+            count = removed.bit_count()
+            yield TypeFilter(
+                by=by, requirement=str(requirement), removed=count, left=left.bit_count(), examples=examples
+            )
+
+
+def _room(trial: Trial) -> tuple[Room, ...]:
+    """On the smallest type that holds the pod, or else on the one that comes nearest."""
+    catalogue, requests = trial.catalogue, trial.needs.requests
+    types = catalogue.offered(_node_requirements(trial))
+    if not (types if catalogue.is_whole else types & trial.holding):
+        return ()
+    nearest, rooms = roomiest(trial, types), []
+    for name in dict.fromkeys(("cpu", "memory", *requests)):
+        sizes = sorted(daemonset_shares(trial, nearest, name), key=lambda pair: -pair[1])
+        shares = tuple(Share(name=daemonset, amount=amount) for daemonset, amount in sizes if amount)
+        capacity, usable = nearest.capacity.get(name, 0), nearest.allocatable.get(name, 0)
+        free, requested = usable - sum(share.amount for share in shares), requests.get(name, 0)
+        if name != "pods" or free < requested:
+            rooms.append(
+                Room(
+                    resource=name,
+                    capacity=capacity,
+                    reserved=capacity - usable,
+                    daemonsets=shares,
+                    free=free,
+                    requested=requested,
+                )
+            )
+    return tuple(rooms)

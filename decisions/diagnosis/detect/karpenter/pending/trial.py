@@ -1,0 +1,156 @@
+"""One pod against one NodePool, after some changes to either."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from decisions.cluster.karpenter import NodePool
+from decisions.cluster.pods import PodTemplate
+from decisions.cluster.podspec import PodSpec
+from decisions.cluster.quantity import Resources, parse_resources
+from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirements, equalities
+from decisions.diagnosis.actions import PatchPod, PatchPool, PoolAction
+from decisions.diagnosis.causes.shared.no_fit import Tested
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.pool_patches import copy_of, is_built_in
+from decisions.karpenter.catalogue import Catalogue, Types
+from decisions.karpenter.requirements import RequirementSet
+from decisions.karpenter.simulator.nodes import ExistingNode, PoolTemplate, daemonset_pods
+from decisions.karpenter.simulator.pods import PREFER_NO_SCHEDULE, PodNeeds, needs_of, without_preferences
+from decisions.karpenter.simulator.refusal import Refusal, Test
+from decisions.karpenter.simulator.scheduler import Scheduler
+
+
+class Bench:
+    """What the trials of one analysis share: the cluster before or after the re-run's own launches."""
+
+    def __init__(self, context: KarpenterContext, scheduler: Scheduler, nodes: Sequence[ExistingNode]) -> None:
+        self.context, self.scheduler, self.nodes = context, scheduler, nodes
+        self.daemonsets = daemonset_pods(context.cluster)
+        self._templates: dict[tuple[int, int], PoolTemplate] = {}
+        self._usage: dict[str, Resources] = {}
+        self._needs: dict[PodTemplate, list[PodNeeds]] = {}
+
+    def template_of(self, pool: NodePool, catalogue: Catalogue) -> PoolTemplate:
+        if (key := (id(pool), id(catalogue))) not in self._templates:
+            self._templates[key] = PoolTemplate(pool, catalogue, self.daemonsets, self.context.karpenter.settings)
+        return self._templates[key]
+
+    def usage(self, pool: str) -> Resources:
+        if pool not in self._usage:
+            self._usage[pool] = self.scheduler.usage(pool)
+        return self._usage[pool]
+
+    def has_topology(self, template: PodTemplate) -> bool:
+        needs, topology = self.needs(template)[0], self.scheduler.topology
+        topology.introduce(needs)
+        return bool(topology.groups_of(needs))
+
+    def needs(self, template: PodTemplate) -> list[PodNeeds]:
+        """One for each required term. Preferences never keep a pod from a node, so they are left out."""
+        if template not in self._needs:
+            spec = without_preferences(template.spec)
+            spec = replace(spec, tolerations=(*spec.tolerations, PREFER_NO_SCHEDULE))
+            terms = (spec.affinity.node_affinity.required or NodeSelector()).node_selector_terms
+            specs = [with_terms(spec, terms[at:]) for at in range(len(terms))] or [spec]
+            cluster, settings = self.context.cluster, self.context.karpenter.settings
+            self._needs[template] = [needs_of(replace(template, spec=one), cluster, settings) for one in specs]
+        return self._needs[template]
+
+
+@dataclass(frozen=True)
+class Trial:
+    bench: Bench
+    context: KarpenterContext
+    """With the changes so far."""
+    name: str
+    """The NodePool's."""
+    pod_group: PodGroup
+    pod_template: PodTemplate
+
+    @property
+    def pool(self) -> NodePool:
+        return self.context.pools[self.name]
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return self.context.catalogue_of(self.pool)
+
+    @cached_property
+    def template(self) -> PoolTemplate:
+        return self.bench.template_of(self.pool, self.catalogue)
+
+    @property
+    def on(self) -> Tested:
+        return Tested((self.name,), self.pod_template.spec)
+
+    @property
+    def needs(self) -> PodNeeds:
+        return self._nearest_term[0]
+
+    @property
+    def answer(self) -> RequirementSet | Refusal:
+        """A new node's requirements, before its instance types are tested."""
+        return self._nearest_term[1]
+
+    @cached_property
+    def holding(self) -> Types:
+        return self.template.holding(self.needs.requests)
+
+    @property
+    def remaining(self) -> Resources:
+        limits = parse_resources(self.pool.spec.limits)
+        return {name: limit - self.bench.usage(self.name).get(name, 0) for name, limit in limits.items()}
+
+    def after(self, action: PatchPod | PoolAction | None) -> "Trial | None":
+        if action is None:
+            return None
+        if isinstance(action, PatchPod):
+            return dataclasses.replace(self, pod_template=replace(self.pod_template, spec=action.after))
+        name = action.after.name if isinstance(action, PatchPool) else self.name
+        return dataclasses.replace(self, context=self.context.after(action), name=name)
+
+    def changed(self, pool: NodePool | None, *, apart: bool = False) -> tuple[PatchPool, ...]:
+        """The action that gives this NodePool. `apart` makes the change in a copy, as a built-in one always needs."""
+        if pool is None or pool == self.pool:
+            return ()
+        is_copied = (apart and self.name in self.bench.context.pools) or is_built_in(self.pool)
+        return (PatchPool(self.pool, copy_of(pool, self.pod_group.name) if is_copied else pool),)
+
+    @cached_property
+    def _nearest_term(self) -> tuple[PodNeeds, RequirementSet | Refusal]:
+        def distance(pair: tuple[PodNeeds, RequirementSet | Refusal]) -> tuple[int, int]:
+            needs, answer = pair
+            if isinstance(answer, Refusal):
+                return len(Test) - answer.test.value, len(answer.keys)
+            return -1, not self.catalogue.usable(answer) & self.template.holding(needs.requests)
+
+        try_rules = self.bench.scheduler.try_rules
+        pairs = [(needs, try_rules(needs, self.template)) for needs in self.bench.needs(self.pod_template)]
+        return min(pairs, key=distance) if len(pairs) > 1 else pairs[0]
+
+
+class Obstacle(NamedTuple):
+    found: Detection
+    cost: float
+    """How far it puts the NodePool from the pod. An ordinary change counts 1."""
+    cleared: Trial | None = None
+    """The trial with the first fix made."""
+
+
+def with_terms(spec: PodSpec, terms: Iterable[NodeSelectorTerm]) -> PodSpec:
+    node_affinity = replace(spec.affinity.node_affinity, required=NodeSelector(tuple(terms)))
+    return replace(spec, affinity=replace(spec.affinity, node_affinity=node_affinity))
+
+
+def selected(needs: PodNeeds) -> Requirements:
+    """The nodeSelector and the required term, as the pod spells them."""
+    spec = needs.template.spec
+    terms = (spec.affinity.node_affinity.required or NodeSelector()).node_selector_terms
+    return equalities(spec.node_selector) + (terms[0].match_expressions if terms else ())

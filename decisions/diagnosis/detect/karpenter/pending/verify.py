@@ -1,0 +1,71 @@
+"""Verifies a fix, by running Karpenter's scheduler with the change made."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from decisions.cluster.karpenter import NODE_POOL
+from decisions.cluster.pods import Pod
+from decisions.cluster.podspec import PodSpec
+from decisions.diagnosis.actions import Action, PatchPod, PatchPool, ResizeDisk
+from decisions.diagnosis.detect.karpenter.pending.trial import Trial
+from decisions.diagnosis.detection import Verification
+from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.karpenter.simulator.nodes import ExistingNode
+from decisions.karpenter.simulator.runs import Runs, run_until_settled
+from decisions.karpenter.simulator.scheduler import Scheduler
+
+_LEAST_COST = 60
+_BOUND_PODS_PER_UNIT = 30
+
+
+def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod]) -> Runs | None:
+    """On new nodes alone. None once the budget is spent."""
+    bench, nodes = trial.bench, trial.bench.nodes
+    templates = {pod.pod_template for pod in pods}
+    # Without topology rules, nodes matter only to limits.
+    if not any(bench.has_topology(template) for template in templates):
+        nodes = [
+            node for node in nodes if (pool := context.pools.get(node.labels.get(NODE_POOL, ""))) and pool.spec.limits
+        ]
+    cost = _LEAST_COST + len(pods) + sum(len(node.pods) + 1 for node in nodes) // _BOUND_PODS_PER_UNIT
+    if not trial.pod_group.budget.spend(cost):
+        return None
+    start = partial(scheduler_on, context, new_nodes_only=True)
+    return run_until_settled(start, pods, nodes)
+
+
+def scheduler_on(
+    context: KarpenterContext, pods: Sequence[Pod], nodes: Sequence[ExistingNode], *, new_nodes_only: bool = False
+) -> Scheduler:
+    pools, settings = context.pools.values(), context.karpenter.settings
+    return Scheduler(
+        context.cluster, pools, context.catalogue_of, settings, pods, nodes=nodes, new_nodes_only=new_nodes_only
+    )
+
+
+def verify(trial: Trial, actions: Sequence[Action]) -> Verification | None:
+    """None when an action cannot be modelled."""
+    patches = [action for action in actions if isinstance(action, PatchPod)]
+    changes = [action for action in actions if isinstance(action, PatchPool | ResizeDisk)]
+    pods = patched(trial.pod_group.pods, patches)
+    if pods is None or len(patches) + len(changes) < len(actions):
+        return None
+    if trial.pod_group.not_modelled:
+        return Verification()
+    runs = rerun(trial, trial.context.after(*changes), pods)
+    is_served = runs is not None and sum(len(claim.pods) for claim in runs.claims) == len(pods)
+    return Verification(len(runs.claims) if runs and is_served else None)
+
+
+def patched(pods: Sequence[Pod], patches: Sequence[PatchPod]) -> list[Pod] | None:
+    templates = {}
+    for template in {pod.pod_template for pod in pods}:
+        spec: PodSpec | None = template.spec
+        for patch in patches:
+            spec = spec and patch.applied_to(spec)
+        if spec is None:
+            return None
+        templates[template] = replace(template, spec=spec) if patches else template
+    return [replace(pod, pod_template=templates[pod.pod_template]) for pod in pods]
