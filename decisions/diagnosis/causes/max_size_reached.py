@@ -81,7 +81,7 @@ class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
             summary = f"The limits of {the_pool(self.subject)} leave no room for another node."
             return summary + (assumed if self.certainty is Certainty.POSSIBLE else "")
         used = [
-            f"{format_amount(name, use)} of limits.{name} {format_amount(name, limit)}"
+            f"{_as_limit(name, use)} of the {_as_limit(name, limit)} in limits.{name}"
             for name, (use, limit) in self.limits.items()
         ]
         node = f"the smallest node that would do ({self.smallest})" if self.smallest else "another node"
@@ -95,3 +95,7 @@ class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
             yield advice._replace(summary=advice.summary + self.growth.note, nodes=self.growth.nodes)
         if not self.changes:
             yield pool_check(self.subject, "Compare spec.limits with status.resources.")
+
+
+def _as_limit(resource: str, amount: int) -> str:
+    return f"{amount / 1000:g}" if resource == "cpu" else format_amount(resource, amount)

@@ -18,7 +18,7 @@ from decisions.diagnosis.causes.pod_unsupported import PodUnsupported
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.scheduler_disagrees import SchedulerDisagrees
 from decisions.diagnosis.causes.template_missing_resource import ResourceNotKnown
-from decisions.diagnosis.causes.unknown import Missing, Unknown
+from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpenterError
 from decisions.diagnosis.causes.volume_unbound import TIME_TO_PROVISION, VolumeUnbound
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.detect.karpenter.inferred import from_messages
@@ -26,18 +26,21 @@ from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.limits import Raises
 from decisions.diagnosis.detect.karpenter.pending.real_nodes import too_small_for
-from decisions.diagnosis.detect.karpenter.pending.said import last_word, refusal_in
+from decisions.diagnosis.detect.karpenter.pending.said import last_word, nominated_pool, refusal_in
 from decisions.diagnosis.detect.karpenter.pending.verify import verify
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.pod_group import PodGroup
+from decisions.karpenter.errors import parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.simulator.nodes import ExistingNode
 from decisions.karpenter.simulator.pods import Ignored, why_ignored
 
 _TIME_TO_ANSWER = timedelta(minutes=2)
 _LONG_SILENCE = timedelta(minutes=5)
-_BATCH = timedelta(seconds=10)
+_SEVERAL_RUNS = timedelta(seconds=30)
+_LONGEST_START = timedelta(minutes=15)
+_CLAIM_FAULTS = (Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.NODE_NOT_INITIALIZED)
 _SYNC_LINES = ("cluster is waiting on sync for extended duration",)
 
 
@@ -54,6 +57,8 @@ class Case:
     """A started node on which the re-run places the first pod."""
     planned: Sequence[str] = ()
     """The NodePools in which the re-run opens nodes for them."""
+    is_deferred: bool = False
+    """The re-run's first scheduling run refuses the first pod."""
 
     @cached_property
     def said(self) -> KarpenterMessage | None:
@@ -77,6 +82,15 @@ def judge(case: Case, faults: Faults, raises: Raises) -> tuple[Detection, Path |
         return _has_room(case, case.room), None
     if not case.paths:
         return no_pools(case.context) or _by_words(case), None
+    if (
+        case.said
+        and not case.refusal
+        and not case.context.cluster.node_claims
+        and "NodeClaim" not in case.context.cluster.listed
+        and not faults.refused_launches
+        and not faults.not_joining
+    ):
+        return _by_words(case), None
     if open_paths := [path for path in case.paths if not path.obstacles]:
         path = next((path for path in open_paths if path.name in case.planned), open_paths[0])
         return _can_grow(case, path, faults, raises)
@@ -155,15 +169,14 @@ def _can_grow(case: Case, path: Path, faults: Faults, raises: Raises) -> tuple[D
         return found, path
     if failed := _failed_launch(case, faults):
         return failed
-    if refusal and not path.is_sure:
+    created = (claim.metadata.creation_timestamp for claim in faults.claims if claim.pool == path.name)
+    is_launching = any(not context.shared.is_older(at, _TIME_TO_ANSWER) for at in created)
+    is_modelled = path.start.catalogue.is_whole and not case.pod_group.not_modelled
+    if refusal and not is_modelled and not (is_launching and (case.is_deferred or _only_a_zone_is_open(refusal))):
         return _by_words_or_rerun(case, faults, raises)
     if found := faults.not_joining.get(path.name) or too_small_for(context, case.pod_group, path.name):
         return found, path
-    created = (claim.metadata.creation_timestamp for claim in faults.claims if claim.pool == path.name)
-    is_launching = any(not context.shared.is_older(at, _TIME_TO_ANSWER) for at in created)
-    if refusal and case.has_waited(_TIME_TO_ANSWER) and not is_launching:
-        if not path.start.catalogue.is_whole or case.pod_group.not_modelled:
-            return _by_words_or_rerun(case, faults, raises)
+    if refusal and case.has_waited(_SEVERAL_RUNS) and not is_launching:
         return KarpenterDisagrees(certainty=Certainty.POSSIBLE, groups=(path.name,), error=refusal.text), path
     if not case.said and case.has_waited(_LONG_SILENCE) and not is_launching:
         lasted = context.shared.age(case.pod_group.since)
@@ -172,6 +185,13 @@ def _can_grow(case: Case, path: Path, faults: Faults, raises: Raises) -> tuple[D
     stage = Stage.DECLINED_EARLIER if refusal else Stage.NEXT_LOOP if path.is_sure else Stage.UNANSWERED
     certainty = Certainty.LIKELY if stage is Stage.NEXT_LOOP else Certainty.POSSIBLE
     return ClaimOnItsWay(certainty=certainty, stage=stage, groups=tuple(case.planned) or (path.name,)), path
+
+
+def _only_a_zone_is_open(refusal: KarpenterMessage) -> bool:
+    """Zonal anti-affinity gets one node in each run, since a planned node may still take any zone."""
+    return any(
+        part.topology and part.topology.kind == "pod anti-affinity" for part in parse_scheduling_error(refusal.text)
+    )
 
 
 def _halted(case: Case, path: Path, faults: Faults) -> Detection | None:
@@ -215,7 +235,7 @@ def _failed_launch(case: Case, faults: Faults) -> tuple[Detection, Path] | None:
 
 def _was_nominated_in(case: Case, pool: str) -> bool:
     said = (one for pod in case.pod_group.pods for one in case.context.karpenter.about(pod.key, "Nominated"))
-    return any(one.text.partition("nodeclaim/")[2].partition(",")[0].rpartition("-")[0] == pool for one in said)
+    return pool in map(nominated_pool, said)
 
 
 def _blocked(case: Case, path: Path, faults: Faults, raises: Raises) -> Detection:
@@ -241,7 +261,7 @@ def _blocked(case: Case, path: Path, faults: Faults, raises: Raises) -> Detectio
         case.said
         and not case.refusal
         and first.cause.section is Section.NO_TEMPLATE
-        and not case.context.shared.is_older(case.said.at, _BATCH)
+        and not case.context.shared.is_older(case.said.at, _SEVERAL_RUNS)
     ):
         first = replace(first, certainty=Certainty.POSSIBLE)
     # No re-run knows where the cloud has capacity.
@@ -266,4 +286,13 @@ def _by_words_or_rerun(case: Case, faults: Faults, raises: Raises) -> tuple[Dete
 
 
 def _by_words(case: Case) -> Detection:
-    return from_messages(case.context, case.pod_group) or Unknown(missing=Missing.ANY_MESSAGE)
+    if case.refusal:
+        return from_messages(case.context, case.pod_group) or UnreadKarpenterError(subject="", error=case.refusal.text)
+    if (
+        case.said is None
+        or case.context.shared.is_older(case.said.at, _LONG_SILENCE)
+        or case.has_waited(_LONGEST_START)
+    ):
+        return KarpenterSaidNothing(suspects=_CLAIM_FAULTS if case.said else ())
+    pools = tuple(filter(None, [nominated_pool(case.said)]))
+    return ClaimOnItsWay(certainty=Certainty.POSSIBLE, stage=Stage.EXPECTED, groups=pools, suspects=_CLAIM_FAULTS)

@@ -82,6 +82,9 @@ class Faults:
         for said in self._context.karpenter.with_reason(*_LAUNCH_ERRORS[:2]):
             pool = said.pool or said.claim.rpartition("-")[0]
             if pool in self._context.pools and not self._is_older(said.at, _ERROR_HOLDS):
+                # This only follows from an earlier failure, which has the reason.
+                if pool in found and "were unavailable during launch" in said.text:
+                    continue
                 failure = launch_failure(pool, said.text)
                 found[pool] = replace(failure, certainty=Certainty.CONFIRMED, evidence=quoted([said]), at=said.at)
         return found

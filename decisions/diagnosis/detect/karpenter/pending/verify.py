@@ -56,7 +56,8 @@ def verify(trial: Trial, actions: Sequence[Action]) -> Verification | None:
         return Verification()
     runs = rerun(trial, trial.context.after(*changes), pods)
     is_served = runs is not None and sum(len(claim.pods) for claim in runs.claims) == len(pods)
-    return Verification(len(runs.claims) if runs and is_served else None)
+    is_repelled = any(one.before.affinity.pod_anti_affinity != one.after.affinity.pod_anti_affinity for one in patches)
+    return Verification(len(runs.claims) if runs and is_served else None, old_replicas_repel=is_repelled)
 
 
 def patched(pods: Sequence[Pod], patches: Sequence[PatchPod]) -> list[Pod] | None:

@@ -71,7 +71,8 @@ def _with_types(trial: Trial, keys: Sequence[str], types: Types, rest: Requireme
     # The types that come next in the families in use are the least surprise.
     families = {name.partition(".")[0] for name in trial.template.listed.get(INSTANCE_TYPE, ())}
     smallest = list(islice(catalogue.smallest_first(types), 40))
-    chosen = sorted(smallest, key=lambda one: ("metal" in one.name, one.name.partition(".")[0] not in families))
+    chosen = [one for one in smallest if "metal" not in one.name] or smallest
+    chosen = [one for one in chosen if one.name.partition(".")[0] in families] or chosen
     for key in keys:
         if key == ZONE:
             values = sorted(zone for zone in catalogue.values(ZONE, types) if zone in rest.allowed(ZONE))
