@@ -270,5 +270,5 @@ class Provider:
 
 
 def refused_action(error: str) -> str | None:
-    match = re.search(r"(?:to perform:? (?:action ')?|Required ')([\w.:/]+\w)", error)
+    match = re.search(r"(?:to perform:? (?!this )(?:action ')?|Required ')([\w.:/]+\w)", error)
     return match[1] if match else None

@@ -55,7 +55,7 @@ class LaunchDenied(CloudAccessDenied, frozen=True, kw_only=True):
             command = "aws iam create-service-linked-role --aws-service-name spot.amazonaws.com"
             yield Advice("Create the account's service-linked role for spot instances.", "now", command=command)
             return
-        action = refused_action(self.error.rpartition("User: ")[2]) or (
+        action = refused_action(self.error) or (
             "ec2:CreateFleet" if "fleet" in self.error.lower() else "that call"
         )
         yield Advice(

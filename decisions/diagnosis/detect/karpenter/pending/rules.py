@@ -59,7 +59,7 @@ def _is_aimed_at(trial: Trial) -> bool:
 
 def _host_port(trial: Trial) -> Obstacle:
     held = [
-        (port.port, daemonset_name(one))
+        (port.number, daemonset_name(one))
         for one in trial.template.daemonsets
         for port in host_ports(one.spec.containers, one.spec)
         if any(port.clashes_with(own) for own in trial.needs.ports)
