@@ -46,10 +46,13 @@ class BudgetSpec(Wire, frozen=True):
     selector: LabelSelector | None = None
     min_available: int | str | None = None
     max_unavailable: int | str | None = None
+    unhealthy_pod_eviction_policy: str = ""
 
 
 class BudgetStatus(Wire, frozen=True):
     disruptions_allowed: int | None = None
+    current_healthy: int | None = None
+    expected_pods: int | None = None
 
 
 class PodDisruptionBudget(Resource, frozen=True):

@@ -87,6 +87,9 @@ class Cause(StrEnum):
     CLOUD_TERMINATED_NODE = "cloud-terminated-node", "The cloud removed a node", Section.FINDING
     VERSION_SKEW = "version-skew", "Autoscaler version skew", Section.FINDING
     BELOW_MINIMUM = "below-minimum", "Group below its minimum", Section.FINDING
+    CONSOLIDATION_CHURN = "consolidation-churn", "Nodes replaced again and again", Section.FINDING
+    FORCED_DISRUPTION = "forced-disruption", "Protected pods removed by force", Section.FINDING
+    MASS_DRIFT = "mass-drift", "Many nodes replaced for one change", Section.FINDING
     NOT_AUTOSCALED = "not-autoscaled", "In no managed group", Section.NODE
     MIN_SIZE_REACHED = "min-size-reached", "Group at its minimum", Section.NODE
     SCALE_DOWN_DISABLED = "scale-down-disabled", "Scale-down disabled", Section.NODE
@@ -100,6 +103,11 @@ class Cause(StrEnum):
     SCALE_DOWN_PENDING = "scale-down-pending", "Waiting for its timer", Section.NODE
     SCALE_DOWN_STARVED = "scale-down-starved", "Its timer keeps restarting", Section.NODE
     SCALE_DOWN_FAILED = "scale-down-failed", "Removal failed", Section.NODE
+    NODE_DISRUPTION_BUDGET = "node-disruption-budget", "The NodePool's disruption budget", Section.NODE
+    NO_CHEAPER_NODE = "no-cheaper-node", "No cheaper node would do", Section.NODE
+    SPOT_TO_SPOT_BLOCKED = "spot-to-spot-blocked", "Spot cannot replace spot", Section.NODE
+    POD_PREFERENCE = "pod-preference", "A pod's preference", Section.NODE
+    SAVING_TOO_SMALL = "saving-too-small", "The saving is too small", Section.NODE
 
 
 class Certainty(StrEnum):

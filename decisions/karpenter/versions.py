@@ -40,6 +40,9 @@ class KarpenterFeatures:
         self.restricts_kubernetes_labels = minor <= 8  # a pod may not select most keys under kubernetes.io
         self.volumes_join_node_affinity = minor <= 8  # so that a volume's zone also limits a spread's domains
         self.node_limit = minor >= 11  # limits.nodes is tested
+        self.several_pdbs_block = minor >= 7  # a pod that two PodDisruptionBudgets select keeps its node
+        self.costless_pods_are_empty = minor >= 14  # a node is empty when evicting its pods costs nothing
+        self.wait_shields_destinations = minor >= 14  # a node within consolidateAfter takes no consolidated pods
         self.timed_do_not_disrupt = minor >= 12
         self.tries_every_volume_term = minor >= 13
         self.overhead_by_instance_type = minor >= 14  # a DaemonSet is charged only to the types that it can run on

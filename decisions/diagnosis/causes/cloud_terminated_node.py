@@ -7,6 +7,7 @@ from decisions.diagnosis.detection import Advice, Detection, Docs
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
+from decisions.karpenter.departures import Interruption
 
 RECENT = timedelta(hours=1)
 SPOT_NOTICES = ("SpotInterruption", "PreemptScheduled", "SpotEvictionIncoming")
@@ -16,6 +17,12 @@ _REASONS = {
     TerminationReason.SPOT_INTERRUPTION: "a spot interruption",
     TerminationReason.SPOT_REBALANCING: "spot capacity rebalancing",
     TerminationReason.HEALTH_CHECK: "a failed health check",
+}
+_NOTICES = {
+    "spot": "a spot interruption",
+    "health": "a fault or scheduled maintenance",
+    "stopped": "a stopped or terminated instance",
+    "reservation": "the end of a capacity reservation",
 }
 
 
@@ -60,3 +67,28 @@ class CloudTerminatedNode(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=True, summary="The cloud or the autoscaler starts a replacement node.")
+
+
+class InterruptedNodes(CloudTerminatedNode, frozen=True, kw_only=True):
+    """Karpenter drained them on the cloud's notice."""
+
+    reasons: frozenset[TerminationReason] = frozenset()
+    notices: frozenset[Interruption]
+
+    def summary(self, context: WordingContext) -> str:
+        whose = f" of the NodePool {self.group}" if self.group else ""
+        when = "" if context.is_partial else " in the last hour"
+        why = listed([text for notice, text in _NOTICES.items() if notice in self.notices]) or "an interruption"
+        return f"The cloud took back {counted(self.nodes, 'node')}{whose}{when}, with notice of {why}."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if "spot" in self.notices:
+            yield Advice(
+                "Allow more instance types and zones in the NodePool. Give pods that must not be interrupted the "
+                "nodeSelector karpenter.sh/capacity-type: on-demand."
+            )
+        if self.notices != {"spot"}:
+            yield Advice("Read in the cloud's console why the instance was stopped or retired.")
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=True, summary="Karpenter launches nodes for the pods.")

@@ -31,3 +31,13 @@ class MinSizeReached(NodeDetection, frozen=True, kw_only=True):
         yield Advice(
             "Lower that minimum." if self.minimum is None else f"Lower the minimum size of {context.name(self.group)}."
         )
+
+
+class StaticPool(MinSizeReached, frozen=True, kw_only=True):
+    def summary(self, context: WordingContext) -> str:
+        return (
+            f"The NodePool {self.group} is static, with replicas: {self.minimum}, so Karpenter does not consolidate it."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(f"Lower spec.replicas of the NodePool {self.group}.")

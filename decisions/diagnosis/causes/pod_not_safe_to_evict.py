@@ -1,5 +1,8 @@
 from collections.abc import Iterator
+from datetime import datetime
 
+from decisions.cluster.karpenter import DO_NOT_DISRUPT
+from decisions.cluster_autoscaler.messages.types import Block
 from decisions.diagnosis.causes.shared.node import BlockingPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -10,7 +13,7 @@ class PodNotSafeToEvict(BlockingPod, frozen=True, kw_only=True):
     cause = Cause.POD_NOT_SAFE_TO_EVICT
     docs = Docs(
         meaning="A pod is annotated as not safe to evict.",
-        confirm="See the pod's `safe-to-evict` annotation.",
+        confirm="See the pod's `safe-to-evict` or `karpenter.sh/do-not-disrupt` annotation.",
         fix="Remove the annotation, or run such pods on a node group of their own.",
     )
 
@@ -20,4 +23,24 @@ class PodNotSafeToEvict(BlockingPod, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice(
             "If the pod may restart elsewhere, remove the annotation. If not, run such pods on their own node group."
+        )
+
+
+class PodNotToDisrupt(PodNotSafeToEvict, frozen=True, kw_only=True):
+    block: Block = Block.NOT_SAFE_TO_EVICT
+    until: datetime | None = None
+    """Set when every such annotation on the node is a duration."""
+
+    def summary(self, context: WordingContext) -> str:
+        ends = (
+            f" The protection ends at {clock} on {self.until:%Y-%m-%d}." if (clock := context.clock(self.until)) else ""
+        )
+        return super().summary(context) + ends
+
+    def reason(self) -> str:
+        return f"it has the annotation {DO_NOT_DISRUPT}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(
+            "If the pod may restart elsewhere, remove the annotation. If not, run such pods on their own NodePool."
         )

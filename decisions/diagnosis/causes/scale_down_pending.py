@@ -1,11 +1,13 @@
 from datetime import datetime, timedelta
 
-from decisions.diagnosis.causes.shared.node import NodeDetection
+from decisions.diagnosis.causes.shared.node import NodeDetection, hourly
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import span
+from decisions.karpenter.budgets import Reason
+from decisions.karpenter.disruption_checks import Check, Hold, Move
 
 
 class ScaleDownPending(NodeDetection, frozen=True, kw_only=True):
@@ -42,3 +44,28 @@ class ScaleDownPending(NodeDetection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=True, until=self.until, summary="The autoscaler removes the node after that wait.")
+
+
+class DisruptionPending(ScaleDownPending, frozen=True, kw_only=True):
+    """`timer` is the NodePool's consolidateAfter."""
+
+    outcome: Hold | Move
+
+    def summary(self, context: WordingContext) -> str:
+        found = self.outcome
+        if isinstance(found, Hold):
+            if found.check is Check.NOMINATED:
+                return "Karpenter has just planned a pending pod onto the node, and leaves it alone for a moment."
+            ends = f", until {clock}" if (clock := context.clock(self.until)) else ""
+            return f"Karpenter waits {span(self.timer)} after the last pod came or went (consolidateAfter){ends}."
+        if found.reason is Reason.DRIFTED:
+            return "The node has drifted, and waits for its turn to be replaced."
+        state = (
+            "A cheaper node would hold the node's pods" if found.replacements else "The node's pods fit on other nodes"
+        )
+        state = "The node is empty" if found.reason is Reason.EMPTY else state
+        saving = f", which saves {hourly(found.saving)}" if found.saving else ""
+        return f"{state}, so Karpenter can {'replace' if found.replacements else 'remove'} it{saving}."
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(helps=True, until=self.until, summary="Karpenter looks at the node again every 10 seconds.")

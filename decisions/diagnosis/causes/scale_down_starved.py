@@ -53,3 +53,22 @@ class ScaleDownStarved(NodeDetection, frozen=True, kw_only=True):
                 "--scale-down-unneeded-time."
             ),
         }[self.by]
+
+
+class ConsolidationStarved(ScaleDownStarved, frozen=True, kw_only=True):
+    by: StarvedBy = StarvedBy.TIMER_RESET
+    wait: timedelta | None = None
+    """The NodePool's consolidateAfter. None when Karpenter chose the node and then gave up."""
+
+    def summary(self, context: WordingContext) -> str:
+        if self.wait is None:
+            return "Karpenter chose the node, but the cluster changed in the 15 seconds before its second check."
+        since = f" for at least {span(self.waited)}" if self.waited else ""
+        return (
+            f"The node could have been consolidated{since}, but each pod that comes or goes starts the wait of "
+            f"{span(self.wait)} (consolidateAfter) again."
+        )
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        shorter = ", or shorten consolidateAfter" if self.wait else ""
+        yield Advice(f"Run short-lived pods on a NodePool of their own{shorter}.")

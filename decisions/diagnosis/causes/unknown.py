@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from enum import Enum, auto
+from shlex import join
 
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.codes import Cause, Certainty
@@ -8,6 +9,7 @@ from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import gist, listed, span
+from decisions.karpenter.disruption_checks import Check, Hold
 
 
 class Missing(Enum):
@@ -185,3 +187,23 @@ class UnknownForNode(Unknown, frozen=True, kw_only=True):
             yield Advice("Add the output of `kubectl get pods -A -o json`.")
         else:
             yield Advice("Name the node group's label with --group-label.")
+
+
+class UnknownDisruption(UnknownForNode, frozen=True, kw_only=True):
+    hold: Hold | None = None
+    """None when the re-run has long found that the node can go."""
+    node: str
+
+    def summary(self, context: WordingContext) -> str:
+        if self.hold is None:
+            return super().summary(context)
+        names = listed(list(self.hold.names))
+        return {
+            Check.LABELS: f"Karpenter cannot price the node, because it lacks a label or its type is unknown: {names}.",
+            Check.POOL: "Karpenter cannot find the node's NodePool or that NodePool's instance types.",
+            Check.NOT_RERUN: "No annotation, budget or setting keeps the node. Its consolidation was not re-run, "
+            "because Whyscale re-runs only the emptiest nodes of a large or busy cluster. No recent event explains it.",
+        }.get(self.hold.check, "The node's pods or its NodePool were not read.")
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(f"Read Karpenter's events on the node with `{join(('kubectl', 'describe', 'node', self.node))}`.")

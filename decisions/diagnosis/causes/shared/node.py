@@ -1,5 +1,7 @@
 """What the causes of why a node stays have in common."""
 
+from datetime import datetime
+
 from decisions.cluster_autoscaler.messages.types import Block
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Caveat, Detection
@@ -50,3 +52,28 @@ class AutoscalerDiffers(Caveat, frozen=True):
 
     def sentence(self, context: WordingContext) -> str:
         return f"The autoscaler's last message about the node gives another cause: {self.cause}."
+
+
+class FromKarpenterEvent(Caveat, frozen=True):
+    at: datetime | None
+    rerun: Cause | None = None
+    """What the re-run gives instead."""
+
+    def sentence(self, context: WordingContext) -> str:
+        when = f" of {clock}" if (clock := context.clock(self.at)) else ""
+        other = f" The re-run gives another cause: {self.rerun}." if self.rerun else ""
+        return f"This is from Karpenter's event{when}.{other}"
+
+
+class PartialRerun(Caveat, frozen=True):
+    def sentence(self, context: WordingContext) -> str:
+        return "This assumes that the instance types and prices that were read are all that Karpenter has."
+
+
+class Drifted(Caveat, frozen=True):
+    def sentence(self, context: WordingContext) -> str:
+        return "The node has drifted, and this also stops its replacement."
+
+
+def hourly(price: float) -> str:
+    return f"{price:.4g} an hour"

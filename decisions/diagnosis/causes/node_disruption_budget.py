@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+
+from decisions.diagnosis.causes.shared.node import NodeDetection
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import counted, listed
+from decisions.karpenter.budgets import Allowance, Reason
+
+
+class NodeDisruptionBudget(NodeDetection, frozen=True, kw_only=True):
+    cause = Cause.NODE_DISRUPTION_BUDGET
+    docs = Docs(
+        meaning="The disruption budget of the node's NodePool allows no disruption now.",
+        confirm="See the NodePool's `spec.disruption.budgets`. Nodes that are not Ready or are being deleted count.",
+        fix="Raise the budget or narrow its reasons or schedule. Repair the nodes that use it up.",
+    )
+
+    pool: str
+    reason: Reason
+    allowance: Allowance
+
+    def summary(self, context: WordingContext) -> str:
+        allowed, budget = self.allowance, self.allowance.budget
+        start = f"A disruption budget of the NodePool {self.pool}"
+        if allowed.is_invalid:
+            return f"{start} cannot be parsed, so Karpenter disrupts none of its nodes."
+        if allowed.nodes:
+            summary = (
+                f"{start} lets {counted(allowed.nodes, 'node')} go at a time as {self.reason}, and nodes that are "
+                f"not Ready or are being removed use that up: {listed(list(allowed.used_by), 3)}."
+            )
+        else:
+            summary = f"{start} lets no node go as {self.reason}."
+        if budget.schedule:
+            ends = f", now until {clock} on {allowed.until:%Y-%m-%d}" if (clock := context.clock(allowed.until)) else ""
+            summary += f" It applies for {budget.duration} after each '{budget.schedule}' in UTC{ends}."
+        return summary
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        if self.allowance.is_invalid:
+            yield Advice("Give each budget a number or percentage, and with a duration a cron schedule of five fields.")
+        elif self.allowance.nodes:
+            yield Advice("Wait for those nodes to go. If one is stuck, repair it or unblock its drain.")
+        elif self.allowance.until:
+            yield Advice(f"Wait for the window to end, or take {self.reason} out of that budget's reasons.")
+        else:
+            yield Advice(
+                f"If the freeze is not meant to cover {self.reason} nodes, raise that budget or narrow its reasons."
+            )

@@ -1,0 +1,1 @@
+"""Why a node of Karpenter's stays or went."""

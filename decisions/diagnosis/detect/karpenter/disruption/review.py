@@ -1,0 +1,53 @@
+"""Why each of Karpenter's nodes stays or went."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from decisions.diagnosis.analysis import Finding, NodeReport, ScaleDown
+from decisions.diagnosis.detect.karpenter.disruption.events import nominated_nodes
+from decisions.diagnosis.detect.karpenter.disruption.findings import disruption_findings
+from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
+from decisions.diagnosis.detect.karpenter.disruption.unready import without_types
+from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.node_reports import report_departure, report_node
+from decisions.diagnosis.wording import finding_of
+from decisions.karpenter.departures import DepartureHistory, find_departures
+from decisions.karpenter.simulator.disruption import Disruptions
+
+
+@dataclass(frozen=True)
+class DisruptionReview:
+    nodes: list[NodeReport]
+    scale_downs: list[ScaleDown]
+    findings: list[Finding]
+    departures: DepartureHistory
+    removable_since: dict[str, datetime]
+
+
+def disruptions_of(context: KarpenterContext) -> Disruptions:
+    return Disruptions(
+        context.cluster,
+        context.pools,
+        context.catalogue_of,
+        context.karpenter.settings,
+        context.karpenter.now,
+        nominated=nominated_nodes(context),
+        without_types={name for name in context.pools if without_types(name, context)},
+        sees_all_pods=context.shared.sees_all_pods,
+    )
+
+
+def review_disruption(context: KarpenterContext, health: Detection | None) -> DisruptionReview:
+    shared, wording, disruptions = context.shared, context.wording, disruptions_of(context)
+    sees_all_nodes = "Node" in context.cluster.listed and not shared.frame.is_partial
+    history = shared.memory.karpenter.departures
+    departures, history = find_departures(context.karpenter, disruptions, history, sees_all_nodes=sees_all_nodes)
+    stays = NodeStays(context, disruptions, health)
+    return DisruptionReview(
+        [report_node(stay, wording) for stay in stays.review()],
+        [report_departure(one, wording) for one in departures],
+        [finding_of(found, wording) for found in disruption_findings(context, disruptions, departures)],
+        history,
+        stays.removable_since,
+    )
