@@ -27,6 +27,8 @@ class Problem(Enum):
     """The type is sold out, or is not sold in that zone or at that capacity type."""
     NO_MATCHING_TYPE = auto()
     """Sold-out types are removed first, so one can read as this."""
+    NO_TYPE = auto()
+    """The error is cut before its reason, or is of a version that gave none."""
     NO_TYPES_IN_POOL = auto()
     NO_POOL = auto()
     VOLUME_UNBOUND = auto()
@@ -73,7 +75,7 @@ class PoolError(Struct, frozen=True, kw_only=True):
 
 _OPENING = re.compile(r"(?:Failed to schedule pod|[Cc]ould not schedule pod|[Ii]gnoring pod),? ?")
 _POOL = r"(?:nodepool|provisioner)"
-_NEXT_PART = re.compile(rf";\s+|;(?=incompatible with {_POOL} )")
+_NEXT_PART = re.compile(rf";\s+|;(?=incompatible with {_POOL} )|" + r'"\},\{"error":"')
 _HEADER = re.compile(
     rf'incompatible with {_POOL} "?([^",]{{0,300}})"?,? ?' r"(?:daemonset overhead=(\{[^{}]*\}?),? ?)?",
 )
@@ -115,6 +117,7 @@ _WORDINGS = tuple(
             Problem.TOO_LARGE,
             r"no instance type (?:ha[sd] enough res|which had enough|which met .{40,70} had the)",
         ),
+        (Problem.NO_TYPE, r"no instance type "),
         (
             Problem.VOLUME_UNBOUND,
             r"unbound pvc|persistentvolumeclaim (?:is being deleted|bound to non)|failed to validate (?:pvc|storage)"

@@ -118,12 +118,13 @@ def from_record(record: Mapping[str, Any], raw: str) -> KarpenterMessage:
     reason, text = str(keys.get("message", "")), str(keys.pop("error", ""))
     if old := _OLD_REFUSAL.match(reason):
         reason, text = "could not schedule pod", reason[old.end() :]
+    level = keys.get("level") or keys.get("severity") or ("ERROR" if text else "")
     return KarpenterMessage(
         source="log",
         reason=reason,
         text=text,
-        at=parse_time(str(keys.get("time", ""))),
-        is_error=str(keys.get("level", "ERROR" if text else "")).upper() in ("ERROR", "FATAL", "PANIC"),
+        at=parse_time(str(keys.get("time") or keys.get("timestamp"))),
+        is_error=str(level).upper() in ("ERROR", "FATAL", "PANIC"),
         details={key: value for key, value in keys.items() if key not in _HEADER_KEYS},
         raw=raw,
         **names,

@@ -23,7 +23,8 @@ NOMINATED = "Nominated"
 # A NodePool that fails a late test has passed the earlier ones. Limits come first, and so say nothing of the rest.
 _NEAREST_FIRST = (
     *(Problem.UNSUPPORTED, Problem.VOLUME_UNBOUND, Problem.NO_OFFERING, Problem.MIN_VALUES, Problem.TOO_LARGE),
-    *(Problem.NO_MATCHING_TYPE, Problem.TOPOLOGY, Problem.VOLUME_REQUIREMENTS, Problem.LIMITS, Problem.REQUIREMENTS),
+    *(Problem.NO_MATCHING_TYPE, Problem.NO_TYPE, Problem.TOPOLOGY, Problem.VOLUME_REQUIREMENTS),
+    *(Problem.LIMITS, Problem.REQUIREMENTS),
     *(Problem.HOST_PORT, Problem.TAINTS, Problem.NO_TYPES_IN_POOL, Problem.NO_POOL, Problem.UNREAD),
 )
 _EARLY = (Problem.LIMITS, Problem.REQUIREMENTS, Problem.TAINTS)

@@ -109,9 +109,10 @@ def _too_large(part: PoolError) -> Detection:
         and (requested := _amount(resource, amount) - _amount(resource, part.overhead.get(resource, "0"))) > 0
     )
     suspects = (Cause.DAEMONSET_OVERHEAD, Cause.MAX_SIZE_REACHED, Cause.CLOUD_CAPACITY)
+    unsaid = (Cause.NO_MATCHING_INSTANCE_TYPE,) if part.problem is Problem.NO_TYPE else ()
     # Without the overhead, the figures are not the pod's own.
     return TooLargeForPool(
-        certainty=Certainty.POSSIBLE, suspects=suspects, shortages=shortages if part.overhead else ()
+        certainty=Certainty.POSSIBLE, suspects=(*unsaid, *suspects), shortages=shortages if part.overhead else ()
     )
 
 
@@ -147,6 +148,7 @@ _CAUSES: dict[Problem, Callable[[PoolError], Detection | None]] = {
     Problem.TOPOLOGY: _topology,
     Problem.MIN_VALUES: _min_values,
     Problem.TOO_LARGE: _too_large,
+    Problem.NO_TYPE: _too_large,
     Problem.NO_OFFERING: lambda part: OfferingsSoldOut(
         certainty=Certainty.POSSIBLE,
         types=listed_values(part.requirements.get(INSTANCE_TYPE)),

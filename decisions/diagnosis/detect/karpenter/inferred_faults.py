@@ -41,6 +41,7 @@ _WRAPPING = re.compile(r"^(?:NodeClaim \S+ event: |(?:launching|creating) \w+, )
 _CLASS_FAULT = re.compile(
     r"ignoring nodepool, not ready|Failed resolving NodeClass|resolving node ?class|[Nn]ode[Cc]lass \S+ not found"
     r"|no (?:subnets|security groups|amis) (?:found|matched|exist)|nodeclass not ready"
+    r"|no resolved instance types"
 )
 _OF_A_SIDE_TASK = re.compile(r"sqs|pricing|SpotPrice|is forbidden", re.IGNORECASE)
 _TIMED_OUT = re.compile(r"terminating due to (?:timeout|registration ttl)")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.analysis import GapDetail, Workload
+from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpenterError
@@ -34,6 +35,15 @@ _OF_A_CLAIM = (
     *(Cause.NODES_NOT_JOINING, Cause.NODE_NOT_INITIALIZED, Cause.AUTOSCALER_NOT_SYNCED),
 )
 _LEFT_BY_A_LAUNCH = (Cause.CLOUD_CAPACITY, Cause.CLOUD_QUOTA, Cause.CLOUD_ACCESS_DENIED)
+_ROOTS: dict[Cause, tuple[Cause, ...]] = {
+    Cause.CLOUD_CAPACITY: _LEFT_BY_A_LAUNCH,
+    Cause.NODE_POOL_INVALID: _LEFT_BY_A_LAUNCH,
+    Cause.NO_MATCHING_INSTANCE_TYPE: _LEFT_BY_A_LAUNCH,
+    Cause.NO_NODE_GROUPS: (Cause.NODE_CLASS_NOT_READY,),
+    # Up to 0.36, a NodePool without types gives the error of a full one.
+    Cause.MAX_SIZE_REACHED: (Cause.NODE_CLASS_NOT_READY,),
+}
+_OVER_LIMITS = re.compile(r"(\d{1,6}) out of (\d{1,6}) instance types were excluded because they would breach")
 _CLAIMS_TO_SUSPECT = 3
 _MOST_ERRORS = 5
 
@@ -91,7 +101,7 @@ def _verdict(
     if refusal := next((one for one in reversed(latest) if one.reason != NOMINATED), None):
         found = from_refusal(context, pod_group, refusal)
         unread = UnreadKarpenterError(subject="", error=refusal.text, evidence=quoted([refusal]))
-        return _with_launch(found, faults) if found else unread
+        return _behind(found, faults, context) if found else unread
     if said:
         return _nominated(said, faults)
     found = judge(pod_group, context.shared.partial, None)
@@ -100,13 +110,16 @@ def _verdict(
     return faults[0].qualified(MeantForPool(), Certainty.POSSIBLE) if faults else KarpenterSaidNothing()
 
 
-def _with_launch(found: Detection, faults: Sequence[Detection]) -> Detection:
-    """A failed launch marks offerings as unavailable, and the scheduling error then shows only that."""
-    if found.cause not in (Cause.CLOUD_CAPACITY, Cause.NODE_POOL_INVALID, Cause.NO_MATCHING_INSTANCE_TYPE):
-        return found
-    launches = (one for one in faults if one.cause in _LEFT_BY_A_LAUNCH)
-    launch = next((one for one in launches if not found.subject or one.subject in (found.subject, UNNAMED)), None)
-    return replace(launch, subject=found.subject or launch.subject).with_evidence(*found.evidence) if launch else found
+def _behind(found: Detection, faults: Sequence[Detection], context: KarpenterContext) -> Detection:
+    """A failed launch, a broken class or a near limit removes instance types, and the error then shows only that."""
+    for said in reversed(context.karpenter.messages if found.cause is Cause.POD_TOO_LARGE else ()):
+        cut = _OVER_LIMITS.match(said.reason)
+        if cut and said.pool in ("", found.subject) and int(cut[1]) * 2 > int(cut[2]):
+            limit = PoolLimitReached(certainty=Certainty.POSSIBLE, subject=found.subject, suspects=(found.cause,))
+            return limit.with_evidence(*quoted([said]), *found.evidence)
+    roots = (one for one in faults if one.cause in _ROOTS.get(found.cause, ()))
+    root = next((one for one in roots if not found.subject or one.subject in (found.subject, UNNAMED)), None)
+    return replace(root, subject=found.subject or root.subject).with_evidence(*found.evidence) if root else found
 
 
 def _nominated(said: Sequence[KarpenterMessage], faults: Sequence[Detection]) -> Detection:

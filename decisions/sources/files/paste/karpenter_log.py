@@ -9,19 +9,16 @@ from decisions.karpenter.messages import KarpenterMessage, from_record, is_recor
 from decisions.sources.files.paste.commands import is_command
 from decisions.sources.files.paste.draft import Draft
 from decisions.sources.files.paste.lines import is_ellipsis, is_prose
-from decisions.sources.files.paste.records import has_header, whole_message
+from decisions.sources.files.paste.records import CONSOLE_HEADER, has_header, whole_message
 
-_OPENING = re.compile(r'\{\s*(\\?"|"")(?:level|time|logger|message)\1\s*:')
+_OPENING = re.compile(r'\{\s*(\\?"|"")(?:level|severity|time|logger|message)\1\s*:')
 _ANY_KEY = re.compile(r'"(?:level|logger|message|commit|error)":\s*"')
-_CONSOLE = re.compile(
-    r"(?:(?P<time>\d{4}-\d\d-\d\dT[\d:.]{8,18}Z)\s+)?\b(?P<level>DEBUG|INFO|WARN|ERROR|FATAL)\s+"
-    r"(?P<logger>(?:controller|webhook)[\w.-]{0,100})\s+"
-)
 _CONSOLE_KEYS = re.compile(r'\s\{"\w[\w-]*": ')
 _BARE = re.compile(
     r"launching (?:nodeclaim|machine), |creating instance, |insufficient capacity, (?:with|all) |with fleet error\(s\)"
     r"|ignoring nodepool, not ready|no (?:dynamic )?nodepools found|(?:cluster is )?waiting on (?:cluster )?sync"
     r"|skipping, (?:nodepool requirements|unable to resolve)|terminating due to (?:timeout|registration ttl)"
+    r"|getting (?:amis|subnets|security groups), "
 )
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _FIELD = re.compile(r'"([\w.-]{1,40})"\s*:\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)|\{([^{}]{0,700}))')
@@ -33,7 +30,7 @@ _MOST_LINES = 400
 def read_karpenter_record(draft: Draft, start: int) -> int:
     """After any prefix that kubectl, stern or a log viewer put before it."""
     line = draft.lines[start]
-    if console := _CONSOLE.search(line, 0, 400):
+    if console := CONSOLE_HEADER.search(line, 0, 400):
         return _read_console(draft, start, console)
     opening = _OPENING.search(line, 0, 1000)
     if not (opening or _ANY_KEY.search(line) or line.strip() == "{") or has_header(line[:200].partition("{")[0]):
@@ -64,7 +61,7 @@ def read_bare_karpenter_message(draft: Draft, start: int) -> int:
 
 
 def _read_console(draft: Draft, start: int, header: re.Match[str]) -> int:
-    text, end = whole_message(draft, start, stop=_CONSOLE)
+    text, end = whole_message(draft, start)
     tail = _CONSOLE_KEYS.search(text, header.end())
     message = " ".join(text[header.end() : tail.start() if tail else None].split())
     keys = _keys(text[tail.start() :].strip()) if tail else {}

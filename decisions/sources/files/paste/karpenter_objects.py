@@ -18,7 +18,7 @@ _STARTS = ("name", "apiversion", "spec", "status", "conditions", "lasttransition
 _OWN_API = re.compile(r"karpenter\.|eks\.amazonaws\.com/")
 _ENDS = re.compile(r"\s*(?:Events:|Normal |Warning |Type\s+Reason|NAME\s|---$|apiVersion:|\{\"|Containers:|Roles:)")
 _HEADERS = {
-    "NodeClaim": re.compile(r"\s*NAME\s+TYPE\s+(?:CAPACITY\s+)?ZONE\s+NODE\s+READY\b"),
+    "NodeClaim": re.compile(r"\s*NAME\s+TYPE\s+(?:CAPACITY\s+)?ZONE\s+NODE\b"),
     "NodePool": re.compile(r"\s*NAME\s+NODECLASS\b"),
     "EC2NodeClass": re.compile(r"\s*NAME\s+(?:ROLE\s+)?READY\s+AGE(?:\s+ROLE)?$"),
 }
@@ -26,6 +26,7 @@ _ROW = re.compile(
     r"\s*(?:(?P<kind>[a-z0-9]+)\.[a-z0-9.]+/)?(?P<name>[a-z0-9<*][\w.<>*-]{0,252})(?P<cells>(?:\s+\S+){0,5}?)"
     r"\s+(?P<ready>True|False|Unknown)\s+(?P<age>(?:\d{1,5}[ydhms]){1,3})(?:\s|$)"
 )
+_LAST_CELLS = re.compile(r"\s*(?:True|False|Unknown)\s+\d\w{1,8}")
 _CAPACITY_TYPES = {"spot", "on-demand", "reserved"}
 _MOST_LINES = 1000
 
@@ -64,6 +65,8 @@ def read_karpenter_row(draft: Draft, start: int) -> int:
         # StatefulSets have the same columns as node classes, and other values in them.
         draft.karpenter_table = kind
         return 1
+    is_wrapped = bool(draft.karpenter_table) and _LAST_CELLS.fullmatch("".join(draft.lines[start + 1 : start + 2]))
+    line += f" {draft.lines[start + 1]}" if is_wrapped else ""
     row = _ROW.match(line)
     if row is None:
         return 0
@@ -77,7 +80,7 @@ def read_karpenter_row(draft: Draft, start: int) -> int:
         stage = ("Launched", "Registered", "Registered", "Initialized")[min(len(set(cells) - _CAPACITY_TYPES), 3)]
     shown = ShownCondition(kind, row["name"], Condition(stage, row["ready"]), age(row["age"]), " ".join(line.split()))
     draft.collector.partial_objects.conditions.append(shown)
-    return 1
+    return 2 if is_wrapped else 1
 
 
 def _key(field: re.Match[str]) -> str:

@@ -10,6 +10,11 @@ from decisions.sources.files.paste.lines import is_ellipsis, is_prose
 _HEADER = re.compile(
     r"(?<![A-Za-z])[IWEF][01]\d[0-3]\d\s{1,8}\d\d:\d\d:\d\d(?:\.\d{1,9})?\s{1,16}(?:\d{1,10}\s{1,8})?[\w.-]{1,80}:\d{1,6}\]"
 )
+CONSOLE_HEADER = re.compile(
+    r"(?:(?P<time>\d{4}-\d\d-\d\dT[\d:.]{8,18}Z)\s+)?\b(?P<level>DEBUG|INFO|WARN|ERROR|FATAL)\s+"
+    r"(?P<logger>(?:controller|webhook)[\w.-]{0,100})\s+(?:[\w/]{1,100}\.go:\d{1,6}\s+)?"
+)
+"""Of Karpenter's log in 0.x."""
 _HEADER_WITHOUT_FILE = re.compile(r"[IWEF][01]\d[0-3]\d \d\d:\d\d:\d\d")
 _TIMED_ENTRY = re.compile(r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]{2,12}Z?\]?\s*(?:[\[{]|[A-Za-z]\w*[a-z] |\d+/\d)")
 _CUT_HEADER = re.compile(r"(?<![\w/.@-])[A-Za-z_][\w.-]{0,80}\.go:\d{1,6}(?:\]|(?=\s\s|\t))")
@@ -82,14 +87,14 @@ def read_message_part(draft: Draft, start: int) -> int:
     return end - start
 
 
-def whole_message(draft: Draft, start: int, stop: re.Pattern[str] | None = None) -> tuple[str, int]:
+def whole_message(draft: Draft, start: int) -> tuple[str, int]:
     """The line with those that continue it, and the place of the line after them."""
     lines, end = draft.lines, start + 1
     parts = [lines[start]]
     while end < len(lines) and (line := lines[end]):
         before = lines[end - 1]
         is_run_on = _is_run_on(lines[start], before, line)
-        if (not is_run_on and _starts_something(line)) or (stop and stop.search(line, 0, 400)):
+        if not is_run_on and _starts_something(line):
             break
         if is_run_on or _continues_list(line) or _is_wrapped(draft, start, end):
             parts.append(draft.wrapping.joint(before, line) + line.lstrip())
@@ -135,6 +140,7 @@ def starts_entry(line: str) -> bool:
 def _starts_something(line: str) -> bool:
     starts_record = has_header(line) or _EVENT_ROW.search(line, 0, 200) or _HEADER_WITHOUT_FILE.match(line)
     starts_record = starts_record or _TIMED_ENTRY.match(line) or _OLD_EVENT_ROW.match(line)
+    starts_record = starts_record or CONSOLE_HEADER.search(line, 0, 400)
     return bool(starts_record or _JSON_RECORD.match(line) or is_ellipsis(line) or is_command(line))
 
 
