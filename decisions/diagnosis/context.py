@@ -91,19 +91,21 @@ class AnalysisContext:
     def wording(self) -> WordingContext:
         frame, autoscaler = self.partial.frame, self.partial.autoscaler
         installation, provider = autoscaler.installation, autoscaler.provider
-        kind, name = "Deployment", "cluster-autoscaler"
+        kind, name = "Deployment", provider.autoscaler_deployment
+        namespace = installation.namespace or provider.autoscaler_namespace
         if pod := next(iter(installation.pods), None):
             kind, name = frame.cluster.workload_of(pod.pod_template, pod.name)
         elif installation.controller:
             kind, name = installation.controller.kind, installation.controller.name
-        controller = frame.cluster.controllers.get((kind, installation.namespace or "kube-system", name))
+        controller = frame.cluster.controllers.get((kind, namespace, name))
         commands = AutoscalerCommands(
-            namespace=installation.namespace or "kube-system",
+            namespace=namespace,
             target=f"{kind.lower()}/{name}",
             pod=pod.name if pod else None,
             status_name=autoscaler.flags.text("status-config-map-name"),
             hidden_log=provider.hidden_log() if installation.hidden else None,
             manager=manager_of(controller.metadata) if controller else None,
+            resource=provider.autoscaler_resource,
         )
         return WordingContext(
             provider,

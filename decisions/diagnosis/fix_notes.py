@@ -26,6 +26,8 @@ def notes_on(advice: Advice, context: WordingContext) -> Iterator[str]:
     for flag in flags:
         if not context.has_flag(flag):
             yield f"--{flag} needs autoscaler {FIRST_VERSIONS[flag]} or later: an older one does not start with it."
+    if flags and (resource := context.autoscaler.resource):
+        yield f"An operator writes the autoscaler's flags from {resource}, so set the matching field there."
     if isinstance(advice.action, PatchPod) and pod.definition.custom_owner:
         yield f"Make this change in the {pod.definition.custom_owner}, which defines these pods."
     if isinstance(advice.action, PatchPool | ResizeDisk) and drifts(advice.action):

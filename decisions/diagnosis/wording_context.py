@@ -46,6 +46,8 @@ class AutoscalerCommands:
     hidden_log: str | None
     """Set when the platform runs the autoscaler out of sight."""
     manager: Manager | None = None
+    resource: str = ""
+    """Set when an operator writes its Deployment from this object, and undoes any other change."""
 
     @property
     def is_hidden(self) -> bool:
@@ -69,7 +71,7 @@ class AutoscalerCommands:
         return self.kubectl("rollout", "restart", self.target) if self.can_change else None
 
     def edit(self) -> str | None:
-        return self.kubectl("edit", self.target) if self.can_change else None
+        return self.kubectl("edit", self.resource or self.target) if self.can_change else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,7 +53,7 @@ class Gce(Provider):
         if stem := _stem(group.name):
             # The name does not show where the cluster's name ends, but the nodes of the pool in another zone do.
             pools = (other.labels.get(POOL_LABEL) for other in others if _stem(other.name) == stem)
-            pool = pool or next(filter(None, pools), stem)
+            pool = pool or next(filter(None, pools), None) or _without_cluster(stem, others)
         elif not pool or group.name != f"{pool}-{zone}":
             return None
         return f"{pool} ({zone})" if zone else pool
@@ -126,6 +126,15 @@ def _stem(group: str) -> str | None:
     """The names of the cluster and the pool, as GKE joins and cuts them."""
     match = _GENERATED.fullmatch(group)
     return match[1] if match else None
+
+
+def _without_cluster(stem: str, others: Sequence[GroupRef]) -> str:
+    """Another pool with nodes shows the cluster's part of the name."""
+    for other in others:
+        theirs, pool = _stem(other.name) or "", other.labels.get(POOL_LABEL)
+        if pool and theirs.endswith(f"-{pool}") and stem.startswith(cluster := theirs.removesuffix(pool)):
+            return stem.removeprefix(cluster)
+    return stem
 
 
 def _cluster(group: GroupRef) -> tuple[str, ...]:

@@ -15,6 +15,9 @@ _AUTOSCALERS = "machineautoscalers.autoscaling.openshift.io"
 
 class OpenShift(ClusterApi):
     name = "openshift"
+    autoscaler_namespace = "openshift-machine-api"
+    autoscaler_deployment = "cluster-autoscaler-default"
+    autoscaler_resource = "clusterautoscaler/default"
     resource = "machinesets"
     api_group = "machine.openshift.io"
     group_names = re.compile(r"MachineSet/openshift-machine-api/.+")

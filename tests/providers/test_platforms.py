@@ -281,6 +281,19 @@ def test_openshift_lists_machine_sets_since_it_has_no_machine_deployments():
     assert OpenShift().describe(GroupRef()) == "kubectl get machinesets.machine.openshift.io -A -o yaml"
 
 
+def test_a_cluster_limit_on_openshift_is_named_and_set_in_the_cluster_autoscaler_object():
+    groups = status({"MachineSet/openshift-machine-api/c-worker-a": (1, 1, 1, 3)})
+    worker, *_, waiting = openshift_cluster()
+    [fix] = verdict(explain(worker, groups, waiting, declined("web-1", "1 max cluster cpu limit reached"))).fixes
+    assert fix.summary.startswith("Raise the autoscaler's --cores-total. An operator writes")
+    assert fix.command.endswith(" edit clusterautoscaler/default")
+
+
+def test_a_gke_pool_at_zero_is_shown_without_the_clusters_name():
+    web = GroupRef(MIG.replace("big", "web"), labels={POOL_LABEL: "web"})
+    assert Gce.display_name(GroupRef(MIG), [web]) == "big (europe-west1-b)"
+
+
 def test_hetzners_errors_have_their_classes():
     assert classify_error("server location disabled (resource_unavailable)") is ErrorClass.CAPACITY
     assert classify_error("limit reached (resource_limit_exceeded)") is ErrorClass.QUOTA

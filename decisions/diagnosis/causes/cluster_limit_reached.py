@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from decisions.diagnosis.causes.shared.advice import rerun_check
@@ -10,6 +10,12 @@ from decisions.diagnosis.wording_context import WordingContext
 
 LIMIT_FLAGS = {"node": "max-nodes-total", "cpu": "cores-total", "memory": "memory-total", "gpu": "gpu-total"}
 """By the word in the autoscaler's reason."""
+
+
+def limit_flags(reasons: Iterable[str]) -> tuple[str, ...]:
+    """Those that the autoscaler's reasons for skipping groups name, or else all."""
+    said = " ".join(reasons).lower()
+    return tuple(flag for word, flag in LIMIT_FLAGS.items() if word in said) or tuple(LIMIT_FLAGS.values())
 
 
 class ClusterLimit(NamedTuple):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.causes.autoscaler_disagrees import AutoscalerDisagrees
-from decisions.diagnosis.causes.cluster_limit_reached import LIMIT_FLAGS, ClusterLimitReached
+from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimitReached, limit_flags
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
 from decisions.diagnosis.causes.no_node_groups import NothingDiscovered
@@ -92,9 +92,7 @@ def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
 
 
 def _cluster_limit(skip: Rejection) -> Detection:
-    reasons = " ".join(skip.reasons).lower()
-    flags = tuple(flag for resource, flag in LIMIT_FLAGS.items() if resource in reasons)
-    return ClusterLimitReached(evidence=skip.evidence, flags=flags or tuple(LIMIT_FLAGS.values()))
+    return ClusterLimitReached(evidence=skip.evidence, flags=limit_flags(skip.reasons))
 
 
 def at_maximum(skip: Rejection, rejections: RejectionsByPlugin) -> Detection:

@@ -11,7 +11,7 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.limits import Limit, limits_for, reached_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.causes.cluster_limit_reached import LIMIT_FLAGS, ClusterLimit, ClusterLimitReached
+from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached, limit_flags
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
 from decisions.diagnosis.causes.shared.headroom import Growth
@@ -149,11 +149,13 @@ def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: S
     said = context.autoscaler.latest(Kind.MAX_NODES_TOTAL) if limit is None or limit.flag == "max-nodes-total" else None
     is_said = said is not None or pod_group.recent.skips(Skip.CLUSTER_LIMIT)
     raised, growth = _higher_limit(pod_group, groups, limit, rivals) if limit else (None, Growth())
+    reasons = pod_group.recent.decline.reasons if pod_group.recent.decline else ()
+    named = limit_flags(reason.text for reason in reasons if reason.skip is Skip.CLUSTER_LIMIT)
     return ClusterLimitReached(
         certainty=Certainty.CONFIRMED if limit and is_said else Certainty.LIKELY,
         evidence=evidence_of(said),
         limit=ClusterLimit(*limit) if limit else None,
-        flags=("max-nodes-total",) if said else tuple(LIMIT_FLAGS.values()),
+        flags=("max-nodes-total",) if said else named,
         groups=tuple(group.name for group in groups),
         raised=raised,
         growth=growth,

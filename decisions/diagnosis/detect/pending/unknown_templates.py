@@ -8,7 +8,7 @@ from decisions.cluster.nodes import Taint
 from decisions.cluster_autoscaler.messages.types import Reason, Skip
 from decisions.cluster_autoscaler.simulator.limits import node_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached
+from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached, limit_flags
 from decisions.diagnosis.causes.shared.no_fit import Tested
 from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
@@ -81,9 +81,8 @@ def held_by_unseen(pod_group: PodGroup, unseen: Sequence[NodeGroup]) -> Detectio
     caveat = OnlyUnknownTemplatesLeft(tuple(group.name for group in unseen))
     if limit and not limit.nodes_left:
         return ClusterLimitReached(limit=ClusterLimit(*limit)).qualified(caveat, Certainty.POSSIBLE)
-    if any(reason.skip is Skip.CLUSTER_LIMIT for reason in reasons):
-        flags = ("cores-total", "memory-total", "gpu-total")
-        return ClusterLimitReached(flags=flags).qualified(caveat, Certainty.POSSIBLE)
+    if limited := [reason.text for reason in reasons if reason.skip is Skip.CLUSTER_LIMIT]:
+        return ClusterLimitReached(flags=limit_flags(limited)).qualified(caveat, Certainty.POSSIBLE)
     if reason := next((reason for reason in reasons if _is_own_taint(reason, pod_group, unseen)), None):
         taints = tuple(Taint(key, value, "") for key, value in taints_in([reason.text]).items())
         return UntoleratedTaint(
