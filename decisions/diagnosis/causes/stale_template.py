@@ -20,8 +20,10 @@ _TRANSIENT = (
     *("node.cluster.x-k8s.io/", TO_BE_DELETED_TAINT),
 )
 # A node with one of these is going or gone. Without the taint, pods would be sent to it.
-_LEAVING = ("aws-node-termination-handler/", "node.kubernetes.io/out-of-service", TO_BE_DELETED_TAINT)
-_LEAVING += ("node.cloudprovider.kubernetes.io/shutdown", "node.cluster.x-k8s.io/outdated-revision")
+_LEAVING = (
+    *("aws-node-termination-handler/", "node.kubernetes.io/out-of-service", TO_BE_DELETED_TAINT),
+    *("node.cloudprovider.kubernetes.io/shutdown", "node.cluster.x-k8s.io/outdated-revision"),
+)
 
 
 def is_startup(key: str) -> bool:
