@@ -133,7 +133,7 @@ class History:
             for n in range(2)
         )
         waits = self.insert(models.PodWait, pods)
-        self.insert(models.PodWait.decisions.through, (wait | {"podwait_id": wait["id"]} for wait in waits))
+        self.insert(models.WaitVerdict, (wait | {"podwait_id": wait["id"]} for wait in waits))
         finding = factories.finding()
         row = {"cause": finding.cause, "certainty": "likely", "subject": "pool0", "summary": finding.summary}
         row["detail"] = to_json(finding)

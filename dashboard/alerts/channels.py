@@ -23,8 +23,7 @@ TEST_WAIT_SECONDS = 5
 
 @require_safe
 def channel_list(request: HttpRequest) -> HttpResponse:
-    shown = [channel for channel in queries.channels(with_removed=True) if channel.waiting or not channel.removed_at]
-    rows = [(channel, TRANSPORTS[channel.kind].label) for channel in shown]
+    rows = [(channel, TRANSPORTS[channel.kind].label) for channel in queries.channels_to_show()]
     return render(request, "alerts/channels.html", {"tab": "channels", "rows": rows})
 
 

@@ -25,7 +25,7 @@ def with_revision(packed: bytes, replaced_at: datetime, values: Values) -> bytes
     return msgpack.encode([*blocks, (replaced_at, zlib.compress(msgpack.encode(revisions)))])
 
 
-def values_at(packed: bytes, moment: datetime) -> Values:
+def values_at(packed: bytes | memoryview, moment: datetime) -> Values:
     """Empty if the row has not changed since that moment."""
     for last_replaced_at, block in msgpack.decode(packed) if packed else []:
         if last_replaced_at > moment:

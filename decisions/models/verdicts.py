@@ -11,6 +11,7 @@ from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import Status, needs_action, status_of
 from decisions.models.base import Interval, LightIntervalManager, Revised, cluster_key, index
+from decisions.models.clusters import Cluster
 from decisions.models.text import NAME_LENGTH
 
 UNSEEN_LIMIT = timedelta(days=1)
@@ -75,7 +76,8 @@ class Decision(VerdictInterval):
 
     @property
     def shown_subject(self) -> str:
-        return self.cluster.group_title(self.subject)
+        cluster: Cluster = self.cluster
+        return cluster.group_title(self.subject)
 
     def reopen(self) -> None:
         super().reopen()
@@ -166,7 +168,8 @@ class FindingRecord(VerdictInterval):
 
     @property
     def shown_subject(self) -> str:
-        return self.cluster.group_title(self.subject)
+        cluster: Cluster = self.cluster
+        return cluster.group_title(self.subject)
 
     def reopen(self) -> None:
         super().reopen()

@@ -1,6 +1,6 @@
 """Reads alerts, channels, deliveries and silences."""
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -43,6 +43,11 @@ def channels(with_removed: bool = False) -> QuerySet[Channel]:
     waiting = Delivery.objects.filter(channel=OuterRef("pk"), state=Delivery.State.WAITING)
     counted = waiting.values("channel").annotate(count=Count("pk")).values("count")
     return (Channel.with_removed if with_removed else Channel.objects).annotate(waiting=Coalesce(Subquery(counted), 0))
+
+
+def channels_to_show() -> QuerySet[Channel]:
+    """A removed channel is shown while it still has something to send."""
+    return channels(with_removed=True).filter(Q(removed_at=None) | Q(waiting__gt=0))
 
 
 def channel_named(name: str) -> Channel | None:

@@ -86,7 +86,7 @@ def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget, moment
         waits = waits.filter(ended | Exists(verdicts))
     exclusion = Q(namespace__in=target.excluded_namespaces)
     if target.excluded_causes:
-        exclusion |= Exists(verdicts.filter(decision__cause__in=target.excluded_causes))
+        exclusion |= Q(Exists(verdicts.filter(decision__cause__in=target.excluded_causes)))
     counts: dict[str, int] = waits.exclude(exclusion).aggregate(
         pods=Count("pk"),
         on_time=Count("pk", filter=ended & scheduled & Q(waited__lte=target.within_seconds * 1000)),

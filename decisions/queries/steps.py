@@ -94,7 +94,7 @@ def joined_steps(
     """`steps_by` of the coarse rows up to `split`, and of the fine rows from there."""
     if split == span.start:
         return steps_by(key, *fine, span, seen, buckets)
-    series = defaultdict(list)
+    series: dict[Any, list[SizeStep]] = defaultdict(list)
     for source, part in ((coarse, Span(span.start, split)), (fine, Span(split, span.end))):
         if part.start < part.end:
             cut = [Span(max(start, part.start), min(end, part.end)) for start, end in seen]

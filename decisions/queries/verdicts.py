@@ -193,12 +193,11 @@ def verdict_history(decision: Decision, moment: datetime | None = None, each_way
 def latest_verdict(decision: Decision, moment: datetime | None = None) -> Decision | None:
     """For one that has ended: the verdict that its pods have now, or had last, if that is another."""
     if moment is None:
-        others = decision.waits.exclude(decision=decision).order_by("-until").values_list("decision_id", flat=True)
+        pk = decision.waits.exclude(decision=decision).order_by("-until").values_list("decision_id", flat=True).first()
     else:
         given = _verdicts_given_by(moment).filter(podwait__decisions=decision, decision__until__gt=decision.until)
         given = given.filter(decision__start__lte=moment).order_by("-decision__start", "-decision_id")
-        others = given.values_list("decision_id", flat=True)
-    pk = others.first()
+        pk = given.values_list("decision_id", flat=True).first()
     return None if pk is None else decision.cluster.decisions.known_at(moment).filter(pk=pk).first()
 
 

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
-from decisions.models import Cluster, Decision, Outcome, PodWait
+from decisions.models import Cluster, Decision, Outcome, PodWait, WaitVerdict
 from decisions.queries.columns import MICROSECONDS, Micros, from_micros, plain_rows
 from decisions.reports.figures import CauseTotal, Waits
 from decisions.reports.window import Step, Window, summed
@@ -111,7 +111,7 @@ def _alike_waits(waits: QuerySet[PodWait]) -> list[tuple[int, int | None, str, i
     A wait that had several decisions has a row of its own, and only such a row has an id.
     """
     ids = waits.aggregate(first=Min("pk", default=0), last=Max("pk", default=0))
-    links = PodWait.decisions.through.objects.filter(podwait__gte=ids["first"], podwait__lte=ids["last"])
+    links = WaitVerdict.objects.filter(podwait__gte=ids["first"], podwait__lte=ids["last"])
     several = links.values("podwait").annotate(links=Count("*")).filter(links__gt=1).values("podwait")
     own_id = Case(When(pk__in=several, then="pk"))
     groups = waits.values("decision", "start", "end", "outcome", wait=own_id).annotate(pods=Count("*"))
@@ -120,7 +120,7 @@ def _alike_waits(waits: QuerySet[PodWait]) -> list[tuple[int, int | None, str, i
 
 def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, _Life]]:
     """The decisions of each of those waits, in order, and when each decision held."""
-    links = PodWait.decisions.through.objects.filter(_at_least("podwait__pk", waits)).order_by("pk")
+    links = WaitVerdict.objects.filter(_at_least("podwait__pk", waits)).order_by("pk")
     columns = ("podwait", "decision", Micros("decision__start"), Micros("decision__end"))
     histories, lives = defaultdict(list), {}
     for wait, decision, start, end in plain_rows(links, *columns):
@@ -182,7 +182,7 @@ def pod_waits(window: Window, decisions: QuerySet[Decision] | None = None) -> Qu
     waits = window.cluster.pod_waits.overlapping(window.since, window.until)
     if decisions is None:
         return waits
-    return waits.filter(pk__in=PodWait.decisions.through.objects.filter(decision__in=decisions).values("podwait"))
+    return waits.filter(pk__in=WaitVerdict.objects.filter(decision__in=decisions).values("podwait"))
 
 
 def _surely_until(window: Window, end: datetime | None, outcome: str) -> datetime:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TypeVar
 
 from decisions.models import Cluster
@@ -111,8 +111,8 @@ def summed(intervals: Iterable[tuple[_Time, _Time | None, int]]) -> list[tuple[_
         moves[start] = moves.get(start, 0) + value
         if end is not None:
             moves[end] = moves.get(end, 0) - value
-    times = sorted(moves)
-    return list(zip(times, [*times[1:], None], accumulate(map(moves.__getitem__, times)), strict=False))
+    times: list[_Time] = sorted(moves)
+    return list(zip(times, chain(times[1:], [None]), accumulate(map(moves.__getitem__, times)), strict=False))
 
 
 def thinned(steps: Iterable[Step], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:

@@ -75,7 +75,7 @@ def import_frames(
                 columns = {"at": at, "packed_memory": pack(memory), "snapshot": b""}
                 Checkpoint.objects.update_or_create(cluster_id=cluster.pk, defaults=columns)
         stored, newest = stored + 1, frame
-    if newest is not None and newest.at is not None:
+    if newest is not None and newest.at is not None and cluster.observed_at is not None:
         Checkpoint.objects.filter(cluster=cluster, at=cluster.observed_at).update(snapshot=snapshot_of(newest))
     return Imported(cluster, stored, skipped)
 

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from decisions.models import Cluster, PodWait
+from decisions.models import Cluster, WaitVerdict
 
 _BATCH = 500
 _PAUSE_SECONDS = 0.11
@@ -44,7 +44,7 @@ def delete_in_batches(rows: QuerySet[Any]) -> int:
 def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
     """Children come before their parents, so that no batch cascades far."""
     # An earlier verdict on a pod that still waits is part of an open incident.
-    still_waiting = PodWait.decisions.through.objects.filter(podwait__until__gte=cutoff)
+    still_waiting = WaitVerdict.objects.filter(podwait__until__gte=cutoff)
     over = {"until__lt": cutoff, "decision__until__lt": cutoff}
     intervals = (
         cluster.findings,
