@@ -75,6 +75,8 @@ class Move(NamedTuple):
     replacements: int = 0
     saving: float | None = None
     """For an hour."""
+    claimed_saving: float | None = None
+    """Karpenter's figure for a replacement. It takes the lowest offering, even spot where the NodePool forbids it."""
 
 
 _NAME = r"(?P<names>[\w./ -]{1,600})"

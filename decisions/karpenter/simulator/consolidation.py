@@ -69,7 +69,11 @@ def consolidation(plan: Plan, node: Node, price: float | None, *, spot_to_spot: 
         return hold._replace(check=Check.MIN_VALUES, names=tuple(short))
     if is_spot and len(cheaper) < SPOT_TO_SPOT_TYPES:
         return hold._replace(check=Check.SPOT_TYPES, number=len(cheaper))
-    return Move(Reason.UNDERUTILIZED, 1, price - min(known[name][0] for name in cheaper))
+    first = min(claim.pool.catalogue.members(types), key=lambda one: known[one.name][0])
+    lowest = min(
+        (offering.price or 0 for offering in first.offerings if offering.is_available and offering.price), default=0
+    )
+    return Move(Reason.UNDERUTILIZED, 1, price - known[first.name][0], price - lowest)
 
 
 def _launch_prices(claim: PlannedClaim, kinds: Sequence[str]) -> dict[str, list[float | None]]:

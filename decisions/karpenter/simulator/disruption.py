@@ -23,8 +23,8 @@ from decisions.karpenter.simulator.pods import is_provisionable, why_ignored, wi
 from decisions.karpenter.simulator.removals import Removals
 from decisions.karpenter.simulator.scheduler import Plan
 
-WORK = 40_000
-"""Enough for the nodes of about 2,000 pods."""
+WORK = 60_000
+"""Enough for the nodes of one to three thousand pods."""
 _FROM_PREFERENCES = (Check.ONE_REPLACEMENT, Check.SPOT_GATE, Check.SPOT_TYPES, Check.PRICE, Check.MIN_VALUES)
 
 
@@ -223,7 +223,7 @@ class Disruptions:
             ), plan
         if pool.name in self._balanced and found.saving is not None and Check.BALANCED not in waived:
             prices, costs = self._balanced[pool.name]
-            score = found.saving / prices / ((1 + one.cost) / costs)
+            score = (found.claimed_saving or found.saving) / prices / ((1 + one.cost) / costs)
             if score < BALANCED_THRESHOLD:
                 return Hold(Check.BALANCED, price=found.saving, score=score), plan
         return found, plan

@@ -82,7 +82,7 @@ class Removals(Scheduler):
         self.topology = _TopologyWithout(self._whole, node, repelling)
         plan = self.run()
         self._work -= len(pods) * _WORK_OF_A_POD
-        self._work -= (len(self._whole._groups) - rules) * len(self._nodes) // 2
+        self._work -= (len(self._whole._groups) - rules) * len(self._nodes) // (2 * _SCANNED_FOR_ONE)
         return plan
 
     def keep(self, name: str, plan: Plan, pods: Sequence[Pod]) -> set[str]:
@@ -113,7 +113,7 @@ class Removals(Scheduler):
         if template not in self._repelling:
             groups = self._whole._inverse.values()
             self._repelling[template] = [group for group in groups if group.rule.selection.selects(template)]
-            self._work -= len(groups) // 4
+            self._work -= len(groups) // _SCANNED_FOR_ONE
         return self._repelling[template]
 
     def _on_existing(self, pod: Pod, needs: PodNeeds) -> bool:

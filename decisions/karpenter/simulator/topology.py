@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 from decisions.cluster.names import HOSTNAME
@@ -160,12 +161,27 @@ class Topology:
             )
             domains.update(filter(None, (node.domain(rule.key) for node in counted)))
         group = self._groups[rule] = TopologyGroup(rule, domains)
-        for namespace in self._bound if rule.selection.namespaces is None else rule.selection.namespaces:
-            for template, holders in self._bound.get(namespace, {}).items():
-                if not template.terminating and rule.selection.selects(template):
-                    group.counts.update(filter(None, (n.domain(rule.key) for n in holders if self._counts(rule, n))))
+        for template in self._maybe_selected(rule.selection):
+            if not template.terminating and rule.selection.selects(template):
+                holders = self._bound[template.namespace][template]
+                group.counts.update(filter(None, (n.domain(rule.key) for n in holders if self._counts(rule, n))))
         self._counted_in.clear()
         return group
+
+    def _maybe_selected(self, selection: Selection) -> Iterable[PodTemplate]:
+        """Found by one label where the selector has one, so that a rule does not cost a pass over every workload."""
+        listing = (one for one in selection.requirements if one.operator == "In")
+        found = [[t for value in set(one.values) for t in self._by_label.get((one.key, value), ())] for one in listing]
+        namespaces = self._bound if selection.namespaces is None else selection.namespaces
+        return min(found, key=len) if found else [one for name in namespaces for one in self._bound.get(name, ())]
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, str], list[PodTemplate]]:
+        found: dict[tuple[str, str], list[PodTemplate]] = {}
+        for template in (one for templates in self._bound.values() for one in templates):
+            for label in template.labels.items():
+                found.setdefault(label, []).append(template)
+        return found
 
     def _counts(self, rule: TopologyRule, node: ExistingNode) -> bool:
         return rule.kind is not RuleKind.SPREAD or rule.counts_node(node.taints, node.requirements)

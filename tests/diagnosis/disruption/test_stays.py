@@ -271,7 +271,7 @@ CASES = {
         [pool("apps", M5, consolidationPolicy="Balanced"), CROWDED],
         "saving-too-small",
         "likely",
-        "scores 0.11",
+        "scores 0.18",
     ),
     "balanced allows": (
         [pool("apps", M5, consolidationPolicy="Balanced"), node("a", "m5.4xlarge"), WEB],
