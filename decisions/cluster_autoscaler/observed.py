@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -47,6 +47,7 @@ _LEVELS = {
 _LONGEST_LOOK_BACK = 5000
 _AWS_LINES = (Kind.PLACEHOLDERS, Kind.DISCOVERY_TAGS, Kind.DISCOVERED, Kind.MULTI_ZONE, Kind.GROUP_REGISTERED)
 _MOST_HINTS = 500
+_LEFT_OVER_AFTER = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,16 @@ class ObservedAutoscaler:
 
     def of_kind(self, *kinds: Kind) -> list[Message]:
         return [self.messages[place] for place in sorted(p for kind in kinds for p in self._places.get(kind, ()))]
+
+    @property
+    def is_seen(self) -> bool:
+        """A move to Karpenter leaves a Deployment with no replicas, a status and a lease behind. They do not count."""
+        controller, said = self.installation.controller, self.latest(Kind.TRIGGERED, Kind.NOT_TRIGGERED)
+        if self.installation.pods or (controller and controller.spec.replicas != 0):
+            return True
+        times = [one.at for one in (self.status, said) if one]
+        is_current = any(not (at and self.now) or self.now - at < _LEFT_OVER_AFTER for at in times)
+        return controller is None and (self.saw_log or is_current)
 
     def latest(self, *kinds: Kind) -> Message | None:
         places = [self._places[kind][-1] for kind in kinds if kind in self._places]

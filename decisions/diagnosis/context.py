@@ -8,8 +8,8 @@ from functools import cached_property
 from decisions.cluster.managers import manager_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import Prices
+from decisions.cluster.replicas import Replicas
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import open_nodes
@@ -52,9 +52,7 @@ class AnalysisContext:
     @cached_property
     def has_cluster_autoscaler(self) -> bool:
         """It is assumed, unless the evidence shows Karpenter and no sign of it."""
-        autoscaler, installation = self.autoscaler, self.autoscaler.installation
-        signs = (installation.pods, installation.controller, autoscaler.status, autoscaler.saw_log)
-        return self.karpenter is None or any(signs) or bool(autoscaler.latest(Kind.TRIGGERED, Kind.NOT_TRIGGERED))
+        return self.karpenter is None or self.autoscaler.is_seen
 
     @cached_property
     def prices(self) -> Prices:
@@ -91,20 +89,10 @@ class AnalysisContext:
     def wording(self) -> WordingContext:
         frame, autoscaler = self.partial.frame, self.partial.autoscaler
         installation, provider = autoscaler.installation, autoscaler.provider
-        kind, name = "Deployment", provider.autoscaler_deployment
-        namespace = installation.namespace or provider.autoscaler_namespace
-        if pod := next(iter(installation.pods), None):
-            kind, name = frame.cluster.workload_of(pod.pod_template, pod.name)
-        elif installation.controller:
-            kind, name = installation.controller.kind, installation.controller.name
-        controller = frame.cluster.controllers.get((kind, namespace, name))
-        commands = AutoscalerCommands(
-            namespace=namespace,
-            target=f"{kind.lower()}/{name}",
-            pod=pod.name if pod else None,
+        commands = replace(
+            commands_for(installation, frame.cluster, provider.autoscaler_deployment, provider.autoscaler_namespace),
             status_name=autoscaler.flags.text("status-config-map-name"),
             hidden_log=provider.hidden_log() if installation.hidden else None,
-            manager=manager_of(controller.metadata) if controller else None,
             resource=provider.autoscaler_resource,
         )
         return WordingContext(
@@ -152,6 +140,19 @@ class AnalysisContext:
         """False when the age is unknown."""
         age = self.age(moment)
         return age is not None and age > span
+
+
+def commands_for(
+    replicas: Replicas, cluster: ClusterState, usual_name: str, usual_namespace: str = "kube-system"
+) -> AutoscalerCommands:
+    kind, name, namespace = "Deployment", usual_name, replicas.namespace or usual_namespace
+    if pod := next(iter(replicas.pods), None):
+        kind, name = cluster.workload_of(pod.pod_template, pod.name)
+    elif replicas.controller:
+        kind, name = replicas.controller.kind, replicas.controller.name
+    controller = cluster.controllers.get((kind, namespace, name))
+    manager = manager_of(controller.metadata) if controller else None
+    return AutoscalerCommands(namespace, f"{kind.lower()}/{name}", pod.name if pod else None, "", None, manager)
 
 
 def group_ref(group: NodeGroup) -> GroupRef:

@@ -27,6 +27,21 @@ def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisCon
 
 
 def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
+    fragments = frame.fragments
+    is_pasted = frame.is_partial and bool(fragments.conditions or fragments.pools or frame.cluster.node_classes)
+    karpenter = observe_karpenter(
+        frame.cluster,
+        frame.karpenter_log,
+        frame.karpenter_metrics,
+        frame.at,
+        memory.karpenter.messages,
+        is_pasted=is_pasted,
+    )
+    if karpenter and autoscaler.is_seen and not (is_pasted or karpenter.is_in_use(frame.cluster)):
+        karpenter = None
+    elif karpenter and not autoscaler.is_seen:
+        # The groups in a status that is left over are no longer scaled.
+        autoscaler = replace(autoscaler, status=None)
     shown = {
         name: NodeTemplate(node, tuple(pod.pod_template for pod in pods), "snapshot")
         for name, (node, pods) in frame.templates.items()
@@ -49,14 +64,4 @@ def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, o
         and (fault := group_fault(group.name, known_nodes(group, frame), frame, autoscaler))
     }
     simulation = simulation.with_groups(*(replace(simulation.groups[name], paused=True) for name in faults))
-    fragments = frame.fragments
-    is_pasted = frame.is_partial and bool(fragments.conditions or fragments.pools or frame.cluster.node_classes)
-    karpenter = observe_karpenter(
-        frame.cluster,
-        frame.karpenter_log,
-        frame.karpenter_metrics,
-        frame.at,
-        memory.karpenter.messages,
-        is_pasted=is_pasted,
-    )
     return AnalysisContext(frame, autoscaler, simulation, memory, options, faults, karpenter)

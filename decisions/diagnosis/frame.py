@@ -76,7 +76,11 @@ class Frame:
 
     def priced(self, configured: Callable[[], PriceList | None]) -> "Frame":
         """Prices that came with the evidence stay. Only Karpenter's NodePools use any."""
-        return self if self.prices or not self.cluster.node_pools else replace(self, prices=configured())
+        return (
+            self
+            if self.prices or not self.cluster.node_pools
+            else replace(self, prices=configured(), price_source="configuration")
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,8 @@ class GapCode(StrEnum):
     GROUP_LABEL = auto()
     VOLUMES = auto()
     RUNNING_PODS = auto()
+    INSTANCE_TYPES = auto()
+    PRICES = auto()
 
 
 # Once a paste's verdict has a command to run next, the commands of these would only distract.
@@ -167,14 +169,18 @@ def rerun_gaps(context: AnalysisContext) -> Iterator[EvidenceGap]:
     simulation, cluster, names = context.simulation, context.cluster, context.wording.names
     if not cluster.nodes:
         return
-    groups = simulation.groups.values()
+    groups = simulation.groups.values() if context.has_cluster_autoscaler else ()
     if unseen := [group.name for group in groups if group.template is None and group.managed]:
         how = f"{context.wording.provider.template_source}, or let Whyscale watch until the group has had a node"
         yield EvidenceGap(GapCode.TEMPLATES, f"No template for {names(unseen)}, with no node to copy. {how}")
     if unmatched := [group.name for group in groups if len(group.nodes) < group.ready]:
         text = f"The nodes of {names(unmatched)} could not be told from the others. Name their label with --group-label"
         yield EvidenceGap(GapCode.GROUP_LABEL, text)
-    elif not groups and not all(node.is_karpenter or special_kind(node) for node in simulation.ungrouped):
+    elif (
+        context.has_cluster_autoscaler
+        and not groups
+        and not all(node.is_karpenter or special_kind(node) for node in simulation.ungrouped)
+    ):
         text = "No node has a label that names its group. Name the label that does with --group-label"
         yield EvidenceGap(GapCode.GROUP_LABEL, text)
     if context.karpenter is None and any(node.is_karpenter for node in simulation.ungrouped):

@@ -8,17 +8,24 @@ from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.actions import PatchPool, PoolAction
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context import AnalysisContext, commands_for
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.pool_patches import resized
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.catalogue import Catalogue
 from decisions.karpenter.catalogues import Catalogues
+from decisions.karpenter.installation import Hidden
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.observed import ObservedKarpenter
 from decisions.karpenter.simulator.scheduler import Scheduler
+
+# The events are all that a kubeconfig can read of a hidden controller.
+_HIDDEN_LOGS = {
+    Hidden.AUTO_MODE: "kubectl get events -A --field-selector source=eks-auto-mode/compute",
+    Hidden.AKS: "kubectl get events -A --field-selector source=karpenter-events",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,13 @@ class KarpenterContext:
     @cached_property
     def wording(self) -> WordingContext:
         names = {**self.shared.wording.display_names, **{name: name for name in self.pools}}
-        return replace(self.shared.wording, display_names=names)
+        return replace(self.shared.wording, display_names=names, autoscaler=self._commands())
+
+    def _commands(self) -> AutoscalerCommands:
+        installation = self.karpenter.installation
+        hidden_log = _HIDDEN_LOGS[installation.hidden] if installation.hidden and installation.is_hidden else None
+        commands = commands_for(installation.replicas, self.cluster, "karpenter")
+        return replace(commands, hidden_log=hidden_log, is_karpenter=True)
 
     def wording_for(self, pod_group: PodGroup) -> WordingContext:
         return replace(self.wording, pod=pod_group.wording.pod)

@@ -2,16 +2,17 @@
 
 from msgspec.structs import replace
 
-from decisions.diagnosis.analysis import Autoscaler
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.karpenter.disruption.review import review_disruption
 from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.inferred_paste import with_paste
 from decisions.diagnosis.detect.karpenter.pending import review_pending
 from decisions.diagnosis.karpenter_context import karpenter_context
+from decisions.diagnosis.karpenter_report import karpenter_gaps, report_karpenter
 from decisions.diagnosis.memory import KarpenterMemory, Memory
 from decisions.diagnosis.node_pools import report_pools
 from decisions.diagnosis.review import Review
+from decisions.diagnosis.wording import finding_of
 from decisions.diagnosis.zones import Zones
 
 
@@ -19,17 +20,20 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     context = karpenter_context(shared)
     if context is None:
         return Review(), learnt
+    health = controller_fault(context)
     pending = review_pending(context)
-    disruption = review_disruption(context, controller_fault(context))
+    disruption = review_disruption(context, health)
+    own = [health] if health and all(one.cause is not health.cause for one in pending.workloads) else []
     review = Review(
-        autoscaler=Autoscaler(kind="karpenter"),
+        autoscaler=report_karpenter(context, health),
         workloads=pending.workloads,
         groups=report_pools(context, pending.plan),
         scale_downs=disruption.scale_downs,
-        findings=disruption.findings,
+        findings=[*(finding_of(found, context.wording) for found in own), *disruption.findings],
+        gaps=karpenter_gaps(context),
         nodes=disruption.nodes,
     )
-    review = with_paste(review, context, None)
+    review = with_paste(review, context, health)
     memory = KarpenterMemory(
         messages=context.karpenter.history,
         departures=disruption.departures,

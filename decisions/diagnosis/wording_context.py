@@ -48,6 +48,16 @@ class AutoscalerCommands:
     manager: Manager | None = None
     resource: str = ""
     """Set when an operator writes its Deployment from this object, and undoes any other change."""
+    is_karpenter: bool = False
+
+    @property
+    def title(self) -> str:
+        """For the start of a sentence."""
+        return "Karpenter" if self.is_karpenter else "The autoscaler"
+
+    @property
+    def name(self) -> str:
+        return "Karpenter" if self.is_karpenter else "the autoscaler"
 
     @property
     def is_hidden(self) -> bool:

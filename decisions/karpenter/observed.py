@@ -33,6 +33,10 @@ class ObservedKarpenter:
     measured: KarpenterMetrics = field(default_factory=KarpenterMetrics)
     """What `metrics` says."""
 
+    def is_in_use(self, cluster: ClusterState) -> bool:
+        """False when all that shows of it may be left over: node classes, or a Deployment without pods."""
+        return any((cluster.node_pools, cluster.node_claims, self.installation.replicas.pods, self.messages))
+
     def about(self, subject: str, *reasons: str) -> list[KarpenterMessage]:
         """`subject` is a pod's key, or the name of a node, a NodeClaim or a NodePool."""
         return [said for said in self._by_subject.get(subject, ()) if not reasons or said.reason in reasons]
@@ -68,8 +72,8 @@ def observe_karpenter(
     """None when the evidence has no sign of Karpenter. `is_pasted` when a paste shows parts of its objects."""
     said = sorted((*history, *from_events(cluster.events), *(log or ())), key=lambda one: one.at or _EARLIEST)
     installation = find_karpenter(cluster)
-    # A node class, a lease or a Deployment without replicas may be left over from a trial.
-    if not (cluster.node_pools or cluster.node_claims or installation.replicas.pods or said or metrics or is_pasted):
+    has_objects = cluster.node_pools or cluster.node_claims or cluster.node_classes or installation.is_found
+    if not (has_objects or said or metrics or is_pasted):
         return None
     latest = {(one.source, one.reason, one.text, one.pod, one.node, one.claim, one.pool): one for one in said}
     messages = sorted(latest.values(), key=lambda one: one.at or _EARLIEST)

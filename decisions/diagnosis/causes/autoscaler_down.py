@@ -17,7 +17,7 @@ class AutoscalerDown(Detection, frozen=True, kw_only=True):
     cause = Cause.AUTOSCALER_DOWN
     docs = Docs(
         meaning="The autoscaler runs no loop: it has no pod, its pod crashes, or its Lease is not renewed.",
-        confirm="The Lease's `renewTime` and the time in the status ConfigMap are old.",
+        confirm="The Lease's `renewTime` is old, and so is the time in Cluster Autoscaler's status ConfigMap.",
         fix="Read the autoscaler's last log lines, fix the error, and restart it.",
     )
 
@@ -28,10 +28,13 @@ class AutoscalerDown(Detection, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield from self.repairs(context)
-        yield Advice("If pods cannot wait, raise a node group's target size in the cloud by hand.", "now")
+        if context.autoscaler.is_karpenter:
+            yield Advice("If pods cannot wait, add nodes to a node group that Karpenter does not manage.", "now")
+        else:
+            yield Advice("If pods cannot wait, raise a node group's target size in the cloud by hand.", "now")
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return Waiting(helps=False, summary="No node is added or removed until the autoscaler runs.")
+        return Waiting(helps=False, summary=f"No node is added or removed until {context.autoscaler.name} runs.")
 
 
 class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
@@ -50,10 +53,10 @@ class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         if self.state is None:
-            return f"The autoscaler's pod {self.pod} cannot be scheduled on any node."
+            return f"{context.autoscaler.title}'s pod {self.pod} cannot be scheduled on any node."
         state = f"is in {self.state}" if self.state else "is not running"
         restarts = f" after {self.restarts} restarts" if self.restarts > 1 else ""
-        summary = f"The autoscaler's pod {self.pod} {state}{restarts}."
+        summary = f"{context.autoscaler.title}'s pod {self.pod} {state}{restarts}."
         if self.exit_reason:
             code = "" if self.exit_code is None else f", exit code {self.exit_code}"
             summary += f" Its container last ended with {self.exit_reason}{code}."
@@ -61,11 +64,13 @@ class PodNotRunning(AutoscalerDown, frozen=True, kw_only=True):
 
     def repairs(self, context: WordingContext) -> Iterator[Advice]:
         if "OOMKilled" in (self.state, self.exit_reason):
-            yield Advice("Raise the autoscaler's memory request and limit.", "now")
+            yield Advice(f"Raise {context.autoscaler.name}'s memory request and limit.", "now")
+        elif self.state is None and context.autoscaler.is_karpenter:
+            yield Advice("Make room for the pod on a node that Karpenter does not manage.", "now")
         elif self.state is None:
             yield Advice("Make room for the pod, and give it the PriorityClass system-cluster-critical.", "now")
         else:
-            yield Advice("Fix what stops the pod, or undo the last change to the autoscaler.", "now")
+            yield Advice(f"Fix what stops the pod, or undo the last change to {context.autoscaler.name}.", "now")
         if self.exit_reason or self.is_crash_loop:
             yield _previous_log(context)
         else:
@@ -78,13 +83,14 @@ class NoPod(AutoscalerDown, frozen=True, kw_only=True):
     is_scaled_to_zero: bool = False
 
     def summary(self, context: WordingContext) -> str:
-        return f"The autoscaler's {self.controller} {'is scaled to zero' if self.is_scaled_to_zero else 'has no pod'}."
+        state = "is scaled to zero" if self.is_scaled_to_zero else "has no pod"
+        return f"{context.autoscaler.title}'s {self.controller} {state}."
 
     def repairs(self, context: WordingContext) -> Iterator[Advice]:
         autoscaler = context.autoscaler
         if self.is_scaled_to_zero:
             command = autoscaler.kubectl("scale", autoscaler.target, "--replicas=1")
-            yield Advice("Scale the autoscaler up again, unless it was stopped on purpose.", "now", command=command)
+            yield Advice(f"Scale {autoscaler.name} up again, unless it was stopped on purpose.", "now", command=command)
         else:
             yield check("See why no pod is created.", autoscaler.kubectl("describe", autoscaler.target))
 
@@ -93,10 +99,10 @@ class Exited(AutoscalerDown, frozen=True, kw_only=True):
     error: str
 
     def summary(self, context: WordingContext) -> str:
-        return f"The autoscaler exited, and nothing shows that it ran again: {gist(self.error)}"
+        return f"{context.autoscaler.title} exited, and nothing shows that it ran again: {gist(self.error)}"
 
     def repairs(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice("Fix that error, or undo the last change to the autoscaler.", "now")
+        yield Advice(f"Fix that error, or undo the last change to {context.autoscaler.name}.", "now")
         yield _previous_log(context)
 
 
@@ -107,7 +113,8 @@ class LeaseNotRenewed(AutoscalerDown, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         since = f", since {clock}" if (clock := context.clock(self.since)) else ""
-        summary = f"The autoscaler has not renewed its Lease or run a loop for {span(self.duration)}{since}."
+        who = context.autoscaler.title
+        summary = f"{who} has not renewed its Lease or run a loop for {span(self.duration)}{since}."
         if self.is_pod_running:
             summary += " Its pod still shows as Running."
         if self.certainty is Certainty.POSSIBLE:
@@ -115,9 +122,12 @@ class LeaseNotRenewed(AutoscalerDown, frozen=True, kw_only=True):
         return summary
 
     def repairs(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice("Restart the autoscaler.", "now", command=context.autoscaler.restart())
-        yield Advice("Give the autoscaler a liveness probe on /health-check, and a second replica on another node.")
-        yield check("Read the autoscaler's last log lines.", context.autoscaler.log("--tail=50"))
+        yield Advice(f"Restart {context.autoscaler.name}.", "now", command=context.autoscaler.restart())
+        if not context.autoscaler.is_karpenter:
+            yield Advice("Give the autoscaler a liveness probe on /health-check, and a second replica on another node.")
+        else:
+            yield Advice("Run two replicas of Karpenter, on nodes that it does not manage, with a probe on /healthz.")
+        yield check(f"Read {context.autoscaler.name}'s last log lines.", context.autoscaler.log("--tail=50"))
 
 
 def _previous_log(context: WordingContext) -> Advice:

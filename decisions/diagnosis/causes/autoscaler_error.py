@@ -83,11 +83,11 @@ class Forbidden(AutoscalerError, frozen=True, kw_only=True):
     user: str
 
     def summary(self, context: WordingContext) -> str:
-        resources = listed(list(self.resources))
-        return f"Kubernetes RBAC denies the autoscaler access to {resources}, and nothing shows a finished loop."
+        resources, who = listed(list(self.resources)), context.autoscaler.name
+        return f"Kubernetes RBAC denies {who} access to {resources}, and nothing shows a finished loop."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        role = "cluster-autoscaler-missing"
+        role = "karpenter-missing" if context.autoscaler.is_karpenter else "cluster-autoscaler-missing"
         verbs = "get,create,update" if all(name.startswith("leases") for name in self.resources) else "get,list,watch"
         create = ("kubectl", "create", "clusterrole", role, f"--verb={verbs}", f"--resource={','.join(self.resources)}")
         bind = ("kubectl", "create", "clusterrolebinding", role, f"--clusterrole={role}", f"--user={self.user}")
@@ -119,6 +119,33 @@ class LoopsStall(AutoscalerError, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield check("See where the loops stop.", context.autoscaler.log("--tail=100"))
         yield Advice("If the log shows no error, restart the autoscaler.", "now", command=context.autoscaler.restart())
+
+
+class DefinitionsMissing(AutoscalerError, frozen=True, kw_only=True):
+    """Karpenter's CRDs are absent, or of another version than its controller."""
+
+    error: str
+
+    def summary(self, context: WordingContext) -> str:
+        return f"Karpenter needs a kind that the cluster does not serve: {gist(self.error)}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice("Install the CRDs of the Karpenter version that you run. `helm upgrade` leaves old ones.", "now")
+        yield check("See which versions the cluster serves.", "kubectl api-resources --api-group=karpenter.sh")
+
+
+class ProvisioningFails(AutoscalerError, frozen=True, kw_only=True):
+    error: str
+
+    def summary(self, context: WordingContext) -> str:
+        return f"Karpenter's provisioning runs fail, and create no NodeClaim: {gist(self.error)}"
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice("Fix that error, or undo the last change to Karpenter, its CRDs or the admission policies.", "now")
+        yield _whole_error(context)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(summary="Every run tries again, which helps only if the error is temporary.")
 
 
 def _whole_error(context: WordingContext) -> Advice:

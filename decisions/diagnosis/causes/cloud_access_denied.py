@@ -55,9 +55,7 @@ class LaunchDenied(CloudAccessDenied, frozen=True, kw_only=True):
             command = "aws iam create-service-linked-role --aws-service-name spot.amazonaws.com"
             yield Advice("Create the account's service-linked role for spot instances.", "now", command=command)
             return
-        action = refused_action(self.error) or (
-            "ec2:CreateFleet" if "fleet" in self.error.lower() else "that call"
-        )
+        action = refused_action(self.error) or ("ec2:CreateFleet" if "fleet" in self.error.lower() else "that call")
         yield Advice(
             f"Allow {action} to the role of Karpenter's controller. Compare its policy with the one for your "
             "Karpenter version, and look for a service control policy or a tag condition that denies it.",

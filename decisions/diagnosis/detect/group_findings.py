@@ -34,11 +34,11 @@ def group_findings(context: AnalysisContext, health: Detection | None, pending: 
     """Leaves out those that a workload's verdict already shows."""
     partial = context.partial
     sure = (found for found in unmet_targets(context).values() if found.certainty is not Certainty.POSSIBLE)
-    faults = [*context.faults.values(), *sure]
+    faults = [*context.faults.values(), *sure] if context.has_cluster_autoscaler else []
     if context.frame.is_partial:
         faults = _with_inferred(faults, context, pending)
     others = faults_of_others(_events_of_others(context), _bound_pods(pending))
-    skew = version_skew(partial.frame, partial.autoscaler)
+    skew = version_skew(partial.frame, partial.autoscaler) if context.has_cluster_autoscaler else None
     shown = {(workload.cause, workload.subject) for workload in pending.workloads}
     findings: dict[tuple[Cause, str], Detection] = {}
     for found in (*pending.unnamed, health, *faults, skew, *others):

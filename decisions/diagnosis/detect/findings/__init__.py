@@ -28,6 +28,9 @@ _EXPLAIN_REPEATS = {Cause.TEMPLATE_TOO_GENEROUS, Cause.NODES_NOT_JOINING, Cause.
 
 def find_all(context: AnalysisContext, pending: PendingReview, scaling: Scaling, zones: Zones) -> tuple[Detection, ...]:
     """Of two findings with one cause and subject, the later one is kept."""
+    if not context.has_cluster_autoscaler:
+        # Karpenter does not balance nodes over zones, so only a workload's own rule can be broken.
+        return (*cloud_terminated_node(context), *skewed_workloads(context, zones, ()))
     if context.frame.is_partial:
         return tuple(filter(None, _inferred(context, pending)))
     bursts, families = recent_bursts(context, scaling.steps), families_of(context)

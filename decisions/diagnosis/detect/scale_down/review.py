@@ -68,7 +68,7 @@ def _check_eligibility(
         group = group_of.get(name)
         if transition := settings.transition(node, context):
             found[name] = transition
-        elif group is None or group.managed is False:
+        elif group is None or group.managed is False or not context.has_cluster_autoscaler:
             found[name] = settings.unmanaged(node, context)
         elif setting := settings.by_setting(node, group, context):
             found[name] = setting
