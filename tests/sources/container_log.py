@@ -1,5 +1,6 @@
 """A container's log, served by the rules of a kubelet."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 
@@ -13,6 +14,12 @@ class ContainerLog:
             at = self.clock()
             line = f"{at:%Y-%m-%dT%H:%M:%S.%f}000Z I{at:%m%d %H:%M:%S.%f}       1 static_autoscaler.go:1] {message}\n"
             self.current.append((at, line))
+
+    def write_json(self, message, **keys):
+        """As Karpenter does."""
+        at = self.clock()
+        record = {"level": "INFO", "time": f"{at:%Y-%m-%dT%H:%M:%S.%f}Z", "logger": "controller", "message": message}
+        self.current.append((at, f"{at:%Y-%m-%dT%H:%M:%S.%f}000Z {json.dumps(record | keys)}\n"))
 
     def restart(self):
         self.previous, self.current, self.restarts = self.current, [], self.restarts + 1

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from dashboard.cli.doctor.check import Check, Result
+from dashboard.cli.doctor.check import Check, Result, check_of
+from dashboard.cli.doctor.karpenter import check_karpenter
 from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analyse import analyse
@@ -16,7 +17,7 @@ from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.wording import verdict_of
 from decisions.sources.aws.membership import comes_from_a_group
-from decisions.sources.kubernetes.kinds import KINDS
+from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS
 from decisions.sources.kubernetes.permissions import unwatchable_kinds
 from decisions.sources.live import Connection, collect
 
@@ -35,20 +36,32 @@ def check_cluster(connection: Connection, options: Options) -> list[Check]:
 
 def check_frame(frame: Frame, connection: Connection, options: Options, unwatchable: list[str]) -> list[Check]:
     context = build_context(frame, Memory(), options)
-    observed = context.autoscaler
     analysis, _ = analyse(frame, Memory(), options)
-    faults = _faults(context, analysis.autoscaler)
-    is_faulty = any(check.subject == "autoscaler" for check in faults)
+    has_metrics = frame.metrics or frame.karpenter_metrics
     return [
         Check(Result.OK, "access", f"The API server answers. Its version is {frame.server_version or 'unknown'}."),
         *_objects(frame, unwatchable),
+        *(
+            _cluster_autoscaler(context, analysis)
+            if context.has_cluster_autoscaler
+            else _gaps(frame, "log", Source.LOG)
+        ),
+        *check_karpenter(context),
+        *(_gaps(frame, "metrics", Source.METRICS) or ([Check(Result.OK, "metrics", "Read.")] if has_metrics else [])),
+        *(_groups(frame, analysis) if context.has_cluster_autoscaler else ()),
+        *(_gaps(frame, "AWS", Source.CLOUD) or [_aws(frame, connection)]),
+    ]
+
+
+def _cluster_autoscaler(context: AnalysisContext, analysis: Analysis) -> list[Check]:
+    frame, observed = context.frame, context.autoscaler
+    faults = _faults(context, analysis.autoscaler)
+    is_faulty = any(check.subject == "autoscaler" for check in faults)
+    return [
         *(check for check in _autoscaler(observed) if check.result is not Result.OK or not is_faulty),
         *faults,
         *_status(frame, observed),
         *_log(frame, observed),
-        *(_gaps(frame, "metrics", Source.METRICS) or ([Check(Result.OK, "metrics", "Read.")] if frame.metrics else [])),
-        *_groups(frame, analysis),
-        *(_gaps(frame, "AWS", Source.CLOUD) or [_aws(frame, connection)]),
     ]
 
 
@@ -62,7 +75,7 @@ def _objects(frame: Frame, unwatchable: list[str]) -> list[Check]:
     if unwatchable:
         text = f"No permission to watch {', '.join(unwatchable)}, so each collection lists them in full."
         checks.append(Check(Result.WARN, "objects", f"{text} Grant watch on them, as deploy/rbac.yaml does."))
-    count = sum(kind.name in frame.cluster.listed for kind in KINDS)
+    count = sum(kind.name in frame.cluster.listed for kind in (*KINDS, *KARPENTER_KINDS))
     return checks or [Check(Result.OK, "objects", f"All {count} kinds can be listed and watched.")]
 
 
@@ -75,10 +88,7 @@ def _faults(context: AnalysisContext, autoscaler: Autoscaler) -> list[Check]:
         (Result.WARN, "version", version_skew(context.frame, context.autoscaler)),
     ):
         if found:
-            verdict = verdict_of(found, context.wording)
-            fix = next(iter(verdict.fixes), None)
-            text = f"{verdict.summary} {fix.summary}" if fix else verdict.summary
-            checks.append(Check(result, subject, text, (fix.command or "") if fix else ""))
+            checks.append(check_of(result, subject, verdict_of(found, context.wording)))
     return checks
 
 
@@ -145,6 +155,8 @@ def _some(names: list[str]) -> str:
 def _aws(frame: Frame, connection: Connection) -> Check:
     if frame.cloud.has_groups:
         return Check(Result.OK, "AWS", f"Auto Scaling groups read: {len(frame.cloud.groups)}.")
+    if frame.replies.instance_types:
+        return Check(Result.OK, "AWS", f"Instance types read: {len(frame.replies.instance_types)}.")
     return Check(
         Result.OK, "AWS", "Not read: no node runs on AWS." if connection.aws else "Not read: it is turned off."
     )

@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from decisions.cluster.devices import Cel
 from decisions.cluster.events import Event
+from decisions.cluster.karpenter import Conditions
 from decisions.cluster.nodes import Taint
 from decisions.cluster.pods import PodTemplate
+from decisions.cluster.prices import PriceList
 from decisions.cluster.process import Process
 from decisions.cluster.settings import AutoscalerData
 from decisions.cluster.state import ClusterObject, ClusterState
@@ -22,8 +24,10 @@ from decisions.cluster_autoscaler.simulator.cluster import build_cluster
 from decisions.cluster_autoscaler.simulator.expanders import priority
 from decisions.cluster_autoscaler.versions import parse_version
 from decisions.diagnosis.frame import Frame, Gap, Source
-from decisions.providers.aws.replies import LaunchData
+from decisions.karpenter.messages import is_from_karpenter
+from decisions.providers.aws.replies import InstanceType, LaunchData
 from decisions.providers.aws.userdata import kubelet_settings, user_data_for
+from decisions.sources.capture.karpenter import KarpenterWords
 from decisions.sources.capture.messages import Messages
 from decisions.sources.capture.pseudonyms import Pseudonyms
 from decisions.sources.capture.vocabulary import PROSE, RESOURCES
@@ -35,10 +39,13 @@ _ENUMERATIONS = frozenset(
         *("volume_binding_mode", "when_unsatisfiable", "node_affinity_policy", "node_taints_policy", "restart_policy"),
         *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type"),
         *("supported_architectures", "accelerator_types", "accelerator_manufacturers", "allocation_mode"),
-        "api_version",
+        *("api_version", "consolidation_policy", "consolidate_after", "expire_after", "reasons", "ami_family"),
+        *("instance_store_policy", "schedule", "device_name"),
     }
 )
-_AMOUNTS = frozenset({"requests", "limits", "capacity", "allocatable", "overhead"})
+_AMOUNTS = frozenset(
+    {"requests", "limits", "capacity", "allocatable", "overhead", "resources", "kube_reserved", "system_reserved"}
+)
 _SENTENCES = frozenset(
     {"kind", "type", "reason", "message", "description", "cause", "status_message", "failure_message", "error_message"}
 )
@@ -50,6 +57,7 @@ class Anonymizer:
     def __init__(self, salt: bytes | None = None) -> None:
         self._pseudonyms = Pseudonyms(salt)
         self._messages = Messages(self._pseudonyms)
+        self._karpenter = KarpenterWords(self._pseudonyms)
         self._pod_templates: dict[PodTemplate, PodTemplate] = {}
         self._priorities: str | None = None
 
@@ -71,6 +79,9 @@ class Anonymizer:
             replies=self._value(frame.replies),
             gaps=tuple(gaps),
             server_version=frame.server_version and self._pseudonyms.name(frame.server_version),
+            karpenter_log=frame.karpenter_log and self._karpenter.log(frame.karpenter_log),
+            karpenter_metrics=self._karpenter.metrics(frame.karpenter_metrics),
+            prices=frame.prices and self._prices(frame.prices),
         )
 
     def _value(self, value: Any, field: str = "") -> Any:
@@ -105,7 +116,22 @@ class Anonymizer:
                 )
             case LaunchData():
                 return replace(self._fields(replace(item, user_data="")), user_data=self._user_data(item.user_data))
-        return self._fields(item)
+            case InstanceType():
+                # The rest is AWS's public description of it.
+                return replace(item, name=self._pseudonyms.name(item.name))
+        return self._with_karpenters_words(item, self._fields(item))
+
+    def _with_karpenters_words(self, item: Struct, renamed: Any) -> Any:
+        message = self._karpenter.message
+        if isinstance(item, Event) and is_from_karpenter(item):
+            return replace(renamed, message=message(item.message))
+        if isinstance(item, Conditions):
+            pairs = zip(item.conditions, renamed.conditions, strict=True)
+            return replace(renamed, conditions=tuple(replace(new, message=message(old.message)) for old, new in pairs))
+        return renamed
+
+    def _prices(self, prices: PriceList) -> PriceList:
+        return replace(prices, hourly=self._value(prices.hourly), spot=self._value(prices.spot))
 
     def _fields(self, item: Any) -> Any:
         return type(item)(**{name: self._value(getattr(item, name), name) for name in item.__struct_fields__})
@@ -119,6 +145,9 @@ class Anonymizer:
 
     def _process(self, process: Process) -> Process:
         """Only its flags: the command may be a script."""
+        if process.is_karpenter:
+            name, status = self._value(process.name), self._value(process.status)
+            return replace(self._karpenter.process(process), name=name, status=status)
         flags = parse_command(process.command + process.args)
         words = [f"--{flag}={self._messages.flag_value(flag, value)}" for flag in flags for value in flags[flag]]
         version = parse_version(process.image.partition("@")[0].rpartition("/")[2].partition(":")[2])

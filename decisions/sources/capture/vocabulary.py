@@ -3,6 +3,8 @@
 import re
 
 from decisions.cluster_autoscaler.messages.patterns import PATTERNS
+from decisions.providers import PROVIDERS
+from decisions.sources.capture import karpenter_vocabulary as karpenter
 
 # A label's name is kept only after one of these domains, since anyone can call a label `zone`.
 _DOMAINS = """
@@ -47,7 +49,7 @@ _PARTS = """
     MachinePool virtualMachineScaleSets instanceGroups zones check-capacity best-effort-atomic-scale-up
     openshift-machine-api fleet nap hetzner rancher
 """
-RESOURCES = ("cpu", "memory", "pods", "storage")
+RESOURCES = ("cpu", "memory", "pods", "storage", "nodes")
 """Kept as the names of resources, though not as the name of a group."""
 _DIRECTION = "(?:north|south)?(?:east|west|north|south|central)"
 _TAGS = (
@@ -125,15 +127,17 @@ _PROSE = """
 """
 
 
-def _any_of(words: str) -> str:
-    return "|".join(map(re.escape, sorted(words.split(), key=len, reverse=True)))
+def _any_of(*lists: str) -> str:
+    return "|".join(map(re.escape, sorted(" ".join(lists).split(), key=len, reverse=True)))
 
 
-_KEY = rf"(?<![.-])(?:{_any_of(_DOMAINS)})(?:/(?:{_any_of(_LABEL_NAMES)})(?![\w.-]))?"
-PUBLIC = "|".join((*_TAGS, _KEY, _any_of(_PARTS), *_PATTERNS))
+_ANY_LABEL_NAME = _any_of(_LABEL_NAMES, karpenter.LABEL_NAMES)
+_KEY = rf"(?<![.-])(?:{_any_of(_DOMAINS, karpenter.DOMAINS)})(?:/(?:{_ANY_LABEL_NAME})(?![\w.-]))?"
+PUBLIC = "|".join((*_TAGS, _KEY, _any_of(_PARTS), *_PATTERNS, _any_of(karpenter.PARTS), *karpenter.PATTERNS))
 """A regular expression for the parts of a name that are kept."""
 
 TOKEN = r"[^\W_](?:[\w./-]{0,2000}[^\W_])?"
 _FIXED_TEXT = " ".join(re.sub(r"\{(?:\w*|\.\.\.)\}", " ", wording[1]) for wording in PATTERNS)
-PROSE = frozenset(re.findall(TOKEN, f"{_FIXED_TEXT} {_PROSE}".lower()))
+_CLOUD_ERRORS = " ".join(phrase for one in PROVIDERS for known in one.errors.values() for phrase in known)
+PROSE = frozenset(re.findall(TOKEN, f"{_FIXED_TEXT} {_CLOUD_ERRORS} {_PROSE} {karpenter.PROSE}".lower()))
 """Whole words that are kept in a message, but not in a name. In lower case."""

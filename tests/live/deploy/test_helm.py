@@ -91,6 +91,12 @@ def test_the_chart_grants_what_the_plain_role_does(render, files):
     assert grants(render(SINGLE | {"autoscaler": {"readMetrics": len(files) > 1}})) == grants(plain)
 
 
+def test_karpenters_namespace_gets_its_own_role(render):
+    objects = render(SINGLE | {"karpenter": {"namespace": "karpenter"}})
+    for kind in ("Role", "RoleBinding"):
+        assert [item["metadata"]["namespace"] for item in of_kind(kind, objects)] == ["kube-system", "karpenter"]
+
+
 def test_its_own_cluster_is_declared_beside_the_others(render, settings, tmp_path):
     [config] = of_kind("ConfigMap", render(SINGLE | {"config": BY_KUBECONFIG["config"]}))
     settings.CONFIG_FILE = str(tmp_path / "whyscale.yaml")

@@ -2,16 +2,19 @@
 
 import copy
 import json
+import re
 import shlex
 from functools import cache
 
 import msgspec
 import yaml
 
+from decisions.cluster.encode import to_manifest
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
 from decisions.sources.files import read_frames
 from tests.cases.scoring import CASES, RECORDINGS, expected, run
+from tests.live.karpenter import install_definitions
 
 NAMESPACE = "default"
 PATCH = "application/strategic-merge-patch+json"
@@ -21,6 +24,16 @@ DRY_RUN = "?dryRun=All&fieldValidation=Strict"
 @cache
 def last_frame(*paths):
     return list(read_frames(paths))[-1]
+
+
+@cache
+def karpenter_answers():
+    found = []
+    for name in expected("karpenter/recordings/expected.json"):
+        frames = list(read_frames([CASES / "karpenter/recordings" / name]))
+        answer = msgspec.to_builtins(replay(frames, Options()))
+        found.append((name, [*answer["workloads"], *answer["findings"]], [frame.cluster for frame in frames]))
+    return found
 
 
 def answers():
@@ -34,6 +47,7 @@ def answers():
                 frames = list(read_frames([folder / name]))
                 answer = msgspec.to_builtins(replay(frames, Options(truth.get("version"))))
                 yield name, [*answer["workloads"], *answer["findings"]], [frame.cluster for frame in frames]
+    yield from karpenter_answers()
     folder = CASES / "field"
     for name, truth in expected("field/expected.json").items():
         if not name.startswith(("gate-", "karpenter-")) and not truth.get("exit"):
@@ -79,11 +93,17 @@ def deployment_with(spec):
     }
 
 
+def karpenter_target(fix):
+    """The kind and name of the NodePool or node class that a fix patches."""
+    found = re.search(r"\b(?:patch|edit) (nodepool|\w*nodeclass)\S* (\S+)", fix["command"] or "")
+    return found and found.groups()
+
+
 def printed_patches():
     for case, entries, clusters in answers():
         for entry in entries:
             for fix in entry["fixes"]:
-                if not fix["patch"]:
+                if not fix["patch"] or karpenter_target(fix):
                     continue
                 if "kind" in entry:
                     target = entry["namespace"], entry["kind"], entry["name"]
@@ -111,3 +131,27 @@ def test_the_api_server_accepts_every_printed_patch(control_plane):
             refused.append(f"{name}: the patch changes nothing")
     assert refused == []
     assert len(seen) > 50
+
+
+def test_the_api_server_accepts_every_patch_to_a_node_pool_or_class(control_plane):
+    kube, tried = control_plane.admin, 0
+    install_definitions(kube)
+    for case, entries, clusters in karpenter_answers():
+        own = [*clusters[-1].node_pools.values(), *clusters[-1].node_classes.values()]
+        manifests = {(one["kind"].lower(), one["metadata"]["name"]): one for one in map(to_manifest, own)}
+        for fix in (fix for entry in entries for fix in entry["fixes"]):
+            if not (target := karpenter_target(fix)) or not (fix["patch"] or " patch " in fix["command"]):
+                continue
+            manifest = manifests[target] | {"metadata": {"name": target[1]}, "status": {}}
+            before = kube.request("POST", kube.path(manifest["apiVersion"], manifest["kind"]), manifest)
+            words = shlex.split(fix["command"])
+            patch = yaml.safe_load(words[words.index("-p") + 1] if "-p" in words else fix["patch"])
+            form = "json" if isinstance(patch, list) else "merge"
+            # A custom resource refuses kubectl's default, the strategic merge.
+            assert "patch" not in words or f"--type {form}" in fix["command"].replace("=", " "), fix["command"]
+            reply = kube.send("PATCH", kube.path_of(manifest) + DRY_RUN, patch, f"application/{form}-patch+json")
+            kube.delete(manifest)
+            assert reply.status == 200, f"{case}: {reply.json()['message']}"
+            assert reply.json()["spec"] != before["spec"], f"{case}: the patch changes nothing"
+            tried += 1
+    assert tried >= 3

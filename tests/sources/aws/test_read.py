@@ -211,3 +211,28 @@ def test_the_region_is_the_nodes(zone, region):
 def test_the_shipped_policy_allows_what_is_called_and_no_more():
     policy = json.loads((Path(__file__).parents[3] / "deploy/aws-policy.json").read_text())
     assert {action for part in policy["Statement"] for action in part["Action"]} == set(accounts.ACTIONS.values())
+
+
+def test_karpenter_gets_every_instance_type_once_a_day_and_no_groups(time, monkeypatch):
+    aws, asked = accounts.account(REGION, None), []
+    call = aws._call
+    monkeypatch.setattr(
+        aws, "_call", lambda operation, arguments: asked.append(operation) or call(operation, arguments)
+    )
+    # With no node yet, the class's subnets give the region.
+    hints = DiscoveryHints(needs_groups=False, karpenter_zones=frozenset({"us-west-2a"}))
+    first = read_cloud(Connection(), [], hints)
+    time.now += 3000
+    assert read_cloud(Connection(), [], hints) == first
+    assert (asked, first.gaps, first.cloud.auto_scaling_groups) == (["describe_instance_types"], (), None)
+    assert len(first.cloud.instance_types) > 500
+
+
+def test_a_few_instance_types_never_pass_for_karpenters_catalogue(add_group, monkeypatch):
+    def refuse(_):
+        raise accounts.AwsError("AWS is throttling.")
+
+    monkeypatch.setattr(read, "_all_instance_types", refuse)
+    reading = read_cloud(Connection(), add_group("general", 1), DiscoveryHints(karpenter_zones=frozenset()))
+    assert (names(reading), reading.cloud.instance_types) == (["general"], ())
+    assert [gap.text for gap in reading.gaps] == ["The instance types were not read. AWS is throttling."]
