@@ -1,6 +1,6 @@
 """Kubernetes JSON to objects, one item at a time, so that one malformed item costs only itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -31,7 +31,7 @@ from decisions.cluster.process import (
     without_script,
 )
 from decisions.cluster.provisioning import ProvisioningRequest
-from decisions.cluster.quantity import parse_resources
+from decisions.cluster.quantity import Quantity, parse_resources
 from decisions.cluster.scalers import SCALER_ANNOTATIONS, SCALER_KINDS, ReplicaScaler
 from decisions.cluster.settings import ConfigMap, Lease, LimitRange, Namespace, PriorityClass
 from decisions.cluster.state import ClusterObject
@@ -229,23 +229,14 @@ def _resource(kind: str, item: Json) -> Resource | None:
     if kind not in RESOURCE_TYPES:
         return None
     resource = decode_as(RESOURCE_TYPES[kind], item)
+    for quantities in _quantities_in(resource):
+        parse_resources(quantities)
     match resource:
-        case Node(status=status):
-            parse_resources(status.capacity)
-            parse_resources(status.allocatable)
-        case PersistentVolume():
-            parse_resources(resource.spec.capacity)
-        case PersistentVolumeClaim():
-            parse_resources(resource.spec.resources.requests)
         case Event() if not resource.involved_object.name:
             renamed = {_EVENT_FIELD_NAMES.get(key, key): value for key, value in msgspec.json.decode(item).items()}
             resource = decode_as(Event, msgspec.json.encode(renamed))
         case ConfigMap() if not _is_autoscaler_config(resource):
             return None
-        case LimitRange():
-            for one in resource.spec.limits:
-                for quantities in (one.default, one.default_request, one.max, one.min):
-                    parse_resources(quantities)
         case NodeClass() | ReplicaScaler():
             resource = replace(resource, kind=kind)
         case Controller():
@@ -254,6 +245,28 @@ def _resource(kind: str, item: Json) -> Resource | None:
         kept = {key: value for key, value in annotations.items() if key.startswith(_KEPT_ANNOTATIONS)}
         resource = replace(resource, metadata=replace(resource.metadata, annotations=kept))
     return resource
+
+
+def _quantities_in(resource: Resource) -> Sequence[dict[str, Quantity]]:
+    match resource:
+        case Node():
+            return resource.status.capacity, resource.status.allocatable
+        case PersistentVolume():
+            return [resource.spec.capacity]
+        case PersistentVolumeClaim():
+            return [resource.spec.resources.requests]
+        case LimitRange():
+            limits = resource.spec.limits
+            return [found for one in limits for found in (one.default, one.default_request, one.max, one.min)]
+        case NodePool():
+            return resource.spec.limits, resource.status.resources
+        case NodeClaim():
+            return resource.spec.resources.requests, resource.status.capacity, resource.status.allocatable
+        case NodeClass(spec=spec):
+            sizes = (spec.ephemeral_storage.size, *(one.ebs.volume_size for one in spec.block_device_mappings))
+            disks = ({"ephemeral-storage": size} for size in sizes if size is not None)
+            return spec.kubelet.kube_reserved, spec.kubelet.system_reserved, *disks
+    return ()
 
 
 def _is_autoscaler_config(config: ConfigMap) -> bool:

@@ -16,6 +16,7 @@ _SAMPLE = re.compile(
 )
 _LABEL = re.compile(r'\b(instance_type|zone|capacity_type|version)="([^"]{0,253})"')
 _LARGEST = 2**50
+HEADER = "# HELP karpenter_ Only the families that Whyscale uses are kept.\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,12 @@ def read_karpenter_metrics(text: str) -> KarpenterMetrics:
             case "memory_bytes" if value:
                 found.memory[name] = int(value)
     return KarpenterMetrics(version, found.cpus, found.memory, found.available, found.prices)
+
+
+def metrics_in_use(text: str | None) -> str | None:
+    """For a frame, a capture or a snapshot. The histograms that this drops run to megabytes."""
+    samples = "".join(f"{sample[0]}\n" for sample in _SAMPLE.finditer(text or ""))
+    return HEADER + samples if samples else None
 
 
 def _number(text: str) -> float | None:

@@ -16,7 +16,6 @@ from decisions.karpenter.installation import find_karpenter
 from decisions.sources.aws.membership import DiscoveryHints
 from decisions.sources.aws.read import read_cloud
 from decisions.sources.connection import IN_CLUSTER, Connection, UnreadableClusterError
-from decisions.sources.karpenter_metrics import catalogue_metrics
 from decisions.sources.kubernetes.api import Api
 from decisions.sources.kubernetes.autoscaler import Settings, read_leader_log, read_metrics, read_settings
 from decisions.sources.kubernetes.credentials import current_context
@@ -109,7 +108,7 @@ def collect(
     cloud = read_cloud(connection, cluster.nodes.values(), _clues(cluster, installation, running))
     frame = replace(frame, replies=cloud.cloud, gaps=(*frame.gaps, *cloud.gaps, *clock_gaps))
 
-    catalogue = catalogue_metrics(frame.karpenter_metrics)
+    catalogue = frame.karpenter_metrics
     snapshot = StoredSnapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=frame.gaps), catalogue)
     written = None if previous and _holds(previous, snapshot) else snapshot.write()
     after = Cursors(

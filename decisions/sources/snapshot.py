@@ -19,8 +19,8 @@ from decisions.cluster.prices import PriceList
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState, kind_of
 from decisions.diagnosis.frame import Frame, Gap
+from decisions.karpenter.metrics import metrics_in_use
 from decisions.providers.aws.replies import AwsReplies
-from decisions.sources.karpenter_metrics import catalogue_metrics
 from decisions.sources.table import Table, pack, packed_type, unpack
 
 # Raise it when decoding changes what it keeps. A change to the fields themselves is noticed without.
@@ -115,7 +115,7 @@ class StoredSnapshot:
             server_version=frame.server_version,
         )
         tables = {kind: Table.of(items, {}) for kind, items in by_kind.items()}
-        return cls(tables, frame.replies, moment, catalogue_metrics(frame.karpenter_metrics), frame.prices)
+        return cls(tables, frame.replies, moment, metrics_in_use(frame.karpenter_metrics), frame.prices)
 
     @classmethod
     def read(cls, data: bytes) -> Self | None:

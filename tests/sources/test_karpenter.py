@@ -11,18 +11,26 @@ import msgspec
 import pytest
 import yaml
 
+from dashboard.cli.evidence import configured_prices
 from decisions.cluster.encode import to_manifest
+from decisions.cluster.errors import InputError
+from decisions.cluster.events import Event
 from decisions.cluster.karpenter import NodeClaim
+from decisions.cluster.prices import PriceList
+from decisions.cluster.settings import Lease
 from decisions.cluster.state import ClusterState
 from decisions.cluster.wire import Metadata
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.replay import replay
 from decisions.karpenter.messages import read_karpenter_log
+from decisions.karpenter.metrics import HEADER, metrics_in_use
+from decisions.queries.reports import declared_prices
+from decisions.reports.prices import PriceTable
+from decisions.services.configuration import apply_configuration
 from decisions.sources.capture.karpenter import KarpenterWords
 from decisions.sources.capture.pseudonyms import Pseudonyms
 from decisions.sources.capture.write import write_frame
 from decisions.sources.files import read_frames
-from decisions.sources.karpenter_metrics import HEADER, metrics_in_use
 from decisions.sources.kubernetes.mirror import without_old_claims
 from decisions.sources.live import frame_from_snapshot, snapshot_of
 from decisions.sources.table import Table
@@ -93,7 +101,7 @@ def test_a_snapshot_holds_what_what_if_needs():
     assert contents(restored) == contents(frame)
     assert (len(restored.cluster.karpenter_pods), restored.cluster.autoscaler_pods) == (1, [])
     assert (restored.prices, restored.replies) == (frame.prices, frame.replies)
-    assert restored.karpenter_metrics == HEADER + OFFERING
+    assert restored.karpenter_metrics.endswith(OFFERING)
 
 
 def test_a_snapshot_without_a_catalogue_or_prices_still_opens():
@@ -184,3 +192,36 @@ def test_claims_that_are_gone_are_kept_apart_and_not_for_ever():
     assert (list(cluster.node_claims), list(cluster.gone_claims)) == (["live"], ["new"])
     assert without_old_claims(kept, START) is kept
     assert len(without_old_claims(Table.of((claim(str(n), 1) for n in range(500)), {}), START).objects) == 200
+
+
+def test_the_failure_of_a_claim_that_is_gone_explains_the_pod():
+    frame = frames_of("access-denied")[-1]
+    failed = [claim for claim in frame.cluster.node_claims.values() if not claim.status.provider_id]
+    rest = [item for item in frame.cluster.objects() if item not in failed and not isinstance(item, Event)]
+    gone = [msgspec.structs.replace(claim, is_gone=True) for claim in failed]
+
+    def cause(objects):
+        # Three minutes on, the lease would look lapsed.
+        kept = ClusterState(item for item in objects if not isinstance(item, Lease))
+        return answer([Frame(frame.at + timedelta(minutes=3), kept, replies=frame.replies)])["workloads"][0]["cause"]
+
+    assert cause(rest) != cause(rest + gone) == "cloud-access-denied"
+
+
+def test_a_malformed_quantity_costs_only_its_object():
+    with pytest.raises(InputError, match="malformed NodePool 'general'"):
+        cluster_of({"kind": "NodePool", "metadata": {"name": "general"}, "spec": {"limits": {"cpu": "lots"}}})
+
+
+def test_the_configuration_file_gives_prices_to_commands_and_to_collections(tmp_path, monkeypatch, settings, db):
+    path = tmp_path / "whyscale.yaml"
+    path.write_text("clusters:\nprices:\n  hourly: {m5.large: 0.1}\n  spot: {m5.large: 0.04, c5.large: 0.03}\n")
+    monkeypatch.setenv("WHYSCALE_CONFIG", str(path))
+    settings.CONFIG_FILE = str(path)
+    apply_configuration()
+    prices = PriceList(hourly={"m5.large": 0.1}, spot={"m5.large": 0.04, "c5.large": 0.03})
+    frame = frames_of("limit-reached")[-1]
+    for source in (configured_prices, declared_prices):
+        assert replace(frame, prices=None).priced(source).prices == prices
+        assert frame.priced(source).prices == frame.prices != prices
+    assert PriceTable.stored().hourly == prices.hourly

@@ -50,6 +50,7 @@ def test_a_new_field_cannot_make_an_old_snapshot_unreadable():
     assert required == {
         "_PodRow": ["name"],
         "DeclaredGroup": ["name"],
+        "Manager": ["tool"],
         "Gap": ["source", "text"],
         "CloudActivity": ["group", "kind", "outcome"],
         "CloudInstance": ["id"],

@@ -8,9 +8,9 @@ import msgspec
 
 from decisions.cluster.process import Process, Variable, image_tag
 from decisions.karpenter.messages import KarpenterMessage, read_karpenter_log
+from decisions.karpenter.metrics import HEADER, metrics_in_use
 from decisions.karpenter.versions import parse_karpenter_version
 from decisions.sources.capture.pseudonyms import Pseudonyms
-from decisions.sources.karpenter_metrics import HEADER, metrics_in_use
 
 _NAME = r"[\w./-]{1,320}"
 # A NodePool may be called `gpu`, and a label `zone`. In these places such a word is a name, as it is in the objects.

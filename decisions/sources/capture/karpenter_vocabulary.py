@@ -74,10 +74,9 @@ PROSE = """
     requires reservation resolve resolving satisfied savings score still stopping support sync tainted term termination
     than then through transitioned ttl tuple typo uninitialized unsatisfiable usage values via violates without
     volumeattachments expected found limits budget price option options current removing deleting deleted created
-    ignoring skipping acquire acquired leader successfully attempting
+    ignoring skipping acquire acquired leader successfully attempting connectivity check matches leases
 
     level logger commit controller reconcileID errorCauses duration command command-id decision provider-id
     instance-type instance-types capacity-type pod-count disrupted-nodes disrupted-node-count replacement-nodes
     replacement-node-count DEBUG INFO ERROR provisioner nodeclaim.lifecycle node.termination disruption.queue
-    insufficient_capacity launch_timeout registration_timeout nodeclass_not_ready
 """

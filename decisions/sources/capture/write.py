@@ -11,7 +11,7 @@ import msgspec
 from decisions.cluster.encode import encode_list
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Frame
-from decisions.sources.karpenter_metrics import metrics_in_use
+from decisions.karpenter.metrics import metrics_in_use
 
 _CLOUD_FILES = {
     "AutoScalingGroups": "auto-scaling-groups.json",

@@ -90,8 +90,8 @@ def _read_content(name: str, packed: Content, collector: Collector, room: int) -
     content = as_utf8(content)
     if not whole:
         collector.faults.append(f"the end of {name}, whose gzip data is cut short")
-    if not content and name.endswith("karpenter.log"):
-        collector.karpenter_log = collector.karpenter_log or []
+    if name.endswith("karpenter.log") and (collector.is_capture or not content):
+        collector.add_karpenter_log(read_karpenter_log(as_text(content)))
     elif not content and name.endswith(".log"):
         collector.logs.append("")
     elif not read_json(content, collector):

@@ -63,6 +63,8 @@ class Collector:
         self.faults: list[str] = []
         """Objects and files that could not be read."""
         self.unrecognised: list[str] = []
+        self.is_capture = False
+        """Then its files need none of the repairs for pastes."""
         self._date: datetime | None = None
 
     def decoded(self, item: Json, kind: str) -> ClusterObject | None:
@@ -81,6 +83,7 @@ class Collector:
         self.karpenter_log += records
 
     def add_notes(self, notes: FrameNotes) -> None:
+        self.is_capture = True
         self.listed.update(notes.listed)
         self.server_version = notes.server_version or self.server_version
         sources = {source.value: source for source in Source}

@@ -6,9 +6,9 @@ from decisions.cluster.state import ClusterState
 from decisions.diagnosis.frame import Gap, Source
 from decisions.karpenter.installation import KarpenterInstallation
 from decisions.karpenter.messages import KarpenterMessage
+from decisions.karpenter.metrics import metrics_in_use
 from decisions.karpenter.settings import settings_from
 from decisions.karpenter.versions import KarpenterFeatures
-from decisions.sources.karpenter_metrics import metrics_in_use
 from decisions.sources.kubernetes.api import Api
 from decisions.sources.kubernetes.autoscaler import Settings, metrics_of
 from decisions.sources.kubernetes.log import KARPENTER, LogReading, follow_log

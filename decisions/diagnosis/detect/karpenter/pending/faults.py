@@ -79,6 +79,16 @@ class Faults:
     def refused_launches(self) -> dict[str, CloudFailure]:
         """By NodePool: the latest launch that failed, of a NodeClaim that is gone."""
         found = {}
+        for claim in sorted(self._context.cluster.gone_claims.values(), key=lambda one: one.last_change or BEGINNING):
+            is_recent = claim.pool in self._context.pools and not self._is_older(claim.last_change, _ERROR_HOLDS)
+            if (
+                is_recent
+                and not claim.status.provider_id
+                and isinstance(own := self._not_launched(claim), CloudFailure)
+            ):
+                # No fix may name a NodeClaim that is gone.
+                unnamed = replace(own, claim=None) if isinstance(own, LaunchDenied | LaunchFailed) else own
+                found[claim.pool] = replace(unnamed, at=claim.last_change)
         for said in self._context.karpenter.with_reason(*_LAUNCH_ERRORS[:2]):
             pool = said.pool or said.claim.rpartition("-")[0]
             if pool in self._context.pools and not self._is_older(said.at, _ERROR_HOLDS):
