@@ -10,6 +10,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Record, Verdict
 from decisions.providers.names import display_name
 
+Outcome = Literal["in-progress", "ready", "timed-out", "failed", "unknown"]
 FAILED = ("failed", "timed-out")
 """The outcomes of a scale-up that count as a failure."""
 
@@ -183,6 +184,12 @@ class Launch(Record, frozen=True, kw_only=True):
     """Of the cheapest offering that the NodeClaim allowed."""
     pods: tuple[str, ...] = ()
     """As `namespace/name`. Karpenter names only some."""
+    pool: str | None = None
+    currency: str | None = None
+    price_source: str | None = None
+    """metrics, aws, configuration or file."""
+    outcome: Outcome = "unknown"
+    seconds_to_ready: int | None = None
 
 
 class ScaleUp(Record, frozen=True, kw_only=True):
@@ -209,7 +216,7 @@ class ScaleUp(Record, frozen=True, kw_only=True):
     choice: str | None = None
     """Why the expander chose as it did."""
     left_out: tuple[LeftOut, ...] = ()
-    outcome: Literal["in-progress", "ready", "timed-out", "failed", "unknown"] = "unknown"
+    outcome: Outcome = "unknown"
     finished_at: datetime | None = None
     summary: str = ""
     evidence: tuple[Evidence, ...] = ()

@@ -84,6 +84,7 @@ class Cause(StrEnum):
     MIXED_INSTANCE_SIZES = "mixed-instance-sizes", "Mixed sizes in one group", Section.FINDING
     FLAPPING = "flapping", "Group grows and shrinks", Section.FINDING
     STARTUP_NOT_DECLARED = "startup-not-declared", "Nodes Ready before they are", Section.FINDING
+    CAPACITY_FALLBACK = "capacity-fallback", "Fell back to a dearer offering", Section.FINDING
     CLOUD_TERMINATED_NODE = "cloud-terminated-node", "The cloud removed a node", Section.FINDING
     VERSION_SKEW = "version-skew", "Autoscaler version skew", Section.FINDING
     BELOW_MINIMUM = "below-minimum", "Group below its minimum", Section.FINDING

@@ -6,6 +6,9 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.karpenter.disruption.review import review_disruption
 from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.inferred_paste import with_paste
+from decisions.diagnosis.detect.karpenter.launch_findings import launch_findings
+from decisions.diagnosis.detect.karpenter.launch_tracking import track_launches
+from decisions.diagnosis.detect.karpenter.launches import report_launches
 from decisions.diagnosis.detect.karpenter.pending import review_pending
 from decisions.diagnosis.karpenter_context import karpenter_context
 from decisions.diagnosis.karpenter_report import karpenter_gaps, report_karpenter
@@ -24,18 +27,22 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     pending = review_pending(context)
     disruption = review_disruption(context, health)
     own = [health] if health and all(one.cause is not health.cause for one in pending.workloads) else []
+    launches = track_launches(context)
+    own += launch_findings(context, launches)
     review = Review(
         autoscaler=report_karpenter(context, health),
         workloads=pending.workloads,
         groups=report_pools(context, pending.plan),
         scale_downs=disruption.scale_downs,
         findings=[*(finding_of(found, context.wording) for found in own), *disruption.findings],
+        scale_ups=report_launches(context, launches),
         gaps=karpenter_gaps(context),
         nodes=disruption.nodes,
     )
     review = with_paste(review, context, health)
     memory = KarpenterMemory(
         messages=context.karpenter.history,
+        launches=launches,
         departures=disruption.departures,
         removable_since=disruption.removable_since,
     )

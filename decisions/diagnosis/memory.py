@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from decisions.cluster_autoscaler.messages.history import MessageHistory
 from decisions.cluster_autoscaler.simulator.template_source import LastNode
+from decisions.diagnosis.launch_history import LaunchHistory
 from decisions.diagnosis.scaling_history import ScalingHistory
 from decisions.karpenter.departures import DepartureHistory
 from decisions.karpenter.messages import KarpenterMessage
@@ -13,6 +14,7 @@ from decisions.karpenter.messages import KarpenterMessage
 
 class KarpenterMemory(Struct, frozen=True, kw_only=True, omit_defaults=True):
     messages: tuple[KarpenterMessage, ...] = ()
+    launches: LaunchHistory = LaunchHistory()
     departures: DepartureHistory = DepartureHistory()
     removable_since: dict[str, datetime] = {}
     """By NodeClaim: since when the re-run finds that nothing but a wait keeps its node."""

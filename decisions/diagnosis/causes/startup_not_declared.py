@@ -19,7 +19,7 @@ class StartupNotDeclared(Detection, frozen=True, kw_only=True):
         confirm="A pod has two TriggeredScaleUp events. Between them, a node became Ready with a startup taint or "
         "without its GPU.",
         fix="Name the taint in `--startup-taint` (`--ignore-taint` up to 1.28), or give GPU nodes their cloud's "
-        "accelerator label.",
+        "accelerator label. For Karpenter, add the taint to the NodePool's `startupTaints`.",
     )
 
     nodes: int
@@ -83,3 +83,25 @@ class StartupTaintNotDeclared(StartupNotDeclared, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=True, summary="Consolidation removes the extra nodes. The next launch will do the same.")
+
+
+class StartupTaintNotInPool(StartupNotDeclared, frozen=True, kw_only=True):
+    def summary(self, context: WordingContext) -> str:
+        whose = f" of {listed(list(self.workloads), 3)}" if self.workloads else ""
+        summary = (
+            f"New nodes of {context.name(self.subject)} started with the taint {self.taint}, which the NodePool does "
+            f"not declare. Karpenter judged them unfit, and created {counted(self.nodes, 'more NodeClaim')} for the "
+            f"same pods{whose}."
+        )
+        assumption = " This assumes that something removes the taint once the node has started."
+        return summary + assumption if self.certainty is Certainty.POSSIBLE else summary
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield Advice(
+            f"Add {self.taint}, with its value and effect, to spec.template.spec.startupTaints of the NodePool "
+            f"{context.name(self.subject)}. That drifts its nodes, which Karpenter then replaces within its budgets."
+        )
+        yield check("Watch the taints of the next new node.", _WATCH_TAINTS)
+
+    def waiting(self, context: WordingContext) -> Waiting:
+        return Waiting(summary="Consolidation may remove the extra nodes. The next launch will do the same.")

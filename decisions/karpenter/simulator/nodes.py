@@ -20,7 +20,7 @@ from decisions.karpenter.settings import KarpenterSettings
 from decisions.karpenter.simulator.pods import PREFER_NO_SCHEDULE, requests_of, required_terms
 from decisions.scheduler.pod_info import HostPort, host_ports
 
-_STARTING_TAINTS = (
+STARTING_TAINTS = (
     *("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "karpenter.sh/unregistered"),
     *("node.cloudprovider.kubernetes.io/uninitialized", "readiness.k8s.io/"),
 )
@@ -139,7 +139,7 @@ class ExistingNode:
         self.pods = [pod.pod_template for pod in pods]
         self.taints = node.spec.taints if node else ()
         if claim and not self.is_initialized:
-            starting = (*_STARTING_TAINTS, *(taint.key for taint in claim.spec.startup_taints))
+            starting = (*STARTING_TAINTS, *(taint.key for taint in claim.spec.startup_taints))
             taints = self.taints if node else claim.spec.taints
             self.taints = tuple(taint for taint in taints if not taint.key.startswith(starting))
 
