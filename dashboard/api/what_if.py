@@ -9,8 +9,8 @@ from dashboard.access.marks import viewer_may_post
 from dashboard.api.base import Endpoint
 from dashboard.api.inputs import Input
 from decisions.cluster.errors import InputError
-from decisions.cluster.state import ClusterObject
-from decisions.diagnosis.whatif import GROUP_EXAMPLE, Forecast, parse_changes
+from decisions.cluster.manifests import Manifests
+from decisions.diagnosis.whatif import GROUP_EXAMPLE, LIMIT_EXAMPLE, Forecast, parse_changes
 from decisions.queries.forecast import forecast_for
 from decisions.sources.files import read_manifests
 
@@ -24,25 +24,26 @@ class WhatIfChanges(Input):
     """At least one."""
 
     manifest = serializers.CharField(
-        required=False, trim_whitespace=False, help_text="YAML or JSON text of workloads to add or replace."
+        required=False,
+        trim_whitespace=False,
+        help_text="YAML or JSON text of workloads and NodePools to add or replace.",
     )
     replicas = _entries("shop/web=20")
     requests = _entries("shop/web=cpu=2,memory=4Gi")
     max = _entries("general=10")
+    limit = _entries(LIMIT_EXAMPLE)
     add_group = _entries(GROUP_EXAMPLE)
     lose_zone = _entries("us-west-2a")
     to_version = serializers.CharField(required=False, max_length=100, help_text="Another autoscaler version.")
+    namespace = serializers.CharField(
+        required=False, max_length=63, help_text="For manifests and names that give none."
+    )
 
-    def validate_manifest(self, text: str) -> list[ClusterObject]:
+    def validate_manifest(self, text: str) -> Manifests:
         try:
-            found = read_manifests(text)
+            return read_manifests(text)
         except InputError as error:
             raise serializers.ValidationError(str(error)) from None
-        if not found:
-            raise serializers.ValidationError(
-                "The manifest holds nothing that needs a node, such as a Deployment, Job or Pod."
-            )
-        return found
 
 
 @viewer_may_post
@@ -55,12 +56,14 @@ class WhatIf(Endpoint):
     def post(self, request: Request, cluster: str) -> Response:
         given = self.body(WhatIfChanges)
         changes = parse_changes(
-            manifests=given.get("manifest", ()),
+            manifests=given.get("manifest"),
             replicas=given.get("replicas", ()),
             requests=given.get("requests", ()),
             maxima=given.get("max", ()),
             groups=given.get("add_group", ()),
             lost_zones=given.get("lose_zone", ()),
             version=given.get("to_version"),
+            limits=given.get("limit", ()),
+            namespace=given.get("namespace"),
         )
         return Response(forecast_for(self.cluster, changes))

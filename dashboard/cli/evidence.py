@@ -18,14 +18,14 @@ from decisions.sources.files.manifests import read_prices
 _QUIET_SECONDS = 0.5
 
 
-def add_evidence_arguments(parser: argparse.ArgumentParser) -> None:
+def add_evidence_arguments(parser: argparse.ArgumentParser, formats: tuple[str, ...] = ("text", "json")) -> None:
     parser.add_argument(
         "paths",
         nargs="*",
         metavar="PATH",
         help="files, folders or - for standard input, all about one incident (default: the current kube context)",
     )
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="the output's form (default: text)")
+    parser.add_argument("--format", choices=formats, default="text", help="the output's form (default: text)")
     parser.add_argument("--autoscaler-version", metavar="V", help="such as 1.30.2, when the evidence does not show it")
     parser.add_argument("--group-label", metavar="KEY", help="the node label whose value names a node's group")
     parser.add_argument("--context", metavar="NAME", help="the kube context to read when no path is given")

@@ -6,30 +6,40 @@ from collections.abc import Iterator
 from dashboard.cli.evidence import add_evidence_arguments, frames_from, options_from, progress_line
 from dashboard.cli.explain_text import describe_stuck
 from dashboard.cli.terminal import wrapped, write_json, write_lines
+from dashboard.cli.what_if_markdown import as_markdown
 from decisions.cluster.errors import InputError
-from decisions.cluster.state import ClusterObject
+from decisions.cluster.manifests import Manifests
 from decisions.diagnosis.replay import last_frame
-from decisions.diagnosis.whatif import GROUP_EXAMPLE, Forecast, parse_changes, what_if
+from decisions.diagnosis.whatif import GROUP_EXAMPLE, LIMIT_EXAMPLE, Forecast, Outcome, parse_changes, what_if
 from decisions.diagnosis.words import counted
 from decisions.sources.files import read_file_text, read_manifests
 
 _CHANGES = (
-    ("--apply", "FILE", "add or replace the workloads in a manifest; - reads standard input"),
+    ("--apply", "FILE", "add or replace the workloads and NodePools in a manifest; - reads standard input"),
     ("--replicas", "WORKLOAD=N", "such as shop/web=20"),
     ("--requests", "WORKLOAD=RESOURCE=AMOUNT,...", "such as shop/web=cpu=2,memory=4Gi"),
     ("--max", "GROUP=N", "change a group's maximum"),
+    ("--limit", "NODEPOOL=RESOURCE=AMOUNT,...", f"change a NodePool's limits, such as {LIMIT_EXAMPLE}"),
     ("--add-group", "NAME=KEY=VALUE,...", f"such as {GROUP_EXAMPLE}"),
     ("--lose-zone", "ZONE", "its nodes become unreachable, and none can be added there"),
 )
+_EXITS = {Outcome.NO_WORSE: 0, Outcome.WORSE: 1, Outcome.CANNOT_TELL: 3}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_evidence_arguments(parser)
+    add_evidence_arguments(parser, ("text", "json", "markdown"))
     changes = parser.add_argument_group("changes", "Each can be given several times, except --to-version.")
     for flag, form, meaning in _CHANGES:
         changes.add_argument(flag, metavar=form, action="append", default=[], help=meaning)
-    changes.add_argument("--to-version", metavar="V", help="move to another autoscaler version")
-    parser.add_argument("--check", action="store_true", help="exit with 1 if anything would stay stuck")
+    changes.add_argument("--to-version", metavar="V", help="move to another Cluster Autoscaler version")
+    parser.add_argument("-n", "--namespace", help="for manifests and workload names that give none")
+    checks = parser.add_mutually_exclusive_group()
+    checks.add_argument("--check", action="store_true", help="exit with 1 if anything would stay stuck")
+    checks.add_argument(
+        "--check-change",
+        action="store_true",
+        help="exit with 1 if the change makes anything worse, and 3 if that cannot be told",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -37,13 +47,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("standard input can hold the manifest or the cluster, not both")
     options = options_from(arguments)
     changes = parse_changes(
-        manifests=[item for path in arguments.apply for item in _manifests(path)],
+        manifests=sum(map(_manifests, arguments.apply), Manifests()),
         replicas=arguments.replicas,
         requests=arguments.requests,
         maxima=arguments.max,
         groups=arguments.add_group,
         lost_zones=arguments.lose_zone,
         version=arguments.to_version,
+        limits=arguments.limit,
+        namespace=arguments.namespace,
     )
     with progress_line() as progress:
         frame, memory = last_frame(frames_from(arguments, progress), options)
@@ -51,30 +63,38 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         write_json(forecast)
     else:
-        write_lines(_describe(forecast))
+        write_lines(as_markdown(forecast) if arguments.format == "markdown" else _describe(forecast))
+    if arguments.check_change:
+        return _EXITS[forecast.outcome]
     return 1 if arguments.check and forecast.stuck else 0
 
 
-def _manifests(path: str) -> list[ClusterObject]:
+def _manifests(path: str) -> Manifests:
     text = read_file_text(path)
     try:
-        found = read_manifests(text)
+        return read_manifests(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if not found:
-        raise InputError(f"{path}: it holds nothing that needs a node, such as a Deployment, Job or Pod")
-    return found
 
 
 def _describe(forecast: Forecast) -> Iterator[str]:
     yield from wrapped(forecast.summary)
+    yield from _bullets("WARNINGS", forecast.warnings)
     if forecast.groups:
         yield from ("", "GROUPS THAT WOULD GROW")
         for group in forecast.groups:
-            most = "" if group.max is None else f" (maximum {group.max})"
-            yield f"  {group.display_name}: {group.before} -> {group.after}, {counted(group.added, 'node')} more{most}"
-    if forecast.stuck:
-        yield from ("", "WOULD STAY STUCK", *describe_stuck(forecast.stuck))
-    if forecast.notes:
-        yield from ("", "ASSUMPTIONS")
-        yield from (line for note in forecast.notes for line in wrapped(note, "  - "))
+            detail = group.bought or ("" if group.max is None else f"maximum {group.max}")
+            growth = f"{group.display_name}: {group.before} -> {group.after}, {counted(group.added, 'node')} more"
+            yield from wrapped(f"{growth} ({detail})" if detail else growth, "  ")
+    if forecast.stuck_by_change:
+        yield from ("", "WOULD STAY STUCK", *describe_stuck(forecast.stuck_by_change))
+    if forecast.stuck_before:
+        yield from ("", "WOULD STAY STUCK, AS BEFORE THE CHANGE", *describe_stuck(forecast.stuck_before))
+    yield from _bullets("ASSUMPTIONS", forecast.notes)
+    yield from _bullets("IGNORED", forecast.ignored)
+
+
+def _bullets(heading: str, sentences: tuple[str, ...]) -> Iterator[str]:
+    if sentences:
+        yield from ("", heading)
+        yield from (line for sentence in sentences for line in wrapped(sentence, "  - "))

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 from dashboard.access.marks import viewer_may_post
 from dashboard.views.base import explains_bad_input, read_page_request
 from decisions.cluster.errors import InputError
-from decisions.cluster.state import ClusterObject
+from decisions.cluster.manifests import Manifests
 from decisions.diagnosis.whatif import Changes, parse_changes
 from decisions.queries.capacity import spreads_at, zones_at
 from decisions.queries.forecast import forecast_for, snapshot_time
@@ -50,16 +50,15 @@ def _changes(form: QueryDict) -> Changes:
         groups=form.get("add_group", "").splitlines(),
         lost_zones=form.getlist("lose_zone"),
         version=form.get("to_version", "").strip(),
+        limits=form.get("limit", "").splitlines(),
+        namespace=form.get("namespace", "").strip(),
     )
 
 
-def _manifests(text: str) -> list[ClusterObject]:
+def _manifests(text: str) -> Manifests | None:
     if not text.strip():
-        return []
+        return None
     try:
-        found = read_manifests(text)
+        return read_manifests(text)
     except InputError as error:
         raise InputError(f"The manifest cannot be used: {error}") from error
-    if not found:
-        raise InputError("The manifest holds nothing that needs a node, such as a Deployment, Job or Pod.")
-    return found

@@ -1,7 +1,9 @@
 """The instance types of one node class. A subset of them is an int with one bit for each type."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from operator import or_
@@ -56,6 +58,19 @@ class Catalogue:
         self._ladders: dict[tuple[str, bool], _Ladder] = {}
         self._matching: dict[tuple[str, ValueSet], Types] = {}
         self._usable: dict[RequirementSet, Types] = {}
+
+    def without_zones(self, lost: Collection[str]) -> "Catalogue":
+        """A copy in which nothing can be bought in these zones. They are still listed, and so still domains."""
+        twin = copy(self)
+        twin.types = [
+            replace(
+                one, offerings=tuple(o._replace(is_available=False) if o.zone in lost else o for o in one.offerings)
+            )
+            for one in self.types
+        ]
+        twin._available = {where: types for where, types in self._available.items() if where[0] not in lost}
+        twin._usable = {}
+        return twin
 
     def members(self, types: Types) -> Iterator[InstanceType]:
         while types:

@@ -7,6 +7,6 @@ from tests.cases.scoring import CASES, command_misses, expected
 TRUTH = expected("field/expected.json")
 
 
-@pytest.mark.parametrize("name", [name for name in TRUTH if not name.startswith("gate-")])
+@pytest.mark.parametrize("name", TRUTH)
 def test_each_case_gets_its_answer(name):
     assert command_misses("field", CASES / "field" / name, TRUTH[name]) == []

@@ -45,7 +45,7 @@ def test_bad_input_gets_one_line_and_keeps_the_form(client, shop):
         ({"replicas": "shop/web=many"}, "is not a count"),
         ({"max": "nowhere=3"}, "nowhere"),
         ({"manifest": "a: ["}, "The manifest cannot be used"),
-        ({"manifest": "kind: Service"}, "nothing that needs a node"),
+        ({"limit": "general=cpu=4"}, "shows no Karpenter"),
     ):
         response = client.post(PATH, form)
         assert response.status_code == 400

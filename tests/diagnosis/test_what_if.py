@@ -5,6 +5,7 @@ import yaml
 
 from dashboard.cli.main import main
 from decisions.cluster.errors import InputError
+from decisions.cluster.manifests import Manifests
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.replay import last_frame
@@ -28,7 +29,7 @@ def three_zones(**web):
 
 
 def ask(*items, manifests=(), cloud=(), **changes):
-    made = parse_changes(manifests=objects(manifests), **changes)
+    made = parse_changes(manifests=Manifests(tuple(objects(manifests))), **changes)
     return what_if(frame(*(items or three_zones()), cloud=cloud), Memory(), Options(), made)
 
 
@@ -174,6 +175,6 @@ def test_check_fails_when_something_would_stay_stuck(tmp_path, capsys):
     ],
 )
 def test_an_unrelated_change_does_not_wish_a_present_fault_away(name, cause):
-    changes = parse_changes(manifests=objects(pod("tiny", "10m", "1Mi", owner=None)))
+    changes = parse_changes(manifests=Manifests(tuple(objects(pod("tiny", "10m", "1Mi", owner=None)))))
     forecast = what_if(*last_frame(frames_of(RECORDINGS / name), Options()), Options(), changes)
     assert {entry.cause for entry in forecast.stuck} == {cause}

@@ -1,16 +1,18 @@
 """What the user asks about, in the short forms that the command, the page and the API share."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from decisions.cluster.errors import InputError
+from decisions.cluster.manifests import Manifests
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Resources, is_bytes, parse_amount
-from decisions.cluster.state import ClusterObject
 from decisions.cluster_autoscaler.versions import parse_version
 
 MOST_PODS = 20_000
 _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
+LIMIT_EXAMPLE = "general=cpu=200,memory=800Gi"
 GROUP_EXAMPLE = "big=like=general,cpu=16,memory=64Gi,zone=eu-west-1b,max=10,label=pool=big,taint=gpu=yes:NoSchedule"
 
 
@@ -30,39 +32,51 @@ class NewGroup:
 class Changes:
     """A workload is named `namespace/name`, or by its name alone where that is unique."""
 
-    manifests: tuple[ClusterObject, ...] = ()
+    manifests: Manifests = field(default_factory=Manifests)
     replicas: dict[str, int] = field(default_factory=dict)
     requests: dict[str, Resources] = field(default_factory=dict)
     maxima: dict[str, int] = field(default_factory=dict)
     groups: tuple[NewGroup, ...] = ()
     lost_zones: tuple[str, ...] = ()
     version: str | None = None
+    limits: dict[str, Resources] = field(default_factory=dict)
+    """By NodePool. Its other limits stay."""
+    namespace: str | None = None
+    """For manifests and workload names that give none."""
 
 
 def parse_changes(
     *,
-    manifests: Iterable[ClusterObject] = (),
+    manifests: Manifests | None = None,
     replicas: Iterable[str] = (),
     requests: Iterable[str] = (),
     maxima: Iterable[str] = (),
     groups: Iterable[str] = (),
     lost_zones: Iterable[str] = (),
     version: str | None = None,
+    limits: Iterable[str] = (),
+    namespace: str | None = None,
 ) -> Changes:
     """From entries such as `shop/web=20`, `shop/web=cpu=2,memory=4Gi`, `general=10` and GROUP_EXAMPLE."""
     if version and parse_version(version) is None:
         raise InputError(f"{version!r} is not an autoscaler version: give one such as 1.30 or 1.30.5")
+    if namespace and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        raise InputError(f"{namespace!r} is not the name of a namespace")
     changes = Changes(
-        tuple(manifests),
+        manifests or Manifests(),
         {name: _count(value) for name, value in _pairs(replicas, "shop/web=20")},
         {name: _resources(value) for name, value in _pairs(requests, "shop/web=cpu=2,memory=4Gi")},
         {name: _count(value) for name, value in _pairs(maxima, "general=10")},
         tuple(_group(name, value) for name, value in _pairs(groups, GROUP_EXAMPLE)),
         tuple(filter(None, map(str.strip, lost_zones))),
         version or None,
+        {name: _limits(value) for name, value in _pairs(limits, LIMIT_EXAMPLE)},
+        namespace or None,
     )
-    if changes == Changes():
-        raise InputError("name a change: a manifest, replicas, requests, a maximum, a group, a zone or a version")
+    if changes == Changes(namespace=changes.namespace):
+        raise InputError(
+            "name a change: a manifest, replicas, requests, a maximum, a limit, a group, a zone or a version"
+        )
     return changes
 
 
@@ -102,6 +116,13 @@ def _resource_name(key: str) -> str:
 def _resources(text: str) -> Resources:
     pairs = ((_resource_name(key), value) for key, value in _pairs(text.split(","), "cpu=2"))
     return {name: _amount(name, value) for name, value in pairs}
+
+
+def _limits(text: str) -> Resources:
+    limits: Resources = {}
+    for key, value in _pairs(text.split(","), "cpu=200"):
+        limits |= {key: _count(value)} if key == "nodes" else _resources(f"{key}={value}")
+    return limits
 
 
 def _group(name: str, text: str) -> NewGroup:

@@ -1,228 +1,174 @@
-"""Runs the autoscaler's loop on the edited cluster until nothing changes."""
+"""The steps that every autoscaler shares: edit the cluster, use the room that there is, grow, and report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from functools import cached_property
 
 from msgspec import structs
 
 from decisions.cluster.errors import InputError
-from decisions.cluster.pods import Pod, PodTemplate
-from decisions.cluster_autoscaler.observed import ObservedAutoscaler
-from decisions.cluster_autoscaler.simulator.binpacking import Batch
-from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
-from decisions.cluster_autoscaler.simulator.loop import LoopResult, open_nodes, run_loops
-from decisions.cluster_autoscaler.simulator.readiness import Readiness
-from decisions.cluster_autoscaler.simulator.scale_up import can_grow, fitting_batches
-from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
+from decisions.cluster.karpenter import NodeClass, NodePool
+from decisions.cluster.manifests import Remark, Weight
+from decisions.cluster.pods import Pod
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.causes.cluster_unhealthy import ClusterUnhealthy
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import EXPECTED_WAITS
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.context_builder import build_context, context_with
-from decisions.diagnosis.detect.eligibility import ineligibility
-from decisions.diagnosis.detect.health import autoscaler_fault
-from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
 from decisions.diagnosis.detect.pending.pending_pods import pending_pods
-from decisions.diagnosis.detect.pending.review import review_pending
-from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.gaps import rerun_gaps
+from decisions.diagnosis.karpenter_context import karpenter_context
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.verdict import Record
+from decisions.diagnosis.shared_pods import one_verdict_each
+from decisions.diagnosis.whatif.answer import Forecast, effects_of, outcome_of, summary_of
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.current_faults import stuck_though_they_fit, with_lasting_faults
-from decisions.diagnosis.whatif.group_changes import change_groups, start_daemons
+from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerGrower, ClusterAutoscalerNow
+from decisions.diagnosis.whatif.karpenter import KarpenterGrower, KarpenterNow
+from decisions.diagnosis.whatif.placement import (
+    Grower,
+    Grown,
+    Placement,
+    by_template,
+    narrowed,
+    pod_keys,
+    start_daemons,
+)
 from decisions.diagnosis.whatif.rollout import Rollout
-from decisions.diagnosis.words import counted, listed
-
-
-class Growth(Record, frozen=True, kw_only=True):
-    name: str
-    display_name: str = ""
-    before: int
-    added: int
-    after: int
-    max: int | None = None
-
-
-class Forecast(Record, frozen=True, kw_only=True):
-    """Encoded as it stands, this is the JSON of `whyscale what-if`."""
-
-    schema: int = 1
-    at: datetime | None
-    """The time of the evidence."""
-    modelled_as: str
-    summary: str
-    pods: int
-    """Pods that would need a node, counting those that are pending now."""
-    placed: int
-    nodes: int
-    loops: int
-    """Loops of the autoscaler with a scale-up."""
-    groups: tuple[Growth, ...] = ()
-    """Those that would grow."""
-    stuck: tuple[Workload, ...] = ()
-    notes: tuple[str, ...] = ()
-    """What the answer assumes."""
+from decisions.diagnosis.whatif.workloads import Workloads
+from decisions.diagnosis.words import listed
 
 
 def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) -> Forecast:
-    if not frame.cluster.nodes and not frame.cloud.groups and not changes.groups:
+    if not (frame.cluster.nodes or frame.cloud.groups or frame.cluster.node_pools or changes.groups):
         raise InputError("what-if needs the cluster's nodes and pods: give it a kube context, or a `whyscale capture`")
-    now = build_context(frame, memory, options)
-    # What the autoscaler said about pods is no evidence about the changed cluster.
-    not_about_pods = [message for message in now.autoscaler.messages if message.pod is None]
-    autoscaler = replace(now.autoscaler, messages=not_about_pods, fresh=[])
-    forecast = _forecast(now, autoscaler, replace(changes, version=None))
-    version = parse_version(changes.version or "")
-    if version is None:
-        return forecast
-    behaviour = behaviour_of(version)
-    note = None if behaviour.version == version else f"{version} is not modelled, so this follows {behaviour.version}."
-    flags = autoscaler.flags.for_version(behaviour.version)
-    moved = _forecast(
-        now, replace(autoscaler, version=version, behaviour=behaviour, version_note=note, flags=flags), changes
-    )
-    return structs.replace(moved, notes=(f"On {forecast.modelled_as}, as now: {forecast.summary}", *moved.notes))
+    return Baseline(build_context(frame, memory, options)).forecast(changes)
 
 
-def _forecast(now: AnalysisContext, autoscaler: ObservedAutoscaler, changes: Changes) -> Forecast:
-    rollout = Rollout(now.cluster, changes)
-    edited = context_with(autoscaler, replace(now.frame, cluster=rollout.cluster()), now.memory, now.options)
-    edited = replace(edited, lost_zones=changes.lost_zones)
-    context = with_lasting_faults(
-        replace(edited, simulation=change_groups(edited.simulation, now.simulation, changes, rollout.daemons)), now
-    )
-    simulation = context.simulation
-    health = autoscaler_fault(now) or _halted(context, changes)
-    pods = [pod for pod in pending_pods(context) if not pod.node_name] + start_daemons(simulation, rollout.daemons)
-    still_stuck = stuck_though_they_fit(now, health, pods, changes)
-    held = {f"{workload.namespace}/{name}" for workload in still_stuck for name in workload.pods}
-    outcome, left = _place(context, [pod for pod in pods if pod.key not in held], is_halted=health is not None)
-    placed = len(pods) - len(held) - len(left)
-    settled = replace(context, simulation=simulation.with_groups(*outcome.simulation.groups.values()))
-    # Pods that already wait on purpose are not affected by the change.
-    stuck = tuple(
-        workload
-        for workload in (*review_pending(settled, health, left).workloads, *still_stuck)
-        if workload.cause not in EXPECTED_WAITS or workload.since is None
-    )
-    growth = tuple(
-        Growth(
-            name=name,
-            display_name=context.wording.name(name),
-            before=(group := simulation.groups[name]).size,
-            added=added,
-            after=group.size + added,
-            max=group.max,
+class Baseline:
+    """A cluster as it is, which answers any number of changes, one at a time. No answer affects another.
+
+    A change that only adds replicas, or alters groups or NodePools, is tried in a fork of one shared snapshot.
+    Any other builds the cluster again.
+    """
+
+    def __init__(self, now: AnalysisContext) -> None:
+        self.now = now
+        self.workloads = Workloads(now.cluster)
+        self._cluster_autoscaler = ClusterAutoscalerNow(now)
+        karpenter = karpenter_context(now)
+        self._karpenter = KarpenterNow(karpenter) if karpenter else None
+        self._pending = _unbound(now)
+
+    @cached_property
+    def unchanged(self) -> Forecast:
+        """What would happen with no change."""
+        return self._forecast(Changes())
+
+    def forecast(self, changes: Changes) -> Forecast:
+        self._check(changes)
+        forecast = self._forecast(changes)
+        if not changes.version:
+            return forecast
+        as_now = self._forecast(replace(changes, version=None))
+        return structs.replace(forecast, notes=(f"On {as_now.modelled_as}, as now: {as_now.summary}", *forecast.notes))
+
+    def _check(self, changes: Changes) -> None:
+        if changes.lost_zones:
+            zones = {zone for group in self.now.simulation.groups.values() for zone in group.zones}
+            zones |= {node.zone for node in self.now.cluster.nodes.values() if node.zone}
+            zones |= {subnet.zone for one in self.now.cluster.node_classes.values() for subnet in one.status.subnets}
+            if unknown := [zone for zone in changes.lost_zones if zone not in zones]:
+                raise InputError(f"there is no zone {unknown[0]}. There are {listed(sorted(zones), 8) or 'none'}")
+        has_pools = changes.limits or any(isinstance(one, NodePool | NodeClass) for one in changes.manifests.objects)
+        if has_pools and self._karpenter is None:
+            raise InputError("the change is to a NodePool or its class, and the evidence shows no Karpenter")
+
+    @cached_property
+    def _shared(self) -> AnalysisContext:
+        return self._context(self.now.frame, None)
+
+    def _context(self, frame: Frame, version: str | None) -> AnalysisContext:
+        return context_with(self._cluster_autoscaler.autoscaler(version), frame, self.now.memory, self.now.options)
+
+    def _forecast(self, changes: Changes) -> Forecast:
+        rollout = Rollout(self.workloads, changes)
+        added = None if changes.version or changes.lost_zones else rollout.only_added()
+        if added is None:
+            context = self._context(replace(self.now.frame, cluster=rollout.cluster()), changes.version)
+            pods = _unbound(context)
+        else:
+            context, pods = self._shared, sorted([*self._pending, *added], key=lambda pod: pod.name)
+        # What this takes from the shared snapshot, it takes for every change.
+        context = self._cluster_autoscaler.changed(context, changes, list(rollout.daemons.values()))
+        with context.simulation.snapshot.fork():
+            pods += start_daemons(context.simulation, list(rollout.daemons.values()))
+            growers = self._growers(context, changes, rollout, {pod.key for pod in pods if pod.created})
+            grown, left = _settle(context, growers, pods)
+            stuck = _verdicts(growers, left)
+        remarks = [*changes.manifests.remarks, *rollout.remarks, *(one for part in grown for one in part.remarks)]
+        remarks += _not_modelled(context, pods)
+        before = stuck if changes == Changes() else self.unchanged.stuck if stuck and self._pending else ()
+        effects, warnings = effects_of(stuck, before, rollout.pods_added()), _texts(remarks, Weight.DOUBT)
+        groups = tuple(group for part in grown for group in part.groups)
+        placed, nodes = len(pods) - len(left), sum(group.added for group in groups)
+        loops = sum(part.loops for part in grown)
+        versions = [str(context.simulation.behaviour.version)] if self._cluster_autoscaler.runs_here else []
+        return Forecast(
+            at=self.now.frame.at,
+            modelled_as=" and ".join(versions + ([self._karpenter.modelled_as] if self._karpenter else [])),
+            summary=summary_of(placed, nodes, loops, effects, warnings),
+            pods=len(pods),
+            placed=placed,
+            nodes=nodes,
+            loops=loops,
+            groups=groups,
+            stuck=stuck,
+            notes=_texts(remarks, Weight.ASSUMED),
+            outcome=outcome_of(effects, warnings),
+            effects=effects,
+            warnings=warnings,
+            ignored=_texts(remarks, Weight.IGNORED),
         )
-        for name, added in sorted(outcome.added.items())
-    )
-    return Forecast(
-        at=now.frame.at,
-        modelled_as=str(simulation.behaviour.version),
-        summary=_summary(placed, growth, outcome.loops, stuck),
-        pods=len(pods),
-        placed=placed,
-        nodes=outcome.nodes,
-        loops=outcome.loops,
-        groups=growth,
-        stuck=stuck,
-        notes=tuple(
-            dict.fromkeys(
-                [
-                    *rollout.notes,
-                    *_assumptions(context, growth, pods),
-                    *(gap.detail().sentence for gap in rerun_gaps(now)),
-                ]
-            )
-        ),
-    )
+
+    def _growers(
+        self, context: AnalysisContext, changes: Changes, rollout: Rollout, unchanged: set[str]
+    ) -> list[Grower]:
+        """Karpenter comes first, since it acts within seconds."""
+        growers: list[Grower] = [ClusterAutoscalerGrower(self._cluster_autoscaler, context, changes, unchanged)]
+        if self._karpenter:
+            growers.insert(0, KarpenterGrower(self._karpenter, context, changes, unchanged, rollout.daemons))
+        return growers
 
 
-def _place(context: AnalysisContext, pods: list[Pod], *, is_halted: bool) -> tuple[LoopResult, list[Pod]]:
-    """Places the pods in the context's snapshot, and returns the pods that are left."""
-    simulation = context.simulation
-    rules = PodRules(context.cluster, simulation.flags, simulation.behaviour)
-    reasons = {pod.key: ineligibility(pod, rules, context) for pod in pods}
-    candidates = [pod for pod in pods if reasons[pod.key] in (None, Cause.TOO_NEW)]
-    samples = {pod.pod_template: pod for pod in candidates}
-    batches = batches_of(candidates)
-    never_fit = [batch for batch in batches if _fits_no_real_node(batch, samples[batch.pod_template], context)]
-    without_groups = replace(simulation, groups={})
-    outcome = run_loops(
-        without_groups if is_halted else simulation,
-        [batch for batch in batches if batch not in never_fit],
-        context.open_nodes,
-    )
-    # These cause no useful scale-up, but take what room there is.
-    expendable = [pod for pod in pods if reasons[pod.key] is Cause.LOW_PRIORITY]
-    spare = [node_info for node_info in open_nodes(simulation) if context.sees_all_pods or not node_info.is_real]
-    unplaced: dict[PodTemplate, int] = {}
-    for batch in (*outcome.left, *run_loops(without_groups, [*never_fit, *batches_of(expendable)], spare).left):
-        unplaced[batch.pod_template] = unplaced.get(batch.pod_template, 0) + batch.pods
-    tried = {pod.key for pod in (*candidates, *expendable)}
-    left = [pod for pod in pods if pod.key not in tried]
-    for pod in reversed([*candidates, *expendable]):
-        if unplaced.get(pod.pod_template):
-            unplaced[pod.pod_template] -= 1
-            left.append(pod)
-    return outcome, sorted(left, key=lambda pod: pod.name)
+def _unbound(context: AnalysisContext) -> list[Pod]:
+    return [pod for pod in pending_pods(context) if not pod.node_name]
 
 
-def _fits_no_real_node(batch: Batch, pod: Pod, context: AnalysisContext) -> bool:
-    """Whether each group that would grow for the pod has real nodes that cannot hold it."""
-    simulation = context.simulation
-    if not any(group.real for group in simulation.groups.values()):
-        return False
-    groups = [
-        group
-        for group in simulation.groups.values()
-        if group.template
-        and can_grow(group, simulation)
-        and fitting_batches(group.template, [batch], simulation.snapshot)
-    ]
-    return bool(groups) and all(will_not_fit(PodGroup.of(context, [pod]), group) for group in groups)
+def _settle(context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod]) -> tuple[list[Grown], list[Pod]]:
+    """What each autoscaler added, and the pods that are left."""
+    placement = Placement(context, pods, pod_keys(workload for grower in growers for workload in grower.held))
+    placement.schedule(placement.candidates())
+    grown = [grower.grow(placement) for grower in growers]
+    # Pods that cause no scale-up still take what room there is.
+    placement.schedule([*placement.candidates(), *placement.expendable()])
+    return grown, sorted(placement.waiting.values(), key=lambda pod: pod.name)
 
 
-def _halted(context: AnalysisContext, changes: Changes) -> Detection | None:
-    states, flags = list(context.simulation.readiness.values()), context.simulation.flags
-    unready, most = states.count(Readiness.UNREADY), flags.number("max-total-unready-percentage")
-    if (
-        not changes.lost_zones
-        or unready <= flags.integer("ok-total-unready-count")
-        or 100 * unready <= most * len(states)
-    ):
-        return None
-    return ClusterUnhealthy(unready=unready, registered=len(states), after_zone_loss=True)
+def _verdicts(growers: Sequence[Grower], left: Sequence[Pod]) -> tuple[Workload, ...]:
+    reviews = []
+    for grower in reversed(growers):
+        held = pod_keys(grower.held)
+        found = grower.explain([pod for pod in left if pod.key not in held])
+        reviews.append([*found, *narrowed(grower.held, {pod.key for pod in left})])
+    # Pods that already wait on purpose are not affected by the change.
+    return tuple(one for one in one_verdict_each(reviews) if one.cause not in EXPECTED_WAITS or one.since is None)
 
 
-def _summary(placed: int, growth: Sequence[Growth], loops: int, stuck: Sequence[Workload]) -> str:
-    waiting = sum(len(workload.pods) for workload in stuck)
-    if not (placed or waiting):
-        return "No pod would need a node."
-    nodes = sum(group.added for group in growth)
-    how = f"with {counted(nodes, 'new node')} in {counted(loops, 'loop')}" if nodes else "with no new node"
-    found = f"{counted(placed, 'pod')} would be scheduled, {how}. " if placed or nodes else ""
-    return found + (f"{counted(waiting, 'pod')} would stay stuck." if waiting else "Nothing would stay stuck.")
+def _not_modelled(context: AnalysisContext, pods: Sequence[Pod]) -> list[Remark]:
+    samples = (replicas[:1] for replicas in by_template(pods).values())
+    names = sorted({name for sample in samples for name in PodGroup.of(context, sample).not_modelled})
+    return [Remark(Weight.ASSUMED, f"Not modelled: {listed(names)}.")] if names else []
 
 
-def _assumptions(context: AnalysisContext, growth: Sequence[Growth], pods: list[Pod]) -> Iterator[str]:
-    groups = [context.simulation.groups[group.name] for group in growth]
-    if context.autoscaler.version_note:
-        yield context.autoscaler.version_note
-    if unbounded := [group.name for group in groups if group.max is None]:
-        yield f"No maximum is known for {listed(unbounded)}, so none was applied."
-    if from_zero := [group.name for group in groups if group.template and group.template.origin == "cloud"]:
-        yield (f"{listed(from_zero)} would start from a template with nothing reserved, so real nodes have less room.")
-    if (
-        groups
-        and len(context.simulation.groups) > 1
-        and context.simulation.flags.items("expander")[-1:] in (("random",), ("price",), ("grpc",))
-    ):
-        yield f"The {context.simulation.flags.items('expander')[-1]} expander may choose other groups that fit."
-    samples = {pod.pod_template: pod for pod in pods}.values()
-    if unmodelled := sorted({name for pod in samples for name in PodGroup.of(context, [pod]).not_modelled}):
-        yield f"Not modelled: {listed(unmodelled)}."
+def _texts(remarks: Iterable[Remark], weight: Weight) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(remark.text for remark in remarks if remark.weight is weight))

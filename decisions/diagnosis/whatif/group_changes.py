@@ -8,22 +8,17 @@ from msgspec import structs
 from decisions.cluster import names
 from decisions.cluster.errors import InputError
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod, PodTemplate
-from decisions.cluster.podspec import NodeAffinity
-from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.wire import Metadata
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import group_ref
 from decisions.diagnosis.whatif.changes import Changes, NewGroup
-from decisions.diagnosis.whatif.rollout import UNSCHEDULABLE
 from decisions.diagnosis.words import listed
 from decisions.providers import GROUP_LABELS
 from decisions.providers.names import GroupNames, display_names, groups_named, select_groups
-from decisions.scheduler.fit import fit_of
 
 _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", names.HOSTNAME: "new"}
 _USUAL_SLOTS = 110
@@ -33,12 +28,6 @@ def change_groups(
     simulation: SimulatedCluster, before: SimulatedCluster, changes: Changes, daemons: Sequence[PodTemplate]
 ) -> SimulatedCluster:
     """`before` is the cluster as it is, which alone can tell what is in backoff and what the templates are."""
-    zones = sorted(
-        {zone for group in before.groups.values() for zone in group.zones}
-        | {node.zone or "" for node in before.cluster.nodes.values()} - {""}
-    )
-    if unknown := [zone for zone in changes.lost_zones if zone not in zones]:
-        raise InputError(f"there is no zone {unknown[0]}. There are {listed(zones, 8) or 'none'}")
     simulation = simulation.with_groups(
         *(
             replace(group, paused=before.groups[name].paused)
@@ -57,39 +46,6 @@ def change_groups(
             simulation.snapshot.remove(node_info)
     remaining = filter(None, (_without_zones(changes.lost_zones, group) for group in simulation.groups.values()))
     return replace(simulation, groups={group.name: _with_daemons(daemons, group) for group in remaining})
-
-
-def start_daemons(simulation: SimulatedCluster, daemons: Sequence[PodTemplate]) -> list[Pod]:
-    """Puts their pods on the nodes that exist or are coming, and returns those that find no room."""
-    left = []
-    for pod_template in daemons:
-        fit = fit_of(pod_template, simulation.snapshot)
-        for node_info in simulation.snapshot.node_infos.values():
-            if simulation.readiness.get(node_info.name) is Readiness.UNREADY or not runs_on(
-                pod_template, node_info.node
-            ):
-                continue
-            if not [
-                failure
-                for failure in fit.failures(node_info)
-                if failure.plugin not in ("NodeUnschedulable", "TaintToleration")
-            ]:
-                simulation.snapshot.place(fit.pod_info, node_info)
-            elif node_info.is_real:
-                left.append(_pinned(pod_template, node_info.name))
-    return left
-
-
-def _pinned(pod_template: PodTemplate, node: str) -> Pod:
-    selector = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
-    affinity = structs.replace(pod_template.spec.affinity, node_affinity=NodeAffinity(selector))
-    pinned = structs.replace(pod_template, spec=structs.replace(pod_template.spec, affinity=affinity))
-    return Pod(
-        f"{pod_template.owner.name if pod_template.owner else 'daemon'}-{node}",
-        pinned,
-        phase="Pending",
-        scheduled=UNSCHEDULABLE,
-    )
 
 
 def _find(text: str, simulation: SimulatedCluster) -> list[NodeGroup]:

@@ -1,251 +1,236 @@
 """Changes to workloads and zones, made to a copy of the cluster's objects."""
 
-from collections.abc import Iterable
 from itertools import count
 
 from msgspec.structs import replace
 
-from decisions.cluster.controllers import Controller
+from decisions.cluster.controllers import Controller, ControllerSpec
 from decisions.cluster.errors import InputError
-from decisions.cluster.nodes import Node, Taint
+from decisions.cluster.karpenter import NodeClass, NodePool
+from decisions.cluster.manifests import CompositeWorkload, Remark, Weight
+from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
-from decisions.cluster.podspec import ClaimSource, ResourceNeeds, Volume
-from decisions.cluster.quantity import Resources, exact_quantities
+from decisions.cluster.quantity import Resources
+from decisions.cluster.scalers import ReplicaScaler, by_target
 from decisions.cluster.state import ClusterObject, ClusterState
-from decisions.cluster.storage import PersistentVolume, PersistentVolumeClaim
-from decisions.cluster.wire import Condition, Metadata, Resource
+from decisions.cluster.storage import PersistentVolumeClaim
+from decisions.cluster.wire import Metadata, Resource
+from decisions.diagnosis.whatif.admission import Admission
 from decisions.diagnosis.whatif.changes import MOST_PODS, Changes
-from decisions.diagnosis.words import counted, listed
-from decisions.scheduler.filters.claims import class_of
-from decisions.scheduler.requests import container_requests
+from decisions.diagnosis.whatif.namespaces import in_namespace
+from decisions.diagnosis.whatif.new_objects import (
+    first_template,
+    pending,
+    provisioned,
+    stateful_pod,
+    unreachable,
+    with_requests,
+)
+from decisions.diagnosis.whatif.workloads import WorkloadKey, Workloads, find_workload, newest
+from decisions.diagnosis.words import counted
 
-WorkloadKey = tuple[str, str, str]
-"""Namespace, kind and name."""
-
-UNSCHEDULABLE = Condition("PodScheduled", "False", "Unschedulable")
-_UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", "", effect) for effect in ("NoSchedule", "NoExecute"))
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+_RUN_ONCE = ("Job", "CronJob", "ScaledJob")
 
 
 class Rollout:
     """The cluster once the changes have rolled out, with every pod that they start still Pending."""
 
-    def __init__(self, cluster: ClusterState, changes: Changes) -> None:
-        self._cluster = cluster
-        self._others: list[Resource] = [item for item in cluster.objects() if not isinstance(item, Pod)]
-        self._pods: dict[WorkloadKey, list[Pod]] = {}
-        self._controllers = {(item.namespace, item.kind, item.name): item for item in cluster.controllers.values()}
+    def __init__(self, before: Workloads, changes: Changes) -> None:
+        self._before = before
+        self._pods = dict(before.pods)
+        """The lists are those of `before`, so they are replaced and never changed."""
+        self._controllers = dict(before.controllers)
+        self._applied: list[Resource] = []
+        self._templates: dict[WorkloadKey, PodTemplate] = {}
         self._new_claims: list[PersistentVolumeClaim] = []
-        self.daemons: list[PodTemplate] = []
+        self._lost: set[str] = set()
+        self._started: dict[WorkloadKey, int] = {}
+        self.daemons: dict[WorkloadKey, PodTemplate] = {}
         """Of the DaemonSets that are new or changed, whose pods are not among the objects."""
-        self.notes: list[str] = []
-        for pod in cluster.pods.values():
-            if not pod.is_finished:
-                self._pods.setdefault((pod.namespace, *cluster.workload_of(pod.pod_template, pod.name)), []).append(pod)
-        for item in changes.manifests:
+        manifests, self.remarks = in_namespace(changes.manifests.objects, changes.namespace, before)
+        self._admission = Admission(before, manifests, self.remarks)
+        self._named = [(item.namespace, item.kind, item.name) for item in manifests if isinstance(item, Controller)]
+        scalers = by_target(item for item in manifests if isinstance(item, ReplicaScaler))
+        self._scalers = before.cluster.scalers | scalers if scalers else before.cluster.scalers
+        for item in manifests:
             self._apply(item)
+        for key in scalers:
+            self._follow_scaler(key)
         for name, replicas in changes.replicas.items():
-            self._scale(self._find(name), replicas)
+            self._scale(find_workload(name, changes.namespace, self._pods, self._controllers), replicas)
         for name, requests in changes.requests.items():
-            self._resize(self._find(name), requests)
+            self._resize(find_workload(name, changes.namespace, self._pods, self._controllers), requests)
         for zone in changes.lost_zones:
             self._lose(zone)
 
     def cluster(self) -> ClusterState:
-        storage = ClusterState(self._others, self._cluster.listed)
-        claims = [item for claim in self._new_claims for item in _provisioned(claim, storage)]
-        pods = (pod for pods in self._pods.values() for pod in pods)
-        return ClusterState([*self._others, *claims, *pods], self._cluster.listed)
+        listed = self._before.cluster.listed
+        others = [
+            unreachable(item) if isinstance(item, Node) and item.name in self._lost else item
+            for item in (*self._before.others, *self._applied)
+            if not (isinstance(item, Controller) and (item.namespace, item.kind, item.name) in self.daemons)
+        ]
+        storage = ClusterState(others if self._new_claims else (), listed)
+        claims = [item for claim in self._new_claims for item in provisioned(claim, storage)]
+        return ClusterState([*others, *claims, *(pod for pods in self._pods.values() for pod in pods)], listed)
 
-    def _find(self, name: str) -> WorkloadKey:
-        namespace, _, plain = name.rpartition("/")
-        known = {*self._pods, *(key for key, item in self._controllers.items() if not item.metadata.owner_references)}
-        matches = sorted(
-            key for key in known if key[2] == plain and namespace in ("", key[0], f"{key[0]}/{key[1].lower()}")
-        )
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            choices = listed([f"{space}/{kind.lower()}/{plain}" for space, kind, _ in matches])
-            raise InputError(f"{name} could be {choices}: name one of them")
-        raise InputError(
-            f"there is no workload {name}. There are "
-            f"{listed(sorted(f'{key[0]}/{key[2]}' for key in known), 8) or 'none'}"
-        )
+    def only_added(self) -> list[Pod] | None:
+        """The new pods, if the cluster is otherwise as it was. It then need not be built again."""
+        if self._applied or self._new_claims or self._lost or self.daemons:
+            return None
+        added: list[Pod] = []
+        for key, started in self._started.items():
+            pods, old = self._pods[key], self._before.pods.get(key, [])
+            if not old or len(pods) - started < len(old) or key[1] == "StatefulSet":
+                return None
+            added += pods[len(old) :]
+        return added
+
+    def pods_added(self) -> dict[WorkloadKey, int]:
+        """How many more pods each changed workload has. It may be fewer."""
+        return {key: len(self._pods.get(key, ())) - len(self._before.pods.get(key, ())) for key in self._started}
+
+    def _set(self, key: WorkloadKey, pods: list[Pod]) -> None:
+        old = set(map(id, self._before.pods.get(key, ())))
+        self._pods[key], self._started[key] = pods, sum(id(pod) not in old for pod in pods)
+
+    def _check_room(self, key: WorkloadKey, new_pods: int) -> None:
+        if sum(self._started.values()) - self._started.get(key, 0) + new_pods > MOST_PODS:
+            raise InputError(f"that is more than {MOST_PODS:,} new pods, the most that what-if places")
+
+    def _assume(self, text: str) -> None:
+        self.remarks.append(Remark(Weight.ASSUMED, text))
 
     def _apply(self, item: ClusterObject) -> None:
         if isinstance(item, Pod):
-            self._pods[item.namespace, "Pod", item.name] = [_pending(item.name, replace(item.pod_template, owner=None))]
+            key = item.namespace, "Pod", item.name
+            self._set(key, [pending(item.name, self._admission.admitted(key, replace(item.pod_template, owner=None)))])
         elif isinstance(item, Controller):
             self._apply_controller(item)
+        elif isinstance(item, CompositeWorkload):
+            key, pods = (item.namespace, item.kind, item.name), list[Pod]()
+            for role, spec in item.roles.items():
+                self._check_room(key, len(pods) + (spec.replicas or 0))
+                pod_template = self._admitted(key, Controller(item.metadata, item.kind, spec))
+                pods += [pending(f"{item.name}-{role}-{number}", pod_template) for number in range(spec.replicas or 0)]
+            self._set(key, pods)
         elif isinstance(item, PersistentVolumeClaim):
             self._claim(item)
-        elif not isinstance(item, Node):
-            self._others.append(item)
+        elif not isinstance(item, Node | NodePool | NodeClass):
+            self._applied.append(item)
+
+    def _admitted(self, key: WorkloadKey, controller: Controller) -> PodTemplate:
+        if controller.spec.template.spec.node_name or not controller.spec.template.spec.containers:
+            raise InputError(f"{key[1]} {key[2]} needs a pod template with containers and no nodeName")
+        return self._admission.admitted(key, first_template(controller))
 
     def _apply_controller(self, controller: Controller) -> None:
         key = controller.namespace, controller.kind, controller.name
-        spec, running = controller.spec, self._pods.pop(key, [])
-        if spec.template.spec.node_name or not spec.template.spec.containers:
-            raise InputError(
-                f"{controller.kind} {controller.name} needs a pod template with containers and no nodeName"
-            )
+        old, running = self._controllers.get(key), self._pods.get(key, [])
+        replicas = self._replicas(key, controller.spec)
         self._controllers[key] = controller
-        if controller.kind == "DaemonSet":
-            self._replace_daemon(key, controller.new_pod_template())
-            return
-        self._others.append(controller)
-        if controller.kind == "Job":
-            parallel = 1 if spec.parallelism is None else spec.parallelism
-            replicas = min(parallel, parallel if spec.completions is None else spec.completions)
-        else:
-            replicas = (len(running) or 1) if spec.replicas is None else spec.replicas
-        if running:
-            self.notes.append(f"{controller.name} is shown once rolled out; a rolling update's surge needs more room.")
-        self._scale(key, replicas)
+        self._applied.append(controller)
+        # An unchanged template restarts no pod.
+        if not (running and old and old.spec.template == controller.spec.template) or key[1] in _RUN_ONCE:
+            self._templates[key] = self._admitted(key, controller)
+            self._set(key, [])
+            if key[1] == "DaemonSet":
+                self.daemons[key] = self._templates[key]
+            elif running and key[1] not in _RUN_ONCE:
+                self._assume(f"{key[0]}/{key[2]} is shown once rolled out; a rolling update's surge needs more room.")
+        if key[1] != "DaemonSet":
+            self._scale(key, replicas)
 
-    def _replace_daemon(self, key: WorkloadKey, pod_template: PodTemplate) -> None:
-        self._others = [
-            item
-            for item in self._others
-            if not (isinstance(item, Controller) and (item.namespace, item.kind, item.name) == key)
-        ]
-        self.daemons = [
-            *(
-                other
-                for other in self.daemons
-                if (other.namespace, other.owner) != (pod_template.namespace, pod_template.owner)
-            ),
-            pod_template,
-        ]
+    def _replicas(self, key: WorkloadKey, spec: ControllerSpec) -> int:
+        if key[1] == "Job":
+            parallel = 1 if spec.parallelism is None else spec.parallelism
+            return min(parallel, parallel if spec.completions is None else spec.completions)
+        old, scaler = self._controllers.get(key), self._scalers.get(key)
+        now = sum(not pod.deleted for pod in self._pods.get(key, ())) or (old.spec.replicas if old else None)
+        written = (1 if now is None else now) if spec.replicas is None else spec.replicas
+        # An HPA leaves a workload at zero alone.
+        if scaler is None or (written == 0 and scaler.kind != "ScaledObject"):
+            return written
+        replicas = max(written, now or 0, scaler.least)
+        replicas = replicas if scaler.most is None else min(replicas, scaler.most)
+        if replicas != written:
+            why = "minimum" if replicas == scaler.least else "maximum" if replicas == scaler.most else "present count"
+            self._assume(f"{key[2]} is counted with {counted(replicas, 'replica')}, the {why} of its {scaler.kind}.")
+        return replicas
+
+    def _follow_scaler(self, key: WorkloadKey) -> None:
+        if key in self._started:
+            return
+        if key[1] in ("DaemonSet", "Pod") or (key not in self._pods and key not in self._controllers):
+            scaler = self._scalers[key]
+            text = (
+                f"{scaler.kind} {scaler.name} scales {key[1]} {key[0]}/{key[2]}, which was not found or cannot scale."
+            )
+            self.remarks.append(Remark(Weight.DOUBT, text))
+        else:
+            self._scale(key, self._replicas(key, ControllerSpec()))
 
     def _scale(self, key: WorkloadKey, replicas: int) -> None:
         if key[1] in ("DaemonSet", "Pod"):
             raise InputError(f"{key[2]} is a {key[1]}, which has no replicas")
-        pods = sorted(self._pods.get(key, []), key=lambda pod: not pod.node_name)[:replicas]
-        waiting = sum(pod.created is None for others in self._pods.values() for pod in others if not pod.node_name)
-        if waiting + replicas - len(pods) > MOST_PODS:
-            raise InputError(f"that is more than {MOST_PODS:,} new pods, the most that what-if places")
-        controller = self._controllers.get(key)
-        newest = max(
-            self._pods.get(key, []), key=lambda pod: pod.created.timestamp() if pod.created else 0, default=None
-        )
-        if newest is None and controller is None:
-            raise InputError(f"{key[2]} has no pod or manifest to copy")
+        present = self._pods.get(key, [])
+        pods = sorted(present, key=lambda pod: not pod.node_name)[:replicas]
+        self._check_room(key, replicas - len(pods) + min(self._started.get(key, 0), len(pods)))
         # A running pod shows what admission added, such as sidecars; a StatefulSet's claims come from its manifest.
-        pod_template = newest.pod_template if newest else _first_template(self._controllers[key])
+        if model := newest(present):
+            pod_template = model.pod_template
+        elif key in self._controllers:
+            pod_template = self._templates.get(key) or self._admitted(key, self._controllers[key])
+        else:
+            raise InputError(f"{key[2]} has no pod or manifest to copy")
         taken = {pod.name for pod in pods}
-        names = (name for number in count() if (name := f"{key[2]}-{number}") not in taken)
-        pods += [self._replica(next(names), pod_template, key) for _ in range(replicas - len(pods))]
-        self._pods[key] = pods
+        # Workloads of two kinds may share a name, and their pods must not.
+        shared = key[1] != "StatefulSet" and any(
+            one[::2] == key[::2] and one != key for one in (*self._pods, *self._named)
+        )
+        stem = f"{key[2]}-{key[1].lower()}" if shared else key[2]
+        names = (name for number in count() if (name := f"{stem}-{number}") not in taken)
+        self._set(key, pods + [self._replica(next(names), pod_template, key) for _ in range(replicas - len(pods))])
 
     def _replica(self, name: str, pod_template: PodTemplate, key: WorkloadKey) -> Pod:
         if key[1] != "StatefulSet":
-            return _pending(name, pod_template)
+            return pending(name, pod_template)
         controller = self._controllers.get(key)
         templates = controller.spec.volume_claim_templates if controller else ()
-        shared = [
-            volume
-            for volume in pod_template.spec.volumes
-            if not (
-                volume.persistent_volume_claim
-                and volume.persistent_volume_claim.claim_name.startswith(f"{volume.name}-{key[2]}-")
-            )
-        ]
-        own = [Volume(template.name, ClaimSource(f"{template.name}-{name}")) for template in templates]
         for template in templates:
             self._claim(replace(template, metadata=Metadata(f"{template.name}-{name}", key[0])))
-        if own or len(shared) < len(pod_template.spec.volumes):
-            pod_template = replace(pod_template, spec=replace(pod_template.spec, volumes=(*shared, *own)))
-        return replace(_pending(name, pod_template), identity={"statefulset.kubernetes.io/pod-name": name})
+        return stateful_pod(name, pod_template, templates)
 
     def _claim(self, claim: PersistentVolumeClaim) -> None:
-        if (claim.namespace, claim.name) not in self._cluster.claims:
+        if (claim.namespace, claim.name) not in self._before.cluster.claims:
             self._new_claims.append(claim)
 
     def _resize(self, key: WorkloadKey, requests: Resources) -> None:
-        pods = self._pods.pop(key, [])
+        pods = self._pods.get(key, [])
         if key[1] == "DaemonSet":
             controller = self._controllers.get(key)
-            self._replace_daemon(
-                key, _with_requests(controller.new_pod_template() if controller else pods[0].pod_template, requests)
-            )
+            model = self.daemons.get(key) or (controller.new_pod_template() if controller else pods[0].pod_template)
+            self.daemons[key] = with_requests(model, requests)
+            self._set(key, [])
             return
-        if len(pods) > MOST_PODS:
-            raise InputError(f"that is more than {MOST_PODS:,} new pods, the most that what-if places")
-        pod_templates = {
-            pod_template: _with_requests(pod_template, requests) for pod_template in {pod.pod_template for pod in pods}
-        }
-        self._pods[key] = [
-            replace(_pending(pod.name, pod_templates[pod.pod_template]), identity=pod.identity) for pod in pods
-        ]
-        if any(len(pod_template.spec.containers) > 1 for pod_template in pod_templates):
-            self.notes.append(
-                f"The new requests of {key[2]} are those of its largest container; the others keep theirs."
-            )
+        self._check_room(key, len(pods))
+        resized = {one: with_requests(one, requests) for one in {pod.pod_template for pod in pods}}
+        self._set(key, [replace(pending(pod.name, resized[pod.pod_template]), identity=pod.identity) for pod in pods])
+        if any(len(pod_template.spec.containers) > 1 for pod_template in resized):
+            self._assume(f"The new requests of {key[2]} are those of its largest container; the others keep theirs.")
 
     def _lose(self, zone: str) -> None:
-        lost = {name for name, node in self._cluster.nodes.items() if node.zone == zone}
-        self._others = [
-            _unreachable(item) if isinstance(item, Node) and item.name in lost else item for item in self._others
-        ]
+        lost = {name for name, node in self._before.cluster.nodes.items() if node.zone == zone}
+        self._lost |= lost
         bare = 0
         for key, pods in self._pods.items():
-            displaced = [pod for pod in pods if pod.node_name in lost]
-            bare += len(displaced) if key[1] == "Pod" else 0
-            again = displaced if key[1] not in ("Pod", "DaemonSet") else []
-            self._pods[key] = [pod for pod in pods if pod.node_name not in lost]
-            self._pods[key] += [replace(_pending(pod.name, pod.pod_template), identity=pod.identity) for pod in again]
-        self.notes.append(
+            if displaced := [pod for pod in pods if pod.node_name in lost]:
+                bare += len(displaced) if key[1] == "Pod" else 0
+                again = displaced if key[1] not in ("Pod", "DaemonSet") else []
+                restarted = [replace(pending(pod.name, pod.pod_template), identity=pod.identity) for pod in again]
+                self._set(key, [pod for pod in pods if pod.node_name not in lost] + restarted)
+        self._assume(
             f"The nodes in {zone} stay registered and unreachable, as in an outage, so spread "
             "constraints still count that zone."
             + (f" {counted(bare, 'pod')} with no controller would not be recreated." if bare else "")
         )
-
-
-def _pending(name: str, pod_template: PodTemplate) -> Pod:
-    return Pod(name, pod_template, uid=f"what-if-{name}", phase="Pending", scheduled=UNSCHEDULABLE)
-
-
-def _first_template(controller: Controller) -> PodTemplate:
-    pod_template = controller.new_pod_template()
-    return (
-        replace(pod_template, labels=pod_template.labels | {"pod-template-hash": "new"})
-        if controller.kind == "Deployment"
-        else pod_template
-    )
-
-
-def _with_requests(pod_template: PodTemplate, requests: Resources) -> PodTemplate:
-    containers = pod_template.spec.containers
-    largest = max(containers, key=lambda container: container_requests(container).get("cpu", 0))
-    needs = ResourceNeeds(largest.resources.requests | exact_quantities(requests), largest.resources.limits)
-    resized = tuple(
-        replace(container, resources=needs) if container is largest else container for container in containers
-    )
-    return replace(pod_template, spec=replace(pod_template.spec, containers=resized))
-
-
-def _unreachable(node: Node) -> Node:
-    return replace(
-        node,
-        metadata=replace(node.metadata, creation_timestamp=None),
-        spec=replace(node.spec, taints=node.spec.taints + _UNREACHABLE),
-        status=replace(node.status, conditions=(Condition("Ready", "Unknown"),)),
-    )
-
-
-def _provisioned(claim: PersistentVolumeClaim, cluster: ClusterState) -> Iterable[Resource]:
-    """The claim as it would be when its pod is scheduled: with the default class, and bound if that binds at once."""
-    if claim.spec.storage_class_name is None:
-        classes = cluster.storage_classes.values()
-        default = next(
-            (entry.name for entry in classes if entry.metadata.annotations.get(_DEFAULT_CLASS) == "true"), None
-        )
-        claim = replace(claim, spec=replace(claim.spec, storage_class_name=default))
-    storage_class = class_of(claim, cluster)
-    binds_at_once = storage_class.volume_binding_mode == "Immediate" if storage_class else not cluster.storage_classes
-    if claim.spec.volume_name or not binds_at_once:
-        return [claim]
-    volume = PersistentVolume(Metadata(f"what-if-{claim.namespace}-{claim.name}"))
-    return [replace(claim, spec=replace(claim.spec, volume_name=volume.name)), volume]

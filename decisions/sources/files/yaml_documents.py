@@ -125,11 +125,12 @@ class _Builder:
         if isinstance(parent.value, list):
             parent.value.append(value)
         elif parent.key is not None:
+            # Charts often repeat a label. That is harmless while the two values agree.
+            if parent.value.get(parent.key, value) != value:
+                raise _invalid(event, f"the key {parent.key!r} is given twice")
             parent.value[parent.key], parent.key = value, None
         elif not isinstance(value, str):
             raise _invalid(event, "a key is not plain text; if this is a Helm template, render it first")
-        elif value in parent.value:
-            raise _invalid(event, f"the key {value!r} is given twice")
         else:
             parent.key = value
 

@@ -179,8 +179,9 @@ def test_a_faulty_manifest_is_an_error(text, message):
 
 
 def test_manifests_leave_out_kinds_that_do_not_schedule():
-    text = "kind: Service\nmetadata: {name: web}\n---\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 3}"
-    assert [(item.kind, item.spec.replicas) for item in read_manifests(text)] == [("Deployment", 3)]
+    text = "kind: Service\nmetadata: {name: web}\n---\nkind: Deployment\nmetadata: {name: web}\n"
+    text += "spec: {replicas: 3, template: {spec: {containers: [{name: web}]}}}"
+    assert [(item.kind, item.spec.replicas) for item in read_manifests(text).objects] == [("Deployment", 3)]
 
 
 def test_a_yaml_listing_gives_the_same_objects_as_json():

@@ -1,0 +1,58 @@
+"""A forecast as a comment on a pull request. Text from a manifest or a cluster stays text."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from decisions.diagnosis.analysis import Workload
+from decisions.diagnosis.whatif import Forecast
+from decisions.diagnosis.words import counted, shortened
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_WORKLOADS, _MOST_ITEMS = 8, 15
+# Hosts turn these into links and mentions even when they are escaped, but never inside a code span.
+_LINKED = re.compile(r"@|#\w|://|www\.|GH-\d|:\w+:", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]")
+
+
+def as_markdown(forecast: Forecast) -> Iterator[str]:
+    yield from (f"### Whyscale: {forecast.outcome.label}", "", _text(forecast.summary))
+    if forecast.warnings:
+        yield from ("", "#### Warnings", "", *_items(forecast.warnings))
+    if forecast.stuck_by_change:
+        yield from ("", "#### Would stay stuck", *_workloads(forecast.stuck_by_change))
+    if forecast.groups:
+        yield from ("", "| Group | Added | Size | Maximum | Instance types |", "|---|--:|--:|--:|---|")
+        for group in forecast.groups:
+            sizes = f"+{group.added} | {group.before} → {group.after} | {'' if group.max is None else group.max}"
+            yield f"| {_text(group.display_name)} | {sizes} | {_text(group.bought)} |"
+    for title, lines in (
+        ("Stuck before the change", list(_workloads(forecast.stuck_before))[1:]),
+        ("Assumptions", _items(forecast.notes)),
+        ("Ignored", _items(forecast.ignored)),
+    ):
+        if lines:
+            yield from ("", f"<details><summary>{title}</summary>", "", *lines, "", "</details>")
+
+
+def _workloads(workloads: Sequence[Workload]) -> Iterator[str]:
+    for one in workloads[:_MOST_WORKLOADS]:
+        about = f"{counted(len(one.pods), 'pod')}, `{one.cause}` ({one.certainty})"
+        yield from ("", f"**{_text(f'{one.kind} {one.namespace}/{one.name}')}**: {about}", "", _text(one.summary), "")
+        yield from (f"- {'Verified fix' if fix.verified else 'Fix'}: {_text(fix.summary)}" for fix in one.fixes[:2])
+    if rest := workloads[_MOST_WORKLOADS:]:
+        yield from ("", f"And {counted(len(rest), 'more workload')}.")
+
+
+def _items(sentences: Sequence[str]) -> list[str]:
+    rest = len(sentences) - _MOST_ITEMS
+    return [f"- {_text(one)}" for one in sentences[:_MOST_ITEMS]] + ([f"- And {rest:,} more."] if rest > 0 else [])
+
+
+def _text(text: str) -> str:
+    return " ".join(map(_word, shortened(text).split()))
+
+
+def _word(word: str) -> str:
+    if _LINKED.search(word) or re.fullmatch(r"`[^`]+`", word):
+        return "`" + re.sub(r"[`|\\]", "'", word.strip("`")) + "`"
+    return _MARKUP.sub(r"\\\g<0>", word)

@@ -1,0 +1,75 @@
+"""Changes to NodePools, node classes and the zones that they reach, made to a KarpenterContext."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from decisions.cluster.errors import InputError
+from decisions.cluster.karpenter import NodeClass, NodeClassStatus, NodePool, NodePoolStatus
+from decisions.cluster.manifests import Remark, Weight
+from decisions.cluster.quantity import exact_quantities
+from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.whatif.changes import Changes
+from decisions.diagnosis.words import listed
+from decisions.karpenter.catalogue import Catalogue
+from decisions.karpenter.catalogues import Catalogues
+
+_DRIFT = "Karpenter would replace the nodes of {} as drifted. That is left out: they stay as they are."
+
+
+def change_pools(context: KarpenterContext, changes: Changes, remarks: list[Remark]) -> KarpenterContext:
+    pools, classes = dict(context.pools), dict(context.classes)
+    for item in changes.manifests.objects:
+        if isinstance(item, NodeClass):
+            classes[item.kind, item.name] = _applied_class(item, context, remarks)
+    context = replace(context, classes=classes)
+    for item in changes.manifests.objects:
+        if isinstance(item, NodePool):
+            pools[item.name] = _applied_pool(item, context, remarks)
+    for name, limits in changes.limits.items():
+        if name not in pools:
+            raise InputError(f"there is no NodePool {name}. There are {listed(sorted(pools), 8) or 'none'}")
+        spec = pools[name].spec
+        pools[name] = structs.replace(
+            pools[name], spec=structs.replace(spec, limits=spec.limits | exact_quantities(limits))
+        )
+    catalogues = _WithoutZones(context.catalogues, changes.lost_zones) if changes.lost_zones else context.catalogues
+    return replace(context, pools=pools, catalogues=catalogues)
+
+
+def _applied_class(node_class: NodeClass, context: KarpenterContext, remarks: list[Remark]) -> NodeClass:
+    title = f"{node_class.kind} {node_class.name}"
+    remarks.append(Remark(Weight.ASSUMED, f"The subnets, images and role that {title} selects are not looked up."))
+    if old := context.classes.get((node_class.kind, node_class.name)):
+        if old.spec != node_class.spec:
+            remarks.append(Remark(Weight.ASSUMED, _DRIFT.format(title)))
+        return structs.replace(node_class, status=old.status)
+    subnets = tuple(dict.fromkeys(subnet for one in context.classes.values() for subnet in one.status.subnets))
+    remarks.append(Remark(Weight.ASSUMED, f"{title} is new, and is taken to reach the zones of the other classes."))
+    return structs.replace(node_class, status=NodeClassStatus(subnets=subnets))
+
+
+def _applied_pool(pool: NodePool, context: KarpenterContext, remarks: list[Remark]) -> NodePool:
+    old, reference = context.pools.get(pool.name), pool.spec.template.spec.node_class_ref
+    if not reference.name:
+        raise InputError(f"NodePool {pool.name} needs spec.template.spec.nodeClassRef: give the whole manifest")
+    if old and old.spec.template != pool.spec.template:
+        remarks.append(Remark(Weight.ASSUMED, _DRIFT.format(f"NodePool {pool.name}")))
+    if old and old.spec.template.spec.node_class_ref == reference:
+        return structs.replace(pool, status=old.status)
+    if context.classes and context.class_of(pool) is None:
+        known = listed([f"{kind} {name}" for kind, name in sorted(context.classes)])
+        raise InputError(f"NodePool {pool.name} names {reference.kind} {reference.name}, and there is only {known}")
+    # A NodePool is ready when its class is.
+    node_class = context.class_of(pool)
+    return structs.replace(pool, status=NodePoolStatus(node_class.status.conditions if node_class else ()))
+
+
+class _WithoutZones(Catalogues):
+    def __init__(self, whole: Catalogues, lost: Sequence[str]) -> None:
+        vars(self).update(vars(whole), _built={})
+        self._lost = lost
+
+    def _build(self, node_class: NodeClass | None) -> Catalogue:
+        return super()._build(node_class).without_zones(self._lost)

@@ -1,0 +1,65 @@
+"""The node that a planned NodeClaim becomes."""
+
+from collections.abc import Mapping
+
+from decisions.cluster import names
+from decisions.cluster.instance_types import InstanceType, Offering
+from decisions.cluster.karpenter import CAPACITY_TYPE, INITIALIZED, REGISTERED
+from decisions.cluster.nodes import Node, NodeSpec, NodeStatus
+from decisions.cluster.quantity import Resources, exact_quantities
+from decisions.cluster.wire import Condition, Metadata
+from decisions.karpenter.requirements import is_well_known
+from decisions.karpenter.simulator.nodes import PlannedClaim
+from decisions.providers.aws.instance_types import ZONE_ID
+
+_PREFERRED = {"reserved": 0, "spot": 1}
+_USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+
+
+def pick(claim: PlannedClaim, nodes_by_zone: Mapping[str, int]) -> tuple[InstanceType, Offering]:
+    """Reserved before spot before on-demand, then the cheapest, or without prices the smallest.
+
+    Metal and accelerated types come last. The cloud picks any of equal zones; here it is the one with the fewest nodes.
+    """
+
+    def cost(choice: tuple[InstanceType, Offering]) -> tuple[object, ...]:
+        one, offering = choice
+        return (
+            _is_exotic(one),
+            _PREFERRED.get(offering.capacity_type, len(_PREFERRED)),
+            float("inf") if offering.price is None else offering.price,
+            one.capacity.get("cpu", 0),
+            one.capacity.get("memory", 0),
+            nodes_by_zone.get(offering.zone, 0),
+            one.name,
+            offering.zone,
+        )
+
+    return min(claim.pool.catalogue.offerings(claim.types, claim.requirements), key=cost)
+
+
+def launched(claim: PlannedClaim, instance_type: InstanceType, offering: Offering, name: str) -> Node:
+    labels = _USUAL_LABELS | {
+        key: min(allowed.values) if not allowed.is_complement else str(allowed.least or allowed.most or 1)
+        for key, allowed in claim.requirements.items()
+        if not allowed.allows_absence and not (allowed.is_complement and is_well_known(key))
+    }
+    labels |= {key: value for key, value in instance_type.labels.items() if value is not None}
+    labels |= {names.INSTANCE_TYPE: instance_type.name, CAPACITY_TYPE: offering.capacity_type}
+    labels |= dict.fromkeys(names.ZONE_KEYS, offering.zone)
+    if zone_id := claim.pool.catalogue.zone_ids.get(offering.zone):
+        labels[ZONE_ID] = zone_id
+    return ready_node(
+        name, labels, NodeSpec(taints=claim.pool.taints), instance_type.capacity, instance_type.allocatable
+    )
+
+
+def ready_node(name: str, labels: dict[str, str], spec: NodeSpec, capacity: Resources, allocatable: Resources) -> Node:
+    own = {names.HOSTNAME: name, REGISTERED: "true", INITIALIZED: "true"}
+    status = NodeStatus(exact_quantities(capacity), exact_quantities(allocatable), (Condition("Ready", "True"),))
+    return Node(Metadata(name, labels=labels | own), spec, status)
+
+
+def _is_exotic(instance_type: InstanceType) -> bool:
+    accelerators = (name for name, amount in instance_type.capacity.items() if amount and "/" in name)
+    return ".metal" in instance_type.name or any(not name.startswith("vpc.amazonaws.com/") for name in accelerators)
