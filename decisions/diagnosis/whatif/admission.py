@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from decisions.cluster.errors import InputError
 from decisions.cluster.manifests import ISTIO_INJECT, Remark, Weight
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import Container, PodSpec
@@ -110,7 +111,10 @@ class Admission:
 
         containers, starting = tuple(map(filled, spec.containers)), tuple(map(filled, spec.init_containers))
         if used:
-            self._assume(f"{key[2]} gets default requests from {source}: {_described(parse_resources(used))}.")
+            try:
+                self._assume(f"{key[2]} gets default requests from {source}: {_described(parse_resources(used))}.")
+            except ValueError as error:
+                raise InputError(f"a LimitRange in {key[0]} is malformed: {error}") from error
         return replace(spec, containers=containers, init_containers=starting)
 
     def _assume(self, text: str) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from functools import cached_property
 
 from decisions.cluster import names
@@ -21,6 +20,8 @@ from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.pending import PendingPlan, review_pending
+from decisions.diagnosis.detect.karpenter.pending.classify import not_synced
+from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
@@ -31,19 +32,11 @@ from decisions.diagnosis.words import listed
 from decisions.karpenter.simulator.launch import launched, pick, ready_node
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim, daemonset_pods, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable
+from decisions.karpenter.simulator.scheduler import Scheduler
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
 
 _MOST_FRUITLESS_RUNS = 3
-_TIME_TO_START = timedelta(minutes=15)
-# These stop every launch of a NodePool. A lack of capacity concerns only some offerings.
-_POOL_FAULTS = (
-    Cause.CLOUD_ACCESS_DENIED,
-    Cause.CLOUD_QUOTA,
-    Cause.CLOUD_ERROR,
-    Cause.NODES_NOT_JOINING,
-    Cause.PHANTOM_NODE,
-)
 _TOPOLOGY_PLUGINS = ("PodTopologySpread", "InterPodAffinity")
 
 
@@ -63,10 +56,12 @@ class KarpenterNow:
 
     @cached_property
     def failing(self) -> set[str]:
-        faults = [one for one in self.review.workloads if one.cause in _POOL_FAULTS]
-        named = {name for one in faults for name in (one.subject, one.nearest_group)}
-        named |= {one.subject for one in self.review.findings if one.cause in _POOL_FAULTS}
-        return {name for name in self.context.pools if name in named}
+        """The NodePools whose launches give no node. A lack of capacity is in the catalogue instead."""
+        faults = self._faults
+        if faults.unlaunched or not_synced(self.context):
+            return set(self.context.pools)
+        found = (one for one in faults.findings() if one.cause is not Cause.CLOUD_CAPACITY)
+        return {one.subject for one in found if one.subject not in faults.of_pool}
 
     @cached_property
     def starting(self) -> list[ExistingNode]:
@@ -74,10 +69,12 @@ class KarpenterNow:
         return [
             one
             for one in existing_nodes(self.context.cluster)
-            if one.claim
-            and not (one.is_initialized or one.is_deleting or one.claim.pool in self.failing)
-            and not self.context.shared.is_older(one.claim.metadata.creation_timestamp, _TIME_TO_START)
+            if one.claim and not (one.is_initialized or one.is_deleting or one.claim.name in self._faults.of_claim)
         ]
+
+    @cached_property
+    def _faults(self) -> Faults:
+        return Faults(self.context)
 
 
 class KarpenterGrower:
@@ -119,7 +116,7 @@ class KarpenterGrower:
             placement.schedule(waiting())
         had_work = bool(waiting())
         while (pods := waiting()) and not self._now.health and fruitless < _MOST_FRUITLESS_RUNS:
-            plan = self._current(placement).scheduler(pods).run()
+            plan = self._scheduler(pods, placement).run()
             claims = [claim for claim in plan.claims if claim.pool.name not in self._now.failing]
             if not claims:
                 break
@@ -134,6 +131,11 @@ class KarpenterGrower:
     def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
         own = [pod for pod in pods if is_provisionable(pod)]
         return review_pending(self._current(self._placement), self._now.health, own).workloads if own else ()
+
+    def _scheduler(self, pods: Sequence[Pod], placement: Placement) -> Scheduler:
+        context = self._current(placement)
+        # Without the running pods, every node would look empty.
+        return context.scheduler(pods, () if placement.context.sees_all_pods else self._start.nodes.keys())
 
     def _current(self, placement: Placement) -> KarpenterContext:
         """With the nodes added and the pods bound so far."""

@@ -8,7 +8,7 @@ from msgspec import structs
 from decisions.cluster.errors import InputError
 from decisions.cluster.karpenter import NodeClass, NodeClassStatus, NodePool, NodePoolStatus
 from decisions.cluster.manifests import Remark, Weight
-from decisions.cluster.quantity import exact_quantities
+from decisions.cluster.quantity import exact_quantities, parse_resources
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.words import listed
@@ -54,9 +54,13 @@ def _applied_pool(pool: NodePool, context: KarpenterContext, remarks: list[Remar
     old, reference = context.pools.get(pool.name), pool.spec.template.spec.node_class_ref
     if not reference.name:
         raise InputError(f"NodePool {pool.name} needs spec.template.spec.nodeClassRef: give the whole manifest")
+    try:
+        parse_resources(pool.spec.limits)
+    except ValueError as error:
+        raise InputError(f"the limits of NodePool {pool.name} are malformed: {error}") from error
     if old and old.spec.template != pool.spec.template:
         remarks.append(Remark(Weight.ASSUMED, _DRIFT.format(f"NodePool {pool.name}")))
-    if old and old.spec.template.spec.node_class_ref == reference:
+    if old and old.spec.template.spec.node_class_ref == reference and (old.is_usable or not context.class_of(pool)):
         return structs.replace(pool, status=old.status)
     if context.classes and context.class_of(pool) is None:
         known = listed([f"{kind} {name}" for kind, name in sorted(context.classes)])

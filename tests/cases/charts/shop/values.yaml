@@ -1,0 +1,3 @@
+cpu: 500m
+minReplicas: 3
+workloads: true
