@@ -82,7 +82,7 @@ class Move(NamedTuple):
 _NAME = r"(?P<names>[\w./ -]{1,600})"
 _POD = r'(?:pod "(?P<pod>[\w./-]+)" has|pod has) "karpenter.sh/do-not-disrupt" annotation(?: \(pod=(?P<pods>[\w./-]+))?'
 _WORDS = {
-    Check.INITIALIZED: r"node isn't initialized|does not have an associated node",
+    Check.INITIALIZED: r"node isn't initialized|does not have an associated node|contain both a node and",
     Check.DELETING: r"marked for deletion",
     Check.NOMINATED: r"is nominated for a pending pod",
     Check.NODE_ANNOTATION: r"disruption is blocked through the",

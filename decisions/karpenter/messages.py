@@ -35,7 +35,7 @@ _OWN_WORDS = re.compile("|".join(EVENT_WORDS.values()))
 _OWN_REASONS = ("DisruptionBlocked", "Unconsolidatable", "DisruptionTerminating", "FailedDraining")
 _LOG_LINE = re.compile(r'\{"level":"[A-Z]{4,6}","time":"[^"]{10,40}",(?:"logger":"controller|"message":)')
 _OTHER_LINE = re.compile(r'^(?!\{"level":"[A-Z]{4,6}"[^{\n]*(?:\{(?!"level")[^{\n]*)*(?<=\})\r?$|\r?$)', re.MULTILINE)
-_OLD_REFUSAL = re.compile(r"[Cc]ould not schedule pod, ")
+_OLD_REFUSAL = re.compile(r"[Cc]ould not schedule pod, |(?=no instance type satisfied )")
 _SUBJECTS = {"Pod": "pod", "Node": "node", "NodeClaim": "claim", "NodePool": "pool"}
 _SUBJECT_KEYS = {"machine": "NodeClaim", "provisioner": "NodePool"} | {
     key: kind for kind in _SUBJECTS for key in (kind.lower(), kind)

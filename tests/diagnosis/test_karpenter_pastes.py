@@ -99,6 +99,34 @@ def test_an_exported_record_reads_as_the_record(export):
     assert (verdict.name, verdict.cause) == ("db-0", "pod-too-large")
 
 
+@pytest.mark.parametrize(
+    ("age", "message", "causes"),
+    [
+        ("2m (x90 over 3h)", "Node isn't initialized", ["node-not-initialized"]),
+        ("2m (x7 over 14m)", "Nodeclaim does not have an associated node", ["nodes-not-joining"]),
+        ("20s", "Nodeclaim does not have an associated node", []),
+    ],
+)
+def test_a_start_is_a_fault_only_if_it_lasts(age, message, causes):
+    assert [one.cause for one in verdicts(f"Normal  DisruptionBlocked  {age}  karpenter  {message}")] == causes
+
+
+def test_a_node_and_its_claim_count_once():
+    rows = (
+        f"1m  Normal  Unconsolidatable  {subject}  Can't replace with a cheaper node"
+        for subject in ("node/ip-10-0-0-1", "nodeclaim/apps-d4m8z")
+    )
+    (node,) = replay([read_text("\n".join(rows))], Options()).nodes
+    assert (node.name, node.stays) == ("ip-10-0-0-1", "no-cheaper-node")
+
+
+@pytest.mark.parametrize(("deleted", "causes"), [("03:27:09", ["nodes-not-joining"]), ("03:13:00", [])])
+def test_a_claim_deleted_after_15_minutes_without_a_node_never_registered(deleted, causes):
+    launch, end = (record("", f"{verb} nodeclaim", NodeClaim={"name": "a-d4m8z"}) for verb in ("launched", "deleted"))
+    text = f"{launch}\n{end.replace('03:12:07', deleted)}".replace("ERROR", "INFO")
+    assert [one.cause for one in verdicts(text)] == causes
+
+
 def test_both_autoscalers_are_heard():
     declined = "Normal NotTriggerScaleUp 1m cluster-autoscaler pod didn't trigger scale-up: 3 Insufficient cpu"
     found = verdicts(f"Warning FailedScheduling 2m karpenter Failed to schedule pod, {LIMIT}\n{declined}")

@@ -104,7 +104,8 @@ def _is_dedicated(part: PoolError, parts: Sequence[PoolError]) -> bool:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z0-9]{3,}", text.lower())) - _COMMON_WORDS
+    """Without the domains of label keys."""
+    return set(re.findall(r"[a-z0-9]{3,}(?![^\s/]{0,253}/)", text.lower())) - _COMMON_WORDS
 
 
 def _is_rival(part: PoolError, nearest: PoolError) -> bool:

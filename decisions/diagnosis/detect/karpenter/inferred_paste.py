@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind
-from decisions.diagnosis.analysis import GapDetail, Workload
+from decisions.diagnosis.analysis import GapDetail, NodeReport, Workload
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
@@ -18,11 +18,14 @@ from decisions.diagnosis.detect.inferred.pod_groups import unlisted_pod_groups
 from decisions.diagnosis.detect.inferred.pods import judge
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
 from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS, from_refusal
-from decisions.diagnosis.detect.karpenter.inferred_faults import LAUNCHED, pasted_faults, pool_of
+from decisions.diagnosis.detect.karpenter.inferred_conditions import pool_of
+from decisions.diagnosis.detect.karpenter.inferred_faults import LAUNCHED, pasted_faults
+from decisions.diagnosis.detect.karpenter.inferred_nodes import lasting_starts, pasted_stays
 from decisions.diagnosis.detect.pending.report import present_unlisted
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.gaps import GapCode
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.node_reports import report_node
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.review import Review
 from decisions.diagnosis.wording import finding_of
@@ -51,7 +54,8 @@ _MOST_ERRORS = 5
 def with_paste(review: Review, context: KarpenterContext, health: Detection | None) -> Review:
     if not context.shared.frame.is_partial:
         return review
-    faults = [*filter(None, [health]), *pasted_faults(context)]
+    faults = [*filter(None, [health]), *pasted_faults(context, *lasting_starts(context))]
+    nodes = _with_stays(review.nodes, context)
     workloads, unnamed = list(review.workloads), []
     pod_groups = _pod_groups(context)
     for pod_group, said in pod_groups[-MOST_WORKLOADS:]:
@@ -64,13 +68,24 @@ def with_paste(review: Review, context: KarpenterContext, health: Detection | No
     shown = {(one.cause, subject) for one in (*workloads, *findings) for subject in (one.subject, UNNAMED)}
     findings += [finding_of(one, context.wording) for one in faults if (one.cause, one.subject) not in shown]
     errors = _other_errors(context, {item.text for one in (*workloads, *findings) for item in one.evidence})
-    is_answered = workloads or findings or any(node.stays for node in review.nodes)
+    is_answered = workloads or findings or any(node.stays for node in nodes)
     if errors and not (is_answered or context.karpenter.with_reason(*LAUNCHED)):
         last = errors.pop()
         unread = UnreadKarpenterError(error=last.text or last.reason, evidence=quoted([last]))
         findings.append(finding_of(unread, context.wording))
     gaps = (*review.gaps, *_gaps(errors, len(pod_groups)))
-    return dataclasses.replace(review, workloads=workloads, findings=findings, gaps=gaps)
+    return dataclasses.replace(review, workloads=workloads, findings=findings, nodes=nodes, gaps=gaps)
+
+
+def _with_stays(nodes: Sequence[NodeReport], context: KarpenterContext) -> list[NodeReport]:
+    """Karpenter sends each event for the node and again for its NodeClaim, and only a whole NodeClaim links the two."""
+    known = {node.name for node in nodes if node.stays is not Cause.UNKNOWN} | set(context.cluster.node_claims)
+    reports = [report_node(stay, context.wording) for stay in pasted_stays(context) if stay.name not in known]
+    claims = {said.claim for said in context.karpenter.messages}
+    of_nodes = {(one.stays, one.pod) for one in (*nodes, *reports) if one.name not in claims}
+    added = [one for one in reports if one.name not in claims or (one.stays, one.pod) not in of_nodes]
+    names = {one.name for one in added}
+    return [*(node for node in nodes if node.name not in names), *added]
 
 
 def _pod_groups(context: KarpenterContext) -> list[tuple[PodGroup, list[KarpenterMessage]]]:

@@ -88,6 +88,9 @@ def _add_karpenter_log(draft: Draft) -> None:
     partial_objects = draft.collector.partial_objects
     has_events = any(is_from_karpenter(aged.event) for aged in partial_objects.events)
     is_shown = draft.karpenter_log or has_events or partial_objects.conditions
+    if is_shown and not (partial_objects.flags or partial_objects.versions):
+        # A region alone would stand for a Cluster Autoscaler's Deployment.
+        partial_objects.region = None
     if is_shown and not any(map(_OF_CLUSTER_AUTOSCALER.search, draft.log)) and not any(map(is_recognised, draft.log)):
         draft.karpenter_log += read_karpenter_log("\n".join(draft.log))
         draft.log = []
