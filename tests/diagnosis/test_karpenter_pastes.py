@@ -127,6 +127,18 @@ def test_a_claim_deleted_after_15_minutes_without_a_node_never_registered(delete
     assert [one.cause for one in verdicts(text)] == causes
 
 
+def test_an_event_without_a_name_is_about_the_one_whole_pod():
+    status = {
+        "phase": "Pending",
+        "conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}],
+    }
+    pod = {"kind": "Pod", "metadata": {"name": "web"}, "spec": {"containers": [{"name": "a"}]}, "status": status}
+    (verdict,) = verdicts(
+        f"{json.dumps(pod)}\n\nWarning  FailedScheduling  4m  karpenter  Failed to schedule pod, {LIMIT}"
+    )
+    assert (verdict.name, verdict.cause) == ("web", "max-size-reached")
+
+
 def test_both_autoscalers_are_heard():
     declined = "Normal NotTriggerScaleUp 1m cluster-autoscaler pod didn't trigger scale-up: 3 Insufficient cpu"
     found = verdicts(f"Warning FailedScheduling 2m karpenter Failed to schedule pod, {LIMIT}\n{declined}")

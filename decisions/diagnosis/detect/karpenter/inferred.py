@@ -38,10 +38,15 @@ def from_messages(context: KarpenterContext, pod_group: PodGroup) -> Detection |
         for name in pod_group.pod_names
         for one in context.karpenter.about(f"{pod_group.namespace}/{name}", *REFUSALS, NOMINATED)[-1:]
     ]
-    if context.shared.frame.is_partial and len(context.cluster.unbound_pods) == 1:
-        said = said or context.karpenter.with_reason(*REFUSALS, NOMINATED)[-1:]
-    refusal = next((one for one in reversed(said) if one.reason != NOMINATED), None)
+    refusal = next((one for one in reversed(said or unnamed_words(context)) if one.reason != NOMINATED), None)
     return from_refusal(context, pod_group, refusal) if refusal else None
+
+
+def unnamed_words(context: KarpenterContext) -> list[KarpenterMessage]:
+    """The last message that names no pod, in a paste that holds one whole pending pod."""
+    if not context.shared.frame.is_partial or len(context.cluster.unbound_pods) != 1:
+        return []
+    return [one for one in context.karpenter.with_reason(*REFUSALS, NOMINATED) if not one.pod.rpartition("/")[2]][-1:]
 
 
 def from_refusal(context: KarpenterContext, pod_group: PodGroup, said: KarpenterMessage) -> Detection | None:

@@ -66,7 +66,9 @@ def _lasts(event: Event) -> bool:
 
 def _stay(event: Event, said: KarpenterMessage, context: KarpenterContext) -> Detection | Transition | None:
     if said.reason == "FailedDraining":
-        return ScaleDownFailed(error=said.text) if _lasts(event) else Transition.BEING_REMOVED
+        return (
+            ScaleDownFailed(certainty=Certainty.LIKELY, error=said.text) if _lasts(event) else Transition.BEING_REMOVED
+        )
     if budget := _BUDGET.search(said.text):
         reason = Reason(budget[1] or Reason.UNDERUTILIZED)
         return NodeDisruptionBudget(

@@ -7,7 +7,7 @@ from datetime import timedelta
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod
 from decisions.cluster.times import BEGINNING
-from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS
+from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS, unnamed_words
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.messages import KarpenterMessage
 
@@ -27,7 +27,7 @@ def last_word(context: KarpenterContext, pods: Iterable[Pod]) -> KarpenterMessag
         if not (one.at and pod.created and one.at < pod.created)
         and not (shared.frame.timed and shared.is_older(one.at, _HOLDS[one.source]))
     ]
-    return max(said, key=lambda one: one.at or BEGINNING, default=None)
+    return max(said or unnamed_words(context), key=lambda one: one.at or BEGINNING, default=None)
 
 
 def refusal_in(said: KarpenterMessage | None) -> KarpenterMessage | None:
