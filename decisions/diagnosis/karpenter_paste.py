@@ -143,7 +143,7 @@ def _nominated(said: Sequence[KarpenterMessage], faults: Sequence[Detection]) ->
     for fault in faults:
         if fault.cause in _OF_A_CLAIM and (pool == UNNAMED or fault.subject in (pool, UNNAMED, "autoscaler")):
             return fault.with_evidence(*evidence)
-    suspects = (Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.NODE_NOT_INITIALIZED)
+    suspects: tuple[Cause, ...] = (Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.NODE_NOT_INITIALIZED)
     if len(claims) >= _CLAIMS_TO_SUSPECT:
         suspects = (*suspects, Cause.TEMPLATE_TOO_GENEROUS)
         return KarpenterSaidNothing(claims=len(claims), suspects=suspects, evidence=quoted(said[-_CLAIMS_TO_SUSPECT:]))

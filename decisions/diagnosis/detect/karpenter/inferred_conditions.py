@@ -42,7 +42,7 @@ def _conditions(context: KarpenterContext) -> Iterator[ShownCondition]:
     """Oldest first: an object shows its present state, and its events the past."""
     for event in context.cluster.events:
         if change := TRANSITION.search(event.message):
-            about, condition = event.involved_object, Condition(*change.groups(""))
+            about, condition = event.involved_object, Condition(change[1], change[2], change[3], change[4] or "")
             kind = about.kind or kind_with_conditions([condition.type])
             yield ShownCondition(
                 kind or ("NodeClaim" if condition.type == "Initialized" else ""), about.name, condition
