@@ -24,7 +24,7 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     if context is None:
         return Review(), learnt
     health = controller_fault(context)
-    pending = review_pending(context)
+    pending = review_pending(context, health)
     disruption = review_disruption(context, health)
     own = [health] if health and all(one.cause is not health.cause for one in pending.workloads) else []
     launches = track_launches(context)

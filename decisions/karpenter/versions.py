@@ -4,8 +4,6 @@ import re
 from typing import NamedTuple
 
 OLDEST_MINOR, NEWEST_MINOR = 0, 14
-ASSUMED_MINOR = 13
-"""The version that the re-run was compared with."""
 _VERSION = re.compile(r"v?([01])\.(\d{1,3})(?:\.(\d{1,3}))?(?:[-+].*)?", re.ASCII)
 
 
@@ -27,7 +25,7 @@ def parse_karpenter_version(text: str) -> KarpenterVersion | None:
 class KarpenterFeatures:
     """What Karpenter 1.`minor` does."""
 
-    def __init__(self, minor: int = ASSUMED_MINOR) -> None:
+    def __init__(self, minor: int = NEWEST_MINOR) -> None:
         self.minor = minor = min(max(minor, OLDEST_MINOR), NEWEST_MINOR)
         self.learns_memory = minor >= 1  # from the real nodes of a type
         self.spread_policies = minor >= 3  # spread reads matchLabelKeys and the two node policies

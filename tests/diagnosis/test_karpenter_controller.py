@@ -110,7 +110,7 @@ def recording(name):
         ({}, "1.8.2", "1.8"),
         ({"image": "mirror.example:5000/karpenter/controller:v0.37.0"}, "0.37.0", "1.0"),
         ({"image": "example.com/k:1.20.0", "labels": {"app.kubernetes.io/name": "karpenter"}}, "1.20.0", "1.14"),
-        ({"image": "example.com/found-by-its-lease:2026"}, None, "1.13"),
+        ({"image": "example.com/found-by-its-lease:2026"}, None, "1.14"),
     ],
 )
 def test_the_controller_is_found(fields, version, modelled):
@@ -274,7 +274,8 @@ def test_a_launch_has_its_price_and_time_and_counts_in_its_zone():
         *("c6a.xlarge", "us-west-2c", 0.153, 17),
     )
     assert sum(zone.nodes for zone in analysis.zones) == 4
-    assert [one.skew for one in analysis.workload_zones] == [0]
+    # The first node to be ready took all three pods.
+    assert [one.pods for one in analysis.workload_zones] == [{"us-west-2a": 3, "us-west-2b": 0, "us-west-2c": 0}]
 
 
 def test_memory_is_bounded_and_dropped_launches_stay_dropped(monkeypatch):
