@@ -2,7 +2,7 @@
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
-BENCHMARKS ?= $(filter-out big_cluster,$(basename $(notdir $(shell grep -l __main__ benchmarks/*.py))))
+BENCHMARKS ?= $(filter-out big_cluster mixed_cluster,$(basename $(notdir $(shell grep -l __main__ benchmarks/*.py))))
 
 .PHONY: run test test-live lint bench tools
 
