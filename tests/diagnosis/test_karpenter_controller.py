@@ -310,3 +310,8 @@ def test_startup_not_declared(declared, pod, expected):
     first = [claim("default-a", 3, startupTaints=declared), b.node("default-a", None, taints=[TAINT], age=2)]
     second = [claim("default-b", 1, reached=["Launched"]), nominated("default-b", 1, pod)]
     assert findings(first, nominated("default-a", 3), second) == expected
+
+
+def test_metrics_saved_without_their_comments_are_read():
+    frame = read_uploads([("pool.json", json.dumps(pool()).encode()), ("metrics.txt", METRICS.encode())])
+    assert metrics.read_karpenter_metrics(frame.karpenter_metrics).cpus == {"m5.large": 2}

@@ -107,7 +107,7 @@ def _read_text(text: str, collector: Collector) -> None:
         collector.note_dates(text)
     elif text.startswith("# HELP ") and "\ncluster_autoscaler_" in text:
         collector.metrics = text
-    elif text.startswith("# HELP ") and "\nkarpenter_" in text:
+    elif text.lstrip().startswith(("# HELP ", "karpenter_")) and "\nkarpenter_" in text:
         collector.karpenter_metrics = text
     else:
         # Its many patterns take longer to compile than a recorded frame takes to read.
