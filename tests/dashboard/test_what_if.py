@@ -56,3 +56,13 @@ def test_bad_input_gets_one_line_and_keeps_the_form(client, shop):
 def test_without_a_snapshot_it_says_so(client, cluster):
     assert "has no snapshot yet" in words(client.get("/clusters/prod/what-if/"))
     assert client.post("/clusters/prod/what-if/", {"max": "a=1"}).status_code == 400
+
+
+def test_what_was_stuck_before_is_marked_and_a_slip_is_named(client, shop):
+    text = words(client.post(PATH, {"manifest": "kind: Service"}))
+    assert ("The change makes nothing worse" in text, text.count("Stuck before the change")) == (True, 1)
+    text = words(client.post(PATH, {"manifest": TOO_LARGE}))
+    assert ("1 workload would stay stuck" in text, text.count("Stuck before the change")) == (True, 1)
+    text = words(client.post(PATH, {"manifest": TOO_LARGE.replace("resources", "resource")}))
+    assert "Cannot tell whether the change is safe" in text
+    assert "may be meant as" in text

@@ -78,6 +78,11 @@ def test_the_namespace_is_the_one_given_or_the_only_match():
     web = controller("Deployment", "web", "9", namespace=None)
     assert [(one.namespace, len(one.pods)) for one in ask(web).stuck] == [("shop", 3)]
     assert [(one.namespace, len(one.pods)) for one in ask(web, namespace="qa").stuck] == [("qa", 1)]
+    new = controller("Job", "new", "9", namespace=None)
+    assert [ask(new, *more).stuck[0].namespace for more in ([], [controller("Job", "x", namespace="qa")])] == [
+        "default",
+        "qa",
+    ]
     twice = ask(controller("Deployment", "web", namespace=None), beside=[pod("web-0", on="a", namespace="qa")])
     assert twice.outcome == "cannot-tell"
 

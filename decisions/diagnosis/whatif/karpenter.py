@@ -29,7 +29,7 @@ from decisions.diagnosis.whatif.placement import Grown, Placement, by_template, 
 from decisions.diagnosis.whatif.pool_changes import change_pools
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 from decisions.diagnosis.words import listed
-from decisions.karpenter.simulator.launch import launched, pick, ready_node
+from decisions.karpenter.simulator.launch import node_of, pick, ready_node
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim, daemonset_pods, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable
 from decisions.karpenter.simulator.scheduler import Scheduler
@@ -162,7 +162,7 @@ class KarpenterGrower:
     def _launch(self, claim: PlannedClaim) -> NodeInfo:
         instance_type, offering = pick(claim, self._zones)
         self._zones[offering.zone] += 1
-        node = launched(claim, instance_type, offering, f"new-{claim.pool.name}-{len(self._launched)}")
+        node = node_of(claim, instance_type, offering, f"new-{claim.pool.name}-{len(self._launched)}")
         self._launched.append(node)
         return self._add(node, [])
 

@@ -15,13 +15,14 @@ from decisions.diagnosis.words import listed
 def in_namespace(
     objects: Sequence[ClusterObject], given: str | None, workloads: Workloads
 ) -> tuple[list[ClusterObject], list[Remark]]:
-    """The one given, or else the only one that has workloads of the same names, or else `default`."""
+    """The one given, or else the only one that has workloads of the same names, or that other workloads name."""
     lacking = [item for item in objects if item.namespace == NO_NAMESPACE]
     if given or not lacking:
         return [_moved(item, given or "") for item in objects], []
     wanted = {(item.kind, item.name) for item in lacking if isinstance(item, Controller | CompositeWorkload)}
     homes = sorted({key[0] for key in (*workloads.pods, *workloads.controllers) if key[1:] in wanted})
-    namespace = homes[0] if len(homes) == 1 else "default"
+    named = {item.namespace for item in objects if isinstance(item, Controller)} - {NO_NAMESPACE}
+    namespace = homes[0] if len(homes) == 1 else min(named) if len(named) == 1 else "default"
     names = listed(sorted({item.name for item in lacking}))
     text = f"No namespace is given for {names}, so {namespace} was assumed"
     if len(homes) > 1:

@@ -8,7 +8,7 @@ from msgspec import structs
 from decisions.cluster.errors import InputError
 from decisions.cluster.karpenter import NodeClass, NodeClassStatus, NodePool, NodePoolStatus
 from decisions.cluster.manifests import Remark, Weight
-from decisions.cluster.quantity import exact_quantities, parse_resources
+from decisions.cluster.quantity import Quantity, Resources, format_amount, parse_resources
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.words import listed
@@ -31,11 +31,17 @@ def change_pools(context: KarpenterContext, changes: Changes, remarks: list[Rema
         if name not in pools:
             raise InputError(f"there is no NodePool {name}. There are {listed(sorted(pools), 8) or 'none'}")
         spec = pools[name].spec
-        pools[name] = structs.replace(
-            pools[name], spec=structs.replace(spec, limits=spec.limits | exact_quantities(limits))
-        )
+        pools[name] = structs.replace(pools[name], spec=structs.replace(spec, limits=spec.limits | _quantities(limits)))
     catalogues = _WithoutZones(context.catalogues, changes.lost_zones) if changes.lost_zones else context.catalogues
     return replace(context, pools=pools, catalogues=catalogues)
+
+
+def _quantities(limits: Resources) -> dict[str, Quantity]:
+    """As a person would write them, since verdicts quote them."""
+    return {
+        name: str(amount // 1000) if name == "cpu" and not amount % 1000 else format_amount(name, amount)
+        for name, amount in limits.items()
+    }
 
 
 def _applied_class(node_class: NodeClass, context: KarpenterContext, remarks: list[Remark]) -> NodeClass:

@@ -38,7 +38,7 @@ def pick(claim: PlannedClaim, nodes_by_zone: Mapping[str, int]) -> tuple[Instanc
     return min(claim.pool.catalogue.offerings(claim.types, claim.requirements), key=cost)
 
 
-def launched(claim: PlannedClaim, instance_type: InstanceType, offering: Offering, name: str) -> Node:
+def node_of(claim: PlannedClaim, instance_type: InstanceType, offering: Offering, name: str) -> Node:
     labels = _USUAL_LABELS | {
         key: min(allowed.values) if not allowed.is_complement else str(allowed.least or allowed.most or 1)
         for key, allowed in claim.requirements.items()

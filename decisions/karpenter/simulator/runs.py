@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from decisions.cluster.karpenter import CAPACITY_TYPE
-from decisions.cluster.names import HOSTNAME, ZONE
-from decisions.cluster.nodes import Node, NodeSpec, NodeStatus
+from decisions.cluster.names import ZONE
 from decisions.cluster.pods import Pod
-from decisions.cluster.quantity import Quantity, Resources
-from decisions.cluster.wire import Metadata
+from decisions.karpenter.simulator.launch import node_of
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim
 from decisions.karpenter.simulator.scheduler import Plan, Scheduler
 
@@ -47,13 +45,4 @@ def launched(claim: PlannedClaim, name: str) -> ExistingNode:
     bought = next(catalogue.smallest_first(claim.types))
     zones, kinds = requirements.allowed(ZONE), requirements.allowed(CAPACITY_TYPE)
     offering = next(o for o in bought.offerings if o.is_available and o.zone in zones and o.capacity_type in kinds)
-    labels = {key: min(own.values) for key, own in requirements.items() if own.values and not own.is_complement}
-    labels |= {key: value for key, value in bought.labels.items() if value is not None}
-    labels |= {ZONE: offering.zone, CAPACITY_TYPE: offering.capacity_type, HOSTNAME: name}
-    status = NodeStatus(_quantities(bought.capacity), _quantities(bought.allocatable))
-    node = Node(Metadata(name, labels=labels), NodeSpec(taints=claim.pool.taints), status)
-    return ExistingNode(node, None, claim.pods)
-
-
-def _quantities(resources: Resources) -> dict[str, Quantity]:
-    return {name: f"{amount}m" if name == "cpu" else str(amount) for name, amount in resources.items()}
+    return ExistingNode(node_of(claim, bought, offering, name), None, claim.pods)

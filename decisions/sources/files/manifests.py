@@ -95,7 +95,8 @@ class _Reader:
         }
 
     def read(self, manifest: Section, place: int) -> None:
-        kind, metadata = _KINDS.get(manifest["kind"].lower(), manifest["kind"]), section(manifest, "metadata")
+        kind: str = _KINDS.get(manifest["kind"].lower()) or manifest["kind"]
+        metadata = section(manifest, "metadata")
         name = metadata.get("name")
         if not name and (prefix := metadata.get("generateName")):
             name = f"{prefix}{zlib.crc32(plain_json([place, manifest])) % 16**5:05x}"
