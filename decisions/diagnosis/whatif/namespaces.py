@@ -26,10 +26,12 @@ def in_namespace(
     names = listed(sorted({item.name for item in lacking}))
     text = f"No namespace is given for {names}, so {namespace} was assumed"
     if len(homes) > 1:
-        remark = Remark(Weight.DOUBT, f"{text}, but {listed(homes)} have workloads of the same name. Name one with -n.")
+        remark = Remark(
+            Weight.DOUBT, f"{text}, but {listed(homes)} have workloads of the same name. Give the namespace."
+        )
     else:
         reason = ", which has a workload of the same name" if homes else ""
-        remark = Remark(Weight.ASSUMED, f"{text}{reason}. -n names another.")
+        remark = Remark(Weight.ASSUMED, f"{text}{reason}.")
     return [_moved(item, namespace) for item in objects], [remark]
 
 

@@ -28,6 +28,7 @@ from decisions.diagnosis.whatif.new_objects import (
 )
 from decisions.diagnosis.whatif.workloads import WorkloadKey, Workloads, find_workload, newest
 from decisions.diagnosis.words import counted
+from decisions.scheduler.filters.claims import class_of
 
 _RUN_ONCE = ("Job", "CronJob", "ScaledJob")
 
@@ -72,6 +73,12 @@ class Rollout:
         ]
         storage = ClusterState(others if self._new_claims else (), listed)
         claims = [item for claim in self._new_claims for item in provisioned(claim, storage)]
+        for claim in claims:
+            if isinstance(claim, PersistentVolumeClaim) and not (claim.spec.volume_name or class_of(claim, storage)):
+                wanted = claim.spec.storage_class_name
+                self._assume(
+                    f"A new volume needs {f'the StorageClass {wanted}' if wanted else 'a default StorageClass'}, which is missing."
+                )
         return ClusterState([*others, *claims, *(pod for pods in self._pods.values() for pod in pods)], listed)
 
     def only_added(self) -> list[Pod] | None:
