@@ -118,7 +118,7 @@ class NoNodePools(NoNodeGroups, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         if self.others:
-            return f"Karpenter has no NodePool that grows for pods: {listed(list(self.others))} is static or being deleted."
+            return f"No NodePool launches nodes for pods. Static or being deleted: {listed(list(self.others))}."
         return "Karpenter has no NodePool that it can use, so it launches no node."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -13,7 +13,7 @@ from decisions.diagnosis.words import listed
 class SpreadForeignDomain(NoFit, frozen=True, kw_only=True):
     cause = Cause.SPREAD_FOREIGN_DOMAIN
     docs = Docs(
-        meaning="The pod's spread counts a domain that only another NodePool offers, or that a NodePool lists in error.",
+        meaning="The pod's spread counts a domain that only another NodePool offers, or that one lists in error.",
         confirm="In Karpenter's event, `counts` has a domain at 0 that `nodeDomains` lacks.",
         fix="Give the NodePools the same zones, or give the pod a node affinity for the zones that it can reach.",
     )

@@ -195,7 +195,7 @@ def _only_a_zone_is_open(refusal: KarpenterMessage) -> bool:
 
 
 def _halted(case: Case, path: Path, faults: Faults) -> Detection | None:
-    """A NodeClaim does not list its pods, so one of their NodePool that is younger than they are is taken for theirs."""
+    """A NodeClaim does not list its pods, so a younger one in their NodePool is taken for theirs."""
     since = case.pod_group.since or BEGINNING
     for claim in faults.unlaunched:
         if claim.pool == path.name and since <= (claim.metadata.creation_timestamp or since):
