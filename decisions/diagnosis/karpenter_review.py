@@ -28,13 +28,16 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     disruption = review_disruption(context, health)
     own = [health] if health and all(one.cause is not health.cause for one in pending.workloads) else []
     launches = track_launches(context)
-    own += launch_findings(context, launches)
+    own += [*pending.findings, *launch_findings(context, launches)]
     review = Review(
         autoscaler=report_karpenter(context, health),
         workloads=pending.workloads,
         groups=report_pools(context, pending.plan),
         scale_downs=disruption.scale_downs,
-        findings=[*(finding_of(found, context.wording) for found in own), *disruption.findings],
+        findings=[
+            *(finding_of(found, context.wording) for found in own),
+            *disruption.findings,
+        ],
         scale_ups=report_launches(context, launches),
         gaps=karpenter_gaps(context),
         nodes=disruption.nodes,

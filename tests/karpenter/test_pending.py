@@ -235,8 +235,8 @@ def test_causes_without_a_patch(spec, cause):
     "error",
     [
         "no instance type has enough resources, requirements=karpenter.sh/nodepool In [apps]",
-        'incompatible with nodepool "apps", daemonset overhead={}, no instance type satisfied resources {"cpu":"6"} and '
-        "requirements karpenter.sh/nodepool In [apps] (no instance type has enough resources)",
+        'incompatible with nodepool "apps", daemonset overhead={}, no instance type satisfied resources {"cpu":"6"} '
+        "and requirements karpenter.sh/nodepool In [apps] (no instance type has enough resources)",
     ],
 )
 @pytest.mark.parametrize("catalogue", [True, False])
@@ -279,3 +279,8 @@ def test_a_larger_disk_keeps_the_other_settings_of_its_mapping():
     fix = explain(*parts).workloads[0].fixes[0]
     assert '"path":"/spec/blockDeviceMappings/1/ebs/volumeSize"' in fix.command
     assert (fix.verified, "drift" in fix.summary) == (True, True)
+
+
+def test_a_refusal_for_another_reason_confirms_nothing():
+    (workload,) = explain(APPS, cpu("6"), refused("web", "did not tolerate taint (taint=a=b:NoSchedule)")).workloads
+    assert (workload.cause, workload.certainty) == ("pod-too-large", "likely")

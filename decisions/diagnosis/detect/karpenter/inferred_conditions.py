@@ -19,7 +19,7 @@ from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME
-from decisions.diagnosis.detect.karpenter.pending.faults import launch_failure
+from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition
 from decisions.diagnosis.karpenter_context import KarpenterContext
@@ -96,7 +96,7 @@ def _of_claim(shown: ShownCondition) -> Detection | None:
         return None
     certainty = Certainty.LIKELY if shown.age else Certainty.POSSIBLE
     if condition.type == "Launched":
-        return AutoscalerNotSynced(claim=claim) if shown.row else launch_failure("", condition.message, claim)
+        return AutoscalerNotSynced(claim=claim) if shown.row else launch_failure(condition.message, claim)
     if condition.type == "Registered":
         return ClaimsNotRegistering(certainty=certainty, claim=claim, waited=shown.age)
     if condition.type != "Initialized":

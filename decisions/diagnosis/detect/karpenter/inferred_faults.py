@@ -14,7 +14,7 @@ from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.karpenter.inferred_conditions import TRANSITION, full_pools, of_conditions, pool_of
-from decisions.diagnosis.detect.karpenter.pending.faults import launch_failure
+from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.messages import KarpenterMessage
@@ -74,14 +74,6 @@ def _follows(found: Detection, causes: set[Cause]) -> bool:
     return is_weak and bool(causes & roots.get(found.cause, refused) - {found.cause})
 
 
-def _launch_failure(error: str, claim: str | None) -> Detection:
-    found = launch_failure("", error, claim)
-    if found.cause is Cause.CLOUD_CAPACITY and "fleet error" not in error and "all requested" in error:
-        # An earlier failure marked the types as unavailable, and a quota does that too.
-        return replace(found, suspects=(Cause.CLOUD_QUOTA,))
-    return found
-
-
 def _never_registered(context: KarpenterContext) -> Iterator[Detection]:
     """At the default log level, a time-out shows only as a NodeClaim that is deleted without having had a node."""
     for gone in context.karpenter.with_reason("deleted nodeclaim"):
@@ -113,7 +105,7 @@ def _of_message(said: KarpenterMessage, context: KarpenterContext) -> Detection 
         return NodeClassNotReady(certainty=certainty, message=(said.text or said.reason) if is_detailed else "")
     is_denied = said.is_error and classify_error(words) in _DENIED and not _OF_A_SIDE_TASK.search(words)
     if is_denied or (_LAUNCH.search(words) and (said.is_error or said.source == "event")):
-        return _launch_failure(said.text or said.reason, said.claim or None)
+        return launch_failure(said.text or said.reason, said.claim or None)
     if _TIMED_OUT.search(words) and "aunch" not in str(said.details):
         return ClaimsNotRegistering(has_timed_out=True)
     if "requirements filtered out all" in words:

@@ -30,7 +30,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.karpenter.simulator.nodes import ExistingNode, existing_nodes
-from decisions.karpenter.simulator.pods import is_provisionable
+from decisions.karpenter.simulator.pods import is_provisionable, why_ignored
 from decisions.karpenter.simulator.runs import Runs, run_until_settled
 from decisions.karpenter.simulator.scheduler import Plan
 
@@ -53,6 +53,9 @@ def review_pending(
     faults = Faults(context)
     halted = None if faults.unlaunched else not_synced(context)
     findings = (*faults.findings(), *filter(None, (no_pools(context), halted)), *undeclared_taints(context, pods))
+    if context.shared.frame.is_partial:
+        # A paste's faults are read with its other fragments.
+        findings = ()
     if not pods:
         return PendingPlan(Plan(), (), findings)
     nodes = existing_nodes(context.cluster)
@@ -81,9 +84,10 @@ def _cases(
 
     @cache
     def likeness(template: PodTemplate) -> Hashable:
-        needs = before.needs(template)[0]
+        needs, ignored = before.needs(template)[0], why_ignored(template, context.cluster, context.karpenter.settings)
         return (
             identity_of(template),
+            ignored and ignored[0],
             tuple(needs.requests.items()),
             needs.requirements,
             needs.volumes,

@@ -26,7 +26,7 @@ from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.limits import Raises
 from decisions.diagnosis.detect.karpenter.pending.real_nodes import too_small_for
-from decisions.diagnosis.detect.karpenter.pending.said import last_word, nominated_pool, refusal_in
+from decisions.diagnosis.detect.karpenter.pending.said import agrees, last_word, nominated_pool, refusal_in
 from decisions.diagnosis.detect.karpenter.pending.verify import verify
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
@@ -255,7 +255,7 @@ def _blocked(case: Case, path: Path, faults: Faults, raises: Raises) -> Detectio
         first, others = faulty[0], (first, *(one for one in others if one is not faulty[0]))
     if isinstance(first, ResourceNotKnown):
         first = replace(first, certainty=Certainty.LIKELY) if case.refusal else first
-    elif case.refusal and path.is_sure and first.certainty is Certainty.LIKELY:
+    elif path.is_sure and first.certainty is Certainty.LIKELY and agrees(case.refusal, first.cause):
         first = replace(first, certainty=Certainty.CONFIRMED)
     elif (
         case.said

@@ -11,22 +11,20 @@ from decisions.cluster.times import BEGINNING
 from decisions.cluster.wire import Condition
 from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
-from decisions.diagnosis.causes.cloud_capacity import OfferingsSoldOut
 from decisions.diagnosis.causes.cloud_error import LaunchFailed
-from decisions.diagnosis.causes.cloud_quota import LaunchOverQuota
 from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
 from decisions.diagnosis.causes.node_not_initialized import NodeNotInitialized
 from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.requirements import RequirementSet, requirement_set
-from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 
 _LAUNCH_ERRORS = ("InsufficientCapacityError", "failed launching nodeclaim", "Reconciler error")
@@ -37,28 +35,6 @@ _REGISTRATION_TIMEOUT = timedelta(minutes=14, seconds=30)
 _TIME_TO_INITIALIZE = timedelta(minutes=5)
 _TIME_FOR_DRIVERS = timedelta(minutes=10)
 _QUOTED = re.compile(r'"([^"=:]+)')
-_WRAPPING = re.compile(r"^NodeClaim \S+ event: |(?:launching nodeclaim|creating (?:instance|nodeclaim)), ")
-_API_ERROR = re.compile(r"(?:api error|with fleet error\(s\),) (.+)", re.DOTALL)
-
-
-def launch_failure(pool: str, error: str, claim: str | None = None) -> CloudFailure:
-    """`error` is a NodeClaim's condition, an event or a log record."""
-    error_class = classify_error(error)
-    if error_class is ErrorClass.OTHER and "insufficient capacity" in error:
-        error_class = ErrorClass.CAPACITY
-    elif error_class in (ErrorClass.OTHER, ErrorClass.NO_REASON) and re.search("Unauthorized|AuthCheckFailed", error):
-        error_class = ErrorClass.FORBIDDEN
-    elif error_class is ErrorClass.OTHER and re.search("Quota(?:Exceeded|Reached)|MaxFleetCountExceeded", error):
-        error_class = ErrorClass.QUOTA
-    error = inner[1] if (inner := _API_ERROR.search(error)) else _WRAPPING.sub("", error)
-    match error_class:
-        case ErrorClass.FORBIDDEN | ErrorClass.CREDENTIALS:
-            return LaunchDenied(subject=pool, error=error, error_class=error_class, claim=claim)
-        case ErrorClass.QUOTA | ErrorClass.ADDRESSES:
-            return LaunchOverQuota(subject=pool, error=error, error_class=error_class)
-        case ErrorClass.CAPACITY:
-            return OfferingsSoldOut(subject=pool, error=error, error_class=error_class)
-    return LaunchFailed(subject=pool, error=error, error_class=error_class, claim=claim)
 
 
 class Faults:
@@ -95,8 +71,9 @@ class Faults:
                 # This only follows from an earlier failure, which has the reason.
                 if pool in found and "were unavailable during launch" in said.text:
                     continue
-                failure = launch_failure(pool, said.text)
-                found[pool] = replace(failure, certainty=Certainty.CONFIRMED, evidence=quoted([said]), at=said.at)
+                failure = launch_failure(said.text)
+                certainty = Certainty.LIKELY if failure.suspects else Certainty.CONFIRMED
+                found[pool] = replace(failure, subject=pool, certainty=certainty, evidence=quoted([said]), at=said.at)
         return found
 
     def findings(self) -> list[Detection]:
@@ -148,8 +125,8 @@ class Faults:
         if failing:
             evidence += _condition(reference.kind, reference.name, failing[0])
             if failing[0].reason.endswith("AuthCheckFailed"):
-                denied = launch_failure(pool.name, f"{failing[0].reason}: {failing[0].message}")
-                return replace(denied, certainty=Certainty.CONFIRMED, evidence=evidence)
+                denied = launch_failure(f"{failing[0].reason}: {failing[0].message}")
+                return replace(denied, subject=pool.name, certainty=Certainty.CONFIRMED, evidence=evidence)
         return NodeClassNotReady(
             subject=pool.name,
             certainty=Certainty.CONFIRMED if own.status == "False" else Certainty.LIKELY,
@@ -201,13 +178,11 @@ class Faults:
         if condition is None or condition.status == "True" or condition.reason in ("", "AwaitingReconciliation"):
             return AutoscalerNotSynced(claim=claim.name) if is_late else None
         logged = [said for said in self._context.karpenter.about(claim.name, *_LAUNCH_ERRORS) if said.text][-1:]
-        found = launch_failure(
-            claim.pool, logged[0].text if logged else f"{condition.reason}: {condition.message}", claim.name
-        )
+        found = launch_failure(logged[0].text if logged else f"{condition.reason}: {condition.message}", claim.name)
         if found.error_class is ErrorClass.THROTTLED and not is_late:
             return None
         evidence = _condition("NodeClaim", claim.name, condition) + quoted(logged)
-        return replace(found, certainty=Certainty.CONFIRMED, evidence=evidence)
+        return replace(found, subject=claim.pool, certainty=Certainty.CONFIRMED, evidence=evidence)
 
     def _not_registered(self, claim: NodeClaim) -> Detection | None:
         created, earlier = claim.metadata.creation_timestamp, self.not_joining.get(claim.pool)

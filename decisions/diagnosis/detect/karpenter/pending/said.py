@@ -7,13 +7,31 @@ from datetime import timedelta
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod
 from decisions.cluster.times import BEGINNING
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS, unnamed_words
 from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.karpenter.errors import Problem, parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
 
 # An event is repeated every five minutes, and a log line in every run.
 _HOLDS = {"event": timedelta(minutes=11), "log": timedelta(minutes=2)}
 _CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
+_IN_ITS_WORDS = {
+    Problem.LIMITS: (Cause.MAX_SIZE_REACHED,),
+    Problem.TAINTS: (Cause.UNTOLERATED_TAINT,),
+    Problem.HOST_PORT: (Cause.HOST_PORT_CONFLICT,),
+    Problem.REQUIREMENTS: (Cause.NO_MATCHING_GROUP, Cause.TEMPLATE_MISSING_LABEL, Cause.VOLUME_ZONE),
+    Problem.VOLUME_REQUIREMENTS: (Cause.VOLUME_ZONE,),
+    Problem.TOPOLOGY: (
+        *(Cause.TOPOLOGY_SPREAD_UNMET, Cause.SPREAD_FOREIGN_DOMAIN),
+        *(Cause.ANTI_AFFINITY_UNMET, Cause.POD_AFFINITY_UNMET),
+    ),
+    Problem.MIN_VALUES: (Cause.MIN_VALUES_UNMET,),
+    # Limits remove the large types first, so a nearly full NodePool reports a size.
+    Problem.TOO_LARGE: (Cause.POD_TOO_LARGE, Cause.DAEMONSET_OVERHEAD, Cause.MAX_SIZE_REACHED),
+    Problem.NO_OFFERING: (Cause.VOLUME_ZONE, Cause.SPREAD_FOREIGN_DOMAIN, Cause.NO_MATCHING_INSTANCE_TYPE),
+    Problem.NO_MATCHING_TYPE: (Cause.NO_MATCHING_INSTANCE_TYPE,),
+}
 
 
 def last_word(context: KarpenterContext, pods: Iterable[Pod]) -> KarpenterMessage | None:
@@ -43,3 +61,9 @@ def nominated_claim(context: KarpenterContext, said: KarpenterMessage | None) ->
 def nominated_pool(said: KarpenterMessage) -> str | None:
     named = _CLAIM.search(said.text)
     return named[1].rpartition("-")[0] if named else None
+
+
+def agrees(refusal: KarpenterMessage | None, cause: Cause) -> bool:
+    """Whether some part of the refusal is what Karpenter says for this cause."""
+    parts = parse_scheduling_error(refusal.text) if refusal else ()
+    return any(cause in _IN_ITS_WORDS.get(part.problem, ()) for part in parts)

@@ -1,0 +1,37 @@
+"""The cause that a failed launch's error names."""
+
+import re
+
+from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
+from decisions.diagnosis.causes.cloud_capacity import OfferingsSoldOut
+from decisions.diagnosis.causes.cloud_error import LaunchFailed
+from decisions.diagnosis.causes.cloud_quota import LaunchOverQuota
+from decisions.diagnosis.causes.shared.group_fault import CloudFailure
+from decisions.diagnosis.codes import Cause
+from decisions.providers import classify_error
+from decisions.providers.base import ErrorClass
+
+_WRAPPING = re.compile(r"^(?:NodeClaim \S+ event: |(?:launching|creating) \w+, )+")
+# The reasons that Karpenter gives to conditions, where they differ from the cloud's codes.
+_OWN_REASONS = {
+    ErrorClass.FORBIDDEN: re.compile("Unauthorized|AuthCheckFailed|AuthorizationFailure"),
+    ErrorClass.QUOTA: re.compile("Quota(?:Exceeded|Reached)|MaxFleetCountExceeded"),
+}
+
+
+def launch_failure(error: str, claim: str | None = None) -> CloudFailure:
+    """`error` is from a NodeClaim's condition, an event or a log record."""
+    error_class = classify_error(error)
+    if error_class in (ErrorClass.OTHER, ErrorClass.NO_REASON):
+        error_class = next((own for own, reason in _OWN_REASONS.items() if reason.search(error)), error_class)
+    error = _WRAPPING.sub("", error).rpartition("api error ")[2]
+    if error_class in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS):
+        return LaunchDenied(error=error, error_class=error_class, claim=claim)
+    if error_class in (ErrorClass.QUOTA, ErrorClass.ADDRESSES):
+        return LaunchOverQuota(error=error, error_class=error_class)
+    if error_class is ErrorClass.CAPACITY:
+        return OfferingsSoldOut(error=error, error_class=error_class)
+    if "insufficient capacity" in error:
+        # Karpenter says this of quotas too, and of types that an earlier failure marked as unavailable.
+        return OfferingsSoldOut(error=error, suspects=(Cause.CLOUD_QUOTA,))
+    return LaunchFailed(error=error, error_class=error_class, claim=claim)
