@@ -284,3 +284,14 @@ def test_a_larger_disk_keeps_the_other_settings_of_its_mapping():
 def test_a_refusal_for_another_reason_confirms_nothing():
     (workload,) = explain(APPS, cpu("6"), refused("web", "did not tolerate taint (taint=a=b:NoSchedule)")).workloads
     assert (workload.cause, workload.certainty) == ("pod-too-large", "likely")
+
+
+def test_a_resource_that_only_karpenter_counts_is_not_called_missing():
+    (workload,) = explain(APPS, new(requests={"vpc.amazonaws.com/pod-eni": "1"})).workloads
+    assert (workload.cause, workload.certainty, workload.groups[0].fits) == (WAITS, "possible", None)
+
+
+def test_a_broken_pool_that_could_not_hold_the_pod_is_not_the_cause():
+    assert [one.cause for one in explain(APPS, not_ready("other", "NodeClassNotFound"), cpu("6")).workloads] == [
+        "pod-too-large"
+    ]

@@ -142,7 +142,8 @@ class NoMatchingPool(NoMatchingGroup, frozen=True, kw_only=True):
         if corrected := self.corrected:
             change = f"{self.missing[0].key}={self.nearest_value}"
             yield Advice(f"Change the nodeSelector to {change}, if its value is a typing error.", action=corrected)
-        yield from pool_advice(self.changes, "Correct the pod's selector, or declare those labels in a NodePool.")
+        general = "" if corrected else "Correct the pod's selector, or declare those labels in a NodePool."
+        yield from pool_advice(self.changes, general)
         if self.is_simulated:
             summary = f"Remove {self._rule} from the pod, if it can run on the nodes of {self.group}."
             yield Advice(summary, action=self.loosened)

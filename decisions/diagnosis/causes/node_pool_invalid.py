@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import PoolAction
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, pool_check, the_pool
+from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_check, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs
 from decisions.diagnosis.verdict import Waiting
@@ -23,7 +22,6 @@ class NodePoolInvalid(Detection, frozen=True, kw_only=True):
     """Of the failed validation. Empty when the requirements leave no type."""
     keys: tuple[str, ...] = ()
     """The requirements that leave no type."""
-    changes: tuple[PoolAction, ...] = ()
 
     def summary(self, context: WordingContext) -> str:
         start = f"Karpenter skips {the_pool(self.subject)}, because"
@@ -34,7 +32,7 @@ class NodePoolInvalid(Detection, frozen=True, kw_only=True):
         return f"{start} its own requirements{on} leave no instance type.{sold_out}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield from pool_advice(self.changes, "Correct the NodePool's requirements and labels.", "now")
+        yield Advice("Correct the NodePool's requirements and labels.", "now")
         yield pool_check(self.subject)
 
     def waiting(self, context: WordingContext) -> Waiting:

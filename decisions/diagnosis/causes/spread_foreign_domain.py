@@ -31,7 +31,7 @@ class SpreadForeignDomain(NoFit, frozen=True, kw_only=True):
         source = f"the NodePool {listed(list(self.offered_by))}" if self.offered_by else "another NodePool"
         return (
             f"The pod's topologySpreadConstraints send the next pod to {domains or f'an empty {noun}'}, where "
-            f"{the_pool(self.group)} cannot launch a node. Karpenter counts that {noun} because {source} lists it."
+            f"{the_pool(self.group)} cannot launch a node. Karpenter counts every {noun} that {source} offers."
         ) + self.assuming(f"the {noun} is not just left over from existing nodes")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -171,7 +171,7 @@ def _can_grow(case: Case, path: Path, faults: Faults, raises: Raises) -> tuple[D
         return failed
     created = (claim.metadata.creation_timestamp for claim in faults.claims if claim.pool == path.name)
     is_launching = any(not context.shared.is_older(at, _TIME_TO_ANSWER) for at in created)
-    is_modelled = path.start.catalogue.is_whole and not case.pod_group.not_modelled
+    is_modelled = path.start.knows_types and not case.pod_group.not_modelled
     if refusal and not is_modelled and not (is_launching and (case.is_deferred or _only_a_zone_is_open(refusal))):
         return _by_words_or_rerun(case, faults, raises)
     if found := faults.not_joining.get(path.name) or too_small_for(context, case.pod_group, path.name):

@@ -15,6 +15,7 @@ from decisions.karpenter.simulator.refusal import Refusal
 
 _MOST_CHANGES = 3
 _SKIPPED_POOL = 0.5
+_NO_TYPE_HOLDS = 3
 _SPARE_DEVICES = 2
 """The cost of a NodePool of GPU nodes for a pod that asks for none."""
 
@@ -63,8 +64,11 @@ def _path(start: Trial, fault: Detection | None, best: float) -> Path:
     allowed = catalogue.offered(start.template.requirements)
     if obstacles and allowed and not allowed & without_spare_devices(start):
         cost += _SPARE_DEVICES
-    if isinstance(answer, Refusal) or catalogue.is_whole or trial.holding & catalogue.usable(answer):
+    if isinstance(answer, Refusal) or trial.knows_types or trial.holding & catalogue.usable(answer):
         return Path(start, trial, tuple(obstacles), cost, True)
+    if fault and trial.context.catalogues.has_every_type and not trial.holding & catalogue.offered(answer):
+        # Without its subnets the catalogue is not whole, but no repair would make these types larger.
+        cost += _NO_TYPE_HOLDS if catalogue.offered(answer) else 0
     # A type that is known to fit elsewhere is the better guess.
     return Path(start, trial, tuple(obstacles), cost + 0.1, False)
 
@@ -73,5 +77,5 @@ def _obstacle(trial: Trial, *, tests_types: bool) -> Obstacle | None:
     answer = trial.answer
     if isinstance(answer, Refusal):
         return broken_rule(trial, answer)
-    lacking = no_instance_type(trial, answer) if tests_types and trial.catalogue.is_whole else None
+    lacking = no_instance_type(trial, answer) if tests_types and trial.knows_types else None
     return lacking or over_limits(trial, answer)

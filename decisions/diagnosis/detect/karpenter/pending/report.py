@@ -91,7 +91,7 @@ def _rerun(case: Case, fits: Mapping[str, GroupFit], nearest: Path | None) -> st
 def _group_fit(case: Case, path: Path, faults: Faults) -> GroupFit:
     trial = path.start
     failures, catalogue, node = tuple(_failures(trial)), trial.catalogue, _node_requirements(trial)
-    is_known = catalogue.is_whole or trial.holding & catalogue.offered(node)
+    is_known = trial.knows_types or trial.holding & catalogue.offered(node)
     blocks = [one.cause for one in path.obstacles[:1] if one.cause.section is not Section.NO_TEMPLATE]
     blocks += [found.cause for found in (faults.not_joining.get(path.name),) if found]
     errors = parse_scheduling_error(case.refusal.text) if case.refusal else ()
@@ -130,7 +130,7 @@ def _failures(trial: Trial) -> Iterator[FilterFailure]:
             f"a volume needs another {listed(list(answer.keys))}" if answer.keys else "a DaemonSet has the hostPort"
         )
         yield FilterFailure(plugin=_PLUGINS[answer.test], detail=detail)
-    if not catalogue.is_whole:
+    if not trial.knows_types:
         return
     node = _node_requirements(trial)
     if not (types := catalogue.offered(node)):
@@ -184,7 +184,7 @@ def _room(trial: Trial) -> tuple[Room, ...]:
     """On the smallest type that holds the pod, or else on the one that comes nearest."""
     catalogue, requests = trial.catalogue, trial.needs.requests
     types = catalogue.offered(_node_requirements(trial))
-    if not (types if catalogue.is_whole else types & trial.holding):
+    if not (types if trial.knows_types else types & trial.holding):
         return ()
     nearest, rooms = roomiest(trial, types), []
     for name in dict.fromkeys(("cpu", "memory", *requests)):

@@ -26,6 +26,8 @@ from decisions.karpenter.simulator.pods import PREFER_NO_SCHEDULE, PodNeeds, nee
 from decisions.karpenter.simulator.refusal import Refusal, Test
 from decisions.karpenter.simulator.scheduler import Scheduler
 
+_PROVIDER_RESOURCES = ("vpc.amazonaws.com/", "aws.amazon.com/neuron")
+
 
 class Bench:
     """What the trials of one analysis share: the cluster before or after the re-run's own launches."""
@@ -98,6 +100,12 @@ class Trial:
     def answer(self) -> RequirementSet | Refusal:
         """A new node's requirements, before its instance types are tested."""
         return self._nearest_term[1]
+
+    @cached_property
+    def knows_types(self) -> bool:
+        """Whether the catalogue can show that no type takes the pod. It lacks some resources that Karpenter knows."""
+        unknown = self.needs.requests.keys() - self.catalogue.resources
+        return self.catalogue.is_whole and not any(name.startswith(_PROVIDER_RESOURCES) for name in unknown)
 
     @cached_property
     def holding(self) -> Types:
