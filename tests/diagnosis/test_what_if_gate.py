@@ -53,6 +53,7 @@ def test_a_new_workload_gets_its_namespaces_sidecar_unless_it_opts_out():
     beside = [meshed, pod("api-0", on="a", containers=[container("0"), container(name="istio-proxy")])]
     made = controller("Deployment", "new", "3500m")
     assert stuck(ask(made, beside=beside)) == [("new", "pod-too-large", 1)]
+    assert stuck(ask(controller("Deployment", "web", "3500m"), beside=beside)) == [("web", "pod-too-large", 3)]
     made["spec"]["template"]["metadata"]["annotations"] = {"sidecar.istio.io/inject": "false"}
     assert stuck(ask(made, beside=beside)) == []
 

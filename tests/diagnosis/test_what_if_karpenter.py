@@ -1,4 +1,5 @@
 from dataclasses import replace
+from random import Random
 
 import pytest
 import yaml
@@ -7,9 +8,10 @@ from decisions.cluster.encode import to_manifest
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.codes import EXPECTED_WAITS
+from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import last_frame, replay
-from decisions.diagnosis.whatif import parse_changes, what_if
+from decisions.diagnosis.whatif import Baseline, parse_changes, what_if
 from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files import read_manifests
 from tests.builders import ZONE, autoscaler, avoids, controller, full, node, objects, spread, status
@@ -100,6 +102,24 @@ def test_in_a_mixed_cluster_a_pod_is_stuck_only_if_neither_serves_it():
     forecast = ask(big(3, "30"), small, edit=mixed)
     assert (grown(forecast)["large"], stuck(forecast)) == (2, [("big", "max-size-reached", 1)])
     assert "general" in grown(forecast)
+
+
+def test_no_answer_of_a_shared_baseline_affects_the_next():
+    rng, made = Random(0), last_frame(frames_of(BEFORE), Options())
+    shared = Baseline(build_context(*made, Options()))
+    names = sorted(key[2] for key in shared.workloads.pods if key[:2] == ("shop", "Deployment"))
+    rebuilds = read_manifests("kind: Namespace\nmetadata: {name: other}")
+    for _ in range(12):
+        change = {
+            "replicas": [f"{rng.choice(names)}={rng.randint(0, 150)}"],
+            "limits": [f"general=cpu={rng.randint(40, 120)}"],
+        }
+        fresh, again = (
+            what_if(*made, Options(), parse_changes(manifests=rebuilds, **change)),
+            shared.forecast(parse_changes(**change)),
+        )
+        assert (again.summary, again.groups, stuck(again)) == (fresh.summary, fresh.groups, stuck(fresh))
+        assert again.placed + sum(len(one.pods) for one in again.stuck) == again.pods
 
 
 TRUTH = expected("karpenter/recordings/expected.json")

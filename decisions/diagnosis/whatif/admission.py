@@ -44,7 +44,7 @@ class Admission:
             skipped.update(_ISTIO)
         if old:
             spec = self._with_injected(key, spec, old, self._injected(key, old) - skipped, "its running pods")
-        elif not skipped & set(_ISTIO):
+        if skipped.union(one.name for one in _containers(spec)).isdisjoint(_ISTIO):
             spec = self._like_neighbours(key, replace(pod_template, spec=spec))
         if not any(map(container_requests, spec.containers)) and not spec.resources:
             self._assume(f"{key[2]} requests nothing. A LimitRange that was not read would give it requests.")
@@ -81,7 +81,8 @@ class Admission:
         is_meshed = asked == "enabled" or (not asked and new.labels.get(ISTIO_INJECT) == "true")
         near = {one: pods[0].pod_template for one, pods in self._workloads.pods.items() if one[0] == key[0]}
         injected = {name: model for one, model in near.items() for name in self._injected(one, model)}
-        if others := sorted(injected.keys() - set(_ISTIO) - {one.name for one in _containers(new.spec)}):
+        others = sorted(injected.keys() - set(_ISTIO) - {one.name for one in _containers(new.spec)})
+        if others and key not in near:
             self._assume(f"Other pods in {key[0]} had {listed(others)} injected. {key[2]} is counted without.")
         if not is_meshed or new.spec.host_network:
             return new.spec

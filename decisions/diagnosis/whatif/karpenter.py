@@ -1,12 +1,13 @@
 """Karpenter's part in a forecast: scheduling runs, whose NodeClaims become nodes, until nothing changes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from decisions.cluster import names
 from decisions.cluster.controllers import Controller, ControllerSpec, PodTemplateSpec, TemplateMetadata
+from decisions.cluster.instance_types import InstanceType, Offering
 from decisions.cluster.karpenter import NODE_POOL, NodeClass, NodePool
 from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.nodes import Node, NodeSpec
@@ -29,7 +30,7 @@ from decisions.diagnosis.whatif.placement import Grown, Placement, by_template, 
 from decisions.diagnosis.whatif.pool_changes import change_pools
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 from decisions.diagnosis.words import listed
-from decisions.karpenter.simulator.launch import node_of, pick, ready_node
+from decisions.karpenter.simulator.launch import best_offerings, node_of, ready_node
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim, daemonset_pods, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable
 from decisions.karpenter.simulator.scheduler import Scheduler
@@ -94,6 +95,7 @@ class KarpenterGrower:
         self._start = shared.cluster
         self._new: list[ClusterObject] = [_daemonset(key, template) for key, template in daemons.items()]
         self._included = 0
+        self._best: dict[Hashable, list[tuple[InstanceType, Offering]]] = {}
         self._launched: list[Node] = []
         self._zones = Counter(node.zone or "" for node in shared.cluster.nodes.values())
         stuck = [one for one in now.review.workloads if one.cause not in EXPECTED_WAITS] if unchanged else []
@@ -160,7 +162,12 @@ class KarpenterGrower:
             placement.ready.add(self._add(node, [one for one in residents if not one.is_daemon]).name)
 
     def _launch(self, claim: PlannedClaim) -> NodeInfo:
-        instance_type, offering = pick(claim, self._zones)
+        key = claim.pool.name, claim.types, claim.requirements
+        if key not in self._best:
+            self._best[key] = best_offerings(claim)
+        instance_type, offering = min(
+            self._best[key], key=lambda choice: (self._zones[choice[1].zone], choice[0].name, choice[1].zone)
+        )
         self._zones[offering.zone] += 1
         node = node_of(claim, instance_type, offering, f"new-{claim.pool.name}-{len(self._launched)}")
         self._launched.append(node)

@@ -75,10 +75,9 @@ class Rollout:
         claims = [item for claim in self._new_claims for item in provisioned(claim, storage)]
         for claim in claims:
             if isinstance(claim, PersistentVolumeClaim) and not (claim.spec.volume_name or class_of(claim, storage)):
-                wanted = claim.spec.storage_class_name
-                self._assume(
-                    f"A new volume needs {f'the StorageClass {wanted}' if wanted else 'a default StorageClass'}, which is missing."
-                )
+                name = claim.spec.storage_class_name
+                wanted = f"the StorageClass {name}" if name else "a default StorageClass"
+                self._assume(f"A new volume needs {wanted}, which is missing.")
         return ClusterState([*others, *claims, *(pod for pods in self._pods.values() for pod in pods)], listed)
 
     def only_added(self) -> list[Pod] | None:

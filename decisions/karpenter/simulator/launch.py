@@ -1,7 +1,5 @@
 """The node that a planned NodeClaim becomes."""
 
-from collections.abc import Mapping
-
 from decisions.cluster import names
 from decisions.cluster.instance_types import InstanceType, Offering
 from decisions.cluster.karpenter import CAPACITY_TYPE, INITIALIZED, REGISTERED
@@ -16,26 +14,19 @@ _PREFERRED = {"reserved": 0, "spot": 1}
 _USUAL_LABELS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 
 
-def pick(claim: PlannedClaim, nodes_by_zone: Mapping[str, int]) -> tuple[InstanceType, Offering]:
-    """Reserved before spot before on-demand, then the cheapest, or without prices the smallest.
+def best_offerings(claim: PlannedClaim) -> list[tuple[InstanceType, Offering]]:
+    """Those among which the cloud picks at random.
 
-    Metal and accelerated types come last. The cloud picks any of equal zones; here it is the one with the fewest nodes.
+    Reserved before spot before on-demand, then the cheapest, or without prices the smallest. Metal and accelerated
+    types come last.
     """
-
-    def cost(choice: tuple[InstanceType, Offering]) -> tuple[object, ...]:
-        one, offering = choice
-        return (
-            _is_exotic(one),
-            _PREFERRED.get(offering.capacity_type, len(_PREFERRED)),
-            float("inf") if offering.price is None else offering.price,
-            one.capacity.get("cpu", 0),
-            one.capacity.get("memory", 0),
-            nodes_by_zone.get(offering.zone, 0),
-            one.name,
-            offering.zone,
-        )
-
-    return min(claim.pool.catalogue.offerings(claim.types, claim.requirements), key=cost)
+    by_cost: dict[tuple[float, ...], list[tuple[InstanceType, Offering]]] = {}
+    for one, offering in claim.pool.catalogue.offerings(claim.types, claim.requirements):
+        kind = _PREFERRED.get(offering.capacity_type, len(_PREFERRED))
+        price = float("inf") if offering.price is None else offering.price
+        cost = _is_exotic(one), kind, price, one.capacity.get("cpu", 0), one.capacity.get("memory", 0)
+        by_cost.setdefault(cost, []).append((one, offering))
+    return by_cost[min(by_cost)]
 
 
 def node_of(claim: PlannedClaim, instance_type: InstanceType, offering: Offering, name: str) -> Node:

@@ -79,7 +79,9 @@ def _count_in(parent: Section, path: tuple[str, ...]) -> int | None:
     given = {key: parent[key] for key in (*_COUNTS, "completions") if parent.get(key) is not None}
     for key, value in given.items():
         if type(value) is not int or value < 0:
-            raise InputError(f"{key} is {str(value)[:40]!r}, and must be a whole number that is not negative")
+            raise InputError(
+                f"{key} is {str(value)[:40]!r}, and must be a whole number, not negative and not in quotes"
+            )
     if "workerTemplate" in path and "workerTemplate" in parent and type(parent.get("size")) is int:
         return max(int(parent["size"]) - ("leaderTemplate" in parent), 0)
     count: int | None = next((given[key] for key in _COUNTS if key in given), None)
