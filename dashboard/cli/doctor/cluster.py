@@ -16,7 +16,7 @@ from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.wording import verdict_of
-from decisions.sources.aws.membership import comes_from_a_group
+from decisions.sources.aws.membership import comes_from_a_group, is_on_aws
 from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS
 from decisions.sources.kubernetes.permissions import unwatchable_kinds
 from decisions.sources.live import Connection, collect
@@ -157,6 +157,8 @@ def _aws(frame: Frame, connection: Connection) -> Check:
         return Check(Result.OK, "AWS", f"Auto Scaling groups read: {len(frame.cloud.groups)}.")
     if frame.replies.instance_types:
         return Check(Result.OK, "AWS", f"Instance types read: {len(frame.replies.instance_types)}.")
+    if connection.aws and "NodePool" in frame.cluster.listed and any(map(is_on_aws, frame.cluster.nodes.values())):
+        return Check(Result.OK, "AWS", "Not read: no node class of Karpenter's was found.")
     return Check(
         Result.OK, "AWS", "Not read: no node runs on AWS." if connection.aws else "Not read: it is turned off."
     )
