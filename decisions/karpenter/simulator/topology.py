@@ -173,7 +173,8 @@ class Topology:
         listing = (one for one in selection.requirements if one.operator == "In")
         found = [[t for value in set(one.values) for t in self._by_label.get((one.key, value), ())] for one in listing]
         namespaces = self._bound if selection.namespaces is None else selection.namespaces
-        return min(found, key=len) if found else [one for name in namespaces for one in self._bound.get(name, ())]
+        found.sort(key=len)
+        return found[0] if found else [one for name in namespaces for one in self._bound.get(name, ())]
 
     @cached_property
     def _by_label(self) -> dict[tuple[str, str], list[PodTemplate]]:
