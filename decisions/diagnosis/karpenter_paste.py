@@ -17,10 +17,10 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pod_groups import unlisted_pod_groups
 from decisions.diagnosis.detect.inferred.pods import judge
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
-from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS, from_refusal
-from decisions.diagnosis.detect.karpenter.inferred_conditions import pool_of
-from decisions.diagnosis.detect.karpenter.inferred_faults import LAUNCHED, pasted_faults
-from decisions.diagnosis.detect.karpenter.inferred_nodes import lasting_starts, pasted_stays
+from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
+from decisions.diagnosis.detect.karpenter.inferred.faults import LAUNCHED, pasted_faults
+from decisions.diagnosis.detect.karpenter.inferred.nodes import lasting_starts, pasted_stays
+from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, from_refusal
 from decisions.diagnosis.detect.pending.report import present_unlisted
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.gaps import GapCode

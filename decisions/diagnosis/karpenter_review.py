@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.karpenter.disruption.review import review_disruption
 from decisions.diagnosis.detect.karpenter.health import controller_fault
-from decisions.diagnosis.detect.karpenter.launch_findings import launch_findings
-from decisions.diagnosis.detect.karpenter.launch_tracking import track_launches
-from decisions.diagnosis.detect.karpenter.launches import report_launches
+from decisions.diagnosis.detect.karpenter.launches.findings import launch_findings
+from decisions.diagnosis.detect.karpenter.launches.report import report_launches
+from decisions.diagnosis.detect.karpenter.launches.tracking import track_launches
 from decisions.diagnosis.detect.karpenter.pending import review_pending
 from decisions.diagnosis.karpenter_context import karpenter_context
 from decisions.diagnosis.karpenter_paste import with_paste

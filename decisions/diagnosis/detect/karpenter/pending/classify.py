@@ -21,7 +21,7 @@ from decisions.diagnosis.causes.template_missing_resource import ResourceNotKnow
 from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpenterError
 from decisions.diagnosis.causes.volume_unbound import TIME_TO_PROVISION, VolumeUnbound
 from decisions.diagnosis.codes import Cause, Certainty, Section
-from decisions.diagnosis.detect.karpenter.inferred import from_messages
+from decisions.diagnosis.detect.karpenter.inferred.refusals import from_messages
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.limits import Raises

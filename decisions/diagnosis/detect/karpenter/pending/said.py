@@ -8,7 +8,7 @@ from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detect.karpenter.inferred import NOMINATED, REFUSALS, unnamed_words
+from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, unnamed_words
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.errors import Problem, parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage

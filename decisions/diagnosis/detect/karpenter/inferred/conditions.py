@@ -19,7 +19,7 @@ from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME
-from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
+from decisions.diagnosis.detect.karpenter.launches.errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition
 from decisions.diagnosis.karpenter_context import KarpenterContext

@@ -13,7 +13,7 @@ from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of
-from decisions.diagnosis.detect.karpenter.inferred_conditions import pool_of
+from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.node_reports import NodeStay, Transition

@@ -10,7 +10,7 @@ from decisions.cluster.nodes import Taint
 from decisions.diagnosis.causes.capacity_fallback import CapacityFallback
 from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotInPool
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.detect.karpenter.launch_tracking import STARTUP
+from decisions.diagnosis.detect.karpenter.launches.tracking import STARTUP
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun

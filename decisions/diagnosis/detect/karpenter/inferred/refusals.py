@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NODE_POOL
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.karpenter.inferred_causes import cause_of
+from decisions.diagnosis.detect.karpenter.inferred.causes import cause_of
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.pod_group import PodGroup

@@ -1,0 +1,1 @@
+"""What Karpenter's own words support, where there is too little to re-run."""

@@ -1,0 +1,1 @@
+"""What Karpenter bought, and which launches failed."""
