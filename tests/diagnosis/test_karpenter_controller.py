@@ -10,7 +10,7 @@ import pytest
 
 from decisions.cluster.prices import OfferingKey, PriceList, Prices
 from decisions.diagnosis.analyse import analyse
-from decisions.diagnosis.detect.karpenter import launch_tracking
+from decisions.diagnosis.detect.karpenter.launches import tracking
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.karpenter_context import karpenter_context
 from decisions.diagnosis.memory import Memory
@@ -279,7 +279,7 @@ def test_a_launch_has_its_price_and_time_and_counts_in_its_zone():
 
 
 def test_memory_is_bounded_and_dropped_launches_stay_dropped(monkeypatch):
-    monkeypatch.setattr(launch_tracking, "MOST_CLAIMS", 5)
+    monkeypatch.setattr(tracking, "MOST_CLAIMS", 5)
     ages = random.Random(13).sample(range(1, 170), 20)
     frame, memory = b.frame(pool(), [claim(f"default-{age}", age) for age in ages]), Memory()
     for _ in range(2):

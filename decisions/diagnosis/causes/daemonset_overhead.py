@@ -3,11 +3,10 @@ from collections.abc import Iterator
 from decisions.cluster.quantity import describe_amount
 from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import rerun_check
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, the_pool
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.causes.shared.room import TooLittleRoom, rounded_up
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
 
@@ -64,6 +63,3 @@ class OverheadInPool(DaemonSetOverhead, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield from pool_advice(self.changes, "Allow larger instance types in the NodePool, or run fewer DaemonSets.")
         yield from self.lower_requests()
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN

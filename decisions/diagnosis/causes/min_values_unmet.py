@@ -2,10 +2,9 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, the_pool
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 
@@ -34,6 +33,3 @@ class MinValuesUnmet(NoFit, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield from pool_advice(self.changes, "Allow more instance types in the NodePool, or lower its minValues.")
         yield Advice("Set MIN_VALUES_POLICY=BestEffort on the controller, which needs Karpenter 1.6 or later.")
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN

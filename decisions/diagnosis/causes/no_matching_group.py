@@ -10,10 +10,9 @@ from decisions.cluster.selectors import NodeSelector, Requirement, Requirements,
 from decisions.diagnosis.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, pool_check
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 from decisions.karpenter.requirements import is_well_known
@@ -149,6 +148,3 @@ class NoMatchingPool(NoMatchingGroup, frozen=True, kw_only=True):
             yield Advice(summary, action=self.loosened)
         else:
             yield pool_check(self.group)
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN

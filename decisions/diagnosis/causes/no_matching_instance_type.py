@@ -3,10 +3,9 @@ from collections.abc import Iterator
 from decisions.cluster.selectors import Requirements, describe
 from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, pool_check, the_pool
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 
 
@@ -38,6 +37,3 @@ class NoMatchingInstanceType(NoFit, frozen=True, kw_only=True):
             yield from pool_advice(self.changes, "Widen the NodePool's requirements, or correct the pod's selector.")
         if not self.changes:
             yield pool_check(self.group)
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN

@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Mapping
 
 from decisions.diagnosis.actions import ManageGroup
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN
+from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -126,4 +126,4 @@ class NoNodePools(NoNodeGroups, frozen=True, kw_only=True):
         yield check("See which NodePools exist.", "kubectl get nodepools")
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN
+        return SAME_EVERY_LOOP

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_check, the_pool
+from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
+from decisions.diagnosis.causes.shared.node_pool import pool_check, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs
 from decisions.diagnosis.verdict import Waiting
@@ -36,4 +37,4 @@ class NodePoolInvalid(Detection, frozen=True, kw_only=True):
         yield pool_check(self.subject)
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN
+        return SAME_EVERY_LOOP

@@ -2,11 +2,10 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check, rerun_check
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, pool_check, the_pool
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
 from decisions.diagnosis.causes.shared.room import TooLittleRoom
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 
@@ -85,6 +84,3 @@ class TooLargeForPool(PodTooLarge, frozen=True, kw_only=True):
             yield from self.lower_requests()
         if not self.is_simulated:
             yield pool_check(self.group)
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN

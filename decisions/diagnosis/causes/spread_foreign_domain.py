@@ -2,10 +2,9 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.actions import PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit, domain_noun
-from decisions.diagnosis.causes.shared.node_pool import SAME_EVERY_RUN, pool_advice, the_pool
+from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 
@@ -40,6 +39,3 @@ class SpreadForeignDomain(NoFit, frozen=True, kw_only=True):
         yield Advice(
             f"Give the pod a required node affinity for {where}, so that no other counts.", action=self.confined
         )
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return SAME_EVERY_RUN

@@ -6,7 +6,7 @@ from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import WHOLE_CLUSTER
 
-SAME_EVERY_LOOP = Waiting(helps=False, summary="The autoscaler gives the same answer in every loop.")
+SAME_EVERY_LOOP = Waiting(helps=False, summary="The autoscaler gives the same answer each time it tries.")
 
 
 def rerun_check(summary: str) -> Advice:

@@ -7,12 +7,10 @@ from decisions.cluster.karpenter import CAPACITY_TYPE, NodePool
 from decisions.diagnosis.actions import PatchPool, PoolAction, ResizeDisk
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.detection import Advice, check
-from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.words import listed
 from decisions.karpenter.requirements import requirement_set
 from decisions.providers.base import When
 
-SAME_EVERY_RUN = Waiting(helps=False, summary="Karpenter gives the same answer in every scheduling run.")
 _DISK_FIELDS = {"AKSNodeClass": "osDiskSizeGB", "NodeClass": "ephemeralStorage.size"}
 _SIDE_EFFECTS = {
     "kubernetes.io/arch": "Pods that select no architecture may then run there too, so their images must support it.",
@@ -57,7 +55,7 @@ def _steps(before: NodePool, after: NodePool) -> Iterator[str]:
         if was and was.values == rule.values:
             yield f"lower minValues of {rule.key} from {was.min_values} to {rule.min_values}"
         elif was and rule.operator == "In" and set(was.values) < set(rule.values):
-            yield f"add {listed([value for value in rule.values if value not in was.values], 6)} to {rule.key}"
+            yield f"also allow {listed([value for value in rule.values if value not in was.values], 6)} for {rule.key}"
         else:
             yield f"require {rule}"
     kept = {(rule.key, rule.operator) for rule in new.spec.requirements}

@@ -116,7 +116,7 @@ def _rerun(pod_group: PodGroup, nearest: NodeGroup | None) -> str | None:
     )
     if nearest and (failures := pod_group.grid.get(nearest.name)):
         details = "; ".join(failure.detail for failure in failures)
-        return f"The pod fits {which}. On {name(nearest.name)}, the nearest: {details}."
+        return f"The pod fits {which}. The nearest is {name(nearest.name)} ({details})."
     return f"The pod fits {which}."
 
 

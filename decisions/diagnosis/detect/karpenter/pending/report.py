@@ -85,7 +85,7 @@ def _rerun(case: Case, fits: Mapping[str, GroupFit], nearest: Path | None) -> st
     if nearest is None or any(fit.fits is None for fit in fits.values()):
         return None
     details = "; ".join(failure.detail for failure in fits[nearest.name].failures)
-    return f"The pod fits no NodePool. On {nearest.name}, the nearest: {details}."
+    return f"The pod fits no NodePool. The nearest is {nearest.name} ({details})."
 
 
 def _group_fit(case: Case, path: Path, faults: Faults) -> GroupFit:
@@ -120,11 +120,11 @@ def _failures(trial: Trial) -> Iterator[FilterFailure]:
         yield FilterFailure(plugin="TaintToleration", detail=f"untolerated taint {taint}")
     keys = template.requirements.conflicts(needs.requirements, is_planned=True)
     for rule in (rule for rule in selected(needs) if stable_key(rule.key) in keys):
-        yield FilterFailure(plugin="NodeAffinity", detail=f"does not offer {rule}")
+        yield FilterFailure(plugin="NodeAffinity", detail=f"no node would have {rule}")
     if isinstance(answer, Refusal) and answer.group:
         rule_kind = answer.group.rule.kind
         plugin = "PodTopologySpread" if rule_kind is RuleKind.SPREAD else "InterPodAffinity"
-        yield FilterFailure(plugin=plugin, detail=f"{rule_kind.value} allows none of its values of {answer.keys[0]}")
+        yield FilterFailure(plugin=plugin, detail=f"{rule_kind.value} rules out every {answer.keys[0]}")
     elif isinstance(answer, Refusal) and answer.test in _PLUGINS:
         detail = (
             f"a volume needs another {listed(list(answer.keys))}" if answer.keys else "a DaemonSet has the hostPort"
