@@ -33,6 +33,7 @@ class NodeEntry(Struct, kw_only=True):
     group: str | None
     zone: str | None
     instance_type: str | None
+    capacity_type: str | None
     created_at: datetime | None
     cpu: int | None
     memory: int | None

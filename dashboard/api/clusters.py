@@ -16,6 +16,7 @@ from dashboard.api.history import AtFilter, Events, History, InHistory, Interval
 from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from dashboard.api.verdicts import DecisionEntry, FindingEntry, decision_entry, finding_entry
+from decisions.diagnosis.codes import AutoscalerKind
 from decisions.diagnosis.frame import Source
 from decisions.models import AutoscalerState, Change, Cluster, GapRecord
 from decisions.queries.base import Span, coverage_gaps, covered, is_stale
@@ -28,6 +29,7 @@ _TOPIC = "Clusters"
 
 
 class AutoscalerEntry(IntervalEntry, kw_only=True):
+    kind: AutoscalerKind
     state: Literal["running", "down", "failing", "halted", "hidden", "unknown"]
     summary: str
     version: str | None
@@ -59,6 +61,8 @@ class ClusterEntry(Struct, kw_only=True):
     waiting_pods: int | None
     open_findings: int | None
     autoscaler: AutoscalerEntry | None
+    """The first of `autoscalers`."""
+    autoscalers: list[AutoscalerEntry]
     """As last seen."""
     page: str
 
@@ -121,6 +125,7 @@ def _cluster_entry(request: Request, overview: ClusterOverview) -> ClusterEntry:
         waiting_pods=overview.waiting_pods if seen else None,
         open_findings=len(overview.findings) if seen else None,
         autoscaler=overview.autoscaler and copy(AutoscalerEntry, overview.autoscaler),
+        autoscalers=[copy(AutoscalerEntry, state) for state in overview.autoscalers],
         page=request.build_absolute_uri(cluster.get_absolute_url()),
     )
 
@@ -172,7 +177,7 @@ class OneCluster(InHistory):
 
 
 class AutoscalerList(History[AutoscalerState]):
-    """The autoscaler's health, version and flags. Newest first."""
+    """Each autoscaler's health, version and flags or settings. Newest first."""
 
     topic, item = _TOPIC, AutoscalerEntry
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from django.db.models import QuerySet
 from msgspec import Struct
@@ -40,12 +40,16 @@ class Size(IntervalEntry, kw_only=True):
     healthy: bool | None
     blocked: Cause | None
     """Why it cannot grow."""
+    limits: dict[str, int] | None
+    """A NodePool's, by resource, in millicores and bytes; likewise `usage`. Its `target` counts its NodeClaims."""
+    usage: dict[str, int] | None
 
 
 class GroupEntry(Struct, kw_only=True):
     id: int
     """It outlives a change of name."""
     name: str
+    kind: Literal["NodeGroup", "NodePool"]
     display_name: str
     """Short, for people."""
     aliases: list[str]
@@ -75,6 +79,11 @@ class GroupStep(TimeRange, frozen=True, kw_only=True):
     unhealthy: bool
 
 
+class ResourceStep(TimeRange, frozen=True, kw_only=True):
+    used: int | None
+    limit: int | None
+
+
 class BriefStep(TimeRange, frozen=True, kw_only=True):
     target: int | None
     ready: int | None
@@ -96,6 +105,8 @@ class Timeline(Struct):
 
 class GroupTimeline(Timeline):
     steps: list[GroupStep]
+    resources: dict[str, list[ResourceStep]]
+    """A NodePool's usage against its limits."""
 
 
 class GroupSeries(Struct):
@@ -178,7 +189,9 @@ class OneGroupTimeline(InHistory):
     def get(self, request: Request, cluster: str, id: int) -> Response:
         group = found(self.cluster.groups.filter(pk=id).first())
         steps = groups.group_timeline(group, self.span, self.given["buckets"])
-        return Response(GroupTimeline(*self.span, _steps(GroupStep, steps)))
+        lines = groups.resource_timelines(group, self.span, self.given["buckets"])
+        resources = {name: _steps(ResourceStep, line) for name, line in lines.items()}
+        return Response(GroupTimeline(*self.span, _steps(GroupStep, steps), resources))
 
 
 class AllGroupTimelines(InHistory):

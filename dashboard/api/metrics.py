@@ -32,7 +32,8 @@ METRICS = {
     "collection_failures_total": "Collections that failed.",
     "source_up": "1 if the last collection read this source.",
     "evidence_gaps": "Pieces of evidence that are missing.",
-    "autoscaler_state": "1 for the state that the autoscaler is in.",
+    "autoscaler_state": "1 for each state that an autoscaler is in.",
+    "autoscaler_info": "1 for each autoscaler, with its kind, version and state.",
     "pending_pods": "Pending pods, whatever their cause.",
     "stuck_pods": "Pending pods that need action, by cause.",
     "waiting_pods": "Pending pods that wait as expected, by cause.",
@@ -47,6 +48,8 @@ METRICS = {
     "node_group_ready_nodes": "The node group's Ready nodes.",
     "node_group_min_nodes": "The node group's minimum size.",
     "node_group_max_nodes": "The node group's maximum size.",
+    "node_pool_usage": "The capacity of the NodePool's nodes, by resource: cores, bytes or a count.",
+    "node_pool_limit": "The NodePool's limit, in the same units.",
     "blocked_nodes": "Nodes that stay for any reason but being in use, by what keeps them.",
     "idle_cpu_cores": "CPU that pods do not request on those nodes.",
     "idle_memory_bytes": "Memory that pods do not request on those nodes.",
@@ -106,7 +109,11 @@ def _capacity(clusters: Sequence[Cluster]) -> dict[int, list[_Sample]]:
     figures: list[tuple[int, str, dict[str, str], float | None]] = []
     limits = ("target", "ready", "min", "max")
     sizes = GroupSize.objects.filter(cluster__in=clusters).current()
-    for pk, group, *nodes in sizes.values_list("cluster", "group__name", *limits):
+    for pk, group, usage, allowed, *nodes in sizes.values_list("cluster", "group__name", "usage", "limits", *limits):
+        for name, amounts in (("node_pool_usage", usage), ("node_pool_limit", allowed)):
+            for resource, amount in (amounts or {}).items():
+                labels = {"node_pool": group, "resource": resource}
+                figures.append((pk, name, labels, amount / 1000 if resource == "cpu" else amount))
         for limit, value in zip(limits, nodes, strict=True):
             figures.append((pk, f"node_group_{limit}_nodes", {"node_group": group}, value))
     blockers = BlockerTotal.objects.filter(cluster__in=clusters).current().exclude(cause=Cause.UTILIZATION_HIGH)
@@ -140,7 +147,10 @@ def _collection(overview: ClusterOverview, listed_at: datetime | None, read: set
 
 def _state(overview: ClusterOverview) -> Iterator[_Sample]:
     yield "evidence_gaps", {}, len(overview.gaps)
-    yield "autoscaler_state", {"state": overview.autoscaler.state if overview.autoscaler else "unknown"}, 1
+    for state in sorted({one.state for one in overview.autoscalers} or {"unknown"}):
+        yield "autoscaler_state", {"state": state}, 1
+    for one in overview.autoscalers:
+        yield "autoscaler_info", {"kind": one.kind, "version": one.version or "", "state": one.state}, 1
     yield "pending_pods", {}, overview.stuck_pods + overview.waiting_pods
     for name, rows in (("stuck_pods", overview.stuck), ("waiting_pods", overview.waiting)):
         by_cause = defaultdict(list)

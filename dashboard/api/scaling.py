@@ -13,7 +13,7 @@ from dashboard.api.capacity import Stay
 from dashboard.api.history import Events, History, InHistory, copy, found, record_id
 from dashboard.api.inputs import any_of, text
 from decisions import links
-from decisions.diagnosis.analysis import ScaleUp
+from decisions.diagnosis.analysis import Launch, ScaleUp
 from decisions.diagnosis.frame import Source
 from decisions.models import ScaleDownEvent, ScaleUpEvent
 from decisions.queries import scaling
@@ -46,6 +46,8 @@ class ScaleUpEntry(Struct, kw_only=True):
     outcome: Result
     finished_at: datetime | None
     workloads: list[str]
+    launches: tuple[Launch, ...]
+    """What Karpenter bought for each NodeClaim."""
     summary: str
     page: str
 
@@ -63,6 +65,8 @@ class ScaleDownEntry(Struct, kw_only=True):
     node: str
     group_id: int | None
     group: str | None
+    reason: str | None
+    """Karpenter's, such as Empty, Underutilized, Drifted, Expired or Interrupted."""
     summary: str
     page: str
 

@@ -10,7 +10,7 @@ API_SETTINGS = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Whyscale",
     "VERSION": "1",
-    "DESCRIPTION": "What Kubernetes' Cluster Autoscaler decided, why, and what to change. Unknown is `null`, never 0. "
+    "DESCRIPTION": "What Cluster Autoscaler or Karpenter decided, why, and what to change. Unknown is `null`, never 0. "
     "Times are in UTC, CPU in millicores and memory in bytes. Fields and codes may be added, but those here stay.",
     "OAS_VERSION": "3.1.0",
     "SERVE_INCLUDE_SCHEMA": False,

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from dashboard.cli.karpenter_text import disruption_lines, launch_lines, narrowing, pool_lines
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, Workload
 from decisions.diagnosis.codes import Cause, Section
@@ -45,7 +46,9 @@ def describe(analysis: Analysis, selection: str = "") -> Iterator[str]:
     yield from _section("Not caused by the autoscaler", blocked)
     yield from _section("Findings", _findings(findings, dated=True))
     yield from _section("Waiting as expected", _waiting(expected.workloads, expected.findings))
+    yield from _section("NodePools", pool_lines(analysis, _LISTED))
     yield from _section("Scale-ups", _scale_ups(analysis))
+    yield from _section("Disruptions", disruption_lines(analysis))
     yield from _section("Why nodes stay", _nodes(analysis))
     yield from _section("Missing evidence", (line for gap in analysis.gap_details for line in _gap(gap)))
     yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
@@ -58,10 +61,11 @@ def _is_current_fault(finding: Finding, analysis: Analysis) -> bool:
 def _headline(analysis: Analysis, stuck: Sequence[Workload], counts: Iterable[tuple[int, str, str]]) -> Iterator[str]:
     headline = "; ".join(counted(number, noun) + rest for number, noun, rest in counts if number)
     yield (headline or "This evidence names no stuck pod") + (f", as of {_time(analysis.at)}." if analysis.at else ".")
-    autoscaler = analysis.autoscaler
-    is_shown_below = any(item.summary == autoscaler.summary for item in (*stuck, *analysis.findings))
-    state = f"{autoscaler.state}." if is_shown_below or not autoscaler.summary else autoscaler.summary
-    yield from wrapped(f"Autoscaler {autoscaler.version or '(version unknown)'}: {state}", "", "  ")
+    autoscalers = analysis.autoscalers or (analysis.autoscaler,)
+    for one in autoscalers:
+        is_shown_below = any(item.summary == one.summary for item in (*stuck, *analysis.findings))
+        state = f"{one.state}." if is_shown_below or not one.summary else one.summary
+        yield from wrapped(f"{one.title} {one.version or '(version unknown)'}: {state}", "", "  ")
 
 
 def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
@@ -94,7 +98,7 @@ def _alike(verdicts: Iterable[_V]) -> list[list[_V]]:
 def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
     groups = _by_root_cause(workloads)
     if len(groups) > 2:
-        yield from (f"- {group[0].cause.label}: {_extent(group)}" for group in groups[:_LISTED])
+        yield from (f"- {group[0].label}: {_extent(group)}" for group in groups[:_LISTED])
     for group in groups[:_LISTED]:
         (first, *others), *unlike = _alike(group)
         since = f", pending since {_time(first.since)}" if first.since else ""
@@ -104,6 +108,8 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
         yield from _verdict(first, about, alone=len(groups) == 1)
         if first.not_modelled:
             yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
+        if narrowed := narrowing(first):
+            yield from _item("Types", narrowed)
         if others:
             yield from _item("Same cause", _some([_workload_name(other) for other in others]))
         yield from _one_line_each(unlike, _workload_name)
@@ -150,7 +156,7 @@ def _in_one_line(alike: Sequence[_V], name: Callable[[_V], str]) -> str:
 
 
 def _also(verdict: Verdict) -> str:
-    return ", ".join(f"{cause.label} [{cause}]" for cause in verdict.also)
+    return ", ".join(f"{cause.label_for(verdict.autoscaler)} [{cause}]" for cause in verdict.also)
 
 
 def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
@@ -164,7 +170,7 @@ def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
 
 
 def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]:
-    yield from ("", f"{verdict.cause.label} [{verdict.cause}, {verdict.certainty}]", *wrapped(about, "  "))
+    yield from ("", f"{verdict.label} [{verdict.cause}, {verdict.certainty}]", *wrapped(about, "  "))
     yield from wrapped(verdict.summary, "  ")
     if verdict.also:
         yield from _item("Reason" if isinstance(verdict, Finding) else "Then", _also(verdict))
@@ -199,8 +205,9 @@ def _scale_ups(analysis: Analysis) -> Iterator[str]:
         plan = _some([f"{analysis.display_name(group)} +{nodes}" for group, nodes in scale_up.plan.items()])
         needed = "unknown" if scale_up.needed is None else scale_up.needed
         when = f"{_time(scale_up.at)}: " if scale_up.at else ""
-        counts = f"requested {scale_up.requested}, needed {needed}"
-        yield from wrapped(f"{when}{plan} ({counts}; outcome {scale_up.outcome})", "- ")
+        counts = "" if scale_up.launches else f"requested {scale_up.requested}, needed {needed}; "
+        yield from wrapped(f"{when}{plan} ({counts}outcome {scale_up.outcome})", "- ")
+        yield from launch_lines(scale_up.launches, _NAMES)
 
 
 def _nodes(analysis: Analysis) -> Iterator[str]:
@@ -211,7 +218,7 @@ def _nodes(analysis: Analysis) -> Iterator[str]:
         idle = ""
         if blocker and blocker.idle_cpu is not None and blocker.idle_memory is not None:
             idle = f", {blocker.idle_cpu / 1000:,.1f} CPUs and {blocker.idle_memory / 2**30:,.1f} GiB idle"
-        yield f"- {cause.label} [{cause}]: {counted(len(nodes), 'node')}{idle}"
+        yield f"- {cause.label_for(analysis.autoscaler_kinds)} [{cause}]: {counted(len(nodes), 'node')}{idle}"
         yield from _node(nodes[0])
         if nodes[1:]:
             yield from wrapped(f"Also {_some([node.name for node in nodes[1:]], 2)}.", "  ")

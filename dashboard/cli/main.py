@@ -49,7 +49,7 @@ def kubectl_plugin() -> int:
 
 def main(argv: Sequence[str] | None = None, program: str = "whyscale") -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog=program, description="Explains Kubernetes' Cluster Autoscaler.")
+    parser = argparse.ArgumentParser(prog=program, description="Explains Cluster Autoscaler and Karpenter.")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

@@ -35,8 +35,7 @@ _MOST_GROUPS = 8
 
 def lay_out(report: IncidentReport, base_url: str) -> Document:
     facts = [between(report.since, report.until), duration((report.until - report.since).total_seconds())]
-    if report.autoscaler_version:
-        facts.append(f"Cluster Autoscaler {report.autoscaler_version}")
+    facts += report.autoscalers
     return Document(report.title, " · ".join(facts), list(_blocks(report, base_url)))
 
 
@@ -52,6 +51,7 @@ def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield _events(report, report.timeline)
         yield from sections.left_out(report.timeline_left_out, "Ask for a shorter range to see them.")
     yield from _scaling(report)
+    yield from sections.karpenter_tables(report)
     yield from sections.gaps(report)
     yield from sections.method(
         report,
@@ -93,7 +93,11 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
     if len(serious) > 2:
         rows = [
-            (cause.cause.label, some(cause.workloads) or display_name(cause.subject), cause.certainty.capitalize())
+            (
+                report.label(cause.cause),
+                some(cause.workloads) or display_name(cause.subject),
+                cause.certainty.capitalize(),
+            )
             for cause in serious
         ]
         yield Table([Column("Cause"), Column("Of"), Column("Certainty")], rows)
@@ -102,7 +106,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
     yield from sections.left_out(report.causes_left_out, "Ask for one workload, or a shorter range, to see them.")
     if expected:
         yield Heading("Expected, or not caused by the autoscaler")
-        rows = [(cause.cause.label, some(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
+        rows = [(report.label(cause.cause), some(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
         yield Table([Column("Reason"), Column("Workloads"), *numbers("Pod-minutes")], rows)
 
 
@@ -111,7 +115,7 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     facts = [f"`{cause.cause}`", cause.certainty.capitalize(), f"Seen from {time_in(report, cause.start)} {held}"]
     if cause.pod_minutes:
         facts.append(quantity(cause.pod_minutes, "pod-minute"))
-    yield Heading(f"{cause.cause.label}: {some(cause.workloads) or display_name(cause.subject)}", minor=True)
+    yield Heading(f"{report.label(cause.cause)}: {some(cause.workloads) or display_name(cause.subject)}", minor=True)
     yield Paragraph(" · ".join(facts), style="note")
     yield Paragraph(cause.summary)
     for fix in fixes_in_order(cause.fixes):
@@ -126,9 +130,15 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     if cause.groups:
         alike = defaultdict(list)
         for fit in sorted(cause.groups, key=lambda fit: (len(fit.failures), fit.blocked is not None)):
-            alike[_fit(fit)].append(fit.name)
+            alike[_fit(report, fit)].append(fit.name)
         rows = [(some(names), answer) for answer, names in alike.items()]
-        yield Table([Column("Group"), Column("The pod on a new node")], rows[:_MOST_GROUPS])
+        yield Table(
+            [
+                Column("NodePool" if report.autoscaler_kinds == "karpenter" else "Group"),
+                Column("The pod on a new node"),
+            ],
+            rows[:_MOST_GROUPS],
+        )
         yield from sections.left_out(len(rows) - _MOST_GROUPS, "The JSON form has them all.")
     if base_url:
         yield Link("Open in Whyscale", base_url + cause.page)
@@ -145,20 +155,22 @@ def _fix(fix: Fix) -> Iterator[Block]:
         yield Code(fix.patch.rstrip(), "yaml")
 
 
-def _fit(fit: GroupFit) -> str:
+def _fit(report: IncidentReport, fit: GroupFit) -> str:
     if fit.fits is None:
-        answer = "Unknown: the group's template was not seen"
+        answer = "Unknown: what a new node would be was not seen"
     elif fit.fits:
         answer = "Fits"
     else:
         answer = "Does not fit: " + "; ".join(failure.detail for failure in fit.failures)
-    return f"{answer.rstrip('.')}. {fit.blocked.label}." if fit.blocked else f"{answer.rstrip('.')}."
+    return f"{answer.rstrip('.')}. {report.label(fit.blocked)}." if fit.blocked else f"{answer.rstrip('.')}."
 
 
 def _changes(report: IncidentReport) -> Iterator[Block]:
     yield Heading("What changed just before")
     length, seen = (report.since - report.changes_since).total_seconds(), report.changes_observed_seconds
     watched = "the autoscaler's version and flags, groups' limits and DaemonSets' requests"
+    if report.autoscaler_kinds == "karpenter":
+        watched = "Karpenter's version and settings, NodePools' limits and DaemonSets' requests"
     if report.changes_before:
         yield _events(report, report.changes_before[-sections.MOST_ROWS :])
         yield from sections.left_out(len(report.changes_before) - sections.MOST_ROWS)
@@ -177,9 +189,10 @@ def _events(report: IncidentReport, events: Sequence[TimelineEvent]) -> Table:
 
 
 def _scaling(report: IncidentReport) -> Iterator[Block]:
+    is_karpenter = report.autoscaler_kinds == "karpenter"
     moved = [group for group in report.groups if len(group.target) > 1 or len(group.ready) > 1]
     if report.scale_ups or report.overshoots or moved:
-        yield Heading("Scale-ups and node groups")
+        yield Heading("Scale-ups and NodePools" if is_karpenter else "Scale-ups and node groups")
     if report.scale_ups:
         yield from sections.scale_up_table(report, report.scale_ups)
         telling = [line for line in report.scale_ups if len(report.scale_ups) == 1 or line.outcome in FAILED]
@@ -188,7 +201,10 @@ def _scaling(report: IncidentReport) -> Iterator[Block]:
         yield Paragraph("", lead="Over-provisioning")
         yield from sections.overshoot_table(report)
     for group in moved:
-        lines = [Line("Ready", group.ready, "area"), Line("Target", group.target, "solid")]
+        lines = [
+            Line("Ready", group.ready, "area"),
+            Line("NodeClaims" if is_karpenter else "Target", group.target, "solid"),
+        ]
         peak = max(step.value for line in lines for step in line.steps)
         # A far maximum would flatten the rest.
         if group.max and min(step.value for step in group.max) <= 2 * peak:

@@ -7,6 +7,7 @@ from dashboard.exports import sections
 from dashboard.exports.document import Block, Bullets, Column, Document, Heading, Link, Paragraph, Table, numbers
 from dashboard.exports.sections import table, time_in, whole
 from decisions import links
+from decisions.diagnosis.pool_use import pool_use
 from decisions.diagnosis.words import counted
 from decisions.queries.scheduling import TimeToSchedule
 from decisions.reports.figures import PeriodReport, Totals
@@ -27,7 +28,17 @@ def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
     yield Heading("Summary")
     yield Bullets(report.summary, "summary")
     if report.totals.waits is not None:
-        for section in (_headline, _clusters, _causes, _scale_ups, _idle, _groups, _zones):
+        for section in (
+            _headline,
+            _clusters,
+            _causes,
+            _scale_ups,
+            _idle,
+            _groups,
+            _pools,
+            sections.karpenter_tables,
+            _zones,
+        ):
             yield from section(report)
     yield from sections.gaps(report)
     notes = [
@@ -143,7 +154,7 @@ def _causes(report: PeriodReport) -> Iterator[Block]:
         return
     rows = [
         (
-            total.cause.label if total.needs_person else f"{total.cause.label} (expected)",
+            report.label(total.cause) if total.needs_person else f"{report.label(total.cause)} (expected)",
             f"`{total.cause}`",
             whole(total.workloads),
             amount(total.pod_minutes),
@@ -185,7 +196,7 @@ def _idle(report: PeriodReport) -> Iterator[Block]:
         return
     rows = [
         (
-            entry.cause.label,
+            report.label(entry.cause),
             *map(amount, (entry.node_hours, entry.gib_hours)),
             money(entry.cost, report.currency),
             amount(entry.core_hours),
@@ -197,7 +208,8 @@ def _idle(report: PeriodReport) -> Iterator[Block]:
 
 
 def _groups(report: PeriodReport) -> Iterator[Block]:
-    if report.groups:
+    groups = [group for group in report.groups if group.kind != "NodePool"]
+    if groups and report.autoscaler_kinds != "karpenter":
         rows = [
             (
                 group.cluster,
@@ -207,10 +219,28 @@ def _groups(report: PeriodReport) -> Iterator[Block]:
                 whole(group.max),
                 amount(group.hours_at_max),
             )
-            for group in report.groups
+            for group in groups
         ]
         columns = [*map(Column, ("Cluster", "Group", "Instance type")), *numbers("Peak", "Maximum", "Hours at maximum")]
         yield Heading("Node groups")
+        yield from table(report, columns, rows)
+
+
+def _pools(report: PeriodReport) -> Iterator[Block]:
+    rows = [
+        (
+            pool.cluster,
+            pool.display_name,
+            ", ".join(map(str, pool_use(pool.limits or {}, pool.peak_usage or {}))),
+            whole(pool.peak),
+            "no limit" if pool.limits == {} else amount(pool.hours_at_max),
+        )
+        for pool in report.groups
+        if pool.kind == "NodePool"
+    ]
+    if rows:
+        columns = [*map(Column, ("Cluster", "NodePool", "Peak usage")), *numbers("Peak nodes", "Hours at a limit")]
+        yield Heading("NodePools")
         yield from table(report, columns, rows)
 
 

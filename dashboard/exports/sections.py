@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from dashboard.exports.document import Block, Bullets, Chart, Column, Heading, Line, Paragraph, Table, numbers
+from decisions.diagnosis.words import hourly_price
 from decisions.reports.figures import Report, ScaleUpLine, TimeRange
 from decisions.reports.words import UNKNOWN, amount, duration, moment, money, plan, some
 
@@ -54,17 +55,40 @@ def outcome_of(line: ScaleUpLine) -> str:
 
 
 def scale_up_table(report: Report, lines: Sequence[ScaleUpLine]) -> Iterator[Block]:
-    columns = [Column("UTC", "time"), Column("Plan"), *numbers("Requested", "Re-run", "Needed"), Column("Outcome")]
+    counts = ("Requested",) if report.autoscaler_kinds == "karpenter" else ("Requested", "Re-run", "Needed")
+    columns = [Column("UTC", "time"), Column("Plan"), *numbers(*counts), Column("Outcome")]
     rows = [
         (
             time_in(report, line.at),
             plan(line.plan),
-            *map(whole, (line.requested, line.rerun, line.needed)),
+            *map(whole, (line.requested, line.rerun, line.needed)[: len(counts)]),
             outcome_of(line),
         )
         for line in lines
     ]
     return table(report, columns, rows)
+
+
+def karpenter_tables(report: Report) -> Iterator[Block]:
+    if report.launches:
+        rows = [
+            (
+                total.cluster,
+                total.pool or UNKNOWN,
+                " ".join(filter(None, (total.capacity_type, total.instance_type))) or "no instance known",
+                *map(whole, (total.claims, total.failed, total.dearer)),
+                hourly_price(total.mean_hourly, total.currency),
+                duration(total.median_seconds_to_ready),
+            )
+            for total in report.launches
+        ]
+        figures = numbers("NodeClaims", "Failed", "Dearer", "Price an hour", "Median to ready")
+        yield Heading("What Karpenter launched")
+        yield from table(report, [*map(Column, ("Cluster", "NodePool", "Bought")), *figures], rows)
+    if report.disruptions:
+        removals = [(one.cluster, one.pool or UNKNOWN, one.reason, whole(one.nodes)) for one in report.disruptions]
+        yield Heading("What Karpenter disrupted")
+        yield from table(report, [*map(Column, ("Cluster", "NodePool", "Reason")), *numbers("Nodes")], removals)
 
 
 def overshoot_table(report: Report) -> Iterator[Block]:

@@ -95,6 +95,13 @@ def _shared(report: Report) -> Iterator[Row]:
     for burst in report.overshoots:
         row = Row("overshoot", burst.cluster, " ".join(burst.workloads), start_utc=burst.at, end_utc=burst.until)
         yield from _figures(row, burst, ("requested", "needed", "node_hours", "cost"))
+    for total in report.launches:
+        bought = " ".join(filter(None, (total.capacity_type, total.instance_type, total.currency)))
+        row = Row("launch", total.cluster, total.pool, text=bought)
+        yield from _figures(row, total, ("claims", "failed", "dearer", "mean_hourly", "median_seconds_to_ready"))
+    yield from (
+        Row("disruption", one.cluster, one.pool, "nodes", one.nodes, text=one.reason) for one in report.disruptions
+    )
     for seen in report.observations:
         for gap in seen.gaps:
             yield Row("gap", seen.cluster, None, "seconds", (gap.end - gap.start).total_seconds(), gap.start, gap.end)
@@ -127,6 +134,10 @@ def _period(report: PeriodReport) -> Iterator[Row]:
     for group in report.groups:
         row = Row("group", group.cluster, group.name, text=group.instance_type)
         yield from _figures(row, group, ("peak", "max", "hours_at_max"))
+        for measure, amounts in (("limit", group.limits), ("peak_usage", group.peak_usage)):
+            yield from (
+                row._replace(measure=measure, value=value, text=name) for name, value in (amounts or {}).items()
+            )
     for zone in report.zones:
         yield from _figures(Row("zone", zone.cluster, zone.name), zone, ("mean_nodes", "peak_nodes", "share"))
 

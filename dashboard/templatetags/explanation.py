@@ -1,6 +1,6 @@
 """Lays out the parts of an explanation, which the drill-down, Paste and What-if share."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from django import template
@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from dashboard.templatetags.page import href, icon
 from decisions import links
-from decisions.diagnosis.analysis import GroupFit, Room, Workload
+from decisions.diagnosis.analysis import GroupFit, Launch, Room, Workload
 from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order, status_of
 from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.words import listed
 from decisions.providers.names import display_name
 
 register = template.Library()
@@ -111,7 +112,7 @@ def grid(workload: Workload) -> dict[str, Any]:
     plugins = list(dict.fromkeys(failure.plugin for fit in workload.groups for failure in fit.failures))
     alike: dict[GroupFit, list[str]] = defaultdict(list)
     for fit in sorted(workload.groups, key=lambda fit: (fit.name != workload.nearest_group, not fit.fits)):
-        alike[replace(fit, name="")].append(fit.name)
+        alike[replace(fit, name="", instance_types=())].append(fit.name)
     rows = [
         GridRow(
             names,
@@ -123,6 +124,19 @@ def grid(workload: Workload) -> dict[str, Any]:
     ]
     filters = [(plugin, _FILTERS.get(plugin, "")) for plugin in plugins]
     return {"filters": filters, "rows": rows, "quotes": any(fit.said for fit in alike)}
+
+
+@register.filter
+def narrowed(workload: Workload) -> list[GroupFit]:
+    """The NodePools whose instance types were narrowed, the nearest first."""
+    fits = (fit for fit in workload.groups if fit.instance_types)
+    return sorted(fits, key=lambda fit: fit.name != workload.nearest_group)
+
+
+@register.filter
+def bought(launches: tuple[Launch, ...]) -> str:
+    kinds = Counter(f"{one.capacity_type or ''} {one.instance_type}".strip() for one in launches if one.instance_type)
+    return listed([f"{count:,} {kind}" for kind, count in kinds.most_common()], 3) or "no instance known"
 
 
 @register.filter

@@ -11,16 +11,17 @@ from django.utils.safestring import mark_safe
 from decisions import links
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.words import counted
+from decisions.diagnosis.words import counted, hourly_price
 from decisions.models.base import Interval
 from decisions.queries.verdicts import Pending
 from decisions.reports import words
 
 register = template.Library()
 register.filter("count", counted)
+register.filter("price", hourly_price)
 
 UNKNOWN = mark_safe('<span class="muted">unknown</span>')
-_LABELS = {cause.value: cause.label for cause in Cause}
+_CAUSES = {cause.value: cause for cause in Cause}
 
 
 @register.filter
@@ -41,6 +42,11 @@ def duration(length: timedelta | None) -> str:
     if not isinstance(length, timedelta):
         return UNKNOWN
     return words.duration(length.total_seconds()).replace(" ", "\N{NO-BREAK SPACE}")
+
+
+@register.filter
+def seconds(number: int | None) -> str:
+    return duration(None if number is None else timedelta(seconds=number))
 
 
 @register.filter
@@ -117,9 +123,9 @@ def prose(text: str) -> str:
 
 
 @register.filter
-def cause_label(code: str) -> str:
+def cause_label(code: str, autoscaler: str = "") -> str:
     """A cause's label. A code from a later version of Whyscale is shown as it is."""
-    return _LABELS.get(code, code)
+    return _CAUSES[code].label_for(autoscaler) if code in _CAUSES else code
 
 
 @register.filter

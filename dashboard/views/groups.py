@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse
 
-from dashboard.charts.groups import MOST_MARKERS, comparison, timeline
+from dashboard.charts.groups import MOST_MARKERS, comparison, event_marks, pool_timeline, timeline
 from dashboard.charts.sparkline import sparkline
 from dashboard.views.base import PageRequest, cluster_page, newest_events, paged, whole_number
 from decisions.queries import groups as queries
@@ -31,7 +31,9 @@ def groups(page_request: PageRequest) -> HttpResponse:
         (state, sparkline(steps, span), peak_of(steps, "target"))
         for state, steps in zip(page.rows, series.values(), strict=True)
     ]
-    return page_request.render("pages/groups.html", {"page": page, "rows": rows, "chart": comparison(series, span)})
+    only_pools = page_request.cluster.autoscaler_kinds == "karpenter"
+    context = {"page": page, "rows": rows, "chart": comparison(series, span), "only_pools": only_pools}
+    return page_request.render("pages/groups.html", context)
 
 
 @cluster_page
@@ -42,12 +44,19 @@ def group(page_request: PageRequest, pk: int) -> HttpResponse:
     downs = list(scaling.scale_downs_in(cluster, span, group=pk, moment=at)[: MOST_MARKERS + 1])
     changes = list(queries.changes_for(state.group, span)[: MOST_MARKERS + 1])
     steps = queries.group_timeline(state.group, span)
+    marks = event_marks(cluster.name, state.group.is_pool, shares, downs, changes)
+    if not (steps or shares or downs):
+        chart = None
+    elif state.group.is_pool:
+        chart = pool_timeline(steps, queries.resource_timelines(state.group, span), span, marks)
+    else:
+        chart = timeline(steps, span, marks)
     context = {
         "state": state,
         "group": state.group,
         "size": state.size,
         "open_verdicts": verdicts_about(cluster, state.group.name, page_request.scope.at),
-        "chart": timeline(cluster.name, steps, span, shares, downs, changes),
+        "chart": chart,
         "marks_some": MOST_MARKERS if max(len(shares), len(downs), len(changes)) > MOST_MARKERS else None,
         "events": newest_events(_FEW, scaling.scale_ups_in(cluster, span, group=pk, moment=at)[:_FEW], downs, changes),
     }

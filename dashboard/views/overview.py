@@ -104,10 +104,12 @@ def _blockers_to_fix(cluster: Cluster, moment: datetime | None = None) -> list[B
     return [blocker for blocker in blockers_at(cluster, moment) if blocker.cause not in STAYS_AS_MEANT]
 
 
-def _urgency(state: GroupState) -> tuple[bool, bool, float]:
+def _urgency(state: GroupState) -> tuple[bool, bool, float, bool]:
     size = state.size
     share = (size.target or 0) / size.max if size and size.max else 0
-    return not state.is_troubled, not (size and size.pending), -share
+    if size and size.nearest_limit:
+        share = size.nearest_limit.share or 0
+    return not state.is_troubled, not (size and size.pending), -share, not state.group.is_pool
 
 
 @require_safe

@@ -71,5 +71,6 @@ def _answer(analysis: Analysis) -> dict[str, Any]:
         "stuck": summary.stuck.workloads,
         "not_autoscaler": len(summary.not_autoscaler.workloads) + len(summary.not_autoscaler.findings),
         "findings": summary.findings,
+        "launches": [launch for scale_up in analysis.scale_ups for launch in scale_up.launches],
         "staying": [node for node in analysis.nodes if node.stays not in (None, Cause.UTILIZATION_HIGH)],
     }

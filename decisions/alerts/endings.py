@@ -53,7 +53,12 @@ class Endings:
             return _NO_RULE
         if lost := self._lost(alert):
             return lost
-        if (state := self._current.autoscaler) and state.state not in ("hidden", "unknown"):
+        states = self._current.autoscalers
+        if len(states) > 1:
+            states = [
+                state for state in states if (state.kind == "karpenter") == (alert.content.subject == "Karpenter")
+            ]
+        if (state := next(iter(states), None)) and state.state not in ("hidden", "unknown"):
             return Ending(True, "The autoscaler is running again." if state.state == "running" else state.summary)
         return self._unseen(alert, "whether the autoscaler is running")
 
@@ -82,8 +87,13 @@ class Endings:
         size = self._current.sizes.get(name)
         if size is None or family not in (Cause.MAX_SIZE_REACHED, "group-fault"):
             return Ending(True, "The finding no longer holds.")
-        if size.target is None or size.max is None:
+        if size.target is None or (size.max is None and not size.group.is_pool):
             return self._unseen(alert, f"the size of {size.group.title}")
+        if family == Cause.MAX_SIZE_REACHED and size.group.is_pool:
+            use = size.nearest_limit
+            if use and use.used is None:
+                return self._unseen(alert, f"the usage of {size.group.title}")
+            return Ending(True, f"The NodePool's usage is now {use}." if use else "The NodePool has no limit now.")
         if family == Cause.MAX_SIZE_REACHED:
             return Ending(True, f"The node group's target is now {size.target:,} and its maximum is {size.max:,}.")
         if size.backoff:

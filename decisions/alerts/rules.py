@@ -38,7 +38,7 @@ class Rule(Record, frozen=True, kw_only=True):
     """Seconds for which it must hold."""
     clear_after: int = 120
     percent: int = 90
-    """For `group-near-max`: the target's share of the maximum."""
+    """For `group-near-max`: the target's share of the maximum, or a NodePool's usage of a limit."""
     page_if_possible: bool = False
     clusters: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
@@ -116,6 +116,7 @@ def _findings(causes: set[Cause]) -> Callable[[ClusterSignals], list[Signal]]:
     ]
 
 
+_KARPENTERS = {Cause.CONSOLIDATION_CHURN, Cause.FORCED_DISRUPTION, Cause.MASS_DRIFT, Cause.CAPACITY_FALLBACK}
 _OTHERS = set(Cause) - GROUP_FAULTS - {Cause.OVER_PROVISIONING, Cause.ZONE_IMBALANCE}
 _declare("workload-blocked", "Pods are pending, and waiting will not help", _blocked, severity="page", after=120)
 _declare("workload-stuck", "Pods are pending", lambda current: current.workloads, severity="page", after=600)
@@ -131,8 +132,20 @@ _declare(
 )
 _declare("scale-up-failed", "A scale-up failed or timed out", ClusterSignals.failed_scale_ups)
 _declare("over-provisioning", "A scale-up bought far more nodes than needed", _findings({Cause.OVER_PROVISIONING}))
-_declare("group-near-max", "A group is near or at its maximum", ClusterSignals.full_groups, after=900, clear_after=900)
+_declare(
+    "group-near-max",
+    "A group or NodePool is near or at its limit",
+    ClusterSignals.full_groups,
+    after=900,
+    clear_after=900,
+)
 _declare("zone-imbalance", "Zones are out of balance", _findings({Cause.ZONE_IMBALANCE}), after=3600, clear_after=900)
+_declare(
+    "karpenter-findings",
+    "Karpenter churns, forces pods out, replaces many nodes or pays more",
+    _findings(_KARPENTERS),
+    clear_after=900,
+)
 _declare("other-findings", "Any other finding", _findings(_OTHERS), after=900, enabled=False)
 
 

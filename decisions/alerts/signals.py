@@ -11,13 +11,22 @@ from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.kubectl import fixes_in_context
+from decisions.diagnosis.pool_use import ResourceUse
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.models import Alert, AutoscalerState, Cluster, Decision, GroupSize
 from decisions.models.text import NAME_LENGTH, storable
 from decisions.queries.base import is_stale
 
 AUTOSCALER, COLLECTION = "autoscaler", "collection"
-_HALTS = frozenset({Cause.AUTOSCALER_DOWN, Cause.AUTOSCALER_ERROR, Cause.CLUSTER_UNHEALTHY, Cause.NO_NODE_GROUPS})
+_HALTS = frozenset(
+    {
+        Cause.AUTOSCALER_DOWN,
+        Cause.AUTOSCALER_ERROR,
+        Cause.CLUSTER_UNHEALTHY,
+        Cause.NO_NODE_GROUPS,
+        Cause.AUTOSCALER_NOT_SYNCED,
+    }
+)
 # These replace one another as evidence of one failure comes in.
 GROUP_FAULTS = frozenset(
     {cause for cause in Cause if cause.section in (Section.CANNOT_GROW, Section.NODE_NEVER_COMES)}
@@ -97,7 +106,7 @@ def _one_off_key(decision: Decision) -> str:
 
 
 def key_of(cause: Cause, subject: str) -> str:
-    if cause in _HALTS or (cause is Cause.CLOUD_ACCESS_DENIED and subject == "autoscaler"):
+    if cause in _HALTS or (cause is Cause.CLOUD_ACCESS_DENIED and subject in ("autoscaler", "Karpenter")):
         return AUTOSCALER
     return storable(f"{'group-fault' if cause in GROUP_FAULTS else cause}/{subject}", NAME_LENGTH)
 
@@ -123,8 +132,8 @@ class ClusterSignals:
         return {size.group.name: size for size in sizes}
 
     @cached_property
-    def autoscaler(self) -> AutoscalerState | None:
-        return self.cluster.autoscaler_states.current().first()
+    def autoscalers(self) -> list[AutoscalerState]:
+        return list(self.cluster.autoscaler_states.current().order_by("kind"))
 
     @cached_property
     def workloads(self) -> list[Signal]:
@@ -171,7 +180,7 @@ class ClusterSignals:
         subject = "" if verdict.subject in ("autoscaler", "cluster") else verdict.subject
         return Signal(
             key=key,
-            title=verdict.cause.label + (f" ({verdict.shown_subject})" if subject else ""),
+            title=verdict.label + (f" ({verdict.shown_subject})" if subject else ""),
             summary=verdict.summary,
             path=path,
             cause=verdict.cause,
@@ -218,8 +227,10 @@ class ClusterSignals:
                 )
 
     def full_groups(self) -> Iterator[Signal]:
-        """Signals for each group's size against its maximum. A group of fixed size is left out."""
+        """Signals for each group's size against its maximum or limits. A group of fixed size is left out."""
         for name, size in self.sizes.items():
+            if (use := size.nearest_limit) and use.limit and use.share is not None:
+                yield self._of_pool(size, use)
             if not size.max or size.target is None or size.min == size.max or size.group.managed is False:
                 continue
             room = size.max - size.target
@@ -235,6 +246,21 @@ class ClusterSignals:
                 fixes=(Fix(summary=f"If {size.group.title} should be able to grow further, raise its maximum."),),
                 percent=100 * size.target / size.max,
             )
+
+    def _of_pool(self, size: GroupSize, use: ResourceUse) -> Signal:
+        name = size.group.name
+        outlook = "The next pods that need it will get no node." if use.is_full else "A larger node may no longer fit."
+        return Signal(
+            key=key_of(Cause.MAX_SIZE_REACHED, name),
+            title=f"{size.group.title} is {'at' if use.is_full else 'near'} its limit",
+            summary=f"The NodePool's usage is {use}. {outlook}",
+            path=links.group(self.name, size.group_id),
+            cause=Cause.MAX_SIZE_REACHED if use.is_full else None,
+            subject=name,
+            groups=self._names_of(name),
+            fixes=(Fix(summary=f"If {name} should be able to grow further, raise its spec.limits.{use.resource}."),),
+            percent=100 * (use.share or 0),
+        )
 
     def collection_failures(self) -> Iterator[Signal]:
         cluster = self.cluster

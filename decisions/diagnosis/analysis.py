@@ -6,7 +6,7 @@ Unknown is None, never 0. CPU is in millicores and memory in bytes.
 from datetime import datetime
 from typing import Literal
 
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import AUTOSCALER_NAMES, AutoscalerKind, Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Record, Verdict
 from decisions.providers.names import display_name
 
@@ -191,6 +191,11 @@ class Launch(Record, frozen=True, kw_only=True):
     outcome: Outcome = "unknown"
     seconds_to_ready: int | None = None
 
+    @property
+    def is_dearer(self) -> bool:
+        """Whether it cost clearly more than the cheapest offering that the NodeClaim allowed."""
+        return self.hourly is not None and self.cheapest_hourly is not None and self.hourly > 1.1 * self.cheapest_hourly
+
 
 class ScaleUp(Record, frozen=True, kw_only=True):
     """`id` stays the same in later frames, which fill in the outcome."""
@@ -288,7 +293,7 @@ class WorkloadZones(Record, frozen=True, kw_only=True):
 
 
 class Autoscaler(Record, frozen=True, kw_only=True):
-    kind: Literal["cluster-autoscaler", "karpenter"] = "cluster-autoscaler"
+    kind: AutoscalerKind = "cluster-autoscaler"
     version: str | None = None
     modelled_as: str | None = None
     """The version whose rules the re-run used."""
@@ -298,6 +303,16 @@ class Autoscaler(Record, frozen=True, kw_only=True):
     last_loop: datetime | None = None
     flags: dict[str, str] | None = None
     """Those that are set. A repeated flag's values are joined by spaces."""
+
+    @property
+    def title(self) -> str:
+        return autoscaler_title(self.kind, self.version, self.state)
+
+
+def autoscaler_title(kind: str, version: str | None, state: str) -> str:
+    """Where nothing shows an autoscaler, Cluster Autoscaler's rules are assumed, and it is not named."""
+    is_assumed = kind == "cluster-autoscaler" and version is None and state == "unknown"
+    return "Autoscaler" if is_assumed else AUTOSCALER_NAMES.get(kind, kind)
 
 
 class DaemonSetRequests(Record, frozen=True, kw_only=True):
@@ -345,6 +360,10 @@ class Analysis(Record, frozen=True, kw_only=True):
     """The same gaps, each with its code and command."""
     unrecognised: tuple[str, ...] = ()
     """Lines of a paste that no reader knew, verbatim."""
+
+    @property
+    def autoscaler_kinds(self) -> str:
+        return " ".join(one.kind for one in self.autoscalers or (self.autoscaler,))
 
     def display_name(self, group: str) -> str:
         return next((one.display_name for one in self.groups if one.name == group), "") or display_name(group)

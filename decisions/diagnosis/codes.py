@@ -1,6 +1,10 @@
 """Every cause code. A code is part of the contract: it is never renamed or reused."""
 
 from enum import StrEnum
+from typing import Literal
+
+AutoscalerKind = Literal["cluster-autoscaler", "karpenter"]
+AUTOSCALER_NAMES: dict[str, str] = {"cluster-autoscaler": "Cluster Autoscaler", "karpenter": "Karpenter"}
 
 
 class Section(StrEnum):
@@ -24,6 +28,10 @@ class Cause(StrEnum):
         cause = str.__new__(cls, code)
         cause._value_, cause.label, cause.section = code, label, section
         return cause
+
+    def label_for(self, autoscaler: str) -> str:
+        """The label in the terms of that kind of autoscaler."""
+        return _KARPENTER_LABELS.get(self, self.label) if autoscaler == "karpenter" else self.label
 
     NOT_UNSCHEDULABLE = "not-unschedulable", "Pending for another reason", Section.NOT_A_CANDIDATE
     DAEMONSET_POD = "daemonset-pod", "DaemonSet pod on a full node", Section.NOT_A_CANDIDATE
@@ -109,6 +117,19 @@ class Cause(StrEnum):
     SPOT_TO_SPOT_BLOCKED = "spot-to-spot-blocked", "Spot cannot replace spot", Section.NODE
     POD_PREFERENCE = "pod-preference", "A pod's preference", Section.NODE
     SAVING_TOO_SMALL = "saving-too-small", "The saving is too small", Section.NODE
+
+
+_KARPENTER_LABELS = {
+    Cause.AUTOSCALER_DOWN: "Karpenter is down",
+    Cause.AUTOSCALER_ERROR: "Karpenter is failing",
+    Cause.NO_NODE_GROUPS: "There is no NodePool",
+    Cause.MAX_SIZE_REACHED: "NodePool at its limit",
+    Cause.NO_MATCHING_GROUP: "No NodePool matches",
+    Cause.VOLUME_ZONE: "No NodePool in the volume's zone",
+    Cause.NOT_AUTOSCALED: "In no NodePool",
+    Cause.MIN_SIZE_REACHED: "NodePool at its fixed size",
+    Cause.SCALE_DOWN_DISABLED: "Disruption disabled",
+}
 
 
 class Certainty(StrEnum):

@@ -61,7 +61,7 @@ def with_paste(review: Review, context: KarpenterContext, health: Detection | No
     for pod_group, said in pod_groups[-MOST_WORKLOADS:]:
         found = _verdict(context, pod_group, said, faults)
         if found and pod_group.name:
-            workloads.append(_workload(pod_group, found, said))
+            workloads.append(_workload(context, pod_group, found, said))
         elif found:
             unnamed.append(finding_of(found, context.wording_for(pod_group)))
     findings = [*review.findings, *unnamed]
@@ -158,8 +158,11 @@ def _nominated(said: Sequence[KarpenterMessage], faults: Sequence[Detection]) ->
     )
 
 
-def _workload(pod_group: PodGroup, found: Detection, said: Sequence[KarpenterMessage]) -> Workload:
-    return replace(present_unlisted(pod_group, found), said=shortened(said[-1].text) if said else None)
+def _workload(
+    context: KarpenterContext, pod_group: PodGroup, found: Detection, said: Sequence[KarpenterMessage]
+) -> Workload:
+    workload = present_unlisted(pod_group, found, context.wording_for(pod_group))
+    return replace(workload, said=shortened(said[-1].text) if said else None)
 
 
 def _other_errors(context: KarpenterContext, shown: set[str]) -> list[KarpenterMessage]:

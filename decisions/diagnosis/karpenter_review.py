@@ -32,7 +32,7 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     review = Review(
         autoscaler=report_karpenter(context, health),
         workloads=pending.workloads,
-        groups=report_pools(context, pending.plan),
+        groups=report_pools(context, pending.plan, pending.workloads),
         scale_downs=disruption.scale_downs,
         findings=[
             *(finding_of(found, context.wording) for found in own),

@@ -1,23 +1,37 @@
 """NodePools, as an Analysis shows them."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from decisions.cluster.karpenter import NODE_POOL, NodePool
 from decisions.cluster.names import ZONE
 from decisions.cluster.quantity import parse_resources
-from decisions.diagnosis.analysis import Estimate, Group
+from decisions.diagnosis.analysis import Estimate, Group, Workload
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.requirements import requirement_set
 from decisions.karpenter.simulator.scheduler import Plan
 
 
-def report_pools(context: KarpenterContext, plan: Plan) -> list[Group]:
-    return [_report(pool, context, plan) for _, pool in sorted(context.pools.items())]
+def report_pools(context: KarpenterContext, plan: Plan, workloads: Sequence[Workload]) -> list[Group]:
+    pending: Counter[str] = Counter()
+    for workload in workloads:
+        pending.update(dict.fromkeys(_pools_for(workload), len(workload.pods)))
+    return [_report(pool, context, plan, pending[name]) for name, pool in sorted(context.pools.items())]
 
 
-def _report(pool: NodePool, context: KarpenterContext, plan: Plan) -> Group:
+def _pools_for(workload: Workload) -> list[str]:
+    """The NodePool whose NodeClaim the pods wait for, or else those that they fit."""
+    nearest = workload.nearest_group
+    if nearest and (workload.cause is Cause.SCALE_UP_IN_PROGRESS or not workload.groups):
+        return [nearest]
+    return [fit.name for fit in workload.groups if fit.fits]
+
+
+def _report(pool: NodePool, context: KarpenterContext, plan: Plan, pending: int) -> Group:
     nodes = [node for node in context.cluster.nodes.values() if node.labels.get(NODE_POOL) == pool.name]
     claims = [claim for claim in context.cluster.node_claims.values() if claim.pool == pool.name]
     catalogue, allowed = context.catalogue_of(pool), requirement_set(pool.spec.template.spec.requirements).allowed(ZONE)
-    estimate = _estimate(pool, context, plan)
     return Group(
         name=pool.name,
         kind="NodePool",
@@ -27,10 +41,10 @@ def _report(pool: NodePool, context: KarpenterContext, plan: Plan) -> Group:
         registered=len(nodes),
         upcoming=sum(not claim.status.is_true("Initialized") for claim in claims),
         target=len(claims),
-        estimate=estimate,
+        estimate=_estimate(pool, context, plan),
         managed=True,
         healthy=pool.status.is_true("Ready") if pool.status.conditions else None,
-        pending_pods=estimate.pods or 0,
+        pending_pods=pending,
         limits=parse_resources(pool.spec.limits),
         usage=parse_resources(pool.status.resources),
         weight=pool.spec.weight,

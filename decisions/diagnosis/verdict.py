@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import AutoscalerKind, Cause, Certainty
 from decisions.providers.names import display_name
 
 
@@ -55,6 +55,12 @@ class Verdict(Record, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     fixes: tuple[Fix, ...] = ()
     waiting: Waiting = Waiting()
+    autoscaler: AutoscalerKind = "cluster-autoscaler"
+    """Whose rules gave this verdict."""
+
+    @property
+    def label(self) -> str:
+        return self.cause.label_for(self.autoscaler)
 
     @property
     def shown_subject(self) -> str:

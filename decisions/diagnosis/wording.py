@@ -30,6 +30,7 @@ def verdict_of(found: Detection, context: WordingContext) -> Verdict:
         evidence=tuple(replace(item, at=context.time(item.at)) for item in found.evidence),
         fixes=fixes_in_context(_with_one_check(fixes) if context.is_partial else fixes, context.kube_context),
         waiting=replace(waiting, until=context.time(waiting.until)),
+        autoscaler="karpenter" if context.autoscaler.is_karpenter else "cluster-autoscaler",
     )
 
 

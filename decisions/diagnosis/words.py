@@ -39,6 +39,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def hourly_price(price: float | None, currency: str | None) -> str:
+    return "unknown" if price is None else f"{price:.4g} {currency or ''}".strip()
+
+
 def span(duration: timedelta) -> str:
     seconds = round(duration.total_seconds())
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):

@@ -18,6 +18,7 @@ class NodeLife(Interval):
     group = models.ForeignKey(NodeGroup, models.SET_NULL, null=True, related_name="nodes")
     zone = models.CharField(max_length=NAME_LENGTH, null=True)
     instance_type = models.CharField(max_length=NAME_LENGTH, null=True)
+    capacity_type = models.CharField(max_length=NAME_LENGTH, null=True)
     cpu = models.BigIntegerField(null=True)
     memory = models.BigIntegerField(null=True)
 

@@ -65,6 +65,8 @@ class Cluster(models.Model):
     """Where its kept history starts."""
     observed_at = models.DateTimeField(null=True)
     """The time of the last recorded frame."""
+    autoscaler_kinds = models.TextField(default="", db_default="")
+    """Those of the last recorded frame, joined by spaces. Headings and labels use their terms."""
     clock_skew = models.FloatField(default=0)
     """Seconds by which the cluster's clock is ahead of ours, when that is enough for frames to go by it."""
     attempted_at = models.DateTimeField(null=True)
@@ -94,6 +96,16 @@ class Cluster(models.Model):
         """Only a generated name costs a query."""
         short = display_name(name)
         return name if short == name else self.group_titles.get(name, short)
+
+    @property
+    def groups_title(self) -> str:
+        if self.autoscaler_kinds == "karpenter":
+            return "NodePools"
+        return "Groups and NodePools" if "karpenter" in self.autoscaler_kinds else "Node groups"
+
+    @property
+    def group_noun(self) -> str:
+        return "NodePool" if self.autoscaler_kinds == "karpenter" else "group"
 
     @property
     def is_live(self) -> bool:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import models
 
+from decisions.diagnosis.analysis import autoscaler_title
 from decisions.models.base import Interval, Revised, cluster_key, index
 from decisions.models.groups import NodeGroup
 from decisions.models.text import NAME_LENGTH
@@ -13,6 +14,7 @@ class AutoscalerState(Revised, Interval):
     revised = ("summary",)
 
     cluster = cluster_key("autoscaler_states")
+    kind = models.CharField(max_length=20, default="cluster-autoscaler", db_default="cluster-autoscaler")
     state = models.CharField(max_length=20)
     version = models.CharField(max_length=NAME_LENGTH, null=True)
     modelled_as = models.CharField(max_length=NAME_LENGTH, null=True)
@@ -24,6 +26,10 @@ class AutoscalerState(Revised, Interval):
 
     class Meta:
         indexes = [index("cluster", "until", "start")]
+
+    @property
+    def title(self) -> str:
+        return autoscaler_title(self.kind, self.version, self.state)
 
     def rewind(self, moment: datetime) -> None:
         super().rewind(moment)
@@ -54,7 +60,7 @@ class Change(models.Model):
     """When it was first seen."""
     kind = models.CharField(max_length=20, choices=Kind)
     subject = models.CharField(max_length=NAME_LENGTH)
-    """`autoscaler`, a group's name, or a DaemonSet's `namespace/name`."""
+    """`autoscaler`, `Karpenter`, a group's name, or a DaemonSet's `namespace/name`."""
     group = models.ForeignKey(NodeGroup, models.SET_NULL, null=True, related_name="changes")
     before = models.TextField()
     after = models.TextField()

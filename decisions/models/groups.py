@@ -7,7 +7,8 @@ import msgspec
 from django.db import models
 
 from decisions import links
-from decisions.diagnosis.analysis import Group, ScaleDown, ScaleUp
+from decisions.diagnosis.analysis import Group, Launch, ScaleDown, ScaleUp
+from decisions.diagnosis.pool_use import ResourceUse, pool_use
 from decisions.models.base import Event, Interval, cluster_key, index
 from decisions.models.text import NAME_LENGTH
 from decisions.providers.names import display_name
@@ -18,6 +19,7 @@ class NodeGroup(models.Model):
 
     cluster = cluster_key("groups")
     name = models.CharField(max_length=NAME_LENGTH)
+    kind = models.CharField(max_length=20, default="NodeGroup", db_default="NodeGroup")
     display_name = models.CharField(max_length=NAME_LENGTH, default="", db_default="")
     aliases = models.JSONField(default=list)
     zones = models.JSONField(default=list)
@@ -39,6 +41,10 @@ class NodeGroup(models.Model):
     def title(self) -> str:
         """A group that only an event named has no stored display name."""
         return self.display_name or display_name(self.name)
+
+    @property
+    def is_pool(self) -> bool:
+        return self.kind == "NodePool"
 
     def get_absolute_url(self) -> str:
         return links.group(self.cluster.name, self.pk)
@@ -63,9 +69,21 @@ class GroupSize(Interval):
     backoff = models.BooleanField(null=True)
     healthy = models.BooleanField(null=True)
     blocked = models.CharField(max_length=NAME_LENGTH, null=True)
+    limits = models.JSONField(null=True)
+    """A NodePool's, by resource; likewise `usage`."""
+    usage = models.JSONField(null=True)
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("group", "until", "start")]
+
+    @cached_property
+    def resources(self) -> list[ResourceUse]:
+        """A NodePool's, the nearest to its limit first."""
+        return [] if self.limits is None else pool_use(self.limits, self.usage or {})
+
+    @property
+    def nearest_limit(self) -> ResourceUse | None:
+        return next((use for use in self.resources if use.limit is not None), None)
 
 
 class GroupPeak(Interval):
@@ -96,6 +114,7 @@ class ScaleUpEvent(Event):
         "finished_at",
         "workloads",
         "summary",
+        "launched",
     )
 
     cluster = cluster_key("scale_ups")
@@ -113,6 +132,8 @@ class ScaleUpEvent(Event):
     outcome = models.CharField(max_length=20)
     finished_at = models.DateTimeField(null=True)
     workloads = models.JSONField(default=list)
+    launched = models.JSONField(null=True)
+    """Karpenter's launches. They fill in over time, and `detail` keeps no earlier values."""
     summary = models.TextField()
     detail = models.TextField()
 
@@ -128,6 +149,10 @@ class ScaleUpEvent(Event):
         # Older versions kept no revisions.
         if self.finished_at and self.finished_at > moment:
             self.outcome, self.finished_at, self.summary = "in-progress", None, ""
+
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        return msgspec.convert(self.launched or (), tuple[Launch, ...])
 
     @cached_property
     def scale_up(self) -> ScaleUp:
@@ -148,13 +173,14 @@ class ScaleUpShare(models.Model):
 
 
 class ScaleDownEvent(Event):
-    revised = ("summary",)
+    revised = ("summary", "reason")
 
     cluster = cluster_key("scale_downs")
     key = models.CharField(max_length=NAME_LENGTH)
     at = models.DateTimeField()
     node = models.CharField(max_length=NAME_LENGTH)
     group = models.ForeignKey(NodeGroup, models.SET_NULL, null=True, related_name="scale_downs", db_index=False)
+    reason = models.CharField(max_length=NAME_LENGTH, null=True)
     summary = models.TextField()
     detail = models.TextField()
 

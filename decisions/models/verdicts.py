@@ -45,7 +45,7 @@ class VerdictInterval(Revised, Interval):
 
     @property
     def label(self) -> str:
-        return Cause(self.cause).label
+        return Cause(self.cause).label_for(self.cluster.autoscaler_kinds)  # type: ignore[attr-defined]
 
 
 class Decision(VerdictInterval):

@@ -20,11 +20,15 @@ class ClusterOverview:
     cluster: Cluster
     seen: bool
     """False if its pods and nodes were not being read at that moment. The rest is then only what was last seen."""
-    autoscaler: AutoscalerState | None
+    autoscalers: list[AutoscalerState]
     summary: Summary[Pending, FindingRecord]
     findings: list[FindingRecord]
     """All that are open, with those that the summary leaves out."""
     gaps: list[GapRecord]
+
+    @property
+    def autoscaler(self) -> AutoscalerState | None:
+        return next(iter(self.autoscalers), None)
 
     @property
     def stuck(self) -> list[Pending]:
@@ -88,8 +92,9 @@ def sources_being_read(clusters: Sequence[Cluster]) -> set[tuple[int, str]]:
 
 def cluster_overviews(clusters: Sequence[Cluster], moment: datetime | None = None) -> list[ClusterOverview]:
     seen = seen_at(clusters, moment)
-    states = {state.cluster_id: state for state in AutoscalerState.objects.filter(cluster__in=clusters).at(moment)}
-    pending, findings, gaps = defaultdict(list), defaultdict(list), defaultdict(list)
+    states, pending, findings, gaps = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
+    for state in AutoscalerState.objects.filter(cluster__in=clusters).at(moment).order_by("kind"):
+        states[state.cluster_id].append(state)
     for row in pending_at(clusters, moment):
         pending[row.decision.cluster_id].append(row)
     for finding in findings_at(clusters, moment):
@@ -100,7 +105,7 @@ def cluster_overviews(clusters: Sequence[Cluster], moment: datetime | None = Non
         ClusterOverview(
             cluster=cluster,
             seen=cluster.pk in seen,
-            autoscaler=states.get(cluster.pk),
+            autoscalers=states[cluster.pk],
             summary=summarise(pending[cluster.pk], findings[cluster.pk]),
             findings=findings[cluster.pk],
             gaps=gaps[cluster.pk],

@@ -1,10 +1,13 @@
 """Node groups: their sizes at a moment, and over time."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import BigIntegerField, Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Cast
 
 from decisions.models import Change, Cluster, GroupPeak, GroupSize, NodeGroup
 from decisions.models.base import FOREVER
@@ -25,6 +28,7 @@ _ONE_GROUP = {
     "unhealthy": _ever(Q(healthy=False)),
 }
 _EVERY_GROUP = {"target": Max("target"), "ready": Max("ready"), "trouble": _ever(Q(backoff=True) | Q(healthy=False))}
+_RESOURCE = re.compile(r"[A-Za-z][\w./-]*", re.ASCII)
 
 
 class GroupState(NamedTuple):
@@ -35,6 +39,8 @@ class GroupState(NamedTuple):
     @property
     def is_full(self) -> bool:
         size = self.size
+        if size is not None and size.nearest_limit:
+            return size.nearest_limit.is_full
         return size is not None and size.target is not None and size.max is not None and size.target >= size.max
 
     @property
@@ -73,6 +79,28 @@ def group_timeline(group: NodeGroup, span: Span, buckets: int = 160) -> list[Siz
     """Each step has target, ready, upcoming, pending, min and max, and 0 or 1 for backoff and unhealthy."""
     seen = covered(group.cluster, *span)
     return steps_by("group_id", group.sizes.all(), _ONE_GROUP, span, seen, buckets).get(group.pk, [])
+
+
+def resource_timelines(pool: NodeGroup, span: Span, buckets: int = 160) -> dict[str, list[SizeStep]]:
+    """For CPU, memory and each resource that had a limit in the span. Each step has `used` and `limit`."""
+    if not pool.is_pool:
+        return {}
+    limits = pool.sizes.overlapping(*span).filter(limits__isnull=False).values_list("limits", flat=True).distinct()
+    limited = sorted({name for one in limits for name in one or () if _RESOURCE.fullmatch(name)})
+    names = list(dict.fromkeys(("cpu", "memory", *limited)))
+    peaks = {
+        f"{column}_{place}": Max(Cast(KeyTextTransform(name, column), BigIntegerField()))
+        for place, name in enumerate(names)
+        for column in ("usage", "limits")
+    }
+    steps = steps_by("group_id", pool.sizes.all(), peaks, span, covered(pool.cluster, *span), buckets).get(pool.pk, [])
+    return {
+        name: [
+            SizeStep(start, end, {"used": values[f"usage_{place}"], "limit": values[f"limits_{place}"]})
+            for start, end, values in steps
+        ]
+        for place, name in enumerate(names)
+    }
 
 
 def group_timelines(

@@ -79,12 +79,13 @@ def group_use(window: Window) -> list[GroupUse]:
             id=pk,
             name=name,
             display_name=window.cluster.group_title(name),
+            kind=kind,
             instance_type=instance_type,
             peak=peaks[pk],
             max=limit,
             hours_at_max=full.get(pk),
         )
-        for pk, name, instance_type, limit in groups.values_list("pk", "name", "instance_type", "limit")
+        for pk, name, kind, instance_type, limit in groups.values_list("pk", "name", "kind", "instance_type", "limit")
         if pk in peaks
     ]
 

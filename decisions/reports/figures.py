@@ -106,6 +106,35 @@ class GroupUse(Record, frozen=True, kw_only=True):
     max: int | None
     """The last known."""
     hours_at_max: float | None
+    """For a NodePool: at any of its limits."""
+    kind: str = "NodeGroup"
+    limits: dict[str, int] | None = None
+    """A NodePool's last known, with the `peak_usage` of each resource."""
+    peak_usage: dict[str, int] | None = None
+
+
+class LaunchTotal(Record, frozen=True, kw_only=True):
+    """A NodePool's launches of one instance type and capacity type."""
+
+    cluster: str
+    pool: str | None
+    instance_type: str | None
+    capacity_type: str | None
+    claims: int
+    failed: int
+    """Failed or timed out."""
+    dearer: int
+    mean_hourly: float | None
+    """None unless all are priced in one `currency`."""
+    currency: str | None
+    median_seconds_to_ready: float | None
+
+
+class DisruptionTotal(Record, frozen=True, kw_only=True):
+    cluster: str
+    pool: str | None
+    reason: str
+    nodes: int
 
 
 class ZoneUse(Record, frozen=True, kw_only=True):
@@ -162,6 +191,13 @@ class Report(Record, frozen=True, kw_only=True):
     """None when no prices are set."""
     unpriced: tuple[str, ...]
     """Instance types that the costs leave out."""
+    autoscaler_kinds: str = ""
+    """Those of its clusters, joined by spaces."""
+    launches: tuple[LaunchTotal, ...] = ()
+    disruptions: tuple[DisruptionTotal, ...] = ()
+
+    def label(self, cause: Cause) -> str:
+        return cause.label_for(self.autoscaler_kinds)
 
 
 class PeriodReport(Report, frozen=True, kw_only=True):
@@ -223,6 +259,8 @@ class IncidentReport(Report, frozen=True, kw_only=True):
     workloads: tuple[str, ...]
     """Those that had pending pods, as `namespace/name`."""
     autoscaler_version: str | None
+    autoscalers: tuple[str, ...] = ()
+    """The name and first known version of each."""
     causes: tuple[Explanation, ...]
     """The most pod-minutes first."""
     causes_left_out: int

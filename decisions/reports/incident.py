@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from decisions import links
-from decisions.diagnosis.codes import BURST_CAUSES, Cause, Section
+from decisions.diagnosis.codes import AUTOSCALER_NAMES, BURST_CAUSES, Cause, Section
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.summary import by_root_cause, needs_action, summarise
 from decisions.diagnosis.verdict import Verdict
@@ -18,6 +18,7 @@ from decisions.reports import timeline
 from decisions.reports.blockers import scale_down_blockers
 from decisions.reports.excess import scale_up_lines, with_shares
 from decisions.reports.figures import ChartSegment, Explanation, GroupTrack, IncidentReport, ScaleUpLine
+from decisions.reports.karpenter import disruption_totals, launch_totals
 from decisions.reports.pending import pending_steps
 from decisions.reports.prices import PriceTable
 from decisions.reports.scope import Scope
@@ -45,6 +46,7 @@ def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
         measures, decisions, findings, scale_ups, None if scope.decisions is None else groups
     )
     states = cluster.autoscaler_states.overlapping(since, until).exclude(version=None).order_by("start")
+    versions = dict(states.reverse().values_list("kind", "version"))
     report = IncidentReport(
         title=f"Incident report: {scope.about}",
         cluster=cluster.name,
@@ -53,7 +55,11 @@ def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
         totals=totals_of([measures], price_table),
         observations=(window.observation(),),
         workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in decisions)),
-        autoscaler_version=states.values_list("version", flat=True).first(),
+        autoscaler_version=versions[min(versions)] if versions else None,
+        autoscalers=tuple(f"{AUTOSCALER_NAMES.get(kind, kind)} {versions[kind]}" for kind in sorted(versions)),
+        autoscaler_kinds=cluster.autoscaler_kinds,
+        launches=tuple(launch_totals(window, measures.scale_ups)),
+        disruptions=tuple(disruption_totals(window, None if scope.decisions is None else groups)),
         pending=thinned(pending_steps(window, measures.pending), since, until),
         causes=causes,
         causes_left_out=causes_left_out,

@@ -28,11 +28,11 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     if causes:
         lead = "Cause" if causes[0].workloads or causes[0].nodes else "Found"
         lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
-        yield f"{lead} ({causes[0].certainty}): {causes[0].cause.label}. {causes[0].summary}"
+        yield f"{lead} ({causes[0].certainty}): {report.label(causes[0].cause)}. {causes[0].summary}"
         yield from _fix(causes[0])
     elif pods:
         yield "No pod was seen stuck: every wait was an expected one."
-    if others := list(dict.fromkeys(cause.cause.label for cause in causes[1:])):
+    if others := list(dict.fromkeys(report.label(cause.cause) for cause in causes[1:])):
         yield f"Also: {'; '.join(others[:6])}{'; and more' if len(others) > 6 else ''}."
     yield from _failures(totals)
     yield from _excess(report)
@@ -70,7 +70,7 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
     if stuck:
         yield (
             f"Pods were stuck for {quantity(totals.stuck_pod_minutes, 'pod-minute')}. "
-            f"The top cause, with {amount(stuck[0].pod_minutes)}: {stuck[0].cause.label}."
+            f"The top cause, with {amount(stuck[0].pod_minutes)}: {report.label(stuck[0].cause)}."
         )
     else:
         yield "No pod was seen stuck."
@@ -80,19 +80,20 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
         cost = f" ({_cost(report, totals.idle_cost)})" if totals.idle_cost else ""
         yield (
             f"Nodes that stayed left {quantity(totals.idle_core_hours, 'core-hour')} idle{cost}. "
-            f"The top reason, with {amount(report.idle[0].core_hours)}: {report.idle[0].cause.label}."
+            f"The top reason, with {amount(report.idle[0].core_hours)}: {report.label(report.idle[0].cause)}."
         )
     if full := [group for group in report.groups if group.hours_at_max]:
         names = [group.display_name if report.cluster else f"{group.display_name} in {group.cluster}" for group in full]
         lengths = [duration((group.hours_at_max or 0) * 3600) for group in full]
         named = [f"{name} ({length})" for name, length in zip(names, lengths, strict=True)]
-        yield f"At {'its' if len(full) == 1 else 'their'} maximum: {some(named)}."
+        bound = "limit" if all(group.kind == "NodePool" for group in full) else "maximum"
+        yield f"At {'its' if len(full) == 1 else 'their'} {bound}: {some(named)}."
     if totals.zone_imbalance_hours:
         yield f"Zones were out of balance for {duration(totals.zone_imbalance_hours * 3600)}."
 
 
 def _scale_down(report: IncidentReport) -> Iterator[str]:
-    if kept := [f"{cause.cause.label} ({cause.subject})" for cause in report.causes if cause.nodes]:
+    if kept := [f"{report.label(cause.cause)} ({cause.subject})" for cause in report.causes if cause.nodes]:
         yield f"Nodes that were not removed, by reason: {'; '.join(kept)}."
     if report.nodes_removed:
         yield f"The autoscaler removed {counted(report.nodes_removed, 'node')}."

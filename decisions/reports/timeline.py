@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from django.db.models import QuerySet
 
@@ -116,11 +116,12 @@ def _scale_downs(window: Window, groups: Sequence[NodeGroup] | None) -> Iterator
 
 def _autoscaler(window: Window) -> Iterator[TimelineEvent]:
     rows = window.cluster.autoscaler_states.overlapping(window.since, window.until).filter(state__in=_STATES)
-    for (_, before), (start, state) in pairwise(
-        [(None, "running"), *rows.order_by("start").values_list("start", "state")]
-    ):
-        if start and state != before:
-            yield TimelineEvent(at=start, kind="autoscaler", text=f"Whyscale found the autoscaler {_STATES[state]}.")
+    latest: dict[str, str] = {}
+    for kind, start, state in rows.order_by("start").values_list("kind", "start", "state"):
+        if state != latest.get(kind, "running"):
+            name = "Karpenter" if kind == "karpenter" else "the autoscaler"
+            yield TimelineEvent(at=start, kind="autoscaler", text=f"Whyscale found {name} {_STATES[state]}.")
+        latest[kind] = state
 
 
 def _gaps(window: Window) -> Iterator[TimelineEvent]:

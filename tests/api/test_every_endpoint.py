@@ -7,9 +7,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from tests import factories as f
 from tests.reports.story import minute
+from tests.sources.recorded import frames_of
 
 RECORDS = {"decisions": "decisions", "findings": "findings", "scale-ups": "scale_ups", "scale-downs": "scale_downs"}
 NEEDED = {"/api/v1/search/": {"q": "e"}, "/api/v1/reports/incident/": {"cluster": "prod"}}
@@ -80,3 +82,17 @@ def test_what_is_not_there_is_a_404(endpoints, client, conforms):
         if "{id}" in path:
             for wrong in (url.replace("prod", "other"), re.sub(r"/\d+/", f"/{10**30}/", url)):
                 assert client.get(wrong).status_code == 404, wrong
+
+
+@pytest.mark.parametrize("recording", ["karpenter-healthy-cycle", "karpenter-no-capacity"])
+def test_every_answer_about_karpenter_is_as_the_schema_says(endpoints, client, conforms, recording):
+    cluster = import_frames("shop", frames_of(recording)).cluster
+    for path, url, needed, _ in endpoints:
+        urls = [url.replace("prod", "shop")]
+        if kind := re.search(r"([\w-]+)/\{id\}", path):
+            rows = getattr(cluster, RECORDS.get(kind[1], "groups")).order_by("pk")[:3]
+            urls = [path.format(cluster="shop", id=row.pk) for row in rows]
+        for one in urls:
+            response = client.get(one, needed | ({"cluster": "shop"} if "reports" in path else {}))
+            assert response.status_code == 200, (one, response.content)
+            conforms(path, response)

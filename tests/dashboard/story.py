@@ -91,6 +91,13 @@ def paths(cluster):
     return ["/", *lists, *(record.get_absolute_url() for record in records), "/search/?q=e"]
 
 
+def pages_of(cluster):
+    """Its lists, and the first few records of each kind that it has."""
+    kinds = (cluster.decisions, cluster.findings, cluster.groups, cluster.scale_ups, cluster.scale_downs)
+    records = [row.get_absolute_url() for kind in kinds for row in kind.order_by("-pk")[:3]]
+    return [*(cluster.get_absolute_url() + page for page in LISTS), *records]
+
+
 def words(response):
     """What the page's main part shows."""
     main = response.content.decode().partition("<main")[2].partition(">")[2]

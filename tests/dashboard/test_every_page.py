@@ -1,12 +1,20 @@
 """What holds for all the pages."""
 
+import re
+
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from dashboard.cli.explain_text import describe
+from decisions.diagnosis.frame import Options
+from decisions.diagnosis.replay import replay
 from decisions.models import Cluster
+from decisions.services.import_frames import import_frames
 from tests import factories as make
-from tests.dashboard.story import LISTS, MARKUP, paths, tell, words
+from tests.dashboard.story import LISTS, MARKUP, pages_of, paths, tell, words
 from tests.factories import at
+from tests.sources.recorded import KARPENTER, frames_of
 
 
 def queries_of(client, path):
@@ -98,3 +106,17 @@ def test_a_failure_says_what_still_works(client, told, monkeypatch):
     response = client.get("/")
     assert response.status_code == 500
     assert "whyscale explain" in words(response)
+
+
+@pytest.mark.parametrize("recording", KARPENTER)
+def test_nothing_about_a_karpenter_cluster_uses_cluster_autoscalers_terms(client, db, recording):
+    cluster = import_frames("shop", frames_of(recording)).cluster
+    reports = [f"/reports/{kind}.{form}?cluster=shop" for kind in ("incident", "period") for form in ("md", "csv")]
+    shown = {"explain": " ".join(describe(replay(frames_of(recording), Options())))}
+    for path in (*pages_of(cluster), *reports):
+        response = client.get(path)
+        assert response.status_code == 200, path
+        shown[path] = re.sub(r"<(script|select).*?</\1>|<[^>]*>", " ", response.getvalue().decode(), flags=re.DOTALL)
+    terms = r"cluster.autoscaler|configmap|\bflags?\b|expander|No group|Group at"
+    terms += r"|(?<![-\w])node group(?! that Karpenter does not)"
+    assert {path: found for path, text in shown.items() if (found := re.findall(terms, text, re.IGNORECASE))} == {}

@@ -17,14 +17,14 @@ from decisions.reports.prices import PriceTable
 from decisions.reports.request import ReportRequest, build_report
 from decisions.services.record import record
 from tests import factories as make
-from tests.sources.recorded import RECORDINGS, frames_of
+from tests.sources.recorded import KARPENTER, RECORDINGS, frames_of
 
 
 def names(workloads):
     return {f"{workload.namespace}/{workload.name}" for workload in workloads}
 
 
-@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("recording", sorted({*RECORDINGS, *KARPENTER}))
 def test_every_output_has_the_same_stuck_pods(recording, cluster, client, clock):
     frame, memory = last_frame(frames_of(recording), Options())
     analysis, _ = analyse(frame, memory, Options())

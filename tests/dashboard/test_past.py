@@ -6,7 +6,6 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from dashboard.cli.demo import RECORDINGS
 from decisions import links
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Cause, Certainty
@@ -15,10 +14,10 @@ from decisions.diagnosis.memory import Memory
 from decisions.models import Decision
 from decisions.models.revisions import values_at, with_revision
 from decisions.services.record import record
-from decisions.sources.files import read_frames
 from tests import factories as make
 from tests.dashboard.story import chart, words
 from tests.factories import at
+from tests.sources.recorded import frames_of
 
 PAGES = (
     *("", "decisions/", "findings/", "groups/", "scale-ups/", "scale-downs/", "zones/", "nodes/"),
@@ -84,7 +83,7 @@ def busy_cluster(seed, steps=9):
 
 def recorded(name):
     memory = Memory()
-    for frame in read_frames([RECORDINGS / name]):
+    for frame in frames_of(name):
         analysis, memory = analyse(frame, memory, Options())
         yield analysis, frame
 
@@ -93,6 +92,8 @@ def addresses(cluster, moment, with_records):
     home = cluster.get_absolute_url()
     paths = ["/", *(home + page for page in PAGES), "/api/v1/clusters/", *(f"/api/v1{home}{one}" for one in ANSWERS)]
     paths.append(cluster.groups.earliest("pk").get_absolute_url())
+    if cluster.autoscaler_kinds == "karpenter":
+        paths += [row.get_absolute_url() for row in (*cluster.groups.all(), *cluster.scale_ups.all())]
     if with_records:
         for kind in (cluster.decisions, cluster.findings, cluster.scale_ups, cluster.scale_downs):
             paths += [row.get_absolute_url() for row in kind.order_by("-pk")[:3]]
@@ -107,10 +108,12 @@ def shown(client, address):
         return re.sub(r'"observed_at": ?"[^"]*"', "", response.content.decode())
     traces = chart(response) if b'class="chart"' in response.content else None
     response.content = re.sub(rb"<form.*?</form>", b"", response.content, flags=re.DOTALL)
-    return re.sub(r"collected \d+ s ago", "", words(response)), traces
+    return re.sub(r"collected [\d ]+(s|min)[\d s]* ago", "", words(response)), traces
 
 
-@pytest.mark.parametrize("source", [1, 2, 3, "healthy-cycle", "no-capacity"])
+@pytest.mark.parametrize(
+    "source", [1, 2, 3, "healthy-cycle", "no-capacity", "karpenter-healthy-cycle", "karpenter-never-joins"]
+)
 def test_figures_and_states_at_a_moment_are_the_same_whatever_is_collected_later(client, db, clock, source):
     is_synthetic = isinstance(source, int)
     collections = list(busy_cluster(source) if is_synthetic else recorded(source))

@@ -12,11 +12,14 @@ from decisions.sources.files import read_frames
 
 FOLDER = Path(dashboard.__file__).parent / "recordings"
 RECORDINGS = sorted(path.name for path in FOLDER.iterdir() if path.is_dir())
+_KARPENTER = Path(__file__).parents[1] / "cases" / "karpenter" / "recordings"
+KARPENTER = {f"karpenter-{path.name}": path for path in sorted(_KARPENTER.iterdir()) if path.is_dir()}
+"""All of Karpenter's recordings, of which only some are shipped."""
 
 
 @cache
 def frames_of(recording):
-    return list(read_frames([FOLDER / recording]))
+    return list(read_frames([KARPENTER.get(recording, FOLDER / recording)]))
 
 
 def contents(frame):

@@ -32,10 +32,11 @@ def record(
     events.record_scale_downs(recording, analysis.scale_downs, group_ids)
     capacity.record_nodes(recording, analysis.nodes, group_ids)
     capacity.record_totals(recording, analysis)
-    context.record_autoscaler(recording, analysis.autoscaler)
+    context.record_autoscalers(recording, analysis.autoscalers or (analysis.autoscaler,))
     context.record_daemonsets(recording, analysis.daemonsets)
     context.record_gaps(recording, analysis.gaps)
     context.record_coverage(recording)
     cluster.observed_at, cluster.first_observed_at = analysis.at, stored["first_observed_at"] or analysis.at
-    cluster.save(update_fields=["observed_at", "first_observed_at"])
+    cluster.autoscaler_kinds = analysis.autoscaler_kinds
+    cluster.save(update_fields=["observed_at", "first_observed_at", "autoscaler_kinds"])
     return True

@@ -33,7 +33,7 @@ def record_nodes(recording: Recording, nodes: Sequence[NodeReport], groups: Grou
     stored = _LIVES.open_rows(recording)
     lives = []
     for node in nodes:
-        life = fields_of(node, "name", "created", "zone", "instance_type", "cpu", "memory")
+        life = fields_of(node, "name", "created", "zone", "instance_type", "capacity_type", "cpu", "memory")
         known = stored.get((as_name(node.name), node.created), {})
         lives.append(life | {"group_id": groups.find(node.group) or known.get("group_id")})
     ids = _LIVES.write(recording, lives, stored=stored).ids

@@ -2,16 +2,29 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from decisions.diagnosis.analysis import Autoscaler, DaemonSetRequests
 from decisions.models import AutoscalerState, Change, Cluster, Coverage, DaemonSetSize, GapRecord
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Row, fields_of, fit
 
-_AUTOSCALER = IntervalTable(AutoscalerState, key=(), exact=("state", "version", "modelled_as", "pod", "flags"))
+_AUTOSCALER = IntervalTable(AutoscalerState, key=("kind",), exact=("state", "version", "modelled_as", "pod", "flags"))
 _DAEMONSETS = IntervalTable(DaemonSetSize, key=("name",), exact=("cpu", "memory"))
 _GAPS = IntervalTable(GapRecord, key=("text",))
+
+
+class _Terms(NamedTuple):
+    subject: str
+    name: str
+    flags: str
+    prefix: str
+
+
+_TERMS = {
+    "cluster-autoscaler": _Terms("autoscaler", "The autoscaler", "flags", "--"),
+    "karpenter": _Terms("Karpenter", "Karpenter", "settings", ""),
+}
 
 
 def note_change(
@@ -27,27 +40,34 @@ def note_change(
     recording.cluster.changes.create(at=recording.at, kind=kind, group_id=group_id, **row)
 
 
-def record_autoscaler(recording: Recording, autoscaler: Autoscaler) -> None:
-    row = fields_of(autoscaler, *_AUTOSCALER.exact, "summary", "last_loop")
-    for _, new in _AUTOSCALER.write(recording, [row]).opened:
-        version, flags = _last_known(recording, "version"), _last_known(recording, "flags")
+def record_autoscalers(recording: Recording, autoscalers: Sequence[Autoscaler]) -> None:
+    rows = (fields_of(one, "kind", *_AUTOSCALER.exact, "summary", "last_loop") for one in autoscalers)
+    for _, new in _AUTOSCALER.write(recording, rows).opened:
+        kind = new["kind"]
+        version, flags = _last_known(recording, kind, "version"), _last_known(recording, kind, "flags")
         if None not in (version, new["version"]) and version != new["version"]:
-            summary = f"The autoscaler changed from {version} to {new['version']}."
-            note_change(recording, Change.Kind.VERSION, "autoscaler", version, new["version"], summary)
+            summary = f"{_TERMS[kind].name} changed from {version} to {new['version']}."
+            note_change(recording, Change.Kind.VERSION, _TERMS[kind].subject, version, new["version"], summary)
         if None not in (flags, new["flags"]) and flags != new["flags"]:
-            _note_flags(recording, flags, new["flags"])
+            _note_flags(recording, _TERMS[kind], flags, new["flags"])
 
 
-def _last_known(recording: Recording, column: str) -> Any:
-    earlier = recording.cluster.autoscaler_states.filter(end__isnull=False, **{f"{column}__isnull": False})
+def _last_known(recording: Recording, kind: str, column: str) -> Any:
+    earlier = recording.cluster.autoscaler_states.filter(kind=kind, end__isnull=False, **{f"{column}__isnull": False})
     return earlier.order_by("-until").values_list(column, flat=True).first()
 
 
-def _note_flags(recording: Recording, old: dict[str, str], new: dict[str, str]) -> None:
+def _note_flags(recording: Recording, terms: _Terms, old: dict[str, str], new: dict[str, str]) -> None:
     names = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
-    before, after = (" ".join(f"--{name}={flags[name]}" for name in names if name in flags) for flags in (old, new))
-    moves = "; ".join(f"--{name} from {old.get(name, 'unset')} to {new.get(name, 'unset')}" for name in names)
-    note_change(recording, Change.Kind.FLAGS, "autoscaler", before, after, f"The autoscaler's flags changed: {moves}.")
+    before, after = (
+        " ".join(f"{terms.prefix}{name}={flags[name]}" for name in names if name in flags) for flags in (old, new)
+    )
+    moves = "; ".join(
+        f"{terms.prefix}{name} from {old.get(name, 'unset')} to {new.get(name, 'unset')}" for name in names
+    )
+    note_change(
+        recording, Change.Kind.FLAGS, terms.subject, before, after, f"{terms.name}'s {terms.flags} changed: {moves}."
+    )
 
 
 def record_daemonsets(recording: Recording, daemonsets: Sequence[DaemonSetRequests]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from decisions.diagnosis.analysis import ScaleDown, ScaleUp
@@ -50,7 +51,7 @@ def _set_columns(recording: Recording, event: Event, row: Row) -> None:
 
 def _save_scale_up(recording: Recording, event: ScaleUpEvent, scale_up: ScaleUp, groups: GroupIds) -> None:
     row = fields_of(scale_up, *_COUNTS, "burst", "outcome", "finished_at", "workloads", "summary")
-    _set_columns(recording, event, row)
+    _set_columns(recording, event, row | {"launched": to_builtins(scale_up.launches) or None})
     event.at, event.detail = scale_up.at or event.at, to_json(scale_up)
     event.save()
     ScaleUpShare.objects.bulk_create(
@@ -72,7 +73,7 @@ def record_scale_downs(recording: Recording, scale_downs: Sequence[ScaleDown], g
         event = stored.get(key) or ScaleDownEvent(cluster=recording.cluster, key=key, at=recording.at)
         if (detail := to_json(scale_down)) == event.detail:
             continue
-        _set_columns(recording, event, fields_of(scale_down, "node", "summary"))
+        _set_columns(recording, event, fields_of(scale_down, "node", "summary", "reason"))
         event.at, event.detail = scale_down.at or event.at, detail
         event.group_id = groups.find(scale_down.group) or event.group_id or _last_group_of(recording, event.node)
         event.save()

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.analysis import Group
 from decisions.diagnosis.frame import Source
+from decisions.diagnosis.pool_use import pool_use
 from decisions.models import Change, GroupSize, NodeGroup
 from decisions.models.text import to_json
 from decisions.providers.names import display_name
@@ -14,7 +16,7 @@ from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Row, as_name, fields_of, fit, overwrite
 
 _FIGURES = ("target", "ready", "registered", "upcoming", "min", "max", "backoff", "healthy", "blocked")
-_SIZES = IntervalTable(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending"))
+_SIZES = IntervalTable(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending", "limits", "usage"))
 _UNKNOWN = dict.fromkeys(_SIZES.exact)
 _KNOW_GROUPS = {Source.CLUSTER, Source.STATUS, Source.CLOUD}
 
@@ -54,7 +56,7 @@ def record_groups(recording: Recording, groups: Sequence[Group]) -> GroupIds:
             changed.append(row)
         rows.append(row)
         pending = group.pending_pods if recording.listed("Pod") else None
-        sizes.append(fields_of(group, *_FIGURES) | {"group_id": row["id"], "pending": pending})
+        sizes.append(fields_of(group, *_FIGURES) | _resources(group) | {"group_id": row["id"], "pending": pending})
     for old in stored.values():
         if old["gone_at"] is None and recording.sources.issuperset(old["sources"]):
             changed.append(old | {"gone_at": recording.at})
@@ -65,8 +67,17 @@ def record_groups(recording: Recording, groups: Sequence[Group]) -> GroupIds:
     for before, size in _SIZES.write(recording, sizes).opened:
         if before is not None and size["max"] is not None:
             _note_limits(recording, names[size["group_id"]], before, size)
+        if before is not None and size["limits"] is not None:
+            _note_pool_limits(recording, names[size["group_id"]], before, size)
     record_peaks(recording, GROUP_PEAKS, (size | {"trouble": 1 if _is_troubled(size) else 0} for size in sizes))
     return GroupIds(recording, [*rows, *stored.values()])
+
+
+def _resources(group: Group) -> Row:
+    if group.kind != "NodePool":
+        return {"limits": None, "usage": None}
+    uses = pool_use(group.limits, group.usage)
+    return {"limits": group.limits, "usage": {use.resource: use.used for use in uses if use.used is not None}}
 
 
 def _is_troubled(size: Row) -> bool:
@@ -82,6 +93,7 @@ def _describe(recording: Recording, group: Group, old: Row | None) -> Row:
     row = known | {
         "cluster_id": recording.cluster.pk,
         "name": group.name,
+        "kind": group.kind,
         "display_name": group.display_name,
         "aliases": sorted(aliases - {as_name(group.name)}),
         "gone_at": None,
@@ -116,3 +128,19 @@ def _note_limits(recording: Recording, name: str, before: Row, size: Row) -> Non
         old, new = (", ".join(f"{end} {row[end]}" for end in moved) for row in (before, size))
         summary = f"The limits of {display_name(name)} changed from {old} to {new}."
         note_change(recording, Change.Kind.LIMITS, name, old, new, summary, group_id=size["group_id"])
+
+
+def _note_pool_limits(recording: Recording, name: str, before: Row, size: Row) -> None:
+    known, limits = before["limits"], size["limits"]
+    if known is None:
+        earlier = GroupSize.objects.filter(group_id=size["group_id"], end__isnull=False, limits__isnull=False)
+        known = earlier.order_by("-until").values_list("limits", flat=True).first()
+    if known is not None and known != limits:
+        moved = sorted(key for key in known.keys() | limits.keys() if known.get(key) != limits.get(key))
+        old, new = (", ".join(_limit(key, side.get(key)) for key in moved) for side in (known, limits))
+        summary = f"The limits of {name} changed from {old} to {new}."
+        note_change(recording, Change.Kind.LIMITS, name, old, new, summary, group_id=size["group_id"])
+
+
+def _limit(resource: str, amount: int | None) -> str:
+    return f"{resource} {'unlimited' if amount is None else format_amount(resource, amount)}"

@@ -17,6 +17,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup, pending_since
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import evidence_of, listed, shortened
 from decisions.scheduler.node_info import allocatable_of, capacity_of
 
@@ -45,12 +46,12 @@ def present(pod_group: PodGroup, found: Detection, nearest: str | None) -> Workl
     )
 
 
-def present_unlisted(pod_group: PodGroup, found: Detection) -> Workload:
+def present_unlisted(pod_group: PodGroup, found: Detection, wording: WordingContext | None = None) -> Workload:
     """Only the autoscaler's own refusals fill the grid of pods that were not simulated."""
     refusals = {said.group: said for said in pod_group.of_kind(Kind.REFUSED) if said.group}
     said = pod_group.latest(Kind.NOT_TRIGGERED, Kind.TRIGGERED)
     return Workload(
-        **_shared_fields(pod_group, found),
+        **_shared_fields(pod_group, found, wording),
         pending=tuple(PendingPod(name=name) for name in pod_group.pod_names),
         groups=tuple(
             GroupFit(
@@ -67,9 +68,9 @@ def present_unlisted(pod_group: PodGroup, found: Detection) -> Workload:
     )
 
 
-def _shared_fields(pod_group: PodGroup, found: Detection) -> dict[str, Any]:
+def _shared_fields(pod_group: PodGroup, found: Detection, wording: WordingContext | None = None) -> dict[str, Any]:
     lines = pod_group.context.autoscaler.log_around(pod_group.pod_names)
-    return asdict(verdict_of(found, pod_group.wording)) | {
+    return asdict(verdict_of(found, wording or pod_group.wording)) | {
         "namespace": pod_group.namespace,
         "kind": pod_group.kind,
         "name": pod_group.name,

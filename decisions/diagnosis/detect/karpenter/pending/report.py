@@ -64,7 +64,7 @@ def present(case: Case, found: Detection, nearest: Path | None, faults: Faults) 
         pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=time(pending_since(pod))) for pod in pod_group.pods),
         since=time(pod_group.since),
         groups=tuple(fit for _, fit in sorted(fits.items())),
-        nearest_group=nearest.name if nearest else None,
+        nearest_group=nearest.name if nearest else next((claim.pool for claim in case.claims), None),
         room=_room(nearest.start) if nearest else (),
         said=shortened(said.text) if said else None,
         rerun=rerun,
