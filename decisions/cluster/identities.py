@@ -10,13 +10,17 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import LabelSelector
 
+_NO_AFFINITY = PodSpec().affinity
+
 
 def keep_identities_if_selected(
     pods: dict[tuple[str, str], Pod], budgets: Iterable[PodDisruptionBudget]
 ) -> dict[tuple[str, str], Pod]:
     keys = {key for budget in budgets for key in _keys(budget.spec.selector)}
     for pod_template in {pod.pod_template for pod in pods.values()}:
-        keys.update(selected_keys(pod_template.spec))
+        spec = pod_template.spec
+        if spec.topology_spread_constraints or spec.affinity is not _NO_AFFINITY:
+            keys.update(selected_keys(spec))
     if keys.isdisjoint(POD_IDENTITY_KEYS):
         return pods
     return {

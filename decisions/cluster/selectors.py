@@ -41,7 +41,7 @@ Requirements = tuple[Requirement, ...]
 
 
 def equalities(labels: Mapping[str, str]) -> Requirements:
-    return tuple(Requirement(key, "In", (value,)) for key, value in sorted(labels.items()))
+    return tuple([Requirement(key, "In", (value,)) for key, value in sorted(labels.items())])
 
 
 def all_match(requirements: Requirements, labels: Mapping[str, str]) -> bool:
@@ -82,6 +82,15 @@ class NodeSelector(Wire, frozen=True):
 
     def matches(self, name: str, labels: Mapping[str, str]) -> bool:
         return any(term.matches(name, labels) for term in self.node_selector_terms)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The labels that it reads."""
+        return tuple({one.key: None for term in self.node_selector_terms for one in term.match_expressions})
+
+    @property
+    def reads_name(self) -> bool:
+        return any(term.match_fields for term in self.node_selector_terms)
 
     def __str__(self) -> str:
         return " or ".join(describe(term.match_expressions + term.match_fields) for term in self.node_selector_terms)

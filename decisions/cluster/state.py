@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
+from typing import Any, TypeVar
 
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
 from decisions.cluster.declared import NodeGroupDeclaration
@@ -22,10 +23,12 @@ from decisions.cluster.storage import CSINode, PersistentVolume, PersistentVolum
 from decisions.cluster.wire import Resource, controller_of
 
 ClusterObject = Pod | Resource
+_OF_MANY_KINDS = (Controller, NodeClass, ReplicaScaler)
+_R = TypeVar("_R", bound=Resource)
 
 
 def kind_of(item: ClusterObject) -> str:
-    return item.kind if isinstance(item, Controller | NodeClass | ReplicaScaler) else type(item).__name__
+    return item.kind if isinstance(item, _OF_MANY_KINDS) else type(item).__name__
 
 
 class ClusterState:
@@ -44,31 +47,37 @@ class ClusterState:
             else:
                 # Events read from a table have no name.
                 others[kind_of(item), item.namespace, item.name or len(others)] = item
-        rest = self._others = list(others.values())
+        self._others = list(others.values())
+        self._by_type: dict[type, list[Any]] = {}
+        for item in self._others:
+            self._by_type.setdefault(type(item), []).append(item)
         self.listed = frozenset(chain(listed, (kind for kind, _, _ in others), ["Pod"] if pods else []))
-        self.nodes = {item.name: item for item in rest if isinstance(item, Node)}
-        self.events = [item for item in rest if isinstance(item, Event)]
-        self.controllers = {
-            (item.kind, item.namespace, item.name): item for item in rest if isinstance(item, Controller)
-        }
-        self.budgets = [item for item in rest if isinstance(item, PodDisruptionBudget)]
-        self.claims = {(item.namespace, item.name): item for item in rest if isinstance(item, PersistentVolumeClaim)}
-        self.volumes = {item.name: item for item in rest if isinstance(item, PersistentVolume)}
-        self.storage_classes = {item.name: item for item in rest if isinstance(item, StorageClass)}
-        self.csi_nodes = {item.name: item for item in rest if isinstance(item, CSINode)}
-        self.namespaces = {item.name: item for item in rest if isinstance(item, Namespace)}
-        self.priority_classes = {item.name: item for item in rest if isinstance(item, PriorityClass)}
-        self.machine_groups = [item for item in rest if isinstance(item, MachineGroup)]
-        self.machines = [item for item in rest if isinstance(item, Machine)]
-        self.machine_autoscalers = [item for item in rest if isinstance(item, MachineAutoscaler)]
-        self.declared_groups = [item.spec for item in rest if isinstance(item, NodeGroupDeclaration)]
-        self.node_pools = {item.name: item for item in rest if isinstance(item, NodePool)}
-        self.node_claims = {item.name: item for item in rest if isinstance(item, NodeClaim) and not item.is_gone}
-        self.gone_claims = {item.name: item for item in rest if isinstance(item, NodeClaim) and item.is_gone}
-        self.node_classes = {(item.kind, item.name): item for item in rest if isinstance(item, NodeClass)}
-        self.config_maps = [item for item in rest if isinstance(item, ConfigMap)]
+        self.nodes = {item.name: item for item in self._of(Node)}
+        self.events = self._of(Event)
+        self.controllers = {(item.kind, item.namespace, item.name): item for item in self._of(Controller)}
+        self.budgets = self._of(PodDisruptionBudget)
+        self.claims = {(item.namespace, item.name): item for item in self._of(PersistentVolumeClaim)}
+        self.volumes = {item.name: item for item in self._of(PersistentVolume)}
+        self.storage_classes = {item.name: item for item in self._of(StorageClass)}
+        self.csi_nodes = {item.name: item for item in self._of(CSINode)}
+        self.namespaces = {item.name: item for item in self._of(Namespace)}
+        self.priority_classes = {item.name: item for item in self._of(PriorityClass)}
+        self.machine_groups = self._of(MachineGroup)
+        self.machines = self._of(Machine)
+        self.machine_autoscalers = self._of(MachineAutoscaler)
+        self.declared_groups = [item.spec for item in self._of(NodeGroupDeclaration)]
+        self.node_pools = {item.name: item for item in self._of(NodePool)}
+        self.node_claims = {item.name: item for item in self._of(NodeClaim) if not item.is_gone}
+        self.gone_claims = {item.name: item for item in self._of(NodeClaim) if item.is_gone}
+        self.node_classes = {(item.kind, item.name): item for item in self._of(NodeClass)}
+        self.config_maps = self._of(ConfigMap)
         self.pods = keep_identities_if_selected(pods, self.budgets)
-        self.leases = [item for item in rest if isinstance(item, Lease)]
+        self.leases = self._of(Lease)
+
+    def _of(self, kind: type[_R]) -> list[_R]:
+        """In their order. A large cluster has too many objects to go through for each of the kinds."""
+        lists = [items for own, items in self._by_type.items() if issubclass(own, kind)]
+        return [item for item in self._others if isinstance(item, kind)] if lists[1:] else list(*lists)
 
     def objects(self) -> Iterator[ClusterObject]:
         return chain(self._others, self.pods.values())
@@ -88,6 +97,10 @@ class ClusterState:
     @cached_property
     def pod_templates(self) -> set[PodTemplate]:
         return {pod.pod_template for pod in self.pods.values()}
+
+    @cached_property
+    def has_preferred_anti_affinity(self) -> bool:
+        return any(one.spec.affinity.pod_anti_affinity.preferred for one in self.pod_templates)
 
     @property
     def unbound_pods(self) -> list[Pod]:
@@ -113,11 +126,11 @@ class ClusterState:
     @cached_property
     def scalers(self) -> dict[tuple[str, str, str], ReplicaScaler]:
         """By the namespace, kind and name of the workload."""
-        return by_target(item for item in self._others if isinstance(item, ReplicaScaler))
+        return by_target(self._of(ReplicaScaler))
 
     @cached_property
     def limit_ranges(self) -> list[LimitRange]:
-        return [item for item in self._others if isinstance(item, LimitRange)]
+        return self._of(LimitRange)
 
     @cached_property
     def devices(self) -> DeviceIndex:
@@ -125,7 +138,7 @@ class ClusterState:
 
     @cached_property
     def provisioning_requests(self) -> dict[tuple[str, str], ProvisioningRequest]:
-        return {(item.namespace, item.name): item for item in self._others if isinstance(item, ProvisioningRequest)}
+        return {(item.namespace, item.name): item for item in self._of(ProvisioningRequest)}
 
     @cached_property
     def namespace_labels(self) -> dict[str, dict[str, str]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from decisions.cluster.names import ZONE_KEYS
@@ -32,6 +32,7 @@ class Zones:
         nodes = context.cluster.nodes.values() if context.sees_all_pods else ()
         self._zone_of = {node.name: zone for node in nodes if (zone := node.zone)}
         self._matching: dict[NodeSelector | None, frozenset[str]] = {}
+        self._chosen: dict[PodTemplate, str | None] = {}
         self._samples_by_keys: dict[frozenset[str], Iterable[Node]] = {}
 
     def report(self) -> tuple[Zone, ...]:
@@ -95,10 +96,21 @@ class Zones:
         """The zones that the pod's selector and volumes allow."""
         own = selector_of(pod_template.spec)
         zones = self._with_nodes_for(own) if own else None
-        for selector in filter(None, (own, *self._volume_selectors(pod_template))):
+        of_volumes = self._volume_selectors(pod_template) if pod_template.spec.volumes else ()
+        for selector in filter(None, (own, *of_volumes)):
             if named := _zones_named(selector):
                 zones = zones & named if zones and zones & named else named
         return self._all_zones if zones is None else zones
+
+    def chosen_by(self, pod_template: PodTemplate) -> str | None:
+        """The one zone that is open to a pod with a selector. A DaemonSet's pod chooses none."""
+        spec = pod_template.spec
+        if not (spec.node_selector or spec.affinity.node_affinity.required) or pod_template.is_daemon:
+            return None
+        if pod_template not in self._chosen:
+            zones = self.open_to(pod_template)
+            self._chosen[pod_template] = min(zones) if len(zones) == 1 else None
+        return self._chosen[pod_template]
 
     def _spread(
         self, key: tuple[str, str, str], counts: dict[str, int], pod_templates: list[PodTemplate]
@@ -156,6 +168,7 @@ def selected_keys(selector: NodeSelector | None) -> set[str]:
     return {requirement.key for term in terms for requirement in term.match_expressions}
 
 
+@lru_cache(maxsize=1024)
 def _zones_named(selector: NodeSelector) -> frozenset[str]:
     """The zones that the selector names. Empty unless every term names its zones."""
     named = [

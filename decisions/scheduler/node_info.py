@@ -10,13 +10,14 @@ from decisions.scheduler.pod_info import PodInfo
 class NodeInfo:
     """`cpu`, `memory`, `slots` and `others` are what is free. In a Snapshot, change a node through that."""
 
-    __slots__ = ("cpu", "group", "labels", "memory", "name", "node", "others", "residents", "slots")
+    __slots__ = ("cpu", "group", "is_real", "labels", "memory", "name", "node", "others", "residents", "slots")
 
     def __init__(self, node: Node, residents: Iterable[PodInfo] = (), group: str | None = None) -> None:
         self.node = node
         self.name = node.name
         self.labels = node.labels
         self.group = group
+        self.is_real = True
         self.others: Resources = allocatable_of(node)
         cpu, memory, slots = (self.others.pop(name, 0) for name in ("cpu", "memory", "pods"))
         counts: dict[PodInfo, int] = {}
@@ -29,17 +30,18 @@ class NodeInfo:
                 self.others[name] = self.others.get(name, 0) - amount
         self.residents, self.cpu, self.memory, self.slots = counts, cpu, memory, slots
 
-    @property
-    def is_real(self) -> bool:
-        return self.name == self.node.name
-
     def free(self, resource: str) -> int:
-        return {"cpu": self.cpu, "memory": self.memory, "pods": self.slots}.get(resource, self.others.get(resource, 0))
+        if resource == "cpu":
+            return self.cpu
+        if resource == "memory":
+            return self.memory
+        return self.slots if resource == "pods" else self.others.get(resource, 0)
 
     def copy(self, name: str, own_keys: tuple[str, ...]) -> "NodeInfo":
         """The same node and pods under another name, which is also its value of each of `own_keys`."""
         twin = NodeInfo.__new__(NodeInfo)
         twin.node, twin.name, twin.group = self.node, name, self.group
+        twin.is_real = self.is_real and name == self.name
         twin.labels = labels = self.labels.copy()
         for key in own_keys:
             labels[key] = name

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
+from decisions.cluster.label_index import SelectorIndex, required_labels
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import PodTemplate
+from decisions.cluster.selectors import Requirements
 from decisions.cluster.state import ClusterState
 from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.node_info import NodeInfo
@@ -21,10 +24,13 @@ class Snapshot:
         self.features = features
         self.node_infos: dict[str, NodeInfo] = {}
         self.topology = TopologyCounts()
-        self.prepared: dict[PodInfo, object] = {}
+        self.prepared: dict[PodTemplate, Any] = {}
         """The filters' own cache. They hold live counters, so only a new anti-affinity term outdates them."""
+        self.node_checks: dict[Hashable, Any] = {}
+        """Likewise, the filters that read only the node, shared by all pods with one selector and tolerations."""
         self._pod_infos: dict[PodTemplate, PodInfo] = {}
         self._pools: dict[Hashable, EligibleNodes] = {}
+        self._pool_index: SelectorIndex[EligibleNodes] = SelectorIndex()
         self._undo: list[Callable[[], None]] | None = None
         self._fresh: set[NodeInfo] = set()
         self._serial = 0
@@ -32,12 +38,15 @@ class Snapshot:
     def pod_info(self, pod_template: PodTemplate) -> PodInfo:
         pod_info = self._pod_infos.get(pod_template)
         if pod_info is None:
-            pod_info = self._pod_infos[pod_template] = PodInfo(pod_template, self.cluster, self.features)
+            pod_info = self._pod_infos[pod_template] = self._new_pod_info(pod_template)
             terms = self.topology.anti_affinity_terms
             self.topology.introduce(pod_info)
             if self.topology.anti_affinity_terms != terms:
                 self.prepared.clear()
         return pod_info
+
+    def _new_pod_info(self, pod_template: PodTemplate) -> PodInfo:
+        return PodInfo(pod_template, self.cluster, self.features)
 
     def new_node_info(self, node: Node, pod_templates: Iterable[PodTemplate], group: str | None = None) -> NodeInfo:
         """A node that is not in the snapshot yet. A template has the devices of the node that it copies."""
@@ -61,11 +70,17 @@ class Snapshot:
             self._fresh.update(twins)
         return twins
 
-    def pool(self, identity: Hashable, keys: Iterable[str], admits: Callable[[NodeInfo], bool]) -> EligibleNodes:
+    def pool(self, identity: Hashable, make: Callable[[], tuple[EligibleNodes, Requirements]]) -> EligibleNodes:
+        """`make` gives an empty one, and what all its members will meet."""
         pool = self._pools.get(identity)
         if pool is None:
-            pool = self._pools[identity] = EligibleNodes(keys, admits)
-            for node_info in self.node_infos.values():
+            pool, requirements = make()
+            self._pools[identity] = pool
+            self._pool_index.add(None, requirements, pool)
+            node_infos: Iterable[NodeInfo] = self.node_infos.values()
+            for key, value in required_labels(requirements):
+                node_infos = [node_info for node_info in node_infos if node_info.labels.get(key) == value]
+            for node_info in node_infos:
                 pool.add(node_info)
         return pool
 
@@ -108,10 +123,10 @@ class Snapshot:
             self._undo, self._fresh = outer
 
     def _attach(self, node_infos: list[NodeInfo]) -> None:
-        nodes_of, fed_by, pools = self.topology.nodes_of, self.topology.fed_by, self._pools.values()
+        nodes_of, fed_by = self.topology.nodes_of, self.topology.fed_by
         for node_info in node_infos:
             self.node_infos[node_info.name] = node_info
-            for pool in pools:
+            for pool in self._pool_index.candidates("", node_info.labels) if self._pools else ():
                 pool.add(node_info)
             for pod_info, count in node_info.residents.items():
                 nodes_of[pod_info][node_info] = count
@@ -119,12 +134,12 @@ class Snapshot:
                     counter.add(node_info, count)
 
     def _detach(self, node_infos: list[NodeInfo]) -> None:
-        nodes_of, fed_by, pools = self.topology.nodes_of, self.topology.fed_by, self._pools.values()
+        nodes_of, fed_by = self.topology.nodes_of, self.topology.fed_by
         for node_info in node_infos:
             for pod_info, count in node_info.residents.items():
                 del nodes_of[pod_info][node_info]
                 for counter in fed_by[pod_info]:
                     counter.add(node_info, -count)
-            for pool in pools:
+            for pool in self._pool_index.candidates("", node_info.labels) if self._pools else ():
                 pool.remove(node_info)
             del self.node_infos[node_info.name]

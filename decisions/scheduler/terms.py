@@ -24,14 +24,6 @@ class Selection(NamedTuple):
             and all_match(self.requirements, pod_template.labels)
         )
 
-    @property
-    def anchor(self) -> tuple[str, str] | None:
-        """A label that every selected pod has, by which to look them up."""
-        for requirement in self.requirements:
-            if requirement.operator == "In" and len(requirement.values) == 1:
-                return requirement.key, requirement.values[0]
-        return None
-
     def __str__(self) -> str:
         return f"pods with {describe(self.requirements)}" if self.requirements else "all pods"
 

@@ -1,8 +1,8 @@
 """Counts by topology domain, which a Snapshot keeps up to date so that no filter rescans pods."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from decisions.cluster.label_index import LabelIndex, SelectorIndex, required_labels
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.terms import Selection, Term
@@ -52,63 +52,70 @@ class DomainCounts:
             _add(self.counts, domain, change)
 
 
-Anchor = tuple[str, str] | None
-
-
 class TopologyCounts:
     """Makes each counter on first use, and knows which counters each kind of pod adds to."""
 
     def __init__(self) -> None:
         self.fed_by: dict[PodInfo, list[DomainCounts]] = {}
         self.nodes_of: dict[PodInfo, dict[NodeInfo, int]] = {}
-        self._by_label: defaultdict[Anchor, list[PodInfo]] = defaultdict(list)
+        self._pod_infos: LabelIndex[PodInfo] = LabelIndex()
         self._selected: dict[tuple[tuple[Selection, ...], str, EligibleNodes | None], DomainCounts] = {}
-        self._selections: defaultdict[Anchor, list[tuple[tuple[Selection, ...], DomainCounts]]] = defaultdict(list)
-        self._owners: defaultdict[Anchor, dict[Term, list[PodInfo]]] = defaultdict(dict)
+        self._selections: SelectorIndex[tuple[tuple[Selection, ...], DomainCounts]] = SelectorIndex()
+        self._terms: SelectorIndex[Term] = SelectorIndex()
+        self._owners: dict[Term, list[PodInfo]] = {}
         self._owned: dict[Term, DomainCounts] = {}
         self.anti_affinity_terms = 0
 
     def introduce(self, pod_info: PodInfo) -> None:
+        pod_template = pod_info.pod_template
         self.nodes_of[pod_info] = {}
         fed = self.fed_by[pod_info] = []
-        for anchor in (None, *pod_info.pod_template.labels.items()):
-            self._by_label[anchor].append(pod_info)
-            for selections, counter in self._selections.get(anchor, ()):
-                if all(selection.selects(pod_info.pod_template) for selection in selections):
+        self._pod_infos.add(pod_template.namespace, pod_template.labels, pod_info)
+        if self._selected:
+            for selections, counter in self._selections.candidates(pod_template.namespace, pod_template.labels):
+                if all(selection.selects(pod_template) for selection in selections):
                     fed.append(counter)
-        for term in dict.fromkeys(pod_info.anti_affinity):
-            owners = self._owners[term.selection.anchor].setdefault(term, [])
+        for term in dict.fromkeys(pod_info.anti_affinity) if pod_info.anti_affinity else ():
+            owners = self._owners.setdefault(term, [])
             if not owners:
                 self.anti_affinity_terms += 1
+                self._terms.add(term.selection.namespaces, term.selection.requirements, term)
             owners.append(pod_info)
             if term in self._owned:
                 fed.append(self._owned[term])
+
+    def matching(self, selection: Selection) -> list[PodInfo]:
+        """Every kind of pod that it selects, placed or not."""
+        candidates = self._pod_infos.candidates(selection.namespaces, selection.requirements)
+        return [pod_info for pod_info in candidates if selection.selects(pod_info.pod_template)]
 
     def selected(self, selections: tuple[Selection, ...], key: str, pool: EligibleNodes | None = None) -> DomainCounts:
         """Counts the pods that all the selections select."""
         counter = self._selected.get((selections, key, pool))
         if counter is None:
             counter = self._selected[selections, key, pool] = DomainCounts(key, pool)
-            anchor = selections[0].anchor
-            self._selections[anchor].append((selections, counter))
-            for pod_info in self._by_label.get(anchor, ()):
-                if all(selection.selects(pod_info.pod_template) for selection in selections):
+            first, *others = selections
+            self._selections.add(first.namespaces, first.requirements, (selections, counter))
+            for pod_info in self.matching(first):
+                if not others or all(selection.selects(pod_info.pod_template) for selection in others):
                     self._feed(counter, pod_info)
         return counter
 
     def repelling(self, pod_info: PodInfo) -> list[tuple[Term, DomainCounts]]:
         """Each anti-affinity term that selects this pod, with a count of the pods that own the term."""
-        found = []
-        for anchor in (None, *pod_info.pod_template.labels.items()):
-            for term, owners in self._owners.get(anchor, {}).items():
-                if not term.selection.selects(pod_info.pod_template):
-                    continue
-                if term not in self._owned:
-                    self._owned[term] = DomainCounts(term.key)
-                    for owner in owners:
-                        self._feed(self._owned[term], owner)
-                found.append((term, self._owned[term]))
-        return found
+        pod_template = pod_info.pod_template
+        candidates = self._terms.candidates(pod_template.namespace, pod_template.labels)
+        terms = [term for term in candidates if term.selection.selects(pod_template)]
+        if len(terms) > 1:
+            # The first is the one that a verdict names, so the order follows the pod's labels and not the index.
+            labels = list(pod_template.labels.items())
+            terms.sort(key=lambda term: [*map(labels.index, required_labels(term.selection.requirements)[:1])])
+        for term in terms:
+            if term not in self._owned:
+                self._owned[term] = DomainCounts(term.key)
+                for owner in self._owners[term]:
+                    self._feed(self._owned[term], owner)
+        return [(term, self._owned[term]) for term in terms]
 
     def _feed(self, counter: DomainCounts, pod_info: PodInfo) -> None:
         self.fed_by[pod_info].append(counter)

@@ -47,8 +47,25 @@ def differences(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCl
         found = _beyond("free", _free(left, simulation), _free(right, simulation), ratio, ratio)
     return found + [
         Difference("label", key, left.labels.get(key), right.labels.get(key))
-        for key in sorted({key for key, _ in left.labels.items() ^ right.labels.items()} - ignored_labels(simulation))
+        for key in sorted(_unlike_labels(left, right) - ignored_labels(simulation))
     ]
+
+
+def are_similar(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCluster) -> bool:
+    key = id(left), id(right)
+    if key not in simulation.compared:
+        # Most pairs differ in a label, which is far quicker to see than all their differences.
+        is_other_pool = not (
+            simulation.flags.values("balancing-label")
+            or _unlike_labels(left, right) <= ignored_labels(simulation)
+            or simulation.provider.is_same_pool(left.labels, right.labels)
+        )
+        simulation.compared[key] = left, right, not (is_other_pool or differences(left, right, simulation))
+    return simulation.compared[key][2]
+
+
+def _unlike_labels(left: NodeTemplate, right: NodeTemplate) -> set[str]:
+    return {key for key, _ in left.labels.items() ^ right.labels.items()}
 
 
 def ignored_labels(simulation: SimulatedCluster) -> set[str]:

@@ -61,10 +61,11 @@ def estimate(
     `bulk=False` places pod by pod, and gives the same answer.
     """
     allocatable = allocatable_of(template.node)
+    cpu, memory = allocatable.get("cpu"), allocatable.get("memory")
 
     def score(batch: Batch) -> float:
         requests = scored_requests(batch.pod_template, snapshot)
-        return sum(requests.get(name, 0) / allocatable[name] for name in ("cpu", "memory") if allocatable.get(name))
+        return (requests.get("cpu", 0) / cpu if cpu else 0) + (requests.get("memory", 0) / memory if memory else 0)
 
     ordered = list(batches)
     if len(ordered) > 1:
@@ -130,7 +131,7 @@ class _Packer:
             each = min(left, fit.local_room(fresh)) if fit.passes(fresh) else 1
             self._place(fit, fresh, each)
             copies = min(left // each - 1, self._permits)
-            twins = self._snapshot.add_copies(fresh, self._own_keys, 0 if is_last else copies)
+            twins = self._snapshot.add_copies(fresh, self._own_keys, copies) if copies and not is_last else []
             self.only_counted += copies - len(twins)
             self._permits -= copies
             self._added += twins

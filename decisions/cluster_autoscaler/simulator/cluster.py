@@ -40,8 +40,10 @@ class SimulatedCluster:
     """Nodes of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
     """To pass to the next `build_cluster`."""
-    compared: dict[tuple[int, int], tuple[NodeTemplate, NodeTemplate, str]] = field(default_factory=dict, compare=False)
-    """How two templates differ, by their ids. It holds them, so that no other takes the id."""
+    compared: dict[tuple[int, int], tuple[NodeTemplate, NodeTemplate, bool]] = field(
+        default_factory=dict, compare=False
+    )
+    """Whether two templates are similar, by their ids. It holds them, so that no other takes the id."""
 
     @property
     def behaviour(self) -> Behaviour:

@@ -1,6 +1,6 @@
 """Whether a node's pods fit on the other nodes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -8,28 +8,21 @@ from decisions.cluster.names import TO_BE_DELETED_TAINT
 from decisions.cluster.nodes import Taint
 from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.versions import Change
-from decisions.scheduler.filters.failure import TOPOLOGY_RULES, Constraint
-from decisions.scheduler.filters.node_resources_fit import room
 from decisions.scheduler.fit import Fit, fit_of
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.pod_info import PodInfo
-
-_LASTING_RULES = (Constraint.CORDON, Constraint.TAINT, Constraint.SELECTOR)
+from decisions.scheduler.room_index import RoomIndex
 
 
 class Drain:
     """Empties nodes one after another, so that two cannot count on the same room. Use it inside a fork.
 
-    A pod goes to the first of `destinations` that passes. Pods with the same requests share a list of the nodes
-    that may still have room, from which a node is dropped permanently once it is full.
+    A pod goes to the first of `destinations` that passes.
     """
 
     def __init__(self, snapshot: AutoscalerSnapshot, destinations: Sequence[NodeInfo]) -> None:
         self._snapshot = snapshot
-        self._last_first = destinations[::-1]
-        self._lists: dict[Hashable, list[NodeInfo]] = {}
-        self._list_of: dict[PodInfo, list[NodeInfo]] = {}
-        self._gone: set[NodeInfo] = set()
+        self._destinations = RoomIndex(destinations)
 
     def empty(self, node_info: NodeInfo) -> PodInfo | None:
         """Moves the node's pods. If one has no place, changes nothing and returns it.
@@ -58,7 +51,7 @@ class Drain:
         if stand_in:
             snapshot.remove(stand_in)
         if stuck is None:
-            self._gone.add(node_info)
+            self._destinations.drop(node_info)
             return None
         for moved, place, change in reversed(moves):
             snapshot.place(moved, place, -change)
@@ -83,39 +76,8 @@ class Drain:
         return None
 
     def _find(self, fit: Fit, leaving: NodeInfo, unsettled: set[NodeInfo]) -> NodeInfo | None:
-        """`unsettled` nodes may get their room back, so they stay on the list."""
-        pod_info, node_infos = fit.pod_info, self._nodes_for(fit)
-        closed: dict[str, set[str | None]] = {}
-        for position in range(len(node_infos) - 1, -1, -1):
-            node_info = node_infos[position]
-            if node_info in self._gone or not room(pod_info, node_info):
-                if node_info not in unsettled:
-                    del node_infos[position]
-                continue
-            if node_info is leaving or (
-                closed and any(node_info.labels.get(key) in values for key, values in closed.items())
-            ):
-                continue
-            failures = fit.failures(node_info)
-            if not failures:
-                return node_info
-            if failures[0].rule in _LASTING_RULES:
-                del node_infos[position]
-            elif failures[0].rule in TOPOLOGY_RULES:
-                closed.setdefault(failures[0].key, set()).add(node_info.labels.get(failures[0].key))
-        return None
-
-    def _nodes_for(self, fit: Fit) -> list[NodeInfo]:
-        pod_info = fit.pod_info
-        node_infos = self._list_of.get(pod_info)
-        if node_infos is None:
-            spec = pod_info.pod_template.spec
-            selector = tuple(spec.node_selector.items()), spec.affinity.node_affinity.required
-            asks = pod_info.cpu, pod_info.memory, tuple(pod_info.others), spec.tolerations, selector
-            if asks not in self._lists:
-                self._lists[asks] = list(self._last_first)
-            node_infos = self._list_of[pod_info] = self._lists[asks]
-        return node_infos
+        passing = fit.passing(self._destinations.roomy(fit, unsettled))
+        return next((node_info for node_info in passing if node_info is not leaving), None)
 
 
 def _tainted_copy(node_info: NodeInfo) -> NodeInfo:

@@ -1,12 +1,12 @@
 """Which pods keep their node from being drained."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from decisions.cluster.controllers import PodDisruptionBudget
+from decisions.cluster.label_index import SelectorIndex
 from decisions.cluster.pods import Pod, PodTemplate
+from decisions.cluster.selectors import Requirements, all_match
 from decisions.cluster_autoscaler.messages.types import Block
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.versions import Change
@@ -32,9 +32,11 @@ class EvictionRules:
             simulation.behaviour,
             now,
         )
-        self._budgets_in: defaultdict[str, list[PodDisruptionBudget]] = defaultdict(list)
+        self._budgets: SelectorIndex[tuple[str, Requirements]] = SelectorIndex()
         for budget in simulation.cluster.budgets:
-            self._budgets_in[budget.namespace].append(budget)
+            if budget.spec.selector is not None:
+                requirements = budget.spec.selector.requirements
+                self._budgets.add([budget.namespace], requirements, (budget.name, requirements))
         self._allowed = {
             (budget.namespace, budget.name): budget.status.disruptions_allowed for budget in simulation.cluster.budgets
         }
@@ -71,11 +73,8 @@ class EvictionRules:
 
     def _learn(self, pod_template: PodTemplate) -> tuple[list[tuple[Block, str]], list[str]]:
         stays_put = pod_template.is_daemon or pod_template.is_mirror
-        budgets = [
-            budget.name
-            for budget in (() if stays_put else self._budgets_in.get(pod_template.namespace, ()))
-            if budget.spec.selector is not None and budget.spec.selector.matches(pod_template.labels)
-        ]
+        candidates = [] if stays_put else self._budgets.candidates(pod_template.namespace, pod_template.labels)
+        budgets = [name for name, requirements in candidates if all_match(requirements, pod_template.labels)]
         blocks = [] if stays_put else self._controller_blocks(pod_template)
         if not stays_put and pod_template.annotations.safe_to_evict != "true":
             blocks += self._own_blocks(pod_template, bool(budgets))

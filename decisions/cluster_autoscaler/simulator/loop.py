@@ -10,9 +10,9 @@ from decisions.cluster_autoscaler.simulator.binpacking import Batch
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.scale_up import decide
-from decisions.scheduler.filters.failure import PASSING_RULES
-from decisions.scheduler.fit import Fit, fit_of
+from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.room_index import RoomIndex
 from decisions.scheduler.snapshot import Snapshot
 
 _MOST_FRUITLESS_LOOPS = 10
@@ -48,30 +48,26 @@ def open_nodes(simulation: SimulatedCluster) -> list[NodeInfo]:
 
 
 def place_pods(
-    snapshot: Snapshot, pod_template: PodTemplate, pods: int, node_infos: Iterable[NodeInfo]
+    snapshot: Snapshot, pod_template: PodTemplate, pods: int, node_infos: Iterable[NodeInfo] | RoomIndex
 ) -> list[NodeInfo]:
-    """Places as many of the pods as will go, first fit, and returns the node of each. Call it inside a fork."""
+    """Places as many of the pods as will go, first fit, and returns the node of each. Call it inside a fork.
+
+    For many kinds of pod on the same nodes, a RoomIndex is quicker.
+    """
     fit = fit_of(pod_template, snapshot)
     placed: list[NodeInfo] = []
-    candidates = fit.roomy(node_infos)
-    while candidates and len(placed) < pods:
+    candidates = [] if isinstance(node_infos, RoomIndex) else fit.roomy(node_infos)
+    while len(placed) < pods:
         before = len(placed)
-        candidates = [
-            node_info
-            for node_info in candidates
-            if len(placed) < pods and _fill(fit, node_info, pods, placed, snapshot)
-        ]
-        if len(placed) == before:
+        for node_info in fit.passing(node_infos.roomy(fit) if isinstance(node_infos, RoomIndex) else candidates):
+            while len(placed) < pods and fit.passes(node_info):
+                snapshot.place(fit.pod_info, node_info)
+                placed.append(node_info)
+            if len(placed) == pods:
+                break
+        if len(placed) == before or not fit.has_passing_rules:
             break
     return placed
-
-
-def _fill(fit: Fit, node_info: NodeInfo, pods: int, placed: list[NodeInfo], snapshot: Snapshot) -> bool:
-    """Returns whether the node may take another later."""
-    while len(placed) < pods and fit.passes(node_info):
-        snapshot.place(fit.pod_info, node_info)
-        placed.append(node_info)
-    return fit.has_passing_rules and all(failure.rule in PASSING_RULES for failure in fit.failures(node_info))
 
 
 def run_loops(simulation: SimulatedCluster, batches: Sequence[Batch], node_infos: Sequence[NodeInfo]) -> LoopResult:
@@ -110,12 +106,12 @@ def run_loops(simulation: SimulatedCluster, batches: Sequence[Batch], node_infos
 
 
 def _place_all(snapshot: Snapshot, batches: Sequence[Batch], node_infos: Sequence[NodeInfo]) -> list[Batch]:
-    left = []
+    left, hosts = [], RoomIndex(node_infos)
     # The largest first, as the estimator counted them.
     for batch in sorted(
         batches,
         key=lambda batch: (-(batch.pod_template.spec.priority or 0), -snapshot.pod_info(batch.pod_template).cpu),
     ):
-        if pods := batch.pods - len(place_pods(snapshot, batch.pod_template, batch.pods, node_infos)):
+        if pods := batch.pods - len(place_pods(snapshot, batch.pod_template, batch.pods, hosts)):
             left.append(batch._replace(pods=pods))
     return left

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from decisions.scheduler.filters.failure import TOPOLOGY_RULES, Failure
 from decisions.scheduler.filters.node_resources_fit import room
-from decisions.scheduler.filters.pod_topology_spread import spreads_of
 from decisions.scheduler.fit import Fit
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.snapshot import Snapshot
@@ -27,7 +26,7 @@ class OpenNodes:
         self._snapshot = snapshot
         self._shortcuts = shortcuts
         self._tells_apart = fit.tells_apart(own_keys)
-        spreads = spreads_of(fit.pod_info.pod_template, snapshot) if self._tells_apart else ()
+        spreads = fit.spreads if self._tells_apart else ()
         self._spreads = [spread for spread in spreads if spread.constraint.topology_key in own_keys]
         self._placed_any = False
         self._basis: tuple[int, ...] | None = None

@@ -1,20 +1,20 @@
 """One loop's scale-up: options, the expander's choice, the limits and the split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from decisions.cluster.pods import PodTemplate
-from decisions.cluster_autoscaler.simulator.balancing import differences, split
-from decisions.cluster_autoscaler.simulator.binpacking import Batch, estimate
+from decisions.cluster_autoscaler.simulator.balancing import are_similar, differences, split
+from decisions.cluster_autoscaler.simulator.binpacking import Batch, Packing, estimate
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.expanders import Choice, Option, choose
 from decisions.cluster_autoscaler.simulator.limits import limits_for, reached_limit
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
 from decisions.scheduler.filters.failure import Failure
-from decisions.scheduler.fit import fit_of
-from decisions.scheduler.snapshot import Snapshot
 
 
 class ScaleUpPlan(NamedTuple):
@@ -23,20 +23,20 @@ class ScaleUpPlan(NamedTuple):
     chosen: Option
     plan: dict[str, int]
     """Nodes added to each group."""
-    left_out: dict[str, str]
-    """With balancing on, each other group that took no share, and why."""
+    left_out: Callable[[], dict[str, str]]
+    """With balancing on, each other group that took no share, and why. Few callers need the wording."""
 
 
 def failures_on(
-    template: NodeTemplate, pod_templates: Iterable[PodTemplate], snapshot: Snapshot
+    template: NodeTemplate, pod_templates: Iterable[PodTemplate], snapshot: AutoscalerSnapshot
 ) -> dict[PodTemplate, list[Failure]]:
     """Each pod against one new node of the template, in the whole cluster."""
-    with snapshot.fork():
-        node_info = snapshot.add_copy(snapshot.new_node_info(template.node, template.pods), template.own_keys)
-        return {pod_template: fit_of(pod_template, snapshot).failures(node_info) for pod_template in pod_templates}
+    return snapshot.failures_on(template, snapshot.situations(pod_templates))
 
 
-def fitting_batches(template: NodeTemplate, batches: Sequence[Batch], snapshot: Snapshot) -> tuple[Batch, ...]:
+def fitting_batches(
+    template: NodeTemplate, batches: Sequence[Batch], snapshot: AutoscalerSnapshot
+) -> tuple[Batch, ...]:
     failures = failures_on(template, (batch.pod_template for batch in batches), snapshot)
     return tuple(batch for batch in batches if not failures[batch.pod_template])
 
@@ -47,50 +47,80 @@ def can_grow(group: NodeGroup, simulation: SimulatedCluster) -> bool:
     return reached_limit(simulation, group.template) is None
 
 
-def option_for(
-    group: NodeGroup, template: NodeTemplate, fitting: tuple[Batch, ...], simulation: SimulatedCluster
-) -> Option:
-    limits = [simulation.flags.integer("max-nodes-per-scaleup") or None]
-    if fitting and Change.HEADROOM_CAPS_ESTIMATE in simulation.behaviour:
-        # Each pod takes one node at most, so a larger headroom caps nothing.
-        if group.headroom is not None and group.headroom <= sum(batch.pods for batch in fitting):
-            similar, _ = similar_groups(group, fitting, simulation)
-            limits.append(group.headroom + sum(other.headroom or 0 for other in similar))
-        limits += [limit.nodes_left for limit in limits_for(simulation, template) if limit.flag == "max-nodes-total"]
-    cap = min((limit for limit in limits if limit is not None), default=None)
-    return Option(group, fitting, estimate(simulation.snapshot, template, fitting, cap))
+class GroupOptions:
+    """What each group could do for some pods. It holds until the snapshot is changed."""
+
+    def __init__(self, simulation: SimulatedCluster, batches: Sequence[Batch]) -> None:
+        self._simulation, self._batches = simulation, batches
+        self._situations = simulation.snapshot.situations(batch.pod_template for batch in batches)
+        self._failures: dict[str, dict[PodTemplate, list[Failure]]] = {}
+
+    def option_for(self, group: NodeGroup, template: NodeTemplate) -> Option:
+        simulation, failures = self._simulation, self._failures_on(group.name, template)
+        fitting = tuple([batch for batch in self._batches if not failures[batch.pod_template]])
+        if not fitting:
+            return Option(group, (), Packing(0, ()))
+        limits = [simulation.flags.integer("max-nodes-per-scaleup") or None]
+        if Change.HEADROOM_CAPS_ESTIMATE in simulation.behaviour:
+            # Each pod takes one node at most, so a larger headroom caps nothing.
+            if group.headroom is not None and group.headroom <= sum(batch.pods for batch in fitting):
+                limits.append(group.headroom + sum(other.headroom or 0 for other in self.similar(group, fitting)))
+            limits += [one.nodes_left for one in limits_for(simulation, template) if one.flag == "max-nodes-total"]
+        cap = min((limit for limit in limits if limit is not None), default=None)
+        return Option(group, fitting, self._estimate(template, fitting, cap))
+
+    def similar(self, group: NodeGroup, batches: Sequence[Batch]) -> list[NodeGroup]:
+        """The groups that would share a scale-up of this one for these pods."""
+        similar = []
+        for other in _others(group, self._simulation):
+            if other.paused or other.headroom == 0 or not (group.template and other.template):
+                continue
+            if are_similar(group.template, other.template, self._simulation):
+                failures = self._failures_on(other.name, other.template)
+                if not any(failures[batch.pod_template] for batch in batches):
+                    similar.append(other)
+        return similar
+
+    def _failures_on(self, group: str, template: NodeTemplate) -> dict[PodTemplate, list[Failure]]:
+        if group not in self._failures:
+            self._failures[group] = self._simulation.snapshot.failures_on(template, self._situations)
+        return self._failures[group]
+
+    def _estimate(self, template: NodeTemplate, fitting: tuple[Batch, ...], cap: int | None) -> Packing:
+        snapshot = self._simulation.snapshot
+        situations = tuple([self._situations[batch.pod_template] for batch in fitting])
+        if None in situations:
+            return estimate(snapshot, template, fitting, cap)
+        key = snapshot.results_on(template), fitting, situations, cap
+        packing: Packing | None = snapshot.cache.packings[key]
+        if packing is None:
+            packing = snapshot.cache.packings[key] = estimate(snapshot, template, fitting, cap)
+        return packing
 
 
-def similar_groups(
-    group: NodeGroup, batches: Sequence[Batch], simulation: SimulatedCluster
-) -> tuple[list[NodeGroup], dict[str, str]]:
-    """Those that would share a scale-up of this group for these pods, and why each other would not."""
-    similar, left_out = [], {}
-    if group.template is None or not simulation.flags.enabled("balance-similar-node-groups"):
-        return [], {}
-    for other in simulation.groups.values():
-        if other.name == group.name or other.managed is False:
+def _others(group: NodeGroup, simulation: SimulatedCluster) -> list[NodeGroup]:
+    """Those that balancing looks at."""
+    if not simulation.flags.enabled("balance-similar-node-groups"):
+        return []
+    return [other for other in simulation.groups.values() if other.name != group.name and other.managed is not False]
+
+
+def _left_out(group: NodeGroup, similar: Collection[str], simulation: SimulatedCluster) -> dict[str, str]:
+    left_out = {}
+    for other in _others(group, simulation):
+        if other.name in similar or group.template is None:
             continue
         if other.template is None:
             left_out[other.name] = "its template is unknown"
-        elif found := _unlike(group.template, other.template, simulation):
-            left_out[other.name] = found
+        elif found := differences(group.template, other.template, simulation):
+            left_out[other.name] = "; ".join(map(str, found[:3]))
         elif other.paused:
             left_out[other.name] = "it is in backoff or unhealthy"
-        elif other.headroom == 0:
-            left_out[other.name] = "it is at its maximum"
-        elif len(fitting_batches(other.template, batches, simulation.snapshot)) < len(batches):
-            left_out[other.name] = "not all the pods fit its template"
         else:
-            similar.append(other)
-    return similar, left_out
-
-
-def _unlike(one: NodeTemplate, other: NodeTemplate, simulation: SimulatedCluster) -> str:
-    key = id(one), id(other)
-    if key not in simulation.compared:
-        simulation.compared[key] = one, other, "; ".join(map(str, differences(one, other, simulation)[:3]))
-    return simulation.compared[key][2]
+            left_out[other.name] = (
+                "it is at its maximum" if other.headroom == 0 else "not all the pods fit its template"
+            )
+    return left_out
 
 
 def decide(
@@ -100,11 +130,11 @@ def decide(
     among: Iterable[str] | None = None,
 ) -> ScaleUpPlan | None:
     """None when no group can help, or none `among` these. `chosen` is the one that the real expander took."""
-    options = []
+    options, possible = [], GroupOptions(simulation, batches)
     for group in map(simulation.groups.__getitem__, simulation.groups if among is None else among):
         if group.template and can_grow(group, simulation):
-            fitting = fitting_batches(group.template, batches, simulation.snapshot)
-            if fitting and (option := option_for(group, group.template, fitting, simulation)).estimate.nodes:
+            option = possible.option_for(group, group.template)
+            if option.estimate.nodes:
                 options.append(option)
     if not options:
         return None
@@ -116,5 +146,6 @@ def decide(
     limits = limits_for(simulation, winner.group.template) if winner.group.template else []
     nodes = min([winner.estimate.nodes, *(limit.nodes_left for limit in limits)])
     must_fit = winner.fitting if Change.BALANCES_ON_ALL_FITTING_PODS in simulation.behaviour else winner.estimate.helped
-    similar, left_out = similar_groups(winner.group, must_fit, simulation)
+    similar = possible.similar(winner.group, must_fit)
+    left_out = partial(_left_out, winner.group, {group.name for group in similar}, simulation)
     return ScaleUpPlan(tuple(options), choice, winner, split([winner.group, *similar], nodes), left_out)

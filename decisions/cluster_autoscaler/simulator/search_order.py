@@ -4,12 +4,27 @@ The real order is that of a Go map, rebuilt after each placement. Up to eight en
 from a random offset; beyond that the order is close to uniform.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from random import Random
 
 from decisions.scheduler.node_info import NodeInfo
 
 _BUCKET = 8
+_KEPT_DRAWS = 32
+
+
+@lru_cache(maxsize=2048)
+def _first_draws(seed: int) -> list[float]:
+    """Seeding takes longer than placing a batch, and every estimate uses the same seeds."""
+    draw = Random(seed).random
+    return [draw() for _ in range(_KEPT_DRAWS)]
+
+
+def _stream(seed: int) -> Iterator[float]:
+    yield from _first_draws(seed)
+    yield from islice(iter(Random(seed).random, None), _KEPT_DRAWS, None)
 
 
 class SearchOrder:
@@ -26,7 +41,7 @@ class SearchOrder:
         if len(node_infos) == 1:
             return node_infos[0]
         if self._random is None:
-            self._random = Random(self._seed).random
+            self._random = _stream(self._seed).__next__
         count = len(self._added)
         if count > _BUCKET:
             return node_infos[int(self._random() * len(node_infos))]

@@ -24,6 +24,7 @@ from decisions.diagnosis.scale_ups.rules import placement_rule
 from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.room_index import RoomIndex
 
 _POD_INJECTION_FLAGS = (
     "enable-proactive-scaleup",
@@ -139,8 +140,11 @@ def _open_nodes(past: RewoundCluster, served: Sequence[Pod]) -> list[NodeInfo]:
         fit_of(pod_template, past.simulation.snapshot)
         for pod_template in dict.fromkeys(pod.pod_template for pod in served)
     ]
-    blocked = {node_info for fit in fits if fit.has_passing_rules for node_info in fit.roomy(real)}
-    usable = fresh | {node_info for node_info in blocked if not any(fit.passes(node_info) for fit in fits)}
+    # Fewer nodes are left for each later pod. Those that pass on the most come first.
+    blocked = set(real) if any(fit.has_passing_rules for fit in fits) else set()
+    for fit in sorted(fits, key=lambda fit: (fit.has_passing_rules, fit.pod_info.cpu)):
+        blocked.difference_update(list(fit.passing(fit.roomy(blocked))))
+    usable = fresh | {node_info for fit in fits if fit.has_passing_rules for node_info in fit.roomy(blocked)}
     return [*(node_info for node_info in real if node_info in usable), *past.upcoming]
 
 
@@ -154,11 +158,9 @@ def _rerun(
 ) -> ScaleUpPlan | None:
     named = Counter(pod.pod_template for pod in pods.named)
     with simulation.snapshot.fork():
-        left = []
+        left, hosts = [], RoomIndex(node_infos)
         for batch in batches_of(pods.waiting):
-            placed = place_pods(
-                simulation.snapshot, batch.pod_template, batch.pods - named[batch.pod_template], node_infos
-            )
+            placed = place_pods(simulation.snapshot, batch.pod_template, batch.pods - named[batch.pod_template], hosts)
             if batch.pods > len(placed):
                 left.append(batch._replace(pods=batch.pods - len(placed)))
         decision = _decide(simulation, left, step, winner)
@@ -199,8 +201,9 @@ def _needed(
 ) -> Placement | None:
     pod_templates = {pod.pod_template for pod in served}
     with simulation.snapshot.fork():
+        hosts = RoomIndex(node_infos)
         for batch in batches_of(pod for pod in waiting if pod.pod_template not in pod_templates) if node_infos else ():
-            place_pods(simulation.snapshot, batch.pod_template, batch.pods, node_infos)
+            place_pods(simulation.snapshot, batch.pod_template, batch.pods, hosts)
         placement = needed(simulation.snapshot, _templates(simulation, step), batches_of(served), node_infos)
     # With no new node of use to them, the pods have no need that can be counted.
     return None if placement.unplaced and not placement.nodes else placement

@@ -38,33 +38,41 @@ def repulsions(pod_info: PodInfo, snapshot: Snapshot) -> list[tuple[dict[str, in
     ]
 
 
-def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+def attractions(pod_info: PodInfo, snapshot: Snapshot) -> list[tuple[dict[str, int], Failure]]:
+    """For each affinity term: the domains that meet it, and the failure elsewhere."""
+    if not pod_info.pod_template.spec.affinity.pod_affinity.required:
+        return []
     wanted = affinity_of(pod_info, snapshot)
     selections = tuple(term.selection for term in wanted)
-    attractions = [
+    return [
         (
             snapshot.topology.selected(selections, term.key).counts,
             _failure(Constraint.AFFINITY, f"needs {term.selection} in the same {term.key}, and none is there", term),
         )
         for term in wanted
     ]
-    selects_itself = all(selection.selects(pod_info.pod_template) for selection in selections)
-    ruled_out = repulsions(pod_info, snapshot)
+
+
+def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
+    wanted, ruled_out = attractions(pod_info, snapshot), repulsions(pod_info, snapshot)
+    if not (wanted or ruled_out):
+        return None
+    selects_itself = all(term.selection.selects(pod_info.pod_template) for term in affinity_of(pod_info, snapshot))
 
     def check(node_info: NodeInfo) -> Sequence[Failure]:
         labels = node_info.labels
         failures = [failure for counts, failure in ruled_out if labels.get(failure.key) in counts]
-        if not attractions:
+        if not wanted:
             return failures
         # The first pod of a set that wants to stay together may go anywhere that has the keys.
-        is_first = selects_itself and not any(counts for counts, _ in attractions)
+        is_first = selects_itself and not any(counts for counts, _ in wanted)
         return [
             failure
-            for counts, failure in attractions
+            for counts, failure in wanted
             if failure.key not in labels or not (is_first or labels[failure.key] in counts)
         ] + failures
 
-    return check if attractions or ruled_out else None
+    return check
 
 
 def _failure(rule: Constraint, detail: str, term: Term) -> Failure:

@@ -1,6 +1,7 @@
 """The node selector and required node affinity."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirements, equalities
@@ -12,9 +13,16 @@ from decisions.scheduler.snapshot import Snapshot
 
 def selector_of(spec: PodSpec) -> NodeSelector | None:
     """Both rules as one selector; None when the pod has neither."""
-    plain, required = equalities(spec.node_selector), spec.affinity.node_affinity.required
+    required = spec.affinity.node_affinity.required
+    return _selector(tuple(spec.node_selector.items()), required) if spec.node_selector or required else None
+
+
+# Thousands of workloads share a few selectors.
+@lru_cache(maxsize=1024)
+def _selector(labels: tuple[tuple[str, str], ...], required: NodeSelector | None) -> NodeSelector:
+    plain = equalities(dict(labels))
     if required is None:
-        return NodeSelector((NodeSelectorTerm(plain),)) if plain else None
+        return NodeSelector((NodeSelectorTerm(plain),))
     terms = (term for term in required.node_selector_terms if term.match_expressions or term.match_fields)
     return NodeSelector(tuple(NodeSelectorTerm(plain + term.match_expressions, term.match_fields) for term in terms))
 

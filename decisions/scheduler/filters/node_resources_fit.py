@@ -1,6 +1,7 @@
 """Requests against what a node has free."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from decisions.cluster.quantity import format_amount
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
@@ -44,6 +45,7 @@ def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check:
     return check
 
 
+@lru_cache(maxsize=4096)
 def _short(resource: str, asked: int, free: int) -> Failure:
     detail = f"{resource}: asks {format_amount(resource, asked)}, {format_amount(resource, max(free, 0))} free"
     return Failure(PLUGIN, Constraint.RESOURCE, detail, resource, requested=asked, available=free)

@@ -1,15 +1,18 @@
 """Hard topology spread constraints."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import SpreadConstraint
+from decisions.cluster.selectors import Requirements
 from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.filters.taint_toleration import untolerated
 from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.per_node import PerNode
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 from decisions.scheduler.terms import NO_PODS, Selection, own_values
@@ -30,10 +33,12 @@ class Spread(NamedTuple):
     def emptiest(self) -> int:
         if len(self.counts) < len(self.domains) or len(self.domains) < self.min_domains:
             return 0
-        return min((self.counts.get(domain, 0) for domain in self.domains), default=0)
+        return min(map(self.counts.get, self.domains, repeat(0)), default=0)
 
 
 def spreads_of(pod_template: PodTemplate, snapshot: Snapshot) -> list[Spread]:
+    if not pod_template.spec.topology_spread_constraints:
+        return []
     features = snapshot.features
     constraints = [constraint for constraint in pod_template.spec.topology_spread_constraints if constraint.is_hard]
     keys = frozenset(constraint.topology_key for constraint in constraints)
@@ -98,4 +103,10 @@ def _pool(
             return False
         return selector is None or selector.matches(node_info.name, node_info.labels)
 
-    return snapshot.pool((keys, selector, pod_template.spec.tolerations if honours_taints else None), keys, admits)
+    def make() -> tuple[EligibleNodes, Requirements]:
+        terms = selector.node_selector_terms if selector else ()
+        required = terms[0].match_expressions if len(terms) == 1 else ()
+        return EligibleNodes(keys, PerNode(admits, selector).__getitem__), required
+
+    identity = keys, selector, pod_template.spec.tolerations if honours_taints else None
+    return snapshot.pool(identity, make)

@@ -11,6 +11,7 @@ from decisions.scheduler.filters.claims import claim_names, claims_were_read, cl
 from decisions.scheduler.filters.failure import Check, Constraint, Failure
 from decisions.scheduler.filters.node_affinity import describe_mismatch
 from decisions.scheduler.node_info import NodeInfo
+from decisions.scheduler.per_node import PerNode
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
@@ -43,7 +44,8 @@ def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
             if not reach.matches(node_info.name, node_info.labels)
         ]
 
-    return check
+    terms = tuple(term for _, reach in reaches for term in reach.node_selector_terms)
+    return PerNode(check, NodeSelector(terms)).__getitem__
 
 
 def _reach(claim: PersistentVolumeClaim | None, cluster: ClusterState) -> NodeSelector | str | None:

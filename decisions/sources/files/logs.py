@@ -17,13 +17,20 @@ _CLEAN_HEADER = r'(?:\d{4}-\S{10,30} (?:std\w{3} [FP] )?)?(?:[IWEF]\d{4} \d\d:[\
 _OWN_WORDS = re.compile(r"autoscaler|_manager\.go|_cloud_provider\.go|clusterstate|Failed to (?:watch|list) \*v")
 _STARTS_CLEAN = re.compile(_CLEAN_HEADER)
 _OTHER_LINE = re.compile(rf"\n(?!{_CLEAN_HEADER}|\t|caused by:|\r?\n|\Z)")
-_MARKED_UP = re.compile(r"\*\*|&quot;|&#|&gt;|\r(?!\n)|\] [^\n]{0,300} [IWEF]\d{4} \d\d:\d\d:")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+_JOINED_LINES = re.compile(r"\] [^\n]{0,300} [IWEF]\d{4} \d\d:\d\d:")
+# A search that starts from one fixed character is ten times quicker, and rules out the above in most logs.
+_INNER_HEADER = re.compile(r":(?<= [IWEF]\d{4} \d\d:)")
 
 
 def is_plain_log(text: str) -> bool:
     """As the autoscaler wrote it, so that none of the repairs for pastes is needed."""
-    return (
-        bool(_STARTS_CLEAN.match(text)) and text.isascii() and not (_OTHER_LINE.search(text) or _MARKED_UP.search(text))
+    if not (_STARTS_CLEAN.match(text) and text.isascii()) or _OTHER_LINE.search(text):
+        return False
+    if any(mark[0] in text and mark in text for mark in ("**", "&quot;", "&#", "&gt;")):
+        return False
+    return not (
+        ("\r" in text and _LONE_RETURN.search(text)) or (_INNER_HEADER.search(text) and _JOINED_LINES.search(text))
     )
 
 

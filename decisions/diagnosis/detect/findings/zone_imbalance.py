@@ -27,7 +27,6 @@ from decisions.diagnosis.sibling_names import family_of
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import listed
 from decisions.diagnosis.zones import Zones
-from decisions.scheduler.filters.node_affinity import selector_of
 
 # A scale-down takes nodes in no order of zones, and goes on for some loops.
 _SETTLING = timedelta(minutes=10)
@@ -89,16 +88,11 @@ def _counts(family: Family) -> dict[str, int]:
 def _pinned_nodes(zone: str, family: Family, context: AnalysisContext, zones: Zones) -> int:
     """Nodes that are in the zone on purpose: for a pod that selects it, or for a higher minimum than the others'."""
     names = {group.name for group in family.groups}
-    pinned = {
+    pinned = [
         node_info
-        for pod_info, node_infos in context.simulation.snapshot.topology.nodes_of.items()
-        if node_infos
-        and not pod_info.pod_template.is_daemon
-        and selector_of(pod_info.pod_template.spec)
-        and zones.open_to(pod_info.pod_template) == {zone}
-        for node_info in node_infos
-        if node_info.group in names
-    }
+        for node_info in context.simulation.snapshot.node_infos.values()
+        if node_info.group in names and any(zones.chosen_by(one.pod_template) == zone for one in node_info.residents)
+    ]
     minima = [group.min or 0 for group in family.groups]
     own = sum(group.min or 0 for group in family.groups if group.zones == (zone,))
     return max(len(pinned), own - min(minima), 0)

@@ -44,6 +44,7 @@ _DETECTORS: tuple[Detector, ...] = (
     *(pod_anti_affinity.all_taken, pod_affinity.pod_affinity_unmet, pod_topology_spread.spread_unmet),
     dynamic_resources.claim_unmet,
 )
+_BEFORE_THE_SELECTOR = _DETECTORS[: _DETECTORS.index(node_affinity.no_matching_group)]
 _MOST_CHANGES = 3
 _FEW_GROUPS = 3
 _COST_OF_A_PATH = 3
@@ -61,6 +62,8 @@ _DISTANCES = {
     **dict.fromkeys((Cause.ANTI_AFFINITY_UNMET, Cause.POD_AFFINITY_UNMET, Cause.TOPOLOGY_SPREAD_UNMET), 5),
 }
 
+Rank = tuple[bool, bool, bool, int, int, int, float, int, str]
+
 
 @dataclass(frozen=True, slots=True)
 class Path:
@@ -74,7 +77,8 @@ class Path:
         return self.start.trial.group.name
 
     @property
-    def rank(self) -> tuple[object, ...]:
+    def rank(self) -> Rank:
+        """A further step never lowers any part of it."""
         # A group that is full or failing is no further from the pod, or the cause would change as groups fill.
         changes = [step for step in self.steps if not step.is_limit]
         causes = [step.found.cause for step in changes]
@@ -97,13 +101,22 @@ def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> Path | N
         kinds = list(_one_of_each_kind(chosen))
         if not pod_group.budget.spend(_COST_OF_A_PATH * len(kinds)):
             kinds = sorted(kinds, key=_roughly)[:_FEW_GROUPS]
-        paths = [path for start in kinds if (path := _walk(start, pod_group))]
-        nearest = min(paths, key=lambda path: path.rank, default=None)
+        nearest = _nearest(kinds, pod_group)
         if nearest and (
             chosen is starts or Cause.NO_MATCHING_GROUP not in [step.found.cause for step in nearest.steps]
         ):
             return nearest
     return None
+
+
+def _nearest(starts: Sequence[FailedTrial], pod_group: PodGroup) -> Path | None:
+    """The first with the lowest rank. The likely ones are walked first, so that most others can be given up early."""
+    best: tuple[Rank, int, Path] | None = None
+    for place, start in sorted(enumerate(starts), key=lambda pair: bool(pair[1].of(Constraint.SELECTOR))):
+        path = _walk(start, pod_group, best[0] if best else None)
+        if path and (best is None or (path.rank, place) < best[:2]):
+            best = path.rank, place, path
+    return best[2] if best else None
 
 
 def _roughly(start: FailedTrial) -> tuple[int, int]:
@@ -136,17 +149,22 @@ def _one_of_each_kind(starts: Sequence[FailedTrial]) -> Iterator[FailedTrial]:
             yield start
 
 
-def _walk(start: FailedTrial, pod_group: PodGroup) -> Path | None:
+def _walk(start: FailedTrial, pod_group: PodGroup, to_beat: Rank | None) -> Path | None:
     steps: list[Obstacle] = []
     failed = start
     if step := group_state.not_discovered(start):
         steps.append(step)
         failed = replace(start, trial=step.trial)
     while failed.failures:
-        step = next(filter(None, (detect(failed) for detect in _DETECTORS)), None)
+        # Once a group has the pod's labels, one that lacks them can win only by a fault of its template.
+        is_outranked = to_beat and not to_beat[0] and failed.of(Constraint.SELECTOR)
+        detectors = _BEFORE_THE_SELECTOR if is_outranked else _DETECTORS
+        step = next(filter(None, (detect(failed) for detect in detectors)), None)
         if step is None or len(steps) == _MOST_CHANGES:
             return None
         steps.append(step)
+        if to_beat and Path(start, tuple(steps)).rank > to_beat:
+            return None
         failed = run_trial(start.context, step.trial)
     if step := group_state.cannot_grow(failed, len(pod_group.pods)):
         steps.append(step)

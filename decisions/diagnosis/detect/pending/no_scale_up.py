@@ -96,13 +96,13 @@ def _remembered_node(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detect
 
 
 def _disagreement(pod_group: PodGroup, groups: Sequence[NodeGroup], lasted: timedelta | None) -> Detection:
-    prefers = (one.spec.affinity.pod_anti_affinity.preferred for one in pod_group.context.cluster.pod_templates)
+    prefers = pod_group.context.cluster.has_preferred_anti_affinity
     has_no_node = all(group.template and group.template.origin != "node" for group in groups)
     return AutoscalerDisagrees(
         certainty=Certainty.LIKELY if lasted and not has_no_node else Certainty.POSSIBLE,
         suspects=(Cause.STALE_TEMPLATE,) if has_no_node else (),
         groups=tuple(group.name for group in groups),
         lasted=lasted,
-        has_preferred_affinity=any(prefers) or bool(pod_group.spec.affinity.pod_affinity.preferred),
+        has_preferred_affinity=prefers or bool(pod_group.spec.affinity.pod_affinity.preferred),
         may_hold_old_template=has_no_node,
     )

@@ -11,7 +11,7 @@ from decisions.cluster.identities import selected_keys
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
 from decisions.cluster_autoscaler.simulator.loop import place_pods
-from decisions.cluster_autoscaler.simulator.scale_up import failures_on, option_for
+from decisions.cluster_autoscaler.simulator.scale_up import GroupOptions
 from decisions.diagnosis.analysis import Estimate, Workload
 from decisions.diagnosis.budget import SimulationBudget
 from decisions.diagnosis.causes.low_priority import LowPriority
@@ -90,7 +90,7 @@ def review_pending(
         node_infos = _place_pods(context, candidates)
         left = [pod for pod in candidates if pod.key not in node_infos]
         grids = _grids(context, left)
-        estimates, fitting_pods = _estimates(context, left, grids)
+        estimates, fitting_pods = _estimates(context, left)
         vacancies = room_of_ending_pods(context, left)
         waiting = _pod_groups(context, left, grids)
         for pod_group in waiting:
@@ -142,41 +142,36 @@ def _place_pods(context: AnalysisContext, candidates: list[Pod]) -> dict[str, No
         node_infos = context.open_nodes
         # Where the scheduler and the autoscaler both see no room, room that only we see is our mistake.
         if messages_about(pods, context).sees_no_room:
-            node_infos = unsettled = unsettled or [
-                node_info for node_info in node_infos if not is_settled(node_info, context)
-            ]
+            if unsettled is None:
+                unsettled = [node_info for node_info in node_infos if not is_settled(node_info, context)]
+            node_infos = unsettled
         taken = place_pods(context.simulation.snapshot, pods[0].pod_template, len(pods), node_infos)
         placed.update(zip((pod.key for pod in pods), taken, strict=False))
     return placed
 
 
 def _grids(context: AnalysisContext, pods: Iterable[Pod]) -> dict[PodTemplate, Grid]:
-    pod_templates = list(dict.fromkeys(pod.pod_template for pod in pods))
     snapshot = context.simulation.snapshot
-    for pod_template in pod_templates:
-        snapshot.pod_info(pod_template)
+    situations = snapshot.situations(pod.pod_template for pod in pods)
     by_group = {
-        name: failures_on(group.template, pod_templates, snapshot)
+        name: snapshot.failures_on(group.template, situations)
         for name, group in context.simulation.groups.items()
-        if group.template and pod_templates
+        if group.template and situations
     }
     return {
         pod_template: {name: failures[pod_template] for name, failures in by_group.items()}
-        for pod_template in pod_templates
+        for pod_template in situations
     }
 
 
-def _estimates(
-    context: AnalysisContext, pods: list[Pod], grids: dict[PodTemplate, Grid]
-) -> tuple[dict[str, Estimate], dict[str, int]]:
-    batches = batches_of(pods)
+def _estimates(context: AnalysisContext, pods: list[Pod]) -> tuple[dict[str, Estimate], dict[str, int]]:
+    options = GroupOptions(context.simulation, batches_of(pods))
     estimates, fitting_pods = {}, {}
     for name, group in context.simulation.groups.items():
         if group.template:
-            fitting = tuple(batch for batch in batches if not grids[batch.pod_template][name])
-            found = option_for(group, group.template, fitting, context.simulation).estimate
-            estimates[name] = Estimate(nodes=found.nodes, pods=found.pods)
-            fitting_pods[name] = sum(batch.pods for batch in fitting)
+            option = options.option_for(group, group.template)
+            estimates[name] = Estimate(nodes=option.estimate.nodes, pods=option.estimate.pods)
+            fitting_pods[name] = sum(batch.pods for batch in option.fitting)
     return estimates, fitting_pods
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import ceil
 
-from decisions.cluster_autoscaler.simulator.balancing import differences
+from decisions.cluster_autoscaler.simulator.balancing import are_similar
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.margins import limit_above
@@ -19,7 +19,7 @@ def with_siblings(group: NodeGroup, others: Iterable[NodeGroup], simulation: Sim
             return True
         if group.template is None or other.template is None or not (is_balanced or other.zones != group.zones):
             return False
-        return not differences(group.template, other.template, simulation)
+        return are_similar(group.template, other.template, simulation)
 
     return [group, *(other for other in others if other.name != group.name and is_sibling(other))]
 
