@@ -41,17 +41,17 @@ def describe(analysis: Analysis, selection: str = "") -> Iterator[str]:
     yield from _headline(analysis, stuck, counts)
     if selection:
         yield f"Shown: only {selection}."
-    yield from _section("Action needed", chain(describe_stuck(stuck), _findings(faults, dated=False)))
+    yield from section_lines("Action needed", chain(describe_stuck(stuck), _findings(faults, dated=False)))
     blocked = chain(describe_stuck(outside.workloads), _findings(outside.findings, dated=False))
-    yield from _section("Not caused by the autoscaler", blocked)
-    yield from _section("Findings", _findings(findings, dated=True))
-    yield from _section("Waiting as expected", _waiting(expected.workloads, expected.findings))
-    yield from _section("NodePools", pool_lines(analysis, _LISTED))
-    yield from _section("Scale-ups", _scale_ups(analysis))
-    yield from _section("Disruptions", disruption_lines(analysis))
-    yield from _section("Why nodes stay", _nodes(analysis))
-    yield from _section("Missing evidence", (line for gap in analysis.gap_details for line in _gap(gap)))
-    yield from _section("Lines not recognised", _unrecognised(analysis.unrecognised))
+    yield from section_lines("Not caused by the autoscaler", blocked)
+    yield from section_lines("Findings", _findings(findings, dated=True))
+    yield from section_lines("Waiting as expected", _waiting(expected.workloads, expected.findings))
+    yield from section_lines("NodePools", pool_lines(analysis, _LISTED))
+    yield from section_lines("Scale-ups", _scale_ups(analysis))
+    yield from section_lines("Disruptions", disruption_lines(analysis))
+    yield from section_lines("Why nodes stay", _nodes(analysis))
+    yield from section_lines("Missing evidence", (line for gap in analysis.gap_details for line in gap_lines(gap)))
+    yield from section_lines("Lines not recognised", _unrecognised(analysis.unrecognised))
 
 
 def _is_current_fault(finding: Finding, analysis: Analysis) -> bool:
@@ -68,7 +68,7 @@ def _headline(analysis: Analysis, stuck: Sequence[Workload], counts: Iterable[tu
         yield from wrapped(f"{one.title} {one.version or '(version unknown)'}: {state}", "", "  ")
 
 
-def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
+def section_lines(title: str, lines: Iterable[str]) -> Iterator[str]:
     body = list(lines)
     if body:
         yield from ("", title.upper(), *body)
@@ -107,11 +107,11 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
             about = f"{_extent(group)}. The largest is {about}"
         yield from _verdict(first, about, alone=len(groups) == 1)
         if first.not_modelled:
-            yield from _item("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
+            yield from item_lines("Unsure", f"The re-run does not model {', '.join(first.not_modelled)}.")
         if narrowed := narrowing(first):
-            yield from _item("Types", narrowed)
+            yield from item_lines("Types", narrowed)
         if others:
-            yield from _item("Same cause", _some([_workload_name(other) for other in others]))
+            yield from item_lines("Same cause", _some([_workload_name(other) for other in others]))
         yield from _one_line_each(unlike, _workload_name)
     if rest := groups[_LISTED:]:
         yield ""
@@ -146,7 +146,7 @@ def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
 def _one_line_each(reasons: Sequence[Sequence[_V]], name: Callable[[_V], str]) -> Iterator[str]:
     """One line for each summary that differs from the one shown in full."""
     for alike in reasons[:_LISTED]:
-        yield from _item("Also", _in_one_line(alike, name))
+        yield from item_lines("Also", _in_one_line(alike, name))
     yield from (f"  {line}" for line in _rest(reasons, _LISTED, "reason"))
 
 
@@ -165,7 +165,7 @@ def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
         (first, *others), *unlike = _alike(by_cause[cause])
         yield from _verdict(first, first.shown_subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
-            yield from _item("Same cause", _some([other.shown_subject for other in others]))
+            yield from item_lines("Same cause", _some([other.shown_subject for other in others]))
         yield from _one_line_each(unlike, lambda finding: finding.shown_subject)
 
 
@@ -173,22 +173,22 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
     yield from ("", f"{verdict.label} [{verdict.cause}, {verdict.certainty}]", *wrapped(about, "  "))
     yield from wrapped(verdict.summary, "  ")
     if verdict.also:
-        yield from _item("Reason" if isinstance(verdict, Finding) else "Then", _also(verdict))
+        yield from item_lines("Reason" if isinstance(verdict, Finding) else "Then", _also(verdict))
     if verdict.suspects:
-        yield from _item("Suspects", ", ".join(verdict.suspects))
+        yield from item_lines("Suspects", ", ".join(verdict.suspects))
     waiting = verdict.waiting
     answer = {True: "Helps.", False: "Does not help.", None: ""}[waiting.helps]
     until = f" Until {_time(waiting.until)}." if waiting.until else ""
-    yield from _item("Waiting", (f"{answer} {waiting.summary}".strip() or "Not known to help.") + until)
+    yield from item_lines("Waiting", (f"{answer} {waiting.summary}".strip() or "Not known to help.") + until)
     for fix in fixes_in_order(verdict.fixes):
-        yield from _fix(fix, alone)
+        yield from fix_lines(fix, alone)
     for position, evidence in enumerate(verdict.evidence[:_EVIDENCE]):
-        yield from _item("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")
+        yield from item_lines("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")
 
 
-def _fix(fix: Fix, alone: bool) -> Iterator[str]:
+def fix_lines(fix: Fix, alone: bool) -> Iterator[str]:
     nodes = "" if fix.nodes is None else f": {counted(fix.nodes, 'new node')}"
-    yield from _item(FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else ""))
+    yield from item_lines(FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else ""))
     # Neither is wrapped, so that each can be copied as it stands.
     if fix.command:
         yield f"{'':16}{fix.command}"
@@ -228,7 +228,7 @@ def _node(node: NodeReport) -> Iterator[str]:
     yield from wrapped(f"{node.name}: {node.summary} {node.fix or ''}", "  ")
 
 
-def _gap(gap: GapDetail) -> list[str]:
+def gap_lines(gap: GapDetail) -> list[str]:
     """Its command gets a line of its own, so that it can be copied."""
     return [*wrapped(f"{gap.text}: run", "- "), f"    {gap.command}"] if gap.command else wrapped(gap.text, "- ")
 
@@ -250,7 +250,7 @@ def _rest(items: Sequence[object], shown: int, noun: str) -> Iterator[str]:
         yield f"... and {counted(len(items) - shown, 'more ' + noun)}; --format json lists them all."
 
 
-def _item(heading: str, text: str) -> list[str]:
+def item_lines(heading: str, text: str) -> list[str]:
     return wrapped(text, f"  {heading + ':' if heading else '':12}")
 
 

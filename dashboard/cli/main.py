@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "serve recorded incidents",
     "explain": "say why pods have no node, from files, a paste or the current kube context",
     "what-if": "say what a change would do, before it is deployed",
+    "check": "find what would get pods stuck, before it happens",
     "capture": "write a cluster's evidence to a folder",
     "import": "store a captured folder as a cluster",
     "report": "export an incident or period report",

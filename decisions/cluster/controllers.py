@@ -8,6 +8,8 @@ from decisions.cluster.storage import PersistentVolumeClaim
 from decisions.cluster.wire import Owner, Resource, Wire
 
 CONTROLLER_KINDS = ("DaemonSet", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+ACCEPT_PREFIX = "whyscale/accept-"
+"""With a risk's code, it makes the annotation that accepts that risk."""
 
 
 class TemplateMetadata(Wire, frozen=True):
@@ -20,12 +22,25 @@ class PodTemplateSpec(Wire, frozen=True):
     spec: PodSpec = PodSpec()
 
 
+class RollingUpdate(Wire, frozen=True):
+    max_surge: int | str = "25%"
+    max_unavailable: int | str = "25%"
+
+
+class Strategy(Wire, frozen=True):
+    """A Deployment's."""
+
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
 class ControllerSpec(Wire, frozen=True):
     replicas: int | None = None
     parallelism: int | None = None
     completions: int | None = None
     template: PodTemplateSpec = PodTemplateSpec()
     volume_claim_templates: tuple[PersistentVolumeClaim, ...] = ()
+    strategy: Strategy = Strategy()
 
 
 class Controller(Resource, frozen=True):
@@ -58,3 +73,13 @@ class BudgetStatus(Wire, frozen=True):
 class PodDisruptionBudget(Resource, frozen=True):
     spec: BudgetSpec = BudgetSpec()
     status: BudgetStatus = BudgetStatus()
+
+
+def pods_meant(amount: int | str, total: int, *, rounds_up: bool) -> int | None:
+    """A count, or a percentage of `total`. None for text that is neither."""
+    if isinstance(amount, int):
+        return amount
+    percent = amount.removesuffix("%")
+    if percent == amount or not percent.isdecimal() or len(percent) > 9:
+        return None
+    return (int(percent) * total + (99 if rounds_up else 0)) // 100

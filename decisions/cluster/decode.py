@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import force_setattr, replace
 
-from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
+from decisions.cluster.controllers import ACCEPT_PREFIX, CONTROLLER_KINDS, Controller, PodDisruptionBudget
 from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.device_index import POD_CLAIM_NAME
 from decisions.cluster.devices import DEVICE_TYPES
@@ -58,6 +58,7 @@ _KEPT_ANNOTATIONS = (
     POD_CLAIM_NAME,
     *MANAGER_ANNOTATIONS,
     *SCALER_ANNOTATIONS,
+    ACCEPT_PREFIX,
     "karpenter.sh/",
     *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )

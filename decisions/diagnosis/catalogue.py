@@ -5,6 +5,7 @@ from pathlib import Path
 
 from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.risks import RiskCode, find
 
 _GENERATED = "<!-- Generated from decisions/diagnosis/causes by `python -m decisions.diagnosis.catalogue`. -->"
 
@@ -22,6 +23,9 @@ def with_tables(page: str) -> str:
     for section in Section:
         lines += ["", f"## {section}", "", "| Code | Meaning | To confirm | To fix |", "|---|---|---|---|"]
         lines += [f"| `{cause}` | {' | '.join(home_of(cause).docs)} |" for cause in Cause if cause.section is section]
+    lines += ["", "## Risks", "", "[`whyscale check`](risks.md) finds these before anything is stuck.", ""]
+    lines += ["| Code | Meaning | To confirm | To fix |", "|---|---|---|---|"]
+    lines += [f"| `{code}` | {' | '.join(find.home_of(code).DOCS)} |" for code in RiskCode]
     return "\n".join(lines) + "\n"
 
 

@@ -38,6 +38,11 @@ class GapCode(StrEnum):
     RUNNING_PODS = auto()
     INSTANCE_TYPES = auto()
     PRICES = auto()
+    SCALERS = auto()
+    BUDGETS = auto()
+    CONTROLLERS = auto()
+    MAXIMA = auto()
+    UNDECIDED = auto()
 
 
 # Once a paste's verdict has a command to run next, the commands of these would only distract.

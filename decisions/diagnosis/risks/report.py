@@ -39,6 +39,10 @@ class Risk(Record, frozen=True, kw_only=True):
     fixes: tuple[Fix, ...] = ()
     accepted: Accepted | None = None
 
+    @property
+    def root_cause(self) -> tuple[RiskCode, Cause, str]:
+        return self.risk, self.cause, self.root
+
 
 class Headroom(Record, frozen=True, kw_only=True):
     """How far a node group or NodePool can still grow."""

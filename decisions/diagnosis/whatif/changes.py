@@ -1,7 +1,7 @@
 """What the user asks about, in the short forms that the command, the page and the API share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from decisions.cluster.errors import InputError
@@ -9,6 +9,7 @@ from decisions.cluster.manifests import Manifests
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Resources, is_bytes, parse_amount
 from decisions.cluster_autoscaler.versions import parse_version
+from decisions.diagnosis.whatif.workloads import WorkloadKey
 
 MOST_PODS = 20_000
 _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
@@ -33,7 +34,7 @@ class Changes:
     """A workload is named `namespace/name`, or by its name alone where that is unique."""
 
     manifests: Manifests = field(default_factory=Manifests)
-    replicas: dict[str, int] = field(default_factory=dict)
+    replicas: Mapping[str, int] | Mapping[WorkloadKey, int] = field(default_factory=dict)
     requests: dict[str, Resources] = field(default_factory=dict)
     maxima: dict[str, int] = field(default_factory=dict)
     groups: tuple[NewGroup, ...] = ()

@@ -37,10 +37,10 @@ from decisions.karpenter.simulator.pods import is_provisionable
 class ClusterAutoscalerNow:
     """What holds for every change. Where it does not run, it only explains the pods that no autoscaler takes."""
 
-    def __init__(self, context: AnalysisContext) -> None:
+    def __init__(self, context: AnalysisContext, *, with_faults: bool = True) -> None:
         self.context, self.runs_here = context, context.has_cluster_autoscaler
-        self.health = autoscaler_fault(context) if self.runs_here else None
-        self._faults = unmet_targets(context) | dict(context.faults)
+        self.health = autoscaler_fault(context) if self.runs_here and with_faults else None
+        self._faults = unmet_targets(context) | dict(context.faults) if with_faults else {}
         self.gaps = [gap.detail().sentence for gap in rerun_gaps(context)] if self.runs_here else []
         # What the autoscaler said about pods is no evidence about the changed cluster.
         not_about_pods = [message for message in context.autoscaler.messages if message.pod is None]

@@ -51,12 +51,12 @@ class Baseline:
     Any other builds the cluster again.
     """
 
-    def __init__(self, now: AnalysisContext) -> None:
+    def __init__(self, now: AnalysisContext, *, with_faults: bool = True) -> None:
         self.now = now
         self.workloads = Workloads(now.cluster)
-        self._cluster_autoscaler = ClusterAutoscalerNow(now)
+        self._cluster_autoscaler = ClusterAutoscalerNow(now, with_faults=with_faults)
         karpenter = karpenter_context(now)
-        self._karpenter = KarpenterNow(karpenter) if karpenter else None
+        self._karpenter = KarpenterNow(karpenter, with_faults=with_faults) if karpenter else None
         self._pending = _unbound(now)
 
     @cached_property
@@ -90,8 +90,8 @@ class Baseline:
     def _context(self, frame: Frame, version: str | None) -> AnalysisContext:
         return context_with(self._cluster_autoscaler.autoscaler(version), frame, self.now.memory, self.now.options)
 
-    def _forecast(self, changes: Changes) -> Forecast:
-        rollout = Rollout(self.workloads, changes)
+    def _edited(self, rollout: Rollout, changes: Changes) -> tuple[AnalysisContext, list[Pod]]:
+        """The cluster after the changes, and the pods that need a node in it."""
         added = None if changes.version or changes.lost_zones else rollout.only_added()
         if added is None:
             context = self._context(replace(self.now.frame, cluster=rollout.cluster()), changes.version)
@@ -99,12 +99,17 @@ class Baseline:
         else:
             context, pods = self._shared, sorted([*self._pending, *added], key=lambda pod: pod.name)
         # What this takes from the shared snapshot, it takes for every change.
-        context = self._cluster_autoscaler.changed(context, changes, list(rollout.daemons.values()))
+        return self._cluster_autoscaler.changed(context, changes, list(rollout.daemons.values())), pods
+
+    def _forecast(self, changes: Changes) -> Forecast:
+        rollout = Rollout(self.workloads, changes)
+        context, pods = self._edited(rollout, changes)
         with context.simulation.snapshot.fork():
             pods += start_daemons(context.simulation, list(rollout.daemons.values()))
             growers = self._growers(context, changes, rollout, {pod.key for pod in pods if pod.created})
-            grown, left = _settle(context, growers, pods)
-            stuck = _verdicts(growers, left)
+            grown, placement = settle(context, growers, pods)
+            left = placement.left
+            stuck = verdicts(growers, left)
         remarks = [*changes.manifests.remarks, *rollout.remarks, *(one for part in grown for one in part.remarks)]
         remarks += _not_modelled(context, pods)
         before = stuck if changes == Changes() else self.unchanged.stuck if stuck and self._pending else ()
@@ -144,17 +149,17 @@ def _unbound(context: AnalysisContext) -> list[Pod]:
     return [pod for pod in pending_pods(context) if not pod.node_name]
 
 
-def _settle(context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod]) -> tuple[list[Grown], list[Pod]]:
-    """What each autoscaler added, and the pods that are left."""
+def settle(context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod]) -> tuple[list[Grown], Placement]:
+    """What each autoscaler added, and where the pods went."""
     placement = Placement(context, pods, pod_keys(workload for grower in growers for workload in grower.held))
     placement.schedule(placement.candidates())
     grown = [grower.grow(placement) for grower in growers]
     # Pods that cause no scale-up still take what room there is.
     placement.schedule([*placement.candidates(), *placement.expendable()])
-    return grown, sorted(placement.waiting.values(), key=lambda pod: pod.name)
+    return grown, placement
 
 
-def _verdicts(growers: Sequence[Grower], left: Sequence[Pod]) -> tuple[Workload, ...]:
+def verdicts(growers: Sequence[Grower], left: Sequence[Pod]) -> tuple[Workload, ...]:
     reviews = []
     for grower in reversed(growers):
         held = pod_keys(grower.held)

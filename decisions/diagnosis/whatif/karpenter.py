@@ -44,8 +44,9 @@ _TOPOLOGY_PLUGINS = ("PodTopologySpread", "InterPodAffinity")
 class KarpenterNow:
     """What holds for every change."""
 
-    def __init__(self, context: KarpenterContext) -> None:
-        self.context, self.health = context, controller_fault(context)
+    def __init__(self, context: KarpenterContext, *, with_faults: bool = True) -> None:
+        self.context, self._with_faults = context, with_faults
+        self.health = controller_fault(context) if with_faults else None
         self.modelled_as = f"Karpenter 1.{context.karpenter.settings.features.minor}"
         # What Karpenter said about pods is no evidence about the changed cluster.
         not_about_pods = [message for message in context.karpenter.messages if not message.pod]
@@ -58,6 +59,8 @@ class KarpenterNow:
     @cached_property
     def failing(self) -> set[str]:
         """The NodePools whose launches give no node. A lack of capacity is in the catalogue instead."""
+        if not self._with_faults:
+            return set()
         faults = self._faults
         if faults.unlaunched or not_synced(self.context):
             return set(self.context.pools)

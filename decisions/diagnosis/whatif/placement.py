@@ -39,6 +39,10 @@ class Placement:
         rules = PodRules(context.cluster, simulation.flags, simulation.behaviour)
         self._reasons = {pod.key: ineligibility(pod, rules, context) for pod in pods}
 
+    @property
+    def left(self) -> list[Pod]:
+        return sorted(self.waiting.values(), key=lambda pod: pod.name)
+
     def candidates(self) -> list[Pod]:
         """Those that wait, but for expendable pods and those that no scheduler would take."""
         return [pod for key, pod in self.waiting.items() if self._reasons[key] in (None, Cause.TOO_NEW)]

@@ -58,7 +58,12 @@ class Rollout:
         for key in scalers:
             self._follow_scaler(key)
         for name, replicas in changes.replicas.items():
-            self._scale(find_workload(name, changes.namespace, self._pods, self._controllers), replicas)
+            self._scale(
+                find_workload(name, changes.namespace, self._pods, self._controllers)
+                if isinstance(name, str)
+                else name,
+                replicas,
+            )
         for name, requests in changes.requests.items():
             self._resize(find_workload(name, changes.namespace, self._pods, self._controllers), requests)
         for zone in changes.lost_zones:

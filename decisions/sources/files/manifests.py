@@ -4,7 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -23,6 +23,7 @@ from decisions.sources.files.manifest_slips import slips_in
 from decisions.sources.files.pod_templates import FoundTemplate, Section, pod_templates, section, shows_pods
 from decisions.sources.files.yaml_documents import load_yaml_documents
 
+_T = TypeVar("_T")
 _KINDS = {kind.lower(): kind for kind in ("Pod", "CronJob", *RESOURCE_TYPES)}
 _BUILT_IN = ("Pod", "CronJob", *CONTROLLER_KINDS)
 _NAMESPACED = (
@@ -53,20 +54,23 @@ def read_file_text(path: Path | str) -> str:
         return as_text(as_utf8(content))
 
 
-def read_prices(path: Path | str) -> PriceList | None:
-    """The `prices` of a configuration file, whatever else it holds."""
+def read_section(path: Path | str, name: str, kind: type[_T]) -> _T | None:
+    """One section of a configuration file, whatever else it holds."""
     text = read_file_text(path)
     with naming(path_name(path)):
         documents = load_yaml_documents(text)
-        given = documents[0].get("prices") if documents and isinstance(documents[0], dict) else None
-        if given is None:
-            return None
+        given = documents[0].get(name) if documents and isinstance(documents[0], dict) else None
         try:
-            prices = decode_as(PriceList, plain_json(given))
+            return None if given is None else decode_as(kind, plain_json(given))
         except msgspec.ValidationError as error:
-            raise InputError(f"`prices` is malformed: {error}") from error
-        prices.check()
-        return prices
+            raise InputError(f"`{name}` is malformed: {error}") from error
+
+
+def read_prices(path: Path | str) -> PriceList | None:
+    if prices := read_section(path, "prices", PriceList):
+        with naming(path_name(path)):
+            prices.check()
+    return prices
 
 
 def read_manifests(text: str) -> Manifests:
