@@ -188,7 +188,9 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
 
 def fix_lines(fix: Fix, alone: bool) -> Iterator[str]:
     nodes = "" if fix.nodes is None else f": {counted(fix.nodes, 'new node')}"
-    yield from item_lines(FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else ""))
+    yield from item_lines(
+        FIX_HEADINGS[fix.when], fix.summary + (f" (Verified by a re-run{nodes}.)" if fix.verified else "")
+    )
     # Neither is wrapped, so that each can be copied as it stands.
     if fix.command:
         yield f"{'':16}{fix.command}"

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.prices import PriceList
+from decisions.diagnosis.risks import RisksSection
 from decisions.models import Cluster
 from decisions.reports.schedules import ScheduleSpec
 from decisions.services.alerts import AlertsSection, declare_alerts
@@ -25,6 +26,7 @@ class Configuration(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     reports: tuple[ScheduleSpec, ...] = ()
     time_to_schedule: TargetSpec | None = None
     metrics: MetricsSpec = MetricsSpec()
+    risks: RisksSection = RisksSection()
 
 
 def apply_configuration() -> None:

@@ -105,9 +105,7 @@ def _add_gaps(survey: Survey, unbounded: Sequence[str], found: Sequence[Risk]) -
     for code in RiskCode:
         doubts = {name_of(key): why for (one, key), why in survey.undecided.items() if one is code}
         if names := sorted(name for name in doubts if (code, name) not in raised):
-            text = (
-                f"The re-run cannot tell whether {code} holds for {listed(names)}. For {names[0]}: {doubts[names[0]]}"
-            )
+            text = f"Cannot tell whether {code} holds for {listed(names)}. For {names[0]}: {doubts[names[0]]}"
             survey.gaps[EvidenceGap(GapCode.UNDECIDED, text.removesuffix("."))].add(code)
 
 

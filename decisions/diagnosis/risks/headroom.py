@@ -59,7 +59,7 @@ def all_at_maximum(survey: Survey, *, has_limits: bool) -> AllAtMaximum | None:
     pods = sum(more for more, _ in sizes)
     cpu, memory = sum(more * one.cpu for more, one in sizes), sum(more * one.memory for more, one in sizes)
     summary = (
-        f"With {counted(len(sizes), 'autoscaled workload')} at the maximum, there would be {counted(pods, 'more pod')}, "
+        f"With {counted(len(sizes), 'autoscaled workload')} at the maximum: {counted(pods, 'more pod')}, "
         f"requesting {cpu / 1000:,.1f} CPUs and {memory / 2**30:,.1f} GiB. "
     )
     nodes = stuck = None

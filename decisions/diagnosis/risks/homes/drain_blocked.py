@@ -75,10 +75,9 @@ def _never_allows(budget: PodDisruptionBudget, pods: int) -> bool:
 
 def _closed(subject: Subject, budget: PodDisruptionBudget, pods: int, survey: Survey) -> Risk:
     status, setting = budget.status, _setting(budget.spec)
+    ready = "its one pod is ready" if pods == 1 else f"all {pods:,} pods are ready"
     is_seen = status.disruptions_allowed == 0 and (status.current_healthy or 0) >= pods
-    reason = (
-        f"its PodDisruptionBudget {budget.name} has {setting}, which allows no eviction of {counted(pods, 'ready pod')}"
-    )
+    reason = f"its PodDisruptionBudget {budget.name} has {setting}, which allows no eviction even when {ready}"
     said = f"PodDisruptionBudget {budget.name}: {setting}"
     said += f", {status.current_healthy} healthy, 0 disruptions allowed" if is_seen else ""
     summary = "Give the PodDisruptionBudget maxUnavailable: 1" + (

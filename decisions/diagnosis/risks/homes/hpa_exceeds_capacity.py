@@ -41,7 +41,7 @@ def _alone(scaled: Scaled, survey: Survey) -> Risk | None:
         return None
     scaler, reach = scaled.scaler, tried.most - len(answer.left)
     lead = (
-        f"{scaled.key[2]} can reach {reach:,} of the {counted(scaled.most, 'replica')} that its {scaler.kind} allows."
+        f"{scaled.key[2]} can reach {reach:,} of {counted(scaled.most, 'replica')}, the maximum of its {scaler.kind}."
     )
     said = f"{scaler.kind} {scaler.name}: maximum {scaled.most:,}; {counted(scaled.running, 'pod')} on nodes now"
     risk = risk_of(CODE, verdict, lead, scaled.most - reach, Evidence(source="cluster", text=said))
