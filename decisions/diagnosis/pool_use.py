@@ -36,16 +36,18 @@ class ResourceUse(NamedTuple):
     def in_unit(self, amount: int) -> float:
         return round(amount / {"cores": 1000, "GiB": 2**30}.get(self.unit, 1), 1)
 
+    def in_words(self, amount: int) -> str:
+        return f"{self._number(amount)} {self.unit}".strip()
+
+    def _number(self, amount: int | None) -> str:
+        return "unknown" if amount is None else f"{self.in_unit(amount):,}".removesuffix(".0")
+
     @property
     def figures(self) -> str:
         """As in `14 of 16 cores`."""
-        used, limit = (
-            "unknown" if amount is None else f"{self.in_unit(amount):,}".removesuffix(".0")
-            for amount in (self.used, self.limit)
-        )
-        if self.limit is None:
-            return used if self.used is None else f"{used} {self.unit}".strip()
-        return f"{used} of {limit} {self.unit}".strip()
+        if self.limit is not None:
+            return f"{self._number(self.used)} of {self.in_words(self.limit)}"
+        return "unknown" if self.used is None else self.in_words(self.used)
 
     def __str__(self) -> str:
         return f"{self.title} {self.figures}"

@@ -41,7 +41,7 @@ def test_a_pools_page_shows_its_resources_against_its_limits_at_any_moment(clien
     address = cluster.groups.get().get_absolute_url()
     response = client.get(address)
     assert "CPU 16 of 32 cores" in words(response)
-    assert "The limits of default changed from cpu 16000m to cpu 32000m." in words(response)
+    assert "The limits of default changed from CPU 16 cores to CPU 32 cores." in words(response)
     assert not {"Minimum", "Maximum", "Target"} & set(words(response).split())
     lines = {name: list(dict.fromkeys(trace["y"]))[:-1] for name, trace in chart(response).items()}
     assert (lines["CPU"], lines["CPU limit"], lines["Memory"], lines["gpu limit"]) == ([8, 16], [16, 32], [32, 64], [4])

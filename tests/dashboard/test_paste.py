@@ -28,7 +28,7 @@ def test_each_paste_gets_the_commands_answer_and_is_not_stored(client, db):
         response = client.post("/paste/", {"text": text.replace("\n", "\r\n")})
         expected = replay([read_text(text)], Options())
         for verdict in (*expected.workloads, *expected.findings):
-            assert verdict.cause.label in words(response), path.name
+            assert verdict.label in words(response), path.name
         assert "no-store" in response["Cache-Control"]
     assert not Cluster.objects.exists()
 

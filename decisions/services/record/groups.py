@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.analysis import Group
 from decisions.diagnosis.frame import Source
-from decisions.diagnosis.pool_use import pool_use
+from decisions.diagnosis.pool_use import ResourceUse, pool_use
 from decisions.models import Change, GroupSize, NodeGroup
 from decisions.models.text import to_json
 from decisions.providers.names import display_name
@@ -143,4 +142,5 @@ def _note_pool_limits(recording: Recording, name: str, before: Row, size: Row) -
 
 
 def _limit(resource: str, amount: int | None) -> str:
-    return f"{resource} {'unlimited' if amount is None else format_amount(resource, amount)}"
+    use = ResourceUse(resource, None, amount)
+    return f"{use.title} {'unlimited' if amount is None else use.in_words(amount)}"
