@@ -30,7 +30,7 @@ SALT = b"fixed for the tests"
 KEPT_NAMES = {
     *("default", "kube-system", "kube-public", "kube-node-lease", "kube-proxy", "aws-node", "coredns", "app"),
     *("cluster-autoscaler", "cluster-autoscaler-status", "system-node-critical", "system-cluster-critical"),
-    "cluster-autoscaler-priority-expander",
+    *("cluster-autoscaler-priority-expander", "karpenter-leader-election"),
 }
 # Recorded workloads that share their name with a word of the autoscaler's messages, of kube-proxy or of a manifest.
 ALSO_WORDS = {"cache", "big", "main", "system", "memory", "gpu", "api", "proxy", "data"}

@@ -6,6 +6,7 @@ import pytest
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.karpenter.metrics import metrics_in_use
 from decisions.providers.aws.replies import AwsReplies, LaunchData, ManagedGroup
 from decisions.sources.capture import write
 from decisions.sources.capture.write import write_frame
@@ -20,7 +21,9 @@ def test_a_captured_frame_reads_back_the_same(recording, tmp_path):
     write_frame(tmp_path, frame)
     [again] = read_frames([tmp_path])
     assert contents(again) == contents(frame)
-    assert replace(again, cluster=frame.cluster) == frame
+    assert replace(again, cluster=frame.cluster) == replace(
+        frame, karpenter_metrics=metrics_in_use(frame.karpenter_metrics)
+    )
 
 
 def test_what_is_empty_stays_apart_from_what_is_unknown(tmp_path):
