@@ -5,7 +5,7 @@ from decisions.cluster.podspec import PodSpec
 from decisions.cluster.process import Process
 from decisions.cluster.selectors import LabelSelector
 from decisions.cluster.storage import PersistentVolumeClaim
-from decisions.cluster.wire import Owner, Resource, Wire
+from decisions.cluster.wire import Count, Int32, Owner, Resource, Wire
 
 CONTROLLER_KINDS = ("DaemonSet", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 ACCEPT_PREFIX = "whyscale/accept-"
@@ -35,9 +35,9 @@ class Strategy(Wire, frozen=True):
 
 
 class ControllerSpec(Wire, frozen=True):
-    replicas: int | None = None
-    parallelism: int | None = None
-    completions: int | None = None
+    replicas: Count | None = None
+    parallelism: Count | None = None
+    completions: Count | None = None
     template: PodTemplateSpec = PodTemplateSpec()
     volume_claim_templates: tuple[PersistentVolumeClaim, ...] = ()
     strategy: Strategy = Strategy()
@@ -59,15 +59,15 @@ class Controller(Resource, frozen=True):
 
 class BudgetSpec(Wire, frozen=True):
     selector: LabelSelector | None = None
-    min_available: int | str | None = None
-    max_unavailable: int | str | None = None
+    min_available: Int32 | str | None = None
+    max_unavailable: Int32 | str | None = None
     unhealthy_pod_eviction_policy: str = ""
 
 
 class BudgetStatus(Wire, frozen=True):
-    disruptions_allowed: int | None = None
-    current_healthy: int | None = None
-    expected_pods: int | None = None
+    disruptions_allowed: Int32 | None = None
+    current_healthy: Count | None = None
+    expected_pods: Count | None = None
 
 
 class PodDisruptionBudget(Resource, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Quantity, parse_resources
-from decisions.cluster.wire import Resource
+from decisions.cluster.wire import Count, Resource
 
 _TAINT = re.compile(r"([^=:\s]+)(?:=([^:\s]*))?:(NoSchedule|NoExecute|PreferNoSchedule)")
 
@@ -21,14 +21,14 @@ class DeclaredGroup(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     labels: dict[str, str] = {}
     taints: tuple[str, ...] = ()
     zones: tuple[str, ...] = ()
-    min: int | None = None
-    max: int | None = None
-    size: int | None = None
+    min: Count | None = None
+    max: Count | None = None
+    size: Count | None = None
     autoscaled: bool | None = None
     undeclared_labels: dict[str, str] = {}
     """What its nodes have, and the autoscaler's template does not. Likewise the next two."""
     undeclared_taints: tuple[str, ...] = ()
-    disk_gib: int | None = None
+    disk_gib: Count | None = None
 
     def __post_init__(self) -> None:
         parse_resources(self.capacity)

@@ -266,7 +266,7 @@ def _quantities_in(resource: Resource) -> Sequence[dict[str, Quantity]]:
         case NodeClass(spec=spec):
             sizes = (spec.ephemeral_storage.size, *(one.ebs.volume_size for one in spec.block_device_mappings))
             disks = ({"ephemeral-storage": size} for size in sizes if size is not None)
-            return spec.kubelet.kube_reserved, spec.kubelet.system_reserved, *disks
+            return spec.kubelet.kube_reserved, spec.kubelet.system_reserved, spec.kubelet.eviction_amounts, *disks
     return ()
 
 

@@ -4,7 +4,7 @@ import re
 
 from decisions.cluster.podspec import Present, Reference
 from decisions.cluster.selectors import NodeSelector
-from decisions.cluster.wire import Resource, Wire
+from decisions.cluster.wire import Int64, Resource, Wire
 
 _DRIVER_TEST = re.compile(r"""device\.driver==["']([\w.-]+)["']|["']([\w.-]+)["']==device\.driver""")
 
@@ -48,7 +48,7 @@ class ExactRequest(Wire, frozen=True):
     device_class_name: str = ""
     selectors: tuple[DeviceSelector, ...] = ()
     allocation_mode: str = "ExactCount"
-    count: int = 1
+    count: Int64 = 1
     admin_access: bool = False
 
 
@@ -115,7 +115,7 @@ class Device(DeviceTraits, frozen=True):
 
 
 class Pool(Reference, frozen=True):
-    generation: int = 0
+    generation: Int64 = 0
 
 
 class ResourceSliceSpec(Wire, frozen=True):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from decisions.cluster.wire import Resource, Time, Wire
+from decisions.cluster.wire import Int32, Resource, Time, Wire
 
 
 class Subject(Wire, frozen=True):
@@ -17,7 +17,7 @@ class EventSource(Wire, frozen=True):
 
 
 class Series(Wire, frozen=True):
-    count: int = 0
+    count: Int32 = 0
     last_observed_time: Time | None = None
 
 
@@ -26,7 +26,7 @@ class Event(Resource, frozen=True):
     type: str = ""
     reason: str = ""
     message: str = ""
-    count: int = 0
+    count: Int32 = 0
     source: EventSource = EventSource()
     reporting_component: str = ""
     first_timestamp: Time | None = None

@@ -1,5 +1,6 @@
 """Karpenter's objects. A node class's user data is never decoded."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -9,7 +10,7 @@ from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Quantity
 from decisions.cluster.selectors import Requirement
 from decisions.cluster.times import newest
-from decisions.cluster.wire import Condition, Resource, Time, Wire
+from decisions.cluster.wire import Condition, Count, Int32, Resource, Time, Wire
 
 NODE_POOL = "karpenter.sh/nodepool"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
@@ -17,6 +18,7 @@ INITIALIZED = "karpenter.sh/initialized"
 REGISTERED = "karpenter.sh/registered"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 DISRUPTED_TAINT = "karpenter.sh/disrupted"
+_PERCENT = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,20})?%")
 NODE_CLASS_KINDS = ("EC2NodeClass", "AKSNodeClass", "NodeClass")
 KINDS = {kind.lower(): kind for kind in ("NodePool", "NodeClaim", *NODE_CLASS_KINDS)}
 """By the name that kubectl prints."""
@@ -35,7 +37,7 @@ def kind_with_conditions(types: Iterable[str]) -> str | None:
 
 
 class PoolRequirement(Requirement, frozen=True):
-    min_values: int | None = None
+    min_values: Count | None = None
 
 
 class ClassReference(Wire, frozen=True):
@@ -108,7 +110,7 @@ class NodeClaimTemplate(Wire, frozen=True):
 
 
 class DisruptionBudget(Wire, frozen=True):
-    nodes: str | int = "10%"
+    nodes: str | Int32 = "10%"
     reasons: tuple[str, ...] = ()
     schedule: str = ""
     duration: str = ""
@@ -122,9 +124,9 @@ class Disruption(Wire, frozen=True):
 
 class NodePoolSpec(Wire, frozen=True):
     template: NodeClaimTemplate = NodeClaimTemplate()
-    weight: int = 0
+    weight: Int32 = 0
     limits: dict[str, Quantity] = {}
-    replicas: int | None = None
+    replicas: Count | None = None
     """Set on a static NodePool."""
     disruption: Disruption = Disruption()
 
@@ -145,11 +147,16 @@ class NodePool(Resource, frozen=True):
 
 
 class Kubelet(Wire, frozen=True):
-    max_pods: int | None = None
-    pods_per_core: int | None = None
+    max_pods: Count | None = None
+    pods_per_core: Count | None = None
     kube_reserved: dict[str, Quantity] = {}
     system_reserved: dict[str, Quantity] = {}
     eviction_hard: dict[str, str] = {}
+
+    @property
+    def eviction_amounts(self) -> dict[str, Quantity]:
+        """The thresholds that are not percentages."""
+        return {signal: text for signal, text in self.eviction_hard.items() if not _PERCENT.fullmatch(text)}
 
 
 class EbsVolume(Wire, frozen=True):
@@ -179,8 +186,8 @@ class NodeClassSpec(Wire, frozen=True):
     instance_store_policy: str = ""
     kubelet: Kubelet = Kubelet()
     ephemeral_storage: EphemeralStorage = EphemeralStorage()
-    os_disk_size_gb: int | None = field(default=None, name="osDiskSizeGB")
-    max_pods: int | None = None
+    os_disk_size_gb: Count | None = field(default=None, name="osDiskSizeGB")
+    max_pods: Count | None = None
 
 
 class Subnet(Wire, frozen=True):

@@ -1,7 +1,7 @@
 """The objects of Cluster API and of OpenShift's Machine API, which share their kinds' names and most fields."""
 
 from decisions.cluster.nodes import Taint
-from decisions.cluster.wire import Resource, Wire
+from decisions.cluster.wire import Count, Resource, Wire
 
 
 class Reference(Wire, frozen=True):
@@ -27,7 +27,7 @@ class MachineTemplate(Wire, frozen=True):
 
 class MachineGroupSpec(Wire, frozen=True):
     cluster_name: str = ""
-    replicas: int | None = None
+    replicas: Count | None = None
     template: MachineTemplate = MachineTemplate()
 
 
@@ -81,8 +81,8 @@ class Machine(Resource, frozen=True):
 
 
 class MachineAutoscalerSpec(Wire, frozen=True):
-    min_replicas: int | None = None
-    max_replicas: int | None = None
+    min_replicas: Count | None = None
+    max_replicas: Count | None = None
     scale_target_ref: Reference = Reference()
 
 

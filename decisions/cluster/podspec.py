@@ -5,7 +5,7 @@ from msgspec import field
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Quantity
 from decisions.cluster.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
-from decisions.cluster.wire import Wire
+from decisions.cluster.wire import Count, Int32, Int64, Wire
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -30,8 +30,8 @@ class ResourceNeeds(Wire, frozen=True):
 
 
 class Port(Wire, frozen=True):
-    container_port: int = 0
-    host_port: int = 0
+    container_port: Count = 0
+    host_port: Count = 0
     host_ip: str = field(default="", name="hostIP")
     protocol: str = "TCP"
 
@@ -49,7 +49,7 @@ class Toleration(Wire, frozen=True):
     operator: str = ""
     value: str = ""
     effect: str = ""
-    toleration_seconds: int | None = None
+    toleration_seconds: Int64 | None = None
 
     def tolerates(self, taint: Taint) -> bool:
         if (self.effect and self.effect != taint.effect) or (self.key and self.key != taint.key):
@@ -67,7 +67,7 @@ class PodAffinityTerm(Wire, frozen=True):
 
 
 class WeightedTerm(Wire, frozen=True):
-    weight: int = 0
+    weight: Int32 = 0
     pod_affinity_term: PodAffinityTerm = PodAffinityTerm()
 
 
@@ -77,7 +77,7 @@ class PodAffinity(Wire, frozen=True):
 
 
 class PreferredTerm(Wire, frozen=True):
-    weight: int = 0
+    weight: Int32 = 0
     preference: NodeSelectorTerm = NodeSelectorTerm()
 
 
@@ -94,10 +94,10 @@ class Affinity(Wire, frozen=True):
 
 class SpreadConstraint(Wire, frozen=True):
     topology_key: str = ""
-    max_skew: int = 1
+    max_skew: Count = 1
     when_unsatisfiable: str = ""
     label_selector: LabelSelector | None = None
-    min_domains: int | None = None
+    min_domains: Count | None = None
     node_affinity_policy: str = "Honor"
     node_taints_policy: str = "Ignore"
     match_label_keys: tuple[str, ...] = ()
@@ -155,14 +155,14 @@ class PodSpec(Wire, frozen=True):
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
     host_network: bool = False
-    priority: int | None = None
+    priority: Int32 | None = None
     priority_class_name: str = ""
     preemption_policy: str = ""
     scheduler_name: str = "default-scheduler"
     runtime_class_name: str = ""
     scheduling_gates: tuple[Reference, ...] = ()
     resource_claims: tuple[PodClaim, ...] = ()
-    termination_grace_period_seconds: int = 30
+    termination_grace_period_seconds: Int64 = 30
 
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)

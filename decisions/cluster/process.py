@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from decisions.cluster.podspec import Container, PodSpec
-from decisions.cluster.wire import Time, Wire
+from decisions.cluster.wire import Count, Int32, Time, Wire
 
 REGION_VARIABLES = ("AWS_REGION", "AWS_DEFAULT_REGION")
 KARPENTER_VARIABLES = (
@@ -26,7 +26,7 @@ class Variable(Wire, frozen=True):
 
 class StateDetail(Wire, frozen=True):
     reason: str = ""
-    exit_code: int | None = None
+    exit_code: Int32 | None = None
     started_at: Time | None = None
     finished_at: Time | None = None
 
@@ -40,7 +40,7 @@ class ContainerState(Wire, frozen=True):
 class ContainerStatus(Wire, frozen=True):
     name: str = ""
     ready: bool = False
-    restart_count: int = 0
+    restart_count: Count = 0
     state: ContainerState = ContainerState()
     last_state: ContainerState = ContainerState()
 

@@ -1,10 +1,10 @@
 """ProvisioningRequests, which ask the autoscaler for the nodes of many pods at once."""
 
-from decisions.cluster.wire import Condition, Resource, Wire
+from decisions.cluster.wire import Condition, Count, Resource, Wire
 
 
 class PodSet(Wire, frozen=True):
-    count: int = 0
+    count: Count = 0
 
 
 class RequestSpec(Wire, frozen=True):

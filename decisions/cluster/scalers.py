@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from decisions.cluster.wire import Resource, Wire
+from decisions.cluster.wire import Count, Resource, Wire
 
 SCALER_KINDS = ("HorizontalPodAutoscaler", "ScaledObject")
 _KEDA_MOST = 100
@@ -19,10 +19,10 @@ class ScalerSpec(Wire, frozen=True):
     """The fields of both kinds. Read them through `ReplicaScaler`."""
 
     scale_target_ref: ScaleTarget = ScaleTarget()
-    min_replicas: int = 1
-    max_replicas: int | None = None
-    min_replica_count: int = 0
-    max_replica_count: int = _KEDA_MOST
+    min_replicas: Count = 1
+    max_replicas: Count | None = None
+    min_replica_count: Count = 0
+    max_replica_count: Count = _KEDA_MOST
 
 
 class ReplicaScaler(Resource, frozen=True):

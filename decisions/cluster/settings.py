@@ -1,7 +1,7 @@
 """Small objects that configure a cluster."""
 
 from decisions.cluster.quantity import Quantity
-from decisions.cluster.wire import Resource, Time, Wire
+from decisions.cluster.wire import Int32, Resource, Time, Wire
 
 
 class Namespace(Resource, frozen=True):
@@ -9,7 +9,7 @@ class Namespace(Resource, frozen=True):
 
 
 class PriorityClass(Resource, frozen=True):
-    value: int = 0
+    value: Int32 = 0
     global_default: bool = False
     preemption_policy: str = ""
 
@@ -43,8 +43,8 @@ class ConfigMap(Resource, frozen=True):
 
 class LeaseSpec(Wire, frozen=True):
     holder_identity: str = ""
-    lease_duration_seconds: int | None = None
-    lease_transitions: int = 0
+    lease_duration_seconds: Int32 | None = None
+    lease_transitions: Int32 = 0
     acquire_time: Time | None = None
     renew_time: Time | None = None
 

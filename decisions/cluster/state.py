@@ -79,6 +79,11 @@ class ClusterState:
         lists = [items for own, items in self._by_type.items() if issubclass(own, kind)]
         return [item for item in self._others if isinstance(item, kind)] if lists[1:] else list(*lists)
 
+    @property
+    def resources(self) -> list[Resource]:
+        """Everything but the pods."""
+        return self._others
+
     def objects(self) -> Iterator[ClusterObject]:
         return chain(self._others, self.pods.values())
 

@@ -5,7 +5,7 @@ from msgspec import field
 from decisions.cluster.podspec import ResourceNeeds
 from decisions.cluster.quantity import Quantity
 from decisions.cluster.selectors import LabelSelector, NodeSelector, Requirements
-from decisions.cluster.wire import Resource, Wire
+from decisions.cluster.wire import Count, Resource, Wire
 
 
 class Phase(Wire, frozen=True):
@@ -65,7 +65,7 @@ class StorageClass(Resource, frozen=True):
 
 
 class AttachLimit(Wire, frozen=True):
-    count: int | None = None
+    count: Count | None = None
 
 
 class NodeDriver(Wire, frozen=True):

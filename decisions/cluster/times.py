@@ -8,7 +8,9 @@ ANY_TIME = re.compile(TIME, re.ASCII)
 _PART = r"(\d{1,12}(?:\.\d{0,12})?|\.\d{1,12})(ns|us|µs|ms|s|m|h)"
 _DURATION = re.compile(f"[+-]?(?:0|(?:{_PART}){{1,8}})", re.ASCII)
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_YEARS = range(2000, 3000)
+EARLIEST, LATEST = datetime(2000, 1, 1, tzinfo=UTC), datetime(2999, 12, 31, tzinfo=UTC)
+"""No time outside these is used, so that adding any duration to one cannot overflow."""
+_YEARS = range(EARLIEST.year, LATEST.year + 1)
 _LONGEST = timedelta(days=36500).total_seconds()
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
@@ -40,8 +42,13 @@ def from_epoch(seconds: float) -> datetime | None:
 def parse_duration(text: str) -> timedelta | None:
     if not _DURATION.fullmatch(text):
         return None
-    seconds = min(sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text)), _LONGEST)
-    return timedelta(seconds=-seconds if text.startswith("-") else seconds)
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text))
+    return duration_of(-seconds if text.startswith("-") else seconds)
+
+
+def duration_of(seconds: float) -> timedelta:
+    """At most a hundred years, either way."""
+    return timedelta(seconds=max(-_LONGEST, min(seconds, _LONGEST)))
 
 
 def newest(*times: datetime | None) -> datetime | None:

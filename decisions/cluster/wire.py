@@ -6,6 +6,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 Time = Annotated[datetime, Meta(tz=True)]
+# The API server's own ranges. The decoder checks them, at no cost.
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]
+Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
 
 class Wire(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):

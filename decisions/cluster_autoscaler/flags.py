@@ -1,11 +1,11 @@
 """The autoscaler's flags, with each version's defaults."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from decisions.cluster.process import without_script
+from decisions.cluster.quantity import parse_number
 from decisions.cluster.times import parse_duration
 from decisions.cluster_autoscaler.versions import NEWEST, Change, Version
 
@@ -124,11 +124,8 @@ class Flags:
         return _BOOLEANS.get(self.text(name).lower(), self.default(name) == "true")
 
     def number(self, name: str) -> float:
-        try:
-            number = float(self.text(name))
-        except ValueError:
-            number = math.nan
-        return number if math.isfinite(number) else float(self.default(name))
+        number = parse_number(self.text(name))
+        return float(self.default(name)) if number is None else number
 
     def integer(self, name: str) -> int:
         return int(self.number(name))

@@ -1,10 +1,10 @@
 """The autoscaler's /metrics."""
 
-import math
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from decisions.cluster.quantity import parse_number
 from decisions.cluster.times import from_epoch
 
 # Most of the page is histograms, and a full parser would spend its time on those.
@@ -32,10 +32,6 @@ def read_metrics(text: str) -> Metrics | None:
     """None when the text holds none of the autoscaler's metrics."""
     metrics = Metrics()
     for name, labels, number in _SAMPLE.findall(text):
-        try:
-            value = float(number)
-        except ValueError:
-            continue
-        if math.isfinite(value):
+        if (value := parse_number(number)) is not None:
             metrics.samples.setdefault(name, []).append((dict(_LABEL.findall(labels)), value))
     return metrics if metrics.samples else None

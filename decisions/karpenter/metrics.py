@@ -1,10 +1,10 @@
 """Karpenter's /metrics: its own view of instance types and prices, and its version."""
 
-import math
 import re
 from dataclasses import dataclass, field
 
 from decisions.cluster.prices import OfferingKey
+from decisions.cluster.quantity import parse_number
 
 LONGEST_METRICS = 64 * 2**20
 """Characters. A region with 1,000 instance types and six zones gives under 5 million."""
@@ -63,8 +63,5 @@ def metrics_in_use(text: str | None) -> str | None:
 
 
 def _number(text: str) -> float | None:
-    try:
-        value = float(text)
-    except ValueError:
-        return None
-    return value if math.isfinite(value) and 0 <= value < _LARGEST else None
+    value = parse_number(text)
+    return value if value is not None and 0 <= value < _LARGEST else None

@@ -23,6 +23,7 @@ from decisions.sources.kubernetes.karpenter import read_karpenter_lease, read_ka
 from decisions.sources.kubernetes.mirror import without_old_claims
 from decisions.sources.kubernetes.namespace import are_all_pods_forbidden, read_namespace
 from decisions.sources.kubernetes.objects import Identity, Objects, identify, read_objects
+from decisions.sources.odd_values import without_odd_values
 from decisions.sources.snapshot import Cursors, LogCursor, SnapshotCache, StoredSnapshot, VolatileState, digest, schema
 from decisions.sources.table import pack
 
@@ -106,7 +107,7 @@ def collect(
     if running.karpenter:
         frame, karpenter_log = _with_karpenter(api, frame, connection, karpenter_log, at)
     cloud = read_cloud(connection, cluster.nodes.values(), _clues(cluster, installation, running))
-    frame = replace(frame, replies=cloud.cloud, gaps=(*frame.gaps, *cloud.gaps, *clock_gaps))
+    frame = without_odd_values(replace(frame, replies=cloud.cloud, gaps=(*frame.gaps, *cloud.gaps, *clock_gaps)))
 
     catalogue = frame.karpenter_metrics
     snapshot = StoredSnapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=frame.gaps), catalogue)
@@ -145,7 +146,7 @@ def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
     latest = Cursors.read(cursors)
     moment = latest.moment if latest.snapshot == digest(snapshot) else decoded.moment
     cluster = replace(decoded, moment=moment).cluster()
-    return Frame(
+    frame = Frame(
         moment.at,
         cluster,
         replies=decoded.cloud,
@@ -154,6 +155,7 @@ def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
         karpenter_metrics=decoded.catalogue,
         prices=decoded.prices,
     )
+    return without_odd_values(frame)
 
 
 def snapshot_of(frame: Frame) -> bytes:

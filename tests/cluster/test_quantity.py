@@ -26,7 +26,7 @@ def test_quantities_round_up(resource, quantity, amount):
     assert parse_amount(resource, quantity) == amount
 
 
-@pytest.mark.parametrize("text", ["", "1GB", "1gi", "-1", "Mi", "1e999", "1 Gi", "9" * 100])
+@pytest.mark.parametrize("text", ["", "1GB", "1gi", "-1", "Mi", "1e" + "9" * 20, "1 Gi", "9" * 500])
 def test_anything_else_is_refused(text):
     with pytest.raises(ValueError, match="not a Kubernetes quantity"):
         parse_amount("memory", text)

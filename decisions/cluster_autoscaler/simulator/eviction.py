@@ -7,6 +7,7 @@ from typing import NamedTuple
 from decisions.cluster.label_index import SelectorIndex
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.selectors import Requirements, all_match
+from decisions.cluster.times import duration_of
 from decisions.cluster_autoscaler.messages.types import Block
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.versions import Change
@@ -118,7 +119,7 @@ class EvictionRules:
         ]
 
     def _is_overdue(self, pod: Pod) -> bool:
-        grace = timedelta(seconds=min(pod.pod_template.spec.termination_grace_period_seconds, 10**9))
+        grace = duration_of(pod.pod_template.spec.termination_grace_period_seconds)
         return bool(pod.deleted and self._now and self._now - pod.deleted > grace + _OVERDUE)
 
     def _has_aged_out(self, block: Block, pod: Pod) -> bool:

@@ -68,7 +68,7 @@ def _priorities(text: str) -> list[tuple[int, list[Any]]]:
         if not all(isinstance(patterns, list) for patterns in ranks.values()):
             return []
         return [(int(rank), [re2.compile(str(entry), options) for entry in entries]) for rank, entries in ranks.items()]
-    except (yaml.YAMLError, re2.error, AttributeError, TypeError, ValueError, RecursionError):
+    except (yaml.YAMLError, re2.error, AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         return []
 
 

@@ -1,9 +1,9 @@
 """How full a node is, as scale-down measures it."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from decisions.cluster.names import GPU, NODE_TEMPLATE_TAG
+from decisions.cluster.quantity import parse_number
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.gpus import allocatable_gpu, expects_gpu, gpu_resources
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
@@ -70,6 +70,5 @@ class UtilizationCheck:
 
 
 def _number(group: NodeGroup, flag: str, simulation: SimulatedCluster) -> float:
-    with suppress(ValueError):
-        return float(group_option(group, flag) or "")
-    return simulation.flags.number(flag)
+    own = parse_number(group_option(group, flag) or "")
+    return simulation.flags.number(flag) if own is None else own

@@ -99,7 +99,7 @@ class NoMatchingGroup(NoFit, frozen=True, kw_only=True):
 def _satisfying(requirement: Requirement) -> str | None:
     first = requirement.values[0] if requirement.values else "true"
     match requirement.operator:
-        case "Gt" | "Lt" if first.lstrip("-").isdecimal():
+        case "Gt" | "Lt" if first.removeprefix("-").isdecimal() and len(first) <= 20:
             return str(int(first) + (1 if requirement.operator == "Gt" else -1))
         case "NotIn" | "DoesNotExist":
             return None

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
 from decisions.cluster.nodes import Taint
-from decisions.cluster.wire import Time, Wire
+from decisions.cluster.wire import Count, Int64, Time, Wire
 from decisions.providers.aws.userdata import kubelet_settings, user_data_for
 
 
@@ -33,7 +33,7 @@ class LaunchTemplateReference(Reply, frozen=True):
 
 
 class Bounds(Reply, frozen=True):
-    min: int = 0
+    min: Count = 0
 
 
 class InstanceRequirements(Reply, frozen=True):
@@ -70,9 +70,9 @@ class SuspendedProcess(Reply, frozen=True):
 
 class AutoScalingGroup(Reply, frozen=True):
     name: str = field(default="", name="AutoScalingGroupName")
-    min_size: int | None = None
-    max_size: int | None = None
-    desired_capacity: int | None = None
+    min_size: Count | None = None
+    max_size: Count | None = None
+    desired_capacity: Count | None = None
     availability_zones: tuple[str, ...] = ()
     instances: tuple[Instance, ...] | None = None
     """None when a `--query` left the list out; likewise `tags`."""
@@ -107,7 +107,7 @@ class Activity(Reply, frozen=True):
 
 
 class Disk(Reply, frozen=True):
-    volume_size: int | None = None
+    volume_size: Count | None = None
 
 
 class BlockDevice(Reply, frozen=True):
@@ -130,7 +130,7 @@ class LaunchData(Reply, frozen=True):
 class LaunchTemplateVersion(Reply, frozen=True):
     launch_template_id: str = ""
     launch_template_name: str = ""
-    version_number: int = 0
+    version_number: Int64 = 0
     default_version: bool = False
     launch_template_data: LaunchData = LaunchData()
 
@@ -141,15 +141,15 @@ class Processor(Reply, frozen=True):
 
 
 class Cpus(Reply, frozen=True):
-    count: int = field(default=0, name="DefaultVCpus")
+    count: Count = field(default=0, name="DefaultVCpus")
 
 
 class MemorySize(Reply, frozen=True):
-    mib: int = field(default=0, name="SizeInMiB")
+    mib: Count = field(default=0, name="SizeInMiB")
 
 
 class Gpu(Reply, frozen=True):
-    count: int = 0
+    count: Count = 0
     name: str = ""
     manufacturer: str = ""
     memory_info: MemorySize = MemorySize()
@@ -160,19 +160,19 @@ class GpuInfo(Reply, frozen=True):
 
 
 class NetworkCard(Reply, frozen=True):
-    network_card_index: int = 0
-    maximum_network_interfaces: int = 0
+    network_card_index: Count = 0
+    maximum_network_interfaces: Count = 0
 
 
 class NetworkInfo(Reply, frozen=True):
-    maximum_network_interfaces: int = 0
-    ipv4_addresses_per_interface: int = 0
-    default_network_card_index: int = 0
+    maximum_network_interfaces: Count = 0
+    ipv4_addresses_per_interface: Count = 0
+    default_network_card_index: Count = 0
     network_cards: tuple[NetworkCard, ...] = ()
 
 
 class InstanceStorage(Reply, frozen=True):
-    gigabytes: int = field(default=0, name="TotalSizeInGB")
+    gigabytes: Count = field(default=0, name="TotalSizeInGB")
     nvme_support: str = ""
 
 
@@ -203,7 +203,7 @@ class ManagedGroup(Wire, frozen=True):
     cluster_name: str = ""
     capacity_type: str = ""
     instance_types: tuple[str, ...] = ()
-    disk_size: int | None = None
+    disk_size: Count | None = None
     labels: dict[str, str] = {}
     taints: tuple[Taint, ...] = ()
     resources: ManagedResources = ManagedResources()

@@ -17,6 +17,7 @@ Row = dict[str, Any]
 Key = tuple[Any, ...]
 _Item = TypeVar("_Item")
 _LARGEST = 2**63 - 1
+_NARROW = {"SmallIntegerField": 2**15 - 1, "IntegerField": 2**31 - 1, "PositiveIntegerField": 2**31 - 1}
 _BATCH = 500
 
 
@@ -40,14 +41,15 @@ def fit(model: type[models.Model], row: Row) -> Row:
 
 @cache
 def _limits(model: type[models.Model]) -> dict[str, int | None]:
-    return {column.name: column.max_length for column in model._meta.fields}
+    """The longest text, or the largest number where PostgreSQL's column has fewer than 64 bits."""
+    return {one.name: one.max_length or _NARROW.get(one.get_internal_type()) for one in model._meta.fields}
 
 
 def _fit(value: Any, limit: int | None = None) -> Any:
     if isinstance(value, str):
         return storable(value, limit)
     if type(value) is int:
-        return max(-_LARGEST, min(value, _LARGEST))
+        return max(-(limit or _LARGEST), min(value, limit or _LARGEST))
     if isinstance(value, dict):
         return {storable(key): _fit(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -21,6 +21,7 @@ from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
 from decisions.sources.files.partial_objects import PartialObjects, only_version
+from decisions.sources.odd_values import OddValues, latest_among
 
 Progress = Callable[[str], None]
 
@@ -94,7 +95,8 @@ class Collector:
         sample = text[-_SEARCHED_FOR_DATES:]
         times = [parse_time(found) for found in ANY_TIME.findall(sample)]
         years = [datetime(int(year), 7, 2, tzinfo=UTC) for year in _YEAR.findall(sample)]
-        self._date = newest(self._date, newest(*times) or newest(*years))
+        latest = latest_among(times)
+        self._date = newest(self._date, newest(*(time for time in times if time and time <= latest)) or newest(*years))
 
     @property
     def is_empty(self) -> bool:
@@ -107,12 +109,14 @@ class Collector:
 
     def frame(self, at: datetime | None = None) -> Frame:
         """`at` is the time in a frame folder's name."""
-        partial_objects, cloud = self.partial_objects, self._cloud()
-        cluster = ClusterState(self._objects(), self.listed)
-        written = at or _newest_in(cluster, cloud)
+        partial_objects, odd = self.partial_objects, OddValues(at)
+        cluster = odd.cluster(ClusterState(self._objects(), self.listed))
+        cloud = odd.part(self._cloud(), "an answer from AWS")
+        written = at or _newest_in(cluster, cloud, odd.latest)
         near = written or self._date
-        log = merged_records(self.logs, near or _NO_DATE) if self.logs else None
-        now = at or newest(written, *(record.at for record in log or ()), *(one.at for one in self.karpenter_log or ()))
+        log = odd.log(merged_records(self.logs, near or _NO_DATE) if self.logs else None)
+        karpenter_log = odd.log(None if self.karpenter_log is None else tuple(self.karpenter_log))
+        now = at or newest(written, *(record.at for record in log or ()), *(one.at for one in karpenter_log or ()))
         if now is None and any(aged.last is not None for aged in partial_objects.events):
             now = _NO_DATE
         if partial_objects.events:
@@ -122,11 +126,11 @@ class Collector:
             cluster=cluster,
             log=log,
             metrics=self.metrics,
-            karpenter_log=None if self.karpenter_log is None else tuple(self.karpenter_log),
+            karpenter_log=karpenter_log,
             karpenter_metrics=self.karpenter_metrics,
             prices=self.prices,
             replies=cloud,
-            gaps=(*self.gaps, *self._fault_gaps()),
+            gaps=(*self.gaps, *self._fault_gaps(), *odd.gaps(cluster)),
             timed=at is not None,
             server_version=self.server_version or only_version(partial_objects.server_versions),
             templates=self.templates,
@@ -159,10 +163,11 @@ class Collector:
         return [Gap(Source.CLUSTER, text) for text in texts]
 
 
-def _newest_in(cluster: ClusterState, cloud: AwsReplies) -> datetime | None:
+def _newest_in(cluster: ClusterState, cloud: AwsReplies, latest: datetime) -> datetime | None:
     status = find_status(cluster)
+    reported = status.at if status and status.at and status.at <= latest else None
     activities = (activity.start_time for activity in cloud.activities)
-    return newest(cluster.newest_time(), status.at if status else None, *activities)
+    return newest(cluster.newest_time(), reported, *activities)
 
 
 def _shows_pods_on_every_node(cluster: ClusterState) -> bool:

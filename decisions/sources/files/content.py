@@ -106,4 +106,5 @@ def as_text(content: Content) -> str:
     limits.check_size(len(content), limits.TEXT_BYTES, "this text")
     # The threshold is off because logs are not prose, and would be rejected as noise.
     match = from_bytes(bytes(content), cp_isolation=["utf_8", "cp1252"], threshold=1, preemptive_behaviour=False).best()
-    return str(content, "utf-8-sig", "replace") if match is None else str(match)
+    text = str(content, "utf-8-sig", "replace") if match is None else str(match)
+    return text if "\n" in text.rstrip() else text.replace("\r", "\n")

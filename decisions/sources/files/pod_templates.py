@@ -82,6 +82,8 @@ def _count_in(parent: Section, path: tuple[str, ...]) -> int | None:
             raise InputError(
                 f"{key} is {str(value)[:40]!r}, and must be a whole number, not negative and not in quotes"
             )
+        if value >= 2**31:
+            raise InputError(f"{key} is {str(value)[:40]}, and the API server takes at most {2**31 - 1:,}")
     if "workerTemplate" in path and "workerTemplate" in parent and type(parent.get("size")) is int:
         return max(int(parent["size"]) - ("leaderTemplate" in parent), 0)
     count: int | None = next((given[key] for key in _COUNTS if key in given), None)

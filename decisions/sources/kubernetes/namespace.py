@@ -10,6 +10,7 @@ from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.kinds import KINDS
 from decisions.sources.kubernetes.mirror import refresh
 from decisions.sources.kubernetes.objects import malformed_gap, unread_gap
+from decisions.sources.odd_values import without_odd_values
 from decisions.sources.table import Table
 
 _READ = ("Pod", "Event", "PersistentVolumeClaim", "Deployment", "ReplicaSet", "StatefulSet", "Job")
@@ -45,7 +46,8 @@ def read_namespace(api: Api, namespace: str, at: datetime, server_version: str |
         listed.append(kind.name)
         if table.malformed:
             gaps.append(malformed_gap(kind, table.malformed))
-    return Frame(at, ClusterState(objects, listed), gaps=tuple(gaps), server_version=server_version, is_partial=True)
+    frame = Frame(at, ClusterState(objects, listed), gaps=tuple(gaps), server_version=server_version, is_partial=True)
+    return without_odd_values(frame)
 
 
 def _no_pods(api: Api, namespace: str, error: ApiError) -> UnreadableClusterError:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.cloud import CloudInstance
 from decisions.cluster.nodes import Node
-from decisions.cluster.times import BEGINNING, newest
+from decisions.cluster.times import BEGINNING, duration_of, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
 from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
@@ -70,7 +70,7 @@ def nodes_not_joining(group: NodeGroupEvidence) -> Detection | None:
         evidence.append(Evidence(source="cloud", text=f"Launched, with no node: {listed(overdue or launched)}"))
     found = NodesNotJoining(
         certainty=Certainty.CONFIRMED if timeout else Certainty.LIKELY,
-        waited=timedelta(seconds=seconds) if seconds else group.provision_time,
+        waited=duration_of(seconds) if seconds else group.provision_time,
         instances=tuple(dict.fromkeys(overdue or removed or launched)),
         unready_nodes=tuple(node.name for node in unready),
         evidence=tuple(evidence),

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import pairwise
 
 from msgspec.structs import replace
 
 from decisions.cluster.names import SCALE_DOWN_DISABLED
+from decisions.cluster.times import duration_of
 from decisions.cluster_autoscaler.messages.types import Block, Kind, Message
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.causes.min_size_reached import MinSizeReached
@@ -72,7 +72,7 @@ def _unneeded(message: Message, restarted: bool, partial: PartialCluster) -> Det
     flags = partial.autoscaler.flags
     if not flags.enabled("scale-down-enabled"):
         return ScaleDownDisabled(by=DisabledBy.FLAG)
-    waited, timer = timedelta(seconds=min(message.value or 0, 1e9)), flags.duration("scale-down-unneeded-time")
+    waited, timer = duration_of(message.value or 0), flags.duration("scale-down-unneeded-time")
     cooldown = partial.autoscaler.latest(Kind.COOLDOWN, Kind.NO_COOLDOWN)
     in_cooldown = cooldown is not None and cooldown.kind is Kind.COOLDOWN
     if in_cooldown and waited > overdue_after(timer, flags.duration("scale-down-delay-after-add"), is_logged=True):

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT
 from decisions.cluster.nodes import Node
-from decisions.cluster.times import from_epoch, parse_duration
+from decisions.cluster.times import duration_of, from_epoch, parse_duration
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
@@ -26,7 +26,7 @@ def marked_unneeded(node: Node, context: AnalysisContext) -> datetime | None:
         and logged[-1].value is not None
         and not context.is_older(logged[-1].at, timedelta(minutes=2))
     ):
-        return (logged[-1].at - timedelta(seconds=logged[-1].value)).replace(microsecond=0)
+        return (logged[-1].at - duration_of(logged[-1].value)).replace(microsecond=0)
     value = next((taint.value for taint in node.spec.taints if taint.key == DELETION_CANDIDATE_TAINT), "")
     return from_epoch(float(value)) if value.isdecimal() else None
 

@@ -1,0 +1,136 @@
+"""No parameter or body gives a 500. The API is walked by its schema, and the pages by their links and forms."""
+
+import re
+from html import unescape
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+import pytest
+from drf_spectacular.generators import SchemaGenerator
+
+from decisions.alerts.evaluate import evaluate_records
+from decisions.services.import_frames import import_frames
+from decisions.sources.files import read_frames
+from tests.fuzz import mutate, samples
+from tests.reports import story
+
+_FIELD = re.compile(r'(?s)(<(?:input|select|textarea|button)[^>]*? name="(\w+)"[^>]*>)(?=(.{0,200}))')
+_KINDS = {"name": "odd", "cluster": "prod", "since": "3h", "q": "e", "after": "5m", "duration": "1h", "for": "1h"}
+_KINDS |= {"url": "https://receiver.invalid/", "comment": "why", "replicas": "shop/web=2", "max": "general=5"}
+
+
+@pytest.fixture
+def stored(db, clock, client):
+    clock.now = story.minute(120)
+    prod = story.tell()
+    import_frames("imported", read_frames([samples.FORECASTS[0] / "before"]), pasted_at=clock.now)
+    channel = {"name": "odd", "kind": "webhook", "url": _KINDS["url"]}
+    client.post("/api/v1/channels/", channel, "application/json")
+    evaluate_records(prod, clock.now)
+
+
+def _odd(random):
+    return random.choice(random.choice([mutate.NUMBERS, mutate.AMOUNTS, mutate.TIMES, mutate.DURATIONS, mutate.TEXTS]))
+
+
+def _query(values):
+    return urlencode({name: mutate.as_bytes(str(value)) for name, value in values.items()})
+
+
+def _example(name, described, schema, random):
+    """A value that the schema allows."""
+    if "$ref" in described:
+        return _example(name, schema["components"]["schemas"][described["$ref"].split("/")[-1]], schema, random)
+    if choices := described.get("allOf") or described.get("oneOf") or described.get("anyOf"):
+        return _example(name, choices[0], schema, random)
+    if "enum" in described:
+        return random.choice(described["enum"])
+    if "properties" in described:
+        needed = described.get("required", ())
+        wanted = {key: part for key, part in described["properties"].items() if key in needed or random.random() < 0.3}
+        return {key: _example(key, part, schema, random) for key, part in wanted.items() if not part.get("readOnly")}
+    if described.get("type") == "array":
+        return [_example(name, described.get("items", {}), schema, random)]
+    return {"integer": 1, "number": 1.5, "boolean": True}.get(str(described.get("type")), _KINDS.get(name, "1h"))
+
+
+def test_api(fuzz, stored, client):
+    schema = SchemaGenerator().get_schema(request=None, public=True)
+    operations = [(path, *one) for path, methods in schema["paths"].items() for one in methods.items()]
+    operations = [one for one in operations if not one[0].endswith(("/schema/", "/docs/"))]
+    operations += [one for one in operations if "requestBody" in one[2]] * 4
+
+    def identity(path, name, random):
+        if random.random() < 0.1:
+            return quote(mutate.as_bytes(str(_odd(random))), safe="")
+        if name == "cluster":
+            return "imported" if "what-if" in path else random.choice(["prod", "prod", "imported"])
+        listed = client.get(path.partition("{")[0])
+        rows = listed.json().get("results") if listed.status_code == 200 else None
+        return str(random.choice(rows).get(name, 1)) if rows else "1"
+
+    def attempt(random):
+        path, method, operation = random.choice(operations)
+        for name in re.findall(r"\{(\w+)\}", path):
+            path = path.replace(f"{{{name}}}", identity(path, name, random))
+        known = [one for one in operation.get("parameters", ()) if one["in"] == "query"]
+        query = {one["name"]: _KINDS.get(one["name"], "1") for one in known if one.get("required")}
+        query |= {one["name"]: _odd(random) for one in random.sample(known, min(len(known), random.randint(1, 2)))}
+        body = ""
+        if described := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+            example = _example("", described["schema"], schema, random)
+            body = mutate.as_json(mutate.mutate_document([example], random, 2)[0])
+        response = client.generic(method.upper(), f"{path}?{_query(query)}", body, "application/json")
+        assert response.status_code < 500, path
+
+    fuzz(attempt, 200)
+
+
+def _fields(html):
+    """Each field of a form, with the value that a browser would send."""
+    fields = {}
+    for tag, name, rest in _FIELD.findall(html):
+        value = re.search(r'value="([^"]*)"', rest if tag.startswith("<select") else tag)
+        fields.setdefault(name, unescape(value[1]) if value else _KINDS.get(name, ""))
+    return fields
+
+
+def _crawl(client):
+    """A request for each kind of link and form: its method, its path and its fields."""
+    requests, waiting, seen = [], ["/", "/clusters/imported/what-if/"], set()
+    for link in waiting:
+        path, query = urlsplit(link).path, dict(parse_qsl(urlsplit(link).query))
+        kind = re.sub(r"/[^/]*\d[^/]*/", "/N/", path if "what-if" in path else path.replace("imported", "prod"))
+        if (kind, *query) in seen or path.startswith(("/static", "/scripts", "/api")) or path.endswith(".pdf"):
+            continue
+        seen.add((kind, *query))
+        requests.append(("GET", path, query))
+        if kind in seen:
+            continue
+        seen.add(kind)
+        html = client.get(link).content.decode(errors="replace")
+        waiting += [unescape(found) for found in re.findall(r'href="(/[^"#]*)', html)]
+        waiting += [path + unescape(found) for found in re.findall(r'href="(\?[^"#]*)', html)]
+        for tag, inside in re.findall(r"(?s)<form([^>]*)>(.*?)</form>", html):
+            action = re.search(r'action="(/[^"?#]*)', tag + inside)
+            form = ("POST" if '"post"' in tag else "GET", action[1] if action else path, _fields(inside))
+            requests += [form] if form not in requests else []
+    return requests
+
+
+def test_pages(fuzz, stored, client):
+    requests = _crawl(client)
+    assert len(requests) > 40
+    common = ["at", "since", "until", "range", "tz", "page"]
+
+    def attempt(random):
+        method, path, fields = random.choice(requests)
+        names = [*fields] * 3 + (common if method == "GET" or not fields else [])
+        query = _query(fields | {name: _odd(random) for name in random.choices(names, k=random.randint(1, 2))})
+        client.cookies.clear()
+        if method == "GET":
+            response = client.get(f"{path}?{query}")
+        else:
+            response = client.post(path, query, "application/x-www-form-urlencoded", follow=True)
+        assert response.status_code < 500, path
+
+    fuzz(attempt, 100)
