@@ -29,6 +29,10 @@ def scale_down(cluster_name: str, pk: int) -> str:
     return cluster(cluster_name, f"scale-downs/{pk}")
 
 
+def risks(cluster_name: str, code: str, subject: str = "") -> str:
+    return f"{cluster(cluster_name, 'risks')}?{urlencode({'risk': code} | ({'q': subject} if subject else {}))}"
+
+
 def instant(moment: datetime) -> str:
     """A time as the pages' `at` and `since` take it."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")

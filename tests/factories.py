@@ -11,6 +11,7 @@ from decisions.cluster.wire import Condition
 from decisions.diagnosis import analysis as structs
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.frame import Frame
+from decisions.diagnosis.risks import Risk, RiskCode, RiskReport
 from decisions.diagnosis.verdict import Evidence, Fix
 
 START = datetime(2026, 11, 2, 8, 0, tzinfo=UTC)
@@ -28,7 +29,7 @@ def _build(struct, defaults, fields):
 def cluster(name="prod", **fields):
     from decisions.models import Cluster
 
-    return Cluster.objects.create(name=name, **{"created_at": START, "due_at": START} | fields)
+    return Cluster.objects.create(name=name, **{"created_at": START, "due_at": START, "risks_due_at": START} | fields)
 
 
 def analysis(when=START, **fields):
@@ -206,3 +207,26 @@ def pod(name, node="", scheduled_at=None, **fields):
 def frame(when=START, pods=(), listed=("Pod", "Node", "Event", "ConfigMap", "DaemonSet"), **fields):
     """What `record` needs to tell a scheduled pod from a deleted one, and an absent thing from an unseen one."""
     return Frame(at=when, cluster=ClusterState(pods, listed), **{"log": ()} | fields)
+
+
+def risk(subject="shop/web", code=RiskCode.HPA_EXCEEDS_CAPACITY, **fields):
+    defaults = {
+        "risk": code,
+        "subject": subject,
+        "kind": "Deployment",
+        "cause": Cause.MAX_SIZE_REACHED,
+        "certainty": Certainty.LIKELY,
+        "summary": f"{subject} can reach 18 of 40 replicas.",
+        "pods": 22,
+        "fixes": [Fix(summary="Raise the maximum of general-1 to 14.", verified=True, command="kubectl get hpa")],
+    }
+    return _build(Risk, defaults, fields)
+
+
+def checked(cluster, *risks, when=START, **fields):
+    """Stores a check that found these risks."""
+    from decisions.services.record.risks import record_risks
+
+    record_risks(cluster, RiskReport(at=when, risks=risks, **fields), when)
+    cluster.risks_checked_at = when
+    cluster.save(update_fields=["risks_checked_at"])

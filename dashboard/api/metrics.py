@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import accumulate
+from itertools import accumulate, product
 from math import inf
 
 from django.http import HttpRequest, HttpResponse
@@ -16,10 +16,12 @@ from prometheus_client.registry import Collector
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Source
+from decisions.diagnosis.risks import RiskCode
 from decisions.models import BlockerTotal, Cluster, GroupSize
 from decisions.models.scheduling import BUCKETS, RunningTotals
 from decisions.queries.base import is_stale
 from decisions.queries.clusters import ClusterOverview, cluster_overviews, last_listed, sources_being_read
+from decisions.queries.risks import RiskStatus, risk_counts, risk_statuses
 from decisions.queries.scaling import excess_and_failures
 from decisions.queries.scheduling import running_totals
 
@@ -39,6 +41,9 @@ METRICS = {
     "waiting_pods": "Pending pods that wait as expected, by cause.",
     "oldest_pending_seconds": "How long the oldest pod with this cause had been pending at the last collection.",
     "findings": "Open findings, by cause.",
+    "risks": "Risks by code, open or accepted. A code with none has no series unless it was checked in full.",
+    "risk_check_up": "1 while the list of risks is up to date.",
+    "last_risk_check_timestamp_seconds": "The time of the last snapshot that was checked for risks, or 0.",
     "overprovisioned_nodes": "Nodes beyond the need, in bursts of the last hour that asked for far too many.",
     "failed_scale_ups": "Scale-ups of the last hour that failed or timed out.",
     "time_to_schedule_seconds": "From pending to bound, of every pod that got a node, whether or not seen pending.",
@@ -68,11 +73,13 @@ class _Fleet(Collector):
         families = {name: _family(name) for name in METRICS}
         totals, capacity = running_totals(clusters), _capacity(clusters)
         read = sources_being_read(clusters)
+        checks, risks = risk_statuses(clusters), risk_counts(clusters)
         excess, failed = excess_and_failures(clusters, timezone.now() - _RECENT)
         for overview in cluster_overviews(clusters):
             cluster = overview.cluster
             samples = list(_collection(overview, self.listed_at[cluster], read))
             samples += _scheduling(totals[cluster.pk])
+            samples += _risks(checks[cluster.pk], risks[cluster.pk])
             if overview.seen:
                 samples += (*_state(overview), *capacity[cluster.pk])
             if overview.seen and read & {(cluster.pk, Source.LOG), (cluster.pk, Source.EVENTS)}:
@@ -102,6 +109,23 @@ def _scheduling(by_namespace: Mapping[str, RunningTotals]) -> Iterator[_Sample]:
         yield "pods_left_unscheduled_total", labels, totals.left
         for cause, seconds in totals.stuck_seconds.items():
             yield "stuck_pod_seconds_total", labels | {"cause": cause}, seconds
+
+
+def _risks(status: RiskStatus, counts: Counter[tuple[str, bool]]) -> Iterator[_Sample]:
+    checked_at = status.checked_at
+    yield "risk_check_up", {}, status.state == "checked"
+    yield (
+        "last_risk_check_timestamp_seconds",
+        {},
+        checked_at.timestamp() - status.cluster.clock_skew if checked_at else 0,
+    )
+    for code, is_accepted in product(RiskCode, (False, True)):
+        if counts[code, is_accepted] or (status.report and code not in status.report.unchecked):
+            yield (
+                "risks",
+                {"risk": code.value, "state": "accepted" if is_accepted else "open"},
+                counts[code, is_accepted],
+            )
 
 
 def _capacity(clusters: Sequence[Cluster]) -> dict[int, list[_Sample]]:

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from dashboard.api import capacity, clusters, groups, scaling, scheduling, search, verdicts
+from dashboard.api import capacity, clusters, groups, risks, scaling, scheduling, search, verdicts
 
 _CLUSTER = "clusters/<str:cluster>/"
 
@@ -21,6 +21,10 @@ urlpatterns = [
     path(f"{_CLUSTER}pods/", verdicts.PodList.as_view()),
     path(f"{_CLUSTER}findings/", verdicts.FindingList.as_view()),
     path(f"{_CLUSTER}findings/<int:id>/", verdicts.OneFinding.as_view()),
+    path(f"{_CLUSTER}risks/", risks.Risks.as_view()),
+    path(f"{_CLUSTER}risk-history/", risks.RiskHistory.as_view()),
+    path(f"{_CLUSTER}acceptances/", risks.AcceptanceList.as_view()),
+    path(f"{_CLUSTER}acceptances/<int:id>/", risks.OneAcceptance.as_view()),
     path("causes/", search.CauseList.as_view()),
     path(f"{_CLUSTER}groups/", groups.GroupList.as_view()),
     path(f"{_CLUSTER}groups/<int:id>/", groups.OneGroup.as_view()),

@@ -55,9 +55,15 @@ def _build_lead() -> None:
 
 
 def _build_the_rest(folder: Path) -> None:
-    for name, entry in demo_index().items():
-        if not entry.lead:
-            _store(name)
+    from decisions.models import Cluster
+    from decisions.services.lease import expire_leases
+    from decisions.services.risks import check_risks
+
+    expire_leases()
+    for name in demo_index():
+        _store(name)
+        for cluster in Cluster.objects.filter(name=name).exclude(risks_due_at=None):
+            check_risks(cluster)
     (folder / "built").touch()
 
 
@@ -68,7 +74,7 @@ def _store(name: str) -> None:
 
     entry, stored = demo_index()[name], Cluster.objects.filter(name=name)
     if not stored.exclude(title="").exists():
-        import_frames(name, read_frames([RECORDINGS / name]), kind=Cluster.Kind.DEMO)
+        import_frames(name, read_frames([RECORDINGS / name]), kind=Cluster.Kind.DEMO, with_risks=False)
         stored.update(title=entry.title, description=entry.description)
 
 

@@ -32,6 +32,7 @@ def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
             _headline,
             _clusters,
             _causes,
+            _risks,
             _scale_ups,
             _idle,
             _groups,
@@ -163,6 +164,28 @@ def _causes(report: PeriodReport) -> Iterator[Block]:
     ]
     columns = [Column("Cause"), Column("Code", "time"), *numbers("Workloads", "Pod-minutes")]
     yield from table(report, columns, rows, [total.pod_minutes for total in report.causes])
+
+
+def _risks(report: PeriodReport) -> Iterator[Block]:
+    yield Heading("Risks")
+    rows = [
+        (
+            line.cluster,
+            line.subject,
+            f"{line.risk.label}. {line.summary}",
+            time_in(report, line.start) if line.start >= report.since else "earlier",
+            f"ended {time_in(report, line.end)}" if line.end else f"accepted: {line.reason}" if line.reason else "open",
+        )
+        for line in report.risks
+    ]
+    if rows:
+        columns = [*map(Column, ("Cluster", "Workload", "Risk")), Column("Found, UTC", "time"), Column("At the end")]
+        yield from table(report, columns, rows)
+    if report.risks_unknown:
+        names = ", ".join(report.risks_unknown)
+        yield Paragraph(f"There may be risks that are not listed: {names} had no recent and full check.", style="note")
+    elif not rows:
+        yield Paragraph("None was found.")
 
 
 def _scale_ups(report: PeriodReport) -> Iterator[Block]:

@@ -127,6 +127,11 @@ def _period(report: PeriodReport) -> Iterator[Row]:
             line.finished_at,
             text,
         )
+    for risk in report.risks:
+        yield Row(
+            "risk", risk.cluster, risk.subject, risk.risk, None, risk.start, risk.end, f"{risk.state}: {risk.summary}"
+        )
+    yield from (Row("risks_unknown", name) for name in report.risks_unknown)
     for idle in report.idle:
         yield from _figures(
             Row("idle", report.cluster, idle.cause), idle, ("node_hours", "core_hours", "gib_hours", "cost")

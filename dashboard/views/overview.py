@@ -18,6 +18,7 @@ from decisions.queries.base import age_of, is_stale
 from decisions.queries.capacity import STAYS_AS_MEANT, blockers_at
 from decisions.queries.clusters import all_clusters, changes_in, cluster_overviews
 from decisions.queries.groups import GroupState, groups_at
+from decisions.queries.risks import risks_at
 from decisions.queries.scaling import pods_placed_by, scale_downs_in, scale_ups_in
 from decisions.queries.verdicts import causes_ever, decisions_in, findings_in
 
@@ -81,7 +82,10 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
     ]
     blockers = _blockers_to_fix(cluster, at)
     placed = pods_placed_by(cluster, scale_ups, moment)
+    risk_status, risks = risks_at(cluster, at)
     context = {
+        "risk_status": risk_status,
+        "open_risks": [row for row in risks if not row.accepted_in],
         "overview": overview,
         "expected": overview.summary.expected,
         "not_autoscaler": overview.summary.not_autoscaler,

@@ -3,7 +3,7 @@
 from django.urls import path, register_converter
 from django.urls.converters import IntConverter
 
-from dashboard.views import capacity, groups, overview, paste, verdicts, what_if
+from dashboard.views import capacity, groups, overview, paste, risks, verdicts, what_if
 from dashboard.views.plotly_script import plotly_script
 
 
@@ -24,6 +24,7 @@ urlpatterns = [
     path(f"{_CLUSTER}decisions/<record:pk>/", verdicts.decision, name="decision"),
     path(f"{_CLUSTER}findings/", verdicts.findings, name="findings"),
     path(f"{_CLUSTER}findings/<record:pk>/", verdicts.finding, name="finding"),
+    path(f"{_CLUSTER}risks/", risks.risks, name="risks"),
     path(f"{_CLUSTER}groups/", groups.groups, name="groups"),
     path(f"{_CLUSTER}groups/<record:pk>/", groups.group, name="group"),
     path(f"{_CLUSTER}scale-ups/", groups.scale_ups, name="scale-ups"),

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+from decisions import links
 from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
 from decisions.diagnosis.codes import Certainty
@@ -23,7 +25,7 @@ def rank(signal: Signal) -> tuple[object, ...]:
 
 
 def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signals: Sequence[Signal]) -> Content:
-    workloads = _workloads(signals)
+    lead, workloads = _with_other_risks(cluster, lead, signals), _workloads(signals)
     pods = sum(workload.pods for workload in workloads)
     title, summary = lead.title, lead.summary
     if lead.certainty == Certainty.POSSIBLE and lead.cause != "unknown":
@@ -52,6 +54,20 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
         workload_count=len(workloads),
         pods=pods,
         url=absolute(lead.path),
+    )
+
+
+def _with_other_risks(cluster: str, lead: Signal, signals: Sequence[Signal]) -> Signal:
+    """Many risks that one check found share an alert."""
+    subjects = list(dict.fromkeys(signal.subject for signal in signals if signal.risk))
+    if lead.risk is None or len(subjects) < 2:
+        return lead
+    more = f" and {len(subjects) - _WORKLOADS:,} more" if len(subjects) > _WORKLOADS else ""
+    return replace(
+        lead,
+        title=f"Risk in {len(subjects):,} workloads: {lead.risk.risk.label}",
+        summary=f"For {lead.subject}: {lead.summary} The workloads are {', '.join(subjects[:_WORKLOADS])}{more}.",
+        path=links.risks(cluster, lead.risk.risk),
     )
 
 

@@ -46,6 +46,9 @@ class Endings:
             )
         if alert.key == AUTOSCALER:
             return self._of_autoscaler(alert)
+        if alert.key.startswith("risk/"):
+            is_open = any(signal.key == alert.key for signal in self._current.risks)
+            return _NO_RULE if is_open else Ending(True, "The risk is accepted, or checks no longer find it.")
         return self._of_workloads(alert) if alert.members else self._of_finding(alert)
 
     def _of_autoscaler(self, alert: Alert) -> Ending:

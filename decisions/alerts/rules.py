@@ -23,6 +23,7 @@ from decisions.queries.times import UNITS, parse_seconds
 
 log = logging.getLogger(__name__)
 FILTERS = ("clusters", "namespaces", "groups", "causes")
+RISK_FOUND = "risk-found"
 _NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
 LONGEST_SECONDS = 30 * 86400
 _MOST_PATTERNS, _LONGEST_PATTERN = 100, 253
@@ -54,7 +55,12 @@ class Rule(Record, frozen=True, kw_only=True):
 
     def _admits(self, signal: Signal) -> bool:
         return (
-            (signal.cause is None or needs_action(signal.cause) or signal.cause in self.causes)
+            (
+                signal.cause is None
+                or signal.risk is not None
+                or needs_action(signal.cause)
+                or signal.cause in self.causes
+            )
             and (signal.percent is None or signal.percent >= self.percent)
             and admits(self.namespaces, signal.namespace)
             and admits(self.groups, *signal.groups)
@@ -62,7 +68,7 @@ class Rule(Record, frozen=True, kw_only=True):
         )
 
     def severity_of(self, signal: Signal) -> Severity:
-        if signal.is_placeholder or (signal.is_in_doubt and not self.page_if_possible):
+        if signal.risk or signal.is_placeholder or (signal.is_in_doubt and not self.page_if_possible):
             return "ticket"
         return self.severity
 
@@ -146,6 +152,8 @@ _declare(
     _findings(_KARPENTERS),
     clear_after=900,
 )
+# It waits for a second check, so that a passing state, such as a node upgrade, opens no ticket.
+_declare(RISK_FOUND, "A check found a risk that is not accepted", lambda current: current.risks, after=360)
 _declare("other-findings", "Any other finding", _findings(_OTHERS), after=900, enabled=False)
 
 
@@ -176,6 +184,8 @@ def make_rule(spec: RuleSpec) -> Rule:
         raise InputError(f"Rule {spec.name} is a default rule, and keeps its condition. Choose another name.")
     if spec.severity not in (None, "page", "ticket"):
         raise InputError(f"Rule {spec.name} needs a severity of page or ticket.")
+    if when == RISK_FOUND and spec.severity == "page":
+        raise InputError(f"Rule {spec.name} cannot page: a risk is always a ticket, since no pod is stuck yet.")
     if spec.percent is not None and not 1 <= spec.percent <= 100:
         raise InputError(f"Rule {spec.name} needs a percent from 1 to 100.")
     given = {name: value for name, value in asdict(spec).items() if value is not None} | {"when": when}

@@ -12,6 +12,7 @@ from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.pool_use import ResourceUse
+from decisions.diagnosis.risks import Risk
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.models import Alert, AutoscalerState, Cluster, Decision, GroupSize
 from decisions.models.text import NAME_LENGTH, storable
@@ -55,6 +56,7 @@ class Signal:
     decision: Decision | None = None
     percent: float | None = None
     """How near a group is to its maximum."""
+    risk: Risk | None = None
 
     @property
     def namespace(self) -> str:
@@ -144,6 +146,26 @@ class ClusterSignals:
         return [
             self._of_verdict(row.finding, key_of(row.finding.cause, row.subject), links.finding(self.name, row.pk))
             for row in self.cluster.findings.current().with_detail()
+        ]
+
+    @cached_property
+    def risks(self) -> list[Signal]:
+        """The open ones. They stay as they are while checks fail."""
+        return [
+            Signal(
+                key=row.alert_key,
+                title=f"Risk in {row.subject}: {row.risk.risk.label}",
+                summary=row.risk.summary,
+                path=links.risks(self.name, row.code, row.subject),
+                cause=row.risk.cause,
+                certainty=row.risk.certainty,
+                subject=row.subject,
+                groups=(row.risk.root,),
+                fixes=fixes_in_context(row.risk.fixes, self.cluster.context),
+                since=row.start,
+                risk=row.risk,
+            )
+            for row in self.cluster.risks.current().filter(accepted_in="").defer("revisions").order_by("pk")
         ]
 
     def _names_of(self, group: str | None) -> tuple[str, ...]:

@@ -37,6 +37,8 @@ class Gap:
     text: str
     command: str | None = None
     """Its output would show more. With it, `text` has no full stop."""
+    for_forecasts: bool = False
+    """Only risks and what-if need this evidence, so the analysis does not show the gap."""
 
 
 @dataclass(frozen=True)

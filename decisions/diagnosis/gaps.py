@@ -81,6 +81,7 @@ def report_gaps(
             command=gap.command and in_context(gap.command, context.options.kube_context),
         )
         for gap in frame.gaps
+        if not gap.for_forecasts
     )
     return tuple(dict.fromkeys((*unread, *(gap.detail(context.options.kube_context) for gap in gaps))))
 

@@ -30,6 +30,9 @@ from decisions.models.groups import ScaleUpEvent as ScaleUpEvent
 from decisions.models.groups import ScaleUpShare as ScaleUpShare
 from decisions.models.reports import Price as Price
 from decisions.models.reports import ReportSchedule as ReportSchedule
+from decisions.models.risks import RiskAcceptance as RiskAcceptance
+from decisions.models.risks import RiskCheck as RiskCheck
+from decisions.models.risks import RiskRecord as RiskRecord
 from decisions.models.scheduling import MetricNamespace as MetricNamespace
 from decisions.models.scheduling import SchedulingCounters as SchedulingCounters
 from decisions.models.scheduling import SchedulingTarget as SchedulingTarget

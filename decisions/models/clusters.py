@@ -59,6 +59,12 @@ class Cluster(models.Model):
     due_at = models.DateTimeField(default=timezone.now)
     lease = models.CharField(max_length=32, default="")
     lease_until = models.DateTimeField(null=True)
+    risks_due_at = models.DateTimeField(null=True, default=timezone.now)
+    """None once an imported cluster has been checked."""
+    risks_lease = models.CharField(max_length=32, default="")
+    risks_lease_until = models.DateTimeField(null=True)
+    risks_checked_at = models.DateTimeField(null=True)
+    """The time of the last snapshot that was checked for risks."""
 
     created_at = models.DateTimeField(default=timezone.now)
     first_observed_at = models.DateTimeField(null=True)
@@ -133,6 +139,10 @@ class Cluster(models.Model):
 
     def in_its_time(self, ours: datetime) -> datetime:
         return ours + timedelta(seconds=self.clock_skew)
+
+    @property
+    def between_risk_checks(self) -> timedelta:
+        return timedelta(seconds=max(self.interval, min(20 * self.interval, 300)))
 
     @property
     def stale_after(self) -> timedelta:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.risks import RiskCode
 from decisions.diagnosis.verdict import Evidence, Fix, Record
 from decisions.queries.scheduling import TimeToSchedule
 
@@ -200,6 +201,20 @@ class Report(Record, frozen=True, kw_only=True):
         return cause.label_for(self.autoscaler_kinds)
 
 
+class RiskLine(Record, frozen=True, kw_only=True):
+    cluster: str
+    risk: RiskCode
+    subject: str
+    cause: Cause
+    summary: str
+    state: Literal["open", "accepted", "ended"]
+    """At the period's end."""
+    reason: str | None
+    """Why it was accepted."""
+    start: datetime
+    end: datetime | None
+
+
 class PeriodReport(Report, frozen=True, kw_only=True):
     kind: Literal["period"] = "period"
     time_to_schedule: TimeToSchedule
@@ -214,6 +229,9 @@ class PeriodReport(Report, frozen=True, kw_only=True):
     idle: tuple[IdleCapacity, ...]
     groups: tuple[GroupUse, ...]
     zones: tuple[ZoneUse, ...]
+    risks: tuple[RiskLine, ...] = ()
+    risks_unknown: tuple[str, ...] = ()
+    """The clusters that had no recent and full check at the period's end, and so may have had more risks."""
 
 
 class Explanation(Record, frozen=True, kw_only=True):

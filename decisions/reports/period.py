@@ -17,6 +17,7 @@ from decisions.reports.figures import ChartSegment, ClusterTotals, IdleCapacity,
 from decisions.reports.karpenter import disruption_totals, launch_totals, with_pool_use
 from decisions.reports.pending import pending_steps, together
 from decisions.reports.prices import PriceTable
+from decisions.reports.risks import not_fully_checked, risk_lines, risk_summary
 from decisions.reports.summary import period_summary
 from decisions.reports.totals import ClusterFigures, measure_all, totals_of
 from decisions.reports.window import Window, known_sum, summed, thinned
@@ -63,10 +64,12 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
         autoscaler_kinds=" ".join(sorted(kinds)),
         launches=tuple(total for part in seen for total in launch_totals(part.window, part.scale_ups)),
         disruptions=tuple(total for part in seen for total in disruption_totals(part.window)),
+        risks=risk_lines(clusters, since, until),
+        risks_unknown=not_fully_checked(clusters, until),
         currency=price_table.currency,
         unpriced=tuple(sorted(price_table.unpriced)),
     )
-    return replace(report, summary=tuple(period_summary(report)))
+    return replace(report, summary=(*period_summary(report), *risk_summary(report)))
 
 
 def _fleet(since: datetime, until: datetime) -> list[Cluster]:

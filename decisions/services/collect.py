@@ -87,7 +87,7 @@ def _result(cluster: Cluster, collection: live.Collection) -> dict[str, object]:
     """What was read is recorded in any case, but without the pods and nodes the collection has failed."""
     if Source.CLUSTER in collection.seen:
         return {"last_error": "", "failing_since": None, "collections": F("collections") + 1}
-    gaps = (gap.text for gap in collection.frame.gaps if gap.source is Source.CLUSTER)
+    gaps = (gap.text for gap in collection.frame.gaps if gap.source is Source.CLUSTER and not gap.for_forecasts)
     return _failure(cluster, " ".join(gaps) or "The cluster's pods or nodes cannot be listed.")
 
 

@@ -12,6 +12,7 @@ from decisions.cluster.prices import PriceList
 from decisions.diagnosis.risks import RisksSection
 from decisions.models import Cluster
 from decisions.reports.schedules import ScheduleSpec
+from decisions.services.acceptances import declare_acceptances
 from decisions.services.alerts import AlertsSection, declare_alerts
 from decisions.services.clusters import ClusterSpec, declare_clusters
 from decisions.services.reports import declare_prices, declare_schedules
@@ -38,6 +39,7 @@ def apply_configuration() -> None:
         declare_prices(configuration.prices)
         declare_target(configuration.time_to_schedule)
         declare_metrics(configuration.metrics)
+        declare_acceptances(configuration.risks)
         declare_schedules(configuration.reports)
 
 

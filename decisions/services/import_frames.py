@@ -17,6 +17,8 @@ from decisions.queries.reports import declared_prices
 from decisions.services.clusters import check_name
 from decisions.services.pasted_times import placed_at
 from decisions.services.record import record
+from decisions.services.risk_process import CheckInput
+from decisions.services.risks import check_risks
 from decisions.sources.files.continuity import identity_after
 from decisions.sources.live import frame_from_snapshot, snapshot_of
 
@@ -36,10 +38,11 @@ def import_frames(
     options: Options | None = None,
     kind: Cluster.Kind = Cluster.Kind.IMPORTED,
     pasted_at: datetime | None = None,
+    with_risks: bool = True,
 ) -> Imported:
     """`frames` come oldest first. Each is its own transaction, so an interrupted import can be run again.
 
-    A frame with no date is stored at `pasted_at`.
+    A frame with no date is stored at `pasted_at`. The last frame is checked for risks.
     """
     check_name(name)
     cluster = Cluster.objects.filter(name=name).first() or Cluster(name=name, kind=kind, watched=False)
@@ -77,6 +80,8 @@ def import_frames(
         stored, newest = stored + 1, frame
     if newest is not None and newest.at is not None and cluster.observed_at is not None:
         Checkpoint.objects.filter(cluster=cluster, at=cluster.observed_at).update(snapshot=snapshot_of(newest))
+        if with_risks and cluster.risks_checked_at != cluster.observed_at:
+            check_risks(cluster, CheckInput.report)
     return Imported(cluster, stored, skipped)
 
 

@@ -89,6 +89,7 @@ def expire_leases() -> None:
     """Releases the leases of a process that is known to have ended. A holder that still runs commits nothing."""
     now = timezone.now()
     Cluster.objects.exclude(lease="").update(lease_until=now, due_at=now)
+    Cluster.objects.exclude(risks_lease="").update(risks_lease="", risks_lease_until=None, risks_due_at=now)
 
 
 def _term(cluster: Cluster) -> timedelta:

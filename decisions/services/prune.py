@@ -59,6 +59,8 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
         cluster.autoscaler_states,
         cluster.daemonset_sizes,
         cluster.gaps,
+        cluster.risks,
+        cluster.risk_checks,
     )
     return [
         cluster.pod_waits.filter(**over),

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import Error, close_old_connections, transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from decisions.alerts.sender import claim_channels, send_due
@@ -23,6 +23,7 @@ from decisions.services.heartbeat import send_heartbeat
 from decisions.services.lease import is_free
 from decisions.services.prune import prune
 from decisions.services.reports import send_due_reports
+from decisions.services.risks import check_risks, is_check_free
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 1
@@ -31,6 +32,8 @@ QUEUES = {"collect": 20, "deliver": 20}
 # Clusters that time out can hold only half of the threads, so that the rest are never kept waiting.
 _troubled_slots = threading.BoundedSemaphore(QUEUES["collect"] // 2)
 _SLOW_SECONDS = 10
+# A check for risks holds a whole decoded cluster in memory.
+_check_slots = threading.BoundedSemaphore(2)
 
 
 class Job(NamedTuple):
@@ -43,6 +46,7 @@ class Job(NamedTuple):
 def tick() -> Iterator[Job]:
     now = timezone.now()
     yield from _due_collections(now)
+    yield from _due_risk_check(now)
     yield from (Job("deliver", claim, queue="deliver") for claim in claim_channels(now))
     if claim_periodic_task("check-collection", timedelta(seconds=5), now):
         yield Job("check-collection", queue="deliver")
@@ -73,14 +77,26 @@ def _due_collections(now: datetime) -> Iterator[Job]:
         period = timedelta(seconds=row.interval)
         # Counting from the due time keeps the tick's own lateness out of the interval.
         following = (row.due_at if abs(now - row.due_at) < period / 2 else now) + period
-        if _is_due(row.due_at, period, now) and _claim(watched.filter(pk=row.pk, due_at=row.due_at), following):
+        if _is_due(row.due_at, period, now) and _claim(watched.filter(pk=row.pk, due_at=row.due_at), due_at=following):
             yield Job("collect", (row.pk, row.collections + row.failures))
 
 
+def _due_risk_check(now: datetime) -> Iterator[Job]:
+    """At most one, so that a fleet's checks are spread out. A snapshot that has been checked is not checked again."""
+    has_news = Q(risks_checked_at=None) | Q(risks_checked_at__lt=F("observed_at"))
+    waiting = Cluster.objects.filter(has_news, is_check_free(now), Q(watched=True) | ~Q(kind=Cluster.Kind.LIVE))
+    for cluster in waiting.exclude(observed_at=None).only("interval", "risks_due_at").order_by("risks_due_at"):
+        due_at, period = cluster.risks_due_at, cluster.between_risk_checks
+        unclaimed = Cluster.objects.filter(pk=cluster.pk, risks_due_at=due_at)
+        if due_at and _is_due(due_at, period, now) and _claim(unclaimed, risks_due_at=now + period):
+            yield Job("risks", (cluster.pk,))
+            return
+
+
 @transaction.atomic
-def _claim(unclaimed: QuerySet[Cluster], following: datetime) -> bool:
+def _claim(unclaimed: QuerySet[Cluster], **following: datetime) -> bool:
     """A worker that froze in its write still locks that cluster's row. Waiting for it would stop all the others."""
-    return unclaimed.select_for_update(skip_locked=True).exists() and bool(unclaimed.update(due_at=following))
+    return unclaimed.select_for_update(skip_locked=True).exists() and bool(unclaimed.update(**following))
 
 
 def _collect_if_still_due(cluster_id: int, attempts: int) -> None:
@@ -99,8 +115,21 @@ def _collect_if_still_due(cluster_id: int, attempts: int) -> None:
         Cluster.objects.filter(pk=cluster_id).update(due_at=timezone.now())
 
 
+def _check_risks_if_room(cluster_id: int) -> None:
+    row = Cluster.objects.filter(pk=cluster_id)
+    if not _check_slots.acquire(blocking=False):
+        row.update(risks_due_at=timezone.now())
+        return
+    try:
+        if cluster := row.first():
+            check_risks(cluster)
+    finally:
+        _check_slots.release()
+
+
 WORK: dict[str, Callable[..., object]] = {
     "collect": _collect_if_still_due,
+    "risks": _check_risks_if_room,
     "deliver": send_due,
     "check-collection": check_collection,
     "prune-alerts": prune_alerts,

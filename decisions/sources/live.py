@@ -43,6 +43,7 @@ __all__ = [
 _LIST_AGAIN_AFTER = timedelta(hours=6)
 _ASK_AGAIN_AFTER = timedelta(minutes=10)
 """For a kind that the cluster lacked or refused, and shows no use of."""
+_POLL_AGAIN_AFTER = timedelta(minutes=3)
 _TOLERATED_SKEW = timedelta(seconds=30)
 _snapshots = SnapshotCache()
 
@@ -83,7 +84,8 @@ def collect(
     trusts_absent = resumes and before.asked_at is not None and abs(now - before.asked_at) < _ASK_AGAIN_AFTER
     absent = before.absent if trusts_absent else {}
     tables, versions = previous.tables if previous else {}, before.versions if resumes else {}
-    objects = read_objects(api, tables, versions, identity.head, absent)
+    polls = not resumes or before.polled_at is None or abs(now - before.polled_at) >= _POLL_AGAIN_AFTER
+    objects = read_objects(api, tables, versions, identity.head, absent, polls)
     objects.tables["NodeClaim"] = without_old_claims(objects.tables["NodeClaim"], at)
 
     tables_alone = StoredSnapshot(objects.tables, moment=VolatileState(listed=objects.listed))
@@ -120,6 +122,7 @@ def collect(
         listed_at=before.listed_at if resumes else now,
         absent=objects.absent,
         asked_at=before.asked_at if trusts_absent else now,
+        polled_at=now if polls else before.polled_at,
         log=log,
         karpenter_log=karpenter_log,
         moment=snapshot.moment,

@@ -68,6 +68,8 @@ class Cursors(Struct, frozen=True, kw_only=True):
     """The optional kinds that the API server lacked or refused, with its status."""
     asked_at: datetime | None = None
     """When all of `absent` were last asked for."""
+    polled_at: datetime | None = None
+    """When the kinds that churn too much to be watched were last listed."""
     log: LogCursor = LogCursor()
     karpenter_log: LogCursor = LogCursor()
     moment: VolatileState = VolatileState()

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from decisions.services.acceptances import accept_risk
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from tests import factories as f
@@ -21,6 +22,8 @@ NEEDED = {"/api/v1/search/": {"q": "e"}, "/api/v1/reports/incident/": {"cluster"
 def endpoints(prod, schema):
     """Each GET's path in the schema, a real URL for it, its needed parameters, and the names of all."""
     record(prod, f.full_analysis(minute(121)))
+    f.checked(prod, f.risk(), f.risk("shop/ledger"), when=minute(121))
+    accept_risk(prod, "hpa-exceeds-capacity", "shop/ledger", "It never scales.")
     found = []
     for path, methods in schema["paths"].items():
         if "get" in methods and re.match(r"/api/v1/($|clusters|search|causes|reports)", path):
@@ -62,6 +65,8 @@ def test_the_number_of_queries_does_not_grow(endpoints, prod, client):
             workload_zones=[f.workload_zones(f"e{n}") for n in many],
         )
         record(cluster, analysis)
+        f.checked(cluster, *(f.risk(f"shop/e{n}") for n in many), when=minute(122))
+        accept_risk(cluster, "hpa-exceeds-capacity", "shop/e1*", "They never scale.")
     assert counts() == before
 
 

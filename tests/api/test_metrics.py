@@ -76,7 +76,7 @@ def test_the_timestamp_is_by_our_own_clock(cluster, client, clock):
 def test_neither_series_nor_queries_grow_with_the_data(cluster, client, clock, django_assert_num_queries):
     fill(cluster)
     fill(f.cluster("big"), workloads=50)
-    with django_assert_num_queries(13):
+    with django_assert_num_queries(15):
         samples = scrape(client)
     assert sum("prod" in key for key in samples) == sum("big" in key for key in samples)
 

@@ -6,20 +6,53 @@ import re
 
 from decisions.diagnosis.analysis import ExpansionOption, FilterFailure, GroupFit, LeftOut, LogLine, Room, Share
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.risks import AllAtMaximum, Headroom, RiskCode, ZonalPods
 from decisions.diagnosis.verdict import Evidence, Fix
+from decisions.services.acceptances import accept_risk
 from decisions.services.record import record
 from tests import factories as make
 from tests.factories import at
 
 MARKUP = '<img src=x id=markup><a href="/away">%{y}</a>&amp;'
-LISTS = ("", "decisions/", "findings/", "groups/", "scale-ups/", "scale-downs/", "zones/", "nodes/", "what-if/")
+LISTS = (
+    "",
+    "decisions/",
+    "findings/",
+    "risks/",
+    "groups/",
+    "scale-ups/",
+    "scale-downs/",
+    "zones/",
+    "nodes/",
+    "what-if/",
+)
 
 
 def tell(cluster, size=1, name=""):
     """Ten collections, from `at(0)` to `at(135)`, with `size` of each thing. `name` is part of every name and text."""
     for step in range(10):
         record(cluster, moment(step, size, name))
+    _risks(cluster, size, name)
     return cluster
+
+
+def _risks(cluster, size, name):
+    numbers = range(size)
+    fixes = [Fix(summary=f"Raise the maximum.{name}", verified=True, command=f"kubectl get hpa{name}")]
+    kinds = [(f"shop/{workload}-{number}{name}") for number in numbers for workload in ("web", "ledger")]
+    make.checked(
+        cluster,
+        *(make.risk(subject, root=f"general-1{name}", fixes=fixes) for subject in kinds),
+        when=at(100),
+        headroom=[Headroom(name=f"general-{number + 1}{name}", nodes=4, max=10, more_nodes=6) for number in numbers],
+        all_at_maximum=AllAtMaximum(workloads=1, pods=22, cpu=22000, memory=0, summary=f"They need 11 nodes.{name}"),
+        zonal=[
+            ZonalPods(subject=f"shop/db-{number}{name}", kind="StatefulSet", pods={f"a{name}": 1}) for number in numbers
+        ],
+        notes=[f"Jobs are left out.{name}"],
+    )
+    accept_risk(cluster, RiskCode.HPA_EXCEEDS_CAPACITY, "shop/ledger*", f"It never scales.{name}", f"ana{name}")
+    accept_risk(cluster, RiskCode.ZONE_LOSS, "shop/gone", f"It is a test.{name}")
 
 
 def moment(step, size=1, name=""):

@@ -23,7 +23,7 @@ def frames():
 def history(cluster):
     kinds = [relation.get_accessor_name() for relation in Cluster._meta.related_objects if relation.one_to_many]
     rows = {kind: serializers.serialize("python", getattr(cluster, kind).order_by("pk")) for kind in kinds}
-    keys = ("cluster", "group", "decision", "decisions", "node")
+    keys = ("cluster", "group", "decision", "decisions", "node", "order")
     return {kind: [{k: v for k, v in row["fields"].items() if k not in keys} for row in rows[kind]] for kind in kinds}
 
 
@@ -38,7 +38,7 @@ def test_importing_again_doubles_nothing(db):
 
 def test_an_interrupted_import_resumes_to_the_same_history(db):
     whole = import_frames("whole", frames()).cluster
-    import_frames("resumed", islice(frames(), 2))
+    import_frames("resumed", islice(frames(), 2), with_risks=False)
     resumed, *counts = import_frames("resumed", frames())
     assert counts == [1, 2]
     assert history(resumed) == history(whole)

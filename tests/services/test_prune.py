@@ -19,6 +19,8 @@ def history(cluster):
 def incident_that_ended(cluster):
     record(cluster, make.full_analysis())
     record(cluster, make.analysis(at(15), autoscaler=make.autoscaler(version="1.31.0")))
+    make.checked(cluster, make.risk())
+    make.checked(cluster, when=at(15))
 
 
 def test_history_goes_after_thirty_days(cluster, clock, monkeypatch):
@@ -30,7 +32,7 @@ def test_history_goes_after_thirty_days(cluster, clock, monkeypatch):
     assert (prune(), history(cluster)) == (0, before)
     clock.now = at(16, days=30)
     prune()
-    assert history(cluster) == {"autoscaler_states": 1}
+    assert history(cluster) == {"autoscaler_states": 1, "risk_checks": 1}
     assert Cluster.objects.get().first_observed_at == at(16)
 
 

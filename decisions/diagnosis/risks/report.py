@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from decisions.diagnosis.analysis import GapDetail
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import AutoscalerKind, Cause, Certainty
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.verdict import Evidence, Fix, Record
 
@@ -38,6 +38,8 @@ class Risk(Record, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     fixes: tuple[Fix, ...] = ()
     accepted: Accepted | None = None
+    autoscaler: AutoscalerKind = "cluster-autoscaler"
+    """Whose rules gave the cause."""
 
     @property
     def root_cause(self) -> tuple[RiskCode, Cause, str]:

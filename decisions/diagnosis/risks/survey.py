@@ -157,6 +157,7 @@ def risk_of(code: RiskCode, verdict: Workload, lead: str, pods: int, *evidence: 
         summary=f"{lead} At that point: {verdict.summary}",
         pods=pods,
         root=verdict.shown_subject,
+        autoscaler=verdict.autoscaler,
         evidence=(*evidence, *rerun),
         fixes=_lasting_fixes(verdict),
     )

@@ -16,6 +16,7 @@ from decisions.cluster.nodes import Taint
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.prices import PriceList
 from decisions.cluster.process import Process
+from decisions.cluster.scalers import ReplicaScaler
 from decisions.cluster.settings import AutoscalerData
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster_autoscaler.flags import parse_command
@@ -44,7 +45,10 @@ _ENUMERATIONS = frozenset(
     }
 )
 _AMOUNTS = frozenset(
-    {"requests", "limits", "capacity", "allocatable", "overhead", "resources", "kube_reserved", "system_reserved"}
+    {
+        *("requests", "limits", "capacity", "allocatable", "overhead", "resources", "kube_reserved", "system_reserved"),
+        *("default", "default_request", "max", "min"),
+    }
 )
 _SENTENCES = frozenset(
     {"kind", "type", "reason", "message", "description", "cause", "status_message", "failure_message", "error_message"}
@@ -67,8 +71,11 @@ class Anonymizer:
         objects = [self._value(item) for item in frame.cluster.objects() if _is_known(item)]
         log, spoiled = self._messages.log(frame.log) if frame.log is not None else (None, 0)
         # A gap's own text quotes names and errors.
-        sources = dict.fromkeys(gap.source for gap in frame.gaps)
-        gaps = [Gap(source, f"The original capture names a gap in its {source} evidence.") for source in sources]
+        sources = dict.fromkeys((gap.source, gap.for_forecasts) for gap in frame.gaps)
+        gaps = [
+            Gap(source, f"The original capture names a gap in its {source} evidence.", for_forecasts=for_forecasts)
+            for source, for_forecasts in sources
+        ]
         if spoiled:
             gaps.append(Gap(Source.LOG, f"Anonymising dropped {spoiled} recognised log records. See the original."))
         return Frame(
@@ -106,6 +113,11 @@ class Anonymizer:
                 if item not in self._pod_templates:
                     self._pod_templates[item] = self._fields(item)
                 return self._pod_templates[item]
+            case ReplicaScaler():
+                # A pause is kept as the bounds that it sets, since the annotation's number would be renamed.
+                bounds = {"min_replica_count": item.least, "max_replica_count": item.most}
+                spec = replace(item.spec, **bounds) if item.kind == "ScaledObject" else item.spec
+                return self._fields(replace(item, spec=spec, metadata=replace(item.metadata, annotations={})))
             case Cel():
                 return self._selector(item)
             case Process():

@@ -72,6 +72,7 @@ _PATTERNS = (
 _PROSE = """
     Pod Node DaemonSet Deployment ReplicaSet ReplicationController StatefulSet Job CronJob ConfigMap
     PersistentVolumeClaim PersistentVolumeClaims PersistentVolume StorageClass PodDisruptionBudget Namespace Lease
+    HorizontalPodAutoscaler ScaledObject LimitRange Container Rollout
     Ready PodScheduled DiskPressure MemoryPressure PIDPressure NetworkUnavailable Suspended KubeletReady KubeletNotReady
     NodeStatusUnknown Unschedulable SchedulingGated SchedulerError Normal Warning CrashLoopBackOff OOMKilled Completed
     Accepted Provisioned Failed BookingExpired CapacityRevoked CapacityIsNotFound PodResizePending PodResizeInProgress

@@ -35,6 +35,7 @@ _SEARCHED_FOR_DATES = 200_000
 class NotedGap(Struct):
     source: str = ""
     text: str = ""
+    for_forecasts: bool = False
 
 
 class FrameNotes(Struct):
@@ -88,7 +89,10 @@ class Collector:
         self.listed.update(notes.listed)
         self.server_version = notes.server_version or self.server_version
         sources = {source.value: source for source in Source}
-        self.gaps += [Gap(sources.get(gap.source, Source.CLUSTER), gap.text) for gap in notes.gaps]
+        self.gaps += [
+            Gap(sources.get(gap.source, Source.CLUSTER), gap.text, for_forecasts=gap.for_forecasts)
+            for gap in notes.gaps
+        ]
 
     def note_dates(self, text: str) -> None:
         """Log headers have no year, so they take it from a date in the text around them."""

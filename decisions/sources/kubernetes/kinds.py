@@ -30,6 +30,10 @@ class ResourceKind:
     """For an optional kind that is used: what it means when the API server lacks it. Empty where that is no gap."""
     namespace: str = ""
     """Empty for the whole cluster."""
+    for_forecasts: bool = False
+    """Only risks and what-if use it."""
+    churns: bool = False
+    """Its controller rewrites each object's status, which we do not use, every few seconds."""
 
     @property
     def path(self) -> str:
@@ -90,6 +94,37 @@ KINDS = (
         versions=("v1", "v1beta1"),
         optional=True,
         is_used=lambda usage: any(one.annotations.provisioning_request for one in usage.pod_templates),
+    ),
+    ResourceKind(
+        "HorizontalPodAutoscaler",
+        "autoscaling",
+        "horizontalpodautoscalers",
+        "whether workloads can reach their maximum replicas",
+        versions=("v2", "v1"),
+        optional=True,
+        is_used=lambda _: True,
+        for_forecasts=True,
+        churns=True,
+    ),
+    ResourceKind(
+        "ScaledObject",
+        "keda.sh",
+        "scaledobjects",
+        "whether KEDA's workloads can reach their maximum replicas",
+        versions=("v1alpha1",),
+        optional=True,
+        is_used=lambda usage: usage.has_keda,
+        for_forecasts=True,
+        churns=True,
+    ),
+    ResourceKind(
+        "LimitRange",
+        "",
+        "limitranges",
+        "the requests that new pods get by default",
+        optional=True,
+        is_used=lambda _: True,
+        for_forecasts=True,
     ),
 )
 

@@ -17,6 +17,7 @@ from decisions.sources.kubernetes.usage import Usage
 from decisions.sources.table import Table
 
 _ESSENTIAL = ("Pod", "Node")
+_MOST_CHURNING_WATCHED = 20
 GRANT = "as deploy/rbac.yaml does"
 GRANT_KARPENTER = "as deploy/rbac.yaml does in kube-system, and the chart in karpenter.namespace"
 
@@ -81,6 +82,8 @@ class Objects:
         # The API server checks permission first, so a 403 does not show that the cluster has the kind.
         if not kind.optional:
             return True
+        if kind.for_forecasts:
+            return error.status != 404 and (kind.is_used(self.usage) or bool(self.tables[kind.name].objects))
         if not error.is_lasting:
             # A cluster without Karpenter must not get a gap about it from a passing fault.
             return kind not in KARPENTER_KINDS or kind.is_used(self.usage) or bool(self.tables[kind.name].objects)
@@ -108,18 +111,34 @@ def identify(api: Api) -> Identity:
 
 
 def read_objects(
-    api: Api, tables: Mapping[str, Table], versions: Mapping[str, str], head: str, absent: Mapping[str, int]
+    api: Api,
+    tables: Mapping[str, Table],
+    versions: Mapping[str, str],
+    head: str,
+    absent: Mapping[str, int],
+    polls: bool,
 ) -> Objects:
-    """A kind in `absent`, which an earlier `Objects` gave, is asked for only if the cluster now shows its use."""
-    objects = Objects({}, dict(versions))
+    """A kind in `absent`, which an earlier `Objects` gave, is asked for only if the cluster now shows its use.
+
+    A watch on many objects that churn would bring all of them each time. They are listed, and only when `polls`.
+    """
+    polled = {
+        kind.name
+        for kind in KINDS
+        if kind.churns
+        and kind.name in versions
+        and len(tables.get(kind.name, Table()).objects) > _MOST_CHURNING_WATCHED
+    }
+    objects = Objects({}, {name: version for name, version in versions.items() if not (polls and name in polled)})
+    unasked = absent.keys() | (set() if polls else polled)
     skipped: list[ResourceKind] = []
 
     def add(kinds: tuple[ResourceKind, ...]) -> None:
         objects.kinds += kinds
         objects.tables |= {kind.name: tables.get(kind.name) or Table() for kind in kinds}
         objects.failures |= {kind.name: ApiError(absent[kind.name], "") for kind in kinds if kind.name in absent}
-        skipped.extend(kind for kind in kinds if kind.name in absent)
-        _read_kinds(api, [kind for kind in kinds if kind.name not in absent], objects, head)
+        skipped.extend(kind for kind in kinds if kind.name in absent and not kind.for_forecasts)
+        _read_kinds(api, [kind for kind in kinds if kind.name not in unasked], objects, head)
 
     add((*KINDS, *KARPENTER_KINDS))
     failed = [objects.failures[name] for name in _ESSENTIAL if name in objects.failures]
@@ -160,8 +179,8 @@ def _read_kinds(api: Api, kinds: list[ResourceKind], objects: Objects, head: str
             except ApiError as error:
                 objects.failures[name] = error
                 # Its objects went with its definition.
-                if error.status == 404 and name in objects.versions:
-                    del objects.versions[name]
+                if error.status == 404 and (name in objects.versions or objects.tables[name].objects):
+                    objects.versions.pop(name, None)
                     objects.tables[name] = Table()
     finally:
         pool.shutdown(wait=False)
@@ -179,11 +198,11 @@ def _refresh_served(api: Api, kind: ResourceKind, table: Table, version: str | N
 
 
 def unread_gap(kind: ResourceKind, error: ApiError) -> Gap:
-    return Gap(_source_of(kind), _unread(kind, error))
+    return Gap(_source_of(kind), _unread(kind, error), for_forecasts=kind.for_forecasts)
 
 
 def malformed_gap(kind: ResourceKind, malformed: Mapping[str, str]) -> Gap:
-    return Gap(_source_of(kind), _left_out(kind, malformed))
+    return Gap(_source_of(kind), _left_out(kind, malformed), for_forecasts=kind.for_forecasts)
 
 
 def _source_of(kind: ResourceKind) -> Source:

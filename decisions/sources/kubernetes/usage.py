@@ -9,6 +9,7 @@ from decisions.cluster.events import Event
 from decisions.cluster.karpenter import NodePool
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
+from decisions.cluster.scalers import ReplicaScaler
 from decisions.karpenter.messages import is_from_karpenter
 from decisions.sources.table import Table
 
@@ -35,6 +36,14 @@ class Usage:
             or any(map(is_from_karpenter, self.all(Event)))
             or any(one.process and one.process.is_karpenter for one in self.all(Controller, "Deployment"))
             or any(pod.process and pod.process.is_karpenter for pod in self.all(Pod))
+        )
+
+    @property
+    def has_keda(self) -> bool:
+        """By signs that need no permission on ScaledObjects."""
+        scalers = self.all(ReplicaScaler, "HorizontalPodAutoscaler")
+        return any(owner.kind == "ScaledObject" for one in scalers for owner in one.metadata.owner_references) or any(
+            one.name.endswith("keda-operator") for one in self.all(Controller, "Deployment")
         )
 
     @property

@@ -31,7 +31,10 @@ def test_the_shipped_role_reads_every_kind(admin, watcher, autoscaler):
 
     frame, cluster = collection.frame, collection.frame.cluster
     assert frame.gaps == ()
-    assert cluster.listed == {"ConfigMap", "Lease", *(kind.name for kind in KINDS)} - {"ProvisioningRequest"}
+    assert cluster.listed == {"ConfigMap", "Lease", *(kind.name for kind in KINDS)} - {
+        "ProvisioningRequest",
+        "ScaledObject",
+    }
     assert collection.seen == {Source.CLUSTER, Source.EVENTS, Source.STATUS, Source.LOG}
     assert pod_names(collection) == ["ca-1", "lone"]
     assert list(cluster.controllers) == [("Deployment", "shop", "web")]

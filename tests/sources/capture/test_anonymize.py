@@ -15,7 +15,9 @@ from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.messages.parse import from_events, from_log
 from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.frame import Frame, Gap, Options, Source
+from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.replay import replay
+from decisions.diagnosis.risks import find_risks
 from decisions.providers import GROUP_LABELS, PROVIDERS, classify_error, label_value_in
 from decisions.providers.aws.userdata import kubelet_settings
 from decisions.sources.capture.anonymize import Anonymizer
@@ -187,3 +189,32 @@ def test_different_names_stay_different(texts):
 
 def test_each_capture_has_its_own_salt():
     assert Pseudonyms().name("checkout") != Pseudonyms().name("checkout")
+
+
+def test_the_same_risks_are_found_after_anonymising(tmp_path):
+    def risks(frame):
+        return sorted((risk.risk, risk.cause, risk.pods) for risk in find_risks(frame, Memory(), Options()).risks)
+
+    first = next(iter(frames_of("hpa-outgrows-groups")))
+    assert risks(anonymized([first], tmp_path)[0]) == risks(first) != []
+
+
+def test_scalers_and_limit_ranges_keep_their_figures_and_lose_their_names(tmp_path):
+    def item(kind, spec, **annotations):
+        metadata = {"name": "billing", "namespace": "acme", "annotations": annotations}
+        return ObjectDecoder().decode(plain_json({"kind": kind, "metadata": metadata, "spec": spec}), kind)
+
+    sizes = {"type": "Container", "defaultRequest": {"cpu": "1500m"}, "max": {"memory": "2048Mi"}}
+    objects = [
+        item("LimitRange", {"limits": [sizes]}),
+        item("ScaledObject", {"scaleTargetRef": {"name": "billing"}}, **{"autoscaling.keda.sh/paused-replicas": "7"}),
+    ]
+    [frame] = anonymized([Frame(START, ClusterState(objects))], tmp_path)
+    [scaler], [limits] = frame.cluster.scalers.values(), frame.cluster.limit_ranges
+    assert (scaler.kind, scaler.target[1], scaler.most, limits.spec) == (
+        "ScaledObject",
+        "Deployment",
+        7,
+        objects[0].spec,
+    )
+    assert not re.search("billing|acme", text_in(tmp_path))

@@ -9,7 +9,7 @@ READ = [*KINDS, *KARPENTER_KINDS, *(kind for kinds in MACHINE_KINDS.values() for
 
 
 def test_every_kind_that_can_be_decoded_is_read():
-    from_files = {"HorizontalPodAutoscaler", "ScaledObject", "LimitRange", "NodeGroupDeclaration"}
+    from_files = {"NodeGroupDeclaration"}
     assert {kind.name for kind in READ} | {"ConfigMap", "Lease"} | from_files == {"Pod", *RESOURCE_TYPES}
 
 
