@@ -77,7 +77,12 @@ services:
   # Only workers hold cluster credentials. For more of them: docker compose up --scale worker=4
   worker:
     <<: *whyscale
-    command: [worker]
+    command: [worker, --probe-dir, /tmp/probe]
+    healthcheck: &probe
+      test: [CMD, whyscale, probe, /tmp/probe]
+      interval: 30s
+      timeout: 10s
+      start_period: 60s
     stop_grace_period: 15s
     environment:
       <<: *environment
@@ -92,7 +97,8 @@ services:
 
   beat:
     <<: *whyscale
-    command: [beat]
+    command: [beat, --probe-dir, /tmp/probe]
+    healthcheck: *probe
 
 volumes:
   records:

@@ -19,6 +19,10 @@ def role_of(request: HttpRequest) -> Role:
     return role
 
 
+def body_limit(is_anonymous: bool) -> int:
+    return MAX_ANONYMOUS_BYTES if is_anonymous else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+
+
 def template_context(request: HttpRequest) -> dict[str, bool]:
     return {"is_admin": role_of(request) == Role.ADMIN, "login_required": settings.LOGIN_REQUIRED}
 
@@ -68,7 +72,7 @@ def _refuse_body(request: HttpRequest, role: Role) -> HttpResponse | None:
     length = request.META.get("CONTENT_LENGTH") or "0"
     if "Transfer-Encoding" in request.headers or not (length.isascii() and length.isdigit() and len(length) < 20):
         return refuse(request, 411, "Send the body with a Content-Length header.")
-    limit = MAX_ANONYMOUS_BYTES if role == Role.ANONYMOUS else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    limit = body_limit(role == Role.ANONYMOUS)
     if int(length) > limit:
         reason = f"The request has {int(length):,} bytes, and the limit is {limit:,}."
         return refuse(request, 413, f"{reason} For larger evidence, use `whyscale explain`.")

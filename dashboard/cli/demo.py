@@ -15,7 +15,7 @@ import decisions
 from dashboard import environment
 from dashboard.bootstrap import prepare_data_folder
 from dashboard.cli.evidence import progress_line
-from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_server
+from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_servers
 from dashboard.cli.store import open_store
 from dashboard.demo_index import RECORDINGS, demo_index
 from dashboard.processes.supervisor import supervise
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
                 # The first page opens with the lead, and lists the rest as they are stored.
                 threading.Thread(target=_build_the_rest, args=[folder], daemon=True).start()
         print(f"The demo is at {address_of(listener)}", flush=True)
-        supervise([web_server(listener)])
+        supervise(web_servers(listener))
     return 0
 
 

@@ -9,6 +9,7 @@ from dashboard.processes.supervisor import Child
 from decisions.cluster.errors import InputError
 
 LOOPBACK = "127.0.0.1"
+_WEB_PROCESSES = 2
 
 
 def add_port_argument(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +29,8 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"Cannot listen on {host} port {port}: {reason}.") from None
 
 
-def web_server(listener: socket.socket) -> Child:
-    return Child("web", [str(listener.fileno())], [listener.fileno()])
+def web_servers(listener: socket.socket) -> list[Child]:
+    return [Child("web", [str(listener.fileno())], [listener.fileno()]) for _ in range(_WEB_PROCESSES)]
 
 
 def address_of(listener: socket.socket) -> str:

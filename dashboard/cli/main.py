@@ -21,6 +21,7 @@ COMMANDS = {
     "cluster": "add, list and remove watched clusters",
     "worker": "collect and deliver for a fleet",
     "beat": "schedule the work of a fleet",
+    "probe": "check that a worker or beat is not stuck",
     "migrate": "create or upgrade the database",
     "backup": "copy the SQLite database while it is in use",
     "user": "add, list, change and remove accounts",

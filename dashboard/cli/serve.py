@@ -11,7 +11,7 @@ from dashboard.access.addresses import is_loopback
 from dashboard.bootstrap import setup_django
 from dashboard.cli.alerts import add_alert_argument, declare_alert_url, link_alerts_to, warn_of_alert_settings
 from dashboard.cli.cluster import add_cluster_arguments, cluster_settings, current_source
-from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_server
+from dashboard.cli.listening import LOOPBACK, add_port_argument, address_of, listen, web_servers
 from dashboard.cli.store import open_store
 from dashboard.cli.terminal import write_lines
 from dashboard.processes.supervisor import Child, supervise
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
             warn_of_alert_settings()
         write_lines([_describe(watched), f"The dashboard is at {address}"])
         sys.stdout.flush()
-        supervise([web_server(listener), *([] if settings.BROKER_URL else [Child("scheduler")])])
+        supervise([*web_servers(listener), *([] if settings.BROKER_URL else [Child("scheduler")])])
     return 0
 
 

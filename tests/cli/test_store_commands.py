@@ -99,7 +99,7 @@ def test_a_busy_port_is_one_line(whyscale):
 
 def test_serve_watches_the_current_context_or_the_one_named(whyscale, kube_context):
     assert "Watching dev." in whyscale("serve", "--port", 0)[1]
-    assert (watched(), whyscale.children) == ([("dev", "dev", 15)], ["web", "scheduler"])
+    assert (watched(), whyscale.children) == ([("dev", "dev", 15)], ["web", "web", "scheduler"])
     record(Cluster.objects.get(), make.analysis())
     whyscale("serve", "--port", 0, "--context", "mistyped")
     whyscale("serve", "--port", 0, "--context", "other", "--interval", 5)
@@ -119,7 +119,7 @@ def test_serve_with_a_broker_is_only_the_web_server(whyscale, settings):
     settings.BROKER_URL = "redis://broker.invalid"
     make.cluster(origin="file")
     whyscale("serve", "--port", 0)
-    assert (len(watched()), whyscale.children) == (1, ["web"])
+    assert (len(watched()), whyscale.children) == (1, ["web", "web"])
 
 
 def test_serve_shows_an_import_rather_than_the_demo(whyscale):

@@ -80,7 +80,17 @@ spec:
           resources: {{ $resources }}
           {{- $container | nindent 10 }}
           {{- if ne $part "web" }}
-          args: [{{ $part }}]
+          args: [{{ $part }}, --probe-dir, /tmp/probe]
+          startupProbe:
+            exec: {command: [whyscale, probe, /tmp/probe]}
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 60
+          livenessProbe:
+            exec: {command: [whyscale, probe, /tmp/probe]}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 2
           {{- else }}
           args: [serve, --host, 0.0.0.0, --port, "8000"]
           ports:

@@ -50,6 +50,10 @@ class Containers(Stack):
         if arguments == ["migrate"]:
             return self.execute(words, variables)
         ready = (lambda: answers(f"{self.url}/readyz")) if arguments[0] == "serve" else None
+        if "--probe-dir" in arguments:
+            # Each container has a /tmp of its own.
+            folder = self.places["/tmp/probe"] = self.folder / f"probe-{arguments[0]}"
+            ready = lambda: any(folder.glob("*"))  # noqa: E731
         return self.enter_context(Process(self._command(words), ready, env=self._environment(variables)))
 
     def wait_for_collection(self):

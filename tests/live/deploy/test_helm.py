@@ -154,6 +154,9 @@ def start_pods(containers, objects, secrets):
                 for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
                     url = containers.url + container[probe]["httpGet"]["path"]
                     assert urllib3.request("GET", url, headers={"Host": "192.0.2.9"}, redirect=False).status == 200
+            elif container["name"] != "migrate":
+                for probe in ("startupProbe", "livenessProbe"):
+                    assert containers.execute(container[probe]["exec"]["command"]).startswith("Working")
     return web
 
 
