@@ -1,7 +1,9 @@
-"""What a steady cluster stores in a day, and whether memory stays flat over its collections.
+"""What a cluster stores in a day, and whether memory stays flat over its collections.
 
 The real collection, analysis and write run against SQLite. The clock and the source are simulated: the cluster is
 big_cluster.py's, and every pod but the DaemonSets' is replaced on another node once a day.
+
+With --jobs, it is job_churn.py's small cluster instead, which runs that many short Jobs a day.
 """
 
 import argparse
@@ -19,6 +21,7 @@ from unittest import mock
 from msgspec.structs import replace
 
 from benchmarks.big_cluster import NOW, items
+from benchmarks.job_churn import JobChurn
 from decisions.cluster.decode import ObjectDecoder
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
@@ -58,17 +61,20 @@ def stored_bytes():
     from django.db import connection
 
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # A simulated day leaves autovacuum no time, so only the live rows and their indexes are counted.
+            cursor.execute("VACUUM FULL")
+            return cursor.execute("SELECT pg_database_size(current_database())").fetchone()[0]
         pages, free, size = (
             cursor.execute(f"PRAGMA {n}").fetchone()[0] for n in ("page_count", "freelist_count", "page_size")
         )
     return (pages - free) * size
 
 
-def measure(nodes, collections):
+def measure(source, collections):
     from decisions.models import Cluster
     from decisions.services.collect import collect
 
-    source = SteadyCluster(nodes)
     cluster = Cluster.objects.create(name="steady", interval=INTERVAL)
     # Changes in a node's first hour cost no rows, so that hour would flatter the result.
     warm_up = min(3600 // INTERVAL, collections // 2)
@@ -78,7 +84,8 @@ def measure(nodes, collections):
         mock.patch("django.utils.timezone.now", lambda: source.now),
     ):
         for number in range(1, collections + 1):
-            source.now += timedelta(seconds=INTERVAL)
+            # A real clock has microseconds, which take room.
+            source.now = source.now.replace(microsecond=random.randrange(10**6)) + timedelta(seconds=INTERVAL)
             started = time.perf_counter()
             if not collect(cluster):
                 sys.exit(f"Collection {number} failed: {cluster.last_error}")
@@ -88,7 +95,9 @@ def measure(nodes, collections):
                 gc.collect()
                 marks[number] = (stored_bytes(), sys.getallocatedblocks())
     (before, blocks_before), (after, blocks_after) = marks[warm_up], marks[collections]
-    print(f"{nodes:,} nodes, {cluster.nodes.count():,} recorded; {source.replaced:,} pods replaced")
+    print(
+        f"{cluster.nodes.count():,} nodes in {cluster.groups.count()} groups; {cluster.pod_waits.count():,} pods waited"
+    )
     print(f"{collections:,} collections, {statistics.median(seconds):.2f} s each to analyse and write")
     print(f"Database after the first: {marks[1][0] / 1e6:.1f} MB")
     print(
@@ -103,15 +112,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=1000)
     parser.add_argument("--collections", type=int, default=1000, help="at least 480 for a fair figure (default: 1000)")
+    parser.add_argument("--jobs", type=int, help="short Jobs a day, such as 23000")
+    parser.add_argument("--groups", type=int, default=55, help="with --jobs, the node groups (default: 55)")
+    parser.add_argument("--database", default="", help="the URL of an empty PostgreSQL database, in place of SQLite")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in [name for name in os.environ if name.startswith("WHYSCALE_")]:
             del os.environ[name]
         os.environ.update(WHYSCALE_DATA_DIR=folder, WHYSCALE_LOG_LEVEL="warning")
+        if arguments.database:
+            os.environ["WHYSCALE_DATABASE_URL"] = arguments.database
         from dashboard.cli.store import open_store
 
         with open_store():
-            measure(arguments.nodes, max(arguments.collections, 2))
+            jobs = arguments.jobs
+            source = JobChurn(arguments.groups, jobs / PER_DAY) if jobs else SteadyCluster(arguments.nodes)
+            measure(source, max(arguments.collections, 2))
 
 
 if __name__ == "__main__":

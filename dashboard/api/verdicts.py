@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from msgspec import Struct
 from msgspec.structs import asdict
 from rest_framework import serializers
@@ -42,6 +42,7 @@ class DecisionEntry(VerdictEntry, kw_only=True):
     namespace: str
     kind: str
     name: str
+    """`*` where short runs with different names share the decision."""
     needs_person: bool
     since: datetime | None
     """When its oldest pod became pending."""
@@ -120,7 +121,6 @@ class DecisionFilters(FindingFilters):
         **FindingFilters.lookups,
         "outcome": "outcome__in",
         "namespace": "namespace",
-        "name": "name",
         "group_id": "group",
     }
 
@@ -142,8 +142,11 @@ class DecisionList(History[Decision]):
         rows = verdicts.decisions_in(
             self.cluster, self.span, text=given.get("q", ""), needs_person=given.get("needs_person")
         )
+        if "name" in given:
+            shared = verdicts.shared_waits_of(self.cluster, [(given.get("namespace", ""), given["name"])])
+            rows = rows.filter(Q(name=given["name"]) | verdicts.holding(shared))
         at = self.time("at")
-        return verdicts.with_pods_then(rows, at) if at else rows
+        return verdicts.with_pods_then(rows.at(at), at) if at else rows
 
     def present(self, row: Decision) -> DecisionEntry:
         return decision_entry(self.request, self.cluster.name, row, getattr(row, "pods_then", None))

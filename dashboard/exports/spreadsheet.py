@@ -71,7 +71,9 @@ def _rows(built: BuiltReport) -> Iterator[Row]:
     yield from _period(report) if isinstance(report, PeriodReport) else _incident(report)
     yield from _shared(report)
     for scope in built.scopes:
-        waits = pod_waits(Window(scope.cluster, scope.since, scope.until), scope.decisions).order_by("start", "pk")
+        waits = pod_waits(
+            Window(scope.cluster, scope.since, scope.until), scope.decisions, scope.shared_waits
+        ).order_by("start", "pk")
         columns = ("namespace", "name", "start", "end", "outcome", "decision__cause")
         for namespace, name, start, end, outcome, cause in waits.values_list(*columns).iterator():
             seconds = (end - start).total_seconds() if end and outcome == "scheduled" else None

@@ -4,6 +4,7 @@ from django.http import HttpResponse
 
 from dashboard.views.base import PageRequest, cluster_page, paged
 from decisions.diagnosis.codes import Cause, Section
+from decisions.models.verdicts import ANY_NAME, workload_of
 from decisions.queries import verdicts
 from decisions.queries.groups import group_ids
 from decisions.queries.scaling import scale_ups_behind, scale_ups_for
@@ -41,6 +42,12 @@ def decisions(page_request: PageRequest) -> HttpResponse:
 def decision(page_request: PageRequest, pk: int) -> HttpResponse:
     record, at = page_request.record(verdicts.decision_of, pk, "decision"), page_request.scope.at
     outcomes = verdicts.pod_outcomes(record, at)
+    asked = page_request.text("pod")
+    found = (
+        verdicts.wait_under(record, int(asked), at) if record.shape and asked.isdecimal() and len(asked) < 18 else None
+    )
+    pod, pod_verdicts = found or (None, [])
+    run = workload_of(record.kind, pod.name, pod.workload) if pod and record.name == ANY_NAME else ""
     context = {
         "decision": record,
         "workload": record.workload,
@@ -50,7 +57,9 @@ def decision(page_request: PageRequest, pk: int) -> HttpResponse:
         "history": verdicts.verdict_history(record, at),
         "pods": paged(page_request.request, verdicts.pods_of(record, at), _MOST_PODS),
         "outcomes": outcomes.items(),
-        "scale_ups": scale_ups_for(record, at),
+        "scale_ups": scale_ups_for(record, at, run=run),
+        "pod": pod,
+        "pod_verdicts": pod_verdicts,
         "group_ids": group_ids(page_request.cluster),
     }
     return page_request.render("pages/decision.html", context)

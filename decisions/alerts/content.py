@@ -13,6 +13,7 @@ from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
+from decisions.models.verdicts import ANY_NAME, Decision, workload_of
 
 _WORKLOADS, _FIXES, _CODE_WEIGHT = 10, 3, 1000
 _CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]
@@ -35,7 +36,7 @@ def content_of(cluster: str, rule: str, severity: Severity, lead: Signal, signal
     elif workloads:
         title = f"{len(workloads):,} workloads have {counted(pods, 'pod')} pending: {title}"
     if len(workloads) > 1 and lead.decision:
-        summary = f"For {lead.decision.namespace}/{lead.decision.name}: {summary}"
+        summary = f"For {lead.decision.namespace}/{lead.decision.workload.name}: {summary}"
     if lead.is_placeholder:
         title = f"Headroom is lost: {title}"
         summary = f"These placeholder pods keep spare room for other pods, and that room is missing. {summary}"
@@ -76,9 +77,10 @@ def _workloads(signals: Sequence[Signal]) -> list[HeldWorkload]:
     pods: Counter[tuple[str, str, str]] = Counter()
     paths: dict[tuple[str, str, str], str] = {}
     for decision, path in {signal.decision: signal.path for signal in signals if signal.decision}.items():
-        who = decision.namespace, decision.kind, decision.name
-        pods[who] += decision.pods
-        paths.setdefault(who, path)
+        for name, count in _pods_by_name(decision).items():
+            who = decision.namespace, decision.kind, name
+            pods[who] += count
+            paths.setdefault(who, path)
     return [
         HeldWorkload(
             namespace=clip(who[0], 63),
@@ -89,6 +91,13 @@ def _workloads(signals: Sequence[Signal]) -> list[HeldWorkload]:
         )
         for who in sorted(pods, key=lambda who: (-pods[who], who))
     ]
+
+
+def _pods_by_name(decision: Decision) -> Counter[str]:
+    if decision.name != ANY_NAME:
+        return Counter({decision.name: decision.pods})
+    waits = decision.cluster.pod_waits.current().filter(decision=decision).values_list("name", "workload")
+    return Counter(workload_of(decision.kind, pod, stored) for pod, stored in waits)
 
 
 def _fitted(fix: Fix) -> Fix:

@@ -1,12 +1,12 @@
 """Reads a cluster's records as signals: facts that a rule may alert on. Signals with one key have one root cause."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from decisions import links
+from decisions.cluster.launchers import is_one_off
 from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
@@ -35,8 +35,6 @@ GROUP_FAULTS = frozenset(
     | {Cause.CLOUD_ACCESS_DENIED}
 )
 _FAILURE_LASTS = timedelta(hours=1)
-# Each run of these has a new name, as with Airflow's pods, Argo's Workflows and Tekton's TaskRuns.
-_ONE_OFF = re.compile(r"Pod|Workflow|SparkApplication|JobSet|(?!CronJob|ScaledJob)\w*(Job|Run|Runner)")
 
 
 @dataclass(frozen=True)
@@ -84,15 +82,11 @@ class Signal:
     @property
     def is_one_off(self) -> bool:
         """Whether the cause lies in a bare pod, or in a workload that runs once."""
-        return self.decision is not None and self.key.startswith("workload/") and _is_one_off(self.decision.kind)
+        return self.decision is not None and self.key.startswith("workload/") and is_one_off(self.decision.kind)
 
 
 def member_of(decision: Decision) -> str:
     return f"{decision.namespace}/{decision.kind}/{decision.name}"
-
-
-def _is_one_off(kind: str) -> bool:
-    return _ONE_OFF.fullmatch(kind) is not None
 
 
 def _workload_key(decision: Decision) -> str:
@@ -183,7 +177,7 @@ class ClusterSignals:
         cause, own = decision.workload.cause, _workload_key(decision)
         if decision.subject or cause in _HALTS:
             return key_of(cause, decision.subject)
-        if own in self._firing or not _is_one_off(decision.kind):
+        if own in self._firing or not is_one_off(decision.kind):
             return own
         shared = _one_off_key(decision)
         return shared if shared in self._firing else self._named_after_one_run.get((decision.namespace, cause), shared)
@@ -194,7 +188,7 @@ class ClusterSignals:
         keys: dict[tuple[str, str | None], str] = {}
         for alert in sorted(self._firing.values(), key=lambda alert: (alert.silenced, alert.pk)):
             match alert.key.split("/"):
-                case ["workload", namespace, kind, _] if _is_one_off(kind):
+                case ["workload", namespace, kind, _] if is_one_off(kind):
                     keys.setdefault((namespace, alert.content.cause), alert.key)
         return keys
 

@@ -16,6 +16,18 @@ _NAMING_LABELS = (
 _GITLAB_POD = re.compile(r"(runner-[\w-]+?-project-\d+)-concurrent-\d+.*")
 # A CronJob adds the scheduled time, in minutes since 1970. The range leaves out dates such as 20261102.
 _SCHEDULED_JOB = re.compile(r"(.+)-(?:2[7-9]|3\d)\d{6}")
+# Each run of these has a new name, as with Airflow's pods, Argo's Workflows and Tekton's TaskRuns.
+_ONE_OFF = re.compile(r"Pod|Workflow|SparkApplication|JobSet|(?!CronJob|ScaledJob)\w*(Job|Run|Runner)")
+_RECURRING = {"CronJob", "ScaledJob", "AirflowDAG", "GitLabRunner", *(kind for _, kind in _NAMING_LABELS)}
+
+
+def is_one_off(kind: str) -> bool:
+    return _ONE_OFF.fullmatch(kind) is not None
+
+
+def is_recurring(kind: str) -> bool:
+    """Whether a workload of this kind makes many runs under one name."""
+    return kind in _RECURRING
 
 
 def launcher_of(labels: Mapping[str, str], pod_name: str) -> tuple[str, str] | None:

@@ -25,6 +25,7 @@ from decisions.models.context import GapRecord as GapRecord
 from decisions.models.groups import GroupPeak as GroupPeak
 from decisions.models.groups import GroupSize as GroupSize
 from decisions.models.groups import NodeGroup as NodeGroup
+from decisions.models.groups import PendingByGroup as PendingByGroup
 from decisions.models.groups import ScaleDownEvent as ScaleDownEvent
 from decisions.models.groups import ScaleUpEvent as ScaleUpEvent
 from decisions.models.groups import ScaleUpShare as ScaleUpShare

@@ -9,7 +9,7 @@ from django.db import models
 from decisions import links
 from decisions.diagnosis.analysis import Group, Launch, ScaleDown, ScaleUp
 from decisions.diagnosis.pool_use import ResourceUse, pool_use
-from decisions.models.base import Event, Interval, cluster_key, index
+from decisions.models.base import Event, Interval, Revised, cluster_key, index
 from decisions.models.text import NAME_LENGTH
 from decisions.providers.names import display_name
 
@@ -72,6 +72,10 @@ class GroupSize(Interval):
     limits = models.JSONField(null=True)
     """A NodePool's, by resource; likewise `usage`."""
     usage = models.JSONField(null=True)
+    lasting_pending = models.BigIntegerField(null=True)
+    """While short runs share decisions: `pending` without them. Their pods change `pending` in place."""
+    peak_pending = models.BigIntegerField(null=True)
+    """Likewise: the highest `pending` in this interval."""
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("group", "until", "start")]
@@ -84,6 +88,26 @@ class GroupSize(Interval):
     @property
     def nearest_limit(self) -> ResourceUse | None:
         return next((use for use in self.resources if use.limit is not None), None)
+
+    def rewind(self, moment: datetime) -> None:
+        super().rewind(moment)
+        if self.peak_pending is not None:
+            later = PendingByGroup.objects.filter(cluster=self.cluster_id, until__gt=moment).order_by("until")
+            for row in later.rewound(moment)[:1]:
+                self.pending = row.pods.get(str(self.group_id), 0)
+
+
+class PendingByGroup(Revised, Interval):
+    """Every value that `GroupSize.pending` had while it was changed in place, for all groups in one row."""
+
+    revised = ("pods",)
+
+    cluster = cluster_key("pending_by_group")
+    pods = models.JSONField()
+    """By group id. Groups with none are left out."""
+
+    class Meta:
+        indexes = [index("cluster", "until")]
 
 
 class GroupPeak(Interval):

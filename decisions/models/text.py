@@ -1,7 +1,9 @@
 """Makes text from a cluster storable on every database."""
 
+import base64
 import hashlib
 import json
+import zlib
 
 import msgspec
 
@@ -15,6 +17,15 @@ def storable(text: str, limit: int | None = None) -> str:
     if limit is None or len(data) <= limit:
         return data.decode()
     return f"{data[: limit - 13].decode(errors='ignore')}~{hashlib.sha256(data).hexdigest()[:12]}"
+
+
+def compressed(document: str) -> str:
+    """A JSON object for a text column, which `expanded` gives back. Base 64 never starts with a brace."""
+    return base64.b64encode(zlib.compress(document.encode())).decode()
+
+
+def expanded(stored: str) -> str:
+    return stored if stored.startswith("{") else zlib.decompress(base64.b64decode(stored)).decode()
 
 
 def to_json(value: object) -> str:

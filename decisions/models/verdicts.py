@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Self
 
 import msgspec
 from django.db import models
@@ -10,10 +11,13 @@ from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import Status, needs_action, status_of
-from decisions.models.base import Interval, LightIntervalManager, Revised, cluster_key, index
+from decisions.models.base import Interval, Intervals, LightIntervalManager, LightManager, Revised, cluster_key, index
 from decisions.models.clusters import Cluster
-from decisions.models.text import NAME_LENGTH
+from decisions.models.revisions import values_at
+from decisions.models.text import NAME_LENGTH, expanded
 
+ANY_NAME = "*"
+"""The name of a decision that runs with different names share."""
 UNSEEN_LIMIT = timedelta(days=1)
 """After this, missing evidence is not expected back, and what it kept open is ended as unknown."""
 _SOURCE_NAMES = {
@@ -48,8 +52,24 @@ class VerdictInterval(Revised, Interval):
         return Cause(self.cause).label_for(self.cluster.autoscaler_kinds)  # type: ignore[attr-defined]
 
 
+class Decisions(Intervals["Decision"]):
+    def shared(self) -> Self:
+        return self.filter(shape__isnull=False)
+
+    def at(self, moment: datetime | None) -> Self:
+        """Leaves out a shared decision that had ended by then, and was resumed later."""
+        rows = super().at(moment)
+        if moment is None:
+            return rows
+        shared = rows.shared().values_list("pk", "revisions")
+        return rows.exclude(pk__in=[pk for pk, revisions in shared if "end" in values_at(revisions, moment)])
+
+
+DecisionManager = LightManager.from_queryset(Decisions)
+
+
 class Decision(VerdictInterval):
-    """One workload's pods under one cause and subject. `detail` is the latest."""
+    """One workload's pods under one cause and subject, or those of many short runs. `detail` is the latest."""
 
     revised = ("certainty", "summary", "since", "pods", "peak_pods", "group_id")
 
@@ -64,12 +84,18 @@ class Decision(VerdictInterval):
     group = models.ForeignKey("NodeGroup", models.SET_NULL, null=True, related_name="decisions")
     """The nearest group."""
     outcome = models.CharField(max_length=20, choices=Outcome, default="")
+    shape = models.CharField(max_length=16, null=True)
+    """For a shared decision, a digest of what its runs have in common. It has no PodCount, and may pause."""
     detail = models.TextField()
 
-    objects = LightIntervalManager()  # type: ignore[misc]
+    objects = DecisionManager()  # type: ignore[misc]
 
     class Meta:
-        indexes = [index("cluster", "until", "start"), index("cluster", "name", "namespace", "until")]
+        indexes = [
+            index("cluster", "until", "start"),
+            index("cluster", "name", "namespace", "until"),
+            models.Index(fields=["cluster", "until"], condition=models.Q(shape__isnull=False), name="shared_decisions"),
+        ]
 
     def get_absolute_url(self) -> str:
         return links.decision(self.cluster.name, self.pk)
@@ -85,7 +111,7 @@ class Decision(VerdictInterval):
 
     @cached_property
     def workload(self) -> Workload:
-        return msgspec.json.decode(self.detail, type=Workload)
+        return msgspec.json.decode(expanded(self.detail), type=Workload)
 
     @property
     def needs_person(self) -> bool:
@@ -119,24 +145,34 @@ class PodWait(Interval):
     """Its latest verdict."""
     decisions = models.ManyToManyField(Decision, related_name="waits", through="WaitVerdict")
     outcome = models.CharField(max_length=20, choices=Outcome, default="")
-    scheduled_at = models.DateTimeField(null=True)
     node = models.CharField(max_length=NAME_LENGTH, default="")
     end_recorded_at = models.DateTimeField(null=True)
     """The collection that saw the end, where that is later than `end`."""
+    workload = models.CharField(max_length=NAME_LENGTH, default="")
+    """For a pod of a shared decision, where `workload_of` cannot tell it from the pod's name."""
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("cluster", "name")]
 
+    @property
+    def scheduled_at(self) -> datetime | None:
+        return self.end if self.outcome == Outcome.SCHEDULED else None
+
     def rewind(self, moment: datetime) -> None:
         if self.end and (self.end_recorded_at or self.end) > moment:
             self.reopen()
-            self.outcome, self.scheduled_at, self.node = "", None, ""
+            self.outcome, self.node = "", ""
+
+
+def workload_of(kind: str, pod: str, stored: str = "") -> str:
+    """The name of a one-off workload. Most name a pod after themselves, so a PodWait seldom needs to store it."""
+    return stored or (pod if kind == "Pod" else pod.rpartition("-")[0])
 
 
 class WaitVerdict(models.Model):
     """One verdict that a pod has had."""
 
-    podwait = models.ForeignKey(PodWait, models.CASCADE, related_name="verdicts")
+    podwait = models.ForeignKey(PodWait, models.CASCADE, related_name="verdicts", db_index=False)
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="+")
     recorded_at = models.DateTimeField(null=True)
     """The collection that first gave the pod this verdict. None in what older versions stored."""

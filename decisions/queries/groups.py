@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import BigIntegerField, Case, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 
 from decisions.models import Change, Cluster, GroupPeak, GroupSize, NodeGroup
 from decisions.models.base import FOREVER
@@ -22,7 +22,8 @@ def _ever(condition: Q) -> Max:
 
 
 _ONE_GROUP = {
-    **{name: Max(name) for name in ("target", "ready", "upcoming", "pending", "max")},
+    **{name: Max(name) for name in ("target", "ready", "upcoming", "max")},
+    "pending": Max(Coalesce("peak_pending", "pending")),
     "min": Min("min"),
     "backoff": _ever(Q(backoff=True)),
     "unhealthy": _ever(Q(healthy=False)),

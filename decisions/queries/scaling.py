@@ -98,11 +98,13 @@ def excess_and_failures(clusters: Sequence[Cluster], since: datetime) -> tuple[C
     return excess, Counter(cluster for cluster, *_, outcome in rows if outcome in FAILED)
 
 
-def scale_ups_for(decision: Decision, moment: datetime | None = None, most: int = 10) -> list[ScaleUpEvent]:
-    """The scale-ups for a decision's workload while the decision was open, or in the minute before."""
+def scale_ups_for(
+    decision: Decision, moment: datetime | None = None, most: int = 10, run: str = ""
+) -> list[ScaleUpEvent]:
+    """The scale-ups for a decision's workload, or for one run of a shared one, while it was open or a minute before."""
     since = decision.start - timedelta(minutes=1)
     events = scale_ups_in(decision.cluster, Span(since, decision.end or now_of(decision.cluster)), moment=moment)
-    name = f"{decision.namespace}/{decision.name}"
+    name = f"{decision.namespace}/{run or decision.name}"
     return [event for event in events.filter(workloads__icontains=f'"{name}"')[:most] if name in event.workloads]
 
 

@@ -1,11 +1,11 @@
 """Decisions and findings: those that hold at a moment, those of a time range, and the history of one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Case, Count, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
 from decisions.diagnosis.codes import Cause
@@ -13,9 +13,12 @@ from decisions.diagnosis.summary import NO_ACTION_CAUSES, summarise
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
 from decisions.models.base import FOREVER, Intervals
 from decisions.models.text import storable
+from decisions.models.verdicts import ANY_NAME, workload_of
 from decisions.queries.base import Span, now_of
 
 _CAUSE_ORDER = {cause.value: place for place, cause in enumerate(Cause)}
+_KEPT_IN_POD_NAME = 50
+"""Kubernetes cuts a long workload's name to make its pods' names, but not to less than this."""
 _Verdict = TypeVar("_Verdict", Decision, FindingRecord)
 
 
@@ -81,6 +84,8 @@ def _oldest_waits(decisions: Sequence[Decision], moment: datetime | None) -> dic
         waits = PodWait.objects.filter(cluster__in={decision.cluster_id for decision in decisions}).current()
         return dict(waits.values_list("decision").annotate(Min("start")))
     given = _verdicts_given_by(moment).filter(_still_waiting(moment, "podwait__"), decision__in=decisions)
+    later = _verdicts_given_by(moment).filter(podwait=OuterRef("podwait"), pk__gt=OuterRef("pk"))
+    given = given.filter(Q(decision__shape=None) | ~Exists(later))
     return dict(given.values_list("decision").annotate(Min("podwait__start")))
 
 
@@ -119,6 +124,31 @@ def findings_at(clusters: Sequence[Cluster], moment: datetime | None = None) -> 
     return sorted(found, key=lambda finding: (_CAUSE_ORDER.get(finding.cause, 0), finding.subject))
 
 
+def shared_waits_of(cluster: Cluster, workloads: Iterable[tuple[str, str]]) -> list[int]:
+    """The ids of the waits that one-off workloads had under shared decisions. An empty namespace means any."""
+    if not cluster.decisions.shared().exists():
+        return []
+    found = set()
+    for namespace, name in workloads:
+        start = name[:_KEPT_IN_POD_NAME]
+        pods = cluster.pod_waits.filter(
+            name__range=(start, start + "z" * 8), **{"namespace": namespace} if namespace else {}
+        )
+        links = WaitVerdict.objects.filter(podwait__in=pods, decision__name=ANY_NAME)
+        rows = links.values_list("podwait", "decision__kind", "podwait__name", "podwait__workload")
+        found.update(pk for pk, kind, pod, stored in rows if workload_of(kind, pod, stored) == name)
+    return sorted(found)
+
+
+def holding(waits: Sequence[int]) -> Q:
+    """Matches the decisions that have held those waits."""
+    return (
+        Q(pk__in=list(WaitVerdict.objects.filter(podwait__in=waits).values_list("decision", flat=True)))
+        if waits
+        else Q()
+    )
+
+
 def decisions_in(
     cluster: Cluster,
     span: Span,
@@ -136,13 +166,16 @@ def decisions_in(
     rows = cluster.decisions.overlapping(*span).known_at(moment)
     namespace, slash, name = storable(text).rpartition("/")
     order = ["-until", "-start", "-pk"]
-    if slash and cluster.decisions.filter(name=name, namespace=namespace).exists():
+    shared = holding(shared_waits_of(cluster, [(namespace, name)] if name else []))
+    if slash and shared:
+        rows = rows.filter(Q(name=name, namespace=namespace) | shared)
+    elif slash and cluster.decisions.filter(name=name, namespace=namespace).exists():
         rows = rows.filter(name=name, namespace=namespace)
         order.remove("-start")  # It is not in the index by name, which SQLite would then pass over.
     elif slash:
         rows = rows.filter(namespace=namespace.lower(), name__icontains=name)
     elif name:
-        rows = rows.filter(Q(name__icontains=name) | Q(namespace__iexact=name))
+        rows = rows.filter(Q(name__icontains=name) | Q(namespace__iexact=name) | shared)
     if cause:
         rows = rows.filter(cause=storable(cause))
     if needs_person is not None:
@@ -168,7 +201,9 @@ def open_and_ended(rows: Intervals[_Verdict], moment: datetime | None) -> tuple[
     """Splits off those that held at a past moment, so that their order does not depend on when they ended."""
     if moment is None:
         return [], rows
-    held = sorted(rows.at(moment), key=lambda row: (row.start, row.pk), reverse=True)
+    # A shared decision that had ended then, and was resumed later, comes after those that held.
+    unended = rows.filter(until__gt=moment).known_at(moment)
+    held = sorted(unended, key=lambda row: (row.end is None, row.start, row.pk), reverse=True)
     return held, rows.filter(until__lte=moment)
 
 
@@ -183,6 +218,8 @@ def finding_of(cluster: Cluster, pk: int, moment: datetime | None = None) -> Fin
 def verdict_history(decision: Decision, moment: datetime | None = None, each_way: int = 6) -> list[Decision]:
     """The same workload's verdicts just before and after this one, and this one. Oldest first."""
     same = decision.cluster.decisions.filter(name=decision.name, namespace=decision.namespace, kind=decision.kind)
+    if decision.name == ANY_NAME:
+        return [decision]
     same = same.known_at(moment)
     until = decision.end or (moment + timedelta.resolution if moment else FOREVER)
     before = same.filter(until__lt=until).order_by("-until")[:each_way]
@@ -192,6 +229,8 @@ def verdict_history(decision: Decision, moment: datetime | None = None, each_way
 
 def latest_verdict(decision: Decision, moment: datetime | None = None) -> Decision | None:
     """For one that has ended: the verdict that its pods have now, or had last, if that is another."""
+    if decision.shape:
+        return None
     if moment is None:
         pk = decision.waits.exclude(decision=decision).order_by("-until").values_list("decision_id", flat=True).first()
     else:
@@ -199,6 +238,16 @@ def latest_verdict(decision: Decision, moment: datetime | None = None) -> Decisi
         given = given.filter(decision__start__lte=moment).order_by("-decision__start", "-decision_id")
         pk = given.values_list("decision_id", flat=True).first()
     return None if pk is None else decision.cluster.decisions.known_at(moment).filter(pk=pk).first()
+
+
+def wait_under(decision: Decision, pk: int, moment: datetime | None = None) -> tuple[PodWait, list[Decision]] | None:
+    """One pod of a shared decision, with each verdict that the pod has had."""
+    wait = pods_of(decision, moment).filter(pk=pk).first()
+    if wait is None:
+        return None
+    given = (_verdicts_given_by(moment) if moment else WaitVerdict.objects).filter(podwait=pk).order_by("pk")
+    by_id = decision.cluster.decisions.filter(pk__in=given.values("decision")).rewound(moment).in_bulk()
+    return wait, [by_id[link.decision_id] for link in given]
 
 
 def with_pods_then(decisions: QuerySet[Decision], moment: datetime) -> QuerySet[Decision]:

@@ -33,7 +33,7 @@ _MOST_CAUSES, _MOST_GROUPS = 20, 6
 def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
     cluster, since, until = scope.cluster, scope.since, scope.until
     window = Window(cluster, since, until)
-    measures = measure(window, price_table, scope.decisions, scope.scale_ups)
+    measures = measure(window, price_table, scope.decisions, scope.scale_ups, scope.shared_waits)
     chosen = cluster.decisions.all() if scope.decisions is None else scope.decisions
     decisions = list(chosen.overlapping(since, until).order_by("start", "pk"))  # type: ignore[attr-defined]
     scale_ups = scale_up_lines(window, measures.scale_ups)

@@ -9,19 +9,23 @@ from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from statistics import median
+from typing import Any
 
-from django.db.models import Case, Count, Max, Min, Q, QuerySet, When
+from django.db.models import Case, Count, Exists, Max, Min, OuterRef, Q, QuerySet, When
 from msgspec import Struct
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
 from decisions.models import Cluster, Decision, Outcome, PodWait, WaitVerdict
+from decisions.models.verdicts import ANY_NAME, workload_of
 from decisions.queries.columns import MICROSECONDS, Micros, from_micros, plain_rows
 from decisions.reports.figures import CauseTotal, Waits
 from decisions.reports.window import Step, Window, summed
 
 _MOST_LOOKED_UP = 10_000
 _SCHEDULED = Outcome.SCHEDULED.value
+_Workload = tuple[int, str, str, str]
+_Row = tuple[Any, ...]
 _Life = tuple[int, int | None]
 """A decision's start and end, in microseconds."""
 
@@ -30,7 +34,7 @@ class DecisionWait(Struct, gc=False):
     """One decision's part of the waiting."""
 
     cause: str
-    workload: tuple[int, str, str, str]
+    workload: _Workload
     minutes: float = 0
     last_left_micros: int = 0
 
@@ -51,6 +55,8 @@ class PendingTotals:
     still_pending: int = 0
     unseen_minutes: float = 0
     longest: float | None = None
+    runs: set[tuple[str, _Workload]] = field(default_factory=set)
+    """The cause and the workload of each run under a decision that has no name of its own."""
 
     def waits(self) -> Waits:
         ranked = sorted(self.waited)
@@ -72,7 +78,10 @@ class PendingTotals:
             CauseTotal(
                 cause=Cause(cause),
                 needs_person=needs_action(cause),
-                workloads=len({share.workload for share in shares}),
+                workloads=len(
+                    {share.workload for share in shares if share.workload[3] != ANY_NAME}
+                    | {run for of, run in self.runs if of == cause}
+                ),
                 pod_minutes=sum(share.minutes for share in shares),
             )
             for cause, shares in by_cause.items()
@@ -80,53 +89,99 @@ class PendingTotals:
         return tuple(sorted(totals, key=lambda total: (-total.pod_minutes, total.cause)))
 
 
-def pending_in(window: Window, decisions: QuerySet[Decision] | None = None) -> PendingTotals:
+def pending_in(
+    window: Window, decisions: QuerySet[Decision] | None = None, shared_waits: Sequence[int] = ()
+) -> PendingTotals:
     """Of the pods of those decisions, or of all."""
-    pending, rows = PendingTotals(), _alike_waits(pod_waits(window, decisions))
-    histories, lives = _histories({row[4] for row in rows if row[4]})
-    shares = _shares(window.cluster, {row[3] for row in rows} | lives.keys())
+    waits = pod_waits(window, decisions, shared_waits)
+    alike, changed = _waits_by_verdicts(waits)
+    histories, lives = _histories({row[3] for row in changed})
+    shares = _shares(window.cluster, {row[3] for row in alike}.union(*histories.values()))
+    pending = PendingTotals(runs=_runs(window, waits))
+    _add_alike(window, pending, alike, shares)
     interval = window.cluster.interval * MICROSECONDS
-    for start, end, outcome, decision, wait, pods in rows:
-        since, last = start, _add_wait(window, pending, start, end, outcome, pods)
-        if wait:
-            *earlier, decision = histories[wait]
-            handovers = _handovers(start, end, [lives[pk] for pk in histories[wait]], interval)
-            for pk, until in zip(earlier, handovers, strict=True):
-                if since <= window.until_micros and (until > window.since_micros or until == last):
-                    pending.shares[pk] = shares[pk]
-                    shares[pk].minutes += window.seen_between(since, min(until, last)) / 60
-                since = until
+    for start, end, outcome, wait in changed:
+        since, last = start, _add_wait(window, pending, start, end, outcome, 1)
+        *earlier, decision = histories[wait]
+        for pk, until in zip(earlier, _handovers(start, end, lives[wait], interval), strict=True):
+            if since <= window.until_micros and (until > window.since_micros or until == last):
+                pending.shares[pk] = shares[pk]
+                shares[pk].minutes += window.seen_between(since, min(until, last)) / 60
+            since = until
         share = shares[decision]
         if since <= window.until_micros:
             pending.shares[decision] = share
-            share.minutes += pods * window.seen_between(since, last) / 60
-        if end is not None and end > share.last_left_micros:
-            share.last_left_micros = end
+            share.minutes += window.seen_between(since, last) / 60
+        share.last_left_micros = max(share.last_left_micros, end or 0)
     return pending
 
 
-def _alike_waits(waits: QuerySet[PodWait]) -> list[tuple[int, int | None, str, int, int | None, int]]:
-    """Start, end, outcome, last decision, id and pods. Replicas that waited alike share a row.
+def _add_alike(window: Window, pending: PendingTotals, rows: list[_Row], shares: dict[int, DecisionWait]) -> None:
+    first = last = 0
+    longest = 0.0
+    for start, end, outcome, decision, pods in rows:
+        share = pending.shares[decision] = shares[decision]
+        if not first <= start <= last:
+            first, last = window.observed_around(start)
+        # Nearly all got a node within one observed span. For them this is `_add_wait`, without its look-ups.
+        if outcome == _SCHEDULED and first <= start < end <= last:
+            seconds = (end - start) / MICROSECONDS
+            pending.spans.append((start, end, pods))
+            pending.waited += [seconds] * pods
+            if seconds > longest:
+                longest = seconds
+        else:
+            seconds = window.seen_between(start, _add_wait(window, pending, start, end, outcome, pods))
+        share.minutes += pods * seconds / 60
+        if end is not None and end > share.last_left_micros:
+            share.last_left_micros = end
+    if longest:
+        pending.longest = max(longest, pending.longest or 0)
 
-    A wait that had several decisions has a row of its own, and only such a row has an id.
+
+def _runs(window: Window, waits: QuerySet[PodWait]) -> set[tuple[str, _Workload]]:
+    nameless = window.cluster.decisions.shared().overlapping(window.since, window.until).filter(name=ANY_NAME)
+    decisions = {pk: rest for pk, *rest in nameless.values_list("pk", "cause", "namespace", "kind")}
+    if not decisions:
+        return set()
+    replaced = WaitVerdict.objects.filter(
+        podwait=OuterRef("podwait"), pk__gt=OuterRef("pk"), recorded_at__lte=window.since
+    )
+    links = WaitVerdict.objects.filter(~Exists(replaced), podwait__in=waits, recorded_at__lte=window.until)
+    runs = set()
+    for pk, pod, stored in plain_rows(links, "decision", "podwait__name", "podwait__workload"):
+        if pk in decisions:
+            cause, namespace, kind = decisions[pk]
+            runs.add((cause, (window.cluster.pk, namespace, kind, workload_of(kind, pod, stored))))
+    return runs
+
+
+def _waits_by_verdicts(waits: QuerySet[PodWait]) -> tuple[list[_Row], list[_Row]]:
+    """Those that had one decision, and those that had several. Each row begins with start, end and outcome.
+
+    The first then have the decision and the pods, as replicas that waited alike share a row. The others have the id.
     """
     ids = waits.aggregate(first=Min("pk", default=0), last=Max("pk", default=0))
     links = WaitVerdict.objects.filter(podwait__gte=ids["first"], podwait__lte=ids["last"])
     several = links.values("podwait").annotate(links=Count("*")).filter(links__gt=1).values("podwait")
-    own_id = Case(When(pk__in=several, then="pk"))
-    groups = waits.values("decision", "start", "end", "outcome", wait=own_id).annotate(pods=Count("*"))
-    return list(plain_rows(groups, Micros("start"), Micros("end"), "outcome", "decision", "wait", "pods"))
+    columns = (Micros("start"), Micros("end"), "outcome")
+    changed = list(plain_rows(waits.filter(pk__in=several), *columns, "pk")) if several.exists() else []
+    alike = waits.exclude(pk__in=several) if changed else waits
+    groups = alike.values("decision", "start", "end", "outcome").annotate(pods=Count("*"))
+    return list(plain_rows(groups, *columns, "decision", "pods")), changed
 
 
-def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, _Life]]:
+def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, list[_Life]]]:
     """The decisions of each of those waits, in order, and when each decision held."""
     links = WaitVerdict.objects.filter(_at_least("podwait__pk", waits)).order_by("pk")
-    columns = ("podwait", "decision", Micros("decision__start"), Micros("decision__end"))
-    histories, lives = defaultdict(list), {}
+    # A shared decision may be far older than the pod.
+    given = Case(When(decision__shape=None, then="decision__start"), default="recorded_at")
+    columns = ("podwait", "decision", Micros(given), Micros("decision__end"))
+    histories, lives = defaultdict(list), defaultdict(list)
     for wait, decision, start, end in plain_rows(links, *columns):
         if wait in waits:
             histories[wait].append(decision)
-            lives[decision] = start, end
+            lives[wait].append((start, end))
     return histories, lives
 
 
@@ -178,11 +233,16 @@ def _handovers(moment: int, end: int | None, verdicts: Sequence[_Life], interval
         yield moment
 
 
-def pod_waits(window: Window, decisions: QuerySet[Decision] | None = None) -> QuerySet[PodWait]:
+def pod_waits(
+    window: Window, decisions: QuerySet[Decision] | None = None, shared_waits: Sequence[int] = ()
+) -> QuerySet[PodWait]:
     waits = window.cluster.pod_waits.overlapping(window.since, window.until)
     if decisions is None:
         return waits
-    return waits.filter(pk__in=WaitVerdict.objects.filter(decision__in=decisions).values("podwait"))
+    links = WaitVerdict.objects.filter(decision__in=decisions)
+    if shared_waits:
+        links = links.filter(~Q(decision__name=ANY_NAME) | Q(podwait__in=shared_waits))
+    return waits.filter(pk__in=links.values("podwait"))
 
 
 def _surely_until(window: Window, end: datetime | None, outcome: str) -> datetime:
@@ -202,6 +262,7 @@ def together(parts: Sequence[PendingTotals]) -> PendingTotals:
     return PendingTotals(
         shares={pk: share for part in parts for pk, share in part.shares.items()},
         waited=[seconds for part in parts for seconds in part.waited],
+        runs={run for part in parts for run in part.runs},
         gone=sum(part.gone for part in parts),
         still_pending=sum(part.still_pending for part in parts),
         unseen_minutes=sum(part.unseen_minutes for part in parts),

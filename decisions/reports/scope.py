@@ -1,16 +1,18 @@
 """What an incident report is about: its range, decisions and scale-ups."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.words import counted
-from decisions.models import Cluster, Decision, ScaleUpEvent
+from decisions.models import Cluster, Decision, PodWait, ScaleUpEvent
 from decisions.models.text import storable
+from decisions.models.verdicts import ANY_NAME
 from decisions.queries.base import now_of
+from decisions.queries.verdicts import holding, shared_waits_of
 from decisions.reports.excess import LONGEST, overshoots
 from decisions.reports.prices import PriceTable
 from decisions.reports.window import Window
@@ -28,6 +30,8 @@ class Scope:
     decisions: QuerySet[Decision] | None
     """None for all."""
     scale_ups: QuerySet[ScaleUpEvent]
+    shared_waits: Sequence[int] = ()
+    """Its pods under decisions that they share with other runs. With any, the other runs' pods are left out."""
 
 
 def time_range(cluster: Cluster, since: datetime, until: datetime) -> Scope:
@@ -35,27 +39,34 @@ def time_range(cluster: Cluster, since: datetime, until: datetime) -> Scope:
 
 
 def workload(cluster: Cluster, name: str, since: datetime, until: datetime) -> Scope:
-    return _of_workload(cluster, *_named(cluster, name), since, until)
+    name, decisions, shared = _named(cluster, name)
+    return _of_workload(cluster, name, decisions, shared, since, until)
 
 
 def latest_of_workload(cluster: Cluster, name: str, until: datetime) -> Scope:
-    name, decisions = _named(cluster, name)
-    latest = decisions.filter(start__lte=until).order_by("-until", "-start").first()
+    name, decisions, shared = _named(cluster, name)
+    if wait := PodWait.objects.filter(pk__in=shared, start__lte=until).order_by("start").last():
+        since, until = _interval(decisions, shared, wait.start, wait.start, now_of(cluster))
+        return _of_workload(cluster, name, decisions, shared, since, until, to_the_end=True)
+    latest = decisions.filter(Q(shape=None) if shared else Q(), start__lte=until).order_by("-until", "-start").first()
     if latest is None:
         raise InputError(f"{name} had no pending pods by that time.")
     return decision(cluster, latest.pk)
 
 
-def _named(cluster: Cluster, name: str) -> tuple[str, QuerySet[Decision]]:
+def _named(cluster: Cluster, name: str) -> tuple[str, QuerySet[Decision], list[int]]:
     """`name` is `namespace/name`, or a name that only one namespace has."""
     namespace, _, short = storable(name).strip().rpartition("/")
-    decisions = cluster.decisions.filter(name=short, **{"namespace": namespace} if namespace else {})
+    shared = shared_waits_of(cluster, [(namespace, short)])
+    decisions = cluster.decisions.filter(
+        Q(name=short, **{"namespace": namespace} if namespace else {}) | holding(shared)
+    )
     namespaces = sorted(decisions.values_list("namespace", flat=True).distinct())
     if not namespaces:
         raise InputError(f"{cluster.name} has no record of pending pods of {name[:200]!r}. Give it as NAMESPACE/NAME.")
     if len(namespaces) > 1:
         raise InputError(f"Several namespaces have a {short}. Name one, such as {namespaces[0]}/{short}.")
-    return f"{namespaces[0]}/{short}", decisions
+    return f"{namespaces[0]}/{short}", decisions, shared
 
 
 def decision(cluster: Cluster, pk: int) -> Scope:
@@ -63,9 +74,11 @@ def decision(cluster: Cluster, pk: int) -> Scope:
     row = cluster.decisions.filter(pk=pk).first()
     if row is None:
         raise InputError(f"{cluster.name} has no decision {pk}. It may have been pruned.")
-    decisions = cluster.decisions.filter(namespace=row.namespace, name=row.name)
-    since, until = _interval(decisions, row.start, row.start, now_of(cluster))
-    return _of_workload(cluster, f"{row.namespace}/{row.name}", decisions, since, until, to_the_end=True)
+    shared = shared_waits_of(cluster, [(row.namespace, row.name)])
+    same = Q(pk=pk) if row.name == ANY_NAME else Q(namespace=row.namespace, name=row.name)
+    decisions = cluster.decisions.filter(same | holding(shared))
+    since, until = _interval(decisions, shared, row.start, row.start, now_of(cluster))
+    return _of_workload(cluster, f"{row.namespace}/{row.name}", decisions, shared, since, until, to_the_end=True)
 
 
 def scale_up(cluster: Cluster, pk: int) -> Scope:
@@ -76,16 +89,18 @@ def scale_up(cluster: Cluster, pk: int) -> Scope:
     events = cluster.scale_ups.filter(burst=row.burst) if row.burst else cluster.scale_ups.filter(pk=pk)
     burst = list(events.order_by("at"))
     names = {name for event in burst for name in event.workloads}
-    decisions = _decisions_of(cluster, names, burst[0].at - _PAUSE, burst[-1].at + _PAUSE)
-    since, until = _interval(decisions, burst[0].at, burst[-1].at, now_of(cluster))
+    shared = shared_waits_of(cluster, (name.partition("/")[::2] for name in names))
+    decisions = _decisions_of(cluster, names, shared, burst[0].at - _PAUSE, burst[-1].at + _PAUSE)
+    since, until = _interval(decisions, shared, burst[0].at, burst[-1].at, now_of(cluster))
     about = f"scale-up of {counted(sum(event.requested for event in burst), 'node')} in {cluster.name}"
-    return Scope(cluster, about, since, _settled(cluster, events, since, until), decisions, events)
+    return Scope(cluster, about, since, _settled(cluster, events, since, until), decisions, events, shared)
 
 
 def _of_workload(
     cluster: Cluster,
     name: str,
     decisions: QuerySet[Decision],
+    shared: Sequence[int],
     since: datetime,
     until: datetime,
     to_the_end: bool = False,
@@ -96,19 +111,25 @@ def _of_workload(
     if to_the_end:
         since = min(since, *times.values(), until)
         until = _settled(cluster, events, since, until)
-    return Scope(cluster, f"{name} in {cluster.name}", since, until, decisions, events)
+    return Scope(cluster, f"{name} in {cluster.name}", since, until, decisions, events, shared)
 
 
-def _decisions_of(cluster: Cluster, names: Collection[str], since: datetime, until: datetime) -> QuerySet[Decision]:
+def _decisions_of(
+    cluster: Cluster, names: Collection[str], shared: Sequence[int], since: datetime, until: datetime
+) -> QuerySet[Decision]:
     near = cluster.decisions.overlapping(since, until).values_list("pk", "namespace", "name")
-    return cluster.decisions.filter(pk__in=[pk for pk, namespace, name in near if f"{namespace}/{name}" in names])
+    return cluster.decisions.filter(
+        Q(pk__in=[pk for pk, namespace, name in near if f"{namespace}/{name}" in names]) | holding(shared)
+    )
 
 
 def _interval(
-    decisions: QuerySet[Decision], first: datetime, last: datetime, now: datetime
+    decisions: QuerySet[Decision], shared: Sequence[int], first: datetime, last: datetime, now: datetime
 ) -> tuple[datetime, datetime]:
     """Widens a range over every decision that touches it, directly or through others."""
-    rows = decisions.values_list("start", "since", "end")
+    own = decisions.exclude(name=ANY_NAME) if shared else decisions
+    waits = PodWait.objects.filter(pk__in=shared).values_list("start", "end")
+    rows = [*own.values_list("start", "since", "end"), *((start, None, end) for start, end in waits)]
     spans = [(min(start, since or start), end or now) for start, since, end in rows]
     for start, end in _joined([*spans, (first, last)]):
         if start <= first <= end:

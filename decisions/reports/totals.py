@@ -37,13 +37,17 @@ class ClusterFigures:
 
 
 def measure(
-    window: Window, price_table: PriceTable, decisions: QuerySet[Decision] | None, scale_ups: QuerySet[ScaleUpEvent]
+    window: Window,
+    price_table: PriceTable,
+    decisions: QuerySet[Decision] | None,
+    scale_ups: QuerySet[ScaleUpEvent],
+    shared_waits: Sequence[int] = (),
 ) -> ClusterFigures:
     inside = scale_ups.filter(at__range=(window.since, window.until))
     rows = list(inside.values_list("outcome", "burst_needed"))
     return ClusterFigures(
         window,
-        pending_in(window, decisions),
+        pending_in(window, decisions, shared_waits),
         inside,
         Counter(outcome for outcome, _ in rows),
         sum(1 for _, needed in rows if needed is None),
@@ -59,7 +63,9 @@ def measure_all(window: Window, price_table: PriceTable) -> ClusterFigures:
     # An event at the very end belongs to the next period, if there is one yet.
     last = window.cluster.observed_at
     later = {"at": window.until} if last and last > window.until else {}
-    measures = measure(window, price_table, None, window.cluster.scale_ups.exclude(**later))
+    # With nothing observed there are no figures, so no pod is read.
+    decisions = None if window.observed_seconds else Decision.objects.none()
+    measures = measure(window, price_table, decisions, window.cluster.scale_ups.exclude(**later))
     measures.idle, measures.imbalance_hours = idle_capacity(window, price_table), imbalance_hours(window)
     # Rates over a single moment would all be 0.
     measures.counts = window.observed_seconds > 0

@@ -63,6 +63,11 @@ class Window:
         place = bisect_right(self._starts, start)
         return place > 0 and start <= end <= self._ends[place - 1]
 
+    def observed_around(self, moment: int) -> tuple[int, int]:
+        """The start and end of the last observed span that began by that moment."""
+        place = bisect_right(self._starts, moment)
+        return (self._starts[place - 1], self._ends[place - 1]) if place else (0, 0)
+
     def unseen(self, start: datetime, end: datetime) -> float:
         inside = (min(end, self.until) - max(start, self.since)).total_seconds()
         return max(0.0, inside - self.seen(start, end))

@@ -49,6 +49,7 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
     intervals = (
         cluster.findings,
         cluster.group_sizes,
+        cluster.pending_by_group,
         cluster.group_peaks,
         cluster.node_stays,
         cluster.nodes,

@@ -18,6 +18,7 @@ def history(cluster):
 
 def incident_that_ended(cluster):
     record(cluster, make.full_analysis())
+    cluster.pending_by_group.create(start=at(0), pods={})
     record(cluster, make.analysis(at(15), autoscaler=make.autoscaler(version="1.31.0")))
     make.checked(cluster, make.risk())
     make.checked(cluster, when=at(15))

@@ -120,7 +120,8 @@ class TestDecisions:
     def test_how_it_ended(self, cluster, pods, ending):
         observe(cluster, 0, workloads=[make.workload()])
         observe(cluster, 15, make.frame(at(15), pods))
-        assert cluster.pod_waits.values_list("outcome", "end", "scheduled_at", "node").get() == ending
+        wait = cluster.pod_waits.get()
+        assert (wait.outcome, wait.end, wait.scheduled_at, wait.node) == ending
         assert spans(cluster.decisions, "outcome") == [(at(0), at(15), ending[0])]
         assert not cluster.pod_counts.current()
 

@@ -5,7 +5,7 @@ from django.db import transaction
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Source
 from decisions.models import Cluster
-from decisions.services.record import capacity, context, events, groups, scheduling, verdicts
+from decisions.services.record import capacity, context, events, groups, scheduling, sharing, verdicts
 from decisions.services.record.recording import Recording
 
 
@@ -24,8 +24,11 @@ def record(
     if stored["observed_at"] is not None and analysis.at <= stored["observed_at"]:
         return False
     recording = Recording(cluster, analysis.at, frame, stored["observed_at"], seen)
-    group_ids = groups.record_groups(recording, analysis.groups)
-    ended_waits = verdicts.record_decisions(recording, analysis.workloads, group_ids)
+    busy = sharing.busy_kinds(recording)
+    shaped = list(zip(analysis.workloads, sharing.shapes_of(recording, analysis.workloads, busy), strict=True))
+    shared = [workload for workload, shape in shaped if shape] if busy else None
+    group_ids = groups.record_groups(recording, analysis.groups, shared)
+    ended_waits = verdicts.record_decisions(recording, shaped, group_ids)
     scheduling.record_scheduling(recording, ended_waits)
     verdicts.record_findings(recording, analysis.findings)
     events.record_scale_ups(recording, analysis.scale_ups, group_ids)

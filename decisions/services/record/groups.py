@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
 
-from decisions.diagnosis.analysis import Group
+from decisions.diagnosis.analysis import Group, Workload
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.pool_use import ResourceUse, pool_use
-from decisions.models import Change, GroupSize, NodeGroup
+from decisions.models import Change, GroupSize, NodeGroup, PendingByGroup
 from decisions.models.text import to_json
 from decisions.providers.names import display_name
 from decisions.services.record.context import note_change
@@ -16,6 +18,14 @@ from decisions.services.record.rows import IntervalTable, Row, as_name, fields_o
 
 _FIGURES = ("target", "ready", "registered", "upcoming", "min", "max", "backoff", "healthy", "blocked")
 _SIZES = IntervalTable(GroupSize, key=("group_id",), exact=(*_FIGURES, "pending", "limits", "usage"))
+_BUSY_SIZES = replace(
+    _SIZES,
+    exact=(*(name for name in _SIZES.exact if name != "pending"), "lasting_pending"),
+    drifting=("pending",),
+    settle=timedelta(hours=1),
+    settles_imports=True,
+)
+_PENDING = IntervalTable(PendingByGroup, key=(), drifting=("pods",), settle=timedelta(hours=6), settles_imports=True)
 _UNKNOWN = dict.fromkeys(_SIZES.exact)
 _KNOW_GROUPS = {Source.CLUSTER, Source.STATUS, Source.CLOUD}
 
@@ -41,7 +51,8 @@ class GroupIds:
         return self._ids[name]
 
 
-def record_groups(recording: Recording, groups: Sequence[Group]) -> GroupIds:
+def record_groups(recording: Recording, groups: Sequence[Group], shared: Sequence[Workload] | None) -> GroupIds:
+    """`shared` are the workloads that share decisions, or None on a cluster with few runs."""
     stored: dict[str, Row] = {row["name"]: dict(row) for row in recording.cluster.groups.values()}
     by_name = {as_name(group.name): group for group in groups}
     former = _former_names(by_name, stored)
@@ -63,7 +74,7 @@ def record_groups(recording: Recording, groups: Sequence[Group]) -> GroupIds:
             sizes.append(_UNKNOWN | {"group_id": old["id"]})
     overwrite(NodeGroup, changed)
     names = {row["id"]: row["name"] for row in rows}
-    for before, size in _SIZES.write(recording, sizes).opened:
+    for before, size in _write_sizes(recording, sizes, names, shared):
         if before is not None and size["max"] is not None:
             _note_limits(recording, names[size["group_id"]], before, size)
         if before is not None and size["limits"] is not None:
@@ -77,6 +88,28 @@ def _resources(group: Group) -> Row:
         return {"limits": None, "usage": None}
     uses = pool_use(group.limits, group.usage)
     return {"limits": group.limits, "usage": {use.resource: use.used for use in uses if use.used is not None}}
+
+
+def _write_sizes(
+    recording: Recording, sizes: list[Row], names: dict[int, str], shared: Sequence[Workload] | None
+) -> list[tuple[Row | None, Row]]:
+    """Short runs change `pending` with most collections, which must not cost a row for each group that they fit."""
+    stored, plain = _SIZES.open_rows(recording), {"lasting_pending": None, "peak_pending": None}
+    if shared is None:
+        _PENDING.write(recording, [])
+        table = replace(_SIZES, exact=(*_SIZES.exact, *plain))
+        return table.write(recording, (size | plain for size in sizes), stored=stored).opened
+    _PENDING.write(recording, [{"pods": {str(size["group_id"]): size["pending"] for size in sizes if size["pending"]}}])
+    short = Counter(as_name(group.name) for run in shared for group in run.groups if group.fits for _ in run.pods)
+    rows = []
+    for size in sizes:
+        row, pending, old = size | plain, size["pending"], stored.get((size["group_id"],))
+        if pending is not None:
+            row["lasting_pending"] = max(0, pending - short[names[size["group_id"]]])
+            goes_on = old is not None and not _BUSY_SIZES.is_new(recording, old, fit(GroupSize, row))
+            row["peak_pending"] = max(pending, old["peak_pending"]) if old and goes_on else pending
+        rows.append(row)
+    return _BUSY_SIZES.write(recording, rows, stored=stored).opened
 
 
 def _is_troubled(size: Row) -> bool:

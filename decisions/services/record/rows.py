@@ -99,6 +99,8 @@ class IntervalTable:
     """So does a change in these, once the interval is as old as `settle`. That bounds what a live cluster's noise
     costs. An import has an end, so all its changes are kept."""
     settle: timedelta = timedelta(0)
+    settles_imports: bool = False
+    """For a column whose earlier values are all kept in another way."""
 
     def key_of(self, row: Row) -> Key:
         return tuple(row[name] for name in self.key)
@@ -127,7 +129,7 @@ class IntervalTable:
             written.ids[key] = old["id"] if old else 0
             if old is not None and row.items() <= old.items():
                 continue
-            if old is None or self._is_new(recording, old, row):
+            if old is None or self.is_new(recording, old, row):
                 written.opened.append((old, row))
             else:
                 updated.append(old | row | revision(self.model, old, row, recording.at))
@@ -140,6 +142,6 @@ class IntervalTable:
         written.ids.update((self.key_of(row), new.pk) for (_, row), new in zip(written.opened, created, strict=True))
         return written
 
-    def _is_new(self, recording: Recording, old: Row, row: Row) -> bool:
-        settled = not recording.cluster.is_live or recording.at - old["start"] >= self.settle
+    def is_new(self, recording: Recording, old: Row, row: Row) -> bool:
+        settled = not (recording.cluster.is_live or self.settles_imports) or recording.at - old["start"] >= self.settle
         return any(old[name] != row[name] for name in self.exact + (self.drifting if settled else ()))

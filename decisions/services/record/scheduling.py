@@ -95,4 +95,6 @@ def _stuck_since_the_last_collection(recording: Recording) -> list[tuple[str, st
     stuck = cluster.pod_counts.at(previous).exclude(decision__cause__in=NO_ACTION_CAUSES)
     seconds = (recording.at - previous).total_seconds()
     rows = stuck.values_list("decision__namespace", "decision__cause", "pods")
-    return [(namespace, cause, pods * seconds) for namespace, cause, pods in rows]
+    shared = cluster.decisions.shared().at(previous).exclude(cause__in=NO_ACTION_CAUSES)
+    counts = [*rows, *((row.namespace, row.cause, row.pods) for row in shared)]
+    return [(namespace, cause, pods * seconds) for namespace, cause, pods in counts]

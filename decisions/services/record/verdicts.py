@@ -11,25 +11,31 @@ from decisions.diagnosis.analysis import Finding, PendingPod, Workload
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.frame import Source
 from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
-from decisions.models.text import to_json
-from decisions.models.verdicts import UNSEEN_LIMIT
+from decisions.models.text import compressed, to_json
+from decisions.models.verdicts import ANY_NAME, UNSEEN_LIMIT, workload_of
+from decisions.services.record import sharing
 from decisions.services.record.groups import GroupIds
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Key, Row, as_name, batches, fields_of, fit, overwrite
 
-_DECISIONS = IntervalTable(Decision, key=("namespace", "kind", "name", "cause", "subject"))
+_DECISIONS = IntervalTable(Decision, key=("namespace", "kind", "name", "cause", "subject", "shape"))
 _COUNTS = IntervalTable(PodCount, key=("decision_id",), exact=("pods",))
 _WAITS = IntervalTable(PodWait, key=("namespace", "name", "uid"))
 _FINDINGS = IntervalTable(FindingRecord, key=("cause", "subject"))
 _SOURCE_OF_EVIDENCE = {"event": Source.EVENTS, "flags": Source.CLUSTER, "re-run": Source.CLUSTER}
 
 
-def record_decisions(recording: Recording, workloads: Sequence[Workload], groups: GroupIds) -> list[Row]:
-    """Gives the pods' waits that ended."""
-    merged = _merge(workloads)
+def record_decisions(
+    recording: Recording, shaped: Sequence[tuple[Workload, str | None]], groups: GroupIds
+) -> list[Row]:
+    """Takes each workload with its shape, if it shares a decision. Gives the pods' waits that ended."""
+    keyed = [(_DECISIONS.key_of(fit(Decision, sharing.identity_of(*pair))), pair[0]) for pair in shaped]
+    merged = _merge(keyed)
+    identities = {key: dict(zip(_DECISIONS.key, key, strict=True)) for key in merged}
+    sharing.reopen(recording, identities.values())
     pods = {
-        (as_name(workload.namespace), as_name(pod.name), as_name(pod.uid)): (key, pod)
-        for key, workload in merged.items()
+        (as_name(workload.namespace), as_name(pod.name), as_name(pod.uid)): (key, pod, workload)
+        for key, workload in keyed
         for pod in _pending(workload)
     }
     decisions, waits = _open_decisions(recording), _WAITS.open_rows(recording)
@@ -40,17 +46,29 @@ def record_decisions(recording: Recording, workloads: Sequence[Workload], groups
 
     written = _DECISIONS.write(
         recording,
-        (_decision(workload, decisions.get(key), groups) for key, workload in merged.items()),
+        (_decision(identities[key], workload, decisions.get(key), groups) for key, workload in merged.items()),
         ends=lambda old: None not in outcomes[old["id"]] and (bool(outcomes[old["id"]]) or recording.listed("Pod")),
         stored=decisions,
     )
     ended = {old["id"] for old in written.ended}
     _set_outcomes({decision: outcomes[decision] for decision in ended})
-    counts = ({"decision_id": written.ids[key], "pods": len(workload.pods)} for key, workload in merged.items())
+    counts = (
+        {"decision_id": written.ids[key], "pods": len(workload.pods)}
+        for key, workload in merged.items()
+        if not identities[key]["shape"]
+    )
     _COUNTS.write(recording, counts, ends=lambda old: old["decision_id"] in ended)
     ended_waits = [waits[key] | ending for key, ending in endings.items() if ending]
     overwrite(PodWait, ended_waits)
-    _record_waits(recording, {key: (written.ids[verdict], pod) for key, (verdict, pod) in pods.items()}, waits)
+    wanted = {
+        key: {
+            "decision_id": written.ids[verdict],
+            "start": waits[key]["start"] if key in waits else _earliest(pod.since, recording.at),
+        }
+        | (_named(workload, pod) if identities[verdict]["name"] == ANY_NAME else {})
+        for key, (verdict, pod, workload) in pods.items()
+    }
+    _record_waits(recording, wanted, waits)
     return ended_waits
 
 
@@ -65,11 +83,11 @@ def _open_decisions(recording: Recording) -> dict[Key, Row]:
     return decisions
 
 
-def _merge(workloads: Sequence[Workload]) -> dict[Key, Workload]:
+def _merge(keyed: Sequence[tuple[Key, Workload]]) -> dict[Key, Workload]:
     """Entries that differ only in wording or certainty are one decision, in the words of the most certain."""
     alike: dict[Key, list[Workload]] = defaultdict(list)
-    for workload in workloads:
-        alike[_DECISIONS.key_of(fit(Decision, fields_of(workload, *_DECISIONS.key)))].append(workload)
+    for key, workload in keyed:
+        alike[key].append(workload)
     return {
         key: replace(
             min(entries, key=lambda entry: list(Certainty).index(entry.certainty)),
@@ -90,14 +108,22 @@ def _pending(workload: Workload) -> list[PendingPod]:
     return [described.get(name) or PendingPod(name=name) for name in workload.pods]
 
 
-def _decision(workload: Workload, old: Row | None, groups: GroupIds) -> Row:
-    return fields_of(workload, *_DECISIONS.key, "certainty", "summary") | {
-        "since": _earliest(workload.since, old["since"] if old else None),
-        "pods": len(workload.pods),
-        "peak_pods": max(len(workload.pods), old["peak_pods"] if old else 0),
-        "group_id": groups.find(workload.nearest_group),
-        "detail": to_json(workload),
-    }
+def _named(workload: Workload, pod: PendingPod) -> Row:
+    return {} if workload_of(workload.kind, pod.name) == workload.name else {"workload": workload.name}
+
+
+def _decision(identity: Row, workload: Workload, old: Row | None, groups: GroupIds) -> Row:
+    return (
+        identity
+        | fields_of(workload, "certainty", "summary")
+        | {
+            "since": _earliest(workload.since, old["since"] if old and not old["shape"] else None),
+            "pods": len(workload.pods),
+            "peak_pods": max(len(workload.pods), old["peak_pods"] if old else 0),
+            "group_id": groups.find(workload.nearest_group),
+            "detail": compressed(to_json(workload)),
+        }
+    )
 
 
 def _ending(recording: Recording, wait: Row) -> Row:
@@ -112,7 +138,7 @@ def _ending(recording: Recording, wait: Row) -> Row:
         bound = pod.scheduled.last_transition_time if pod.scheduled and pod.scheduled.status == "True" else None
         # The cluster's clock may differ from ours.
         at = max(wait["start"], min(bound or recording.at, recording.at))
-        times = {"end": at, "scheduled_at": at, "end_recorded_at": recording.at}
+        times = {"end": at, "end_recorded_at": recording.at}
         return times | {"outcome": Outcome.SCHEDULED, "node": as_name(pod.node_name)}
     if replaced or pod.deleted:
         return {"end": recording.at, "outcome": Outcome.DELETED}
@@ -130,20 +156,13 @@ def _set_outcomes(outcomes: dict[int, set[str | None]]) -> None:
             Decision.objects.filter(pk__in=batch).update(outcome=outcome)
 
 
-def _record_waits(recording: Recording, pods: dict[Key, tuple[int, PendingPod]], stored: dict[Key, Row]) -> None:
-    rows = (
-        dict(zip(_WAITS.key, key, strict=True))
-        | {
-            "decision_id": decision,
-            "start": stored[key]["start"] if key in stored else _earliest(pod.since, recording.at),
-        }
-        for key, (decision, pod) in pods.items()
-    )
+def _record_waits(recording: Recording, pods: dict[Key, Row], stored: dict[Key, Row]) -> None:
+    rows = (dict(zip(_WAITS.key, key, strict=True)) | row for key, row in pods.items())
     ids = _WAITS.write(recording, rows, ends=lambda _: False, stored=stored).ids
     links = [
-        WaitVerdict(podwait_id=ids[key], decision_id=decision, recorded_at=recording.at)
-        for key, (decision, _) in pods.items()
-        if key not in stored or stored[key]["decision_id"] != decision
+        WaitVerdict(podwait_id=ids[key], decision_id=row["decision_id"], recorded_at=recording.at)
+        for key, row in pods.items()
+        if key not in stored or stored[key]["decision_id"] != row["decision_id"]
     ]
     WaitVerdict.objects.bulk_create(links, batch_size=500, ignore_conflicts=True)
 
