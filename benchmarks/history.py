@@ -14,7 +14,7 @@ from django.db import connection, transaction
 from decisions import models
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.codes import Cause
-from decisions.models.text import to_json
+from decisions.models.text import compressed, to_json
 from decisions.services.record.peaks import GROUP_PEAKS, ZONE_PEAKS
 from tests import factories
 
@@ -111,7 +111,7 @@ class History:
             for n, group in enumerate(self.groups)
         ]
         # Only the newest and the oldest are opened. The rest are smaller than life, to keep the file small.
-        small, large = (to_json(factories.workload(groups=groups)) for groups in (grid[:3], grid))
+        small, large = (compressed(to_json(factories.workload(groups=groups))) for groups in (grid[:3], grid))
         starts = self.times(100_000 / 30)
         rows = []
         for number, start in enumerate(starts):

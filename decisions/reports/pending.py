@@ -18,7 +18,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
 from decisions.models import Cluster, Decision, Outcome, PodWait, WaitVerdict
 from decisions.models.verdicts import ANY_NAME, workload_of
-from decisions.queries.columns import MICROSECONDS, Micros, from_micros, plain_rows
+from decisions.queries.columns import MICROSECONDS, Micros, counted_intervals, from_micros, plain_rows
 from decisions.reports.figures import CauseTotal, Waits
 from decisions.reports.window import Step, Window, summed
 
@@ -167,8 +167,7 @@ def _waits_by_verdicts(waits: QuerySet[PodWait]) -> tuple[list[_Row], list[_Row]
     columns = (Micros("start"), Micros("end"), "outcome")
     changed = list(plain_rows(waits.filter(pk__in=several), *columns, "pk")) if several.exists() else []
     alike = waits.exclude(pk__in=several) if changed else waits
-    groups = alike.values("decision", "start", "end", "outcome").annotate(pods=Count("*"))
-    return list(plain_rows(groups, *columns, "decision", "pods")), changed
+    return counted_intervals(alike, "outcome", "decision"), changed
 
 
 def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, list[_Life]]]:

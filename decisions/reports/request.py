@@ -7,6 +7,7 @@ from django.db.models import Max, Min
 from django.utils import timezone
 
 from decisions.cluster.errors import InputError
+from decisions.cluster.garbage import without_collection
 from decisions.models import Cluster
 from decisions.queries.base import Span, now_of
 from decisions.queries.clusters import cluster_named, whole_history
@@ -57,7 +58,8 @@ def _period(request: ReportRequest, price_table: PriceTable) -> BuiltReport:
         )
     cluster = _cluster(request.cluster) if request.cluster else None
     since, until = _range(request, cluster, _USUAL_PERIOD)
-    report = period_report(cluster, since, until, price_table)
+    with without_collection():
+        report = period_report(cluster, since, until, price_table)
     clusters = Cluster.objects.filter(name__in=[observation.cluster for observation in report.observations])
     return BuiltReport(report, [scope.time_range(each, since, until) for each in clusters])
 

@@ -1,13 +1,12 @@
 """Frames from files, folders, uploads and pastes. Everything is recognised by its content."""
 
-import gc
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from decisions.cluster.decode import ObjectDecoder
 from decisions.cluster.errors import InputError
+from decisions.cluster.garbage import without_collection
 from decisions.diagnosis.frame import Frame
 from decisions.karpenter.messages import is_karpenter_log, read_karpenter_log
 from decisions.sources.files import limits
@@ -44,7 +43,7 @@ def read_frames(paths: Sequence[Path | str], progress: Progress | None = None) -
             progress(f"Reading frame {position:,} of {len(moments):,}")
         collector = Collector(decoder, progress if len(moments) == 1 else None)
         files = [*(layout.frames[at] if at else ()), *(layout.loose if position == len(moments) else ())]
-        with _without_collection():
+        with without_collection():
             for path in files:
                 _read_file(path, collector, named=path in layout.named)
             frame = None if collector.is_empty else collector.frame(at)
@@ -123,15 +122,3 @@ def _nothing_in(where: str, collector: Collector) -> InputError:
         f"found nothing about Kubernetes or its autoscaler in {where}. Give the autoscaler's log, "
         "`kubectl describe pod`, events, the status ConfigMap, or objects as YAML or JSON."
     )
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Decoding makes many objects and no cycles, so the garbage collector would only scan them again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
