@@ -51,7 +51,7 @@ def mark_beat(app: Celery, file: Path) -> None:
 
     class Scheduler(beat.Scheduler):
         # Beat's own producer would wait for the broker without end. The application's gives up, until the next tick.
-        producer = None
+        producer = None  # type: ignore[assignment]
 
         def apply_entry(self, entry: Any, producer: Any = None) -> None:
             super().apply_entry(entry, producer)

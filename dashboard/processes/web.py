@@ -14,8 +14,9 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.urls import get_resolver
-from waitress import create_server, wasyncore
+from waitress import wasyncore
 from waitress.channel import HTTPChannel
+from waitress.server import create_server
 
 from dashboard.access.addresses import is_loopback
 from dashboard.processes.supervisor import end_with_parent

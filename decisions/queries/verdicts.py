@@ -128,7 +128,7 @@ def shared_waits_of(cluster: Cluster, workloads: Iterable[tuple[str, str]]) -> l
     """The ids of the waits that one-off workloads had under shared decisions. An empty namespace means any."""
     if not cluster.decisions.shared().exists():
         return []
-    found = set()
+    found: set[int] = set()
     for namespace, name in workloads:
         start = name[:_KEPT_IN_POD_NAME]
         pods = cluster.pod_waits.filter(

@@ -45,7 +45,7 @@ def test_one_offs_with_another_cause_or_namespace_are_apart(see):
 
 def test_alerts_that_an_earlier_release_opened_for_each_run_are_not_sent_again(see, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("decisions.alerts.signals._is_one_off", lambda kind: False)
+        earlier.setattr("decisions.alerts.signals.is_one_off", lambda kind: False)
         assert types(see(0, 2, workloads=[run(0), run(-1)])) == [FIRED, FIRED]
     Alert.objects.update(rules=[])
     assert see(3, 10, 20, workloads=[run(0), run(-1), run(3)]) == []
