@@ -9,6 +9,7 @@ import pytest
 from decisions.diagnosis.catalogue import home_of, with_tables
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.risks import RiskCode, find
 
 ROOT = Path(__file__).parents[2]
 DIAGNOSIS = ROOT / "decisions" / "diagnosis"
@@ -44,3 +45,16 @@ def test_detectors_word_nothing():
 def test_the_page_is_the_generated_one():
     page = (ROOT / "docs" / "causes.md").read_text()
     assert page == with_tables(page), "run `python -m decisions.diagnosis.catalogue`"
+
+
+@pytest.mark.parametrize("code", RiskCode)
+def test_a_risk_has_a_whole_home(code):
+    home = find.home_of(code)
+    assert all(part.endswith(".") and "|" not in part for part in home.DOCS)
+    assert (home.CODE, callable(home.find)) == (code, True)
+    assert f"| `{code}` |" in (ROOT / "docs" / "risks.md").read_text()
+
+
+def test_every_home_of_a_risk_has_a_code():
+    homes = {path.stem for path in (DIAGNOSIS / "risks" / "homes").glob("[a-z]*.py")}
+    assert homes == {code.replace("-", "_") for code in RiskCode}

@@ -148,3 +148,18 @@ class NoMatchingPool(NoMatchingGroup, frozen=True, kw_only=True):
             yield Advice(summary, action=self.loosened)
         else:
             yield pool_check(self.group)
+
+
+class OnlyInLostZone(NoMatchingPool, frozen=True, kw_only=True):
+    """`missing` has the pod's own rules on the zone, if it has any."""
+
+    def summary(self, context: WordingContext) -> str:
+        lost = listed(sorted(context.lost_zones))
+        if self.missing:
+            return f"The pod needs a node with {self._rule}, and the NodePool {self.group} offers one only in {lost}."
+        return f"The NodePool {self.group} launches nodes only in {lost}."
+
+    def fixes(self, context: WordingContext) -> Iterator[Advice]:
+        yield from pool_advice(self.changes, "" if self.missing else "Give its node class a subnet in another zone.")
+        if self.missing:
+            yield Advice(f"Remove {self._rule} from the pod, if it can run in another zone.", action=self.loosened)

@@ -99,6 +99,10 @@ def _add_gaps(survey: Survey, unbounded: Sequence[str], found: Sequence[Risk]) -
         text = f"The minimum and maximum of {wording.names(unbounded)} are unknown, so no limit was applied"
         gap = EvidenceGap(GapCode.MAXIMA, text, wording.autoscaler.status())
         survey.gaps[gap].update(_NEED_MAXIMA, [RiskCode.CANNOT_SCALE_FROM_ZERO])
+    if survey.lacks_pools and survey.baseline.karpenter:
+        text = "Karpenter runs here, but its NodePools were not read"
+        gap = EvidenceGap(GapCode.KARPENTER, text, "kubectl get nodepools,nodeclaims,ec2nodeclasses -o json")
+        survey.gaps[gap].update(set(RiskCode) - {RiskCode.DRAIN_BLOCKED})
     for gap in rerun_gaps(survey.context):
         survey.gaps[gap].update(set(RiskCode) - {RiskCode.DRAIN_BLOCKED} if gap.code is not GapCode.TEMPLATES else ())
     raised = {(risk.risk, risk.subject) for risk in found}
@@ -116,7 +120,7 @@ def _source_gaps(survey: Survey) -> Iterator[GapDetail]:
         if gap.source in (Source.CLUSTER, Source.CLOUD, Source.STATUS):
             command = gap.command and in_context(gap.command, context.options.kube_context)
             yield GapDetail(code=gap.source, text=gap.text, command=command)
-    if karpenter:
+    if karpenter and not survey.lacks_pools:
         yield from (gap for gap in karpenter_gaps(karpenter) if gap.code in (GapCode.KARPENTER, GapCode.INSTANCE_TYPES))
 
 

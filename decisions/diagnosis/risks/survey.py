@@ -58,6 +58,9 @@ class Survey:
         self.room = Room(self.context, self.baseline.karpenter)
         self.waiting = [pod for pod in frame.cluster.unbound_pods if pod.is_unschedulable]
         self.stuck_now = {self.key_of(pod) for pod in self.waiting}
+        has_karpenter = self.baseline.karpenter or any(node.is_karpenter for node in self.cluster.nodes.values())
+        self.lacks_pools = bool(has_karpenter) and "NodePool" not in self.cluster.listed
+        """Karpenter may then have a node for any pod."""
         self.notes: list[str] = []
         self.gaps: dict[EvidenceGap, set[RiskCode]] = defaultdict(set)
         """Each with the codes that it keeps from being checked in full."""
@@ -127,6 +130,8 @@ class Survey:
     def verdict(self, code: RiskCode, stuck: Iterable[Workload]) -> Workload | None:
         """Of one workload's verdicts, the sure one on most pods. A doubtful one is remembered for a gap."""
         unwanted = [one for one in stuck if one.cause is Cause.SCALE_UP_IN_PROGRESS or one.cause not in EXPECTED_WAITS]
+        if self.lacks_pools:
+            return None
         sure = max(filter(_is_sure, unwanted), key=lambda one: len(one.pods), default=None)
         if unwanted and sure is None:
             first = unwanted[0]

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
+from decisions.diagnosis.causes.topology_spread_unmet import TopologySpreadUnmet
 from decisions.diagnosis.causes.unknown import Missing, Unknown
 from decisions.diagnosis.caveats import AutoProvisioning, UnknownTemplates, UnknownTemplatesTainted, UnknownZones
 from decisions.diagnosis.codes import Cause, Certainty
@@ -43,6 +44,9 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
     verdict = detection_of(path, pod_group) if path else None
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
+    # No group, seen or not, can add a node in a zone that a what-if takes away.
+    if isinstance(verdict, TopologySpreadUnmet) and not set(verdict.emptiest).isdisjoint(context.lost_zones):
+        unseen = []
     if unseen or verdict is None:
         inferred, may_be_full = infer(pod_group), any(not group.headroom for group in unseen)
         if verdict and inferred and inferred.cause is Cause.MAX_SIZE_REACHED and not may_be_full:

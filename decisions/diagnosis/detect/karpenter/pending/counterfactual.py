@@ -6,7 +6,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.instance_types import no_instance_type
 from decisions.diagnosis.detect.karpenter.pending.limits import over_limits
-from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule
+from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule, in_lost_zones
 from decisions.diagnosis.detect.karpenter.pending.trial import Bench, Obstacle, Trial
 from decisions.diagnosis.detect.karpenter.pending.widening import without_spare_devices
 from decisions.diagnosis.detection import Detection
@@ -77,5 +77,7 @@ def _obstacle(trial: Trial, *, tests_types: bool) -> Obstacle | None:
     answer = trial.answer
     if isinstance(answer, Refusal):
         return broken_rule(trial, answer)
+    if lost := in_lost_zones(trial, answer):
+        return lost
     lacking = no_instance_type(trial, answer) if tests_types and trial.knows_types else None
     return lacking or over_limits(trial, answer)

@@ -11,7 +11,7 @@ from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirem
 from decisions.diagnosis.actions import PatchPod, PatchPool
 from decisions.diagnosis.causes.anti_affinity_unmet import AntiAffinityInPool
 from decisions.diagnosis.causes.host_port_conflict import HostPortConflict
-from decisions.diagnosis.causes.no_matching_group import NoMatchingPool
+from decisions.diagnosis.causes.no_matching_group import NoMatchingPool, OnlyInLostZone
 from decisions.diagnosis.causes.pod_affinity_unmet import PodAffinityInPool
 from decisions.diagnosis.causes.shared.no_fit import as_preferred
 from decisions.diagnosis.causes.spread_foreign_domain import SpreadForeignDomain
@@ -23,7 +23,7 @@ from decisions.diagnosis.detect.karpenter.pending.trial import Obstacle, Trial, 
 from decisions.diagnosis.detect.karpenter.pending.widening import PLATFORM_KEYS, allowing
 from decisions.diagnosis.detect.simulated.trial import daemonset_name
 from decisions.diagnosis.pool_patches import with_claim_spec
-from decisions.karpenter.requirements import is_well_known, stable_key
+from decisions.karpenter.requirements import RequirementSet, is_well_known, stable_key
 from decisions.karpenter.simulator.refusal import Refusal, Test
 from decisions.karpenter.simulator.topology import RuleKind, TopologyGroup
 from decisions.scheduler.filters.claims import claim_names
@@ -128,13 +128,15 @@ def _reach(trial: Trial, key: str) -> list[str]:
     """The domains in which the NodePool can launch a node for the pod."""
     catalogue, wanted = trial.catalogue, trial.needs.strict.allowed(key)
     real = catalogue.values(key, catalogue.everything) if catalogue.is_whole else ()
-    return sorted(one for one in trial.template.domains(key) if one in wanted and (not real or one in real))
+    domains = trial.template.domains(key).difference(trial.context.shared.lost_zones)
+    return sorted(one for one in domains if one in wanted and (not real or one in real))
 
 
 def _in_domains(trial: Trial, key: str, domains: Iterable[str]) -> tuple[PatchPool, ...]:
     """Lets the NodePool launch in those of these domains that its node class reaches and the pod accepts."""
     real, wanted = trial.catalogue.values(key, trial.catalogue.everything), trial.needs.strict.allowed(key)
-    added = sorted(one for one in domains if one in real and one in wanted)
+    lost = trial.context.shared.lost_zones
+    added = sorted(one for one in domains if one in real and one in wanted and one not in lost)
     return trial.changed(allowing(trial.pool, key, added)) if added else ()
 
 
@@ -155,6 +157,23 @@ def volume_elsewhere(trial: Trial) -> Obstacle:
     return Obstacle(found, 1 if found.changes else 1.1, trial.after(next(iter(found.changes), None)))
 
 
+def in_lost_zones(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
+    """The rule that leaves the pod only the zones that a what-if takes away."""
+    lost, catalogue = trial.context.shared.lost_zones, trial.catalogue
+    left = catalogue.values(ZONE, catalogue.everything).difference(lost)
+    if not lost or any(zone in requirements.allowed(ZONE) for zone in left):
+        return None
+    if not any(zone in trial.needs.volumes[0].allowed(ZONE) for zone in left):
+        return volume_elsewhere(trial)
+    reach, groups = _reach(trial, ZONE), trial.bench.scheduler.topology.groups_of(trial.needs)
+    if reach and (group := next((one for one in groups if one.rule.key == ZONE), None)):
+        return spread(trial, group) if group.rule.kind is RuleKind.SPREAD else _affinity(trial, group)
+    own = tuple(rule for rule in selected(trial.needs) if stable_key(rule.key) == ZONE)
+    changes = _in_domains(trial, ZONE, left)
+    found = OnlyInLostZone(on=trial.on, subject="" if own else trial.name, missing=own, changes=changes)
+    return Obstacle(found, 1, trial.after(changes[0] if changes else found.loosened if own else None))
+
+
 def spread(trial: Trial, group: TopologyGroup) -> Obstacle:
     rule, spec = group.rule, trial.pod_template.spec
     counts = {one: count for one, count in group.counts.items() if one in trial.needs.strict.allowed(rule.key)}
@@ -163,7 +182,8 @@ def spread(trial: Trial, group: TopologyGroup) -> Obstacle:
     changes = _in_domains(trial, rule.key, emptiest)
     offering = trial.bench.scheduler.topology.offering(rule)
     # A domain that has the pod's own replicas is not foreign to it.
-    if reach and not fewest and (foreign := tuple(one for one in emptiest if one in offering)):
+    is_lost = not set(emptiest).isdisjoint(trial.context.shared.lost_zones)
+    if reach and not fewest and not is_lost and (foreign := tuple(one for one in emptiest if one in offering)):
         terms = (spec.affinity.node_affinity.required or NodeSelector()).node_selector_terms or (NodeSelectorTerm(),)
         within = Requirement(rule.key, "In", tuple(reach))
         narrowed = (replace(term, match_expressions=(*term.match_expressions, within)) for term in terms)
