@@ -30,7 +30,8 @@ def measure(command):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=ROOT)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    # `check` exits with 1 when it finds a risk.
+    if process.returncode not in ((0, 1) if "check" in command else (0,)):
         sys.exit(f"{command} failed")
     memory = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, memory)

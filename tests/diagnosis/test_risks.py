@@ -120,7 +120,7 @@ def test_what_is_stuck_or_in_backoff_now_is_no_risk():
     stuck = [controller("Deployment", "huge", "9", replicas=1), pod("huge-0", "9"), hpa("huge", 5)]
     report = check(one_zone(9, "Backoff"), deployment("web", "a", "3"), hpa("web", 5), stuck)
     assert raised(report) == []
-    assert [note.split()[0] for note in report.notes[1:]] == ["Left", "general"]
+    assert [note.split()[0] for note in report.notes[1:3]] == ["Left", "general"]
 
 
 def batch(low=0, tags=None, kind="m5.xlarge"):

@@ -92,7 +92,8 @@ class Rollout:
         added: list[Pod] = []
         for key, started in self._started.items():
             pods, old = self._pods[key], self._before.pods.get(key, [])
-            if not old or len(pods) - started < len(old) or key[1] == "StatefulSet":
+            is_known = old or (key in self._before.controllers and key[0] in self._before.cluster.namespace_labels)
+            if not is_known or len(pods) - started < len(old) or key[1] == "StatefulSet":
                 return None
             added += pods[len(old) :]
         return added

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 
 from msgspec import structs
 
@@ -95,6 +96,8 @@ class Path:
 
 
 def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> Path | None:
+    if pod_group.context.lost_zones:
+        starts = _one_skewed(starts)
     # A group that the pod's selector rules out for good can win only if all are, so try the others first.
     selected = [start for start in starts if not start.of(Constraint.SELECTOR) or _may_mislead(start)]
     for chosen in (selected, starts):
@@ -107,6 +110,20 @@ def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> Path | N
         ):
             return nearest
     return None
+
+
+def _one_skewed(starts: Sequence[FailedTrial]) -> Sequence[FailedTrial]:
+    """A lost zone fails every spread alike. A plain group that fails by that alone is nearer than any other."""
+
+    def is_plain(start: FailedTrial) -> bool:
+        group = start.trial.group
+        return not (group.real or group.variants or len(group.zones) > 1 or group.managed is False)
+
+    skewed = [one for one in starts if is_plain(one) and len(one.of(Constraint.SPREAD_SKEW)) == len(one.failures)]
+    if not skewed:
+        return starts
+    roomiest = max(skewed, key=lambda one: inf if one.trial.group.headroom is None else one.trial.group.headroom)
+    return [roomiest, *(one for one in starts if not is_plain(one))]
 
 
 def _nearest(starts: Sequence[FailedTrial], pod_group: PodGroup) -> Path | None:

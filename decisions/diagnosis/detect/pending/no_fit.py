@@ -40,13 +40,12 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
         if group.template
     ]
     path = nearest_path(pod_group, [*starts, *ungrouped_starts(pod_group)])
-    unseen = [group for group in groups if group.template is None and group.managed is not False]
     verdict = detection_of(path, pod_group) if path else None
+    # No group, seen or not, can add a node in a zone that a what-if takes away.
+    is_lost = isinstance(verdict, TopologySpreadUnmet) and not set(verdict.emptiest).isdisjoint(context.lost_zones)
+    unseen = [group for group in groups if group.template is None and group.managed is not False and not is_lost]
     if verdict and verdict.cause in _NEEDS_NO_TEMPLATE:
         return verdict, None
-    # No group, seen or not, can add a node in a zone that a what-if takes away.
-    if isinstance(verdict, TopologySpreadUnmet) and not set(verdict.emptiest).isdisjoint(context.lost_zones):
-        unseen = []
     if unseen or verdict is None:
         inferred, may_be_full = infer(pod_group), any(not group.headroom for group in unseen)
         if verdict and inferred and inferred.cause is Cause.MAX_SIZE_REACHED and not may_be_full:

@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from decisions.cluster.controllers import BudgetSpec, PodDisruptionBudget, pods_meant
@@ -45,10 +45,12 @@ def _coverage(survey: Survey) -> tuple[dict[WorkloadKey, list[PodDisruptionBudge
 
     A budget on some of the pods, such as a database's primary, belongs to an operator that moves them itself.
     """
+    selectors = [(budget, budget.spec.selector) for budget in survey.cluster.budgets if budget.spec.selector]
+    uses: Counter[tuple[str, ...]] = Counter(label for _, one in selectors for label in one.match_labels.items())
     by_label = defaultdict(list)
-    for budget in survey.cluster.budgets:
-        if selector := budget.spec.selector:
-            by_label[budget.namespace, *min(selector.match_labels.items(), default=())].append((budget, selector))
+    for budget, selector in selectors:
+        rarest = min(selector.match_labels.items(), key=uses.__getitem__, default=())
+        by_label[budget.namespace, *rarest].append((budget, selector))
     covering, expected = defaultdict(list), defaultdict[_Named, int](int)
     for key, pods in survey.baseline.workloads.pods.items():
         templates = {pod.pod_template for pod in pods}

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.controllers import Controller, pods_meant
 from decisions.cluster.pods import Pod, PodTemplate
+from decisions.cluster.wire import Owner
 from decisions.diagnosis.detection import Docs
 from decisions.diagnosis.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.risks.codes import RiskCode
@@ -24,11 +25,11 @@ DOCS = Docs(
 
 
 def find(survey: Survey) -> Iterator[Risk]:
+    if "Deployment" not in survey.cluster.listed and any(key[1] == "Deployment" for key in survey.services):
+        text = "No Deployments were read, so rolling updates were not tried"
+        survey.gaps[EvidenceGap(GapCode.CONTROLLERS, text, "kubectl get deployments -A -o json")].add(CODE)
     for key, subject in survey.services.items():
         deployment = subject.controller
-        if key[1] == "Deployment" and deployment is None:
-            text = "Some Deployments were not read, so their rolling updates were not tried"
-            survey.gaps[EvidenceGap(GapCode.CONTROLLERS, text, "kubectl get deployments -A -o json")].add(CODE)
         if key[1] != "Deployment" or deployment is None or not _must_surge(subject, deployment, survey):
             continue
         old = subject.pods[-1]
@@ -65,7 +66,8 @@ def _next_revision(template: PodTemplate, deployment: Controller) -> PodTemplate
         spec = replace(spec, topology_spread_constraints=written.topology_spread_constraints)
     if written.affinity.pod_anti_affinity.required:
         spec = replace(spec, affinity=replace(spec.affinity, pod_anti_affinity=written.affinity.pod_anti_affinity))
-    return replace(template, labels=template.labels | {"pod-template-hash": "next"}, spec=spec)
+    owner = Owner("ReplicaSet", f"{deployment.name}-next", controller=True)
+    return replace(template, labels=template.labels | {"pod-template-hash": "next"}, spec=spec, owner=owner)
 
 
 def _fits_in_its_place(surge: PodTemplate, old: Pod, survey: Survey) -> bool:

@@ -1,13 +1,14 @@
 """Verifies a fix, by running Karpenter's scheduler with the change made."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NODE_POOL
 from decisions.cluster.pods import Pod
-from decisions.cluster.podspec import PodSpec
+from decisions.cluster.podspec import Affinity, PodSpec
 from decisions.diagnosis.actions import Action, PatchPod, PatchPool, ResizeDisk
 from decisions.diagnosis.detect.karpenter.pending.trial import Trial
 from decisions.diagnosis.detection import Verification
@@ -20,10 +21,12 @@ _LEAST_COST = 60
 _BOUND_PODS_PER_UNIT = 30
 
 
-def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod]) -> Runs | None:
-    """On new nodes alone. None once the budget is spent."""
+def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod], *, is_rolled_out: bool = False) -> Runs | None:
+    """On new nodes alone. None once the budget is spent. `is_rolled_out` gives running replicas the pods' affinity."""
     bench, nodes = trial.bench, trial.bench.nodes
     templates = {pod.pod_template for pod in pods}
+    if is_rolled_out:
+        nodes = [_rolled_out(node, trial, pods[0].pod_template.spec.affinity) for node in nodes]
     # Without topology rules, nodes matter only to limits.
     if not any(bench.has_topology(template) for template in templates):
         nodes = [
@@ -34,6 +37,18 @@ def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod]) -> Runs 
         return None
     start = partial(scheduler_on, context, new_nodes_only=True)
     return run_until_settled(start, pods, nodes)
+
+
+def _rolled_out(node: ExistingNode, trial: Trial, affinity: Affinity) -> ExistingNode:
+    """Running replicas repel the new ones until they get the new rule too."""
+    pod_group, twin = trial.pod_group, copy(node)
+    twin.pods = [
+        replace(one, spec=replace(one.spec, affinity=affinity))
+        if one.namespace == pod_group.namespace and trial.context.cluster.workload_of(one) == pod_group.workload
+        else one
+        for one in node.pods
+    ]
+    return twin
 
 
 def scheduler_on(
@@ -54,9 +69,9 @@ def verify(trial: Trial, actions: Sequence[Action]) -> Verification | None:
         return None
     if trial.pod_group.not_modelled:
         return Verification()
-    runs = rerun(trial, trial.context.after(*changes), pods)
-    is_served = runs is not None and sum(len(claim.pods) for claim in runs.claims) == len(pods)
     is_repelled = any(one.before.affinity.pod_anti_affinity != one.after.affinity.pod_anti_affinity for one in patches)
+    runs = rerun(trial, trial.context.after(*changes), pods, is_rolled_out=is_repelled)
+    is_served = runs is not None and sum(len(claim.pods) for claim in runs.claims) == len(pods)
     return Verification(len(runs.claims) if runs and is_served else None, old_replicas_repel=is_repelled)
 
 
