@@ -70,7 +70,7 @@ def find_risks(frame: Frame, memory: Memory, options: Options, accepted: Sequenc
 
 
 def _with_acceptances(risks: Sequence[Risk], accepted: Sequence[Acceptance], survey: Survey) -> list[Risk]:
-    own = defaultdict(list)
+    own: defaultdict[str, list[Acceptance]] = defaultdict(list)
     for controller in survey.cluster.controllers.values():
         # A Deployment copies its annotations to its ReplicaSets, and old ones keep them.
         if controller.kind != "ReplicaSet" or not controller.metadata.owner_references:
