@@ -115,7 +115,7 @@ def from_record(record: Mapping[str, Any], raw: str) -> KarpenterMessage:
             names |= _named(kind, str(subject.get("namespace", "")), str(subject.get("name", "")))
         elif isinstance(subject, str):
             names |= _named(kind, *subject.rpartition("/")[::2])
-    reason, text = str(keys.get("message", "")), str(keys.pop("error", ""))
+    reason, text = str(keys.get("message") or ""), str(keys.pop("error", None) or "")
     if old := _OLD_REFUSAL.match(reason):
         reason, text = "could not schedule pod", reason[old.end() :]
     level = keys.get("level") or keys.get("severity") or ("ERROR" if text else "")

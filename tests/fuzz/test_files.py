@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 
 import pytest
 
-from dashboard.cli.main import COMMANDS, main
+from dashboard.cli.main import main
 from decisions.alerts.evaluate import evaluate_records
 from decisions.cluster.errors import InputError
 from decisions.services.configuration import apply_configuration
@@ -41,7 +41,7 @@ def test_evidence(fuzz, folder):
     def attempt(random):
         evidence, form = samples.odd_evidence(folder(), random), random.choice(["text", "json"])
         whyscale("explain", evidence, "--format", form)
-        if "check" in COMMANDS and random.random() < 0.5:
+        if random.random() < 0.5:
             whyscale("check", evidence, "--format", form)
         else:
             whyscale("what-if", evidence, "--apply", samples.FORECASTS[0] / "change.json", "--format", form)

@@ -127,5 +127,24 @@ def test_karpenters_metrics_with_other_line_ends(end):
     assert read_karpenter_metrics(text).cpus == {"m5.xlarge": 4}
 
 
+def test_karpenters_log_with_no_break_spaces():
+    line = '{"level":"INFO","time":"2026-01-01T00:00:00Z","logger":"controller","message":"a\xa0b","error":null}\n'
+    assert [(one.reason, one.text) for one in read_text(line * 2).karpenter_log] == [("a b", "")] * 2
+
+
+@pytest.mark.parametrize("pools", samples.NODE_POOLS[1:3])
+@pytest.mark.parametrize("damage", [(": 5", ": NaN"), ("\n  }", ",\n  }")])
+def test_a_damaged_listing_of_node_pools_is_said(pools, damage):
+    text = json.dumps(pools, indent=2)
+    assert (len(read_text(text).cluster.declared_groups), read_text(text).gaps) == (1, ())
+    assert "not valid JSON or YAML" in read_text(text.replace(*damage)).gaps[0].text
+
+
+def test_a_taint_with_a_null_value_has_none():
+    group = {"name": "a", "taints": [{"key": "gpu", "value": None, "effect": "NoSchedule"}]}
+    frame = read_text(json.dumps({"kind": "ClusterConfig", "managedNodeGroups": [group]}))
+    assert frame.cluster.declared_groups[0].taints == ("gpu=:NoSchedule",)
+
+
 def test_a_number_fits_its_column():
     assert fit(Decision, {"pods": 2**40}) == {"pods": 2**31 - 1}

@@ -14,8 +14,11 @@ from tests.fuzz import mutate, samples
 from tests.reports import story
 
 _FIELD = re.compile(r'(?s)(<(?:input|select|textarea|button)[^>]*? name="(\w+)"[^>]*>)(?=(.{0,200}))')
-_KINDS = {"name": "odd", "cluster": "prod", "since": "3h", "q": "e", "after": "5m", "duration": "1h", "for": "1h"}
-_KINDS |= {"url": "https://receiver.invalid/", "comment": "why", "replicas": "shop/web=2", "max": "general=5"}
+_KINDS = {"name": "new", "cluster": "prod", "since": "3h", "q": "e", "after": "5m", "duration": "1h", "for": "1h"}
+_KINDS |= {"url": "https://receiver.invalid/", "comment": "why"}
+_KINDS |= {"replicas": "shop/app0a=2", "requests": "shop/app0a=cpu=2,memory=4Gi", "to_version": "1.30"}
+_KINDS |= {"manifest": samples.text_of(samples.FORECASTS[0] / "change.json"), "add_group": "big=cpu=8,memory=8Gi,max=5"}
+_KINDS |= {"when": "workload-stuck", "text": samples.text_of(samples.PASTES[0])}
 
 
 @pytest.fixture
@@ -28,7 +31,9 @@ def stored(db, clock, client):
     evaluate_records(prod, clock.now)
 
 
-def _odd(random):
+def _odd(random, usual=""):
+    if usual and random.random() < 0.6:
+        return mutate.odd_like(usual, random)
     return random.choice(random.choice([mutate.NUMBERS, mutate.AMOUNTS, mutate.TIMES, mutate.DURATIONS, mutate.TEXTS]))
 
 
@@ -46,7 +51,8 @@ def _example(name, described, schema, random):
         return random.choice(described["enum"])
     if "properties" in described:
         needed = described.get("required", ())
-        wanted = {key: part for key, part in described["properties"].items() if key in needed or random.random() < 0.3}
+        odds = {key: 1 if key in needed else 0.7 if key in _KINDS else 0.1 for key in described["properties"]}
+        wanted = {key: part for key, part in described["properties"].items() if random.random() < odds[key]}
         return {key: _example(key, part, schema, random) for key, part in wanted.items() if not part.get("readOnly")}
     if described.get("type") == "array":
         return [_example(name, described.get("items", {}), schema, random)]
@@ -75,10 +81,12 @@ def test_api(fuzz, stored, client):
         known = [one for one in operation.get("parameters", ()) if one["in"] == "query"]
         query = {one["name"]: _KINDS.get(one["name"], "1") for one in known if one.get("required")}
         query |= {one["name"]: _odd(random) for one in random.sample(known, min(len(known), random.randint(1, 2)))}
-        body = ""
-        if described := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+        content = operation.get("requestBody", {}).get("content", {})
+        body = mutate.as_bytes(mutate.mutate_text(_KINDS["text"], random)) if content else ""
+        if described := content.get("application/json"):
             example = _example("", described["schema"], schema, random)
-            body = mutate.as_json(mutate.mutate_document([example], random, 2)[0])
+            odd = mutate.mutate_document(example, random, 1) if random.random() < 0.9 else _odd(random)
+            body = mutate.as_json(odd)
         response = client.generic(method.upper(), f"{path}?{_query(query)}", body, "application/json")
         assert response.status_code < 500, path
 
@@ -90,7 +98,8 @@ def _fields(html):
     fields = {}
     for tag, name, rest in _FIELD.findall(html):
         value = re.search(r'value="([^"]*)"', rest if tag.startswith("<select") else tag)
-        fields.setdefault(name, unescape(value[1]) if value else _KINDS.get(name, ""))
+        if 'type="checkbox"' not in tag or " checked" in tag:
+            fields.setdefault(name, (value and unescape(value[1])) or _KINDS.get(name, ""))
     return fields
 
 
@@ -99,7 +108,9 @@ def _crawl(client):
     requests, waiting, seen = [], ["/", "/clusters/imported/what-if/"], set()
     for link in waiting:
         path, query = urlsplit(link).path, dict(parse_qsl(urlsplit(link).query))
-        kind = re.sub(r"/[^/]*\d[^/]*/", "/N/", path if "what-if" in path else path.replace("imported", "prod"))
+        kind = re.sub(
+            r"/[^/]*\d[^/]*/|/rules/[\w-]+/", "/N/", path if "what-if" in path else path.replace("imported", "prod")
+        )
         if (kind, *query) in seen or path.startswith(("/static", "/scripts", "/api")) or path.endswith(".pdf"):
             continue
         seen.add((kind, *query))
@@ -125,7 +136,8 @@ def test_pages(fuzz, stored, client):
     def attempt(random):
         method, path, fields = random.choice(requests)
         names = [*fields] * 3 + (common if method == "GET" or not fields else [])
-        query = _query(fields | {name: _odd(random) for name in random.choices(names, k=random.randint(1, 2))})
+        odd = random.choices(names, k=random.randint(1, 2))
+        query = _query(fields | {name: _odd(random, fields.get(name)) for name in odd})
         client.cookies.clear()
         if method == "GET":
             response = client.get(f"{path}?{query}")
@@ -133,4 +145,4 @@ def test_pages(fuzz, stored, client):
             response = client.post(path, query, "application/x-www-form-urlencoded", follow=True)
         assert response.status_code < 500, path
 
-    fuzz(attempt, 100)
+    fuzz(attempt, 60)

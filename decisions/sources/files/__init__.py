@@ -99,15 +99,16 @@ def _read_content(name: str, packed: Content, collector: Collector, room: int) -
 
 
 def _read_text(text: str, collector: Collector) -> None:
-    if is_karpenter_log(text):
-        collector.add_karpenter_log(read_karpenter_log(text))
+    spaced = text.replace("\xa0", " ")
+    if is_karpenter_log(spaced):
+        collector.add_karpenter_log(read_karpenter_log(spaced))
     elif is_plain_log(text):
         collector.logs.append(text)
         collector.note_dates(text)
     elif text.startswith("# HELP ") and "\ncluster_autoscaler_" in text:
         collector.metrics = text
-    elif text.lstrip().startswith(("# HELP ", "karpenter_")) and "\nkarpenter_" in text:
-        collector.karpenter_metrics = text
+    elif spaced.lstrip().startswith(("# HELP ", "karpenter_")) and "\nkarpenter_" in text:
+        collector.karpenter_metrics = spaced
     else:
         # Its many patterns take longer to compile than a recorded frame takes to read.
         from decisions.sources.files.paste import read_paste

@@ -66,7 +66,7 @@ def _gke_group(pool: Document, url: str) -> Document:
     labels = {gce.POOL_LABEL: pool["name"], **(config.get("labels") or {})}
     labels |= {f"cloud.google.com/gke-{kind}": "true" for kind in ("spot", "preemptible") if config.get(kind)}
     labels["cloud.google.com/machine-family"] = config["machineType"].partition("-")[0]
-    capacity: dict[str, Quantity] = {_DISK: f"{config.get('diskSizeGb', 100)}Gi"}
+    capacity: dict[str, Quantity] = {_DISK: f"{config.get('diskSizeGb') or 100}Gi"}
     taints = _taints(config.get("taints"))
     for accelerator in config.get("accelerators") or ():
         labels[gce.Gce.gpu_label] = accelerator["acceleratorType"]
@@ -131,7 +131,8 @@ def _eksctl_group(entry: Document, config: Document, is_managed: bool) -> Docume
 
 def _texts(values: Document | None) -> dict[str, str]:
     """YAML reads an unquoted `true` or `1` as something other than text."""
-    return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (values or {}).items()}
+    given = ((key, value) for key, value in (values or {}).items() if value is not None)
+    return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in given}
 
 
 def _taints(entries: Document | list[Document] | None) -> list[str]:

@@ -8,6 +8,7 @@ from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.decode import plain_json
 from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.log import date_in
+from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.files import limits
 from decisions.sources.files.collector import Collector
 from decisions.sources.files.documents import read_document
@@ -35,6 +36,12 @@ _LISTING = re.compile(r"\s*apiVersion: v1\s+items:")
 _LISTING_END = re.compile(r"^[ \t]*kind: \w*List\b", re.MULTILINE)
 _TYPE_KEY = re.compile(r'\s*"?(apiVersion|kind)"?: ')
 _MOST_COMMENTS = 20
+_NODE_POOLS = re.compile(r'\b(?:instanceGroupUrls|vmSize)"?:|apiVersion: eksctl\.io/')
+_DAMAGED_POOLS = Gap(
+    Source.CLOUD,
+    "A listing of node groups is incomplete, or is not valid JSON or YAML, so it gives no template for a new node. "
+    "Give it as eksctl, gcloud or az wrote it.",
+)
 
 
 def read_listing(text: str, collector: Collector) -> bool:
@@ -135,6 +142,8 @@ def _read_fragment(draft: Draft, start: int, end: int) -> None:
     visible = visibility_entries("\n".join(lines))
     draft.log += visible
     draft.tried_until = end
+    if any(map(_NODE_POOLS.search, lines)) and not any(map(is_ellipsis, lines)):
+        draft.collector.gaps.append(_DAMAGED_POOLS)
     values = {entry.key: entry.value for entry in entries}
     if "ActivityId" in values or "StatusMessage" in values:
         draft.context.group, draft.understood_until = values.get("AutoScalingGroupName", draft.context.group), end
