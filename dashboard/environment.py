@@ -87,6 +87,7 @@ SECRET_KEY = _declare(
 CONFIG = _declare("WHYSCALE_CONFIG", "The path of the YAML configuration file.")
 BASE_URL = _declare("WHYSCALE_BASE_URL", "The address at which people open the dashboard, for links.")
 RETENTION_DAYS = _declare("WHYSCALE_RETENTION_DAYS", "How many days of a watched cluster's history are kept.", "30")
+AWS_PRICES = _declare("WHYSCALE_AWS_PRICES", "`true` reads on-demand and spot prices from AWS.", "false")
 HEARTBEAT_URL = _declare("WHYSCALE_HEARTBEAT_URL", "Fetched once a minute while collection works.", secret=True)
 ALERT_URL = _declare("WHYSCALE_ALERT_URL", "Where alerts go: a URL, `KIND:URL` or `pagerduty:KEY`.", secret=True)
 ALERT_SECRET = _declare("WHYSCALE_ALERT_SECRET", "That channel's signing secret, key or token.", secret=True)

@@ -24,6 +24,7 @@ BROKER_URL = environment.BROKER_URL.url("redis", "rediss")
 BASE_URL = environment.BASE_URL.url("http", "https").rstrip("/")
 if BASE_URL.count("/") > 2:
     raise InputError("WHYSCALE_BASE_URL takes no path. Give Whyscale a host name or a port of its own.")
+AWS_PRICES = environment.AWS_PRICES.switch()
 RETENTION_DAYS = environment.RETENTION_DAYS.number(most=36_500)
 HEARTBEAT_URL = environment.HEARTBEAT_URL.url("http", "https")
 ALERT_ALLOW = AllowList.parse(environment.ALERT_ALLOW.words())

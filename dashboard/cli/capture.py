@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from dashboard import environment
 from dashboard.cli.cluster import add_cluster_arguments, cluster_settings
 from dashboard.cli.evidence import configured_prices
 from dashboard.cli.terminal import printable, write_lines
@@ -76,7 +77,7 @@ def _live(arguments: argparse.Namespace) -> Iterator[Frame]:
         raise InputError("--frames takes 1 or more.")
     if not 1 <= interval <= _LONGEST_INTERVAL:
         raise InputError(f"--interval takes from 1 to {_LONGEST_INTERVAL} seconds.")
-    return _collected(Connection(**settings), count, interval)
+    return _collected(Connection(**settings, aws_prices=environment.AWS_PRICES.switch()), count, interval)
 
 
 def _collected(connection: Connection, count: int, interval: int) -> Iterator[Frame]:

@@ -52,7 +52,9 @@ def frames_from(arguments: argparse.Namespace, progress: Progress, namespace: st
 
         if sys.stderr.isatty():
             print("Reading the cluster...", file=sys.stderr)
-        yield read_live(arguments.context, namespace).priced(configured_prices)
+        yield read_live(arguments.context, namespace, aws_prices=environment.AWS_PRICES.switch()).priced(
+            configured_prices
+        )
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from dashboard.cli.cost_text import describe_cost
 from dashboard.cli.karpenter_text import disruption_lines, launch_lines, narrowing, pool_lines
 from dashboard.cli.terminal import wrapped
 from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, Workload
@@ -50,6 +51,7 @@ def describe(analysis: Analysis, selection: str = "") -> Iterator[str]:
     yield from section_lines("Scale-ups", _scale_ups(analysis))
     yield from section_lines("Disruptions", disruption_lines(analysis))
     yield from section_lines("Why nodes stay", _nodes(analysis))
+    yield from section_lines("What could be saved", describe_cost(analysis.cost))
     yield from section_lines("Missing evidence", (line for gap in analysis.gap_details for line in gap_lines(gap)))
     yield from section_lines("Lines not recognised", _unrecognised(analysis.unrecognised))
 

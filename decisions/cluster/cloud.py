@@ -97,6 +97,8 @@ class CloudGroup:
     pool: "CloudGroup | None" = None
     """The managed node group or node pool that owns it. Its taints are in the platform's spelling."""
     capacity_type: str = ""
+    buys: str | None = None
+    """on-demand, spot or mixed, by its launch settings."""
     scalable: Scalable | None = None
 
     @property

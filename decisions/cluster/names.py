@@ -33,3 +33,7 @@ NODE_TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
 
 def zone_of(labels: Mapping[str, str]) -> str | None:
     return labels.get(ZONE) or labels.get(BETA_ZONE)
+
+
+def instance_type_of(labels: Mapping[str, str]) -> str | None:
+    return labels.get(INSTANCE_TYPE) or labels.get(BETA_INSTANCE_TYPE)

@@ -47,7 +47,7 @@ class Node(Resource, frozen=True):
 
     @property
     def instance_type(self) -> str | None:
-        return self.labels.get(names.INSTANCE_TYPE) or self.labels.get(names.BETA_INSTANCE_TYPE)
+        return names.instance_type_of(self.labels)
 
     @property
     def is_karpenter(self) -> bool:

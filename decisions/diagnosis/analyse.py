@@ -3,6 +3,7 @@
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.cluster_autoscaler_review import review_cluster_autoscaler
 from decisions.diagnosis.context_builder import build_context
+from decisions.diagnosis.cost.report import report_cost, with_price
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.groups import report_daemonsets
 from decisions.diagnosis.karpenter_review import review_karpenter
@@ -26,6 +27,8 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
     autoscalers = tuple(review.autoscaler for review in reviews if review.autoscaler)
     workloads = one_verdict_each([review.workloads for review in reviews])
     nodes = tuple({node.name: node for review in reviews for node in review.nodes}.values())
+    nodes = tuple(with_price(node, context) for node in nodes)
+    freed = [one for review in reviews for one in review.freed]
     gaps = tuple(dict.fromkeys(gap for review in reviews for gap in review.gaps))
     analysis = Analysis(
         at=context.wording.time(frame.at),
@@ -39,6 +42,7 @@ def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, M
         findings=tuple(one for review in reviews for one in review.findings),
         nodes=nodes,
         blockers=total_blockers(nodes),
+        cost=report_cost(context, nodes, freed, sum(review.unchecked for review in reviews)),
         zones=zones.report(),
         workload_zones=tuple(spread.report for spread in zones.spreads),
         daemonsets=report_daemonsets(context),

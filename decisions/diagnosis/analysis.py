@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from decisions.diagnosis.codes import AUTOSCALER_NAMES, AutoscalerKind, Cause, Certainty
+from decisions.diagnosis.cost_figures import Cost
 from decisions.diagnosis.verdict import Evidence, Record, Verdict
 from decisions.providers.names import display_name
 
@@ -258,6 +259,9 @@ class NodeReport(Record, frozen=True, kw_only=True):
     memory: int | None = None
     idle_cpu: int | None = None
     idle_memory: int | None = None
+    hourly: float | None = None
+    """In the currency of the Analysis's `cost`."""
+    price_source: str | None = None
 
 
 class Blocker(Record, frozen=True, kw_only=True):
@@ -352,6 +356,7 @@ class Analysis(Record, frozen=True, kw_only=True):
     nodes: tuple[NodeReport, ...] = ()
     blockers: tuple[Blocker, ...] = ()
     """The biggest saving first."""
+    cost: Cost = Cost()
     zones: tuple[Zone, ...] = ()
     workload_zones: tuple[WorkloadZones, ...] = ()
     daemonsets: tuple[DaemonSetRequests, ...] = ()

@@ -42,6 +42,8 @@ def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Me
         scale_downs=scaling.scale_downs,
         findings=findings,
         nodes=[report_node(stay, wording) for stay in scale_down.stays],
+        freed=scale_down.freed,
+        unchecked=scale_down.unchecked,
         gaps=report_gaps(context, pending, has_check=has_check, quoted=quoted),
     )
     return review, replace(

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from decisions.cluster.managers import manager_of
+from decisions.cluster.names import instance_type_of, zone_of
 from decisions.cluster.nodes import Node
-from decisions.cluster.prices import Prices
+from decisions.cluster.prices import ON_DEMAND, SPOT, OfferingKey, Prices, SourcedPrice
 from decisions.cluster.replicas import Replicas
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
@@ -21,7 +22,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.partial_cluster import PartialCluster, partial_cluster
 from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
 from decisions.karpenter.observed import ObservedKarpenter
-from decisions.providers import short_name
+from decisions.providers import capacity_type_of, short_name
 from decisions.providers.base import GroupRef
 from decisions.providers.names import display_names
 from decisions.scheduler.node_info import NodeInfo
@@ -57,7 +58,24 @@ class AnalysisContext:
     @cached_property
     def prices(self) -> Prices:
         measured = self.karpenter.measured.prices if self.karpenter else {}
-        return Prices(self.frame.prices, self.frame.price_source, measured)
+        from_aws = {
+            OfferingKey(one.instance_type, one.spot_zone, SPOT if one.spot_zone else ON_DEMAND): one.hourly
+            for one in self.frame.replies.prices
+        }
+        return Prices(self.frame.prices, self.frame.price_source, measured, from_aws)
+
+    def purchase_of(
+        self, labels: Mapping[str, str], group: str | None = None
+    ) -> tuple[str | None, SourcedPrice | None]:
+        """A node's capacity type and price. Where nothing gives the first, the price is that of on-demand."""
+        known = self.simulation.groups.get(group or "")
+        capacity_type = capacity_type_of(labels) or (known.cloud.buys if known and known.cloud else None)
+        if not self.prices.instance_types:
+            return capacity_type, None
+        price = self.prices.of(instance_type_of(labels), zone_of(labels), capacity_type or ON_DEMAND)
+        # AWS and Karpenter give the price of Linux.
+        is_windows = labels.get("kubernetes.io/os") == "windows"
+        return capacity_type, None if price and is_windows and price.source in ("aws", "metrics") else price
 
     @cached_property
     def sees_all_pods(self) -> bool:
@@ -105,6 +123,7 @@ class AnalysisContext:
             self.options.kube_context,
             display_names=self._display_names(),
             version=autoscaler.version,
+            currency=self.prices.karpenters_currency,
             lost_zones=frozenset((*self.lost_zones, *_unreachable_zones(frame.cluster))),
         )
 

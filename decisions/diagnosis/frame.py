@@ -77,12 +77,9 @@ class Frame:
         return with_machine_groups(cloud_state(self.replies), self.cluster)
 
     def priced(self, configured: Callable[[], PriceList | None]) -> "Frame":
-        """Prices that came with the evidence stay. Only Karpenter's NodePools use any."""
-        return (
-            self
-            if self.prices or not self.cluster.node_pools
-            else replace(self, prices=configured(), price_source="configuration")
-        )
+        """Prices that came with the evidence stay."""
+        prices = None if self.prices else configured()
+        return replace(self, prices=prices, price_source="configuration") if prices else self
 
 
 @dataclass(frozen=True, slots=True)

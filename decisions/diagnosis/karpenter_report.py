@@ -116,8 +116,6 @@ def _catalogue_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
         else:
             text += f". For all of them, {metrics}give Whyscale AWS's list"
             yield EvidenceGap(GapCode.INSTANCE_TYPES, text, "aws ec2 describe-instance-types --output json")
-    if not any(catalogue.has_prices for catalogue in catalogues) and not (
-        context.shared.prices.listed or context.shared.prices.measured
-    ):
+    if not any(catalogue.has_prices for catalogue in catalogues) and not context.shared.prices.instance_types:
         text = "No prices, so costs are unknown and consolidation is not re-run by price"
         yield EvidenceGap(GapCode.PRICES, f"{text}. To get them, {metrics}list `prices` in the configuration file")

@@ -41,6 +41,8 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
         scale_ups=report_launches(context, launches),
         gaps=karpenter_gaps(context),
         nodes=disruption.nodes,
+        freed=disruption.freed,
+        unchecked=disruption.unchecked,
     )
     review = with_paste(review, context, health)
     memory = KarpenterMemory(

@@ -6,7 +6,6 @@ from enum import Enum
 
 from msgspec.structs import replace
 
-from decisions.cluster.karpenter import CAPACITY_TYPE
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.analysis import Blocker, NodeReport, ScaleDown
 from decisions.diagnosis.causes.shared.node import NodeDetection
@@ -55,7 +54,6 @@ def report_node(stay: NodeStay, context: WordingContext) -> NodeReport:
         report,
         zone=node.zone,
         instance_type=node.instance_type,
-        capacity_type=node.labels.get(CAPACITY_TYPE),
         created=context.time(node.metadata.creation_timestamp),
         ready=node.is_ready if node.status.conditions else None,
         cpu=allocatable.get("cpu"),

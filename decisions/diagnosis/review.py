@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from decisions.diagnosis.analysis import Autoscaler, Finding, GapDetail, Group, NodeReport, ScaleDown, ScaleUp, Workload
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.cost_figures import Freed
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.zones import Zones
 
@@ -21,6 +22,9 @@ class Review:
     findings: Sequence[Finding] = ()
     nodes: Sequence[NodeReport] = ()
     """A later autoscaler's report on a node takes the place of an earlier one's."""
+    freed: Sequence[Freed] = ()
+    unchecked: int = 0
+    """Held nodes that were not re-run without their holders."""
     gaps: Sequence[GapDetail] = ()
 
 

@@ -8,6 +8,7 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.analysis import Analysis, Finding, Workload
 from decisions.diagnosis.codes import Section
+from decisions.diagnosis.cost_figures import Cost
 from decisions.diagnosis.summary import incidents_of
 
 _SHORT_NAMES = {"sts": "statefulset", "ds": "daemonset", "rs": "replicaset", "cj": "cronjob"}
@@ -64,6 +65,7 @@ def narrow(analysis: Analysis, cluster: ClusterState, selection: Selection) -> A
         scale_downs=(),
         nodes=tuple(node for node in analysis.nodes if node.pod in pods),
         blockers=(),
+        cost=Cost(),
         workload_zones=tuple(one for one in analysis.workload_zones if f"{one.namespace}/{one.name}" in names),
     )
 

@@ -97,6 +97,8 @@ class WordingContext:
     version: Version | None = None
     """The autoscaler's, unless it is only assumed."""
     lost_zones: frozenset[str] = frozenset()
+    currency: str = "USD"
+    """Of the prices that Karpenter compares."""
 
     def has_flag(self, name: str) -> bool | None:
         """Whether this autoscaler would start with the flag. None when its version is not known."""

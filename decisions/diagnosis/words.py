@@ -72,3 +72,7 @@ def describe_failure(failure: Failure) -> str:
         return "no pod slot is left"
     free = format_amount(failure.key, max(failure.available or 0, 0))
     return f"the pod requests {describe_amount(failure.key, failure.requested)}, and {free} is free"
+
+
+def money(value: float, currency: str | None) -> str:
+    return f"under 0.01 {currency}" if 0 < value < 0.005 else f"{value:,.2f} {currency}"

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 import msgspec
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -135,6 +136,7 @@ class Cluster(models.Model):
             aws=self.aws,
             aws_region=self.aws_region or None,
             aws_role=self.aws_role or None,
+            aws_prices=settings.AWS_PRICES,
         )
 
     def in_its_time(self, ours: datetime) -> datetime:

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from decisions.cluster.names import BETA_REGION, REGION
 from decisions.cluster.nodes import Node
+from decisions.cluster.prices import ON_DEMAND
 from decisions.providers import aws, azure, clusterapi, gce, hetzner, openshift, rancher
-from decisions.providers.base import ErrorClass, Provider
+from decisions.providers.base import ErrorClass, Provider, Shape
 
 # A node is matched by every platform's rules, in this order, since one platform can run on another.
 PROVIDERS: tuple[type[Provider], ...] = (
@@ -15,6 +16,12 @@ PROVIDERS: tuple[type[Provider], ...] = (
     *(openshift.OpenShift, rancher.Rancher, clusterapi.ClusterApi),
 )
 GROUP_LABELS = tuple(label for provider in PROVIDERS for label in provider.group_labels)
+# A label that shows spot outranks one that only shows the platform's default.
+_CAPACITY_LABELS = sorted(
+    {(*label, kind): None for provider in PROVIDERS for label, kind in provider.capacity_labels.items()},
+    key=lambda entry: entry[2] == ON_DEMAND,
+)
+_CAPACITY_KEYS = frozenset(key for key, _, _ in _CAPACITY_LABELS)
 _NOT_LETTERS = re.compile(r"[^a-z]+")
 
 
@@ -75,6 +82,19 @@ def short_name(group: str) -> str:
 
 def pool_of(node: Node) -> str | None:
     return next(filter(None, (provider.pool_of(node) for provider in PROVIDERS)), None)
+
+
+def capacity_type_of(labels: Mapping[str, str]) -> str | None:
+    """on-demand, spot or reserved. None when no label tells."""
+    for key, value, kind in () if _CAPACITY_KEYS.isdisjoint(labels) else _CAPACITY_LABELS:
+        if key in labels and value in (None, labels[key].lower()):
+            return kind
+    return None
+
+
+@lru_cache(maxsize=4096)
+def shape_of(instance_type: str) -> Shape | None:
+    return next(filter(None, (provider.shape_of(instance_type) for provider in PROVIDERS)), None)
 
 
 def group_candidates(node: Node) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from shlex import join
 
 from decisions.cluster.nodes import Node
-from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures
+from decisions.cluster.prices import ON_DEMAND, SPOT
+from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures, Shape
 
 POOL_LABEL = "kubernetes.azure.com/agentpool"
 _SCALE_SET = re.compile(r"aks-(\w+)-\d+-vmss")
@@ -20,6 +21,11 @@ class Azure(Provider):
     name = "azure"
     gpu_label = "accelerator"
     id_prefix = "azure://"
+    capacity_labels = {
+        ("kubernetes.azure.com/scalesetpriority", "spot"): SPOT,
+        ("kubernetes.azure.com/priority", "spot"): SPOT,
+        (POOL_LABEL, None): ON_DEMAND,
+    }
     service = "aks"
     service_labels = ("kubernetes.azure.com/cluster", POOL_LABEL)
     service_signs = re.compile(r"\baks-|kubernetes\.azure\.com")
@@ -44,6 +50,14 @@ class Azure(Provider):
     may_have_weights = False
     discovery_flag = "--node-group-auto-discovery"
     groups_span_zones = True
+
+    @classmethod
+    def shape_of(cls, instance_type: str) -> Shape | None:
+        parts = re.fullmatch(r"Standard_([DE])([1-9]\d?)([adp]{0,2})(l?)(d?s?_v[3-6])", instance_type)
+        if parts is None:
+            return None
+        each = 8 if parts[1] == "E" else 2 if parts[4] else 4
+        return Shape(f"azure {parts[3]}{parts[5]}", int(parts[2]), int(parts[2]) * each)
 
     @classmethod
     def group_candidates(cls, node: Node) -> list[str]:

@@ -8,7 +8,9 @@ from typing import ClassVar, Literal, NamedTuple
 
 from decisions.cluster.cloud import CloudGroup, Scalable
 from decisions.cluster.cloud import Declaration as Declaration
+from decisions.cluster.karpenter import CAPACITY_TYPE
 from decisions.cluster.nodes import Node
+from decisions.cluster.prices import ON_DEMAND, SPOT
 
 When = Literal["now", "lasting", "check"]
 Service = Literal["gke", "aks"]
@@ -72,6 +74,13 @@ class ProviderFeatures(NamedTuple):
     ignores_aks_build_labels: bool
 
 
+class Shape(NamedTuple):
+    series: str
+    """The types of one series differ only in CPUs and memory."""
+    cpus: int
+    gibibytes: float
+
+
 class Instruction(NamedTuple):
     """A step that only one platform has."""
 
@@ -99,6 +108,14 @@ class Provider:
     """Words in names, selectors and events that point to `service`."""
     group_labels: ClassVar[tuple[str, ...]] = ("kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool")
     """Node labels whose value names the node's pool."""
+    capacity_labels: ClassVar[Mapping[tuple[str, str | None], str]] = {
+        (CAPACITY_TYPE, SPOT): SPOT,
+        (CAPACITY_TYPE, ON_DEMAND): ON_DEMAND,
+        (CAPACITY_TYPE, "reserved"): "reserved",
+        ("node.kubernetes.io/lifecycle", "spot"): SPOT,
+        ("node-role.kubernetes.io/spot-worker", None): SPOT,
+    }
+    """The capacity type that a node label shows, by its key and its value in lower case. None is any value."""
     generated_names: ClassVar[tuple[re.Pattern[str], ...]] = (re.compile(r"([^./]+)\.[^/]+"),)
     """How a group's name is made from its pool's name, which each pattern captures. This one is kOps's."""
     pool_tag: ClassVar[str] = ""
@@ -156,6 +173,11 @@ class Provider:
     def hiding_service(self) -> Service | None:
         """The managed service that runs this cluster's autoscaler out of sight."""
         return self.service if self.is_managed_service else None
+
+    @classmethod
+    def shape_of(cls, instance_type: str) -> Shape | None:
+        """By its name, for the series whose names tell it."""
+        return None
 
     @classmethod
     def short_name(cls, group: str) -> str:

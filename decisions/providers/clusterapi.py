@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from decisions.cluster.cloud import CloudGroup, Declaration
 from decisions.cluster.nodes import Node
+from decisions.cluster.prices import SPOT
 from decisions.providers.base import GroupRef, Provider, ProviderFeatures
 from decisions.providers.from_zero import template_of
 
@@ -20,6 +21,7 @@ GROUP = re.compile(r"(Machine(?:Deployment|Set|Pool))/([^/]+)/(.+)")
 
 class ClusterApi(Provider):
     name = "clusterapi"
+    capacity_labels: ClassVar[Mapping[tuple[str, str | None], str]] = {("cluster.x-k8s.io/interruptible", None): SPOT}
     group_names = GROUP
     group_labels = ()
     generated_names: ClassVar[tuple[re.Pattern[str], ...]] = (re.compile(r"Machine(?:Deployment|Set|Pool)/[^/]+/(.+)"),)

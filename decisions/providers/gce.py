@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from shlex import join
 
 from decisions.cluster.nodes import Node
-from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures
+from decisions.cluster.prices import ON_DEMAND, SPOT
+from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures, Shape
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
 _GROUP_URL = re.compile(r"/projects/([^/]+)/zones/([^/]+)/.*/(.+)")
@@ -20,6 +21,11 @@ class Gce(Provider):
     name = "gce"
     gpu_label = "cloud.google.com/gke-accelerator"
     id_prefix = "gce://"
+    capacity_labels = {
+        ("cloud.google.com/gke-spot", "true"): SPOT,
+        ("cloud.google.com/gke-preemptible", "true"): SPOT,
+        (POOL_LABEL, None): ON_DEMAND,
+    }
     service = "gke"
     service_labels = group_labels = (POOL_LABEL,)
     service_signs = re.compile(r"\bgke-|\.gke\.io|Node scale up in zones ")
@@ -41,6 +47,14 @@ class Gce(Provider):
     pool_is_a_group_per_zone = True
     may_have_weights = False
     discovery_flag = "--node-group-auto-discovery"
+
+    @classmethod
+    def shape_of(cls, instance_type: str) -> Shape | None:
+        parts = re.fullmatch(r"(e2|n2d?|n4|c2d|c3d?)-(highcpu|standard|highmem)-([1-9]\d{0,2})", instance_type)
+        if parts is None:
+            return None
+        each = {"highcpu": 1 if parts[1] in ("e2", "n2", "n2d") else 2, "standard": 4, "highmem": 8}[parts[2]]
+        return Shape(f"gce {parts[1]}", int(parts[3]), int(parts[3]) * each)
 
     @classmethod
     def short_name(cls, group: str) -> str:

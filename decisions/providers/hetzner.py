@@ -3,11 +3,13 @@
 import re
 
 from decisions.cluster import names
+from decisions.cluster.prices import ON_DEMAND
 from decisions.providers.base import ErrorClass, GroupRef, Provider
 
 
 class Hetzner(Provider):
     name = "hetzner"
+    capacity_labels = {("hcloud/node-group", None): ON_DEMAND}
     id_prefix = "hcloud://"
     group_labels = ("hcloud/node-group",)
     generated_names = ()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from shlex import join
 
 from decisions.cluster.nodes import Node
+from decisions.cluster.prices import SPOT
 from decisions.providers.base import GroupRef
 from decisions.providers.clusterapi import GROUP, ClusterApi
 
@@ -15,6 +16,7 @@ _AUTOSCALERS = "machineautoscalers.autoscaling.openshift.io"
 
 class OpenShift(ClusterApi):
     name = "openshift"
+    capacity_labels = {("machine.openshift.io/interruptible-instance", None): SPOT}
     autoscaler_namespace = "openshift-machine-api"
     autoscaler_deployment = "cluster-autoscaler-default"
     autoscaler_resource = "clusterautoscaler/default"

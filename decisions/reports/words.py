@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from decisions.diagnosis.words import listed
+from decisions.diagnosis.words import money as known_money
 from decisions.providers.names import display_name
 
 UNKNOWN = "unknown"
@@ -24,9 +25,7 @@ def quantity(value: float | None, noun: str) -> str:
 
 
 def money(value: float | None, currency: str | None) -> str:
-    if value is None:
-        return UNKNOWN
-    return f"under 0.01 {currency}" if 0 < value < 0.005 else f"{value:,.2f} {currency}"
+    return UNKNOWN if value is None else known_money(value, currency)
 
 
 def percent(share: float | None) -> str:

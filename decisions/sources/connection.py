@@ -18,6 +18,8 @@ class Connection:
     aws_region: str | None = None
     """None for the nodes' region."""
     aws_role: str | None = None
+    aws_prices: bool = False
+    """Off by default, because it needs two more permissions."""
     metrics: bool = False
     """Off by default, because `pods/proxy` opens every port of the autoscaler's pod."""
     timeout: float = 20

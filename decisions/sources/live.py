@@ -132,9 +132,9 @@ def collect(
     return Collection(frame, frozenset(objects.seen | _others_seen(frame)), pack(after), written, is_another)
 
 
-def read_live(context: str | None = None, namespace: str | None = None) -> Frame:
+def read_live(context: str | None = None, namespace: str | None = None, *, aws_prices: bool = False) -> Frame:
     """Without rights to all pods, reads only `namespace`. Empty is the context's own; None rules this out."""
-    connection, now = Connection(context=context), datetime.now(UTC)
+    connection, now = Connection(context=context, aws_prices=aws_prices), datetime.now(UTC)
     if namespace is not None and are_all_pods_forbidden(api := Api(connection)):
         at, _ = _cluster_time(now, api.clock_skew)
         return read_namespace(api, namespace or api.namespace, at, identify(api).server_version or None)

@@ -1,6 +1,6 @@
 """Which pods keep their node from being drained."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class EvictionRules:
         self._allowed = {
             (budget.namespace, budget.name): budget.status.disruptions_allowed for budget in simulation.cluster.budgets
         }
+        self._closed = {key for key, allowed in self._allowed.items() if allowed is not None and allowed < 1}
         self._known: dict[PodTemplate, tuple[list[tuple[Block, str]], list[str]]] = {}
         self._skips_system = self._flags.enabled("skip-nodes-with-system-pods")
         self._skips_storage = self._flags.enabled("skip-nodes-with-local-storage")
@@ -65,6 +66,16 @@ class EvictionRules:
             ]
             found += holding[:1]
         return found
+
+    def lasting_blockages(self, pods: Iterable[Pod]) -> Iterator[Blockage]:
+        """Every rule that each pod breaks. A budget that allows any disruption only sets the pace."""
+        for pod in pods:
+            blocks, budgets = self._known.get(pod.pod_template) or self._learn(pod.pod_template)
+            if not (blocks or budgets) or self._is_overdue(pod) or (blocks and self._has_aged_out(blocks[0][0], pod)):
+                continue
+            yield from (Blockage(block, pod, detail) for block, detail in blocks)
+            closed = (name for name in budgets if (pod.namespace, name) in self._closed)
+            yield from (Blockage(Block.DISRUPTION_BUDGET, pod, name) for name in closed)
 
     def spend_budgets(self, pods: Iterable[Pod]) -> None:
         for pod in pods if self._allowed else ():

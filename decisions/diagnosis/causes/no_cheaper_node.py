@@ -30,7 +30,8 @@ class NoCheaperNode(NodeDetection, frozen=True, kw_only=True):
         summary = f"{start}, and no cheaper node would hold the rest."
         if hold.price and hold.replacement:
             name, price = hold.replacement
-            summary += f" It costs {hourly(hold.price)}, and the cheapest that fits is {name} at {hourly(price)}."
+            own, other = hourly(hold.price, context), hourly(price, context)
+            summary += f" It costs {own}, and the cheapest that fits is {name} at {other}."
         return summary
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -20,7 +20,8 @@ class SavingTooSmall(NodeDetection, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         return (
-            f"Consolidating the node would save {hourly(self.saving)}, which the Balanced policy finds too little for "
+            f"Consolidating the node would save {hourly(self.saving, context)}, "
+            "which the Balanced policy finds too little for "
             f"the pods that would restart: it scores {self.score:.2f}, and needs {BALANCED_THRESHOLD}."
         )
 

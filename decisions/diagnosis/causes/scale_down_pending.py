@@ -64,7 +64,7 @@ class DisruptionPending(ScaleDownPending, frozen=True, kw_only=True):
             "A cheaper node would hold the node's pods" if found.replacements else "The node's pods fit on other nodes"
         )
         state = "The node is empty" if found.reason is Reason.EMPTY else state
-        saving = f", which saves {hourly(found.saving)}" if found.saving else ""
+        saving = f", which saves {hourly(found.saving, context)}" if found.saving else ""
         return f"{state}, so Karpenter can {'replace' if found.replacements else 'remove'} it{saving}."
 
     def waiting(self, context: WordingContext) -> Waiting:

@@ -1,6 +1,6 @@
 """Takes a node through Karpenter's disruption checks, in its order."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
@@ -93,19 +93,26 @@ class Disruptions:
         """What keeps the node, if the `waived` checks did not exist."""
         return self._judge(one, waived, self._removals)[0]
 
-    def would_go(self, waived: Collection[Check] = ()) -> dict[str, Hold | Move]:
+    def would_go(
+        self, waived: Collection[Check] = (), only: Mapping[str, Collection[Check]] | None = None
+    ) -> dict[str, Hold | Move]:
         """Each node's outcome when those before it are gone, so that two nodes never count on the same room.
 
         A budget with room only sets the pace, and a node that takes pods stays. To try another setting, pass other
-        `pools` or `settings`.
+        `pools` or `settings`. `only` has the nodes to judge, in order, each with further checks to waive.
         """
-        removals, takers, found = self._new_removals(), set[str](), dict[str, Hold | Move]()
-        for one in self.candidates:
-            name = one.node.name
-            found[name], plan = (Hold(Check.NOMINATED), None) if name in takers else self._judge(one, waived, removals)
+        removals, takers, found = self._new_removals(only or ()), set[str](), dict[str, Hold | Move]()
+        named = {one.node.name: one for one in self.candidates}
+        for name, more in (dict.fromkeys(named, ()) if only is None else only).items():
+            one, own = named[name], {*waived, *more}
+            found[name], plan = (Hold(Check.NOMINATED), None) if name in takers else self._judge(one, own, removals)
             if isinstance(found[name], Move):
                 takers |= removals().keep(name, plan or Plan(), one.moving)
         return found
+
+    def holds(self, one: Candidate) -> list[Hold]:
+        """All that stops the node's consolidation before any scheduling run."""
+        return list(self._holds(one, self._consolidation_reason(one)))
 
     def allowance(self, pool: NodePool, reason: Reason) -> Allowance | None:
         if (pool.name, reason) not in self._allowances:
@@ -119,8 +126,7 @@ class Disruptions:
         self, one: Candidate, waived: Collection[Check], removals: Callable[[], Removals]
     ) -> tuple[Hold | Move, Plan | None]:
         """Drift goes first. When it is held, the node may still be consolidated."""
-        is_empty = not (one.cost if self.settings.features.costless_pods_are_empty else one.moving)
-        reasons = [Reason.EMPTY if is_empty and self.sees_all_pods else Reason.UNDERUTILIZED]
+        reasons = [self._consolidation_reason(one)]
         if one.claim.status.is_true("Drifted"):
             reasons.insert(0, Reason.DRIFTED)
         holds = []
@@ -131,6 +137,10 @@ class Disruptions:
                 return found, plan
             holds.append(found._replace(reason=reason))
         return holds[0], None
+
+    def _consolidation_reason(self, one: Candidate) -> Reason:
+        is_empty = not (one.cost if self.settings.features.costless_pods_are_empty else one.moving)
+        return Reason.EMPTY if is_empty and self.sees_all_pods else Reason.UNDERUTILIZED
 
     def _holds(self, one: Candidate, reason: Reason) -> Iterator[Hold]:
         """The checks that need no scheduling run."""
@@ -261,10 +271,12 @@ class Disruptions:
     def _removals(self) -> Callable[[], Removals]:
         return self._new_removals()
 
-    def _new_removals(self) -> Callable[[], Removals]:
+    def _new_removals(self, next_to_go: Iterable[str] = ()) -> Callable[[], Removals]:
         """Set up at the first run, which a cluster may never need."""
         shields = self.settings.features.wait_shields_destinations
         closed = (one.node.name for one in self.candidates if shields and self._waits_until(one))
         return cache(
-            lambda: Removals(self.cluster, self.pools.values(), self.catalogue_of, self.settings, closed, self.work)
+            lambda: Removals(
+                self.cluster, self.pools.values(), self.catalogue_of, self.settings, closed, self.work, next_to_go
+            )
         )

@@ -58,12 +58,14 @@ class Removals(Scheduler):
         settings: KarpenterSettings,
         closed: Iterable[str],
         work: int,
+        next_to_go: Iterable[str] = (),
     ) -> None:
-        """The `closed` nodes take no pods."""
+        """The `closed` nodes take no pods, and those `next_to_go` only when no other has room."""
         super().__init__(cluster, pools, catalogue_of, settings, ())
         self._whole, self._limits, self._work = self.topology, self.remaining, work
         self._named = {node.name: node for node in self._nodes}
         self._closed, self._going = set(closed), ""
+        self._turn = {name: -place for place, name in enumerate(next_to_go)}
         self._roomy: dict[tuple[int, int], list[ExistingNode]] = {}
         self._repelling: dict[PodTemplate, list[TopologyGroup]] = {}
 
@@ -96,9 +98,10 @@ class Removals(Scheduler):
                 for resource, amount in self._requests[pod.pod_template].items():
                     self._room[taker][resource] -= amount
         self._named[name].pods = []
-        self._whole = Topology(self._cluster, self._settings, self._whole._pools, self._nodes)
-        self._repelling.clear()
-        self._work -= len(self._cluster.pods) // _SCANNED_FOR_ONE
+        if pods:
+            self._whole = Topology(self._cluster, self._settings, self._whole._pools, self._nodes)
+            self._repelling.clear()
+            self._work -= len(self._cluster.pods) // _SCANNED_FOR_ONE
         return takers
 
     @cached_property
@@ -107,7 +110,10 @@ class Removals(Scheduler):
 
     @cached_property
     def _sizes(self) -> list[tuple[ExistingNode, int, int]]:
-        return [(node, room.get("cpu", 0), room.get("memory", 0)) for node, room in self._room.items()]
+        sizes = [(node, room.get("cpu", 0), room.get("memory", 0)) for node, room in self._room.items()]
+        if self._turn:
+            sizes.sort(key=lambda one: (not one[0].is_initialized, self._turn.get(one[0].name, -len(self._turn))))
+        return sizes
 
     def _repelled(self, template: PodTemplate) -> list[TopologyGroup]:
         if template not in self._repelling:

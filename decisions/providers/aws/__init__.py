@@ -8,7 +8,9 @@ from shlex import join
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.names import EBS_ZONE, NODE_TEMPLATE_TAG
 from decisions.cluster.nodes import Node
+from decisions.cluster.prices import ON_DEMAND, SPOT
 from decisions.providers.aws import templates
+from decisions.providers.aws.type_names import probable_reply
 from decisions.providers.base import (
     Declaration,
     ErrorClass,
@@ -16,6 +18,7 @@ from decisions.providers.base import (
     Instruction,
     Provider,
     ProviderFeatures,
+    Shape,
     refused_action,
 )
 
@@ -28,6 +31,15 @@ class Aws(Provider):
     name = "aws"
     gpu_label = "k8s.amazonaws.com/accelerator"
     id_prefix = "aws://"
+    capacity_labels = {
+        ("eks.amazonaws.com/capacityType", "spot"): SPOT,
+        ("eks.amazonaws.com/capacityType", "on_demand"): ON_DEMAND,
+        ("eks.amazonaws.com/capacityType", "capacity_block"): "reserved",
+        ("node-lifecycle", "spot"): SPOT,
+        ("node-lifecycle", "on-demand"): ON_DEMAND,
+        ("lifecycle", "ec2spot"): SPOT,
+        ("lifecycle", "spot"): SPOT,
+    }
     group_labels = ("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name")
     generated_names = (
         re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
@@ -68,6 +80,12 @@ class Aws(Provider):
         "List several instance types of the same CPU and memory in the group's mixed instances policy, or reserve "
         "capacity for the group."
     )
+
+    @classmethod
+    def shape_of(cls, instance_type: str) -> Shape | None:
+        parts = re.fullmatch(r"[cmr]([5-9][a-z]{0,6}(?:-flex)?)\.\d{0,2}x?large", instance_type)
+        reply = probable_reply(instance_type) if parts else None
+        return Shape(f"aws {parts[1]}", reply.cpus.count, reply.memory_info.mib / 1024) if parts and reply else None
 
     def node_from_zero(self, group: CloudGroup, features: ProviderFeatures) -> Node | None:
         return templates.node_from_zero(group, features)

@@ -14,6 +14,7 @@ from decisions.cluster.cloud import (
     TerminationReason,
 )
 from decisions.cluster.nodes import Taint
+from decisions.cluster.prices import MIXED, ON_DEMAND, SPOT
 from decisions.providers.aws.replies import (
     Activity,
     AutoScalingGroup,
@@ -72,6 +73,7 @@ def _group(reply: AutoScalingGroup, replies: AwsReplies) -> CloudGroup:
         weights=list(dict.fromkeys((name, int(text)) for name, text in machines if _is_weight(text))),
         has_launch_settings=launch is not None,
         declared=declaration_in(reply.tag_values),
+        buys=_buys(reply, launch),
     )
     _set_capacity(group, reply, replies)
     disks = []
@@ -89,6 +91,15 @@ def _group(reply: AutoScalingGroup, replies: AwsReplies) -> CloudGroup:
         disks.append(managed.disk_size)
     group.disk_bytes = max((size << 30 for size in disks if size), default=None)
     return group
+
+
+def _buys(reply: AutoScalingGroup, launch: LaunchData | None) -> str | None:
+    shares = reply.mixed_instances_policy.instances_distribution
+    if shares.on_demand_percentage_above_base_capacity < 100:
+        return MIXED if shares.on_demand_percentage_above_base_capacity or shares.on_demand_base_capacity else SPOT
+    if launch is None:
+        return None
+    return SPOT if launch.spot_price else launch.instance_market_options.market_type or ON_DEMAND
 
 
 def _set_capacity(group: CloudGroup, reply: AutoScalingGroup, replies: AwsReplies) -> None:

@@ -1,12 +1,16 @@
 """What AWS says about node groups, with the field names of `aws … describe-…`. Captures and snapshots hold these."""
 
-from msgspec import Struct, field
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from decisions.cluster.names import NODE_TEMPLATE_TAG
 from decisions.cluster.nodes import Taint
 from decisions.cluster.wire import Count, Int64, Time, Wire
 from decisions.providers.aws.userdata import kubelet_settings, user_data_for
+
+DEAREST = 10**6
 
 
 class Reply(Struct, frozen=True, gc=False, rename="pascal", omit_defaults=True):
@@ -60,8 +64,14 @@ class MixedTemplate(Reply, frozen=True):
     overrides: tuple[Override, ...] = ()
 
 
+class InstancesDistribution(Reply, frozen=True):
+    on_demand_base_capacity: int = 0
+    on_demand_percentage_above_base_capacity: int = 100
+
+
 class MixedPolicy(Reply, frozen=True):
     launch_template: MixedTemplate = MixedTemplate()
+    instances_distribution: InstancesDistribution = InstancesDistribution()
 
 
 class SuspendedProcess(Reply, frozen=True):
@@ -114,6 +124,10 @@ class BlockDevice(Reply, frozen=True):
     ebs: Disk = Disk()
 
 
+class MarketOptions(Reply, frozen=True):
+    market_type: str = ""
+
+
 class LaunchData(Reply, frozen=True):
     """A launch template's data, or a launch configuration."""
 
@@ -122,6 +136,9 @@ class LaunchData(Reply, frozen=True):
     user_data: str = ""
     block_device_mappings: tuple[BlockDevice, ...] = ()
     instance_requirements: InstanceRequirements | None = None
+    instance_market_options: MarketOptions = MarketOptions()
+    spot_price: str = ""
+    """A launch configuration's bid."""
 
     def reduced(self) -> "LaunchData":
         return replace(self, user_data=user_data_for(*kubelet_settings(self.user_data)))
@@ -214,6 +231,15 @@ class ManagedGroup(Wire, frozen=True):
         return replace(self, tags={key: value for key, value in self.tags.items() if key.startswith(NODE_TEMPLATE_TAG)})
 
 
+class Ec2Price(Reply, frozen=True):
+    """What is kept of AWS's price lists: US dollars for an hour of Linux."""
+
+    instance_type: str
+    hourly: Annotated[float, Meta(gt=0, le=DEAREST)]
+    spot_zone: str = ""
+    """Empty for the on-demand price."""
+
+
 class AwsReplies(Reply, frozen=True):
     """Each field has the key of the AWS answer that holds it, so any such answer decodes as AwsReplies."""
 
@@ -224,6 +250,7 @@ class AwsReplies(Reply, frozen=True):
     launch_configurations: tuple[LaunchData, ...] = ()
     instance_types: tuple[InstanceType, ...] = ()
     managed_groups: tuple[ManagedGroup, ...] = field(default=(), name="Nodegroups")
+    prices: tuple[Ec2Price, ...] = field(default=(), name="Ec2Prices")
 
     def merged(self, other: "AwsReplies") -> "AwsReplies":
         """Both together, with the other's user data reduced. Every source adds what it reads through this."""
@@ -240,6 +267,7 @@ class AwsReplies(Reply, frozen=True):
             self.launch_configurations + tuple(data.reduced() for data in other.launch_configurations),
             self.instance_types + other.instance_types,
             self.managed_groups + tuple(group.reduced() for group in other.managed_groups),
+            self.prices + other.prices,
         )
 
     def launch_data(self, group: AutoScalingGroup) -> LaunchData | None:

@@ -11,7 +11,7 @@ import msgspec
 
 from decisions.providers.aws.replies import AwsReplies
 
-# deploy/aws-policy.json allows exactly these.
+# deploy/aws-policy.json allows exactly these, and deploy/aws-prices-policy.json the prices.
 ACTIONS = {
     "describe_auto_scaling_groups": "autoscaling:DescribeAutoScalingGroups",
     "describe_scaling_activities": "autoscaling:DescribeScalingActivities",
@@ -20,6 +20,8 @@ ACTIONS = {
     "describe_instance_types": "ec2:DescribeInstanceTypes",
     "describe_nodegroup": "eks:DescribeNodegroup",
 }
+PRICE_ACTIONS = {"get_products": "pricing:GetProducts", "describe_spot_price_history": "ec2:DescribeSpotPriceHistory"}
+_ALL_ACTIONS = ACTIONS | PRICE_ACTIONS
 _THROTTLED = ("Throttling", "RequestLimitExceeded", "TooManyRequests", "RequestThrottled")
 _DENIED = ("AccessDenied", "UnauthorizedOperation")
 _REJECTED = ("ExpiredToken", "InvalidClientTokenId", "AuthFailure", "UnrecognizedClient", "SignatureDoesNotMatch")
@@ -67,6 +69,12 @@ def _session() -> Any:
 _session_lock = Lock()
 
 
+def _as_replies(answer: Any) -> AwsReplies:
+    if "nodegroup" in answer:
+        answer = {"Nodegroups": [answer["nodegroup"]]}
+    return AwsReplies().merged(msgspec.convert(answer, AwsReplies))
+
+
 class Account:
     def __init__(self, region: str, role: str | None) -> None:
         self.region, self._role = region, role
@@ -78,14 +86,23 @@ class Account:
         self._pause, self._paused_until, self._paused_for = 0.0, 0.0, ""
 
     def describe(
-        self, operation: str, keep_seconds: float, state: Hashable = None, lasts: bool = False, **arguments: Any
+        self,
+        operation: str,
+        keep_seconds: float,
+        state: Hashable = None,
+        lasts: bool = False,
+        decode: Callable[[Any], AwsReplies] = _as_replies,
+        **arguments: Any,
     ) -> AwsReplies:
-        """An answer is kept until its time is up or `state` differs. One that `lasts` also bridges an outage."""
-        key = f"{operation}{arguments}"
+        """An answer is kept until its time is up or `state` differs. One that `lasts` also bridges an outage.
+
+        An argument that is a function gives its value at each call, and does not tell two answers apart.
+        """
+        key = f"{operation}{[pair for pair in arguments.items() if not callable(pair[1])]}"
         known = self._answers.get(key)
         if known is None or known.until <= clock() or known.state != state:
             try:
-                known = _Answer(clock() + keep_seconds, state, self._ask(operation, arguments))
+                known = _Answer(clock() + keep_seconds, state, self._ask(operation, arguments, decode))
             except _PassingError:
                 if lasts and known and isinstance(known.value, AwsReplies):
                     return known.value
@@ -134,11 +151,11 @@ class Account:
             "aws_session_token": keys["SessionToken"],
         }
 
-    def _ask(self, operation: str, arguments: dict[str, Any]) -> AwsReplies:
+    def _ask(self, operation: str, arguments: dict[str, Any], decode: Callable[[Any], AwsReplies]) -> AwsReplies:
         if clock() < self._paused_until:
             raise _PassingError(self._paused_for)
         try:
-            answer = _explained(ACTIONS[operation], lambda: self._call(operation, arguments))
+            answer = _explained(_ALL_ACTIONS[operation], lambda: self._call(operation, arguments))
         except _PassingError as error:
             self.back_off(str(error))
             raise
@@ -147,15 +164,14 @@ class Account:
             _session.cache_clear()
             self._clients, self._keys_until = {}, 0.0
             raise
-        if "nodegroup" in answer:
-            answer = {"Nodegroups": [answer["nodegroup"]]}
         try:
-            return AwsReplies().merged(msgspec.convert(answer, AwsReplies))
-        except msgspec.ValidationError as error:
-            raise AwsError(f"The answer to {ACTIONS[operation]} is malformed: {error}.") from error
+            return decode(answer)
+        except (msgspec.DecodeError, KeyError) as error:
+            raise AwsError(f"The answer to {_ALL_ACTIONS[operation]} is malformed: {error}.") from error
 
     def _call(self, operation: str, arguments: dict[str, Any]) -> Any:
-        client = self.client(ACTIONS[operation].partition(":")[0])
+        client = self.client(_ALL_ACTIONS[operation].partition(":")[0])
+        arguments = {name: value() if callable(value) else value for name, value in arguments.items()}
         if client.can_paginate(operation):
             return client.get_paginator(operation).paginate(**arguments).build_full_result()
         return getattr(client, operation)(**arguments)
@@ -185,7 +201,8 @@ def _refusal(action: str, response: Any) -> AwsError:
     if code.startswith(_REJECTED):
         return _CredentialsError(f"AWS rejected the credentials ({code}). Renew them.")
     if code.startswith(_DENIED):
-        where = "in the role's trust policy" if action.startswith("sts:") else "as deploy/aws-policy.json does"
+        policy = "aws-prices-policy" if action in PRICE_ACTIONS.values() else "aws-policy"
+        where = "in the role's trust policy" if action.startswith("sts:") else f"as deploy/{policy}.json does"
         return AwsError(f"AWS refused {action}. Allow it, {where}.")
     if response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500:
         return _PassingError(f"AWS is failing ({code}), so Whyscale pauses its calls for up to 5 minutes.")

@@ -14,6 +14,7 @@ from decisions.diagnosis.frame import Gap, Source
 from decisions.providers.aws.replies import AutoScalingGroup, AwsReplies
 from decisions.sources.aws.account import Account, AwsError, account
 from decisions.sources.aws.membership import DiscoveryHints, groups_of_cluster, is_on_aws, region_of
+from decisions.sources.aws.prices import read_prices
 from decisions.sources.bounded import within
 from decisions.sources.connection import Connection
 
@@ -44,13 +45,17 @@ def read_cloud(connection: Connection, nodes: Iterable[Node], clues: DiscoveryHi
         return _unread(clues, "The nodes do not show their region. Set the cluster's AWS region.")
     aws, limit = account(region, connection.aws_role), 2 * connection.timeout
     try:
-        return within(limit, lambda: _read(aws, on_aws, clues))
+        reading = within(limit, lambda: _read(aws, on_aws, clues))
     except TimeoutError:
         why = (
             f"AWS, or what supplies its credentials, gave no answer in {limit:g} s. Try `aws sts get-caller-identity`."
         )
         aws.back_off(why)
         return _unread(clues, why)
+    if not connection.aws_prices:
+        return reading
+    prices, gaps = read_prices(region, connection.aws_role, connection.timeout)
+    return CloudReading(replace(reading.cloud, prices=prices.prices), reading.gaps + gaps)
 
 
 def _unread(clues: DiscoveryHints, why: str) -> CloudReading:

@@ -38,7 +38,7 @@ _ENUMERATIONS = frozenset(
     {
         *("effect", "operator", "protocol", "phase", "status", "medium", "access_modes", "volume_mode", "version"),
         *("volume_binding_mode", "when_unsatisfiable", "node_affinity_policy", "node_taints_policy", "restart_policy"),
-        *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type"),
+        *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type", "market_type"),
         *("supported_architectures", "accelerator_types", "accelerator_manufacturers", "allocation_mode"),
         *("api_version", "consolidation_policy", "consolidate_after", "expire_after", "reasons", "ami_family"),
         *("instance_store_policy", "schedule", "device_name"),

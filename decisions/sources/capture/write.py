@@ -14,6 +14,7 @@ from decisions.diagnosis.frame import Frame
 from decisions.karpenter.metrics import metrics_in_use
 
 _CLOUD_FILES = {
+    "Ec2Prices": "ec2-prices.json",
     "AutoScalingGroups": "auto-scaling-groups.json",
     "Activities": "scaling-activities.json",
     "LaunchTemplateVersions": "launch-template-versions.json",

@@ -253,7 +253,7 @@ CASES = {
         "likely",
         "fit on other nodes",
     ),
-    "both sources": ([pool("apps", M5), BUSY, NO_CHEAPER], "no-cheaper-node", "confirmed", "0.192 an hour"),
+    "both sources": ([pool("apps", M5), BUSY, NO_CHEAPER], "no-cheaper-node", "confirmed", "0.192 USD an hour"),
     "minValues": (
         [pool("apps", need(TYPE, "m5.large", "m5.xlarge", minValues=2)), node("a"), WEB],
         "no-cheaper-node",
@@ -277,7 +277,7 @@ CASES = {
         [pool("apps", M5, consolidationPolicy="Balanced"), node("a", "m5.4xlarge"), WEB],
         GOES,
         "likely",
-        "0.672 an hour",
+        "0.672 USD an hour",
     ),
     "1.14 shields a waiting node": (
         [pool("apps", M5), controller("1.14.0"), BUSY, node("b", last_pod=0)],

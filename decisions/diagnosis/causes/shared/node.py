@@ -75,5 +75,5 @@ class Drifted(Caveat, frozen=True):
         return "The node has drifted, and this also stops its replacement."
 
 
-def hourly(price: float) -> str:
-    return f"{price:.4g} an hour"
+def hourly(price: float, context: WordingContext) -> str:
+    return f"{price:.4g} {context.currency} an hour"

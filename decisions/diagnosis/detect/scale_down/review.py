@@ -12,13 +12,16 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.utilization import UtilizationCheck
 from decisions.diagnosis.causes.min_size_reached import MinSizeReached
 from decisions.diagnosis.causes.no_room_elsewhere import NoRoomElsewhere
+from decisions.diagnosis.causes.scale_down_disabled import ScaleDownDisabled
 from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.causes.utilization_high import UtilizationHigh
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.cost_figures import Freed
 from decisions.diagnosis.detect.inferred.scale_down import named_nodes, whole_groups
 from decisions.diagnosis.detect.scale_down import settings
 from decisions.diagnosis.detect.scale_down.blocking_pods import blocking_pod
 from decisions.diagnosis.detect.scale_down.messages import last_message, reconciled
+from decisions.diagnosis.detect.scale_down.savings import Removals
 from decisions.diagnosis.detect.scale_down.unneeded import marked_unneeded, unneeded
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.node_reports import NodeStay, Transition
@@ -28,6 +31,8 @@ from decisions.diagnosis.node_reports import NodeStay, Transition
 class NodeReview:
     stays: list[NodeStay]
     unneeded_since: dict[str, datetime]
+    freed: list[Freed]
+    unchecked: int
 
 
 def review_nodes(context: AnalysisContext, health: Detection | None, *, is_quiet: bool) -> NodeReview:
@@ -37,7 +42,9 @@ def review_nodes(context: AnalysisContext, health: Detection | None, *, is_quiet
     messages = {name: last for name in nodes if context.autoscaler.messages and (last := last_message(name, context))}
     found, underused = _check_eligibility(group_of, context)
     unneeded_since: dict[str, datetime] = {}
-    for name, blocker in _simulate(underused, group_of, messages, context).items():
+    by_setting = [name for name, one in found.items() if isinstance(one, MinSizeReached | ScaleDownDisabled)]
+    blockers, savings = _simulate(underused, by_setting, group_of, messages, context)
+    for name, blocker in blockers.items():
         times = context.memory.unneeded_since.get(name), marked_unneeded(nodes[name], context), context.autoscaler.now
         if blocker is None and (since := min(filter(None, times), default=None)):
             unneeded_since[name] = since
@@ -53,7 +60,7 @@ def review_nodes(context: AnalysisContext, health: Detection | None, *, is_quiet
         inferred = named_nodes(context.partial) or (whole_groups(context.partial) if is_quiet else [])
         named = {stay.name for stay in inferred}
         stays = [*inferred, *(stay for stay in stays if stay.name not in named)]
-    return NodeReview(stays, unneeded_since)
+    return NodeReview(stays, unneeded_since, *savings)
 
 
 def _check_eligibility(
@@ -82,9 +89,16 @@ def _check_eligibility(
 
 
 def _simulate(
-    names: list[str], group_of: Mapping[str, NodeGroup], messages: Mapping[str, Message], context: AnalysisContext
-) -> dict[str, Detection | None]:
-    """None for each node that nothing blocks. Those that the autoscaler has picked go first, then the emptiest."""
+    names: list[str],
+    by_setting: list[str],
+    group_of: Mapping[str, NodeGroup],
+    messages: Mapping[str, Message],
+    context: AnalysisContext,
+) -> tuple[dict[str, Detection | None], tuple[list[Freed], int]]:
+    """None for each node that nothing blocks. Those that the autoscaler has picked go first, then the emptiest.
+
+    The room that is then left goes to the held nodes, those kept `by_setting` too, as if nothing held them.
+    """
     snapshot, nodes = context.simulation.snapshot, context.cluster.nodes
     names = sorted(names, key=lambda name: marked_unneeded(nodes[name], context) is None)
     order = {name: place for place, name in enumerate(reversed(names))}
@@ -106,4 +120,6 @@ def _simulate(
                 found[name] = None
                 leaving[group.name] += 1
                 rules.spend_budgets(pods)
-    return found
+        held = [name for name, one in found.items() if one and not isinstance(one, NoRoomElsewhere)]
+        held += by_setting if context.sees_all_pods else ()
+        return found, Removals(context, group_of, rules, drain, leaving).without_holders(held)

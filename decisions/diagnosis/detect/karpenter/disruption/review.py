@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from decisions.diagnosis.analysis import Finding, NodeReport, ScaleDown
+from decisions.diagnosis.cost_figures import Freed
 from decisions.diagnosis.detect.karpenter.disruption.events import nominated_nodes
 from decisions.diagnosis.detect.karpenter.disruption.findings import disruption_findings
+from decisions.diagnosis.detect.karpenter.disruption.savings import without_holders
 from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
 from decisions.diagnosis.detect.karpenter.disruption.unready import without_types
 from decisions.diagnosis.detection import Detection
@@ -23,6 +25,8 @@ class DisruptionReview:
     findings: list[Finding]
     departures: DepartureHistory
     removable_since: dict[str, datetime]
+    freed: list[Freed]
+    unchecked: int
 
 
 def disruptions_of(context: KarpenterContext) -> Disruptions:
@@ -44,10 +48,12 @@ def review_disruption(context: KarpenterContext, health: Detection | None) -> Di
     history = shared.memory.karpenter.departures
     departures, history = find_departures(context.karpenter, disruptions, history, sees_all_nodes=sees_all_nodes)
     stays = NodeStays(context, disruptions, health)
+    nodes = [report_node(stay, wording) for stay in stays.review()]
     return DisruptionReview(
-        [report_node(stay, wording) for stay in stays.review()],
+        nodes,
         [report_departure(one, wording) for one in departures],
         [finding_of(found, wording) for found in disruption_findings(context, disruptions, departures)],
         history,
         stays.removable_since,
+        *without_holders(context, disruptions, nodes),
     )

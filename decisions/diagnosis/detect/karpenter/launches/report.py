@@ -36,7 +36,7 @@ def _outcome(claim: TrackedClaim, context: KarpenterContext) -> tuple[Outcome, d
 
 def _launch(claim: TrackedClaim, outcome: Outcome, context: KarpenterContext) -> Launch:
     price = context.shared.prices.of(claim.instance_type, claim.zone, claim.capacity_type)
-    is_comparable = price is None or price.source == "metrics" or not context.shared.prices.measured
+    is_comparable = price is None or context.shared.prices.is_karpenters(price.source)
     return Launch(
         claim=claim.name,
         pool=claim.pool,

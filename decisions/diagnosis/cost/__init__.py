@@ -1,0 +1,1 @@
+"""Prices the nodes, and words what could be saved."""

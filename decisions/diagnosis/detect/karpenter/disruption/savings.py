@@ -1,0 +1,86 @@
+"""Which nodes Karpenter would remove or replace if what holds them were gone."""
+
+from collections.abc import Iterator, Sequence
+
+from decisions.diagnosis.analysis import NodeReport
+from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.cost_figures import Freed, Holder
+from decisions.diagnosis.detect.holders import in_order_of_worth, workload_holder
+from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.karpenter.budgets import Reason
+from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.simulator.disruption import Candidate, Disruptions
+
+WAITS = (Check.NOMINATED, Check.CONSOLIDATE_AFTER)
+_OF_A_POOL = {
+    Check.NODE_ANNOTATION: (Cause.SCALE_DOWN_DISABLED, "do-not-disrupt on its nodes"),
+    Check.NEVER: (Cause.SCALE_DOWN_DISABLED, "consolidateAfter: Never"),
+    Check.WHEN_EMPTY: (Cause.SCALE_DOWN_DISABLED, "consolidationPolicy: WhenEmpty"),
+    Check.BUDGET: (Cause.NODE_DISRUPTION_BUDGET, "disruption budget of 0"),
+    Check.BALANCED: (Cause.SAVING_TOO_SMALL, "consolidationPolicy: Balanced"),
+}
+_OF_PODS = {
+    Check.POD_ANNOTATION: (Cause.POD_NOT_SAFE_TO_EVICT, "do-not-disrupt annotation"),
+    Check.SEVERAL_PDBS: (Cause.POD_DISRUPTION_BUDGET, "several PodDisruptionBudgets"),
+    Check.PREFERENCE: (Cause.POD_PREFERENCE, "scheduling preference"),
+}
+_AFTER_A_RUN = (Cause.SAVING_TOO_SMALL, Cause.POD_PREFERENCE, Cause.SPOT_TO_SPOT_BLOCKED)
+_NOT_HELD = (None, Cause.NO_CHEAPER_NODE, Cause.NO_ROOM_ELSEWHERE, Cause.UNKNOWN)
+
+
+def only_delays(hold: Hold) -> bool:
+    """An annotation with a duration ends by itself, and so does a budget that has a schedule or is in use."""
+    is_in_use = hold.allowance is not None and hold.allowance.nodes > 0
+    return hold.check in WAITS or hold.until is not None or is_in_use
+
+
+def without_holders(
+    context: KarpenterContext, disruptions: Disruptions, reports: Sequence[NodeReport]
+) -> tuple[list[Freed], int]:
+    """The nodes that would go, and the number that were not tried. Those that go anyway take their room first."""
+    stays = {report.name: report.stays for report in reports}
+    held, waived = {}, {}
+    for one in disruptions.candidates if context.shared.sees_all_pods else ():
+        if (cause := stays.get(name := one.node.name)) in _NOT_HELD:
+            continue
+        holds = disruptions.holds(one)
+        if cause in _AFTER_A_RUN and isinstance(outcome := disruptions.outcome(one), Hold):
+            holds.append(outcome)
+        holders = [() if only_delays(hold) else tuple(_holders(hold, one, context, disruptions)) for hold in holds]
+        if all(own or only_delays(hold) for hold, own in zip(holds, holders, strict=True)):
+            held[name] = frozenset(holder for own in holders for holder in own)
+            waived[name] = {hold.check for hold in holds}
+    if not any(held.values()):
+        return [], 0
+    outcomes = disruptions.would_go(only={name: waived[name] for name in in_order_of_worth(held, context.shared)})
+    freed = [
+        Freed(name, held[name], move.replacements > 0, move.saving)
+        for name, move in outcomes.items()
+        if held[name] and isinstance(move, Move) and not (move.reason is Reason.DRIFTED and move.replacements)
+    ]
+    unchecked = (name for name, hold in outcomes.items() if isinstance(hold, Hold) and hold.check is Check.NOT_RERUN)
+    return freed, sum(bool(held[name]) for name in unchecked)
+
+
+def _holders(hold: Hold, one: Candidate, context: KarpenterContext, disruptions: Disruptions) -> Iterator[Holder]:
+    pods = [pod for pod in one.pods if pod.key in hold.pods]
+    if hold.check in _OF_A_POOL:
+        cause, setting = _OF_A_POOL[hold.check]
+        yield Holder(cause=cause, kind="NodePool", name=one.claim.pool, setting=setting)
+    elif hold.check is Check.SPOT_GATE and context.karpenter.settings.is_known:
+        setting = "SpotToSpotConsolidation off"
+        yield Holder(cause=Cause.SPOT_TO_SPOT_BLOCKED, kind="Autoscaler", name="Karpenter", setting=setting)
+    elif hold.check in (Check.PDB, Check.SEVERAL_PDBS):
+        # The hold names only the first pod's budget.
+        for pod in pods:
+            own = disruptions.evictions.by_pdb([pod])
+            if own and own.check is Check.SEVERAL_PDBS:
+                cause, setting = _OF_PODS[own.check]
+                yield workload_holder(cause, pod, setting, context.shared)
+            for budget in disruptions.evictions.budgets_of(pod.pod_template):
+                if budget.status.disruptions_allowed == 0:
+                    name = f"{budget.namespace}/{budget.name}"
+                    yield Holder(cause=Cause.POD_DISRUPTION_BUDGET, kind="PodDisruptionBudget", name=name)
+    elif hold.check in _OF_PODS:
+        cause, setting = _OF_PODS[hold.check]
+        yield from (workload_holder(cause, pod, setting, context.shared) for pod in pods)
