@@ -10,6 +10,7 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster.wire import Condition
 from decisions.diagnosis import analysis as structs
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.cost_figures import Cost, Holder, Saving
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.risks import Risk, RiskCode, RiskReport
 from decisions.diagnosis.verdict import Evidence, Fix
@@ -140,6 +141,20 @@ def blocker(cause=Cause.POD_LOCAL_STORAGE, nodes=1, **fields):
     return _build(structs.Blocker, defaults, fields)
 
 
+def cost(*held_by, monthly=146.0):
+    savings = (
+        Saving(
+            holders=(Holder(cause=Cause.POD_DISRUPTION_BUDGET, kind="PodDisruptionBudget", name=name),),
+            summary=f"PodDisruptionBudget {name} holds 1 node.",
+            nodes=1,
+            monthly=monthly,
+            examples=(name,),
+        )
+        for name in held_by
+    )
+    return Cost(currency="USD", monthly=10 * monthly, savings=tuple(savings))
+
+
 def zone(name="us-west-2a", nodes=2, **fields):
     defaults = {"name": name, "nodes": nodes, "cpu": 4000 * nodes, "memory": 16 * GIB * nodes, "pending_pods": 0}
     return _build(structs.Zone, defaults | {"requested_cpu": 3000 * nodes, "requested_memory": GIB * nodes}, fields)
@@ -165,6 +180,7 @@ def full_analysis(when=START, **fields):
         "findings": [finding()],
         "nodes": [node(), node("node-2", Cause.POD_LOCAL_STORAGE, pod="shop/cache-0", idle_cpu=3000)],
         "blockers": [blocker()],
+        "cost": cost("shop/web"),
         "zones": [zone()],
         "workload_zones": [workload_zones()],
         "daemonsets": [daemonset()],
@@ -188,6 +204,7 @@ def hostile_analysis(text, when=START):
         zones=[zone(text, requested_memory=huge)],
         workload_zones=[workload_zones(**names, pods={text: 2})],
         daemonsets=[daemonset(text, memory=huge)],
+        cost=cost(text),
         gaps=[text],
     )
 

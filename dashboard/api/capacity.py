@@ -4,11 +4,15 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 from msgspec import Struct
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from dashboard.api.history import History, IntervalEntry, IntervalFilters, copy, record_id
+from dashboard.api.history import AtFilter, History, InHistory, IntervalEntry, IntervalFilters, copy, record_id
 from dashboard.api.inputs import any_of, text
 from decisions.diagnosis.codes import Cause, Certainty, Section
+from decisions.diagnosis.cost_figures import Cost
 from decisions.models import BlockerTotal, NodeStay, WorkloadSpread, ZoneSize
+from decisions.queries.cost import cost_at
 
 _TOPIC = "Nodes and zones"
 _BLOCKERS = [cause for cause in Cause if cause.section == Section.NODE]
@@ -25,6 +29,10 @@ class Stay(IntervalEntry, kw_only=True):
     ready: bool | None
     idle_cpu: int | None
     idle_memory: int | None
+    hourly: float | None
+    currency: str | None
+    price_source: str | None
+    """metrics, aws, configuration or file."""
 
 
 class NodeEntry(Struct, kw_only=True):
@@ -120,6 +128,23 @@ class BlockerList(History[BlockerTotal]):
 
     def present(self, row: BlockerTotal) -> BlockerEntry:
         return copy(BlockerEntry, row)
+
+
+class CostAnswer(Struct, kw_only=True):
+    at: datetime
+    observed: bool
+    cost: Cost | None
+    """None where nothing was recorded."""
+
+
+class ClusterCost(InHistory):
+    """What the nodes cost in a month, what could be saved, and stranded capacity."""
+
+    topic, answer, filters = _TOPIC, CostAnswer, AtFilter
+
+    def get(self, request: Request, cluster: str) -> Response:
+        cost = cost_at(self.cluster, self.time("at"))
+        return Response(CostAnswer(at=self.span.end, observed=self.observed, cost=cost))
 
 
 class ZoneList(History[ZoneSize]):

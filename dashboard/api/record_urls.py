@@ -36,6 +36,7 @@ urlpatterns = [
     path(f"{_CLUSTER}scale-downs/<int:id>/", scaling.OneScaleDown.as_view()),
     path(f"{_CLUSTER}nodes/", capacity.NodeList.as_view()),
     path(f"{_CLUSTER}blockers/", capacity.BlockerList.as_view()),
+    path(f"{_CLUSTER}cost/", capacity.ClusterCost.as_view()),
     path(f"{_CLUSTER}zones/", capacity.ZoneList.as_view()),
     path(f"{_CLUSTER}zone-timelines/", groups.AllZoneTimelines.as_view()),
     path(f"{_CLUSTER}spreads/", capacity.SpreadList.as_view()),

@@ -31,6 +31,9 @@ class WhatIfChanges(Input):
     replicas = _entries("shop/web=20")
     requests = _entries("shop/web=cpu=2,memory=4Gi")
     max = _entries("general=10")
+    min = _entries("general=1")
+    instance_type = _entries("general=m6i.2xlarge")
+    utilization_threshold = serializers.CharField(required=False, max_length=20, help_text="From 0 to 1.")
     limit = _entries(LIMIT_EXAMPLE)
     add_group = _entries(GROUP_EXAMPLE)
     lose_zone = _entries("us-west-2a")
@@ -63,6 +66,9 @@ class WhatIf(Endpoint):
             groups=given.get("add_group", ()),
             lost_zones=given.get("lose_zone", ()),
             version=given.get("to_version"),
+            minima=given.get("min", ()),
+            instance_types=given.get("instance_type", ()),
+            threshold=given.get("utilization_threshold"),
             limits=given.get("limit", ()),
             namespace=given.get("namespace"),
         )

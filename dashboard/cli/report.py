@@ -75,7 +75,7 @@ def _prices() -> "PriceTable":
 
     prices = load_configuration().prices
     prices.check()
-    return PriceTable(prices.hourly, prices.currency) if prices.hourly else PriceTable.stored()
+    return PriceTable.of(prices) if prices.hourly or prices.spot else PriceTable.stored()
 
 
 def _format_of(path: Path | None) -> str:

@@ -19,6 +19,8 @@ _CHANGES = (
     ("--replicas", "WORKLOAD=N", "such as shop/web=20"),
     ("--requests", "WORKLOAD=RESOURCE=AMOUNT,...", "such as shop/web=cpu=2,memory=4Gi"),
     ("--max", "GROUP=N", "change a group's maximum"),
+    ("--min", "GROUP=N", "change a group's minimum"),
+    ("--instance-type", "GROUP=TYPE", "replace the nodes of a group or NodePool, such as general=m6i.2xlarge"),
     ("--limit", "NODEPOOL=RESOURCE=AMOUNT,...", f"change a NodePool's limits, such as {LIMIT_EXAMPLE}"),
     ("--add-group", "NAME=KEY=VALUE,...", f"such as {GROUP_EXAMPLE}"),
     ("--lose-zone", "ZONE", "its nodes become unreachable, and none can be added there"),
@@ -28,10 +30,11 @@ _EXITS = {Outcome.NO_WORSE: 0, Outcome.WORSE: 1, Outcome.CANNOT_TELL: 3}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_evidence_arguments(parser, ("text", "json", "markdown"))
-    changes = parser.add_argument_group("changes", "Each can be given several times, except --to-version.")
+    changes = parser.add_argument_group("changes", "Each can be given several times, except the last two.")
     for flag, form, meaning in _CHANGES:
         changes.add_argument(flag, metavar=form, action="append", default=[], help=meaning)
     changes.add_argument("--to-version", metavar="V", help="move to another Cluster Autoscaler version")
+    changes.add_argument("--utilization-threshold", metavar="SHARE", help="scale down nodes under this, such as 0.7")
     parser.add_argument("-n", "--namespace", help="for manifests and workload names that give none")
     checks = parser.add_mutually_exclusive_group()
     checks.add_argument("--check", action="store_true", help="exit with 1 if anything would stay stuck")
@@ -55,6 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
         lost_zones=arguments.lose_zone,
         version=arguments.to_version,
         limits=arguments.limit,
+        minima=arguments.min,
+        instance_types=arguments.instance_type,
+        threshold=arguments.utilization_threshold,
         namespace=arguments.namespace,
     )
     with progress_line() as progress:
@@ -86,6 +92,13 @@ def _describe(forecast: Forecast) -> Iterator[str]:
             detail = group.bought or ("" if group.max is None else f"maximum {group.max}")
             growth = f"{group.display_name}: {group.before} -> {group.after}, {counted(group.added, 'node')} more"
             yield from wrapped(f"{growth} ({detail})" if detail else growth, "  ")
+    if forecast.cost and forecast.cost.groups:
+        yield from ("", "NODES AND COST", *wrapped(forecast.cost.summary, "  "))
+        for one in forecast.cost.groups:
+            replaced = f", {one.replaced:,} replaced by cheaper ones" if one.replaced else ""
+            yield from wrapped(f"{one.display_name}: {one.without_change} -> {one.with_change}{replaced}", "  ")
+    elif forecast.cost:
+        yield from wrapped(forecast.cost.summary)
     if forecast.stuck_by_change:
         yield from ("", "WOULD STAY STUCK", *describe_stuck(forecast.stuck_by_change))
     if forecast.stuck_before:

@@ -16,6 +16,8 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]")
 
 def as_markdown(forecast: Forecast) -> Iterator[str]:
     yield from (f"### Whyscale: {forecast.outcome.label}", "", _text(forecast.summary))
+    if forecast.cost and forecast.cost.groups:
+        yield from ("", _text(forecast.cost.summary))
     if forecast.warnings:
         yield from ("", "#### Warnings", "", *_items(forecast.warnings))
     if forecast.stuck_by_change:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from dashboard.exports.document import Block, Bullets, Chart, Column, Heading, Line, Paragraph, Table, numbers
-from decisions.diagnosis.words import hourly_price
+from decisions.cluster.prices import SOURCE_NAMES
+from decisions.diagnosis.words import counted, hourly_price, listed
 from decisions.reports.figures import Report, ScaleUpLine, TimeRange
 from decisions.reports.words import UNKNOWN, amount, duration, moment, money, plan, some
 
@@ -155,7 +156,16 @@ def method(report: Report, *more: str) -> Iterator[Block]:
             "their groups grew for other pods, or a day passed."
         )
     if report.currency and (report.overshoots or report.totals.idle_core_hours):
-        unpriced = f" They leave out {some(report.unpriced, 10)}, for lack of a price." if report.unpriced else ""
-        notes.append(f"Costs use the hourly prices in the configuration file.{unpriced}")
+        notes += _price_notes(report)
     yield Heading("How this was measured")
     yield Bullets(notes, "note")
+
+
+def _price_notes(report: Report) -> Iterator[str]:
+    if report.price_sources:
+        yield f"Costs use the hourly prices of {listed([SOURCE_NAMES[name] for name in report.price_sources])}."
+    if report.unpriced:
+        nodes = f" ({counted(report.unpriced_nodes, 'node')})" if report.unpriced_nodes else ""
+        yield f"Costs leave out {some(report.unpriced, 10)}{nodes}, for lack of a price."
+    if report.assumed_on_demand:
+        yield f"The on-demand price is assumed for {counted(report.assumed_on_demand, 'node')} with no spot label."

@@ -9,9 +9,11 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
 from decisions import links
+from decisions.cluster.prices import SOURCE_NAMES
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.words import counted, hourly_price
+from decisions.diagnosis.words import money as known_money
 from decisions.models.base import Interval
 from decisions.queries.verdicts import Pending
 from decisions.reports import words
@@ -84,6 +86,16 @@ def number(value: int | None) -> str:
 @register.filter
 def cores(millicores: int | None) -> str:
     return UNKNOWN if millicores is None else f"{millicores / 1000:,.1f}"
+
+
+@register.filter
+def money(value: float | None, currency: str | None) -> str:
+    return UNKNOWN if value is None else known_money(value, currency).replace(" ", "\N{NO-BREAK SPACE}")
+
+
+@register.filter
+def price_source(source: str) -> str:
+    return SOURCE_NAMES.get(source, source)
 
 
 @register.filter

@@ -6,6 +6,7 @@ from dashboard.charts.zones import balance
 from dashboard.views.base import Page, PageRequest, cluster_page, paged, whole_number
 from decisions.diagnosis.codes import Cause, Section
 from decisions.queries import capacity
+from decisions.queries.cost import cost_at
 from decisions.queries.groups import group_titles
 
 
@@ -38,6 +39,7 @@ def nodes(page_request: PageRequest) -> HttpResponse:
     page = paged(page_request.request, ids)
     wasteful = [blocker for blocker in blockers if blocker.cause != Cause.UTILIZATION_HIGH]
     context = {
+        "cost": cost_at(cluster, at),
         "blockers": wasteful,
         "in_use": next((blocker for blocker in blockers if blocker not in wasteful), None),
         "most_idle": max((blocker.idle_cpu or 0 for blocker in wasteful), default=0),

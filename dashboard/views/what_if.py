@@ -50,6 +50,9 @@ def _changes(form: QueryDict) -> Changes:
         groups=form.get("add_group", "").splitlines(),
         lost_zones=form.getlist("lose_zone"),
         version=form.get("to_version", "").strip(),
+        minima=form.get("min", "").splitlines(),
+        instance_types=form.get("instance_type", "").splitlines(),
+        threshold=form.get("utilization_threshold", "").strip(),
         limits=form.get("limit", "").splitlines(),
         namespace=form.get("namespace", "").strip(),
     )

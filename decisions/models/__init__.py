@@ -9,6 +9,7 @@ from decisions.models.alerts import Route as Route
 from decisions.models.alerts import Silence as Silence
 from decisions.models.alerts import StoredRule as StoredRule
 from decisions.models.capacity import BlockerTotal as BlockerTotal
+from decisions.models.capacity import CostLine as CostLine
 from decisions.models.capacity import NodeLife as NodeLife
 from decisions.models.capacity import NodeStay as NodeStay
 from decisions.models.capacity import WorkloadSpread as WorkloadSpread

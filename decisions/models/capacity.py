@@ -29,7 +29,7 @@ class NodeLife(Interval):
 class NodeStay(Revised, Interval):
     """Why a node stays. `cause` is None while it starts or is being removed."""
 
-    revised = ("certainty", "pod", "idle_cpu", "idle_memory", "summary", "fix")
+    revised = ("certainty", "pod", "idle_cpu", "idle_memory", "summary", "fix", "hourly", "currency", "price_source")
 
     cluster = cluster_key("node_stays")
     node = models.ForeignKey(NodeLife, models.CASCADE, related_name="stays")
@@ -41,6 +41,9 @@ class NodeStay(Revised, Interval):
     idle_memory = models.BigIntegerField(null=True)
     summary = models.TextField()
     fix = models.TextField(null=True)
+    hourly = models.FloatField(null=True)
+    currency = models.CharField(max_length=10, null=True)
+    price_source = models.CharField(max_length=20, null=True)
 
     class Meta:
         indexes = [index("cluster", "until", "start")]
@@ -56,6 +59,26 @@ class BlockerTotal(Revised, Interval):
     nodes = models.BigIntegerField()
     idle_cpu = models.BigIntegerField(null=True)
     idle_memory = models.BigIntegerField(null=True)
+
+    class Meta:
+        indexes = [index("cluster", "until", "start")]
+
+
+class CostLine(Revised, Interval):
+    """One part of an Analysis's `cost`."""
+
+    class Kind(models.TextChoices):
+        TOTAL = "total"
+        SAVING = "saving"
+        STRANDED = "stranded"
+
+    revised = ("figures",)
+
+    cluster = cluster_key("cost_lines")
+    kind = models.CharField(max_length=10, choices=Kind)
+    key = models.CharField(max_length=NAME_LENGTH)
+    """The total's currency, a digest of the saving's holders, or the group."""
+    figures = models.JSONField()
 
     class Meta:
         indexes = [index("cluster", "until", "start")]

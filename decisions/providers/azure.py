@@ -57,7 +57,8 @@ class Azure(Provider):
         if parts is None:
             return None
         each = 8 if parts[1] == "E" else 2 if parts[4] else 4
-        return Shape(f"azure {parts[3]}{parts[5]}", int(parts[2]), int(parts[2]) * each)
+        architecture = "arm64" if "p" in parts[3] else "amd64"
+        return Shape(f"azure {parts[3]}{parts[5]}", int(parts[2]), int(parts[2]) * each, architecture)
 
     @classmethod
     def group_candidates(cls, node: Node) -> list[str]:

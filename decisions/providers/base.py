@@ -79,6 +79,7 @@ class Shape(NamedTuple):
     """The types of one series differ only in CPUs and memory."""
     cpus: int
     gibibytes: float
+    architecture: str = "amd64"
 
 
 class Instruction(NamedTuple):

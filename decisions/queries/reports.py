@@ -11,7 +11,7 @@ def all_schedules() -> QuerySet[ReportSchedule]:
 
 
 def price_count() -> int:
-    return Price.objects.exclude(hourly=None).count()
+    return Price.objects.count()
 
 
 def declared_prices() -> PriceList | None:

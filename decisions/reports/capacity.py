@@ -10,7 +10,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.models import GroupSize
 from decisions.queries.columns import Micros, plain_rows
 from decisions.reports.figures import GroupUse, IdleCapacity, ZoneUse
-from decisions.reports.prices import PriceTable
+from decisions.reports.prices import PURCHASE_COLUMNS, PriceTable, Purchase
 from decisions.reports.window import HOUR, Window, summed
 
 _CORE, _GIB = 1000, 2**30
@@ -25,7 +25,7 @@ def idle_capacity(window: Window, price_table: PriceTable) -> list[IdleCapacity]
         totals, "cause", *_TIMES, "nodes", "idle_cpu", "idle_memory"
     ):
         intervals[cause].append((window.seen_between(start, end) / HOUR, nodes, cpu, memory))
-    costs = _idle_costs(window, price_table, list(intervals)) if price_table.hourly else {}
+    costs = _idle_costs(window, price_table, list(intervals)) if price_table.currency else {}
     idle = []
     for cause, rows in intervals.items():
         hours, *amounts = zip(*rows, strict=True)
@@ -49,13 +49,14 @@ def _amount_hours(amounts: Sequence[int | None], hours: Sequence[float]) -> floa
 
 def _idle_costs(window: Window, price_table: PriceTable, causes: list[str]) -> dict[str, float]:
     stays = window.cluster.node_stays.overlapping(window.since, window.until).filter(cause__in=causes)
-    columns = ("cause", *_TIMES, "node__instance_type", "idle_cpu", "node__cpu", "idle_memory", "node__memory")
+    columns = ("cause", *_TIMES, "idle_cpu", "node__cpu", "idle_memory", "node__memory", *PURCHASE_COLUMNS)
     costs: dict[str, float] = defaultdict(float)
-    for cause, start, end, instance_type, idle_cpu, cpu, idle_memory, memory in plain_rows(stays, *columns):
+    for cause, start, end, idle_cpu, cpu, idle_memory, memory, *bought in plain_rows(stays, *columns):
         if cpu and memory and idle_cpu is not None and idle_memory is not None:
             share = max(0, min(idle_cpu / cpu, idle_memory / memory))
-            if (cost := price_table.cost(instance_type, share * window.seen_between(start, end) / HOUR)) is not None:
-                costs[cause] += cost
+            hours = share * window.seen_between(start, end) / HOUR
+            if hours and (hourly := price_table.price(Purchase(*bought))) is not None:
+                costs[cause] += hourly * hours
     return costs
 
 

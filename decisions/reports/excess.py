@@ -4,13 +4,14 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django.db.models import Prefetch, QuerySet
 
 from decisions.models import GroupSize, ScaleUpEvent, ScaleUpShare
 from decisions.queries.scaling import oversized_bursts
 from decisions.reports.figures import Overshoot, ScaleUpLine
-from decisions.reports.prices import PriceTable
+from decisions.reports.prices import PURCHASE_COLUMNS, PriceTable, Purchase
 from decisions.reports.window import HOUR, Window, known_sum, summed
 
 LONGEST = timedelta(days=1)
@@ -70,6 +71,21 @@ class _History:
         shares = ScaleUpShare.objects.filter(group__in=groups, at__range=(since, window.until)).order_by("at")
         for group, at in shares.values_list("group", "at"):
             self._scale_ups[group].append(at)
+        self._stays = window.cluster.node_stays.overlapping(since, window.until).filter(node__group__in=groups)
+
+    @cached_property
+    def _purchases(self) -> dict[int, list[tuple[datetime, datetime | None, Purchase]]]:
+        found = defaultdict(list)
+        rows = self._stays.values_list("node__group", "node__start", "node__end", *PURCHASE_COLUMNS).distinct()
+        for group, start, end, *bought in rows:
+            found[group].append((start, end, Purchase(*bought)))
+        return found
+
+    def purchases(self, group: int, since: datetime, until: datetime) -> list[Purchase]:
+        """The group's nodes of that time."""
+        return [
+            one for start, end, one in self._purchases.get(group, ()) if start <= until and (not end or end > since)
+        ]
 
     def nodes(
         self, group: int, since: datetime, until: datetime
@@ -105,7 +121,10 @@ def _overshoot(
         totals = _totals(history, list(before), start, stop)
         hours, until = _count(window, totals, enough, requested - needed, last + _ARRIVAL, stop)
     planned = sum(share.nodes for share in shares)
-    costs = (price_table.cost(share.group.instance_type, (hours or 0) * share.nodes / planned) for share in shares)
+    costs = []
+    for share in shares if planned and price_table.currency else ():
+        hourly = _mean_price(price_table, share, history.purchases(share.group_id, start, until or stop))
+        costs.append(None if hourly is None else hourly * (hours or 0) * share.nodes / planned)
     return Overshoot(
         cluster=window.cluster.name,
         scale_up=burst[0].pk,
@@ -117,6 +136,13 @@ def _overshoot(
         cost=known_sum(costs) if hours is not None and planned else None,
         until=until,
     )
+
+
+def _mean_price(price_table: PriceTable, share: ScaleUpShare, bought: Sequence[Purchase]) -> float | None:
+    """A group may mix types, and spot with on-demand."""
+    prices = map(price_table.price, bought or [Purchase(None, share.group.instance_type)])
+    known = [price for price in prices if price is not None]
+    return sum(known) / len(known) if known else None
 
 
 def _totals(

@@ -192,6 +192,11 @@ class Report(Record, frozen=True, kw_only=True):
     """None when no prices are set."""
     unpriced: tuple[str, ...]
     """Instance types that the costs leave out."""
+    unpriced_nodes: int = 0
+    assumed_on_demand: int = 0
+    """Priced nodes of which nothing says whether they were spot."""
+    price_sources: tuple[str, ...] = ()
+    """metrics, aws, configuration or file."""
     autoscaler_kinds: str = ""
     """Those of its clusters, joined by spaces."""
     launches: tuple[LaunchTotal, ...] = ()

@@ -33,6 +33,7 @@ _MOST_CAUSES, _MOST_GROUPS = 20, 6
 def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
     cluster, since, until = scope.cluster, scope.since, scope.until
     window = Window(cluster, since, until)
+    price_table.take_currency([cluster], since, until)
     measures = measure(window, price_table, scope.decisions, scope.scale_ups, scope.shared_waits)
     chosen = cluster.decisions.all() if scope.decisions is None else scope.decisions
     decisions = list(chosen.overlapping(since, until).order_by("start", "pk"))  # type: ignore[attr-defined]
@@ -74,6 +75,9 @@ def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
         groups=tuple(_tracks(window, groups[:_MOST_GROUPS])),
         currency=price_table.currency,
         unpriced=tuple(sorted(price_table.unpriced)),
+        unpriced_nodes=len(price_table.unpriced_nodes),
+        assumed_on_demand=len(price_table.assumed_on_demand),
+        price_sources=tuple(sorted(price_table.sources)),
     )
     return replace(report, summary=tuple(incident_summary(report)))
 

@@ -28,9 +28,10 @@ COMPARABLE_SHARE = 0.9
 def period_report(cluster: Cluster | None, since: datetime, until: datetime, price_table: PriceTable) -> PeriodReport:
     earlier = since - (until - since)
     clusters = [cluster] if cluster else _fleet(since, until)
+    price_table.take_currency(clusters, since, until)
     parts = [measure_all(Window(each, since, until), price_table) for each in clusters]
     # A separate price table, so that the earlier period's unpriced instance types are not listed for this one.
-    former_prices = PriceTable(price_table.hourly)
+    former_prices = PriceTable(price_table.hourly, price_table.currency, price_table.spot)
     former = [measure_all(Window(each, earlier, since), former_prices) for each in clusters]
     totals, previous = totals_of(parts, price_table), totals_of(former, former_prices)
     seen = [part for part in parts if part.counts]
@@ -68,6 +69,9 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
         risks_unknown=not_fully_checked(clusters, until),
         currency=price_table.currency,
         unpriced=tuple(sorted(price_table.unpriced)),
+        unpriced_nodes=len(price_table.unpriced_nodes),
+        assumed_on_demand=len(price_table.assumed_on_demand),
+        price_sources=tuple(sorted(price_table.sources)),
     )
     return replace(report, summary=(*period_summary(report), *risk_summary(report)))
 

@@ -97,8 +97,8 @@ def totals_of(everyone: Sequence[ClusterFigures], price_table: PriceTable) -> To
         unjudged_scale_ups=unjudged,
         excess_nodes=sum(burst.requested - burst.needed for burst in new) if excess_is_known else None,
         excess_node_hours=known_sum(burst.node_hours for burst in bursts) if excess_is_known else None,
-        excess_cost=known_sum(burst.cost for burst in bursts) if price_table.hourly and excess_is_known else None,
+        excess_cost=known_sum(burst.cost for burst in bursts) if price_table.currency and excess_is_known else None,
         idle_core_hours=known_sum(entry.core_hours for entry in idle) if has_idle else None,
-        idle_cost=known_sum(entry.cost for entry in idle) if has_idle and price_table.hourly else None,
+        idle_cost=known_sum(entry.cost for entry in idle) if has_idle and price_table.currency else None,
         zone_imbalance_hours=known_sum(part.imbalance_hours for part in parts),
     )

@@ -54,6 +54,7 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
         cluster.node_stays,
         cluster.nodes,
         cluster.blockers,
+        cluster.cost_lines,
         cluster.zone_sizes,
         cluster.zone_peaks,
         cluster.workload_spreads,

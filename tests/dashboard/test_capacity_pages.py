@@ -79,3 +79,13 @@ def test_a_scale_up_and_the_finding_about_it_lead_to_each_other(client, cluster,
     assert f'href="{found}"' not in client.get(other).text
     assert f'href="{wasteful}"' in client.get(found).text
     assert f'href="{other}"' not in client.get(found).text
+
+
+def test_savings_reach_the_page_and_the_api_and_are_written_only_on_change(client, cluster, clock):
+    for step in range(3):
+        record(cluster, make.analysis(at(15 * step), cost=make.cost("shop/web")))
+    assert [bytes(line.revisions) for line in cluster.cost_lines.all()] == [b"", b""]
+    clock.now = at(30)
+    assert "PodDisruptionBudget shop/web holds 1 node." in words(client.get("/clusters/prod/nodes/"))
+    (saving,) = client.get("/api/v1/clusters/prod/cost/").json()["cost"]["savings"]
+    assert (saving["holders"][0]["name"], saving["monthly"]) == ("shop/web", 146)

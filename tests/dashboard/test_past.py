@@ -26,6 +26,7 @@ PAGES = (
 )
 ANSWERS = (
     *("", "autoscaler/", "gaps/", "decisions/", "pods/", "findings/", "groups/", "nodes/", "blockers/", "zones/"),
+    "cost/",
     *("spreads/", "decisions/?certainty=likely", "decisions/?outcome=scheduled", "pods/?outcome=scheduled"),
 )
 
@@ -59,6 +60,8 @@ def busy_cluster(seed, steps=9):
                 pick.choice([Cause.POD_LOCAL_STORAGE] * 5 + [Cause.UTILIZATION_HIGH]),
                 idle_cpu=100 * pick.randrange(40),
                 pod=f"shop/cache-{pick.randrange(2)}",
+                hourly=pick.randrange(1, 4) / 10,
+                price_source="aws",
                 created=at(number * 5),
                 **words_now,
             )
@@ -73,6 +76,7 @@ def busy_cluster(seed, steps=9):
             scale_downs=downs,
             findings=[make.finding(subject=name, **words_now) for name in "abc" if pick.random() < 0.7],
             nodes=nodes,
+            cost=make.cost(*(name for name in "ab" if pick.random() < 0.7), monthly=100.0 * pick.randrange(1, 4)),
             blockers=[make.blocker(cause, idle_cpu=100 * pick.randrange(40)) for cause in list(Cause)[-2:]],
             zones=[make.zone(nodes=2 + step // 4, requested_cpu=pick.randrange(8000))],
             workload_zones=[make.workload_zones(pods={"us-west-2a": 1 + step})],

@@ -155,13 +155,18 @@ def test_stranded_capacity(cpu, memory, expected):
 
 
 def test_shapes_by_name():
-    assert shape_of("n2-highmem-8")[1:] == shape_of("Standard_E8s_v5")[1:] == shape_of("r6i.2xlarge")[1:] == (8, 64)
+    assert (
+        shape_of("n2-highmem-8")[1:]
+        == shape_of("Standard_E8s_v5")[1:]
+        == shape_of("r6i.2xlarge")[1:]
+        == (8, 64, "amd64")
+    )
     assert shape_of("c6g.large").series != shape_of("m6i.large").series
     assert shape_of("t3.large") is shape_of("g5.xlarge") is None
 
 
 def under_karpenter(*items, **pool):
-    busy = karpenter.node("busy", "m5.4xlarge"), pod("busy-0", "13", "50Gi", on="busy")
+    busy = node("busy", None, "us-west-2a", "16", "64Gi"), pod("busy-0", "13", "50Gi", on="busy")
     return karpenter.explain(karpenter.pool(**pool), karpenter.controller(), busy, *items)
 
 

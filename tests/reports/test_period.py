@@ -165,3 +165,17 @@ def test_the_number_of_queries_does_not_grow(prod, clock):
     groups, workloads = [f.group(f"g{n}", 9) for n in many], [f.workload(f"w{n}") for n in many]
     record(prod, f.full_analysis(minute(130), groups=groups, workloads=workloads, scale_ups=bursts))
     assert queries() == before
+
+
+def test_recorded_prices_hold_for_their_time_and_spot_is_priced_apart(db):
+    cluster, held = f.cluster(interval=3600), {"stays": "pod-local-storage", "idle_cpu": 10**6, "idle_memory": 2**50}
+    held |= {"cpu": 10**6, "memory": 2**50, "capacity_type": "spot", "instance_type": "m5.xlarge"}
+    for step, hourly in enumerate((0.1, 0.3, 0.3)):
+        nodes = [f.node("a", **held, hourly=hourly, price_source="aws"), f.node("b", **held)]
+        record(cluster, f.analysis(minute(60 * step), nodes=nodes, blockers=[f.blocker()], cost=f.cost()))
+    for prices in ({}, {"m5.xlarge": 9}):
+        report = report_of(cluster, prices=prices)
+        assert (report.totals.idle_cost, report.currency, report.price_sources) == (approx(0.4), "USD", ("aws",))
+        assert (report.unpriced, report.unpriced_nodes) == (("spot m5.xlarge",), 1)
+    listed = period_report(cluster, minute(0), minute(120), PriceTable({}, "EUR", {"m5.xlarge": 1}))
+    assert (listed.totals.idle_cost, listed.price_sources) == (approx(4), ("configuration",))

@@ -52,6 +52,31 @@ class Effect(Record, frozen=True, kw_only=True):
     outcome: Outcome
 
 
+class Resize(Record, frozen=True, kw_only=True):
+    """A group's nodes once scale-down has ended."""
+
+    name: str
+    display_name: str
+    without_change: int
+    with_change: int
+    replaced: int = 0
+    """Nodes that Karpenter would replace with cheaper ones."""
+
+
+class CostChange(Record, frozen=True, kw_only=True):
+    """Against leaving the cluster alone, so that nodes which would come or go anyway do not count."""
+
+    summary: str
+    nodes: int
+    """Negative for fewer."""
+    monthly: float | None = None
+    """Negative for a saving. None if any node that comes or goes has no price."""
+    currency: str | None = None
+    sources: tuple[str, ...] = ()
+    unpriced_nodes: int = 0
+    groups: tuple[Resize, ...] = ()
+
+
 class Forecast(Record, frozen=True, kw_only=True):
     """Encoded as it stands, this is the JSON of `whyscale what-if`."""
 
@@ -77,6 +102,8 @@ class Forecast(Record, frozen=True, kw_only=True):
     """Why pods may be missing from the answer, or larger than it takes them to be."""
     ignored: tuple[str, ...] = ()
     """The manifests that played no part."""
+    cost: CostChange | None = None
+    """None for a change that leaves pods stuck, for a lost zone, and where the running pods were not read."""
 
     @property
     def worse_off(self) -> int:

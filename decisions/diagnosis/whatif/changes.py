@@ -30,6 +30,13 @@ class NewGroup:
 
 
 @dataclass(frozen=True, slots=True)
+class NewType:
+    name: str
+    resources: Resources = field(default_factory=dict)
+    """Allocatable, where given."""
+
+
+@dataclass(frozen=True, slots=True)
 class Changes:
     """A workload is named `namespace/name`, or by its name alone where that is unique."""
 
@@ -44,6 +51,11 @@ class Changes:
     """By NodePool. Its other limits stay."""
     namespace: str | None = None
     """For manifests and workload names that give none."""
+    minima: dict[str, int] = field(default_factory=dict)
+    instance_types: dict[str, NewType] = field(default_factory=dict)
+    """By group or NodePool."""
+    threshold: float | None = None
+    """--scale-down-utilization-threshold."""
 
 
 def parse_changes(
@@ -57,6 +69,9 @@ def parse_changes(
     version: str | None = None,
     limits: Iterable[str] = (),
     namespace: str | None = None,
+    minima: Iterable[str] = (),
+    instance_types: Iterable[str] = (),
+    threshold: str | None = None,
 ) -> Changes:
     """From entries such as `shop/web=20`, `shop/web=cpu=2,memory=4Gi`, `general=10` and GROUP_EXAMPLE."""
     if version and parse_version(version) is None:
@@ -73,10 +88,14 @@ def parse_changes(
         version or None,
         {name: _limits(value) for name, value in _pairs(limits, LIMIT_EXAMPLE)},
         namespace or None,
+        {name: _count(value) for name, value in _pairs(minima, "general=1")},
+        {name: _new_type(value) for name, value in _pairs(instance_types, "general=m6i.2xlarge")},
+        _share(threshold) if threshold else None,
     )
     if changes == Changes(namespace=changes.namespace):
         raise InputError(
-            "name a change: a manifest, replicas, requests, a maximum, a limit, a group, a zone or a version"
+            "name a change: a manifest, replicas, requests, a maximum, a limit, a group, a zone, a version, "
+            "a minimum, an instance type or a threshold"
         )
     return changes
 
@@ -95,6 +114,19 @@ def _count(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 10):
         raise InputError(f"{text!r} is not a count: give a whole number, such as 20")
     return int(text)
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"0?\.\d{1,6}|0|1(?:\.0{1,6})?", text, re.ASCII):
+        raise InputError(f"{text!r} is not a threshold: give a number from 0 to 1, such as 0.7")
+    return float(text)
+
+
+def _new_type(text: str) -> NewType:
+    name, _, sizes = map(str.strip, text.partition(","))
+    if not re.fullmatch(r"[\w.-]{1,63}", name, re.ASCII):
+        raise InputError(f"{name!r} is not the name of an instance type")
+    return NewType(name, _resources(sizes))
 
 
 def _amount(resource: str, text: str) -> int:

@@ -23,13 +23,14 @@ from decisions.diagnosis.detect.group_findings import unmet_targets
 from decisions.diagnosis.detect.health import autoscaler_fault
 from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
 from decisions.diagnosis.detect.pending.review import review_pending
+from decisions.diagnosis.detect.scale_down.savings import unneeded_nodes
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.gaps import rerun_gaps
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.group_changes import change_groups
-from decisions.diagnosis.whatif.placement import Grown, Placement, narrowed, pod_keys
+from decisions.diagnosis.whatif.placement import Grown, Placement, Shrunk, narrowed, pod_keys
 from decisions.diagnosis.words import listed
 from decisions.karpenter.simulator.pods import is_provisionable
 
@@ -78,6 +79,10 @@ class ClusterAutoscalerNow:
                 "a maximum, a new group and a version are changes to Cluster Autoscaler, which does not run here. "
                 "For Karpenter, change a limit or apply a NodePool"
             )
+        if changes.minima.keys() & context.cluster.node_pools.keys() or (
+            not self.runs_here and (changes.minima or changes.threshold is not None)
+        ):
+            raise InputError("Karpenter has no minimum and no utilisation threshold: apply a changed NodePool instead")
         simulation = change_groups(context.simulation, self.context.simulation, changes, daemons)
         faults = {name: fault for name, fault in self._faults.items() if name in simulation.groups}
         for node_info in list(simulation.snapshot.node_infos.values()) if faults else ():
@@ -131,6 +136,10 @@ class ClusterAutoscalerGrower:
         ]
         notes = (*_assumptions(context, growth), *self._now.gaps)
         return Grown(growth, result.loops, [Remark(Weight.ASSUMED, note) for note in notes])
+
+    def shrink(self, placement: Placement) -> Shrunk:
+        is_working = self._now.runs_here and not self._health
+        return Shrunk(unneeded_nodes(self._context, placement.bound) if is_working else ())
 
     def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
         own = [pod for pod in pods if self._now.runs_here or not is_provisionable(pod)]

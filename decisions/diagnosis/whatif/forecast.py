@@ -1,13 +1,13 @@
 """The steps that every autoscaler shares: edit the cluster, use the room that there is, grow, and report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from msgspec import structs
 
 from decisions.cluster.errors import InputError
-from decisions.cluster.karpenter import NodeClass, NodePool
+from decisions.cluster.karpenter import NODE_POOL, NodeClass, NodePool
 from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.analysis import Workload
@@ -23,6 +23,8 @@ from decisions.diagnosis.shared_pods import one_verdict_each
 from decisions.diagnosis.whatif.answer import Forecast, effects_of, outcome_of, summary_of
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerGrower, ClusterAutoscalerNow
+from decisions.diagnosis.whatif.cost import Fleet, cost_change, fleet_after, return_to_their_nodes
+from decisions.diagnosis.whatif.group_changes import find_groups
 from decisions.diagnosis.whatif.karpenter import KarpenterGrower, KarpenterNow
 from decisions.diagnosis.whatif.placement import (
     Grower,
@@ -37,11 +39,22 @@ from decisions.diagnosis.whatif.rollout import Rollout
 from decisions.diagnosis.whatif.workloads import Workloads
 from decisions.diagnosis.words import listed
 
+_SCALE_DOWN = (
+    "Scale-down is shown after its timers, with each PodDisruptionBudget allowing what it does now. "
+    "Which replicas go, and where moved pods land, may differ."
+)
+_NEW_TYPE = (
+    "A new instance type replaces all the group's nodes, and their pods are packed afresh, which alone may save nodes. "
+    "Unless a node or Karpenter's catalogue shows the type, its reserved resources and pod limit are the old type's."
+)
+_MINIMUM = "A group below its new minimum is taken to be grown to it."
+_THRESHOLD = "The threshold does not apply to GPU nodes, or to a group that sets its own."
+
 
 def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) -> Forecast:
     if not (frame.cluster.nodes or frame.cloud.groups or frame.cluster.node_pools or changes.groups):
         raise InputError("what-if needs the cluster's nodes and pods: give it a kube context, or a `whyscale capture`")
-    return Baseline(build_context(frame, memory, options)).forecast(changes)
+    return Baseline(build_context(frame, memory, options)).forecast_with_cost(changes)
 
 
 class Baseline:
@@ -72,6 +85,36 @@ class Baseline:
         as_now = self._forecast(replace(changes, version=None))
         return structs.replace(forecast, notes=(f"On {as_now.modelled_as}, as now: {as_now.summary}", *forecast.notes))
 
+    def forecast_with_cost(self, changes: Changes) -> Forecast:
+        """Also runs scale-down, with and without the change, which `forecast` spares those who ask many questions."""
+        forecast = self.forecast(changes)
+        # The nodes that stuck pods do not get would pass for a saving.
+        if changes.lost_zones or forecast.stuck_by_change or not self.now.sees_all_pods:
+            return forecast
+        fleet = self._fleet(changes, in_place=not forecast.nodes)
+        cost = cost_change(self._fleet(Changes(), in_place=False), fleet, self.now)
+        notes = [_SCALE_DOWN] if any(one.with_change < one.without_change for one in cost.groups) else []
+        notes += [note for change, note in ((changes.instance_types, _NEW_TYPE), (changes.minima, _MINIMUM)) if change]
+        notes += [] if changes.threshold is None else [_THRESHOLD]
+        return structs.replace(forecast, cost=cost, notes=(*forecast.notes, *notes))
+
+    def _fleet(self, changes: Changes, *, in_place: bool) -> Fleet:
+        rollout = Rollout(self.workloads, changes, list(self._replaced_nodes(changes)))
+        context, pods = self._edited(rollout, changes)
+        with context.simulation.snapshot.fork():
+            pods += start_daemons(context.simulation, list(rollout.daemons.values()))
+            growers = self._growers(context, changes, rollout, {pod.key for pod in pods if pod.created})
+            _, placement = settle(context, growers, pods, self.workloads if in_place else None)
+            node_infos = list(context.simulation.snapshot.node_infos.values())
+            return fleet_after(node_infos, [grower.shrink(placement) for grower in growers], self.now)
+
+    def _replaced_nodes(self, changes: Changes) -> Iterator[str]:
+        for name in changes.instance_types:
+            if name in self.now.cluster.node_pools:
+                yield from (node.name for node in self.now.cluster.nodes.values() if node.labels.get(NODE_POOL) == name)
+            else:
+                yield from (node.name for group in find_groups(name, self.now.simulation) for node in group.nodes)
+
     def _check(self, changes: Changes) -> None:
         if changes.lost_zones:
             zones = {zone for group in self.now.simulation.groups.values() for zone in group.zones}
@@ -92,7 +135,8 @@ class Baseline:
 
     def _edited(self, rollout: Rollout, changes: Changes) -> tuple[AnalysisContext, list[Pod]]:
         """The cluster after the changes, and the pods that need a node in it."""
-        added = None if changes.version or changes.lost_zones else rollout.only_added()
+        changes_nodes = changes.version or changes.lost_zones or changes.minima or changes.instance_types
+        added = None if changes_nodes else rollout.only_added()
         if added is None:
             context = self._context(replace(self.now.frame, cluster=rollout.cluster()), changes.version)
             pods = _unbound(context)
@@ -102,7 +146,7 @@ class Baseline:
         return self._cluster_autoscaler.changed(context, changes, list(rollout.daemons.values())), pods
 
     def _forecast(self, changes: Changes) -> Forecast:
-        rollout = Rollout(self.workloads, changes)
+        rollout = Rollout(self.workloads, changes, list(self._replaced_nodes(changes)))
         context, pods = self._edited(rollout, changes)
         with context.simulation.snapshot.fork():
             pods += start_daemons(context.simulation, list(rollout.daemons.values()))
@@ -149,9 +193,13 @@ def _unbound(context: AnalysisContext) -> list[Pod]:
     return [pod for pod in pending_pods(context) if not pod.node_name]
 
 
-def settle(context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod]) -> tuple[list[Grown], Placement]:
-    """What each autoscaler added, and where the pods went."""
+def settle(
+    context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod], before: Workloads | None = None
+) -> tuple[list[Grown], Placement]:
+    """What each autoscaler added, and where the pods went. Restarted pods first try the nodes they had `before`."""
     placement = Placement(context, pods, pod_keys(workload for grower in growers for workload in grower.held))
+    if before:
+        return_to_their_nodes(placement, before)
     placement.schedule(placement.candidates())
     grown = [grower.grow(placement) for grower in growers]
     # Pods that cause no scale-up still take what room there is.

@@ -15,7 +15,8 @@ from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import group_ref
-from decisions.diagnosis.whatif.changes import Changes, NewGroup
+from decisions.diagnosis.whatif.changes import MOST_PODS, Changes, NewGroup, NewType
+from decisions.diagnosis.whatif.instance_types import template_of_type
 from decisions.diagnosis.words import listed
 from decisions.providers import GROUP_LABELS
 from decisions.providers.names import GroupNames, display_names, groups_named, select_groups
@@ -40,7 +41,11 @@ def change_groups(
             raise InputError(f"there is a group {new.name} already")
         simulation = simulation.with_groups(_new_group(new, simulation))
     for name, most in changes.maxima.items():
-        simulation = simulation.with_groups(*(replace(group, max=most) for group in _find(name, simulation)))
+        simulation = simulation.with_groups(*(replace(group, max=most) for group in find_groups(name, simulation)))
+    simulation = _resized(simulation, before, changes)
+    if changes.threshold is not None:
+        flags = simulation.flags.changed("scale-down-utilization-threshold", str(changes.threshold))
+        simulation = replace(simulation, flags=flags)
     for node_info in list(simulation.snapshot.node_infos.values()):
         if not node_info.is_real and names.zone_of(node_info.labels) in changes.lost_zones:
             simulation.snapshot.remove(node_info)
@@ -48,7 +53,7 @@ def change_groups(
     return replace(simulation, groups={group.name: _with_daemons(daemons, group) for group in remaining})
 
 
-def _find(text: str, simulation: SimulatedCluster) -> list[NodeGroup]:
+def find_groups(text: str, simulation: SimulatedCluster) -> list[NodeGroup]:
     """One group, or one pool in all its zones."""
     groups = simulation.groups
     shown = display_names([group_ref(group) for group in groups.values()])
@@ -60,12 +65,53 @@ def _find(text: str, simulation: SimulatedCluster) -> list[NodeGroup]:
     raise InputError(f"there is no group {text}. There are {listed(list(shown.values()), 8) or 'none'}")
 
 
+def _resized(simulation: SimulatedCluster, before: SimulatedCluster, changes: Changes) -> SimulatedCluster:
+    """With the new instance types and minimums."""
+    for name, kind in changes.instance_types.items():
+        for group in () if name in before.cluster.node_pools else find_groups(name, before):
+            simulation = _with_type(group, kind, simulation, before)
+    for name, least in changes.minima.items():
+        for group in find_groups(name, simulation):
+            if group.max is not None and least > group.max:
+                raise InputError(f"a minimum of {least} is above the maximum of {name}, which is {group.max}")
+            simulation = simulation.with_groups(replace(group, min=least))
+    for name in [*changes.instance_types, *changes.minima]:
+        for group in () if name in before.cluster.node_pools else find_groups(name, simulation):
+            simulation = _at_its_minimum(group, simulation)
+    return simulation
+
+
+def _with_type(
+    group: NodeGroup, kind: NewType, simulation: SimulatedCluster, before: SimulatedCluster
+) -> SimulatedCluster:
+    """The rollout has taken the group's nodes away."""
+    if (known := group.real or group.template) is None or group.managed is False:
+        raise InputError(f"{group.name} is not autoscaled, or its nodes are unknown, so its type cannot be changed")
+    for node_info in [one for one in simulation.snapshot.node_infos.values() if one.group == group.name]:
+        simulation.snapshot.remove(node_info)
+    most, template = simulation.groups.get(group.name, group).max, template_of_type(known, kind, before.cluster)
+    return simulation.with_groups(
+        replace(group, template=template, real=None, variants=(), nodes=(), target=0, ready=0, upcoming=0, max=most)
+    )
+
+
+def _at_its_minimum(group: NodeGroup, simulation: SimulatedCluster) -> SimulatedCluster:
+    if (missing := (group.min or 0) - group.size) <= 0:
+        return simulation
+    if group.template is None or missing > MOST_PODS:
+        raise InputError(f"{group.name} cannot be grown to its minimum: its nodes are unknown, or they are too many")
+    simulation.add_nodes(group.name, group.template, missing)
+    return simulation.with_groups(replace(group, target=group.min, upcoming=group.upcoming + missing))
+
+
 def _new_group(new: NewGroup, simulation: SimulatedCluster) -> NodeGroup:
     if new.like is None:
         template = NodeTemplate(Node(Metadata(new.name, labels=_USUAL_LABELS))).with_resources({"pods": _USUAL_SLOTS})
         zone = new.zone or next((zone for group in simulation.groups.values() for zone in group.zones), None)
     else:
-        model = max(_find(new.like, simulation), key=lambda group: (bool(group.template), new.zone in group.zones))
+        model = max(
+            find_groups(new.like, simulation), key=lambda group: (bool(group.template), new.zone in group.zones)
+        )
         if (known := model.real or model.template) is None:
             raise InputError(f"the nodes of {new.like} are unknown, so give {new.name} its cpu and memory")
         template = known.with_labels({key: new.name for key in GROUP_LABELS if key in known.labels})

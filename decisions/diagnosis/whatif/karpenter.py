@@ -19,6 +19,8 @@ from decisions.cluster_autoscaler.simulator.daemonsets import runs_on
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.detect.karpenter.disruption.review import disruptions_of
+from decisions.diagnosis.detect.karpenter.disruption.savings import only_delays
 from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.pending import PendingPlan, review_pending
 from decisions.diagnosis.detect.karpenter.pending.classify import not_synced
@@ -26,10 +28,12 @@ from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.placement import Grown, Placement, by_template, narrowed, pod_keys
+from decisions.diagnosis.whatif.placement import Grown, Placement, Shrunk, by_template, narrowed, pod_keys
 from decisions.diagnosis.whatif.pool_changes import change_pools
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 from decisions.diagnosis.words import listed
+from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.simulator.disruption import WORK
 from decisions.karpenter.simulator.launch import best_offerings, node_of, ready_node
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim, daemonset_pods, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable
@@ -38,6 +42,7 @@ from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
 
 _MOST_FRUITLESS_RUNS = 3
+_CONSOLIDATION_WORK = 10 * WORK
 _TOPOLOGY_PLUGINS = ("PodTopologySpread", "InterPodAffinity")
 
 
@@ -132,6 +137,24 @@ class KarpenterGrower:
         self._placement = placement
         notes = [Remark(Weight.ASSUMED, note) for note in self._assumptions()] if had_work else []
         return Grown(list(self._growth()), runs, [*self._remarks, *notes])
+
+    def shrink(self, placement: Placement) -> Shrunk:
+        if self._now.health:
+            return Shrunk()
+        disruptions = replace(disruptions_of(self._current(placement)), work=_CONSOLIDATION_WORK)
+        holds = {one.node.name: disruptions.holds(one) for one in disruptions.candidates}
+        free = {name: [hold.check for hold in own] for name, own in holds.items() if all(map(only_delays, own))}
+        outcomes = disruptions.would_go(only=free)
+        moves = {name: one for name, one in outcomes.items() if isinstance(one, Move)}
+        return Shrunk(
+            # Only a forecast with pending pods gives a node to the NodeClaims that are starting, so none counts them.
+            [
+                *(name for name, move in moves.items() if not move.replacements),
+                *(one.name for one in self._now.starting),
+            ],
+            {name: move.saving for name, move in moves.items() if move.replacements and move.saving},
+            sum(isinstance(one, Hold) and one.check is Check.NOT_RERUN for one in outcomes.values()),
+        )
 
     def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
         own = [pod for pod in pods if is_provisionable(pod)]

@@ -1,6 +1,6 @@
 """The pods that need a node, as kube-scheduler gives them the room that there is."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -82,6 +82,13 @@ class Grown(NamedTuple):
     remarks: Sequence[Remark] = ()
 
 
+class Shrunk(NamedTuple):
+    gone: Collection[str] = ()
+    replaced: Mapping[str, float | None] = {}
+    """Each with what its replacement saves in an hour."""
+    unchecked: int = 0
+
+
 class Grower(Protocol):
     """One autoscaler's part in one forecast."""
 
@@ -90,6 +97,9 @@ class Grower(Protocol):
 
     def grow(self, placement: Placement) -> Grown:
         """Adds nodes for the pods that wait, and places them, until nothing changes."""
+
+    def shrink(self, placement: Placement) -> Shrunk:
+        """The nodes that it would then remove. Called last, since it moves pods in the snapshot."""
 
     def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
         """Why it gives these pods no node. Called after `grow`."""

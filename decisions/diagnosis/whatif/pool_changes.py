@@ -11,6 +11,7 @@ from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.quantity import Quantity, Resources, format_amount, parse_resources
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.changes import Changes
+from decisions.diagnosis.whatif.instance_types import pool_of_type
 from decisions.diagnosis.words import listed
 from decisions.karpenter.catalogue import Catalogue
 from decisions.karpenter.catalogues import Catalogues
@@ -32,6 +33,8 @@ def change_pools(context: KarpenterContext, changes: Changes, remarks: list[Rema
             raise InputError(f"there is no NodePool {name}. There are {listed(sorted(pools), 8) or 'none'}")
         spec = pools[name].spec
         pools[name] = structs.replace(pools[name], spec=structs.replace(spec, limits=spec.limits | _quantities(limits)))
+    for name in changes.instance_types.keys() & pools.keys():
+        pools[name] = pool_of_type(pools[name], changes.instance_types[name], context.catalogue_of(pools[name]))
     catalogues = _WithoutZones(context.catalogues, changes.lost_zones) if changes.lost_zones else context.catalogues
     return replace(context, pools=pools, catalogues=catalogues)
 

@@ -1,12 +1,13 @@
 """Changes to workloads and zones, made to a copy of the cluster's objects."""
 
+from collections.abc import Collection
 from itertools import count
 
 from msgspec.structs import replace
 
 from decisions.cluster.controllers import Controller, ControllerSpec
 from decisions.cluster.errors import InputError
-from decisions.cluster.karpenter import NodeClass, NodePool
+from decisions.cluster.karpenter import NodeClaim, NodeClass, NodePool
 from decisions.cluster.manifests import CompositeWorkload, Remark, Weight
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
@@ -36,8 +37,9 @@ _RUN_ONCE = ("Job", "CronJob", "ScaledJob")
 class Rollout:
     """The cluster once the changes have rolled out, with every pod that they start still Pending."""
 
-    def __init__(self, before: Workloads, changes: Changes) -> None:
-        self._before = before
+    def __init__(self, before: Workloads, changes: Changes, replaced: Collection[str] = ()) -> None:
+        """The `replaced` nodes are gone, and their pods start again."""
+        self._before, self._replaced = before, set(replaced)
         self._pods = dict(before.pods)
         """The lists are those of `before`, so they are replaced and never changed."""
         self._controllers = dict(before.controllers)
@@ -68,13 +70,18 @@ class Rollout:
             self._resize(find_workload(name, changes.namespace, self._pods, self._controllers), requests)
         for zone in changes.lost_zones:
             self._lose(zone)
+        if replaced and (bare := self._restart(self._replaced)):
+            self._assume(f"{counted(bare, 'pod')} with no controller would not be recreated on the new nodes.")
 
     def cluster(self) -> ClusterState:
         listed = self._before.cluster.listed
+        replaced_ids = {self._before.cluster.nodes[name].spec.provider_id for name in self._replaced} - {""}
         others = [
             unreachable(item) if isinstance(item, Node) and item.name in self._lost else item
             for item in (*self._before.others, *self._applied)
             if not (isinstance(item, Controller) and (item.namespace, item.kind, item.name) in self.daemons)
+            and not (isinstance(item, Node) and item.name in self._replaced)
+            and not (isinstance(item, NodeClaim) and item.status.provider_id in replaced_ids)
         ]
         storage = ClusterState(others if self._new_claims else (), listed)
         claims = [item for claim in self._new_claims for item in provisioned(claim, storage)]
@@ -231,9 +238,8 @@ class Rollout:
         if any(len(pod_template.spec.containers) > 1 for pod_template in resized):
             self._assume(f"The new requests of {key[2]} are those of its largest container; the others keep theirs.")
 
-    def _lose(self, zone: str) -> None:
-        lost = {name for name, node in self._before.cluster.nodes.items() if node.zone == zone}
-        self._lost |= lost
+    def _restart(self, lost: set[str]) -> int:
+        """The pods of these nodes. Returns how many have no controller."""
         bare = 0
         for key, pods in self._pods.items():
             if displaced := [pod for pod in pods if pod.node_name in lost]:
@@ -241,6 +247,12 @@ class Rollout:
                 again = displaced if key[1] not in ("Pod", "DaemonSet") else []
                 restarted = [replace(pending(pod.name, pod.pod_template), identity=pod.identity) for pod in again]
                 self._set(key, [pod for pod in pods if pod.node_name not in lost] + restarted)
+        return bare
+
+    def _lose(self, zone: str) -> None:
+        lost = {name for name, node in self._before.cluster.nodes.items() if node.zone == zone}
+        self._lost |= lost
+        bare = self._restart(lost)
         self._assume(
             f"The nodes in {zone} stay registered and unreachable, as in an outage, so spread "
             "constraints still count that zone."

@@ -85,7 +85,10 @@ class Aws(Provider):
     def shape_of(cls, instance_type: str) -> Shape | None:
         parts = re.fullmatch(r"[cmr]([5-9][a-z]{0,6}(?:-flex)?)\.\d{0,2}x?large", instance_type)
         reply = probable_reply(instance_type) if parts else None
-        return Shape(f"aws {parts[1]}", reply.cpus.count, reply.memory_info.mib / 1024) if parts and reply else None
+        if not (parts and reply):
+            return None
+        architecture = "arm64" if "arm64" in reply.processor_info.supported_architectures else "amd64"
+        return Shape(f"aws {parts[1]}", reply.cpus.count, reply.memory_info.mib / 1024, architecture)
 
     def node_from_zero(self, group: CloudGroup, features: ProviderFeatures) -> Node | None:
         return templates.node_from_zero(group, features)

@@ -5,7 +5,7 @@ from django.db import transaction
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.frame import Frame, Source
 from decisions.models import Cluster
-from decisions.services.record import capacity, context, events, groups, scheduling, sharing, verdicts
+from decisions.services.record import capacity, context, cost, events, groups, scheduling, sharing, verdicts
 from decisions.services.record.recording import Recording
 
 
@@ -33,7 +33,8 @@ def record(
     verdicts.record_findings(recording, analysis.findings)
     events.record_scale_ups(recording, analysis.scale_ups, group_ids)
     events.record_scale_downs(recording, analysis.scale_downs, group_ids)
-    capacity.record_nodes(recording, analysis.nodes, group_ids)
+    capacity.record_nodes(recording, analysis.nodes, group_ids, analysis.cost.currency)
+    cost.record_cost(recording, analysis.cost)
     capacity.record_totals(recording, analysis)
     context.record_autoscalers(recording, analysis.autoscalers or (analysis.autoscaler,))
     context.record_daemonsets(recording, analysis.daemonsets)

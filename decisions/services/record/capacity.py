@@ -14,7 +14,7 @@ _FIVE_MINUTES = timedelta(minutes=5)
 _IDLE = ("idle_cpu", "idle_memory")
 _LIVES = IntervalTable(NodeLife, key=("name", "created"))
 _STAYS = IntervalTable(
-    NodeStay, key=("node_id",), exact=("cause", "ready"), drifting=("pod", *_IDLE), settle=timedelta(hours=1)
+    NodeStay, key=("node_id",), exact=("cause", "ready"), drifting=("pod", "hourly", *_IDLE), settle=timedelta(hours=1)
 )
 _BLOCKERS = IntervalTable(BlockerTotal, key=("cause",), exact=("nodes",), drifting=_IDLE, settle=_FIVE_MINUTES)
 _ZONES = IntervalTable(
@@ -27,7 +27,7 @@ _ZONES = IntervalTable(
 _SPREADS = IntervalTable(WorkloadSpread, key=("namespace", "kind", "name"), exact=("pods", "skew", "max_skew"))
 
 
-def record_nodes(recording: Recording, nodes: Sequence[NodeReport], groups: GroupIds) -> None:
+def record_nodes(recording: Recording, nodes: Sequence[NodeReport], groups: GroupIds, currency: str | None) -> None:
     if not recording.listed("Node"):
         return
     stored = _LIVES.open_rows(recording)
@@ -38,8 +38,9 @@ def record_nodes(recording: Recording, nodes: Sequence[NodeReport], groups: Grou
         lives.append(life | {"group_id": groups.find(node.group) or known.get("group_id")})
     ids = _LIVES.write(recording, lives, stored=stored).ids
     stays = (
-        fields_of(node, "certainty", "ready", "pod", "summary", "fix", *_IDLE)
+        fields_of(node, "certainty", "ready", "pod", "summary", "fix", "hourly", "price_source", *_IDLE)
         | {"node_id": ids[as_name(node.name), node.created], "cause": node.stays}
+        | {"currency": None if node.hourly is None else currency}
         for node in nodes
     )
     if recording.listed("Pod"):

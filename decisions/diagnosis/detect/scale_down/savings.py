@@ -8,6 +8,7 @@ from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.messages.types import Block
 from decisions.cluster_autoscaler.simulator.drain import Drain
 from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
+from decisions.cluster_autoscaler.simulator.loop import open_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.utilization import UtilizationCheck
@@ -19,6 +20,8 @@ from decisions.diagnosis.detect.scale_down.blocking_pods import BLOCKING_PODS
 
 MOST_PODS = 1500
 """That one analysis moves to check savings."""
+_OWNERS_IN_A_FORECAST = ("Deployment", "Rollout", "CronJob", "ScaledJob")
+"""What-if gives these their pods directly. Real ones belong to a ReplicaSet or a Job."""
 _SETTINGS = {
     Block.NOT_REPLICATED: "no controller that the autoscaler knows",
     Block.CONTROLLER_MISSING: "controller not found",
@@ -99,5 +102,22 @@ class Removals:
             cause = BLOCKING_PODS[block].cause
             if block is Block.DISRUPTION_BUDGET:
                 yield Holder(cause=cause, kind="PodDisruptionBudget", name=f"{pod.namespace}/{detail}")
-            else:
+            elif block is not Block.NOT_REPLICATED or detail not in _OWNERS_IN_A_FORECAST:
                 yield workload_holder(cause, pod, _SETTINGS[block], self._context)
+
+
+def unneeded_nodes(context: AnalysisContext, bound: Iterable[Pod]) -> list[str]:
+    """Those that go in the end, with these pods bound besides the cluster's. It changes the snapshot."""
+    simulation, node_infos = context.simulation, context.simulation.snapshot.node_infos
+    groups = (group for group in simulation.groups.values() if group.managed is not False)
+    group_of = {node.name: group for group in groups for node in group.nodes if node.name in node_infos}
+    pods = {name: list(context.cluster.pods_by_node[name]) for name in group_of}
+    for pod in bound:
+        pods.get(pod.node_name, []).append(pod)
+    checks = {name: UtilizationCheck(group, simulation) for name, group in simulation.groups.items()}
+    used = {name: checks[group.name].read(node_infos[name]) for name, group in group_of.items()}
+    names = sorted((name for name in used if not used[name].is_high), key=lambda name: (used[name].share, name))
+    order = {name: place for place, name in enumerate(reversed(names))}
+    drain = Drain(simulation.snapshot, sorted(open_nodes(simulation), key=lambda one: order.get(one.name, -1)))
+    removals = Removals(context, group_of, EvictionRules(simulation, context.autoscaler.now), drain, Counter())
+    return [name for name in names if not removals.holders(name, pods[name]) and removals.remove(name)]
