@@ -8,7 +8,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("decisions", "0010_risks"),
+        ("decisions", "0011_shared_decisions"),
     ]
 
     operations = [
