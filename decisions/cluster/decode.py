@@ -1,5 +1,6 @@
 """Kubernetes JSON to objects, one item at a time, so that one malformed item costs only itself."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -31,7 +32,7 @@ from decisions.cluster.process import (
     without_script,
 )
 from decisions.cluster.provisioning import ProvisioningRequest
-from decisions.cluster.quantity import Quantity, parse_resources
+from decisions.cluster.quantity import Quantity, check_quantities
 from decisions.cluster.scalers import SCALER_ANNOTATIONS, SCALER_KINDS, ReplicaScaler
 from decisions.cluster.settings import ConfigMap, Lease, LimitRange, Namespace, PriorityClass
 from decisions.cluster.state import ClusterObject
@@ -62,6 +63,7 @@ _KEPT_ANNOTATIONS = (
     "karpenter.sh/",
     *("capacity.cluster-autoscaler.kubernetes.io/", "machine.openshift.io/"),
 )
+_LEADING_KIND = re.compile(rb'\{\s*(?:"apiVersion": ?"[\w./-]*",\s*)?"kind": ?"(\w+)"')
 _RESIZING = ("PodResizePending", "PodResizeInProgress")
 _EVENT_FIELD_NAMES = {
     "regarding": "involvedObject",
@@ -143,8 +145,12 @@ class ObjectDecoder:
     def decode(self, item: Json, kind: str = "") -> ClusterObject | None:
         """None for a kind that is not used. `kind` is for the items of an API listing, which do not name theirs."""
         try:
-            # Most items are pods that follow a pod, so try that before paying for a look at the kind.
-            if (kind or self._last_kind) == "Pod":
+            # Most items are pods, or name their kind first, so that one pass over the item is enough.
+            named = None if kind else _LEADING_KIND.match(item)
+            if named and named[1] != b"Pod":
+                kind = self._last_kind = str(named[1], "ascii")
+                return _resource(kind, item)
+            if named or (kind or self._last_kind) == "Pod":
                 try:
                     wire = self._decode_pod(item)
                 except msgspec.ValidationError:
@@ -212,18 +218,20 @@ class ObjectDecoder:
 def _resize(item: Json) -> Resize:
     status = decode_as(_ResizingPod, item).status
     for held in status.container_statuses + status.init_container_statuses:
-        parse_resources(held.allocated_resources)
-        parse_resources(held.resources.requests if held.resources else {})
+        check_quantities(held.allocated_resources)
+        check_quantities(held.resources.requests if held.resources else {})
     return replace(status, conditions=tuple(one for one in status.conditions if one.type in _RESIZING))
 
 
 def _check_quantities(spec: PodSpec) -> None:
-    for needs in (spec.resources, *[container.resources for container in spec.containers + spec.init_containers]):
-        if needs:
-            parse_resources(needs.limits)
-            parse_resources(needs.requests)
+    for container in spec.containers + spec.init_containers:
+        check_quantities(container.resources.limits)
+        check_quantities(container.resources.requests)
+    if spec.resources:
+        check_quantities(spec.resources.limits)
+        check_quantities(spec.resources.requests)
     if spec.overhead:
-        parse_resources(spec.overhead)
+        check_quantities(spec.overhead)
 
 
 def _resource(kind: str, item: Json) -> Resource | None:
@@ -231,7 +239,7 @@ def _resource(kind: str, item: Json) -> Resource | None:
         return None
     resource = decode_as(RESOURCE_TYPES[kind], item)
     for quantities in _quantities_in(resource):
-        parse_resources(quantities)
+        check_quantities(quantities)
     match resource:
         case Event() if not resource.involved_object.name:
             renamed = {_EVENT_FIELD_NAMES.get(key, key): value for key, value in msgspec.json.decode(item).items()}

@@ -42,6 +42,11 @@ def parse_resources(quantities: Mapping[str, Quantity]) -> Resources:
     return {name: parse_amount(name, quantity) for name, quantity in quantities.items()}
 
 
+def check_quantities(quantities: Mapping[str, Quantity]) -> None:
+    for name in quantities:
+        parse_amount(name, quantities[name])
+
+
 def exact_quantities(resources: Resources) -> dict[str, Quantity]:
     return {name: f"{amount}m" if name == "cpu" else str(amount) for name, amount in resources.items()}
 

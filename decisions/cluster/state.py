@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from decisions.cluster.controllers import CONTROLLER_KINDS, Controller, PodDisruptionBudget
 from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.device_index import DeviceIndex
+from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.events import Event
 from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.karpenter import NodeClaim, NodeClass, NodePool
@@ -46,8 +47,10 @@ class ClusterState:
                 pods[item.pod_template.namespace, item.name] = item
             else:
                 # Events read from a table have no name.
-                others[kind_of(item), item.namespace, item.name or len(others)] = item
+                meta = item.metadata
+                others[kind_of(item), meta.namespace or "default", meta.name or len(others)] = item
         self._others = list(others.values())
+        self._workloads: dict[PodTemplate, tuple[str, str]] = {}
         self._by_type: dict[type, list[Any]] = {}
         for item in self._others:
             self._by_type.setdefault(type(item), []).append(item)
@@ -139,7 +142,7 @@ class ClusterState:
 
     @cached_property
     def devices(self) -> DeviceIndex:
-        return DeviceIndex(self._others, self.pods.values(), self.listed)
+        return DeviceIndex([item for kind in DEVICE_TYPES for item in self._of(kind)], self.pods.values(), self.listed)
 
     @cached_property
     def provisioning_requests(self) -> dict[tuple[str, str], ProvisioningRequest]:
@@ -164,6 +167,15 @@ class ClusterState:
 
     def workload_of(self, pod_template: PodTemplate, pod_name: str = "") -> tuple[str, str]:
         """The kind and name of what a person would edit: the Deployment, not its ReplicaSet."""
+        known = self._workloads.get(pod_template)
+        if known is None:
+            known = self._workload_of(pod_template, pod_name)
+            # The name of a pod counts only where no built-in controller owns it.
+            if pod_template.owner and pod_template.owner.kind in CONTROLLER_KINDS:
+                self._workloads[pod_template] = known
+        return known
+
+    def _workload_of(self, pod_template: PodTemplate, pod_name: str) -> tuple[str, str]:
         owner = pod_template.owner
         is_custom = owner is None or owner.kind not in (*CONTROLLER_KINDS, "Node")
         if is_custom and (launcher := launcher_of(pod_template.labels, pod_name)):

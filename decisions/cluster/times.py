@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?"
 ANY_TIME = re.compile(TIME, re.ASCII)
@@ -39,6 +40,7 @@ def from_epoch(seconds: float) -> datetime | None:
     return time if time.year in _YEARS else None
 
 
+@lru_cache(maxsize=256)
 def parse_duration(text: str) -> timedelta | None:
     if not _DURATION.fullmatch(text):
         return None

@@ -42,8 +42,8 @@ def read_log(text: str, near: datetime | None) -> list[LogRecord]:
     headed = False
     for line in text.removeprefix("\ufeff").split("\n"):
         line = line.rstrip("\r")
-        at, body = _without_prefix(line)
-        if not body.strip():
+        at, body = _without_prefix(line) if line[:1].isdigit() else (None, line)
+        if not body or body.isspace():
             continue
         record = _headed_record(line, body, at, near)
         if record is None and records and (headed or _continues(body, records[-1])):
@@ -86,7 +86,7 @@ def _headed_record(line: str, body: str, at: datetime | None, near: datetime | N
 
 
 def _header_time(month: str, day: str, clock: str, near: datetime) -> datetime | None:
-    date = _nearest_date(int(month), int(day), near)
+    date = _nearest_date(month, day, near)
     try:
         return datetime.fromisoformat(f"{date}T{clock}Z") if date else None
     except ValueError:
@@ -94,12 +94,12 @@ def _header_time(month: str, day: str, clock: str, near: datetime) -> datetime |
 
 
 @lru_cache(maxsize=64)
-def _nearest_date(month: int, day: int, near: datetime) -> str | None:
+def _nearest_date(month: str, day: str, near: datetime) -> str | None:
     dates = []
     # Four years either way always hold a 29 February.
     for year in range(near.year - 4, near.year + 5):
         try:
-            dates.append(datetime(year, month, day, 12, tzinfo=UTC))
+            dates.append(datetime(year, int(month), int(day), 12, tzinfo=UTC))
         except ValueError:
             continue
     return min(dates, key=lambda date: abs(date - near)).date().isoformat() if dates else None

@@ -46,6 +46,7 @@ _LEVELS = {
 }
 _LONGEST_LOOK_BACK = 5000
 _AWS_LINES = (Kind.PLACEHOLDERS, Kind.DISCOVERY_TAGS, Kind.DISCOVERED, Kind.MULTI_ZONE, Kind.GROUP_REGISTERED)
+_OF_A_START = (Kind.VERSION, Kind.FLAG)
 _MOST_HINTS = 500
 _LEFT_OVER_AFTER = timedelta(hours=1)
 
@@ -150,7 +151,15 @@ class ObservedAutoscaler:
 
     def about_group(self, name: str, *kinds: Kind) -> list[Message]:
         """With the plans and lists that name it."""
-        return _only(self._by_group.get(short_name(name), []), kinds)
+        key = short_name(name), kinds
+        if key not in self._about_groups:
+            self._about_groups[key] = _only(self._by_group.get(key[0], []), kinds)
+        return self._about_groups[key]
+
+    @cached_property
+    def _about_groups(self) -> dict[tuple[str, tuple[Kind, ...]], list[Message]]:
+        """Every pending workload asks the same of every group."""
+        return {}
 
     def about_node(self, name: str, *kinds: Kind) -> list[Message]:
         return _only(self._by_node.get(name, []), kinds)
@@ -271,12 +280,13 @@ def _groups_in(message: Message) -> list[str]:
 
 
 def _process_facts(previous: MessageHistory, fresh: list[Message]) -> MessageHistory:
-    started = next((message for message in reversed(fresh) if message.kind is Kind.VERSION), None)
+    of_start = [message for message in fresh if message.kind in _OF_A_START]
+    started = next((message for message in reversed(of_start) if message.kind is Kind.VERSION), None)
     if started:
         previous = MessageHistory(version=started.detail, flags=previous.flags if previous.version is None else {})
     kinds = {message.kind for message in fresh if message.source == "log"}
     shown = next((level for level, telling in _LEVELS.items() if not kinds.isdisjoint(telling)), 0)
-    logged = parse_logged((message.code or "", message.detail or "") for message in fresh if message.kind is Kind.FLAG)
+    logged = parse_logged((one.code or "", one.detail or "") for one in of_start if one.kind is Kind.FLAG)
     return MessageHistory(
         flags=previous.flags | logged,
         version=previous.version,

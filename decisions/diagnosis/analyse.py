@@ -1,5 +1,6 @@
 """The one entry to diagnosis. It makes one pass, and nothing rewrites its result."""
 
+from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.cluster_autoscaler_review import review_cluster_autoscaler
 from decisions.diagnosis.context_builder import build_context
@@ -17,9 +18,9 @@ from decisions.diagnosis.zones import Zones
 AUTOSCALERS: tuple[Reviewer, ...] = (review_cluster_autoscaler, review_karpenter)
 
 
-def analyse(frame: Frame, memory: Memory, options: Options) -> tuple[Analysis, Memory]:
-    """What the frame shows, and the Memory to pass with the next one."""
-    context, reviews, learnt = build_context(frame, memory, options), [], Memory()
+def analyse(frame: Frame, memory: Memory, options: Options, cache: RerunCache | None = None) -> tuple[Analysis, Memory]:
+    """What the frame shows, and the Memory to pass with the next one. A `cache` from that call only saves time."""
+    context, reviews, learnt = build_context(frame, memory, options, cache), [], Memory()
     zones = Zones(context)
     for reviewer in AUTOSCALERS:
         review, learnt = reviewer(context, zones, learnt)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler, observe
 from decisions.cluster_autoscaler.simulator.cluster import build_cluster
+from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext, known_nodes
 from decisions.diagnosis.detect.group_faults import group_fault
@@ -12,7 +13,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.karpenter.observed import observe_karpenter
 
 
-def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
+def build_context(frame: Frame, memory: Memory, options: Options, cache: RerunCache | None = None) -> AnalysisContext:
     autoscaler = observe(
         frame.cluster,
         frame.log,
@@ -23,10 +24,12 @@ def build_context(frame: Frame, memory: Memory, options: Options) -> AnalysisCon
         frame.server_version,
         frame.cloud.provider,
     )
-    return context_with(autoscaler, frame, memory, options)
+    return context_with(autoscaler, frame, memory, options, cache)
 
 
-def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, options: Options) -> AnalysisContext:
+def context_with(
+    autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, options: Options, cache: RerunCache | None = None
+) -> AnalysisContext:
     fragments = frame.fragments
     is_pasted = frame.is_partial and bool(fragments.conditions or fragments.pools or frame.cluster.node_classes)
     karpenter = observe_karpenter(
@@ -56,6 +59,7 @@ def context_with(autoscaler: ObservedAutoscaler, frame: Frame, memory: Memory, o
         group_label=options.group_label,
         exact=shown,
         declared=(*frame.cluster.declared_groups, *options.node_groups),
+        cache=cache,
     )
     faults = {
         group.name: fault

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 from decisions.cluster.pods import Pod
 from decisions.cluster.times import BEGINNING
@@ -16,7 +17,7 @@ _EVENT_HOLDS = timedelta(minutes=11)
 _LINE_HOLDS = timedelta(minutes=2)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PodMessages:
     current: Sequence[Message] = ()
     """Those that are recent enough to describe the present, oldest first."""
@@ -42,8 +43,11 @@ class PodMessages:
         return said is not None and said.kind is not Kind.FITS_EXISTING
 
     def refusal_on(self, group: str) -> Message | None:
-        refusals = (said for said in reversed(self.current) if said.kind is Kind.REFUSED)
-        return next((said for said in refusals if short_name(said.group or "") == short_name(group)), None)
+        return self._refusals.get(short_name(group)) if self._refusals else None
+
+    @cached_property
+    def _refusals(self) -> dict[str, Message]:
+        return {short_name(said.group or ""): said for said in self.current if said.kind is Kind.REFUSED}
 
     def skips(self, *skips: Skip) -> bool:
         return bool(self.decline and any(reason.skip in skips for reason in self.decline.reasons))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
+from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis, Finding, ScaleDown, ScaleUp
 from decisions.diagnosis.codes import Cause
@@ -15,12 +16,12 @@ from decisions.diagnosis.memory import Memory
 
 def replay(frames: Iterable[Frame], options: Options) -> Analysis:
     """The last frame's analysis, with the latest version of every frame's findings, scale-ups and scale-downs."""
-    memory, analysis = Memory(), None
+    memory, analysis, cache = Memory(), None, RerunCache()
     findings: dict[tuple[Cause, str], Finding] = {}
     scale_ups: dict[str, ScaleUp] = {}
     scale_downs: dict[str, ScaleDown] = {}
     for frame in frames:
-        analysis, memory = analyse(frame, memory, options)
+        analysis, memory = analyse(frame, memory, options, cache)
         for finding in analysis.findings:
             findings[finding.cause, finding.subject] = finding if finding.at else replace(finding, at=analysis.at)
         scale_ups.update((scale_up.id, scale_up) for scale_up in analysis.scale_ups)

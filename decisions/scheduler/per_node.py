@@ -16,6 +16,7 @@ class PerNode(dict[NodeInfo, _T]):
         self._compute = compute
         self._keys = selector.keys if selector else ()
         self._reads_name = bool(selector and selector.reads_name)
+        self._last_copy: NodeInfo | None = None
         self._by_kind: dict[Hashable, _T] = {}
 
     def __missing__(self, node_info: NodeInfo) -> _T:
@@ -25,7 +26,10 @@ class PerNode(dict[NodeInfo, _T]):
             answer = self._by_kind[kind]
         except KeyError:
             answer = self._by_kind[kind] = self._compute(node_info)
-        # Copies come and go in their thousands, and must not be kept alive.
-        if node_info.is_real:
-            self[node_info] = answer
+        if not node_info.is_real:
+            # Copies come and go in their thousands, and must not be kept alive.
+            if self._last_copy:
+                del self[self._last_copy]
+            self._last_copy = node_info
+        self[node_info] = answer
         return answer

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import Container, PodSpec
 from decisions.cluster.state import ClusterState
@@ -26,13 +28,14 @@ class HostPort(NamedTuple):
 
 
 class PodInfo:
-    __slots__ = ("anti_affinity", "cpu", "devices", "memory", "others", "pod_template", "ports", "requests")
+    __slots__ = ("_content", "anti_affinity", "cpu", "devices", "memory", "others", "pod_template", "ports", "requests")
 
     def __init__(self, pod_template: PodTemplate, cluster: ClusterState, features: SchedulerFeatures) -> None:
         spec = pod_template.spec
         if pod_template.resize and features.in_place_resize:
             spec = while_resizing(spec, pod_template.resize)
         self.pod_template = pod_template
+        self._content = b""
         self.requests = requests = pod_requests(spec, features)
         self.cpu = requests.get("cpu", 0)
         self.memory = requests.get("memory", 0)
@@ -44,6 +47,12 @@ class PodInfo:
         self.anti_affinity = [
             resolve(term, pod_template, cluster, features) for term in spec.affinity.pod_anti_affinity.required
         ]
+
+    @property
+    def content(self) -> bytes:
+        """Equal for equal pod templates, which otherwise compare by identity."""
+        self._content = self._content or msgspec.msgpack.encode(self.pod_template)
+        return self._content
 
 
 def device_key(driver: str) -> str:

@@ -20,9 +20,11 @@ from decisions.queries.reports import declared_prices
 from decisions.services.lease import CollectionLease, LeaseLostError, take_lease
 from decisions.services.record import record
 from decisions.services.record.context import record_failed_collection
+from decisions.services.rerun_caches import RerunCaches
 from decisions.sources import live
 
 log = logging.getLogger(__name__)
+_caches = RerunCaches()
 _LONGEST_ERROR = 1000
 _LARGEST_JUMP = timedelta(minutes=5)
 _JUMPED = "The API server's clock has jumped ahead of this machine's. Collection resumes once that ends, or has lasted."
@@ -63,7 +65,8 @@ def _collect(lease: CollectionLease) -> None:
         log.warning("%s now leads to another cluster. What was learnt of the former one is dropped.", cluster)
     remembered = Memory() if collection.is_another_cluster else checkpoint.memory
     frame = collection.frame.priced(declared_prices)
-    analysis, memory = analyse(frame, remembered, cluster.options)
+    with _caches.lent(cluster.pk) as cache:
+        analysis, memory = analyse(frame, remembered, cluster.options, cache)
     columns = {"at": at, "packed_memory": pack(memory), "cursors": collection.cursors}
     if collection.snapshot is not None:
         columns["snapshot"] = collection.snapshot

@@ -29,6 +29,7 @@ _NOT_KEPT = frozenset(
     {Kind.FLAG, Kind.FAILED_SCHEDULING, Kind.SIMULATING, Kind.MOVABLE, Kind.FITS_NOWHERE, Kind.ROUTINE}
 )
 _TOLD_APART_BY_TEXT = frozenset({Kind.ERROR, Kind.CLOUD_FAILED, Kind.LOOP_FAILED, Kind.SCALE_UP_FAILED, Kind.CAPPED})
+_TOLD_APART_BY_SUBJECT = frozenset({Kind.FORBIDDEN, Kind.NOT_SIMILAR, Kind.TRIGGERED})
 _WITH_OWN_TEXT = frozenset({Kind.TRIGGERED, Kind.SETTING_SIZE, Kind.SIZE_SET, Kind.TIMED_OUT})
 _VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
 _HOURS = timedelta(hours=6)
@@ -69,12 +70,12 @@ class MessageHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def merged(earlier: Iterable[Message], fresh: Iterable[Message], now: datetime | None) -> list[Message]:
     """Oldest first, with each repeated message once. Reading the same evidence again changes nothing."""
-    by_identity = {_identity(message): message for message in earlier if _is_recent(message, now)}
+    by_identity = {_identity(message): [message] for message in earlier if _is_recent(message, now)}
     for message in fresh:
         identity = _identity(message)
-        before = by_identity.pop(identity, None)
-        by_identity[identity] = message if before is None else _repeated(before, message)
-    messages = list(by_identity.values())
+        same = by_identity[identity] = by_identity.pop(identity, None) or []
+        same.append(message)
+    messages = [_as_one(same) if len(same) > 1 else same[0] for same in by_identity.values()]
     return sorted(messages, key=lambda message: message.at or BEGINNING)
 
 
@@ -103,18 +104,24 @@ def _identity(message: Message) -> Hashable:
         mark = message.at, message.text
     elif kind in _TOLD_APART_BY_TEXT:
         mark = _VARYING.sub("", message.text[:200])
-    elif kind in (Kind.FORBIDDEN, Kind.NOT_SIMILAR, Kind.TRIGGERED):
+    elif kind in _TOLD_APART_BY_SUBJECT:
         mark = message.resource, message.groups, message.plan
-    node = None if kind is Kind.FITS_UPCOMING else message.node
+    node = None if message.node is None or kind is Kind.FITS_UPCOMING else message.node
     return kind, message.source, message.namespace, message.pod, message.group, node, message.code, mark
 
 
-def _repeated(before: Message, again: Message) -> Message:
-    if before.at is None or again.at is None:
-        return replace(again, at=again.at or before.at, repeats=max(before.repeats + 1, again.repeats))
-    # An event and its echo in the log differ by up to a second, and the event brings its own count.
-    is_new = again.at - before.at > (_EVENT_CLOCK_STEP if again.source == "event" else timedelta())
-    latest = again if again.at >= before.at else before
-    first = min(before.first_at or before.at, again.first_at or again.at)
-    repeats = max(before.repeats + 1 if is_new else before.repeats, again.repeats)
-    return replace(latest, first_at=first if repeats > 1 else None, repeats=repeats)
+def _as_one(same: list[Message]) -> Message:
+    latest = same[0]
+    at, first_at, repeats = latest.at, latest.first_at, latest.repeats
+    for again in same[1:]:
+        if at is None or again.at is None:
+            latest, at, first_at, repeats = again, again.at or at, again.first_at, max(repeats + 1, again.repeats)
+            continue
+        # An event and its echo in the log differ by up to a second, and the event brings its own count.
+        if again.at - at > _EVENT_CLOCK_STEP if again.source == "event" else again.at > at:
+            repeats += 1
+        repeats = max(repeats, again.repeats)
+        first_at = min(first_at or at, again.first_at or again.at) if repeats > 1 else None
+        if again.at >= at:
+            latest, at = again, again.at
+    return replace(latest, at=at, first_at=first_at, repeats=repeats)

@@ -95,24 +95,26 @@ def from_log(records: Iterable[LogRecord]) -> list[Message]:
     messages: list[Message] = []
     known: dict[tuple[str, str], Message | None] = {}
     loop: datetime | None = None
+    starts_loop = Kind.LOOP
     for record in records:
         message = record.message.lstrip()
         if message.startswith("{"):
             messages += read_visibility(message, record.at)
             continue
         key = message, record.severity
-        if key not in known:
-            known[key] = _parsed(*key)
-        parsed = known[key]
+        parsed = known.get(key)
+        if parsed is None and key not in known:
+            parsed = known[key] = _parsed(*key)
         if parsed is None:
             continue
-        if parsed.kind is Kind.LOOP:
+        if parsed.kind is starts_loop:
             loop = record.at
         # An event is sent in the background, so its echo may land in the next loop.
         messages.append(replace(parsed, at=record.at, loop=loop if parsed.source == "log" else None))
         if record.severity == "F" and parsed.kind is not Kind.FATAL:
             messages.append(Message(Kind.FATAL, "log", record.at, parsed.text))
-    return list(_with_placements_told_apart(messages))
+    has_placements = any(one.kind in (*_PLACEMENTS, Kind.FITS_EXISTING) for one in known.values() if one)
+    return list(_with_placements_told_apart(messages)) if has_placements else messages
 
 
 def from_events(events: Iterable[Event]) -> Iterator[Message]:

@@ -16,7 +16,7 @@ class PodRules:
         self._cluster = cluster
         self._behaviour = behaviour
         self.cutoff = flags.integer("expendable-pods-priority-cutoff")
-        self._delay = flags.duration("new-pod-scale-up-delay")
+        self._delay = max(flags.duration("new-pod-scale-up-delay"), timedelta())
         self._bypassed = flags.items("bypassed-scheduler-names") if Change.BYPASSED_SCHEDULERS in behaviour else ()
         self._allowed = flags.items("allowed-scheduler-names") if Change.ALLOWED_SCHEDULERS in behaviour else ()
         self._keeps_never_preempt = (
@@ -49,8 +49,9 @@ class PodRules:
 
     def delay(self, pod_template: PodTemplate) -> timedelta:
         """How old a pod must be."""
-        annotation = pod_template.annotations.scale_up_delay if Change.POD_DELAY_ANNOTATION in self._behaviour else ""
-        return max(self._delay, (annotation and parse_duration(annotation)) or timedelta())
+        annotation = pod_template.annotations.scale_up_delay
+        own = parse_duration(annotation) if annotation and Change.POD_DELAY_ANNOTATION in self._behaviour else None
+        return max(self._delay, own) if own else self._delay
 
 
 def batches_of(pods: Iterable[Pod]) -> list[Batch]:

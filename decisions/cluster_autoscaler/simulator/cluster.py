@@ -16,6 +16,7 @@ from decisions.cluster_autoscaler.simulator.declared_groups import resolve_decla
 from decisions.cluster_autoscaler.simulator.membership import match_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup, describe_group, is_managed, with_declared
 from decisions.cluster_autoscaler.simulator.readiness import NodeRules, Readiness
+from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates, LastNode, TemplateSource
@@ -73,6 +74,7 @@ def build_cluster(
     group_label: str | None = None,
     exact: Mapping[str, NodeTemplate] | None = None,
     declared: Sequence[DeclaredGroup] = (),
+    cache: RerunCache | None = None,
 ) -> SimulatedCluster:
     """`exact` has the autoscaler's own templates, where it showed them."""
     exact = exact or {}
@@ -111,7 +113,7 @@ def build_cluster(
         upcoming = 0 if managed is False else group.upcoming
         groups[name] = replace(group, managed=managed, aliases=aliases, upcoming=upcoming)
     simulation = SimulatedCluster(
-        AutoscalerSnapshot(cluster, autoscaler.behaviour),
+        AutoscalerSnapshot(cluster, autoscaler.behaviour, cache),
         groups,
         autoscaler.flags,
         autoscaler.provider,

@@ -38,11 +38,11 @@ class LoopResult(NamedTuple):
 
 def open_nodes(simulation: SimulatedCluster) -> list[NodeInfo]:
     """The real and upcoming nodes that pending pods are offered, real ones first."""
+    ready = Readiness.READY
     node_infos = [
         node_info
         for node_info in simulation.snapshot.node_infos.values()
-        if not node_info.node.spec.unschedulable
-        and simulation.readiness.get(node_info.name, Readiness.READY) is Readiness.READY
+        if not node_info.node.spec.unschedulable and simulation.readiness.get(node_info.name, ready) is ready
     ]
     return sorted(node_infos, key=lambda node_info: not node_info.is_real)
 

@@ -1,56 +1,88 @@
 """What the filters and the estimator found on each template, kept for as long as all that they read stays the same.
 
-Every scale-up of a frame, every loop of a re-run and every collection asks much the same of the same templates.
+Every scale-up of a frame, every loop of a re-run and every collection asks much the same of the same templates. Each
+key holds all that its value depends on, so an entry is never wrong, and one that is missing only costs time.
 """
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Generic, TypeVar
 
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.versions import Behaviour
+from decisions.scheduler.filters.failure import Failure
+from decisions.scheduler.pod_info import PodInfo
 
-_MOST_ENTRIES = 50_000
+_T = TypeVar("_T")
+_MOST_ON_A_SHELF = 200_000
 
 
-class Shelf(dict[Hashable, Any]):
+class Shelf(Generic[_T]):
     """Drops what a whole frame did not ask for, and everything when it is full."""
 
-    def __init__(self) -> None:
-        self._before: dict[Hashable, Any] = {}
+    def __init__(self, most: int = _MOST_ON_A_SHELF) -> None:
+        self.current: dict[Hashable, _T] = {}
+        self._before: dict[Hashable, _T] = {}
+        self._most = most
 
-    def __missing__(self, key: Hashable) -> Any:
-        """None for what is not known."""
-        if len(self) > _MOST_ENTRIES:
-            self.clear()
-        found = self._before.pop(key, None)
-        if found is not None:
-            self[key] = found
+    def __len__(self) -> int:
+        return len(self.current) + len(self._before)
+
+    def get(self, key: Hashable) -> _T | None:
+        found = self.current.get(key)
+        if found is None and (found := self._before.pop(key, None)) is not None:
+            self.current[key] = found
         return found
 
+    def put(self, key: Hashable, value: _T) -> _T:
+        if len(self.current) >= self._most:
+            self.current.clear()
+        self.current[key] = value
+        return value
+
     def next_frame(self) -> None:
-        self._before = dict(self)
-        self.clear()
+        self._before, self.current = self.current, {}
+
+
+class Situation:
+    """Stands for one kind of pod with its `Fit.surroundings`, and holds its failures on each kind of template."""
+
+    __slots__ = ("failures",)
+
+    def __init__(self) -> None:
+        self.failures: dict[object, list[Failure]] = {}
 
 
 class RerunCache:
+    """For one cluster, and one analysis at a time."""
+
     def __init__(self) -> None:
         self._basis: object = None
         self._empty()
 
     def _empty(self) -> None:
-        self.situations = Shelf()
-        """A short token for each pod template with its `Fit.surroundings`."""
-        self.templates = Shelf()
-        """By a node template's content: the failures of each situation on it."""
-        self.packings = Shelf()
-        self.pod_infos = Shelf()
+        self.pod_infos: Shelf[PodInfo] = Shelf()
+        self.templates: Shelf[object] = Shelf(20_000)
+        """A short token for the content of each node template."""
+        self.situations: Shelf[Situation] = Shelf(20_000)
+        self.packings: Shelf[tuple[int, tuple[tuple[int, int], ...]]] = Shelf(20_000)
+        """The nodes, and the pods helped of the batch at each position."""
+
+    @property
+    def size(self) -> int:
+        """In entries, of a few hundred bytes each."""
+        failures = sum(len(situation.failures) for situation in self.situations.current.values())
+        return failures + sum(map(len, (self.pod_infos, self.templates, self.situations, self.packings)))
 
     def next_frame(self, cluster: ClusterState, behaviour: Behaviour) -> None:
         """The keys leave out the version, storage and namespaces, so a change in those empties the cache."""
         storage = cluster.claims, cluster.volumes, cluster.storage_classes, cluster.scheduler_misses_claims
-        basis = behaviour, cluster.listed, storage, cluster.namespace_labels
+        basis = behaviour.version, cluster.listed, storage, cluster.namespace_labels
         if basis != self._basis:
             self._empty()
         self._basis = basis
-        for shelf in (self.situations, self.templates, self.packings, self.pod_infos):
+        in_use = set(self.templates.current.values())
+        for situation in self.situations.current.values():
+            for template in situation.failures.keys() - in_use:
+                del situation.failures[template]
+        for shelf in (self.pod_infos, self.templates, self.situations, self.packings):
             shelf.next_frame()

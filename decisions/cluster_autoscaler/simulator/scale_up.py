@@ -89,12 +89,19 @@ class GroupOptions:
     def _estimate(self, template: NodeTemplate, fitting: tuple[Batch, ...], cap: int | None) -> Packing:
         snapshot = self._simulation.snapshot
         situations = tuple([self._situations[batch.pod_template] for batch in fitting])
-        if None in situations:
+        token = None if None in situations else snapshot.token_of(template)
+        if token is None:
             return estimate(snapshot, template, fitting, cap)
-        key = snapshot.results_on(template), fitting, situations, cap
-        packing: Packing | None = snapshot.cache.packings[key]
-        if packing is None:
-            packing = snapshot.cache.packings[key] = estimate(snapshot, template, fitting, cap)
+        key = token, situations, tuple([(batch.pods, batch.alone) for batch in fitting]), cap
+        if known := snapshot.cache.packings.get(key):
+            nodes, helped = known
+            return Packing(
+                nodes, tuple([Batch(fitting[at].pod_template, pods, fitting[at].alone) for at, pods in helped])
+            )
+        packing = estimate(snapshot, template, fitting, cap)
+        places = {(batch.pod_template, batch.alone): place for place, batch in enumerate(fitting)}
+        helped = tuple([(places[batch.pod_template, batch.alone], batch.pods) for batch in packing.helped])
+        snapshot.cache.packings.put(key, (packing.nodes, helped))
         return packing
 
 

@@ -1,14 +1,13 @@
 """The scheduler's snapshot as one version of the autoscaler uses it."""
 
 from collections.abc import Iterable
-from typing import NewType, cast
 
 import msgspec
 
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.state import ClusterState
-from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
+from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache, Situation
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Behaviour
 from decisions.scheduler.filters.failure import Failure
@@ -16,19 +15,12 @@ from decisions.scheduler.fit import fit_of
 from decisions.scheduler.pod_info import PodInfo
 from decisions.scheduler.snapshot import Snapshot
 
-_MOST_SITUATIONS = 10_000
-
-Situation = NewType("Situation", object)
-"""Stands for one kind of pod and all that its filters read of the cluster, when it is tried on a new node."""
 Situations = dict[PodTemplate, Situation | None]
-"""None where that is too much to compare. They hold until the snapshot is changed."""
+"""None where the filters read too much to compare. They hold until the snapshot is changed."""
 
-
-class TemplateResults:
-    __slots__ = ("failures",)
-
-    def __init__(self) -> None:
-        self.failures: dict[Situation | None, list[Failure]] = {}
+# A failure may quote the hostname, and must not depend on how many nodes were tried before.
+_TRIED_NODE = "new-node"
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class AutoscalerSnapshot(Snapshot):
@@ -39,52 +31,50 @@ class AutoscalerSnapshot(Snapshot):
         self.cache.next_frame(cluster, behaviour)
 
     def _new_pod_info(self, pod_template: PodTemplate) -> PodInfo:
+        known = self.cache.pod_infos
         if pod_template.spec.resource_claims:
             return super()._new_pod_info(pod_template)
-        pod_info: PodInfo | None = self.cache.pod_infos[pod_template]
-        if pod_info is None:
-            pod_info = self.cache.pod_infos[pod_template] = super()._new_pod_info(pod_template)
-        return pod_info
+        return known.get(pod_template) or known.put(pod_template, super()._new_pod_info(pod_template))
 
     def situations(self, pod_templates: Iterable[PodTemplate]) -> Situations:
-        pod_infos = {pod_template: self.pod_info(pod_template) for pod_template in pod_templates}
-        known, found = self.cache.situations, Situations()
-        for pod_template in pod_infos:
-            surroundings = fit_of(pod_template, self).surroundings()
-            key = pod_template, surroundings
-            if surroundings is not None and known[key] is None:
-                known[key] = object()
-            found[pod_template] = known.get(key)
+        found: Situations = dict.fromkeys(pod_templates)
+        # All of them first, since a new anti-affinity term outdates every Fit.
+        for pod_template in found:
+            self.pod_info(pod_template)
+        known = self.cache.situations
+        for pod_template in found:
+            fit = fit_of(pod_template, self)
+            if (surroundings := fit.surroundings()) is not None:
+                key = fit.pod_info.content, surroundings
+                found[pod_template] = known.get(key) or known.put(key, Situation())
         return found
 
-    def results_on(self, template: NodeTemplate) -> TemplateResults:
-        """Shared by all templates that the filters cannot tell apart."""
+    def token_of(self, template: NodeTemplate) -> object | None:
+        """The same for all templates that the filters cannot tell apart. None when nothing may be remembered."""
         node = template.node
-        # New nodes that share a hostname may meet pods that the situations leave out.
+        # New nodes that share a hostname may meet pods that a situation leaves out.
         if HOSTNAME not in template.own_keys or any(pod.spec.resource_claims for pod in template.pods):
-            return TemplateResults()
-        room = node.status.allocatable or node.status.capacity
-        devices = self.cluster.devices.on_node(node.name)
-        key = msgspec.msgpack.encode(
-            (node.labels, node.spec.taints, node.spec.unschedulable, room, devices, template.pods, template.own_keys)
-        )
-        results: TemplateResults | None = self.cache.templates[key]
-        if results is None:
-            results = self.cache.templates[key] = TemplateResults()
-        return results
+            return None
+        room = node.status.allocatable or node.status.capacity, self.cluster.devices.on_node(node.name)
+        key = _encode((node.labels, node.spec.taints, node.spec.unschedulable, room, template.pods, template.own_keys))
+        return self.cache.templates.get(key) or self.cache.templates.put(key, object())
 
     def failures_on(self, template: NodeTemplate, situations: Situations) -> dict[PodTemplate, list[Failure]]:
         """Each pod against one new node of the template, in the whole cluster. Do not change the lists."""
-        known = self.results_on(template).failures
-        found = dict(zip(situations, map(known.get, situations.values()), strict=True))
-        if None in found.values():
-            if len(known) > _MOST_SITUATIONS:
-                known.clear()
+        token = self.token_of(template)
+        found, unknown = {}, []
+        for pod_template, situation in situations.items():
+            if situation is not None and token in situation.failures:
+                found[pod_template] = situation.failures[token]
+            else:
+                found[pod_template] = []
+                unknown.append((pod_template, situation))
+        if unknown:
             with self.fork():
-                node_info = self.add_copy(self.new_node_info(template.node, template.pods), template.own_keys)
-                for pod_template, situation in situations.items():
-                    if found[pod_template] is None:
-                        found[pod_template] = failures = fit_of(pod_template, self).failures(node_info)
-                        if situation is not None:
-                            known[situation] = failures
-        return cast("dict[PodTemplate, list[Failure]]", found)
+                node_info = self.new_node_info(template.node, template.pods).copy(_TRIED_NODE, template.own_keys)
+                self.add(node_info)
+                for pod_template, situation in unknown:
+                    failures = found[pod_template] = fit_of(pod_template, self).failures(node_info)
+                    if situation is not None and token is not None:
+                        situation.failures[token] = failures
+        return found

@@ -16,10 +16,9 @@ from decisions.cluster_autoscaler.simulator.needed import Placement, needed, sam
 from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan, decide, failures_on
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
 from decisions.diagnosis.scale_ups.matching import PodName
-from decisions.diagnosis.scale_ups.rewind import Rewinder, RewoundCluster, arrival
+from decisions.diagnosis.scale_ups.rewind import Rewinder, RewoundCluster
 from decisions.diagnosis.scale_ups.rules import placement_rule
 from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.scheduler.fit import fit_of
@@ -68,7 +67,7 @@ def count(
     with rewinder.at(step, steps, pods.named) as past:
         served = _served(past.simulation, step, pods)
         samples = {pod.pod_template: pod for pod in served}.values()
-        if not served or any(PodGroup.of(context, [pod]).not_modelled for pod in samples):
+        if not served or not all(map(rewinder.is_modelled, samples)):
             return step
         node_infos = _open_nodes(past, served)
         decision = _rerun(context, past.simulation, step, pods, node_infos, logged.winner)
@@ -111,9 +110,13 @@ def count_together(
     return placement.nodes if placement else None
 
 
+def workload_name(context: AnalysisContext, pod: Pod) -> str:
+    return f"{pod.namespace}/{context.cluster.workload_of(pod.pod_template, pod.name)[1]}"
+
+
 def workloads_of(context: AnalysisContext, pods: Sequence[Pod]) -> tuple[str, ...]:
     """The workloads of these pods, the largest first."""
-    counts = Counter(f"{pod.namespace}/{context.cluster.workload_of(pod.pod_template, pod.name)[1]}" for pod in pods)
+    counts = Counter(workload_name(context, pod) for pod in pods)
     return tuple(sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_WORKLOADS])
 
 
@@ -135,16 +138,27 @@ def _open_nodes(past: RewoundCluster, served: Sequence[Pod]) -> list[NodeInfo]:
     """An old node with room for a pod that was unschedulable has gained that room since, and is left out."""
     created_at = min(filter(None, (pod.created for pod in served)), default=None)
     real = [node_info for node_info in open_nodes(past.simulation) if node_info.is_real]
-    fresh = {node_info for node_info in real if created_at and (arrival(node_info.node) or created_at) > created_at}
+    fresh = {
+        node_info for node_info in real if created_at and (past.arrivals[node_info.name] or created_at) > created_at
+    }
     fits = [
         fit_of(pod_template, past.simulation.snapshot)
         for pod_template in dict.fromkeys(pod.pod_template for pod in served)
     ]
-    # Fewer nodes are left for each later pod. Those that pass on the most come first.
-    blocked = set(real) if any(fit.has_passing_rules for fit in fits) else set()
-    for fit in sorted(fits, key=lambda fit: (fit.has_passing_rules, fit.pod_info.cpu)):
-        blocked.difference_update(list(fit.passing(fit.roomy(blocked))))
-    usable = fresh | {node_info for fit in fits if fit.has_passing_rules for node_info in fit.roomy(blocked)}
+    fits.sort(key=lambda fit: (fit.pod_info.cpu, fit.pod_info.memory))
+    blocked: set[NodeInfo] = set()
+    least_memory = None
+    for fit in fits:
+        # A node with room for a pod has room for any that is no larger.
+        if fit.has_passing_rules and (least_memory is None or fit.pod_info.memory < least_memory):
+            least_memory = fit.pod_info.memory
+            blocked.update(fit.roomy(real))
+    hosts = RoomIndex([node_info for node_info in real if node_info in blocked])
+    for fit in fits:
+        for node_info in fit.passing(hosts.roomy(fit)):
+            hosts.drop(node_info)
+            blocked.remove(node_info)
+    usable = fresh | blocked
     return [*(node_info for node_info in real if node_info in usable), *past.upcoming]
 
 

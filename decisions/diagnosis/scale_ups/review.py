@@ -11,7 +11,7 @@ from decisions.diagnosis.analysis import ScaleDown, ScaleUp
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, effective_steps, with_burst
 from decisions.diagnosis.scale_ups.choice import plan_messages, with_logged_choice
-from decisions.diagnosis.scale_ups.counts import count, count_together, recover_pods, workloads_of
+from decisions.diagnosis.scale_ups.counts import count, count_together, recover_pods, workload_name, workloads_of
 from decisions.diagnosis.scale_ups.lag import lag_before
 from decisions.diagnosis.scale_ups.matching import find_steps, group_names
 from decisions.diagnosis.scale_ups.outcome import with_outcome
@@ -113,7 +113,7 @@ class _ScaleUpTracker:
         step = count(context, rewinder, step, self._steps, pods, logged)
         if not pods.named:
             shown = set(step.report.workloads)
-            served = [pod for pod in pods.waiting if workloads_of(context, [pod])[0] in shown]
+            served = [pod for pod in pods.waiting if workload_name(context, pod) in shown]
             step = with_burst(context, step, served, earlier)
         burst = [other for other in earlier if other.report.burst == step.report.burst]
         before = {name for other in burst for name in self._named.get(other.id, ())}

@@ -1,17 +1,18 @@
 """Puts the snapshot back to the moment before a scale-up."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from decisions.cluster.nodes import Node
-from decisions.cluster.pods import Pod
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness, ready_since
 from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.scale_ups.matching import PodName
 from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.scheduler.node_info import NodeInfo
@@ -26,6 +27,8 @@ _MOST_UPCOMING = 5000
 class RewoundCluster:
     simulation: SimulatedCluster
     upcoming: list[NodeInfo]
+    arrivals: Mapping[str, datetime | None]
+    """Of each node that has started."""
 
 
 def arrival(node: Node) -> datetime | None:
@@ -50,14 +53,26 @@ class Rewinder:
             pod for pod in context.cluster.pods.values() if pod.node_name and (bound_at(pod) or earliest) > earliest
         ]
         self._arrivals = {
-            name: arrival(node) if context.simulation.readiness[name] is not Readiness.NOT_STARTED else None
+            name: arrival(node)
             for name, node in context.cluster.nodes.items()
+            if context.simulation.readiness[name] is not Readiness.NOT_STARTED
         }
+        self._stuck = [
+            pod
+            for pod in context.cluster.unbound_pods
+            if pod.is_unschedulable and not pod.nominated_node and self._is_considered(pod)
+        ]
+        self._modelled: dict[tuple[str, PodTemplate], bool] = {}
 
     def was_there(self, node: str, at: datetime) -> bool:
-        if self._context.simulation.readiness.get(node, Readiness.NOT_STARTED) is Readiness.NOT_STARTED:
-            return False
-        return (self._arrivals[node] or at) <= at
+        return node in self._arrivals and (self._arrivals[node] or at) <= at
+
+    def is_modelled(self, pod: Pod) -> bool:
+        """Remembered, since the same pods wait at one scale-up after another."""
+        key = pod.name, pod.pod_template
+        if key not in self._modelled:
+            self._modelled[key] = not PodGroup.of(self._context, [pod]).not_modelled
+        return self._modelled[key]
 
     def named(self, names: Collection[PodName], at: datetime) -> list[Pod]:
         """The named pods that still exist. A StatefulSet gives a new pod the name of an old one."""
@@ -66,16 +81,9 @@ class Rewinder:
 
     def waiting(self, at: datetime, named: Sequence[Pod]) -> list[Pod]:
         """The pods that the autoscaler had to find room for."""
-        late = (pod for pod in self._moved if self._had_no_node(pod, at))
-        stuck = (pod for pod in self._context.cluster.unbound_pods if pod.is_unschedulable and not pod.nominated_node)
-        found = {
-            pod.key: pod
-            for pod in (*late, *stuck)
-            if (pod.created or at) + self._rules.delay(pod.pod_template) <= at
-            and not (
-                pod.pod_template.is_daemon or pod.pod_template.is_mirror or self._rules.is_expendable(pod.pod_template)
-            )
-        }
+        late = (pod for pod in self._moved if self._had_no_node(pod, at) and self._is_considered(pod))
+        delay = self._rules.delay
+        found = {pod.key: pod for pod in (*late, *self._stuck) if (pod.created or at) + delay(pod.pod_template) <= at}
         return list((found | {pod.key: pod for pod in named}).values())
 
     @contextmanager
@@ -105,11 +113,15 @@ class Rewinder:
                 if group.template and group.upcoming
                 for node_info in simulation.add_nodes(group.name, group.template, min(group.upcoming, _MOST_UPCOMING))
             ]
-            yield RewoundCluster(simulation.with_groups(*groups), upcoming)
+            yield RewoundCluster(simulation.with_groups(*groups), upcoming, self._arrivals)
+
+    def _is_considered(self, pod: Pod) -> bool:
+        pod_template = pod.pod_template
+        return not (pod_template.is_daemon or pod_template.is_mirror or self._rules.is_expendable(pod_template))
 
     def _had_no_node(self, pod: Pod, at: datetime) -> bool:
         bound = bound_at(pod) or at
-        is_on_later_node = pod.node_name in self._arrivals and not self.was_there(pod.node_name, at)
+        is_on_later_node = pod.node_name in self._context.cluster.nodes and not self.was_there(pod.node_name, at)
         return is_on_later_node or bound > at + (timedelta() if (pod.created or at) > at else _IN_THE_QUEUE)
 
     def _group_at(self, group: NodeGroup, step: TrackedScaleUp, steps: Sequence[TrackedScaleUp]) -> NodeGroup:
@@ -123,7 +135,7 @@ class Rewinder:
             other for other in own if start < other.at < step.at and (other.report.finished_at or step.at) >= step.at
         ]
         since = open_steps[0].at if open_steps else step.at
-        arrived = sum((self._arrivals[node.name] or since) > since for node in kept)
+        arrived = sum((self._arrivals[node.name] or since) > since for node in kept) if open_steps else 0
         asked = sum(other.report.plan[group.name] for other in open_steps)
         upcoming = max(asked - arrived, 0) if target is None else max(min(asked, target - len(kept)), 0)
         return replace(

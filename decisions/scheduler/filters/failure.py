@@ -34,6 +34,9 @@ class Constraint(Enum):
     """A resource claim, its template or its DeviceClass does not exist."""
     DEVICE_ELSEWHERE = auto()
 
+    # Enum's own is written in Python, and failures are hashed by the hundred thousand.
+    __hash__ = object.__hash__
+
 
 TOPOLOGY_RULES = (
     Constraint.SPREAD_SKEW,
@@ -44,6 +47,7 @@ TOPOLOGY_RULES = (
 """These fail on every node of a domain or on none."""
 PASSING_RULES = (Constraint.SPREAD_SKEW, Constraint.AFFINITY)
 """A pod that fails on these may pass on the same node once other pods are placed."""
+_KEYED_RULES = (Constraint.RESOURCE, Constraint.SPREAD_KEY, Constraint.SPREAD_SKEW)
 
 
 class Failure(NamedTuple):
@@ -59,8 +63,7 @@ class Failure(NamedTuple):
     @property
     def broken_rule(self) -> Hashable:
         """Equal for two failures of the same rule, whatever the node, and whichever claim is behind it."""
-        is_keyed = self.rule in (Constraint.RESOURCE, Constraint.SPREAD_KEY, Constraint.SPREAD_SKEW)
-        return self.plugin, self.rule, self.key if is_keyed else self.subject
+        return self.plugin, self.rule, self.key if self.rule in _KEYED_RULES else self.subject
 
 
 Check = Callable[[NodeInfo], Sequence[Failure]]

@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
-
 from decisions.cluster.errors import InputError
 from decisions.sources.files import limits
 
@@ -104,6 +102,9 @@ def as_text(content: Content) -> str:
     if head.count(b"\0") > len(head) // 200:
         raise InputError("it is not text")
     limits.check_size(len(content), limits.TEXT_BYTES, "this text")
+    # It is slow to import, and most files are UTF-8.
+    from charset_normalizer import from_bytes
+
     # The threshold is off because logs are not prose, and would be rejected as noise.
     match = from_bytes(bytes(content), cp_isolation=["utf_8", "cp1252"], threshold=1, preemptive_behaviour=False).best()
     text = str(content, "utf-8-sig", "replace") if match is None else str(match)

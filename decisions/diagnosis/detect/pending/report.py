@@ -19,6 +19,7 @@ from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.wording import verdict_of
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import evidence_of, listed, shortened
+from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.node_info import allocatable_of, capacity_of
 
 Arrival = tuple[PodGroup, ScaleUpInProgress, str | None]
@@ -133,17 +134,18 @@ def _group_fit(pod_group: PodGroup, name: str, blocked: Cause | None) -> GroupFi
         name=name,
         fits=None if failures is None else not failures,
         blocked=blocked,
-        failures=tuple(
-            FilterFailure(
-                plugin=failure.plugin,
-                detail=failure.detail,
-                resource=None if failure.requested is None else failure.key,
-                requested=failure.requested,
-                available=failure.available,
-            )
-            for failure in failures or ()
-        ),
+        failures=tuple(map(_shown, failures or ())),
         said=said and shortened(said),
+    )
+
+
+def _shown(failure: Failure) -> FilterFailure:
+    return FilterFailure(
+        plugin=failure.plugin,
+        detail=failure.detail,
+        resource=None if failure.requested is None else failure.key,
+        requested=failure.requested,
+        available=failure.available,
     )
 
 

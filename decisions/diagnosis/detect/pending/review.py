@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -181,19 +182,28 @@ def _pod_groups(
     grids: dict[PodTemplate, Grid],
     also: Callable[[Pod], Hashable] = lambda _: None,
 ) -> list[PodGroup]:
-    positions: dict[PodTemplate, int] = {}
-    numbers: dict[Hashable, int] = {}
-    for pod_template in {pod.pod_template for pod in pods}:
-        # The names of claims and the node of a DaemonSet's pod differ from pod to pod; how they fail is what counts.
-        failing = tuple(
-            (name, f.broken_rule) for name, failures in grids.get(pod_template, {}).items() for f in failures
+    cluster, pod_info = context.cluster, context.simulation.snapshot.pod_info
+
+    @cache
+    def kind_of(pod_template: PodTemplate) -> Hashable:
+        return identity_of(pod_template), tuple(pod_info(pod_template).requests.items())
+
+    @cache
+    def failing(pod_template: PodTemplate) -> Hashable:
+        return tuple(
+            [(name, f.broken_rule) for name, failures in grids.get(pod_template, {}).items() for f in failures]
         )
-        requests = tuple(context.simulation.snapshot.pod_info(pod_template).requests.items())
-        positions[pod_template] = numbers.setdefault((identity_of(pod_template), requests, failing), len(numbers))
-    workload_of = context.cluster.workload_of
-    groups = _grouped(
-        pods, lambda pod: (positions[pod.pod_template], workload_of(pod.pod_template, pod.name), also(pod))
-    )
+
+    numbers: dict[Hashable, int] = {}
+    positions: dict[str, Hashable] = {}
+    for alike in _grouped(
+        pods, lambda pod: (kind_of(pod.pod_template), cluster.workload_of(pod.pod_template, pod.name), also(pod))
+    ):
+        # The names of claims and the node of a DaemonSet's pod differ from pod to pod; how they fail is what counts.
+        pod_templates = {pod.pod_template for pod in alike}
+        ways = {one: numbers.setdefault(failing(one), len(numbers)) for one in pod_templates if len(pod_templates) > 1}
+        positions.update((pod.key, (alike[0].key, ways.get(pod.pod_template))) for pod in alike)
+    groups = _grouped(pods, lambda pod: positions[pod.key])
     return [PodGroup.of(context, members, grids.get(members[0].pod_template, {})) for members in groups]
 
 
