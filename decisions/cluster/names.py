@@ -1,5 +1,6 @@
 """Well-known labels, taints and annotations."""
 
+import re
 from collections.abc import Mapping
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -29,6 +30,9 @@ UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"
 SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 NODE_TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
+
+GENERATED_NAME = re.compile(r"(.+)-[b-df-hj-np-tv-z0-9]{5}")
+"""What the API server makes of a `generateName`."""
 
 
 def zone_of(labels: Mapping[str, str]) -> str | None:

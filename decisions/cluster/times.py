@@ -55,3 +55,8 @@ def duration_of(seconds: float) -> timedelta:
 
 def newest(*times: datetime | None) -> datetime | None:
     return max(filter(None, times), default=None)
+
+
+def is_before(first: datetime | None, second: datetime | None) -> bool:
+    """False when either time is unknown."""
+    return first is not None and second is not None and first < second

@@ -3,8 +3,11 @@
 Unknown is None, never 0. CPU is in millicores and memory in bytes.
 """
 
+from collections.abc import Container
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
+
+from msgspec.structs import replace
 
 from decisions.diagnosis.codes import AUTOSCALER_NAMES, AutoscalerKind, Cause, Certainty
 from decisions.diagnosis.cost_figures import Cost
@@ -99,6 +102,11 @@ class Workload(Verdict, frozen=True, kw_only=True):
     """The autoscaler declined the pods, or no node came in time. `certainty` is of the cause alone."""
     placeholder: bool = False
     """The pods only keep room for others, as overprovisioning pause pods do."""
+
+    def with_pods(self, names: Container[str]) -> Self:
+        """Keeps only the pods with these names."""
+        pending = tuple(pod for pod in self.pending if pod.name in names)
+        return replace(self, pods=tuple(name for name in self.pods if name in names), pending=pending)
 
 
 class Incident(Record, frozen=True, kw_only=True):

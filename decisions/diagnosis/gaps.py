@@ -1,6 +1,6 @@
 """What the evidence lacks, and how to get it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -95,14 +95,27 @@ def unused_label(frame: Frame, options: Options) -> EvidenceGap | None:
 
 
 def _error_gaps(context: AnalysisContext, quoted: Iterable[Evidence]) -> Iterator[EvidenceGap]:
-    errors = unquoted_errors(context.autoscaler, quoted)
-    for error in errors[-_MOST_ERRORS:]:
-        text = f"No verdict rests on this error in the log: {shortened(' '.join(error.text.split())).rstrip('.')}"
-        if error.kind is Kind.FORBIDDEN:
-            text = f"The autoscaler may not {error.code} {error.resource}. Grant that to {error.detail}"
+    texts = [
+        f"The autoscaler may not {error.code} {error.resource}. Grant that to {error.detail}"
+        if error.kind is Kind.FORBIDDEN
+        else f"No verdict rests on this error in the log: {shortened(' '.join(error.text.split())).rstrip('.')}"
+        for error in unquoted_errors(context.autoscaler, quoted)
+    ]
+    return error_gaps(texts, "The log")
+
+
+def error_gaps(texts: Sequence[str], log_name: str) -> Iterator[EvidenceGap]:
+    """A gap for each of the last few texts, and one that counts the rest."""
+    for text in texts[-_MOST_ERRORS:]:
         yield EvidenceGap(GapCode.OTHER_ERROR, text)
-    if len(errors) > _MOST_ERRORS:
-        yield EvidenceGap(GapCode.OTHER_ERROR, f"The log has {counted(len(errors) - _MOST_ERRORS, 'more error')}")
+    if len(texts) > _MOST_ERRORS:
+        yield EvidenceGap(GapCode.OTHER_ERROR, f"{log_name} has {counted(len(texts) - _MOST_ERRORS, 'more error')}")
+
+
+def too_many_workloads(count: int) -> Iterator[EvidenceGap]:
+    if count > MOST_WORKLOADS:
+        text = f"Only the last {MOST_WORKLOADS} workloads were judged; {count - MOST_WORKLOADS:,} were left out"
+        yield EvidenceGap(GapCode.TOO_MANY_WORKLOADS, text)
 
 
 def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[EvidenceGap]:
@@ -114,9 +127,7 @@ def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[Ev
     if not (context.was_rerun and context.cluster.unbound_pods):
         text = "The text shows only part of the cluster, so nothing was re-run and no fix is verified"
         yield EvidenceGap(GapCode.PARTIAL, text, WHOLE_CLUSTER)
-    if (left_out := len(pending.unlisted) - MOST_WORKLOADS) > 0:
-        text = f"Only the last {MOST_WORKLOADS} workloads were judged; {left_out:,} were left out"
-        yield EvidenceGap(GapCode.TOO_MANY_WORKLOADS, text)
+    yield from too_many_workloads(len(pending.unlisted))
 
 
 def autoscaler_gaps(context: AnalysisContext) -> Iterator[EvidenceGap]:

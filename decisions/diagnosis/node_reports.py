@@ -6,6 +6,7 @@ from enum import Enum
 
 from msgspec.structs import replace
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.analysis import Blocker, NodeReport, ScaleDown
 from decisions.diagnosis.causes.shared.node import NodeDetection
@@ -84,10 +85,6 @@ def _worded(stay: NodeStay, context: WordingContext) -> NodeReport:
 
 def total_blockers(nodes: tuple[NodeReport, ...]) -> tuple[Blocker, ...]:
     """The biggest saving first. Room on nodes that are in use is no saving, so it comes last."""
-    by_cause: dict[Cause, list[NodeReport]] = {}
-    for node in nodes:
-        if node.stays:
-            by_cause.setdefault(node.stays, []).append(node)
     blockers = (
         Blocker(
             cause=cause,
@@ -95,7 +92,8 @@ def total_blockers(nodes: tuple[NodeReport, ...]) -> tuple[Blocker, ...]:
             idle_cpu=_total([node.idle_cpu for node in reports]),
             idle_memory=_total([node.idle_memory for node in reports]),
         )
-        for cause, reports in by_cause.items()
+        for cause, reports in grouped(nodes, lambda node: node.stays).items()
+        if cause
     )
     return tuple(sorted(blockers, key=lambda entry: (entry.cause in _IN_USE, -(entry.idle_cpu or 0), entry.cause)))
 

@@ -74,11 +74,11 @@ def _selected_part(workload: Workload, selection: Selection) -> Workload | None:
     identity = workload.namespace, workload.kind, workload.name
     if not any(selection.holds(*identity, pod) for pod in workload.pods or ("",)):
         return None
-    if not selection.pod:
-        return workload
     name = selection.pod.rpartition("/")[2]
-    pending = tuple(pod for pod in workload.pending if pod.name == name)
-    return replace(workload, pods=(name,), pending=pending, since=pending[0].since if pending else None)
+    if not name:
+        return workload
+    part = workload.with_pods({name})
+    return replace(part, since=part.pending[0].since if part.pending else None)
 
 
 def _concerns(finding: Finding, subjects: set[str]) -> bool:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty, Section
+from decisions.diagnosis.codes import Cause, Certainty, Section
+from decisions.diagnosis.summary import most_urgent_first
 
 _NEAREST_FIRST = (Section.CANNOT_GROW, Section.NODE_NEVER_COMES, Section.AUTOSCALER, Section.NO_TEMPLATE)
 _NOT_ITS_POD = (Cause.POD_UNSUPPORTED, Cause.NO_NODE_GROUPS)
@@ -22,9 +21,8 @@ def one_verdict_each(reviews: Sequence[Sequence[Workload]]) -> tuple[Workload, .
         own = {name for name in workload.pods if (workload.namespace, name) not in judged}
         judged.update((workload.namespace, name) for name in own)
         if own or not workload.pods:
-            pending = tuple(pod for pod in workload.pending if pod.name in own)
-            kept.append(replace(workload, pods=tuple(name for name in workload.pods if name in own), pending=pending))
-    return tuple(sorted(kept, key=lambda one: (one.cause in EXPECTED_WAITS, -len(one.pods), one.namespace, one.name)))
+            kept.append(workload.with_pods(own))
+    return most_urgent_first(kept)
 
 
 def _distance(workload: Workload) -> tuple[float, int]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, Protocol, TypeVar
 
+from decisions.cluster.grouping import grouped
 from decisions.diagnosis.analysis import Incident, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.verdict import Fix
@@ -100,11 +101,15 @@ def by_root_cause(workloads: Iterable[_Named], size: Callable[[_Named], float]) 
     With no subject, the cause is in the workload itself, so the workload is a group of its own.
     Expected waits have nothing to fix, and are grouped by cause alone.
     """
-    groups: dict[tuple[str, ...], list[_Named]] = {}
-    for workload in workloads:
-        groups.setdefault(_root_cause(workload), []).append(workload)
+    groups = grouped(workloads, _root_cause)
     order = list(Status)
     return sorted(groups.values(), key=lambda group: (order.index(status_of(group[0].cause)), -sum(map(size, group))))
+
+
+def most_urgent_first(workloads: Iterable[Workload]) -> tuple[Workload, ...]:
+    return tuple(
+        sorted(workloads, key=lambda one: (one.cause in EXPECTED_WAITS, -len(one.pods), one.namespace, one.name))
+    )
 
 
 def pod_count(workloads: Iterable[Workload]) -> int:

@@ -29,6 +29,10 @@ class ErrorClass(Enum):
     """The text says that a scale-up failed, and not why."""
     OTHER = auto()
 
+    @property
+    def is_denied(self) -> bool:
+        return self in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS)
+
 
 @dataclass(frozen=True, slots=True)
 class GroupRef:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.needed import same_size
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
@@ -18,10 +19,7 @@ _MOST_EVIDENCE = 4
 
 
 def bursts_of(steps: Iterable[TrackedScaleUp]) -> list[list[TrackedScaleUp]]:
-    bursts: dict[str, list[TrackedScaleUp]] = {}
-    for step in steps:
-        bursts.setdefault(step.report.burst, []).append(step)
-    return list(bursts.values())
+    return list(grouped(steps, lambda step: step.report.burst).values())
 
 
 def with_burst(

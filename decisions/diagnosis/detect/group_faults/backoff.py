@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from decisions.cluster.times import newest
+from decisions.cluster.times import is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus, Status
@@ -25,11 +25,6 @@ class Backoff:
     error: str
     """The autoscaler's code and message for it, where it gives them."""
     evidence: tuple[Evidence, ...]
-
-
-def is_before(first: datetime | None, second: datetime | None) -> bool:
-    """False when either time is unknown."""
-    return first is not None and second is not None and first < second
 
 
 def current_status(frame: Frame, autoscaler: ObservedAutoscaler) -> Status | None:

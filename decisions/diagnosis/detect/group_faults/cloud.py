@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from decisions.cluster.times import BEGINNING, newest
+from decisions.cluster.times import BEGINNING, is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.causes.autoscaler_error import TemplateFails
 from decisions.diagnosis.causes.cloud_access_denied import CloudAccessDenied
@@ -13,7 +13,7 @@ from decisions.diagnosis.causes.cloud_error import CloudError
 from decisions.diagnosis.causes.cloud_quota import CloudQuota
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.group_faults.backoff import current_skip, is_before
+from decisions.diagnosis.detect.group_faults.backoff import current_skip
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
@@ -68,7 +68,7 @@ def template_failure(group: NodeGroupEvidence) -> Detection | None:
     ):
         return None
     error, evidence = failure.detail or failure.text, evidence_of(failure, skip)
-    if classify_error(error) in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS):
+    if classify_error(error).is_denied:
         return CloudAccessDenied(
             certainty=Certainty.CONFIRMED, subject=group.subject, evidence=evidence, error=error, for_template=True
         )

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudActivity, CloudGroup
 from decisions.cluster.nodes import Node
-from decisions.cluster.times import BEGINNING, newest
+from decisions.cluster.times import BEGINNING, is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED, GroupFault
-from decisions.diagnosis.detect.group_faults.backoff import Backoff, current_status, find_backoff, is_before
+from decisions.diagnosis.detect.group_faults.backoff import Backoff, current_status, find_backoff
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 from decisions.providers import classify_error

@@ -4,12 +4,11 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.cloud import CloudInstance
 from decisions.cluster.nodes import Node
-from decisions.cluster.times import BEGINNING, duration_of, newest
+from decisions.cluster.times import BEGINNING, duration_of, is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
 from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence

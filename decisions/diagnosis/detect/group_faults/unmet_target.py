@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.times import is_before
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.causes.phantom_node import PhantomNode
 from decisions.diagnosis.causes.weighted_capacity import WeightedCapacity
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.group_faults.evidence import NodeGroupEvidence
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence

@@ -5,6 +5,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.times import is_before
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.causes.no_node_groups import (
@@ -16,7 +17,7 @@ from decisions.diagnosis.causes.no_node_groups import (
     WrongRegion,
 )
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.detect.group_faults.backoff import current_status, is_before
+from decisions.diagnosis.detect.group_faults.backoff import current_status
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence

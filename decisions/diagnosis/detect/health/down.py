@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
+from decisions.cluster.times import is_before
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.causes.autoscaler_down import (
     LONGEST_LOOP,
     Exited,
 )
-from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.health.replicas import Activity, lease_not_renewed, no_pod, not_running
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from decisions.cluster.times import newest
+from decisions.cluster.times import is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.cluster_autoscaler.versions import Change, parse_version
@@ -18,7 +18,6 @@ from decisions.diagnosis.causes.autoscaler_error import (
 )
 from decisions.diagnosis.causes.cloud_access_denied import CloudAccessDenied
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
@@ -61,11 +60,7 @@ def _unresolved(autoscaler: ObservedAutoscaler, *kinds: Kind) -> list[Message]:
 
 def access_denied(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     errors = _unresolved(autoscaler, *_ERRORS)
-    denials = [
-        message
-        for message in errors
-        if classify_error(message.detail or "") in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS)
-    ]
+    denials = [message for message in errors if classify_error(message.detail or "").is_denied]
     # Kubernetes' own 401 is worded "Unauthorized" too.
     denials = [message for message in denials if message.kind is Kind.CLOUD_FAILED or message.detail != "Unauthorized"]
     if not denials:

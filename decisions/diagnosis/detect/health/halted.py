@@ -1,10 +1,11 @@
 """The autoscaler has stopped all scaling, because too many nodes are unready."""
 
+from decisions.cluster.times import is_before
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.diagnosis.causes.cluster_unhealthy import EVENT_HOLDS, ClusterUnhealthy
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.detect.group_faults.backoff import current_status, is_before
+from decisions.diagnosis.detect.group_faults.backoff import current_status
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
 from decisions.cluster.replicas import Replicas
-from decisions.cluster.times import newest
+from decisions.cluster.times import is_before, newest
 from decisions.diagnosis.causes.autoscaler_down import HANDOVER, LeaseNotRenewed, NoPod, PodNotRunning
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.frame import Frame, Source
 from decisions.diagnosis.verdict import Evidence
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from decisions.cluster.cloud import Declaration
+from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import describe_amount, format_amount, parse_resources
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
@@ -13,7 +14,7 @@ from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
 from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME, OF_DEPLOYMENT
+from decisions.diagnosis.detect.inferred.pod_groups import OF_DEPLOYMENT
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.instance_types import nominal_size

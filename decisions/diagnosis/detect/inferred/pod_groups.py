@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.wire import Owner
@@ -28,7 +29,6 @@ _MAY_NAME_NO_POD = (
 _SIGNS_OF_UNNAMED_PODS = (Kind.NO_OPTIONS, Kind.MAX_NODES_TOTAL, Kind.SKIPPED)
 # Generated suffixes have no vowels.
 OF_DEPLOYMENT = re.compile(r"(.+)-[b-df-hj-np-tv-z0-9]{6,10}-[b-df-hj-np-tv-z0-9]{5}")
-GENERATED_NAME = re.compile(r"(.+)-[b-df-hj-np-tv-z0-9]{5}")
 _PLACED = ("Scheduled", "Started", "Pulled")
 _PLAIN_SPEC = PodSpec()
 

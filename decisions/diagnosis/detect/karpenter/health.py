@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from decisions.cluster.times import newest
+from decisions.cluster.times import is_before, newest
 from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP, Exited
 from decisions.diagnosis.causes.autoscaler_error import DefinitionsMissing, Forbidden, ProvisioningFails
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.group_faults.backoff import is_before
 from decisions.diagnosis.detect.health.replicas import Activity, lease_not_renewed, no_pod, not_running
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted

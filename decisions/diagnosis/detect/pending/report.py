@@ -1,6 +1,7 @@
 """A PodGroup and its verdict, as the Workload that people read."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -33,7 +34,12 @@ def present(pod_group: PodGroup, found: Detection, nearest: str | None) -> Workl
     said = pod_group.recent.outcome or pod_group.recent.latest()
     rerun = _rerun(pod_group, group)
     return Workload(
-        **_shared_fields(pod_group, replace(found, evidence=_evidence(pod_group, found, rerun))),
+        **_shared_fields(
+            pod_group,
+            replace(
+                found, evidence=evidence_with_rerun(pod_group, evidence_of(pod_group.recent.outcome), found, rerun)
+            ),
+        ),
         pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=time(pending_since(pod))) for pod in pod_group.pods),
         since=time(pod_group.since),
         groups=tuple(_group_fit(pod_group, name, cause) for name, cause in blocked.items()),
@@ -71,12 +77,17 @@ def present_unlisted(pod_group: PodGroup, found: Detection, wording: WordingCont
 
 def _shared_fields(pod_group: PodGroup, found: Detection, wording: WordingContext | None = None) -> dict[str, Any]:
     lines = pod_group.context.autoscaler.log_around(pod_group.pod_names)
-    return asdict(verdict_of(found, wording or pod_group.wording)) | {
+    log = tuple(LogLine(text=shortened(record.raw), about=about) for record, about in lines)
+    return workload_fields(pod_group, found, wording or pod_group.wording) | {"log": log}
+
+
+def workload_fields(pod_group: PodGroup, found: Detection, wording: WordingContext) -> dict[str, Any]:
+    """The verdict, and which pods it is about."""
+    return asdict(verdict_of(found, wording)) | {
         "namespace": pod_group.namespace,
         "kind": pod_group.kind,
         "name": pod_group.name,
         "pods": tuple(pod_group.pod_names),
-        "log": tuple(LogLine(text=shortened(record.raw), about=about) for record, about in lines),
     }
 
 
@@ -95,9 +106,11 @@ def merge_arrivals(arrivals: list[Arrival]) -> list[Arrival]:
     return list(merged.values())
 
 
-def _evidence(pod_group: PodGroup, detection: Detection, rerun: str | None) -> tuple[Evidence, ...]:
+def evidence_with_rerun(
+    pod_group: PodGroup, said: Iterable[Evidence], detection: Detection, rerun: str | None
+) -> tuple[Evidence, ...]:
     condition = pod_group.pods[0].scheduled
-    found = [*evidence_of(pod_group.recent.outcome), *detection.evidence]
+    found = [*said, *detection.evidence]
     found += [Evidence(source="re-run", text=rerun)] if rerun else []
     if condition and condition.message and condition.status == "False":
         found.append(Evidence(source="cluster", text=shortened(condition.message), at=condition.last_transition_time))
@@ -162,20 +175,21 @@ def _room(pod_group: PodGroup, template: NodeTemplate) -> tuple[Room, ...]:
             (daemon_key(pod_template)[1], pod_info(pod_template).requests.get(resource, 0))
             for pod_template in template.pods
         )
-        shares = tuple(
-            Share(name=name, amount=amount) for name, amount in sorted(sizes, key=lambda pair: -pair[1]) if amount
-        )
-        usable = allocatable.get(resource, 0)
-        whole = max(capacity.get(resource, 0), usable)
-        free = usable - sum(share.amount for share in shares)
-        rooms.append(
-            Room(
-                resource=resource,
-                capacity=whole,
-                reserved=whole - usable,
-                daemonsets=shares,
-                free=free,
-                requested=requests.get(resource, 0),
-            )
-        )
+        whole, usable = capacity.get(resource, 0), allocatable.get(resource, 0)
+        rooms.append(room_of(resource, max(whole, usable), usable, sizes, requests.get(resource, 0)))
     return tuple(rooms)
+
+
+def room_of(
+    resource: str, capacity: int, allocatable: int, daemonsets: Iterable[tuple[str, int]], requested: int
+) -> Room:
+    largest_first = sorted(daemonsets, key=lambda pair: -pair[1])
+    shares = tuple(Share(name=name, amount=amount) for name, amount in largest_first if amount)
+    return Room(
+        resource=resource,
+        capacity=capacity,
+        reserved=capacity - allocatable,
+        daemonsets=shares,
+        free=allocatable - sum(share.amount for share in shares),
+        requested=requested,
+    )

@@ -7,6 +7,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NODE_CLASS_KINDS, kind_with_conditions
+from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.quantity import parse_amount
 from decisions.cluster.wire import Condition
 from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
@@ -18,7 +19,6 @@ from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.pod_groups import GENERATED_NAME
 from decisions.diagnosis.detect.karpenter.launches.errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition

@@ -23,7 +23,7 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.karpenter.pending.rules import spread, volume_elsewhere
 from decisions.diagnosis.detect.karpenter.pending.trial import Obstacle, Trial, selected
 from decisions.diagnosis.detect.karpenter.pending.widening import Widening, wider_types
-from decisions.diagnosis.detect.simulated.node_resources_fit import capped
+from decisions.diagnosis.lower_requests import capped
 from decisions.diagnosis.margins import is_divisible, request_within
 from decisions.diagnosis.pool_patches import is_editable, with_claim_spec
 from decisions.karpenter.catalogue import Types
