@@ -5,7 +5,8 @@ import pytest
 from dashboard.cli.cost_text import describe_cost
 from decisions.cluster.prices import PriceList
 from decisions.diagnosis.detect.scale_down import savings
-from decisions.providers import shape_of
+from decisions.providers import PROVIDERS, shape_of
+from decisions.sources.capture.pseudonyms import Pseudonyms
 from tests.builders import asg, autoscaler, explain, node, pod, status
 from tests.diagnosis.disruption import clusters as karpenter
 from tests.diagnosis.disruption.clusters import NO_DISRUPT, TYPE, pdb
@@ -194,3 +195,8 @@ def test_karpenter_saves_only_the_difference_on_a_replaced_node():
 def test_a_node_pools_setting_is_a_holder_unless_it_ends_by_itself(pool, settings):
     analysis = under_karpenter(karpenter.node("n0"), on("web", 0), **pool)
     assert [holder.setting for one in analysis.cost.savings for holder in one.holders] == settings
+
+
+def test_an_anonymised_capture_still_tells_spot():
+    keys = {key for provider in PROVIDERS for (key, _), kind in provider.capacity_labels.items() if kind == "spot"}
+    assert [key for key in sorted(keys) if Pseudonyms().name(key) != key] == []

@@ -23,6 +23,7 @@ _DOMAINS = """
     rke.cattle.io
 """
 _LABEL_NAMES = """
+    gke-preemptible interruptible interruptible-instance spot-worker lifecycle priority
     arch os hostname zone zone-id region instance-type instance-id metadata.name name instance component cluster
     cluster-name cluster-namespace owner-name nodegroup nodegroup-name node-group node-pool nodepool instancegroup
     provisioner-name agentpool capacityType capacity-type compute-type accelerator eniConfig pod-eni gke-nodepool
@@ -38,6 +39,7 @@ _LABEL_NAMES = """
 """
 # Kept wherever they stand between two separators, so that names keep their relations to each other.
 _PARTS = """
+    node-lifecycle Ec2Spot CAPACITY_BLOCK
     kube-system kube-public kube-node-lease default default-scheduler system-node-critical system-cluster-critical
     cluster-autoscaler-priority-expander cluster-autoscaler-status cluster-autoscaler operator kube-proxy coredns
     aws-node template-node-for i-placeholder app k8s-app pod-template-hash pod-template-generation
