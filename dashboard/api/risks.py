@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from dashboard.alerts.actions import author
 from dashboard.api.base import Endpoint, Listing
-from dashboard.api.history import AtFilter, History, InHistory, IntervalFilters, found
+from dashboard.api.history import AtFilter, History, InHistory, IntervalFilters, copy, found
 from dashboard.api.inputs import Input, any_of, one_of, text
 from decisions import links
 from decisions.diagnosis.risks import AllAtMaximum, Headroom, Risk, RiskCode, RiskReport, ZonalPods
@@ -80,8 +80,7 @@ class AcceptanceInput(Input):
 
 
 def _entry(row: RiskRecord) -> RiskEntry:
-    times = {"start": row.start, "end": row.end, "unseen_since": row.unseen_since}
-    return RiskEntry(**asdict(row.risk), **times, id=row.pk, accepted_by=row.accepted_by or None)
+    return copy(RiskEntry, row, **asdict(row.risk), accepted_by=row.accepted_by or None)
 
 
 class Risks(InHistory):

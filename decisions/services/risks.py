@@ -17,6 +17,7 @@ from decisions.queries.base import now_of
 from decisions.queries.reports import declared_prices
 from decisions.services.record.risks import record_failed_check, record_risks
 from decisions.services.risk_process import LONGEST_SECONDS, CheckInput, report_in_background
+from decisions.sources.live import is_of_another_release
 
 log = logging.getLogger(__name__)
 LEASE_TERM = timedelta(seconds=LONGEST_SECONDS + 60)
@@ -32,6 +33,10 @@ def check_risks(cluster: Cluster, run: Callable[[CheckInput], RiskReport] = repo
     """True if a list was stored. A failure is stored too, and leaves the last list as it is."""
     now, token = timezone.now(), secrets.token_hex(16)
     row = Cluster.objects.filter(pk=cluster.pk)
+    cursors = Checkpoint.objects.filter(cluster=cluster).values_list("cursors", flat=True).first()
+    if is_of_another_release(bytes(cursors or b"")):
+        row.update(risks_due_at=now + timedelta(seconds=cluster.interval))
+        return False
     if not row.filter(is_check_free(now)).update(risks_lease=token, risks_lease_until=now + LEASE_TERM):
         return False
     checkpoint = Checkpoint.objects.filter(cluster=cluster).first() or Checkpoint()
@@ -47,7 +52,8 @@ def check_risks(cluster: Cluster, run: Callable[[CheckInput], RiskReport] = repo
             row.update(risks_checked_at=checkpoint.at)
         else:
             record_failed_check(cluster, " ".join(outcome.split())[:_LONGEST_ERROR], now_of(cluster))
-        if not cluster.is_live:
+        # An import that was still running leaves a newer snapshot to check.
+        if not cluster.is_live and checkpoint.snapshot and checkpoint.at == cluster.observed_at:
             row.update(risks_due_at=None)
     return isinstance(outcome, RiskReport)
 

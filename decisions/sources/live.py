@@ -35,6 +35,7 @@ __all__ = [
     "collect",
     "current_context",
     "frame_from_snapshot",
+    "is_of_another_release",
     "read_live",
     "snapshot_of",
 ]
@@ -159,6 +160,11 @@ def frame_from_snapshot(snapshot: bytes, cursors: bytes | None = None) -> Frame:
         prices=decoded.prices,
     )
     return without_odd_values(frame)
+
+
+def is_of_another_release(cursors: bytes) -> bool:
+    """Its snapshot may lack fields that this one reads, until the next collection."""
+    return Cursors.read(cursors).schema not in ("", schema())
 
 
 def snapshot_of(frame: Frame) -> bytes:

@@ -22,6 +22,8 @@ from decisions.services.record import record
 from decisions.services.risks import check_risks
 from decisions.services.tick import tick
 from decisions.sources.files import read_frames
+from decisions.sources.snapshot import Cursors
+from decisions.sources.table import pack
 from tests import factories as make
 from tests.factories import at
 
@@ -137,6 +139,13 @@ def test_the_tick_checks_each_new_snapshot_at_most_once_a_period(cluster, check,
     assert due() == []
     collect(7)
     assert due() == [(cluster.pk,)]
+
+
+def test_after_an_upgrade_the_check_waits_for_a_collection(cluster, collect):
+    collect(0)
+    Checkpoint.objects.update(cursors=pack(Cursors(schema="earlier")))
+    assert not check_risks(cluster, lambda _: RiskReport(at=None, risks=(WEB,)))
+    assert (status().state, status().error, Cluster.objects.get().risks_due_at) == ("unchecked", "", at(15))
 
 
 def test_an_acceptance_applies_at_once_and_survives_a_running_check(cluster, check, clock):

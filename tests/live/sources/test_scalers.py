@@ -10,6 +10,7 @@ from decisions.sources.capture.write import write_frame
 from decisions.sources.files import read_frames
 from decisions.sources.kubernetes.kinds import KINDS
 from decisions.sources.live import frame_from_snapshot
+from tests.live.processes import wait_until
 from tests.live.sources.scene import Watcher, account, manifest
 from tests.live.store.test_risks import hpa, stage
 
@@ -34,6 +35,22 @@ def test_many_hpas_are_listed_now_and_then_and_their_status_rewrites_nothing(adm
     admin.patch(made[1], {"status": {"currentReplicas": 3, "desiredReplicas": 4}}, "/status")
     later = proxied.collect(datetime.now(UTC) + timedelta(minutes=8)).frame.cluster
     assert later.scalers == stored.scalers
+
+
+def test_scaled_objects_are_read_once_keda_is_installed(admin, watcher):
+    assert not any(gap.for_forecasts for gap in watcher.collect().frame.gaps)
+    anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1alpha1", "served": True, "storage": True, "schema": anything}
+    names = {"kind": "ScaledObject", "plural": "scaledobjects"}
+    spec = {"group": "keda.sh", "scope": "Namespaced", "names": names, "versions": [version]}
+    admin.apply(
+        manifest("CustomResourceDefinition", "scaledobjects.keda.sh", None, "apiextensions.k8s.io/v1", spec=spec)
+    )
+    wait_until(lambda: b"scaledobjects" in admin.send("GET", "/apis/keda.sh/v1alpha1").data, "discovery")
+    spec = {"scaleTargetRef": {"name": "worker"}, "maxReplicaCount": 30}
+    admin.apply(manifest("ScaledObject", "worker", "shop", "keda.sh/v1alpha1", spec=spec))
+    [scaler] = watcher.collect(datetime.now(UTC) + timedelta(minutes=11)).frame.cluster.scalers.values()
+    assert (scaler.kind, scaler.target, scaler.most) == ("ScaledObject", ("shop", "Deployment", "worker"), 30)
 
 
 def test_under_the_earlier_role_only_the_risks_have_a_gap(control_plane, kube, tmp_path):
