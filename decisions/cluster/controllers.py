@@ -23,8 +23,8 @@ class PodTemplateSpec(Wire, frozen=True):
 
 
 class RollingUpdate(Wire, frozen=True):
-    max_surge: int | str = "25%"
-    max_unavailable: int | str = "25%"
+    max_surge: Int32 | str = "25%"
+    max_unavailable: Int32 | str = "25%"
 
 
 class Strategy(Wire, frozen=True):

@@ -55,6 +55,7 @@ def load_configuration() -> Configuration:
         documents = load_yaml_documents(text)
         if len(documents) > 1:
             raise InputError("it holds several YAML documents. Remove the `---` between them.")
+        _refuse_nul(documents)
         try:
             return msgspec.convert(_without_blanks(documents[0]) if documents else {}, Configuration)
         except msgspec.ValidationError as error:
@@ -67,6 +68,15 @@ def _naming_the_file() -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{settings.CONFIG_FILE}: {error}" if settings.CONFIG_FILE else str(error)) from None
+
+
+def _refuse_nul(value: object) -> None:
+    """YAML can escape one, and PostgreSQL cannot store it."""
+    if isinstance(value, str) and "\0" in value:
+        raise InputError(f"the value {value[:80]!r} holds a NUL, a control character. Remove it.")
+    if isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            _refuse_nul(item)
 
 
 def _without_blanks(value: object) -> object:

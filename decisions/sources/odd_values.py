@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from decisions.cluster.events import Event
 from decisions.cluster.pods import Pod
-from decisions.cluster.quantity import LARGEST, describe_amount, parse_resources
+from decisions.cluster.quantity import LARGEST, Quantity, describe_amount, parse_resources
 from decisions.cluster.state import ClusterObject, ClusterState, kind_of
 from decisions.cluster.times import EARLIEST, LATEST
 from decisions.diagnosis.frame import Frame, Gap, Source
@@ -59,7 +59,8 @@ class OddValues:
 
     def part(self, value: _T, title: str) -> _T:
         """A struct, or a tuple of them."""
-        return self._checked(value, title, self.latest)
+        checked: _T = self._checked(value, title, self.latest)
+        return checked
 
     def log(self, records: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
         times = {record.at for record in records or ()}
@@ -100,7 +101,7 @@ class OddValues:
         if isinstance(value, tuple):
             return tuple(self._checked(item, title, latest) for item in value)
         changes = {}
-        for name in _timed_fields(type(value)):
+        for name in _timed_fields(value.__class__):
             if old := getattr(value, name):
                 is_deadline = name in _DEADLINES
                 new = max(EARLIEST, min(old, LATEST)) if is_deadline else self._checked(old, title, latest)
@@ -139,7 +140,7 @@ def _holds_time(kind: Any) -> bool:
 
 
 def _add_times(value: Any, times: set[datetime]) -> None:
-    for name in _timed_fields(type(value)):
+    for name in _timed_fields(value.__class__):
         part = getattr(value, name)
         if type(part) is datetime:
             times.add(part)
@@ -162,14 +163,15 @@ def _times_in(cluster: ClusterState) -> set[datetime]:
 
 def _capped_amounts(cluster: ClusterState) -> Iterator[str]:
     """Of the nodes and the pods that have none, whose amounts a verdict may quote."""
+    amounts: list[tuple[ClusterObject, dict[str, Quantity]]]
     amounts = [(node, node.status.allocatable) for node in cluster.nodes.values()]
     pods = {pod.pod_template: pod for pod in cluster.unbound_pods}
-    asked = [
+    amounts += [
         (pod, one.resources.limits | one.resources.requests)
         for template, pod in pods.items()
         for one in (*template.spec.containers, *template.spec.init_containers)
     ]
-    for item, quantities in chain(amounts, asked):
+    for item, quantities in amounts:
         for name, amount in parse_resources(quantities).items():
             if amount == LARGEST:
                 written, counted = shortened(str(quantities[name]), 50), describe_amount(name, amount)

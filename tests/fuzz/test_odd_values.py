@@ -3,8 +3,10 @@
 import json
 from datetime import timedelta
 
+import msgspec
 import pytest
 
+from decisions.cluster.decode import RESOURCE_TYPES, WirePod
 from decisions.cluster.errors import InputError
 from decisions.cluster.quantity import LARGEST, parse_amount, parse_number
 from decisions.diagnosis.codes import Cause
@@ -12,6 +14,8 @@ from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
 from decisions.karpenter.metrics import read_karpenter_metrics
 from decisions.models import Decision
+from decisions.providers.aws.replies import AwsReplies
+from decisions.services.configuration import load_configuration
 from decisions.services.record.rows import fit
 from decisions.sources.files import read_manifests, read_text, read_uploads
 from decisions.sources.live import frame_from_snapshot, snapshot_of
@@ -73,6 +77,17 @@ def test_an_object_that_is_out_of_range_is_named_and_costs_only_itself(odd):
     analysis = explained(FULL, odd)
     assert causes(analysis) == {"web": Cause.MAX_SIZE_REACHED}
     assert any(gap.startswith("Left out: malformed") and "'odd-0'" in gap for gap in analysis.gaps)
+
+
+def test_every_decoded_integer_has_a_range():
+    _, types = msgspec.json.schema_components([WirePod, AwsReplies, *RESOURCE_TYPES.values()])
+    assert [name for name, schema in types.items() if '"type": "integer"' in json.dumps(_without_ranges(schema))] == []
+
+
+def _without_ranges(schema):
+    if isinstance(schema, dict):
+        return None if "maximum" in schema else {key: _without_ranges(part) for key, part in schema.items()}
+    return [_without_ranges(part) for part in schema] if isinstance(schema, list) else schema
 
 
 def test_a_manifest_with_too_many_replicas_is_refused():
@@ -144,6 +159,13 @@ def test_a_taint_with_a_null_value_has_none():
     group = {"name": "a", "taints": [{"key": "gpu", "value": None, "effect": "NoSchedule"}]}
     frame = read_text(json.dumps({"kind": "ClusterConfig", "managedNodeGroups": [group]}))
     assert frame.cluster.declared_groups[0].taints == ("gpu=:NoSchedule",)
+
+
+def test_a_nul_in_the_configuration_is_refused(settings, tmp_path):
+    settings.CONFIG_FILE = str(tmp_path / "whyscale.yaml")
+    (tmp_path / "whyscale.yaml").write_text('alerts: {channels: [{name: a, kind: slack, url_env: "A\\0"}]}')
+    with pytest.raises(InputError, match="holds a NUL"):
+        load_configuration()
 
 
 def test_a_number_fits_its_column():

@@ -108,9 +108,8 @@ def _crawl(client):
     requests, waiting, seen = [], ["/", "/clusters/imported/what-if/"], set()
     for link in waiting:
         path, query = urlsplit(link).path, dict(parse_qsl(urlsplit(link).query))
-        kind = re.sub(
-            r"/[^/]*\d[^/]*/|/rules/[\w-]+/", "/N/", path if "what-if" in path else path.replace("imported", "prod")
-        )
+        alike = path if "what-if" in path else path.replace("imported", "prod")
+        kind = re.sub(r"/[^/]*\d[^/]*/|/rules/[\w-]+/", "/N/", alike)
         if (kind, *query) in seen or path.startswith(("/static", "/scripts", "/api")) or path.endswith(".pdf"):
             continue
         seen.add((kind, *query))

@@ -65,8 +65,8 @@ class MixedTemplate(Reply, frozen=True):
 
 
 class InstancesDistribution(Reply, frozen=True):
-    on_demand_base_capacity: int = 0
-    on_demand_percentage_above_base_capacity: int = 100
+    on_demand_base_capacity: Count = 0
+    on_demand_percentage_above_base_capacity: Count = 100
 
 
 class MixedPolicy(Reply, frozen=True):
