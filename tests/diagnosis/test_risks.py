@@ -6,6 +6,7 @@ from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.risks import Acceptance, RiskCode, find_risks
+from decisions.sources.capture.anonymize import Anonymizer
 from tests.builders import (
     ZONE,
     asg,
@@ -159,8 +160,28 @@ def test_a_taint_added_since_keeps_a_new_pod_out():
 def test_a_group_that_now_launches_smaller_nodes():
     items, cloud = batch(low=1, kind="m5.large")
     cloud[1]["InstanceTypes"][0]["VCpuInfo"]["DefaultVCpus"] = 2
-    assert raised(check(items, ETL, cloud=cloud)) == [("cannot-be-replaced", "etl", "template-too-generous")]
+    assert raised(check(items, ETL, cloud=cloud)) == [("cannot-be-replaced", "etl", "pod-too-large")]
     assert raised(check(items, deployment("etl", "b", "1", nodeSelector={"work": "batch"}), cloud=cloud)) == []
+
+
+def test_a_label_that_was_put_on_one_node_by_hand():
+    def report(*others):
+        nodes = [node("a", labels={"disk": "fast"}), node("b"), node("c", labels=dict(others))]
+        return check(nodes, status({"general": (3, 3, 1, 9)}), deployment("db", "a", nodeSelector={"disk": "fast"}))
+
+    only(report(), "cannot-be-replaced", "db", "no-matching-group")
+    assert raised(report(("disk", "fast"))) == []
+
+
+def test_a_label_that_the_launch_template_no_longer_gives():
+    items, cloud = batch(low=1)
+    cloud[1] = asg("batch", (1, 1, 5), nodes=["b"], labels={"work": "jobs"})
+    assert raised(check(items, ETL, cloud=cloud)) == [("cannot-be-replaced", "etl", "no-matching-group")]
+
+
+def test_a_zonal_volume_in_a_group_over_several_zones_is_no_risk():
+    nodes = [node(zone, zone=f"eu-west-1{zone}") for zone in "abc"]
+    assert raised(check(nodes, status({"general": (3, 3, 1, 9)}), database("b", ["eu-west-1b"]))) == []
 
 
 def rolling(surge, unavailable):
@@ -287,3 +308,13 @@ def test_a_risk_is_accepted_only_with_a_reason():
     assert report(accepted=[Acceptance(RiskCode.ZONE_LOSS, "shop/db", "By hand")]).open_risks != []
     with pytest.raises(InputError, match="reason"):
         Acceptance(RiskCode.ZONE_LOSS, "shop/db", " ")
+
+
+def test_an_anonymised_capture_has_the_same_risks():
+    apps = [deployment("web", "a", "2"), deployment("api", "a", strategy={"type": "Recreate"})]
+    apps += [deployment("db", "a", strategy=rolling("50%", "100%")), pdb("db", minAvailable="100%"), hpa("web", 9)]
+    plain = frame(autoscaler(), one_zone(), apps)
+    found = [find_risks(one, Memory(), Options()).risks for one in (plain, Anonymizer().frame(plain))]
+    assert [[risk.risk for risk in risks] for risks in found] == 2 * [
+        ["hpa-exceeds-capacity", "rollout-blocked", "drain-blocked"]
+    ]

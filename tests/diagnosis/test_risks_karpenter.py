@@ -57,6 +57,11 @@ def test_a_pod_that_its_node_pool_now_repels():
     only(check(web, taints=[taint("team", "data")]), "cannot-be-replaced", "web", "untolerated-taint")
 
 
+def test_a_limit_that_was_lowered_below_what_runs():
+    report = check(deployment("web", [A], "6", RECREATE), deployment("api", [B], "6", RECREATE), cpu=12)
+    assert ("cannot-be-replaced", "web", "max-size-reached") in raised(report)
+
+
 def test_a_pool_at_its_limit_blocks_a_surge_and_still_replaces_a_node():
     def codes(cpu, strategy=None):
         return [risk.risk for risk in check(deployment("web", [A, B], "6", strategy), cpu=cpu).risks]

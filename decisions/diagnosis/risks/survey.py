@@ -116,10 +116,10 @@ class Survey:
 
     def from_zero(self, group: NodeGroup) -> GroupTemplates:
         """The group's templates once it has no node and the autoscaler has restarted."""
-        return self._template_source.for_group(group.name, (), (), group.cloud)
+        return self.template_source.for_group(group.name, (), (), group.cloud)
 
     @cached_property
-    def _template_source(self) -> TemplateSource:
+    def template_source(self) -> TemplateSource:
         return TemplateSource(self.cluster, self.context.autoscaler, None, {})
 
     def ask(self, question: Question) -> Answer:
