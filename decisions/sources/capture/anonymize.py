@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from decisions.cluster.controllers import Strategy
 from decisions.cluster.devices import Cel
 from decisions.cluster.events import Event
 from decisions.cluster.karpenter import Conditions
@@ -41,7 +42,7 @@ _ENUMERATIONS = frozenset(
         *("preemption_policy", "lifecycle_state", "status_code", "process_name", "capacity_type", "market_type"),
         *("supported_architectures", "accelerator_types", "accelerator_manufacturers", "allocation_mode"),
         *("api_version", "consolidation_policy", "consolidate_after", "expire_after", "reasons", "ami_family"),
-        *("instance_store_policy", "schedule", "device_name"),
+        *("instance_store_policy", "schedule", "device_name", "min_available", "max_unavailable"),
     }
 )
 _AMOUNTS = frozenset(
@@ -118,6 +119,8 @@ class Anonymizer:
                 bounds = {"min_replica_count": item.least, "max_replica_count": item.most}
                 spec = replace(item.spec, **bounds) if item.kind == "ScaledObject" else item.spec
                 return self._fields(replace(item, spec=spec, metadata=replace(item.metadata, annotations={})))
+            case Strategy():
+                return item
             case Cel():
                 return self._selector(item)
             case Process():
