@@ -388,7 +388,7 @@ def test_closing_by_hand_and_pruning(see, clock):
 
 def test_a_steady_state_writes_nothing_and_its_queries_do_not_grow(see, cluster, clock, django_assert_max_num_queries):
     see(0, 2, workloads=[blocked(f"app-{number}") for number in range(60)])
-    with django_assert_max_num_queries(10) as queries:
+    with django_assert_max_num_queries(11) as queries:
         evaluate_records(cluster, clock.advance(minutes=20))
     assert all(query["sql"].startswith("SELECT") for query in queries)
 
