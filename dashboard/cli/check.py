@@ -1,6 +1,7 @@
 """`whyscale check`: what would get pods stuck, before it happens. It needs no database."""
 
 import argparse
+import atexit
 import gc
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -28,7 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options, accepted = options_from(arguments), _configured(arguments.cluster)
-    gc.set_threshold(1_000_000)  # As in explain.
+    # As in explain: the garbage collector would scan a large cluster many times, and free little.
+    gc.set_threshold(4_000_000)
+    atexit.register(gc.freeze)
     with progress_line() as progress:
         frame, memory = last_frame(frames_from(arguments, progress), options)
         report = find_risks(frame, memory, options, accepted)
