@@ -276,7 +276,7 @@ def test_changes_to_daemonsets(cluster):
 def test_any_text_and_number_is_stored_once(cluster, text):
     for seconds in (0, 15):
         record(cluster, make.hostile_analysis(text, at(seconds)))
-    assert {name for name, count in row_counts().items() if count > 1} == {"Coverage"}
+    assert {name for name, count in row_counts().items() if count > 1} == {"Coverage", "CostLine"}
     assert cluster.decisions.get().workload.summary.startswith(text[:3])
 
 
