@@ -13,6 +13,7 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.prices import PriceList, PriceSource
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import LogRecord
+from decisions.diagnosis.codes import AutoscalerKind
 from decisions.diagnosis.fragments import Fragments
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.convert import cloud_state
@@ -39,6 +40,8 @@ class Gap:
     """Its output would show more. With it, `text` has no full stop."""
     for_forecasts: bool = False
     """Only risks and what-if need this evidence, so the analysis does not show the gap."""
+    autoscaler: AutoscalerKind = "cluster-autoscaler"
+    """For a gap in a log: whose log it is."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,9 @@ class Frame:
     @cached_property
     def cloud(self) -> CloudState:
         return with_machine_groups(cloud_state(self.replies), self.cluster)
+
+    def has_log_gap(self, autoscaler: AutoscalerKind) -> bool:
+        return any(gap.source is Source.LOG and gap.autoscaler == autoscaler for gap in self.gaps)
 
     def priced(self, configured: Callable[[], PriceList | None]) -> "Frame":
         """Prices that came with the evidence stay."""

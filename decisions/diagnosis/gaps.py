@@ -133,10 +133,9 @@ def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[Ev
 def autoscaler_gaps(context: AnalysisContext) -> Iterator[EvidenceGap]:
     """Leaves out each source for which the frame has a gap of its own."""
     frame, autoscaler, commands = context.frame, context.autoscaler, context.wording.autoscaler
-    reported = {gap.source for gap in frame.gaps}
-    if Source.LOG not in reported:
+    if not frame.has_log_gap("cluster-autoscaler"):
         yield from _log_gaps(context)
-    if Source.STATUS not in reported:
+    if not any(gap.source is Source.STATUS for gap in frame.gaps):
         yield from _status_gaps(context)
     assumed = "The autoscaler's flags are unknown, so its defaults are assumed"
     if not autoscaler.flags.known and commands.is_hidden:

@@ -7,7 +7,6 @@ from decisions.diagnosis.analysis import Autoscaler, GapDetail
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.karpenter.health import activity_of
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.frame import Source
 from decisions.diagnosis.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pool_patches import class_resource
@@ -53,8 +52,7 @@ def karpenter_gaps(context: KarpenterContext) -> list[GapDetail]:
 
 def _log_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
     installation, frame = context.karpenter.installation, context.shared.frame
-    is_reported = any(gap.source is Source.LOG and "Karpenter" in gap.text for gap in frame.gaps)
-    if context.karpenter.log is not None or is_reported:
+    if context.karpenter.log is not None or frame.has_log_gap("karpenter"):
         return
     if installation.is_hidden:
         how = (

@@ -4,6 +4,9 @@ from decisions.diagnosis.autoscaler_report import report_autoscaler
 from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Gap, Source
 from decisions.diagnosis.gaps import autoscaler_gaps
+from decisions.sources.kubernetes.api import ApiError
+from decisions.sources.kubernetes.autoscaler import Settings
+from decisions.sources.kubernetes.log import KARPENTER
 from tests.cluster_autoscaler.builders import (
     DISCOVERY,
     asg,
@@ -72,11 +75,6 @@ QUIET = {
     "a watch that loops do without": ([], {"log": [*good_loop(-9), *errors(FORBIDDEN, -8, -4, 0)]}, "running"),
     "errors that the status outlived": ([status(-1)], {"log": errors(UNKNOWN_TYPE, -22, -12, -2)}, "running"),
     "health regained": ([status(0), event(-60, "ClusterUnhealthy", "Cluster is unhealthy")], {}, "running"),
-    "a lease that could not be read": (
-        [POD, lease(-900), status(-900)],
-        {"gaps": (Gap(Source.CLUSTER, "Leases could not be read."),)},
-        "unknown",
-    ),
 }
 
 
@@ -204,3 +202,22 @@ def test_gaps():
     assert "out of date" in gaps_of(*seen(POD, status(-9000), log=[]))[0]
     hidden = " ".join(gaps_of(*seen(GKE)))
     assert "visibility" in hidden and "--autoscaler-version" in hidden
+
+
+def test_a_gap_in_karpenters_log_does_not_hide_the_log_level():
+    unread = KARPENTER.gap("No permission to read Karpenter's log.")
+    (low,) = gaps_of(*seen(autoscaler_pod("--v=1"), status(0), log=[], gaps=(unread,)))
+    assert "--v=4" in low
+
+
+def test_an_unread_lease_of_karpenter_does_not_hide_a_lease_that_is_not_renewed():
+    class Failing:
+        def get(self, path):
+            raise ApiError(500, f"the request for {path} timed out")
+
+    unread = Settings()
+    unread.read(Failing(), KARPENTER, "Lease", "kube-system", "karpenter-leader-election", Source.CLUSTER, "lease")
+    assert "/leases/" in unread.gaps[0].text
+    assert not unread.leases
+    state, verdict = judged(POD, lease(-900), status(-900), gaps=tuple(unread.gaps))
+    assert (state, verdict.split()[0]) == ("down", "autoscaler-down")

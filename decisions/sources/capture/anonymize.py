@@ -3,6 +3,7 @@
 Every text field is treated as a name unless it is listed here, so a field that is added later cannot leak.
 """
 
+import dataclasses
 from typing import Any
 
 import msgspec
@@ -72,11 +73,9 @@ class Anonymizer:
         objects = [self._value(item) for item in frame.cluster.objects() if _is_known(item)]
         log, spoiled = self._messages.log(frame.log) if frame.log is not None else (None, 0)
         # A gap's own text quotes names and errors.
-        sources = dict.fromkeys((gap.source, gap.for_forecasts) for gap in frame.gaps)
-        gaps = [
-            Gap(source, f"The original capture names a gap in its {source} evidence.", for_forecasts=for_forecasts)
-            for source, for_forecasts in sources
-        ]
+        named = "The original capture names a gap in its {} evidence."
+        unworded = (dataclasses.replace(gap, text=named.format(gap.source), command=None) for gap in frame.gaps)
+        gaps = list(dict.fromkeys(unworded))
         if spoiled:
             gaps.append(Gap(Source.LOG, f"Anonymising dropped {spoiled} recognised log records. See the original."))
         return Frame(

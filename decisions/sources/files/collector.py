@@ -16,6 +16,7 @@ from decisions.cluster.process import Process
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster.times import ANY_TIME, newest, parse_time
 from decisions.cluster_autoscaler.status import find_status
+from decisions.diagnosis.codes import AutoscalerKind
 from decisions.diagnosis.frame import Frame, Gap, Source
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.replies import AwsReplies
@@ -36,6 +37,7 @@ class NotedGap(Struct):
     source: str = ""
     text: str = ""
     for_forecasts: bool = False
+    autoscaler: AutoscalerKind = "cluster-autoscaler"
 
 
 class FrameNotes(Struct):
@@ -90,7 +92,12 @@ class Collector:
         self.server_version = notes.server_version or self.server_version
         sources = {source.value: source for source in Source}
         self.gaps += [
-            Gap(sources.get(gap.source, Source.CLUSTER), gap.text, for_forecasts=gap.for_forecasts)
+            Gap(
+                sources.get(gap.source, Source.CLUSTER),
+                gap.text,
+                for_forecasts=gap.for_forecasts,
+                autoscaler=gap.autoscaler,
+            )
             for gap in notes.gaps
         ]
 

@@ -8,10 +8,12 @@ from urllib.parse import quote
 from decisions.cluster.decode import ObjectDecoder
 from decisions.cluster.errors import InputError
 from decisions.cluster.pods import Pod
+from decisions.cluster.replicas import Replicas
 from decisions.cluster.settings import ConfigMap, Lease
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster_autoscaler.installation import Installation
 from decisions.cluster_autoscaler.log import LogRecord
+from decisions.diagnosis.codes import AUTOSCALER_NAMES
 from decisions.diagnosis.frame import Gap, Source
 from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.log import CLUSTER_AUTOSCALER, LogReading, LogWriter, follow_log
@@ -60,9 +62,7 @@ def read_settings(api: Api, installation: Installation) -> Settings:
     flags = installation.flags
 
     def named(flag: str, otherwise: str | None = None) -> str:
-        # A value such as $(POD_NAMESPACE) is filled in by the kubelet.
-        value = flags.text(flag)
-        return value if value and "$" not in value else otherwise or flags.default(flag)
+        return literal(flags.text(flag)) or otherwise or flags.default(flag)
 
     namespace = named("namespace", installation.namespace)
     wanted = [
@@ -75,6 +75,11 @@ def read_settings(api: Api, installation: Installation) -> Settings:
     for kind, name, source, what in wanted:
         settings.read(api, CLUSTER_AUTOSCALER, kind, namespace, name, source, what)
     return settings
+
+
+def literal(value: str) -> str:
+    """Empty for a value such as $(POD_NAMESPACE), which the kubelet fills in."""
+    return "" if "$" in value else value
 
 
 def _get(api: Api, kind: str, namespace: str, name: str) -> ClusterObject | None:
@@ -95,28 +100,35 @@ def _unread(writer: LogWriter[Any], what: str, where: str, error: Exception) -> 
 def read_leader_log(
     api: Api, cluster: ClusterState, installation: Installation, cursor: LogCursor, now: datetime
 ) -> LogReading[LogRecord]:
-    if why := _why_no_log(cluster, installation):
-        return LogReading(cursor, gaps=(Gap(Source.LOG, why),))
-    # Between two leaders, stay with the one that was being followed.
-    followed = next((pod for pod in installation.pods if pod.uid == cursor.leader), installation.pods[0])
-    return follow_log(api, CLUSTER_AUTOSCALER, installation.leader or followed, cluster.autoscaler_pods, cursor, now)
-
-
-def _why_no_log(cluster: ClusterState, installation: Installation) -> str | None:
     if installation.platform and installation.hidden:
-        return _HIDDEN[installation.platform]
-    if "Pod" not in cluster.listed:
-        return "The autoscaler's log was not read, since its pod cannot be found without permission to list pods."
-    if not installation.pods:
+        why: str | None = _HIDDEN[installation.platform]
+    elif "Pod" not in cluster.listed:
+        why = "The autoscaler's log was not read, since its pod cannot be found without permission to list pods."
+    else:
+        why = why_no_log(CLUSTER_AUTOSCALER, installation, is_lease_optional="Lease" in cluster.listed)
+    if why:
+        return LogReading(cursor, gaps=(CLUSTER_AUTOSCALER.gap(why),))
+    return follow_log(
+        api, CLUSTER_AUTOSCALER, pod_to_follow(installation, cursor), cluster.autoscaler_pods, cursor, now
+    )
+
+
+def pod_to_follow(replicas: Replicas, cursor: LogCursor) -> Pod:
+    """Between two leaders, this stays with the one that was being followed."""
+    return replicas.leader or next((pod for pod in replicas.pods if pod.uid == cursor.leader), replicas.pods[0])
+
+
+def why_no_log(writer: LogWriter[Any], replicas: Replicas, *, is_lease_optional: bool = False) -> str | None:
+    if not replicas.pods:
         return (
-            "No Cluster Autoscaler pod was found, so there is no log. "
+            f"No {AUTOSCALER_NAMES[writer.kind]} pod was found, so there is no log. "
             "If it runs outside this cluster, give its log to `whyscale explain`."
         )
-    if not any(pod.node_name for pod in installation.pods):
-        return "The autoscaler's pod has no node, so there is no log until it gets one."
-    if installation.leader is None and "Lease" not in cluster.listed:
+    if not any(pod.node_name for pod in replicas.pods):
+        return f"{writer.subject}'s pod has no node, so there is no log until it gets one."
+    if replicas.leader is None and replicas.lease is None and not is_lease_optional:
         return (
-            f"The autoscaler's log was not read: without its lease, the leader among its {len(installation.pods)} "
+            f"{writer.subject}'s log was not read: without its lease, the leader among its {len(replicas.pods)} "
             "replicas is unknown. Make the lease readable."
         )
     return None

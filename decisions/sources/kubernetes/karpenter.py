@@ -10,16 +10,14 @@ from decisions.karpenter.metrics import metrics_in_use
 from decisions.karpenter.settings import settings_from
 from decisions.karpenter.versions import KarpenterFeatures
 from decisions.sources.kubernetes.api import Api
-from decisions.sources.kubernetes.autoscaler import Settings, metrics_of
+from decisions.sources.kubernetes.autoscaler import Settings, literal, metrics_of, pod_to_follow, why_no_log
 from decisions.sources.kubernetes.log import KARPENTER, LogReading, follow_log
 from decisions.sources.snapshot import LogCursor
 
 
 def read_karpenter_lease(api: Api, installation: KarpenterInstallation) -> Settings:
     given = installation.given or {}
-    # A value such as $(POD_NAMESPACE) is filled in by the kubelet.
-    named = given.get("LEADER_ELECTION_NAMESPACE", "")
-    namespace = named if named and "$" not in named else installation.replicas.namespace or "kube-system"
+    namespace = literal(given.get("LEADER_ELECTION_NAMESPACE", "")) or installation.replicas.namespace or "kube-system"
     settings = Settings()
     if settings_from(given, KarpenterFeatures()).elects_leader:
         settings.read(api, KARPENTER, "Lease", namespace, installation.lease_name, Source.CLUSTER, "lease")
@@ -36,29 +34,10 @@ def read_karpenter_log(
     replicas = installation.replicas
     if installation.is_hidden:
         return LogReading(cursor)
-    if why := _why_no_log(installation):
-        return LogReading(cursor, gaps=(Gap(Source.LOG, why),))
-    # Between two leaders, stay with the one that was being followed.
-    followed = next((pod for pod in replicas.pods if pod.uid == cursor.leader), replicas.pods[0])
+    if why := why_no_log(KARPENTER, replicas):
+        return LogReading(cursor, gaps=(KARPENTER.gap(why),))
     pods = (*replicas.pods, *cluster.karpenter_pods)
-    return follow_log(api, KARPENTER, replicas.leader or followed, pods, cursor, now)
-
-
-def _why_no_log(installation: KarpenterInstallation) -> str | None:
-    replicas = installation.replicas
-    if not replicas.pods:
-        return (
-            "No pod of Karpenter's controller was found, so there is no log. "
-            "If it runs outside this cluster, give its log to `whyscale explain`."
-        )
-    if not any(pod.node_name for pod in replicas.pods):
-        return "Karpenter's pod has no node, so there is no log until it gets one."
-    if replicas.leader is None and replicas.lease is None:
-        return (
-            f"Karpenter's log was not read: without its lease, the leader among its {len(replicas.pods)} "
-            "replicas is unknown. Make the lease readable."
-        )
-    return None
+    return follow_log(api, KARPENTER, pod_to_follow(replicas, cursor), pods, cursor, now)
 
 
 def read_karpenter_metrics(api: Api, installation: KarpenterInstallation) -> tuple[str | None, list[Gap]]:

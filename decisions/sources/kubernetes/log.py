@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from decisions.cluster.pods import Pod
 from decisions.cluster.process import ContainerStatus
 from decisions.cluster_autoscaler.log import LogRecord, read_log
+from decisions.diagnosis.codes import AutoscalerKind
 from decisions.diagnosis.frame import Gap, Source
 from decisions.karpenter.messages import KarpenterMessage, read_karpenter_log
 from decisions.sources.kubernetes.api import Api, ApiError
@@ -36,6 +37,7 @@ _R = TypeVar("_R", LogRecord, KarpenterMessage)
 class LogWriter(Generic[_R]):
     """One of the autoscalers."""
 
+    kind: AutoscalerKind
     name: str
     read: Callable[[str, datetime], list[_R]]
     """Takes lines that start with the kubelet's time."""
@@ -45,13 +47,16 @@ class LogWriter(Generic[_R]):
     def subject(self) -> str:
         return self.name[0].upper() + self.name[1:]
 
+    def gap(self, text: str, command: str | None = None) -> Gap:
+        return Gap(Source.LOG, text, command, autoscaler=self.kind)
+
 
 def _karpenter_records(text: str, _: datetime) -> list[KarpenterMessage]:
     return read_karpenter_log("\n".join(line.partition(" ")[2] for line in text.split("\n")))
 
 
-CLUSTER_AUTOSCALER = LogWriter("the autoscaler", read_log)
-KARPENTER = LogWriter("Karpenter", _karpenter_records, GRANT_KARPENTER)
+CLUSTER_AUTOSCALER = LogWriter("cluster-autoscaler", "the autoscaler", read_log)
+KARPENTER = LogWriter("karpenter", "Karpenter", _karpenter_records, GRANT_KARPENTER)
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ def follow_log(
     records = [record for text in texts for record in writer.read(text, now)]
     if handed_over:
         records.sort(key=lambda record: record.at or now)
-    gaps = tuple(Gap(Source.LOG, writer.subject + stretch.lost) for stretch in stretches.values() if stretch.lost)
+    gaps = tuple(writer.gap(writer.subject + stretch.lost) for stretch in stretches.values() if stretch.lost)
     return LogReading(LogCursor(leader=leader.uid, positions=positions), tuple(records), gaps)
 
 
@@ -202,6 +207,6 @@ def _lost(position: LogPosition, restarts: int) -> str:
 def _unread(writer: LogWriter[_R], pod: Pod, error: ApiError) -> Gap:
     if error.status == 403:
         text = f"No permission to read {writer.name}'s log. Grant get on pods/log in {pod.namespace}, {writer.grant}."
-        return Gap(Source.LOG, text)
+        return writer.gap(text)
     command = shlex.join(("kubectl", "-n", pod.namespace, "logs", pod.name))
-    return Gap(Source.LOG, f"{writer.subject}'s log could not be read ({error})", command)
+    return writer.gap(f"{writer.subject}'s log could not be read ({error})", command)

@@ -28,7 +28,7 @@ def test_a_captured_frame_reads_back_the_same(recording, tmp_path):
 
 def test_what_is_empty_stays_apart_from_what_is_unknown(tmp_path):
     cloud = AwsReplies((), launch_configurations=(LaunchData("old"),), managed_groups=(ManagedGroup("gpu"),))
-    gaps = (Gap(Source.EVENTS, "No permission."),)
+    gaps = (Gap(Source.EVENTS, "No permission."), Gap(Source.LOG, "No pod.", autoscaler="karpenter"))
     frame = Frame(START, ClusterState(listed=["Pod", "DaemonSet"]), (), None, cloud, gaps, server_version="v1.30.1")
 
     folder = write_frame(tmp_path, frame)

@@ -1,6 +1,5 @@
 """What an autoscaler's pods, controller and Lease show of it, whichever autoscaler it is."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,7 +10,7 @@ from decisions.cluster.replicas import Replicas
 from decisions.cluster.times import is_before, newest
 from decisions.diagnosis.causes.autoscaler_down import HANDOVER, LeaseNotRenewed, NoPod, PodNotRunning
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.frame import Frame, Source
+from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 
 _STARTING = ("ContainerCreating", "PodInitializing")
@@ -66,9 +65,6 @@ def no_pod(frame: Frame, activity: Activity) -> NoPod | None:
 def lease_not_renewed(frame: Frame, activity: Activity, longest_loop: timedelta) -> LeaseNotRenewed | None:
     lease, last, now = activity.replicas.lease, activity.last, activity.now
     if lease is None or lease.spec.renew_time is None or last is None or now is None:
-        return None
-    # A lease that could not be read this time is an old copy.
-    if any(gap.source is Source.CLUSTER and re.search(r"\bleases\b", gap.text, re.IGNORECASE) for gap in frame.gaps):
         return None
     renewed = lease.spec.renew_time
     limit = max(HANDOVER, timedelta(seconds=min(2 * (lease.spec.lease_duration_seconds or 0), 3600)))
