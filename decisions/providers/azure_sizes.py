@@ -5,12 +5,13 @@ import re
 from decisions.cluster import names
 from decisions.cluster.instance_types import InstanceType
 from decisions.cluster.karpenter import NodeClass
+from decisions.providers.instance_names import GIB_PER_CPU
 
 LABEL_PREFIX = "karpenter.azure.com/sku-"
 _NAME = re.compile(
     r"Standard_([A-Z])[A-Z]{0,2}(\d{1,3})(?:-(\d{1,3}))?([a-z]{0,8})(?:_\w{1,12}?)??(?:_v(\d))?", re.ASCII
 )
-_GIB_PER_CPU = {"B": 4, "D": 4, "E": 8, "F": 2, "L": 8}
+_GIB_PER_CPU = GIB_PER_CPU | {"B": 4, "L": 8}
 # The kubelet reserves this share of each step of millicores, and of MiB.
 _RESERVED_CPU = ((0, 1000, 0.06), (1000, 2000, 0.04), (2000, 4000, 0.02), (4000, 2**31, 0.01))
 _RESERVED_MEMORY = ((0, 4096, 0.25), (4096, 8192, 0.2), (8192, 16384, 0.1), (16384, 2**17, 0.06), (2**17, 2**31, 0.02))

@@ -3,10 +3,12 @@
 import re
 
 from decisions.providers.aws import replies
+from decisions.providers.instance_names import GIB_PER_CPU, WITH_GPUS
 
 _NAME = re.compile(r"([a-z]{1,4})(\d{1,2})([a-z]{0,6})(?:-flex)?\.([a-z0-9-]{1,20})", re.ASCII)
 _MULTIPLE = re.compile(r"(\d{0,3})xlarge|metal-(\d{1,3})xl", re.ASCII)
-_GIB_PER_CPU = {"c": 2, "a": 2, "m": 4, "t": 4, "g": 4, "r": 8, "i": 8, "z": 8, "x": 16}
+# The other families vary, so theirs is only the usual ratio.
+_GIB_PER_CPU = GIB_PER_CPU | {"a": 2, "g": 4, "i": 8, "z": 8, "x": 16}
 # Its memory in MiB, its interfaces and the addresses of each.
 _BURSTABLE = {"nano": (512, 2, 2), "micro": (1024, 2, 2), "small": (2048, 3, 4), "medium": (4096, 3, 6)}
 _BURSTABLE |= {"large": (8192, 3, 12)}
@@ -25,6 +27,8 @@ def probable_reply(name: str, cpus: int | None = None, mebibytes: int | None = N
     category, _, options, size = parts.groups() if parts else ("", "", "", "")
     burstable = _BURSTABLE.get(size) if category == "t" else None
     cpus = cpus or (2 if burstable else _cpus(size))
+    if name in WITH_GPUS:
+        mebibytes = mebibytes or WITH_GPUS[name][1] * 1024
     mebibytes = mebibytes or (burstable[0] if burstable else cpus * _GIB_PER_CPU.get(category, 0) * 1024)
     if not (cpus and mebibytes):
         return None

@@ -11,10 +11,10 @@ from decisions.cluster.declared import DeclaredGroup, NodeGroupDeclaration
 from decisions.cluster.errors import InputError
 from decisions.cluster.quantity import Quantity, exact_quantities
 from decisions.cluster.wire import Metadata
-from decisions.diagnosis.instance_types import nominal_size
 from decisions.providers import azure, gce
 from decisions.providers.aws.convert import declaration_in
 from decisions.providers.aws.templates import EFFECTS
+from decisions.providers.instance_names import nominal_size
 
 Document = Mapping[str, Any]
 

@@ -11,10 +11,10 @@ from decisions.diagnosis.causes.mixed_instance_sizes import MixedInstanceSizes, 
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import listed
+from decisions.providers.instance_names import nominal_size
 from decisions.scheduler.node_info import capacity_of
 
 _ROLLOUT = timedelta(hours=2)

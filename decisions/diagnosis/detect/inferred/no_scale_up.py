@@ -17,10 +17,10 @@ from decisions.diagnosis.detect.inferred.group_faults import GENERAL, all_faults
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of, size_refusal
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.sibling_names import family_of
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
+from decisions.providers.instance_names import nominal_size
 
 # A group gives only the first filter that fails, so one that fails a later filter is nearer to fitting.
 _LAST_FILTER_FIRST: dict[str, Callable[[Rejection, RejectionsByPlugin], Guess]] = {

@@ -17,11 +17,11 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pod_groups import OF_DEPLOYMENT
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of, listed
+from decisions.providers.instance_names import nominal_size
 from decisions.scheduler.requests import pod_requests
 
 _SHORT = re.compile(r"Insufficient ([\w./-]*\w)")

@@ -22,10 +22,10 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
 from decisions.diagnosis.detect.inferred.outcomes import logged_outcome
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.instance_types import nominal_size
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import counted, evidence_of, listed
+from decisions.providers.instance_names import nominal_size
 
 _WASTE = re.compile(r"(-?\d{1,4}(?:\.\d{1,4})?)% (?:CPU|Memory)")
 REQUESTS = (Kind.PLAN, Kind.TRIGGERED, Kind.SETTING_SIZE, Kind.SIZE_SET)

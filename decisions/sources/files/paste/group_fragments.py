@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from decisions.cluster.cloud import CloudGroup
-from decisions.diagnosis.instance_types import INSTANCE_TYPE, ZONE
+from decisions.providers.instance_names import INSTANCE_TYPE, ZONE
 from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.entries import Entry
 

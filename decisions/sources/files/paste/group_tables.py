@@ -3,7 +3,7 @@
 import re
 
 from decisions.cluster.cloud import CloudGroup
-from decisions.diagnosis.instance_types import INSTANCE_TYPE
+from decisions.providers.instance_names import INSTANCE_TYPE
 from decisions.sources.files.paste.draft import Draft
 
 _TWO_WORDS = re.compile(r"\b(MIN|MAX|DESIRED|INSTANCE|IMAGE|ASG) (?=SIZE|CAPACITY|TYPE|ID|NAME)")

@@ -11,7 +11,7 @@ from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.process import ContainerState, ContainerStatus, Process, StateDetail
 from decisions.cluster.storage import PersistentVolumeClaim, Phase
 from decisions.cluster.wire import Condition, Metadata
-from decisions.diagnosis.instance_types import INSTANCE_TYPE, ZONE
+from decisions.providers.instance_names import INSTANCE_TYPE, ZONE
 from decisions.sources.files.partial_objects import AgedEvent
 from decisions.sources.files.paste.draft import Draft
 
