@@ -1,9 +1,12 @@
 """Fixtures for all tests. tests/settings.py keeps them away from the user's data, kubeconfig and AWS account."""
 
+import re
 from datetime import timedelta
 
 import pytest
 
+from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS
+from decisions.diagnosis.fix_notes import notes_on
 from tests import factories
 
 
@@ -28,3 +31,15 @@ def clock(monkeypatch):
 def cluster(db):
     """A live cluster named prod, with no history."""
     return factories.cluster()
+
+
+@pytest.fixture(autouse=True)
+def fixes_list_the_flags_that_they_name(monkeypatch):
+    """Checks every fix that any test words, since the version warnings depend on `Advice.flags`."""
+
+    def checked(advice, context):
+        named = set(re.findall(r"(?<![\w-])--([a-z][a-z-]+)", advice.summary)) & FIRST_VERSIONS.keys()
+        assert advice.when == "check" or named == set(advice.flags), advice.summary
+        return notes_on(advice, context)
+
+    monkeypatch.setattr("decisions.diagnosis.fixes.notes_on", checked)

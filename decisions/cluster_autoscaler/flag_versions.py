@@ -1,7 +1,5 @@
 """The flags that a fix may advise, and the first version that has each. An unknown flag stops the autoscaler."""
 
-import re
-
 from decisions.cluster_autoscaler.versions import OLDEST, Version
 
 _IN_EVERY_VERSION = (
@@ -27,10 +25,6 @@ FIRST_VERSIONS = dict.fromkeys(_IN_EVERY_VERSION, OLDEST) | {
     "blocking-system-pod-distruption-timeout": Version(1, 33, 0),
     "allowed-scheduler-names": Version(1, 35, 0),
 }
-
-
-def flags_named(text: str) -> list[str]:
-    return [name for name in dict.fromkeys(re.findall(r"(?<![\w-])--([a-z][a-z-]+)", text)) if name in FIRST_VERSIONS]
 
 
 def has_flag(name: str, version: Version | None) -> bool | None:

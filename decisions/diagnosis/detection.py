@@ -38,6 +38,10 @@ class Advice(NamedTuple):
     """For a patch that an earlier frame made, whose pods may be gone."""
     manager: Manager | None = None
     """What manages the workload of that patch."""
+    flags: tuple[str, ...] = ()
+    """Those of Cluster Autoscaler that the summary names, without their dashes."""
+    edits_autoscaler: bool = False
+    """The command changes the autoscaler's own object."""
 
 
 def check(summary: str, command: str | None) -> Advice:

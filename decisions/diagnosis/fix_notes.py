@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from decisions.cluster.managers import Manager, group_manager, manager_of
-from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS, flags_named
+from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS
 from decisions.diagnosis.actions import (
     AddGroup,
     Declare,
@@ -22,7 +22,7 @@ from decisions.diagnosis.wording_context import WordingContext
 def notes_on(advice: Advice, context: WordingContext) -> Iterator[str]:
     if advice.when == "check":
         return
-    flags, pod = flags_named(advice.summary), context.pod
+    flags, pod = advice.flags, context.pod
     for flag in flags:
         if not context.has_flag(flag):
             yield f"--{flag} needs autoscaler {FIRST_VERSIONS[flag]} or later: an older one does not start with it."
@@ -61,7 +61,7 @@ def _changed_objects(advice: Advice, context: WordingContext) -> Iterator[tuple[
             yield f"the {node_class.kind} {node_class.name}", manager_of(node_class.metadata)
         case RaiseMaximum(maxima):
             groups = tuple(maxima)
-        case Declare(name) | ManageGroup(name) if not flags_named(advice.summary):
+        case Declare(name) | ManageGroup(name) if not advice.flags:
             groups = (name,)
         case AddGroup(like=name) if name and (manager := _manager_of(name, context)):
             yield "that node group", _without_group(manager)
@@ -70,10 +70,8 @@ def _changed_objects(advice: Advice, context: WordingContext) -> Iterator[tuple[
         yield "that node group", managers[0]
     elif managers:
         yield "these node groups", _without_group(managers[0])
-    autoscaler = context.autoscaler
-    edits = (autoscaler.edit(), autoscaler.kubectl("scale", autoscaler.target), autoscaler.kubectl("set"))
-    if flags_named(advice.summary) or (advice.command or "").startswith(tuple(filter(None, edits))):
-        yield "the autoscaler", autoscaler.manager
+    if advice.flags or (advice.edits_autoscaler and advice.command):
+        yield "the autoscaler", context.autoscaler.manager
 
 
 def _manager_of(name: str, context: WordingContext) -> Manager | None:

@@ -170,6 +170,8 @@ class Provider:
     discovery_flag: ClassVar[str | None] = None
     """None where the autoscaler may find node groups without a flag."""
     instance_type_advice: ClassVar[str] = "Upgrade the autoscaler to a patch release that knows this instance type."
+    capacity_flags: ClassVar[tuple[str, ...]] = ()
+    """Those that `capacity_advice` names."""
     capacity_advice: ClassVar[str] = (
         "Keep a second node group with another machine type or zone for these pods, or reserve capacity."
     )

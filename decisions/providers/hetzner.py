@@ -24,6 +24,7 @@ class Hetzner(Provider):
     launch_settings = "server type, image or cloud-init"
     identity = "Hetzner API token"
     may_have_weights = False
+    capacity_flags = ("nodes",)
     capacity_advice = "Add a --nodes flag for a second pool, with another server type or location, for these pods."
 
     def nodes_flag(self, group: GroupRef) -> str:

@@ -64,7 +64,8 @@ class SidecarRefused(AutoscalerDisagrees, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice(
-            "Upgrade the autoscaler to 1.29 or later, or start it with --feature-gates=SidecarContainers=true."
+            "Upgrade the autoscaler to 1.29 or later, or start it with --feature-gates=SidecarContainers=true.",
+            flags=("feature-gates",),
         )
 
 

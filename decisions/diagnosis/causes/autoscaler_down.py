@@ -90,7 +90,12 @@ class NoPod(AutoscalerDown, frozen=True, kw_only=True):
         autoscaler = context.autoscaler
         if self.is_scaled_to_zero:
             command = autoscaler.kubectl("scale", autoscaler.target, "--replicas=1")
-            yield Advice(f"Scale {autoscaler.name} up again, unless it was stopped on purpose.", "now", command=command)
+            yield Advice(
+                f"Scale {autoscaler.name} up again, unless it was stopped on purpose.",
+                "now",
+                command=command,
+                edits_autoscaler=True,
+            )
         else:
             yield check("See why no pod is created.", autoscaler.kubectl("describe", autoscaler.target))
 

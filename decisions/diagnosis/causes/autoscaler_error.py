@@ -30,7 +30,7 @@ class BadFlag(AutoscalerError, frozen=True, kw_only=True):
         return f"The autoscaler does not start, because of a flag: {gist(self.error)}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice("Remove or correct that flag.", "now", command=context.autoscaler.edit())
+        yield Advice("Remove or correct that flag.", "now", command=context.autoscaler.edit(), edits_autoscaler=True)
         yield Advice("Take the flags from the chart or manifest of the autoscaler version that you run.")
         yield check("Read the whole error.", context.autoscaler.log("--previous"))
 
@@ -44,7 +44,10 @@ class LoopsFail(AutoscalerError, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.is_throttled:
-            yield Advice("Find what else calls the cloud's API in this account, and raise --scan-interval.")
+            yield Advice(
+                "Find what else calls the cloud's API in this account, and raise --scan-interval.",
+                flags=("scan-interval",),
+            )
         else:
             yield Advice("Fix that error, or undo the last change to the autoscaler.", "now")
         yield _whole_error(context)

@@ -39,9 +39,9 @@ class BelowMinimum(Detection, frozen=True, kw_only=True):
         if context.autoscaler.is_hidden:
             return
         if self.has_flag:
-            yield Advice(f"Set --{FLAG}=true on the autoscaler.", command=context.autoscaler.edit())
+            yield Advice(f"Set --{FLAG}=true on the autoscaler.", command=context.autoscaler.edit(), flags=(FLAG,))
         else:
-            yield Advice(f"Upgrade the autoscaler to 1.26 or later, and set --{FLAG}=true.")
+            yield Advice(f"Upgrade the autoscaler to 1.26 or later, and set --{FLAG}=true.", flags=(FLAG,))
 
     def waiting(self, context: WordingContext) -> Waiting:
         if self.is_enforced:

@@ -92,6 +92,6 @@ class ClaimsIgnored(ClaimUnmet, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice("Add a node with the devices by hand.", "now")
         if self.has_flag:
-            yield Advice(f"Set --{FLAG}=true on the autoscaler.", command=context.autoscaler.edit())
+            yield Advice(f"Set --{FLAG}=true on the autoscaler.", command=context.autoscaler.edit(), flags=(FLAG,))
         else:
-            yield Advice(f"Upgrade the autoscaler to 1.32 or later, and set --{FLAG}=true.")
+            yield Advice(f"Upgrade the autoscaler to 1.32 or later, and set --{FLAG}=true.", flags=(FLAG,))

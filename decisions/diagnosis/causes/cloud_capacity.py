@@ -25,7 +25,7 @@ class CloudCapacity(CloudFailure, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         other = "on-demand instances" if "spot" in self.error.lower() else "another instance type or zone"
         yield Advice(f"Add a node group for these pods with {other}. The autoscaler falls back to it.", "now")
-        yield Advice(context.provider.capacity_advice)
+        yield Advice(context.provider.capacity_advice, flags=context.provider.capacity_flags)
         yield failures_check(context, self.group)
 
     def waiting(self, context: WordingContext) -> Waiting:

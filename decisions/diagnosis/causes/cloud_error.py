@@ -34,7 +34,10 @@ class CloudError(CloudFailure, frozen=True, kw_only=True):
             yield from self.end_backoff(context)
             yield Advice("Find who suspended launches: a deployment tool, a person, or the cloud after many failures.")
         elif self.error_class is ErrorClass.THROTTLED:
-            yield Advice("Find what else calls the cloud's API in this account, and raise --scan-interval.")
+            yield Advice(
+                "Find what else calls the cloud's API in this account, and raise --scan-interval.",
+                flags=("scan-interval",),
+            )
         else:
             settings = context.provider.launch_settings
             yield Advice(f"Fix what the error names. Most often that is in the node group's {settings}.", "now")

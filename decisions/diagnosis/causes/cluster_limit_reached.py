@@ -65,7 +65,8 @@ class ClusterLimitReached(Detection, frozen=True, kw_only=True):
             summary = f"Start the autoscaler with {self._flags}={self.limit.prefix}{self.raised}.{self.growth.note}"
         else:
             summary = f"Raise the autoscaler's {self._flags}."
-        yield Advice(summary, "now", command=context.autoscaler.edit(), nodes=self.growth.nodes)
+        flags = () if context.autoscaler.is_hidden else self._flag_names
+        yield Advice(summary, "now", command=context.autoscaler.edit(), nodes=self.growth.nodes, flags=flags)
         if context.is_partial and not self.groups:
             yield rerun_check("A re-run shows whether the pod would then fit.")
 
@@ -74,4 +75,8 @@ class ClusterLimitReached(Detection, frozen=True, kw_only=True):
 
     @property
     def _flags(self) -> str:
-        return " or ".join(f"--{flag}" for flag in ([self.limit.flag] if self.limit else self.flags))
+        return " or ".join(f"--{flag}" for flag in self._flag_names)
+
+    @property
+    def _flag_names(self) -> tuple[str, ...]:
+        return (self.limit.flag,) if self.limit else self.flags

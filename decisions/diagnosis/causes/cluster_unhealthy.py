@@ -40,13 +40,21 @@ class ClusterUnhealthy(Detection, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.after_zone_loss:
-            yield Advice("Spread the nodes over more zones, or raise --max-total-unready-percentage.")
+            yield Advice(
+                "Spread the nodes over more zones, or raise --max-total-unready-percentage.",
+                flags=("max-total-unready-percentage",),
+            )
             return
         if self.is_empty:
-            yield Advice("Start one node by hand, or remove --scale-up-from-zero=false.", "now")
+            yield Advice(
+                "Start one node by hand, or remove --scale-up-from-zero=false.", "now", flags=("scale-up-from-zero",)
+            )
         else:
             yield Advice("Repair the unready nodes, or delete those whose instances are gone.", "now")
-            yield Advice("If it is normal for many nodes to be unready, raise --ok-total-unready-count.")
+            yield Advice(
+                "If it is normal for many nodes to be unready, raise --ok-total-unready-count.",
+                flags=("ok-total-unready-count",),
+            )
         yield check("List the nodes.", "kubectl get nodes -o wide")
 
     def waiting(self, context: WordingContext) -> Waiting:

@@ -60,8 +60,11 @@ class Flapping(Detection, frozen=True, kw_only=True):
         if self.longest_gap is not None and context.flags.known:
             wait = context.flags.duration("scale-down-unneeded-time") + self.longest_gap
             change = f"Set --scale-down-unneeded-time={wait // timedelta(minutes=1) + 1}m"
-        yield Advice(f"{change}, so that nodes stay until they are needed again.")
-        yield Advice("If the evicted pods cause each scale-up, lower --scale-down-utilization-threshold.")
+        yield Advice(f"{change}, so that nodes stay until they are needed again.", flags=("scale-down-unneeded-time",))
+        yield Advice(
+            "If the evicted pods cause each scale-up, lower --scale-down-utilization-threshold.",
+            flags=("scale-down-utilization-threshold",),
+        )
         if context.is_partial:
             yield rerun_check("Find out whether the evicted pods fit on other nodes.")
 

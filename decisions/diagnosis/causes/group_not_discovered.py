@@ -39,7 +39,9 @@ class GroupNotDiscovered(NoFit, frozen=True, kw_only=True):
             return
         if context.flags.values("nodes") and not context.flags.discovery_tags:
             flag = f"--nodes={context.provider.nodes_flag(group)}"
-            yield Advice(f"Start the autoscaler with {flag} as well.", action=ManageGroup(self.subject))
+            yield Advice(
+                f"Start the autoscaler with {flag} as well.", action=ManageGroup(self.subject), flags=("nodes",)
+            )
         elif self.missing_tags is None:
             yield Advice(f"Switch on autoscaling for {name}.", action=manage)
         elif self.missing_tags:

@@ -52,22 +52,31 @@ class GroupsNotSimilar(Detection, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if not (self.labels or self.resources):
-            yield Advice("Make the node groups alike, or name each label that differs in --balancing-ignore-label.")
+            yield Advice(
+                "Make the node groups alike, or name each label that differs in --balancing-ignore-label.",
+                flags=("balancing-ignore-label",),
+            )
             yield check("Compare a node of each node group.", "kubectl get nodes --show-labels")
         elif context.flags.values("balancing-label"):
             labels = listed(list(self.labels))
-            yield Advice(f"Give all these node groups the same {labels}, which --balancing-label compares.")
+            yield Advice(
+                f"Give all these node groups the same {labels}, which --balancing-label compares.",
+                flags=("balancing-label",),
+            )
         elif self.at_zero or self.resources:
             yield self._same_templates()
             if self.has_balancing_label_flag:
                 yield Advice(
                     "Give these node groups a shared label and name it in --balancing-label. The autoscaler then "
-                    "compares nothing else. Remove any --balancing-ignore-label, since the two cannot be combined."
+                    "compares nothing else. Remove any --balancing-ignore-label, since the two cannot be combined.",
+                    flags=("balancing-label", "balancing-ignore-label"),
                 )
         else:
             flags = " ".join(f"--balancing-ignore-label={key}" for key in self.labels)
             which = "these labels" if len(self.labels) > 1 else "this label"
-            yield Advice(f"Add {flags} to the autoscaler. No running pod selects {which}.")
+            yield Advice(
+                f"Add {flags} to the autoscaler. No running pod selects {which}.", flags=("balancing-ignore-label",)
+            )
 
     def _same_templates(self) -> Advice:
         if self.at_zero:

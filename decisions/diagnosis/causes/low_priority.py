@@ -31,7 +31,10 @@ class LowPriority(Detection, frozen=True, kw_only=True):
         summary = f"If the pod should get nodes of its own, give it a PriorityClass of {self.cutoff} or more."
         yield Advice(summary, nodes=self.nodes)
         flag = f"--expendable-pods-priority-cutoff={self.priority}"
-        yield Advice(f"Start the autoscaler with {flag}, if all such pods should get nodes.")
+        yield Advice(
+            f"Start the autoscaler with {flag}, if all such pods should get nodes.",
+            flags=("expendable-pods-priority-cutoff",),
+        )
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="The pod runs only when other pods leave room.")

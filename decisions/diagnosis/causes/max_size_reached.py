@@ -51,7 +51,9 @@ class MaxSizeReached(Detection, frozen=True, kw_only=True):
             pinned = filter(None, (context.flags.nodes_with_maximum(name, most) for name, most in self.raised.items()))
             if flags := list(pinned):
                 summary += f" The autoscaler's --nodes flag sets the maximum: change it to {listed(flags, 9)}."
-            yield Advice(summary, "now", RaiseMaximum(self.raised), nodes=self.growth.nodes)
+            yield Advice(
+                summary, "now", RaiseMaximum(self.raised), nodes=self.growth.nodes, flags=("nodes",) if flags else ()
+            )
         elif not self.groups:
             yield Advice("Raise the maximum of the node group that the pod is meant for.", "now")
             yield check("See which node groups are at their maximum.", context.autoscaler.status())

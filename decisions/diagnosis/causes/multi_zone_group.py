@@ -32,7 +32,9 @@ class MultiZoneGroup(NoFit, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         name, split = context.name(self.subject), AddGroup(zones=self.zones) if self.zones else None
         yield Advice(
-            f"Replace {name} with one group in each zone, and set --balance-similar-node-groups.", action=split
+            f"Replace {name} with one group in each zone, and set --balance-similar-node-groups.",
+            action=split,
+            flags=("balance-similar-node-groups",),
         )
         yield add_node(
             context, self.subject, "The cloud puts it in the group's emptiest zone, which may be the right one."

@@ -52,7 +52,12 @@ class WrongRegion(NoNodeGroups, frozen=True, kw_only=True):
         autoscaler, variable, command = context.autoscaler, context.provider.region_variable, None
         if variable and autoscaler.can_change:
             command = autoscaler.kubectl("set", "env", autoscaler.target, f"{variable}={self.node_region}")
-        yield Advice(f"Set the autoscaler's {variable or 'region'} to {self.node_region}.", "now", command=command)
+        yield Advice(
+            f"Set the autoscaler's {variable or 'region'} to {self.node_region}.",
+            "now",
+            command=command,
+            edits_autoscaler=True,
+        )
         yield Advice("Set the same region in the autoscaler's Helm values or manifest.")
 
 
@@ -66,7 +71,7 @@ class WrongClusterName(NoNodeGroups, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         change = f"replace {TAG_PREFIX}{self.wanted} with {TAG_PREFIX}{self.tagged}"
-        yield Advice(f"In --node-group-auto-discovery, {change}.", "now")
+        yield Advice(f"In --node-group-auto-discovery, {change}.", "now", flags=("node-group-auto-discovery",))
 
 
 class MissingTags(NoNodeGroups, frozen=True, kw_only=True):
@@ -88,7 +93,11 @@ class NoDiscoveryFlag(NoNodeGroups, frozen=True, kw_only=True):
         return "The autoscaler has neither --node-group-auto-discovery nor --nodes."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice(f"Start the autoscaler with {context.provider.discovery_flag}, or --nodes=MIN:MAX:GROUP.", "now")
+        yield Advice(
+            f"Start the autoscaler with {context.provider.discovery_flag}, or --nodes=MIN:MAX:GROUP.",
+            "now",
+            flags=("node-group-auto-discovery", "nodes"),
+        )
 
 
 class NothingDiscovered(NoNodeGroups, frozen=True, kw_only=True):

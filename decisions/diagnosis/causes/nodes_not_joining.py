@@ -42,7 +42,9 @@ class NodesNotJoining(GroupFault, frozen=True, kw_only=True):
             read = check("Read a new instance's boot log before the autoscaler deletes the instance.", command)
         yield Advice(f"Undo any recent change to how the nodes start. Check {usual}.", "now")
         yield from self.end_backoff(context)
-        yield Advice("If the nodes are only slow to start, raise --max-node-provision-time.")
+        yield Advice(
+            "If the nodes are only slow to start, raise --max-node-provision-time.", flags=("max-node-provision-time",)
+        )
         if Cause.PROVIDER_ID_MISMATCH in self.suspects:
             yield check("If the instances are listed as nodes, their providerID is wrong.", "kubectl get nodes -o wide")
         yield read

@@ -65,7 +65,8 @@ class NotUnschedulable(Detection, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         pod = self.about or context.pod
-        yield Advice(_SUMMARY_AND_FIX[self.blocker][1].format(self.name or "the pod's node"), "now")
+        flags = ("allowed-scheduler-names",) if self.blocker is Blocker.SCHEDULER_NOT_ALLOWED else ()
+        yield Advice(_SUMMARY_AND_FIX[self.blocker][1].format(self.name or "the pod's node"), "now", flags=flags)
         command = {
             Blocker.QUOTA: pod.kubectl("describe", "resourcequota"),
             Blocker.NOT_CREATED: pod.kubectl("get", "events", "--field-selector=reason=FailedCreate"),

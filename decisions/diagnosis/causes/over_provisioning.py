@@ -114,7 +114,10 @@ class OverProvisioning(Detection, frozen=True, kw_only=True):
             yield Advice("Make the autoscaler wait for new nodes: see the startup-not-declared finding.")
         else:
             flag = " or --max-nodes-per-scaleup" if context.has_flag("max-nodes-per-scaleup") else ""
-            yield Advice(f"Limit the cost of one scale-up with a lower node group maximum{flag}.")
+            yield Advice(
+                f"Limit the cost of one scale-up with a lower node group maximum{flag}.",
+                flags=("max-nodes-per-scaleup",) if flag else (),
+            )
         if context.is_partial:
             yield rerun_check("Find out how many nodes the pods need.")
 

@@ -29,11 +29,14 @@ class PodNotReplicated(BlockingPod, frozen=True, kw_only=True):
         if self.block is Block.CONTROLLER_MISSING:
             yield Advice("Delete the pod, or restore its controller.")
         elif self.block is Block.MIN_REPLICAS:
-            yield Advice("Add replicas, or lower --min-replica-count.")
+            yield Advice("Add replicas, or lower --min-replica-count.", flags=("min-replica-count",))
         elif self.detail:
             yield Advice(annotate)
             if context.has_flag("skip-nodes-with-custom-controller-pods"):
-                yield Advice("Set --skip-nodes-with-custom-controller-pods=false, if all such pods may be evicted.")
+                yield Advice(
+                    "Set --skip-nodes-with-custom-controller-pods=false, if all such pods may be evicted.",
+                    flags=("skip-nodes-with-custom-controller-pods",),
+                )
         else:
             yield Advice(annotate)
             yield Advice("Run the pod under a controller, such as a Deployment.")

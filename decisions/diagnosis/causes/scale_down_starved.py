@@ -42,15 +42,19 @@ class ScaleDownStarved(NodeDetection, frozen=True, kw_only=True):
         return f"The node {state}, but {reason}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        cooldown = "Shorten --scale-down-delay-after-add."
+        cooldown = Advice("Shorten --scale-down-delay-after-add.", flags=("scale-down-delay-after-add",))
         if context.has_flag("scale-down-delay-type-local"):
-            cooldown = "Set --scale-down-delay-type-local, or shorten --scale-down-delay-after-add."
+            cooldown = Advice(
+                "Set --scale-down-delay-type-local, or shorten --scale-down-delay-after-add.",
+                flags=("scale-down-delay-type-local", "scale-down-delay-after-add"),
+            )
         yield {
-            StarvedBy.COOLDOWN: Advice(cooldown),
+            StarvedBy.COOLDOWN: cooldown,
             StarvedBy.RESTART: Advice("Find out why the autoscaler restarts. Check its memory limit and its Lease."),
             StarvedBy.TIMER_RESET: Advice(
                 "Stop the autoscaler restarts or short-lived pods that reset the timer, or shorten "
-                "--scale-down-unneeded-time."
+                "--scale-down-unneeded-time.",
+                flags=("scale-down-unneeded-time",),
             ),
         }[self.by]
 

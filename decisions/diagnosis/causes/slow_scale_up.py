@@ -64,9 +64,12 @@ class SlowScaleUp(Detection, frozen=True, kw_only=True):
             yield Advice(f"Add the remaining nodes by hand: {shares}.", "now", command=command)
         if self.pods is None:
             yield Advice("If pods are still pending, add the remaining nodes by hand.", "now")
-            yield Advice("Set --balance-similar-node-groups, or give the pods a larger maxSkew or ScheduleAnyway.")
+            yield Advice(
+                "Set --balance-similar-node-groups, or give the pods a larger maxSkew or ScheduleAnyway.",
+                flags=("balance-similar-node-groups",),
+            )
         elif self.limit:
-            yield Advice(f"Raise --max-nodes-per-scaleup to {self.needed} or more.")
+            yield Advice(f"Raise --max-nodes-per-scaleup to {self.needed} or more.", flags=("max-nodes-per-scaleup",))
         elif self.rule:
             yield from self.rule.fixes(context)
             if self.rule.kind == "spread":

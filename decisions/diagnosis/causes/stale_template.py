@@ -86,10 +86,11 @@ class StaleTemplate(NoFit, frozen=True, kw_only=True):
         if self.taints and not context.autoscaler.is_hidden:
             flags = " ".join(f"--{_flag_for(taint, context)}={taint.key}" for taint in self.taints)
             summary = f"Start the autoscaler with {flags}, so that no template keeps the taint."
-            if "--status-taint" in flags and context.has_flag("status-taint") is False:
-                yield Advice(f"Upgrade the autoscaler first. {summary}")
+            names = tuple(dict.fromkeys(_flag_for(taint, context) for taint in self.taints))
+            if "status-taint" in names and context.has_flag("status-taint") is False:
+                yield Advice(f"Upgrade the autoscaler first. {summary}", flags=names)
             else:
-                yield Advice(summary, action=self.cleaned)
+                yield Advice(summary, action=self.cleaned, flags=names)
         if not self.is_simulated:
             columns = "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"
             yield check(f"See whether a node of {name} is still in that state.", f"kubectl get nodes -o {columns}")

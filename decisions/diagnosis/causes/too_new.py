@@ -25,7 +25,10 @@ class TooNew(Detection, frozen=True, kw_only=True):
         return f"The pod is younger than the autoscaler's scale-up delay{delay}{ends}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice("To react sooner, lower --new-pod-scale-up-delay or the pod's pod-scale-up-delay annotation.")
+        yield Advice(
+            "To react sooner, lower --new-pod-scale-up-delay or the pod's pod-scale-up-delay annotation.",
+            flags=("new-pod-scale-up-delay",),
+        )
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=True, until=self.until, summary="The autoscaler considers the pod after the delay.")

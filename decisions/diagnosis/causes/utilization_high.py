@@ -25,4 +25,7 @@ class UtilizationHigh(NodeDetection, frozen=True, kw_only=True):
         return f"Pods request {share} of the node's {resource}. Scale-down needs less than {threshold}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice("Requests count, not real usage. Lower the requests, or raise --scale-down-utilization-threshold.")
+        yield Advice(
+            "Requests count, not real usage. Lower the requests, or raise --scale-down-utilization-threshold.",
+            flags=("scale-down-utilization-threshold",),
+        )

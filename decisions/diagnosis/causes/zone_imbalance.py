@@ -106,7 +106,10 @@ class GroupsNotBalanced(ZoneImbalance, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if not self.is_balancing_on:
             unless = ", if it is not set" if self.is_balancing_on is None else ""
-            yield Advice(f"Set --balance-similar-node-groups{unless}. The flag needs one node group for each zone.")
+            yield Advice(
+                f"Set --balance-similar-node-groups{unless}. The flag needs one node group for each zone.",
+                flags=("balance-similar-node-groups",),
+            )
         elif not self.not_similar:
             yield Advice("Give the workloads topologySpreadConstraints over zones, or raise the node groups' minimum.")
         if self.not_similar:
@@ -133,7 +136,10 @@ class GroupSpansZones(ZoneImbalance, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         group = context.name(self.subject)
-        yield Advice(f"Replace {group} with one node group for each zone, and set --balance-similar-node-groups.")
+        yield Advice(
+            f"Replace {group} with one node group for each zone, and set --balance-similar-node-groups.",
+            flags=("balance-similar-node-groups",),
+        )
         if not self.is_rebalancing_off:
             yield failures_check(context, self.subject)
 

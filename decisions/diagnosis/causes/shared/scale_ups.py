@@ -37,7 +37,10 @@ class PlacementRule(Struct, frozen=True, kw_only=True, omit_defaults=True):
             yield self._relax(self.relaxed)
         if self.key in ZONE_KEYS:
             if context.flags.known and not context.flags.enabled("balance-similar-node-groups"):
-                yield Advice("Set --balance-similar-node-groups, so that new nodes start in every zone.")
+                yield Advice(
+                    "Set --balance-similar-node-groups, so that new nodes start in every zone.",
+                    flags=("balance-similar-node-groups",),
+                )
             yield Advice(f"To keep a strict spread, split {self.workload} into one workload for each zone.")
 
     def _relax(self, fix: Fix) -> Advice:
