@@ -27,10 +27,12 @@ SYSTEM_TAINTS = ("CriticalAddonsOnly", "node-role.kubernetes.io/control-plane", 
 TO_BE_DELETED_TAINT = "ToBeDeletedByClusterAutoscaler"
 DELETION_CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
 UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"
+UNREACHABLE_TAINT = "node.kubernetes.io/unreachable"
 SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 NODE_TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
 
+NAMESPACE_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 GENERATED_NAME = re.compile(r"(.+)-[b-df-hj-np-tv-z0-9]{5}")
 """What the API server makes of a `generateName`."""
 

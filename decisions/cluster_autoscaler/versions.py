@@ -122,7 +122,20 @@ class Behaviour:
         self._changes = frozenset(change.name for change in Change if change.applies_to(self.version))
         # An autoscaler is built with the scheduler of the Kubernetes version that has its own minor number.
         self.scheduler = SchedulerFeatures(self.version.minor)
-        self.provider = ProviderFeatures(*(Change[name.upper()] in self for name in ProviderFeatures._fields))
+        self.provider = ProviderFeatures(
+            stable_aws_labels=Change.STABLE_AWS_LABELS in self,
+            eks_tag_labels=Change.EKS_TAG_LABELS in self,
+            managed_group_api=Change.MANAGED_GROUP_API in self,
+            no_beta_arch_labels=Change.NO_BETA_ARCH_LABELS in self,
+            managed_group_name_label=Change.MANAGED_GROUP_NAME_LABEL in self,
+            ebs_zone_label=Change.EBS_ZONE_LABEL in self,
+            prefixed_capacity_type=Change.PREFIXED_CAPACITY_TYPE in self,
+            managed_taints_translated=Change.MANAGED_TAINTS_TRANSLATED in self,
+            ignores_ebs_zone=Change.IGNORES_EBS_ZONE in self,
+            ignores_aws_zone_id=Change.IGNORES_AWS_ZONE_ID in self,
+            ignores_azure_pool_and_disk=Change.IGNORES_AZURE_POOL_AND_DISK in self,
+            ignores_aks_build_labels=Change.IGNORES_AKS_BUILD_LABELS in self,
+        )
 
     def __contains__(self, change: Change) -> bool:
         return change._name_ in self._changes

@@ -304,12 +304,15 @@ class WorkloadZones(Record, frozen=True, kw_only=True):
     """From its own zone spread constraint."""
 
 
+AutoscalerState = Literal["running", "down", "failing", "halted", "hidden", "unknown"]
+
+
 class Autoscaler(Record, frozen=True, kw_only=True):
     kind: AutoscalerKind = "cluster-autoscaler"
     version: str | None = None
     modelled_as: str | None = None
     """The version whose rules the re-run used."""
-    state: Literal["running", "down", "failing", "halted", "hidden", "unknown"] = "unknown"
+    state: AutoscalerState = "unknown"
     summary: str = ""
     pod: str | None = None
     last_loop: datetime | None = None

@@ -1,17 +1,14 @@
 """The autoscaler's state, as an Analysis shows it."""
 
-from typing import Literal
-
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
-from decisions.diagnosis.analysis import Autoscaler
+from decisions.diagnosis.analysis import Autoscaler, AutoscalerState
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.health.down import autoscaler_down, is_looping, is_replaced_by_karpenter
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.wording import summary_of
 
-_State = Literal["running", "down", "failing", "halted", "hidden", "unknown"]
-_STATES: dict[Cause, _State] = {Cause.AUTOSCALER_DOWN: "down", Cause.CLUSTER_UNHEALTHY: "halted"}
+_STATES: dict[Cause, AutoscalerState] = {Cause.AUTOSCALER_DOWN: "down", Cause.CLUSTER_UNHEALTHY: "halted"}
 
 
 def report_autoscaler(context: AnalysisContext, fault: Detection | None) -> Autoscaler:
@@ -32,7 +29,7 @@ def report_autoscaler(context: AnalysisContext, fault: Detection | None) -> Auto
     )
 
 
-def _without_fault(context: AnalysisContext) -> tuple[_State, str]:
+def _without_fault(context: AnalysisContext) -> tuple[AutoscalerState, str]:
     frame, autoscaler = context.partial.frame, context.partial.autoscaler
     if is_replaced_by_karpenter(frame, autoscaler) and autoscaler_down(frame, autoscaler):
         return "down", "No Cluster Autoscaler runs, and Karpenter provides nodes here."

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from decisions.cluster.managers import manager_of
-from decisions.cluster.names import instance_type_of, zone_of
+from decisions.cluster.names import UNREACHABLE_TAINT, instance_type_of, zone_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT, OfferingKey, Prices, SourcedPrice
 from decisions.cluster.replicas import Replicas
@@ -26,8 +26,6 @@ from decisions.providers import capacity_type_of, short_name
 from decisions.providers.base import GroupRef
 from decisions.providers.names import display_names
 from decisions.scheduler.node_info import NodeInfo
-
-_UNREACHABLE = "node.kubernetes.io/unreachable"
 
 
 @dataclass(frozen=True)
@@ -191,7 +189,7 @@ def _unreachable_zones(cluster: ClusterState) -> list[str]:
     silent: dict[str, list[bool]] = {}
     for node in cluster.nodes.values():
         if zone := node.zone:
-            silent.setdefault(zone, []).append(any(taint.key == _UNREACHABLE for taint in node.spec.taints))
+            silent.setdefault(zone, []).append(any(taint.key == UNREACHABLE_TAINT for taint in node.spec.taints))
     return [zone for zone, nodes in silent.items() if len(nodes) > 1 and all(nodes)]
 
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from decisions.cluster.definitions import Definition
+from decisions.cluster.names import UNREACHABLE_TAINT
 from decisions.cluster.podspec import Container, PodSpec, ResourceNeeds, SpreadConstraint
 from decisions.cluster.quantity import parse_amount
 from decisions.scheduler.requests import container_requests
@@ -20,7 +21,7 @@ _MERGE_KEYS = {
     "topologySpreadConstraints": "topologyKey",
 }
 _PATCHABLE = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "CronJob")
-_ADDED_ON_ADMISSION = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_ADDED_ON_ADMISSION = ("node.kubernetes.io/not-ready", UNREACHABLE_TAINT)
 _ADMISSION_SECONDS = 300
 
 

@@ -13,8 +13,8 @@ from decisions.diagnosis.context import AnalysisContext
 _OUTCOMES = (Kind.NOT_TRIGGERED, Kind.TRIGGERED, Kind.FITS_UPCOMING, Kind.FITS_EXISTING, Kind.CONSUMES_REQUEST)
 _KINDS = (*_OUTCOMES, Kind.REFUSED, Kind.UNSCHEDULABLE, Kind.EXPENDABLE, Kind.TOO_NEW, Kind.AWAITS_PREEMPTION)
 # An event is repeated every five minutes, and a log line in every loop.
-_EVENT_HOLDS = timedelta(minutes=11)
-_LINE_HOLDS = timedelta(minutes=2)
+EVENT_HOLDS = timedelta(minutes=11)
+LINE_HOLDS = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,10 @@ def messages_about(pods: Sequence[Pod], context: AnalysisContext) -> PodMessages
         if not (said.uid and pod.uid and said.uid != pod.uid)
     ]
     messages.sort(key=lambda said: said.at or BEGINNING)
-    line_holds = _LINE_HOLDS + autoscaler.flags.duration("scan-interval")
+    line_holds = LINE_HOLDS + autoscaler.flags.duration("scan-interval")
     current = [
         said
         for said in messages
-        if not (context.frame.timed and context.is_older(said.at, line_holds if said.source == "log" else _EVENT_HOLDS))
+        if not (context.frame.timed and context.is_older(said.at, line_holds if said.source == "log" else EVENT_HOLDS))
     ]
     return PodMessages(current, [said for said in messages if said.kind is Kind.TRIGGERED])

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from decisions.cluster.errors import InputError
+from decisions.cluster.names import NAMESPACE_NAME
 from decisions.diagnosis.codes import Cause, Section
 from decisions.models import MetricNamespace, SchedulingTarget
 from decisions.queries.times import parse_seconds
 
 MOST_NAMESPACES = 50
 _LONGEST_SECONDS = 7 * 86400
-_NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 _TARGET = re.compile(r"(\d{1,3}(?:\.\d{1,4})?) ?% within (.+)", re.ASCII)
 _UNIT = re.compile(r"(s)ec(?:ond)?s?|(m)in(?:ute)?s?|(h)ours?|(d)ays?")
 
@@ -71,6 +71,6 @@ def _parse_target(text: str) -> tuple[float, int]:
 
 def _namespaces(names: Sequence[str], setting: str) -> list[str]:
     for name in names:
-        if not _NAMESPACE.fullmatch(name):
+        if not NAMESPACE_NAME.fullmatch(name):
             raise InputError(f"in {setting}, {name[:100]!r} is not a namespace's name. Patterns are not taken.")
     return sorted(set(names))

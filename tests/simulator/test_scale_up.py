@@ -57,7 +57,7 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered():
 
 
 def test_an_expander_that_cannot_be_rerun_says_so():
-    assert not decision(sizes(), autoscaler("1.30.5", "--expander=grpc")).choice.reproducible
+    assert "cannot be re-run" in decision(sizes(), autoscaler("1.30.5", "--expander=grpc")).choice.why
 
 
 def siblings(**odd):

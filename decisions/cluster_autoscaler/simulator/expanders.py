@@ -24,8 +24,6 @@ class Choice(NamedTuple):
     tied: tuple[Option, ...]
     """The autoscaler takes any one of these."""
     why: str
-    reproducible: bool = True
-    """False when an expander that cannot be re-run took part."""
 
 
 def waste(option: Option, simulation: SimulatedCluster) -> float:
@@ -99,7 +97,7 @@ def choose(options: Sequence[Option], simulation: SimulatedCluster) -> Choice:
         if len(tied) == 1 or name == "random":
             break
         if name not in _SCORES or (name == "least-nodes" and Change.LEAST_NODES_EXPANDER not in simulation.behaviour):
-            return Choice(tuple(tied), f"the {name} expander chose, and it cannot be re-run", reproducible=False)
+            return Choice(tuple(tied), f"the {name} expander chose, and it cannot be re-run")
         score, merit = _SCORES[name]
         scores = [score(option, simulation) for option in tied]
         lowest = min(scores)

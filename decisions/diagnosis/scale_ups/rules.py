@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from decisions.cluster.definitions import definition_of
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import Pod, PodTemplate
-from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
+from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.candidates import batches_of
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
+from decisions.diagnosis.causes.shared.no_fit import as_preferred
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
@@ -74,11 +75,7 @@ def _relaxed(spec: PodSpec, rule: PlacementRule) -> PodSpec:
             for entry in spec.topology_spread_constraints
         )
         return replace(spec, topology_spread_constraints=constraints)
-    old = spec.affinity.pod_anti_affinity
-    new = PodAffinity(
-        tuple(term for term in old.required if term.topology_key != rule.key),
-        (*old.preferred, *(WeightedTerm(100, term) for term in old.required if term.topology_key == rule.key)),
-    )
+    new = as_preferred(spec.affinity.pod_anti_affinity, rule.key)
     return replace(spec, affinity=replace(spec.affinity, pod_anti_affinity=new))
 
 

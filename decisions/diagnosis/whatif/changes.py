@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.manifests import Manifests
+from decisions.cluster.names import NAMESPACE_NAME
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import Resources, is_bytes, parse_amount
 from decisions.cluster_autoscaler.versions import parse_version
@@ -76,7 +77,7 @@ def parse_changes(
     """From entries such as `shop/web=20`, `shop/web=cpu=2,memory=4Gi`, `general=10` and GROUP_EXAMPLE."""
     if version and parse_version(version) is None:
         raise InputError(f"{version!r} is not an autoscaler version: give one such as 1.30 or 1.30.5")
-    if namespace and not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+    if namespace and not NAMESPACE_NAME.fullmatch(namespace):
         raise InputError(f"{namespace!r} is not the name of a namespace")
     changes = Changes(
         manifests or Manifests(),

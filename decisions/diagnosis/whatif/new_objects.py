@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from decisions.cluster.controllers import Controller
+from decisions.cluster.names import UNREACHABLE_TAINT
 from decisions.cluster.nodes import Node, Taint
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import ClaimSource, ResourceNeeds, Volume
@@ -16,7 +17,7 @@ from decisions.scheduler.filters.claims import class_of
 from decisions.scheduler.requests import container_requests
 
 UNSCHEDULABLE = Condition("PodScheduled", "False", "Unschedulable")
-_UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", "", effect) for effect in ("NoSchedule", "NoExecute"))
+_UNREACHABLE = tuple(Taint(UNREACHABLE_TAINT, "", effect) for effect in ("NoSchedule", "NoExecute"))
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 

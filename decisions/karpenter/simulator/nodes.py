@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import INITIALIZED, NODE_POOL, NodeClaim, NodePool
-from decisions.cluster.names import HOSTNAME
+from decisions.cluster.names import HOSTNAME, UNREACHABLE_TAINT
 from decisions.cluster.nodes import Node, Taint
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import PodSpec
@@ -21,7 +21,7 @@ from decisions.karpenter.simulator.pods import PREFER_NO_SCHEDULE, requests_of, 
 from decisions.scheduler.pod_info import HostPort, host_ports
 
 STARTING_TAINTS = (
-    *("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "karpenter.sh/unregistered"),
+    *("node.kubernetes.io/not-ready", UNREACHABLE_TAINT, "karpenter.sh/unregistered"),
     *("node.cloudprovider.kubernetes.io/uninitialized", "readiness.k8s.io/"),
 )
 

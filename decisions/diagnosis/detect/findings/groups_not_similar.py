@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import ready_since
-from decisions.cluster_autoscaler.versions import Version
 from decisions.diagnosis.causes.groups_not_similar import GroupsNotSimilar
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
@@ -21,7 +21,6 @@ from decisions.diagnosis.words import evidence_of
 
 # A new node gets some of its labels, resources and DaemonSet pods only after it is Ready.
 _SETTLING = timedelta(minutes=5)
-_BALANCING_LABEL_SINCE = Version(1, 25, 0)
 _MOST_EVIDENCE = 3
 
 
@@ -61,7 +60,7 @@ def differences_of(family: Family) -> GroupsNotSimilar | None:
         labels=tuple(key for kind, key in keys if kind == "label"),
         resources=tuple(f"{kind} {key}" for kind, key in keys if kind != "label"),
         at_zero=tuple(group.name for group in family.groups if group.template and group.template.origin == "cloud"),
-        has_balancing_label_flag=family.context.simulation.behaviour.version >= _BALANCING_LABEL_SINCE,
+        has_balancing_label_flag=family.context.simulation.behaviour.version >= FIRST_VERSIONS["balancing-label"],
     )
 
 

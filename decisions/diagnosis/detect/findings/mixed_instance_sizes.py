@@ -8,6 +8,7 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.mixed_instance_sizes import MixedInstanceSizes, NodeSize
+from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detection import Detection
@@ -44,7 +45,7 @@ def inferred_mixed_instance_sizes(partial: PartialCluster) -> Detection | None:
         sizes = _merged(NodeSize(size["cpu"], size.get("memory", 0), (name,)) for name, size in nominal.items() if size)
         if len(sizes) > 1 and not group.weights:
             return MixedInstanceSizes(
-                subject=group.name or "cluster",
+                subject=group.name or UNNAMED,
                 group=group.name,
                 sizes=tuple(sizes),
                 evidence=(Evidence(source="paste", text=f"Instance types: {listed(list(nominal), 6)}"),),
@@ -65,7 +66,7 @@ def _by_size(group: NodeGroup) -> dict[NodeSize, list[Node]]:
 
 
 def _merged(sizes: Iterable[NodeSize]) -> dict[NodeSize, list[NodeSize]]:
-    """The sizes that really differ, smallest first, each with those that count as the same."""
+    """Groups nearly equal sizes. Each key is the smallest of its group, with all the group's instance types."""
     alike: list[list[NodeSize]] = []
     for size in sorted(sizes, key=lambda size: (size.cpu, not size.memory, size.memory)):
         if not (alike and alike[-1][0].is_like(size)):

@@ -8,6 +8,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.flags import Flags
+from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.causes.zone_imbalance import (
     GroupsNotBalanced,
     GroupSpansZones,
@@ -40,7 +41,7 @@ def zone_imbalance(context: AnalysisContext, family: Family, scaling: Scaling, z
     wanted = counts[fullest] - _pinned_nodes(fullest, family, context, zones)
     if not context.was_raised(Cause.ZONE_IMBALANCE, family.name):
         leaving, gone = _recent_scale_down(context, family, scaling, fullest, emptiest)
-        if _is_in_flight(context, family, scaling) or not is_imbalanced(wanted - leaving, counts[emptiest] + gone):
+        if _is_in_flight(family, scaling) or not is_imbalanced(wanted - leaving, counts[emptiest] + gone):
             return None
     groups = tuple(group.name for group in family.groups)
     evidence = Evidence(source="cluster", text=f"Nodes of {listed(list(groups))}: {format_counts(counts)}")
@@ -60,7 +61,7 @@ def inferred_zone_imbalance(partial: PartialCluster) -> Detection | None:
         if counts and is_imbalanced(max(counts.values()), min(counts.values())):
             return GroupsNotBalanced(
                 certainty=Certainty.POSSIBLE,
-                subject=min(counts) if family else "cluster",
+                subject=min(counts) if family else UNNAMED,
                 counts=counts,
                 is_balancing_on=is_on,
                 suspects=(Cause.GROUPS_NOT_SIMILAR,) if is_on else (),
@@ -119,8 +120,8 @@ def _recent_scale_down(
     return leaving, max([gone, *fallen])
 
 
-def _is_in_flight(context: AnalysisContext, family: Family, scaling: Scaling) -> bool:
-    """Pods that still wait may yet get nodes in the other zones."""
+def _is_in_flight(family: Family, scaling: Scaling) -> bool:
+    """Whether a scale-up or an upgrade is under way, which may yet add nodes in the other zones."""
     if len(family.groups) == 1:
         return bool(family.groups[0].upcoming) or family.is_being_upgraded
     names = {group.name for group in family.groups}

@@ -55,7 +55,7 @@ def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequen
     ):
         others.append(at_cluster_limit(pod_group, full, ()))
     faults.sort(key=lambda fault: (fault.cause is Cause.GROUP_BACKOFF, fault.subject))
-    first, *rest = [*faults, *others] or [unexplained_pause(pod_group, groups)]
+    first, *rest = [*faults, *others] or [unexplained_pause(groups)]
     return structs.replace(first, elsewhere=tuple(rest))
 
 
@@ -196,5 +196,5 @@ def _higher_limit(
     return most, growth if added and grown(most, added)[0] else growth._replace(nodes=None)
 
 
-def unexplained_pause(pod_group: PodGroup, groups: Sequence[NodeGroup]) -> Detection:
+def unexplained_pause(groups: Sequence[NodeGroup]) -> Detection:
     return GroupBackoff(subject=groups[0].name, groups=tuple(group.name for group in groups))

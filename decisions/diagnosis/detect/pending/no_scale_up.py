@@ -56,7 +56,7 @@ def _limit_unknown_to_rerun(pod_group: PodGroup, groups: Sequence[NodeGroup]) ->
     recent, autoscaler = pod_group.recent, pod_group.context.autoscaler
     if recent.skips(Skip.BACKOFF, Skip.UNHEALTHY, Skip.NOT_READY) and autoscaler.status is None:
         inferred = infer(pod_group)
-        return inferred if inferred and inferred.cause is not Cause.UNKNOWN else unexplained_pause(pod_group, groups)
+        return inferred if inferred and inferred.cause is not Cause.UNKNOWN else unexplained_pause(groups)
     if recent.skips(Skip.CLUSTER_LIMIT) and not autoscaler.flags.known:
         return at_cluster_limit(pod_group, groups, ())
     if recent.skips(Skip.MAX_SIZE) and all(group.max is None or group.target is None for group in groups):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from datetime import timedelta
 
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod
@@ -10,11 +9,12 @@ from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, unnamed_words
 from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.pod_messages import EVENT_HOLDS, LINE_HOLDS
 from decisions.karpenter.errors import Problem, parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
 
 # An event is repeated every five minutes, and a log line in every run.
-_HOLDS = {"event": timedelta(minutes=11), "log": timedelta(minutes=2)}
+_HOLDS = {"event": EVENT_HOLDS, "log": LINE_HOLDS}
 _CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
 _IN_ITS_WORDS = {
     Problem.LIMITS: (Cause.MAX_SIZE_REACHED,),
