@@ -134,9 +134,9 @@ _KARPENTER_LABELS = {
 
 class Certainty(StrEnum):
     CONFIRMED = "confirmed"
-    """Direct evidence, or both witnesses agree."""
+    """Direct evidence, or the autoscaler and the re-run agree."""
     LIKELY = "likely"
-    """One witness."""
+    """Only one of those two sources supports it."""
     POSSIBLE = "possible"
     """It rests on an assumption, which the summary states."""
 

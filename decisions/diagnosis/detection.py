@@ -85,7 +85,7 @@ class Detection(Struct, frozen=True, kw_only=True):
 
     certainty: Certainty = Certainty.LIKELY
     subject: str = ""
-    """As in Verdict."""
+    """What the cause lies in, when that is not the workload. It becomes `Verdict.subject`."""
     at: datetime | None = None
     """When it happened, for a finding about a past event."""
     evidence: tuple[Evidence, ...] = ()

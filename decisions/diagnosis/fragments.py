@@ -1,4 +1,4 @@
-"""What a paste tells in part. None of it is whole enough for a re-run, so only `hearsay` reads it."""
+"""What a paste tells in part. None of it is whole enough for a re-run, so the detectors only infer from it."""
 
 from dataclasses import dataclass
 from datetime import timedelta

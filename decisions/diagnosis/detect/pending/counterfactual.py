@@ -79,14 +79,14 @@ class Path:
 
     @property
     def rank(self) -> Rank:
-        """A further step never lowers any part of it."""
+        """Lower is nearer. Adding a step never lowers the rank, so a search can stop once it is behind the best."""
         # A group that is full or failing is no further from the pod, or the cause would change as groups fill.
         changes = [step for step in self.steps if not step.is_limit]
         causes = [step.found.cause for step in changes]
         distance = sum(_DISTANCES.get(cause, 0) for cause in causes)
         shortfall = sum(step.shortfall for step in self.steps)
         far = [step.found.cause for step in changes if step.far_fetched]
-        # A claim that no group at all offers a label, a zone or a resource yields to any group that does.
+        # A group that lacks a label, a zone or a resource of the pod ranks behind every group that has it.
         return (
             Cause.NO_MATCHING_GROUP in causes,
             Cause.UNTOLERATED_TAINT in far,
