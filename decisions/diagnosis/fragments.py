@@ -11,6 +11,9 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.wire import Condition
 
+UNNAMED_NODE = "the node"
+"""The name of a node whose name the paste leaves out. No real node has a space in its name."""
+
 
 class ShownCondition(NamedTuple):
     """A condition of one of Karpenter's objects, whose name may be empty."""

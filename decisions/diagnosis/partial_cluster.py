@@ -15,6 +15,7 @@ from decisions.cluster_autoscaler.messages.types import Kind, Message, short_nam
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.declared_groups import resolve_declared
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.fragments import UNNAMED_NODE
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
@@ -156,7 +157,10 @@ def partial_cluster(frame: Frame, autoscaler: ObservedAutoscaler) -> PartialClus
         nodes[node.name] = replace(fuller, metadata=replace(fuller.metadata, labels=before.labels | node.labels))
     cluster = ClusterState(
         [
-            *(replace(node, metadata=replace(node.metadata, name=name or "the node")) for name, node in nodes.items()),
+            *(
+                replace(node, metadata=replace(node.metadata, name=name or UNNAMED_NODE))
+                for name, node in nodes.items()
+            ),
             *frame.cluster.objects(),
         ]
     )

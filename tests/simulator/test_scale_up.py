@@ -87,7 +87,7 @@ def test_nodes_go_one_at_a_time_to_the_smallest_group_below_its_maximum():
     ],
 )
 def test_a_group_is_left_out_for_the_difference_that_it_has(odd, flags, reason):
-    assert decision(siblings(**odd), autoscaler("1.30.5", BALANCE, *flags)).left_out().get("c") == reason
+    assert decision(siblings(**odd), autoscaler("1.30.5", BALANCE, *flags)).left_out().get("c") == (reason and [reason])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ class ScaleUpPlan(NamedTuple):
     chosen: Option
     plan: dict[str, int]
     """Nodes added to each group."""
-    left_out: Callable[[], dict[str, str]]
+    left_out: Callable[[], dict[str, list[str]]]
     """With balancing on, each other group that took no share, and why. Few callers need the wording."""
 
 
@@ -112,21 +112,21 @@ def _others(group: NodeGroup, simulation: SimulatedCluster) -> list[NodeGroup]:
     return [other for other in simulation.groups.values() if other.name != group.name and other.managed is not False]
 
 
-def _left_out(group: NodeGroup, similar: Collection[str], simulation: SimulatedCluster) -> dict[str, str]:
+def _left_out(group: NodeGroup, similar: Collection[str], simulation: SimulatedCluster) -> dict[str, list[str]]:
     left_out = {}
     for other in _others(group, simulation):
         if other.name in similar or group.template is None:
             continue
         if other.template is None:
-            left_out[other.name] = "its template is unknown"
+            left_out[other.name] = ["its template is unknown"]
         elif found := differences(group.template, other.template, simulation):
-            left_out[other.name] = "; ".join(map(str, found[:3]))
+            left_out[other.name] = list(map(str, found[:3]))
         elif other.paused:
-            left_out[other.name] = "it is in backoff or unhealthy"
+            left_out[other.name] = ["it is in backoff or unhealthy"]
         else:
-            left_out[other.name] = (
+            left_out[other.name] = [
                 "it is at its maximum" if other.headroom == 0 else "not all the pods fit its template"
-            )
+            ]
     return left_out
 
 

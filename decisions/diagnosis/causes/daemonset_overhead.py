@@ -22,7 +22,7 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
     daemonsets: tuple[tuple[str, int], ...] = ()
     """Each with what it requests of the first resource that is short."""
     sample_node: str | None = None
-    """The node of a paste that stands in for the template."""
+    """The node of a paste that stands in for the template. Empty when the paste does not name it."""
 
     def summary(self, context: WordingContext) -> str:
         node, first = self.new_node(context), self.shortages[0]
@@ -33,7 +33,8 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
             room = f"{first.amount(first.allocatable)} allocatable, and its DaemonSet pods must leave less than that"
         else:
             room = f"{listed([shortage.amount(shortage.free) for shortage in self.shortages])} left after {daemons}"
-        like = f" This assumes that a new node is like {self.sample_node}." if self.sample_node else ""
+        sample = self.sample_node or "the one shown"
+        like = "" if self.sample_node is None else f" This assumes that a new node is like {sample}."
         return f"The pod requests {self.requests}; {node} has {room}.{self.injected_share(context)}{like}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -123,5 +123,5 @@ def _left_out(report: ScaleUp, decision: ScaleUpPlan) -> tuple[LeftOut, ...]:
     """Groups that could have taken the pods come first, then those that differ least."""
     options = {option.group.name for option in decision.options}
     reasons = {name: why for name, why in decision.left_out().items() if name not in report.plan}
-    ranked = sorted(reasons, key=lambda name: (name not in options, reasons[name].count(";"), name))
-    return tuple(LeftOut(group=name, reason=reasons[name]) for name in ranked[:_MOST_SHOWN])
+    ranked = sorted(reasons, key=lambda name: (name not in options, len(reasons[name]), name))
+    return tuple(LeftOut(group=name, reason="; ".join(reasons[name])) for name in ranked[:_MOST_SHOWN])

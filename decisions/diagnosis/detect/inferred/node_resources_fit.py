@@ -17,6 +17,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.inferred.pod_groups import OF_DEPLOYMENT
 from decisions.diagnosis.detect.inferred.rejections import Guess, Rejection, RejectionsByPlugin, Weight
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.fragments import UNNAMED_NODE
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
@@ -64,8 +65,8 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
     if not sizes.get(node):
         return None
     frame = partial.frame
-    resident = [pod for pod in frame.fragments.pods if pod.node_name == (node or "the node")]
-    resident += frame.cluster.pods_by_node.get(node or "the node", ())
+    resident = [pod for pod in frame.fragments.pods if pod.node_name == (node or UNNAMED_NODE)]
+    resident += frame.cluster.pods_by_node.get(node or UNNAMED_NODE, ())
     daemons = {pod.name.rpartition("-")[0]: pod.pod_template for pod in resident if _is_daemon(pod, partial)}
     declared = [Pod(item.name, item.new_pod_template()) for item in frame.cluster.daemonsets] + list(
         frame.fragments.specs
@@ -142,7 +143,7 @@ def _overhead(resource: str, asked: int, room: LargestNode, refusal: Rejection) 
         shortages=(Shortage(resource, asked, room.allocatable, room.free if is_shown else None),),
         largest_requests={resource: room.free} if is_shown and room.free > 0 else {},
         daemonsets=tuple(room.daemonsets.items()),
-        sample_node=room.node or "the one shown",
+        sample_node=room.node,
     )
 
 

@@ -34,6 +34,7 @@ from decisions.cluster.storage import (
     VolumeSpec,
 )
 from decisions.cluster.wire import Condition, Metadata, Owner
+from decisions.diagnosis.fragments import UNNAMED_NODE
 from decisions.sources.files.partial_objects import PartialObjects
 from decisions.sources.files.paste.draft import Description
 from decisions.sources.files.paste.entries import quantities
@@ -230,7 +231,7 @@ def _pods_on(fields: _Fields, node: str) -> list[Pod]:
     for row in filter(None, map(_POD_ROW.match, fields.lines("Non-terminated Pods"))):
         requests: dict[str, Quantity] = quantities({"cpu": row[3], "memory": row[4]})
         pod_template = PodTemplate(row[1], spec=PodSpec((Container(resources=ResourceNeeds(requests)),)))
-        pods.append(Pod(row[2], pod_template, node_name=node or "the node", phase="Running"))
+        pods.append(Pod(row[2], pod_template, node_name=node or UNNAMED_NODE, phase="Running"))
     return pods
 
 
