@@ -1,15 +1,13 @@
 """What every detector starts from: one frame, what the autoscaler said, and the simulated cluster."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from decisions.cluster.managers import manager_of
-from decisions.cluster.names import UNREACHABLE_TAINT, instance_type_of, zone_of
+from decisions.cluster.names import instance_type_of, zone_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT, OfferingKey, Prices, SourcedPrice
-from decisions.cluster.replicas import Replicas
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
@@ -20,11 +18,10 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.partial_cluster import PartialCluster, partial_cluster
-from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
+from decisions.diagnosis.wording_builder import GroupRefs, build_wording
+from decisions.diagnosis.wording_context import WordingContext
 from decisions.karpenter.observed import ObservedKarpenter
-from decisions.providers import capacity_type_of, short_name
-from decisions.providers.base import GroupRef
-from decisions.providers.names import display_names
+from decisions.providers import capacity_type_of
 from decisions.scheduler.node_info import NodeInfo
 
 
@@ -103,47 +100,8 @@ class AnalysisContext:
 
     @cached_property
     def wording(self) -> WordingContext:
-        frame, autoscaler = self.partial.frame, self.partial.autoscaler
-        installation, provider = autoscaler.installation, autoscaler.provider
-        commands = replace(
-            commands_for(installation, frame.cluster, provider.autoscaler_deployment, provider.autoscaler_namespace),
-            status_name=autoscaler.flags.text("status-config-map-name"),
-            hidden_log=provider.hidden_log() if installation.hidden else None,
-            resource=provider.autoscaler_resource,
-        )
-        return WordingContext(
-            provider,
-            autoscaler.flags,
-            commands,
-            self._group,
-            frame.dated,
-            frame.is_partial,
-            self.options.kube_context,
-            display_names=self._display_names(),
-            version=autoscaler.version,
-            currency=self.prices.karpenters_currency,
-            lost_zones=frozenset((*self.lost_zones, *_unreachable_zones(frame.cluster))),
-        )
-
-    def _display_names(self) -> dict[str, str]:
-        """Also by the shorter spelling that some messages use."""
-        shown = display_names([self._group(name) for name in self.simulation.groups])
-        return {short_name(name): text for name, text in shown.items()} | shown
-
-    def _group(self, name: str) -> GroupRef:
-        group = self.simulation.groups.get(name)
-        any_node = next(iter(self.cluster.nodes.values()), None)
-        if group is None:
-            return GroupRef(name, node=any_node, kube_context=self.options.kube_context)
-        return replace(
-            group_ref(group),
-            is_cloud_name=group.cloud is not None or name in self.autoscaler.named_groups,
-            node=group.nodes[0] if group.nodes else any_node,
-            scalable=group.cloud.scalable if group.cloud else None,
-            declared=group.cloud.declared if group.cloud else None,
-            kube_context=self.options.kube_context,
-            discovery_tags=tuple(key for rule in self.autoscaler.flags.discovery_tags for key in rule),
-        )
+        groups = GroupRefs(self.cluster, self.autoscaler, self.simulation.groups, self.options.kube_context)
+        return build_wording(self.partial, groups, self.prices.karpenters_currency, self.lost_zones)
 
     def was_raised(self, cause: str, subject: str) -> bool:
         """A finding that the last frame had does not lapse just because nodes are coming or going."""
@@ -157,40 +115,6 @@ class AnalysisContext:
         """False when the age is unknown."""
         age = self.age(moment)
         return age is not None and age > span
-
-
-def commands_for(
-    replicas: Replicas, cluster: ClusterState, usual_name: str, usual_namespace: str = "kube-system"
-) -> AutoscalerCommands:
-    kind, name, namespace = "Deployment", usual_name, replicas.namespace or usual_namespace
-    if pod := next(iter(replicas.pods), None):
-        kind, name = cluster.workload_of(pod.pod_template, pod.name)
-    elif replicas.controller:
-        kind, name = replicas.controller.kind, replicas.controller.name
-    controller = cluster.controllers.get((kind, namespace, name))
-    manager = manager_of(controller.metadata) if controller else None
-    return AutoscalerCommands(namespace, f"{kind.lower()}/{name}", pod.name if pod else None, "", None, manager)
-
-
-def group_ref(group: NodeGroup) -> GroupRef:
-    return GroupRef(
-        group.name,
-        labels=group.template.labels if group.template else {},
-        tags=group.cloud.tags if group.cloud else {},
-        zones=group.zones,
-        min=group.min,
-        max=group.max,
-        target=group.target,
-    )
-
-
-def _unreachable_zones(cluster: ClusterState) -> list[str]:
-    """Zones in which no node answers. One node alone says nothing about its zone."""
-    silent: dict[str, list[bool]] = {}
-    for node in cluster.nodes.values():
-        if zone := node.zone:
-            silent.setdefault(zone, []).append(any(taint.key == UNREACHABLE_TAINT for taint in node.spec.taints))
-    return [zone for zone, nodes in silent.items() if len(nodes) > 1 and all(nodes)]
 
 
 def known_nodes(group: NodeGroup, frame: Frame) -> tuple[Node, ...] | None:

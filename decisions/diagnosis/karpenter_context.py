@@ -8,10 +8,11 @@ from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.actions import PatchPool, PoolAction
-from decisions.diagnosis.context import AnalysisContext, commands_for
+from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.pool_patches import resized
 from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.wording_builder import commands_for
 from decisions.diagnosis.wording_context import AutoscalerCommands, WordingContext
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.catalogue import Catalogue

@@ -1,31 +1,21 @@
-"""Words why each node stays or went, and totals the nodes by cause."""
+"""Words why each node stays, and totals the nodes by cause."""
 
 from dataclasses import dataclass
-from datetime import UTC
 from enum import Enum
 
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
 from decisions.cluster.nodes import Node
-from decisions.diagnosis.analysis import Blocker, NodeReport, ScaleDown
+from decisions.diagnosis.analysis import Blocker, NodeReport
 from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.wording import summary_of
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.karpenter.budgets import Reason
-from decisions.karpenter.departures import Departure
 from decisions.scheduler.node_info import NodeInfo, allocatable_of
 
-_BECAUSE: dict[Reason | None, str] = {
-    Reason.EMPTY: ", because it was empty",
-    Reason.UNDERUTILIZED: ", because its pods fit on other or cheaper nodes",
-    Reason.DRIFTED: ", because it no longer matched its NodePool or node class",
-    Reason.EXPIRED: ", because it reached its expireAfter",
-    Reason.INTERRUPTED: ", because the cloud gave notice of an interruption",
-}
 _IN_USE = (Cause.UTILIZATION_HIGH, Cause.NO_CHEAPER_NODE)
 
 
@@ -100,19 +90,3 @@ def total_blockers(nodes: tuple[NodeReport, ...]) -> tuple[Blocker, ...]:
 
 def _total(amounts: list[int | None]) -> int | None:
     return None if None in amounts else sum(filter(None, amounts))
-
-
-def report_departure(gone: Departure, context: WordingContext) -> ScaleDown:
-    summary = f"Karpenter chose {gone.node} for removal{_BECAUSE.get(gone.reason, '')}."
-    if gone.reason is None and gone.has_vanished:
-        summary = f"The node {gone.node} is gone, and nothing shows why."
-    elif gone.reason is None:
-        summary = f"The node {gone.node} was deleted, and nothing shows that Karpenter chose it."
-    return ScaleDown(
-        id=f"{gone.at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{gone.node}",
-        at=context.time(gone.at),
-        node=gone.node,
-        group=gone.pool or None,
-        summary=summary,
-        reason=gone.reason and gone.reason.value,
-    )
