@@ -8,6 +8,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.identities import selected_keys
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
@@ -18,7 +19,7 @@ from decisions.diagnosis.budget import SimulationBudget
 from decisions.diagnosis.causes.low_priority import LowPriority
 from decisions.diagnosis.causes.not_unschedulable import Blocker
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.eligibility import blocker_of, ineligibility, ineligible
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS, judge_unlisted, unlisted_groups
@@ -35,6 +36,7 @@ from decisions.diagnosis.detect.simulated.trial import Trial
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import Grid, PodGroup
 from decisions.diagnosis.pod_messages import messages_about
+from decisions.diagnosis.summary import most_urgent_first
 from decisions.scheduler.node_info import NodeInfo
 
 _UNNAMED = "a pod that the text does not name"
@@ -118,9 +120,8 @@ def review_pending(
     workloads += [present_unlisted(one, found) for one, found in inferred if one.name]
     unnamed = [replace(found, subject=found.subject or _UNNAMED) for one, found in inferred if not one.name]
     workloads += [present(*entry) for entry in merge_arrivals(arrivals)]
-    workloads.sort(key=lambda entry: (entry.cause in EXPECTED_WAITS, -len(entry.pods), entry.namespace, entry.name))
     return PendingReview(
-        tuple(workloads), estimates, fitting_pods, blocked, timers.remembered, unlisted, unnamed, lasting
+        most_urgent_first(workloads), estimates, fitting_pods, blocked, timers.remembered, unlisted, unnamed, lasting
     )
 
 
@@ -136,7 +137,7 @@ def _with_higher_priority(found: Detection, pod_group: PodGroup) -> Detection:
 
 def _place_pods(context: AnalysisContext, candidates: list[Pod]) -> dict[str, NodeInfo]:
     """Gives out the room on real and upcoming nodes, and returns each placed pod's node."""
-    by_template = _grouped(candidates, lambda pod: pod.pod_template)
+    by_template = list(grouped(candidates, lambda pod: pod.pod_template).values())
     unsettled: list[NodeInfo] | None = None
     placed: dict[str, NodeInfo] = {}
     for pods in sorted(by_template, key=lambda pods: -(pods[0].pod_template.spec.priority or 0)):
@@ -196,14 +197,14 @@ def _pod_groups(
 
     numbers: dict[Hashable, int] = {}
     positions: dict[str, Hashable] = {}
-    for alike in _grouped(
+    for alike in grouped(
         pods, lambda pod: (kind_of(pod.pod_template), cluster.workload_of(pod.pod_template, pod.name), also(pod))
-    ):
+    ).values():
         # The names of claims and the node of a DaemonSet's pod differ from pod to pod; how they fail is what counts.
         pod_templates = {pod.pod_template for pod in alike}
         ways = {one: numbers.setdefault(failing(one), len(numbers)) for one in pod_templates if len(pod_templates) > 1}
         positions.update((pod.key, (alike[0].key, ways.get(pod.pod_template))) for pod in alike)
-    groups = _grouped(pods, lambda pod: positions[pod.key])
+    groups = grouped(pods, lambda pod: positions[pod.key]).values()
     return [PodGroup.of(context, members, grids.get(members[0].pod_template, {})) for members in groups]
 
 
@@ -224,10 +225,3 @@ def _destination(node_info: NodeInfo, context: AnalysisContext) -> Hashable:
     if node_info.is_real:
         return "settled" if is_settled(node_info, context) else "new"
     return node_info.group
-
-
-def _grouped(pods: Iterable[Pod], key: Callable[[Pod], Hashable]) -> list[list[Pod]]:
-    groups: dict[Hashable, list[Pod]] = {}
-    for pod in pods:
-        groups.setdefault(key(pod), []).append(pod)
-    return list(groups.values())
