@@ -130,7 +130,7 @@ class Zones:
         if selector not in self._matching:
             self._matching[selector] = frozenset(
                 self._zone_of[node.name]
-                for node in self._sample_nodes(frozenset(selected_keys(selector)))
+                for node in self._sample_nodes(frozenset(node_selector_keys(selector)))
                 if selector is None or selector.matches(node.name, node.labels)
             )
         return self._matching[selector]
@@ -163,7 +163,7 @@ def zone_spreads(pod_template: PodTemplate) -> list[SpreadConstraint]:
     ]
 
 
-def selected_keys(selector: NodeSelector | None) -> set[str]:
+def node_selector_keys(selector: NodeSelector | None) -> set[str]:
     terms = selector.node_selector_terms if selector else ()
     return {requirement.key for term in terms for requirement in term.match_expressions}
 

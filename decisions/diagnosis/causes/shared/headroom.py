@@ -15,11 +15,11 @@ class Growth(NamedTuple):
     """None unless it verified the change."""
     other_pods: int = 0
     """Other pending pods that the new limit also covers."""
-    has_rivals: bool = False
+    has_competing_pods: bool = False
     """Other pending pods need the same groups, and the new limit leaves them out."""
 
     @property
     def note(self) -> str:
-        if self.has_rivals:
+        if self.has_competing_pods:
             return " That is for these pods alone: other pending pods may take the room first."
         return f" That also covers {counted(self.other_pods, 'other pending pod')}." if self.other_pods else ""

@@ -15,7 +15,7 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.sibling_names import without_any_zone, without_zone
-from decisions.diagnosis.zones import selected_keys
+from decisions.diagnosis.zones import node_selector_keys
 from decisions.providers import label_value_in
 from decisions.providers.gce import POOL_LABEL as GKE_POOL
 from decisions.scheduler.node_info import capacity_of
@@ -92,7 +92,7 @@ def _selected_labels(context: AnalysisContext) -> set[str]:
     for pod_template in context.cluster.pod_templates:
         if not pod_template.is_daemon:
             keys.update(pod_template.spec.node_selector)
-            keys.update(selected_keys(pod_template.spec.affinity.node_affinity.required))
+            keys.update(node_selector_keys(pod_template.spec.affinity.node_affinity.required))
     return keys
 
 

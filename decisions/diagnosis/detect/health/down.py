@@ -9,7 +9,7 @@ from decisions.diagnosis.causes.autoscaler_down import (
     LONGEST_LOOP,
     Exited,
 )
-from decisions.diagnosis.detect.health.replicas import Activity, lease_not_renewed, no_pod, not_running
+from decisions.diagnosis.detect.health.replicas import LeaderActivity, lease_not_renewed, no_pod, not_running
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
@@ -30,7 +30,7 @@ def is_replaced_by_karpenter(frame: Frame, autoscaler: ObservedAutoscaler) -> bo
 def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
     if autoscaler.installation.hidden:
         return None
-    activity = Activity(autoscaler.installation, autoscaler.last_loop, autoscaler.now)
+    activity = LeaderActivity(autoscaler.installation, autoscaler.last_loop, autoscaler.now)
     return (
         _not_running(autoscaler, activity)
         or no_pod(frame, activity)
@@ -39,14 +39,14 @@ def autoscaler_down(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection |
     )
 
 
-def _not_running(autoscaler: ObservedAutoscaler, activity: Activity) -> Detection | None:
+def _not_running(autoscaler: ObservedAutoscaler, activity: LeaderActivity) -> Detection | None:
     found, fatal = not_running(activity), autoscaler.latest(Kind.FATAL)
     if found and fatal and not (fatal.at and is_before(fatal.at + 2 * LONGEST_LOOP, autoscaler.now)):
         return replace(found.with_evidence(*evidence_of(fatal)), error=fatal.text)
     return found
 
 
-def _last_fatal(autoscaler: ObservedAutoscaler, activity: Activity) -> Message | None:
+def _last_fatal(autoscaler: ObservedAutoscaler, activity: LeaderActivity) -> Message | None:
     """A fatal error that is the last thing in the log."""
     logged = (
         [message for message in autoscaler.messages if message.source == "log"] if autoscaler.latest(Kind.FATAL) else []
@@ -55,7 +55,7 @@ def _last_fatal(autoscaler: ObservedAutoscaler, activity: Activity) -> Message |
     return None if fatal is None or is_before(fatal.at, activity.last) else fatal
 
 
-def _exited(frame: Frame, autoscaler: ObservedAutoscaler, activity: Activity) -> Detection | None:
+def _exited(frame: Frame, autoscaler: ObservedAutoscaler, activity: LeaderActivity) -> Detection | None:
     fatal = _last_fatal(autoscaler, activity)
     # Losing the lease is how a leader hands over, so only a lease that then stays idle shows a fault.
     if fatal is None or (fatal.text.startswith("lost master") and frame.timed):
@@ -63,7 +63,7 @@ def _exited(frame: Frame, autoscaler: ObservedAutoscaler, activity: Activity) ->
     return Exited(evidence=evidence_of(fatal), error=fatal.text)
 
 
-def _lease_not_renewed(frame: Frame, autoscaler: ObservedAutoscaler, activity: Activity) -> Detection | None:
+def _lease_not_renewed(frame: Frame, autoscaler: ObservedAutoscaler, activity: LeaderActivity) -> Detection | None:
     found = lease_not_renewed(frame, activity, LONGEST_LOOP + autoscaler.flags.duration("scan-interval"))
     if found and autoscaler.status and autoscaler.status.at:
         return found.with_evidence(

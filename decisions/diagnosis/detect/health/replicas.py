@@ -17,7 +17,7 @@ _STARTING = ("ContainerCreating", "PodInitializing")
 
 
 @dataclass(frozen=True)
-class Activity:
+class LeaderActivity:
     replicas: Replicas
     last_loop: datetime | None
     now: datetime | None
@@ -32,7 +32,7 @@ class Activity:
         return self.last is not None and not is_before(self.last + HANDOVER, self.now)
 
 
-def not_running(activity: Activity) -> PodNotRunning | None:
+def not_running(activity: LeaderActivity) -> PodNotRunning | None:
     pods = activity.replicas.pods
     found = _stopped(pods[0]) if pods else None
     if found is None or not all(map(_stopped, pods[1:])):
@@ -46,7 +46,7 @@ def not_running(activity: Activity) -> PodNotRunning | None:
     return replace(found, certainty=Certainty.CONFIRMED)
 
 
-def no_pod(frame: Frame, activity: Activity) -> NoPod | None:
+def no_pod(frame: Frame, activity: LeaderActivity) -> NoPod | None:
     controller = activity.replicas.controller
     if controller is None or activity.replicas.pods or activity.is_recent:
         return None
@@ -62,7 +62,7 @@ def no_pod(frame: Frame, activity: Activity) -> NoPod | None:
     return NoPod(certainty=Certainty.CONFIRMED if frame.timed else Certainty.LIKELY, evidence=(shown,), controller=name)
 
 
-def lease_not_renewed(frame: Frame, activity: Activity, longest_loop: timedelta) -> LeaseNotRenewed | None:
+def lease_not_renewed(frame: Frame, activity: LeaderActivity, longest_loop: timedelta) -> LeaseNotRenewed | None:
     lease, last, now = activity.replicas.lease, activity.last, activity.now
     if lease is None or lease.spec.renew_time is None or last is None or now is None:
         return None

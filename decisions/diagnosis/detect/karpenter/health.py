@@ -10,7 +10,7 @@ from decisions.cluster.times import is_before, newest
 from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP, Exited
 from decisions.diagnosis.causes.autoscaler_error import DefinitionsMissing, Forbidden, ProvisioningFails
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.health.replicas import Activity, lease_not_renewed, no_pod, not_running
+from decisions.diagnosis.detect.health.replicas import LeaderActivity, lease_not_renewed, no_pod, not_running
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.installation import is_auto_mode
@@ -42,7 +42,7 @@ def controller_fault(context: KarpenterContext) -> Detection | None:
     return replace(fault, subject="Karpenter") if fault and context.shared.has_cluster_autoscaler else fault
 
 
-def activity_of(context: KarpenterContext) -> Activity:
+def activity_of(context: KarpenterContext) -> LeaderActivity:
     karpenter = context.karpenter
     replicas = karpenter.installation.replicas
     if not karpenter.settings.elects_leader:
@@ -54,7 +54,7 @@ def activity_of(context: KarpenterContext) -> Activity:
         for said in karpenter.messages
         if "controller" in said.details or (said.source == "event" and has_own_events)
     )
-    return Activity(replicas, newest(*(said.at for said in acts)), karpenter.now)
+    return LeaderActivity(replicas, newest(*(said.at for said in acts)), karpenter.now)
 
 
 def _down(context: KarpenterContext) -> Detection | None:

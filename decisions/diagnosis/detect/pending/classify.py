@@ -24,10 +24,10 @@ _LINE_HOLDS = timedelta(minutes=1)
 
 
 def judge(
-    pod_group: PodGroup, health: Detection | None, rivals: Sequence[PodGroup], timers: StateTimers
+    pod_group: PodGroup, health: Detection | None, competing_pods: Sequence[PodGroup], timers: StateTimers
 ) -> tuple[Detection, str | None]:
     """Returns the cause and the nearest group. A fault of the autoscaler itself comes first."""
-    found, nearest = _as_if_healthy(pod_group, rivals, timers)
+    found, nearest = _as_if_healthy(pod_group, competing_pods, timers)
     # Pods that fit a real or an upcoming node are set aside before the autoscaler looks at their request.
     if pod_group.provisioning_request and pod_group.node_info is None:
         found = request_unmet(pod_group, found)
@@ -52,7 +52,7 @@ def behind(health: Detection, found: Detection) -> Detection:
 
 
 def _as_if_healthy(
-    pod_group: PodGroup, rivals: Sequence[PodGroup], timers: StateTimers
+    pod_group: PodGroup, competing_pods: Sequence[PodGroup], timers: StateTimers
 ) -> tuple[Detection, str | None]:
     context, node_info, recent = pod_group.context, pod_group.node_info, pod_group.recent
     if node_info and node_info.is_real:
@@ -76,7 +76,7 @@ def _as_if_healthy(
     ):
         return found, None
     if fitting:
-        return all_blocked(pod_group, fitting, rivals), fitting[0].name
+        return all_blocked(pod_group, fitting, competing_pods), fitting[0].name
     if found := oversized_template.did_not_fit(pod_group):
         return found, found.subject
     return _failed_group(pod_group) or no_template_fits(pod_group)

@@ -67,7 +67,7 @@ Rank = tuple[bool, bool, bool, int, int, int, float, int, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Path:
+class GroupChanges:
     """The changes that give the pod a node in one group."""
 
     start: FailedTrial
@@ -85,17 +85,17 @@ class Path:
         causes = [step.found.cause for step in changes]
         distance = sum(_DISTANCES.get(cause, 0) for cause in causes)
         shortfall = sum(step.shortfall for step in self.steps)
-        far = [step.found.cause for step in changes if step.far_fetched]
+        unrelated = [step.found.cause for step in changes if step.is_unrelated_group]
         # A group that lacks a label, a zone or a resource of the pod ranks behind every group that has it.
         return (
             Cause.NO_MATCHING_GROUP in causes,
-            Cause.UNTOLERATED_TAINT in far,
+            Cause.UNTOLERATED_TAINT in unrelated,
             Cause.VOLUME_ZONE in causes,
-            *(len(far), len(causes), distance, shortfall, len(self.steps), self.group),
+            *(len(unrelated), len(causes), distance, shortfall, len(self.steps), self.group),
         )
 
 
-def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> Path | None:
+def nearest_path(pod_group: PodGroup, starts: Sequence[FailedTrial]) -> GroupChanges | None:
     if pod_group.context.lost_zones:
         starts = _one_skewed(starts)
     # A group that the pod's selector rules out for good can win only if all are, so try the others first.
@@ -126,9 +126,9 @@ def _one_skewed(starts: Sequence[FailedTrial]) -> Sequence[FailedTrial]:
     return [roomiest, *(one for one in starts if not is_plain(one))]
 
 
-def _nearest(starts: Sequence[FailedTrial], pod_group: PodGroup) -> Path | None:
+def _nearest(starts: Sequence[FailedTrial], pod_group: PodGroup) -> GroupChanges | None:
     """The first with the lowest rank. The likely ones are walked first, so that most others can be given up early."""
-    best: tuple[Rank, int, Path] | None = None
+    best: tuple[Rank, int, GroupChanges] | None = None
     for place, start in sorted(enumerate(starts), key=lambda pair: bool(pair[1].of(Constraint.SELECTOR))):
         path = _walk(start, pod_group, best[0] if best else None)
         if path and (best is None or (path.rank, place) < best[:2]):
@@ -166,7 +166,7 @@ def _one_of_each_kind(starts: Sequence[FailedTrial]) -> Iterator[FailedTrial]:
             yield start
 
 
-def _walk(start: FailedTrial, pod_group: PodGroup, to_beat: Rank | None) -> Path | None:
+def _walk(start: FailedTrial, pod_group: PodGroup, to_beat: Rank | None) -> GroupChanges | None:
     steps: list[Obstacle] = []
     failed = start
     if step := group_state.not_discovered(start):
@@ -180,15 +180,15 @@ def _walk(start: FailedTrial, pod_group: PodGroup, to_beat: Rank | None) -> Path
         if step is None or len(steps) == _MOST_CHANGES:
             return None
         steps.append(step)
-        if to_beat and Path(start, tuple(steps)).rank > to_beat:
+        if to_beat and GroupChanges(start, tuple(steps)).rank > to_beat:
             return None
         failed = run_trial(start.context, step.trial)
     if step := group_state.cannot_grow(failed, len(pod_group.pods)):
         steps.append(step)
-    return Path(start, tuple(steps)) if steps else None
+    return GroupChanges(start, tuple(steps)) if steps else None
 
 
-def detection_of(path: Path, pod_group: PodGroup) -> Detection:
+def detection_of(path: GroupChanges, pod_group: PodGroup) -> Detection:
     first, *rest = (step.found for step in path.steps)
     changes = [step.found for step in path.steps if not step.is_limit]
     suspects = tuple(cause for found in changes for cause in found.suspects)
@@ -204,7 +204,7 @@ def detection_of(path: Path, pod_group: PodGroup) -> Detection:
     )
 
 
-def _autoscaler_agrees(path: Path, pod_group: PodGroup) -> bool:
+def _autoscaler_agrees(path: GroupChanges, pod_group: PodGroup) -> bool:
     failures: Sequence[Failure] = path.start.failures
     plugins = {failure.plugin for failure in failures}
     if refusal := pod_group.recent.refusal_on(path.group):

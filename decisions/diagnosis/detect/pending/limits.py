@@ -40,14 +40,14 @@ def blocked_by(group: NodeGroup, context: AnalysisContext) -> Cause | None:
     return Cause.CLUSTER_LIMIT_REACHED if group.template and reached_limit(context.simulation, group.template) else None
 
 
-def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
-    """`groups` fit and none can grow. `rivals` are the other pods that wait for a node."""
+def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods: Sequence[PodGroup]) -> Detection:
+    """`groups` fit and none can grow. `competing_pods` are the other pods that wait for a node."""
     context = pod_group.context
     full = [group for group in groups if group.headroom == 0 and not group.paused]
     faults = [context.faults[group.name] for group in groups if group.name in context.faults]
     limited = [group for group in groups if pod_group.blocked[group.name] is Cause.CLUSTER_LIMIT_REACHED]
-    others = [at_cluster_limit(pod_group, limited, rivals)] if limited else []
-    others += [at_maximum(pod_group, full, rivals)] if full else []
+    others = [at_cluster_limit(pod_group, limited, competing_pods)] if limited else []
+    others += [at_maximum(pod_group, full, competing_pods)] if full else []
     if (
         full
         and not limited
@@ -59,13 +59,13 @@ def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequen
     return structs.replace(first, elsewhere=tuple(rest))
 
 
-def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
+def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods: Sequence[PodGroup]) -> Detection:
     about_group = pod_group.context.autoscaler.about_group
     skipped = [said for group in groups for said in about_group(group.name, Kind.SKIPPED)[-1:]]
     skipped = [said for said in skipped if said.code == Skip.MAX_SIZE]
     is_known = all(group.max is not None for group in groups)
     is_said = bool(skipped) or pod_group.recent.skips(Skip.MAX_SIZE)
-    raised, growth = _higher_maxima(pod_group, groups, rivals) if is_known else ({}, Growth())
+    raised, growth = _higher_maxima(pod_group, groups, competing_pods) if is_known else ({}, Growth())
     sizes = (
         Evidence(
             source="cloud" if group.cloud else "status",
@@ -85,13 +85,13 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequenc
 
 
 def _higher_maxima(
-    pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]
+    pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods: Sequence[PodGroup]
 ) -> tuple[dict[str, int], Growth]:
     simulation = pod_group.context.simulation
 
     def grown(maxima: Mapping[str, int | None]) -> tuple[dict[str, int], Growth]:
         changed = {name: replace(simulation.groups[name], max=most) for name, most in maxima.items()}
-        return _growth(replace(simulation, groups=changed), ("maximum", *maxima.values()), pod_group, rivals)
+        return _growth(replace(simulation, groups=changed), ("maximum", *maxima.values()), pod_group, competing_pods)
 
     siblings = with_siblings(groups[0], groups, simulation)
     for raised in (siblings, groups) if len(groups) > len(siblings) else (siblings,):
@@ -113,25 +113,25 @@ def _higher_maxima(
 
 
 def _growth(
-    simulation: SimulatedCluster, change: Hashable, pod_group: PodGroup, rivals: Sequence[PodGroup]
+    simulation: SimulatedCluster, change: Hashable, pod_group: PodGroup, competing_pods: Sequence[PodGroup]
 ) -> tuple[dict[str, int], Growth]:
     """The nodes that the pods take after the change, and how other pods compete for them."""
     budget, key = pod_group.budget, (change, *simulation.groups)
-    is_rival = bool(rivals) and any(pod_group.grid.get(name) == [] for name in simulation.groups)
-    if is_rival and key not in budget.shared and budget.spend(len(rivals) * len(simulation.groups)):
-        sharing = [rival for rival in rivals if any(rival.grid.get(name) == [] for name in simulation.groups)]
-        others = [batch for rival in sharing if rival is not pod_group for batch in rival.batches]
+    competes = bool(competing_pods) and any(pod_group.grid.get(name) == [] for name in simulation.groups)
+    if competes and key not in budget.shared and budget.spend(len(competing_pods) * len(simulation.groups)):
+        sharing = [other for other in competing_pods if any(other.grid.get(name) == [] for name in simulation.groups)]
+        others = [batch for other in sharing if other is not pod_group for batch in other.batches]
         budget.shared[key] = run_with(simulation, pod_group, others=others), len(pod_group.pods) + _count(others)
     own = {batch.pod_template for batch in pod_group.batches}
     outcome, pods = budget.shared.get(key, (None, 0))
-    if is_rival and outcome and own.isdisjoint(batch.pod_template for batch in outcome.left):
+    if competes and outcome and own.isdisjoint(batch.pod_template for batch in outcome.left):
         covered = pods - _count(outcome.left) - len(pod_group.pods)
         return outcome.added, Growth(_verified_nodes(outcome.added, pod_group), other_pods=covered)
     if not budget.spend(len(pod_group.batches) * len(simulation.groups)):
         return {}, Growth()
     outcome = run_with(simulation, pod_group)
     added = {} if outcome.left else outcome.added
-    return added, Growth(_verified_nodes(added, pod_group), has_rivals=pods > len(pod_group.pods))
+    return added, Growth(_verified_nodes(added, pod_group), has_competing_pods=pods > len(pod_group.pods))
 
 
 def _verified_nodes(added: dict[str, int], pod_group: PodGroup) -> int | None:
@@ -142,13 +142,13 @@ def _count(batches: Sequence[Batch]) -> int:
     return sum(batch.pods for batch in batches)
 
 
-def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: Sequence[PodGroup]) -> Detection:
+def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods: Sequence[PodGroup]) -> Detection:
     context = pod_group.context
     template = groups[0].template
     limit = reached_limit(context.simulation, template) if template else None
     said = context.autoscaler.latest(Kind.MAX_NODES_TOTAL) if limit is None or limit.flag == "max-nodes-total" else None
     is_said = said is not None or pod_group.recent.skips(Skip.CLUSTER_LIMIT)
-    raised, growth = _higher_limit(pod_group, groups, limit, rivals) if limit else (None, Growth())
+    raised, growth = _higher_limit(pod_group, groups, limit, competing_pods) if limit else (None, Growth())
     reasons = pod_group.recent.decline.reasons if pod_group.recent.decline else ()
     named = limit_flags(reason.text for reason in reasons if reason.skip is Skip.CLUSTER_LIMIT)
     return ClusterLimitReached(
@@ -163,7 +163,7 @@ def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], rivals: S
 
 
 def _higher_limit(
-    pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit, rivals: Sequence[PodGroup]
+    pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit, competing_pods: Sequence[PodGroup]
 ) -> tuple[int, Growth]:
     simulation = pod_group.context.simulation
     others = [
@@ -177,7 +177,7 @@ def _higher_limit(
         return replace(simulation, flags=flags, groups={name: simulation.groups[name] for name in used})
 
     def grown(most: int, used: Iterable[str]) -> tuple[dict[str, int], Growth]:
-        return _growth(with_most(most, used), (limit.flag, limit.prefix, most), pod_group, rivals)
+        return _growth(with_most(most, used), (limit.flag, limit.prefix, most), pod_group, competing_pods)
 
     # Any group may win, but trying them all for every pod would cost too much.
     names = [group.name for group in groups]

@@ -56,7 +56,9 @@ def no_template_fits(pod_group: PodGroup) -> tuple[Detection, str | None]:
             return inferred, None
     if verdict and verdict.cause is Cause.NO_MATCHING_GROUP and (lacking := lacking_resource(pod_group, unseen)):
         return lacking, None
-    is_unrelated = path and any(step.far_fetched or step.found.cause is Cause.NO_MATCHING_GROUP for step in path.steps)
+    is_unrelated = path and any(
+        step.is_unrelated_group or step.found.cause is Cause.NO_MATCHING_GROUP for step in path.steps
+    )
     if unseen and is_unrelated and (held := held_by_unseen(pod_group, unseen)):
         return held, None
     if verdict is None or path is None:

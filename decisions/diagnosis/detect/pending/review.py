@@ -83,11 +83,13 @@ def review_pending(
         lasting.extend(filter(None, [found.as_finding(f"{pod_group.namespace}/{pod_group.name}")]))
 
     def judge_all(pod_groups: Sequence[PodGroup]) -> None:
-        rivals = [pod_group for pod_group in pod_groups if all(blocked[group.name] for group in pod_group.fitting)]
+        competing_pods = [
+            pod_group for pod_group in pod_groups if all(blocked[group.name] for group in pod_group.fitting)
+        ]
         for pod_group in sorted(pod_groups, key=lambda pod_group: -len(pod_group.pods)):
             pod_group.blocked, pod_group.budget = blocked, budget
             timers.notice(pod_group)
-            add(pod_group, *judge(pod_group, health, rivals, timers))
+            add(pod_group, *judge(pod_group, health, competing_pods, timers))
 
     with simulation.snapshot.fork():
         node_infos = _place_pods(context, candidates)

@@ -21,7 +21,7 @@ def claim_unmet(failed: FailedTrial) -> Obstacle | None:
     asked, offered = first.requested or 1, first.available or 0
     shortage = DeviceShortage(first.key, asked, offered)
     found = ClaimUnmet(on=failed.on, shortage=shortage, unseen=groups_with_unseen_devices(failed.context))
-    return Obstacle(found, without, shortfall=1 - offered / asked, far_fetched=not offered)
+    return Obstacle(found, without, shortfall=1 - offered / asked, is_unrelated_group=not offered)
 
 
 def groups_with_unseen_devices(context: AnalysisContext) -> tuple[str, ...]:

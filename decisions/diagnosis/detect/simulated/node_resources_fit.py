@@ -54,7 +54,9 @@ def too_little_room(failed: FailedTrial) -> Obstacle | None:
     if found.absent and any(template and template.origin == "cloud" for template in templates):
         found = replace(found, suspects=(Cause.TEMPLATE_MISSING_RESOURCE,))
     if found.absent or not most:
-        return Obstacle(found, trial.after(AddGroup(resources=needed)), shortfall, far_fetched=bool(found.absent))
+        return Obstacle(
+            found, trial.after(AddGroup(resources=needed)), shortfall, is_unrelated_group=bool(found.absent)
+        )
     return Obstacle(found, fitting, shortfall)
 
 

@@ -17,7 +17,7 @@ def untolerated_taint(failed: FailedTrial) -> Obstacle | None:
     if not taints:
         return None
     found = UntoleratedTaint(on=failed.on, taints=tuple(taints))
-    return Obstacle(found, trial.after(found.tolerated), far_fetched=_is_foreign(trial, taints))
+    return Obstacle(found, trial.after(found.tolerated), is_unrelated_group=_is_foreign(trial, taints))
 
 
 def _is_foreign(trial: Trial, taints: list[Taint]) -> bool:

@@ -82,7 +82,7 @@ class Obstacle(NamedTuple):
     """With this obstacle gone."""
     shortfall: float = 0
     """The share of a request that does not fit."""
-    far_fetched: bool = False
+    is_unrelated_group: bool = False
     """True when the group is plainly not made for the pod, so that any group that is explains it better."""
     is_limit: bool = False
     """True when the pod fits by now, and only the group's growth is in the way."""
