@@ -21,7 +21,7 @@ class RerunCaches:
     def lent(self, cluster: int) -> Iterator[RerunCache]:
         """A collection that overlaps this one gets an empty cache. After an error it is not kept."""
         with self._lock:
-            cache, _ = self._kept.pop(cluster, None) or (RerunCache(), 0)
+            cache, _ = self._kept.pop(cluster, (RerunCache(), 0))
         yield cache
         entry = cache, cache.size + 1
         with self._lock:

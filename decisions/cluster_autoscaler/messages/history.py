@@ -73,7 +73,7 @@ def merged(earlier: Iterable[Message], fresh: Iterable[Message], now: datetime |
     by_identity = {_identity(message): [message] for message in earlier if _is_recent(message, now)}
     for message in fresh:
         identity = _identity(message)
-        same = by_identity[identity] = by_identity.pop(identity, None) or []
+        same = by_identity[identity] = by_identity.pop(identity, [])
         same.append(message)
     messages = [_as_one(same) if len(same) > 1 else same[0] for same in by_identity.values()]
     return sorted(messages, key=lambda message: message.at or BEGINNING)

@@ -5,7 +5,7 @@ key holds all that its value depends on, so an entry is never wrong, and one tha
 """
 
 from collections.abc import Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.versions import Behaviour
@@ -66,12 +66,13 @@ class RerunCache:
         self.situations: Shelf[Situation] = Shelf(20_000)
         self.packings: Shelf[tuple[int, tuple[tuple[int, int], ...]]] = Shelf(20_000)
         """The nodes, and the pods helped of the batch at each position."""
+        self._shelves: tuple[Shelf[Any], ...] = (self.pod_infos, self.templates, self.situations, self.packings)
 
     @property
     def size(self) -> int:
         """In entries, of a few hundred bytes each."""
         failures = sum(len(situation.failures) for situation in self.situations.current.values())
-        return failures + sum(map(len, (self.pod_infos, self.templates, self.situations, self.packings)))
+        return failures + sum(map(len, self._shelves))
 
     def next_frame(self, cluster: ClusterState, behaviour: Behaviour) -> None:
         """The keys leave out the version, storage and namespaces, so a change in those empties the cache."""
@@ -84,5 +85,5 @@ class RerunCache:
         for situation in self.situations.current.values():
             for template in situation.failures.keys() - in_use:
                 del situation.failures[template]
-        for shelf in (self.pod_infos, self.templates, self.situations, self.packings):
+        for shelf in self._shelves:
             shelf.next_frame()
