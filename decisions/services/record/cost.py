@@ -3,7 +3,7 @@
 from datetime import timedelta
 from hashlib import blake2b
 
-from msgspec import json, to_builtins
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from decisions.diagnosis.cost_figures import Cost
@@ -20,7 +20,9 @@ def record_cost(recording: Recording, cost: Cost) -> None:
     kinds = CostLine.Kind
     lines = [
         (kinds.TOTAL, cost.currency or "", replace(cost, savings=(), stranded=())),
-        *((kinds.SAVING, blake2b(json.encode(one.holders), digest_size=8).hexdigest(), one) for one in cost.savings),
+        *((kinds.SAVING, blake2b(ascii(one.holders).encode(), digest_size=8).hexdigest(), one) for one in cost.savings),
         *((kinds.STRANDED, one.group, one) for one in cost.stranded),
     ]
+    # A cluster with no nodes has nothing to record.
+    lines = [] if cost == Cost() else lines
     _LINES.write(recording, ({"kind": kind, "key": key, "figures": to_builtins(one)} for kind, key, one in lines))
