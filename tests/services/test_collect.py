@@ -37,7 +37,7 @@ class Script:
             make.frame(now + self.skew), self.seen, cursors + b"+", None if cursors else b"objects", self.is_another
         )
 
-    def analyse(self, frame, memory, _):
+    def analyse(self, frame, memory, *_):
         timers = memory.timers | {str(len(memory.timers)): frame.at}
         return make.analysis(frame.at, workloads=[make.workload()]), replace(memory, timers=timers)
 
