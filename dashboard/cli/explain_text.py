@@ -223,9 +223,12 @@ def _nodes(analysis: Analysis) -> Iterator[str]:
         if blocker and blocker.idle_cpu is not None and blocker.idle_memory is not None:
             idle = f", {blocker.idle_cpu / 1000:,.1f} CPUs and {blocker.idle_memory / 2**30:,.1f} GiB idle"
         yield f"- {cause.label_for(analysis.autoscaler_kinds)} [{cause}]: {counted(len(nodes), 'node')}{idle}"
-        yield from _node(nodes[0])
-        if nodes[1:]:
-            yield from wrapped(f"Also {_some([node.name for node in nodes[1:]], 2)}.", "  ")
+        # One cause can have several fixes, such as a node's annotation and a NodePool's policy.
+        shown = [alike[0] for alike in _grouped((node.fix, node) for node in nodes).values()][:3]
+        for node in shown:
+            yield from _node(node)
+        if rest := [node.name for node in nodes if node not in shown]:
+            yield from wrapped(f"Also {_some(rest, 2)}.", "  ")
 
 
 def _node(node: NodeReport) -> Iterator[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from decisions.alerts.rules import CONDITIONS
-from decisions.alerts.signals import AUTOSCALER, COLLECTION, ClusterSignals, Signal, key_of, member_of
+from decisions.alerts.signals import COLLECTION, HALT_KEYS, ClusterSignals, Signal, key_of, member_of
 from decisions.diagnosis.codes import Cause
 from decisions.models import Alert, Outcome
 from decisions.models.base import FOREVER
@@ -44,7 +44,7 @@ class Endings:
                 if any(self._current.collection_failures())
                 else Ending(True, "The cluster is collected again.")
             )
-        if alert.key == AUTOSCALER:
+        if alert.key in HALT_KEYS:
             return self._of_autoscaler(alert)
         if alert.key.startswith("risk/"):
             is_open = any(signal.key == alert.key for signal in self._current.risks)
@@ -52,7 +52,7 @@ class Endings:
         return self._of_workloads(alert) if alert.members else self._of_finding(alert)
 
     def _of_autoscaler(self, alert: Alert) -> Ending:
-        if self._current.halts():
+        if any(signal.key == alert.key for signal in self._current.halts()):
             return _NO_RULE
         if lost := self._lost(alert):
             return lost
@@ -71,9 +71,9 @@ class Endings:
         waiting = [s for member in alert.members for s in self._waiting[member] if s.since and s.since < cutoff]
         for signal in waiting:
             other = self._matched.get(signal.key)
-            has_other_alert = other is not None and other.state == Alert.State.FIRING and signal.key != AUTOSCALER
+            has_other_alert = other is not None and other.state == Alert.State.FIRING and signal.key not in HALT_KEYS
             # A halted autoscaler hides the earlier cause, and does not fix it.
-            if not has_other_alert and (other or signal.key == AUTOSCALER or signal.cause in _NOT_OVER):
+            if not has_other_alert and (other or signal.key in HALT_KEYS or signal.cause in _NOT_OVER):
                 return Ending(False, f"The pods are still pending. Current cause: {signal.title}.")
         if waiting:
             where = "under another alert" if waiting[0].key in self._matched else "but no rule matches them"

@@ -12,7 +12,7 @@ from decisions.alerts.message import clip
 from decisions.alerts.outbox import new_id
 from decisions.alerts.routing import Router
 from decisions.alerts.rules import Rule, RuleMatch, matches_by_key, rules_in_force
-from decisions.alerts.signals import AUTOSCALER, COLLECTION, ClusterSignals, member_of
+from decisions.alerts.signals import COLLECTION, HALT_KEYS, ClusterSignals, member_of
 from decisions.alerts.silencing import Silences
 from decisions.models import Alert, Cluster
 from decisions.models.text import to_json
@@ -95,12 +95,12 @@ class _Evaluation:
         unmatched = {
             member: alert
             for key, alert in self.open.items()
-            if key not in matches and key != AUTOSCALER and alert.state == Alert.State.FIRING
+            if key not in matches and key not in HALT_KEYS and alert.state == Alert.State.FIRING
             for member in alert.members
         }
         for key, found in matches.items() if unmatched else ():
             present = self.open.get(key)
-            if key == AUTOSCALER or (present and present.state == Alert.State.FIRING):
+            if key in HALT_KEYS or (present and present.state == Alert.State.FIRING):
                 continue
             earlier_alerts = (unmatched[member] for member in _members(found) if member in unmatched)
             if alert := next((earlier for earlier in earlier_alerts if earlier.key not in matches), None):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
-from decisions.alerts.signals import AUTOSCALER, GROUP_FAULTS, ClusterSignals, Signal
+from decisions.alerts.signals import GROUP_FAULTS, HALT_KEYS, ClusterSignals, Signal
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
@@ -118,7 +118,7 @@ def _blocked(current: ClusterSignals) -> list[Signal]:
 
 def _findings(causes: set[Cause]) -> Callable[[ClusterSignals], list[Signal]]:
     return lambda current: [
-        signal for signal in current.findings if signal.cause in causes and signal.key != AUTOSCALER
+        signal for signal in current.findings if signal.cause in causes and signal.key not in HALT_KEYS
     ]
 
 

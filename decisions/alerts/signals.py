@@ -19,6 +19,9 @@ from decisions.models.text import NAME_LENGTH, storable
 from decisions.queries.base import is_stale
 
 AUTOSCALER, COLLECTION = "autoscaler", "collection"
+_KARPENTER = "autoscaler/karpenter"
+"""Karpenter's own key beside a Cluster Autoscaler."""
+HALT_KEYS = (AUTOSCALER, _KARPENTER)
 _HALTS = frozenset(
     {
         Cause.AUTOSCALER_DOWN,
@@ -103,7 +106,7 @@ def _one_off_key(decision: Decision) -> str:
 
 def key_of(cause: Cause, subject: str) -> str:
     if cause in _HALTS or (cause is Cause.CLOUD_ACCESS_DENIED and subject in ("autoscaler", "Karpenter")):
-        return AUTOSCALER
+        return _KARPENTER if subject == "Karpenter" else AUTOSCALER
     return storable(f"{'group-fault' if cause in GROUP_FAULTS else cause}/{subject}", NAME_LENGTH)
 
 
@@ -212,14 +215,14 @@ class ClusterSignals:
 
     def halts(self) -> list[Signal]:
         """Signals that the autoscaler is halted. With no finding, a workload's verdict is used without its pods."""
-        return [signal for signal in self.findings if signal.key == AUTOSCALER] or [
-            replace(signal, decision=None, since=None, groups=())
-            for signal in self.workloads
-            if signal.key == AUTOSCALER
+        found = [signal for signal in self.findings if signal.key in HALT_KEYS]
+        missing = set(HALT_KEYS) - {signal.key for signal in found}
+        return found + [
+            replace(signal, decision=None, since=None, groups=()) for signal in self.workloads if signal.key in missing
         ]
 
     def failed_scale_ups(self) -> Iterator[Signal]:
-        yield from (signal for signal in self.findings if signal.cause in GROUP_FAULTS and signal.key != AUTOSCALER)
+        yield from (signal for signal in self.findings if signal.cause in GROUP_FAULTS and signal.key not in HALT_KEYS)
         finished = self.cluster.scale_ups.filter(
             at__gte=self.cluster_now - 3 * _FAILURE_LASTS, outcome__in=("ready", *FAILED)
         )

@@ -83,6 +83,8 @@ class PatchPool(Struct, frozen=True):
 
     before: NodePool
     after: NodePool
+    pod_patch: PatchPod | None = None
+    """The toleration for the taint that keeps other pods off a new NodePool."""
 
     @property
     def is_new(self) -> bool:

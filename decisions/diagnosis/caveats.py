@@ -93,4 +93,4 @@ class OlderEventDiffers(Caveat, frozen=True):
 
 class MeantForPool(Caveat, frozen=True):
     def sentence(self, context: WordingContext) -> str:
-        return "The text has no message from Karpenter about the pod, so this assumes that the pod needs that NodePool."
+        return "Karpenter does not say so, and this assumes that the pod needs that NodePool."

@@ -39,7 +39,11 @@ def fix_of(advice: Advice, rerun: Rerun | None, context: WordingContext) -> Fix:
     ruling = ruling_on(advice.action, context)
     if ruling.standing is not Standing.SOUND:
         return _fix([advice], f"{advice.summary} {ruling.reason}", Verification(), context)
-    result = rerun([advice.action]) if rerun and advice.action and advice.nodes is None else None
+    result = (
+        rerun([step.action for step in _in_full([advice]) if step.action])
+        if rerun and advice.action and advice.nodes is None
+        else None
+    )
     return _fix([advice], advice.summary, result or Verification(advice.nodes), context)
 
 
@@ -48,8 +52,9 @@ def combined_fix(steps: Sequence[Advice], rerun: Rerun, context: WordingContext)
     if any(isinstance(step.action, AddGroup) for step in steps):
         # The pods go to the new group, so the old one may stay full.
         steps = [step for step in steps if not isinstance(step.action, RaiseMaximum)]
-    actions = [step.action for step in steps if step.action and is_sound(step, context)]
-    result = rerun(actions) if len(actions) == len(steps) else None
+    every = _in_full(steps)
+    actions = [step.action for step in every if step.action and is_sound(step, context)]
+    result = rerun(actions) if len(actions) == len(every) else None
     if result is None:
         return None
     sentences = [step.summary for step in steps]
@@ -58,8 +63,18 @@ def combined_fix(steps: Sequence[Advice], rerun: Rerun, context: WordingContext)
     return _fix(steps, " ".join(sentences), result, context)
 
 
+def _in_full(steps: Sequence[Advice]) -> list[Advice]:
+    """A new NodePool's toleration becomes a step of its own. The NodePool's step has the words for both."""
+    every = []
+    for step in steps:
+        every.append(step)
+        if isinstance(step.action, PatchPool) and step.action.pod_patch:
+            every.append(Advice("", step.when, step.action.pod_patch))
+    return every
+
+
 def _fix(steps: Sequence[Advice], summary: str, result: Verification, context: WordingContext) -> Fix:
-    pod, nodes = context.pod, result.nodes
+    pod, nodes, steps = context.pod, result.nodes, _in_full(steps)
     commands = [step.command or _command(step.action, context) for step in steps]
     change = _as_one([step.action for step in steps if isinstance(step.action, PatchPod)])
     patch = patch_for(pod.kind, change.before, change.after, pod.definition) if change else None

@@ -15,7 +15,7 @@ from decisions.diagnosis.detect.pending.review import PendingReview
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.kubectl import in_context
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import WHOLE_CLUSTER, counted, shortened
+from decisions.diagnosis.words import WHOLE_CLUSTER, WITH_KARPENTER, counted, shortened
 from decisions.scheduler.filters.claims import claim_names, claims_were_read
 
 _FULL_VERBOSITY = 4
@@ -126,7 +126,7 @@ def _paste_gaps(context: AnalysisContext, pending: PendingReview) -> Iterator[Ev
         yield EvidenceGap(GapCode.SKIPPED_NODES, f"{text}, and logs why only every few minutes", command)
     if not (context.was_rerun and context.cluster.unbound_pods):
         text = "The text shows only part of the cluster, so nothing was re-run and no fix is verified"
-        yield EvidenceGap(GapCode.PARTIAL, text, WHOLE_CLUSTER)
+        yield EvidenceGap(GapCode.PARTIAL, text, WITH_KARPENTER if context.karpenter else WHOLE_CLUSTER)
     yield from too_many_workloads(len(pending.unlisted))
 
 

@@ -80,6 +80,11 @@ def _controller_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
         yield EvidenceGap(GapCode.VERSION, text)
     elif version[:2] != (1, features.minor):
         yield EvidenceGap(GapCode.VERSION, f"Karpenter {version} is not modelled, so the rules of {modelled} are used")
+    if context.karpenter.settings.has_overlays:
+        text = "The NodeOverlay feature gate is on, but NodeOverlays are not modelled"
+        yield EvidenceGap(
+            GapCode.KARPENTER, f"{text}. Compare their prices and resources", "kubectl get nodeoverlays -o yaml"
+        )
     if version and installation.given is None and not installation.is_hidden:
         yield EvidenceGap(
             GapCode.FLAGS, "Karpenter's settings are unknown, so its defaults are assumed", _FIND_CONTROLLER
@@ -105,8 +110,9 @@ def _catalogue_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
     is_on_azure, is_hidden = "AKSNodeClass" in kinds, context.karpenter.installation.is_hidden
     metrics = "" if is_hidden or is_on_azure else "let Whyscale read Karpenter's metrics, or "
     if is_on_azure or not context.catalogues.has_every_type:
-        known = counted(len({one.name for catalogue in catalogues for one in catalogue.types}), "instance type")
-        text = f"The catalogue is partial: it has the {known} that NodeClaims, nodes and NodePools name"
+        known = len({one.name for catalogue in catalogues for one in catalogue.types})
+        text = f"it has the {counted(known, 'instance type')} that NodeClaims, nodes and NodePools name"
+        text = f"The catalogue is partial: {text if known else 'no NodeClaim, node or NodePool names an instance type'}"
         if is_on_azure:
             yield EvidenceGap(
                 GapCode.INSTANCE_TYPES, f"{text}. Name more sizes in a NodePool's requirements to add them"

@@ -28,7 +28,8 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     disruption = review_disruption(context, health)
     own = [health] if health and all(one.cause is not health.cause for one in pending.workloads) else []
     launches = track_launches(context)
-    own += [*pending.findings, *launch_findings(context, launches)]
+    # Both may find an undeclared startup taint, and the launches tell more.
+    own += {(one.cause, one.subject): one for one in (*pending.findings, *launch_findings(context, launches))}.values()
     review = Review(
         autoscaler=report_karpenter(context, health),
         workloads=pending.workloads,

@@ -28,6 +28,8 @@ class TrackedClaim(Struct, kw_only=True, omit_defaults=True):
     taint: str = ""
     """One that its node started with, and that the NodePool does not declare. It was last seen at `tainted`."""
     tainted: datetime | None = None
+    taint_value: str = ""
+    taint_effect: str = ""
 
 
 class TrackedRun(Struct, kw_only=True, omit_defaults=True):

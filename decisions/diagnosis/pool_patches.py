@@ -8,8 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import BlockDeviceMapping, EbsVolume, EphemeralStorage, NodeClass, NodePool
+from decisions.cluster.nodes import Taint
 from decisions.cluster.wire import Metadata
-from decisions.diagnosis.actions import PoolAction, ResizeDisk
+from decisions.diagnosis.actions import PatchPool, PoolAction, ResizeDisk
 from decisions.karpenter.requirements import is_well_known, requirement_set
 from decisions.providers.aws.instance_types import pod_disk
 
@@ -41,6 +42,15 @@ def with_claim_spec(pool: NodePool, **fields: object) -> NodePool:
     """With these fields of spec.template.spec."""
     template = pool.spec.template
     return with_spec(pool, template=replace(template, spec=replace(template.spec, **fields)))
+
+
+def declaring(pool: NodePool | None, taint: Taint | None) -> tuple[PatchPool, ...]:
+    """The change that makes the taint a startup taint, where one can be made."""
+    if pool is None or taint is None or is_built_in(pool):
+        return ()
+    declared = pool.spec.template.spec.startup_taints
+    after = with_claim_spec(pool, startup_taints=(*declared, Taint(taint.key, taint.value, taint.effect)))
+    return () if any(one.key == taint.key for one in declared) else (PatchPool(pool, after),)
 
 
 def copy_of(pool: NodePool, workload: str) -> NodePool:

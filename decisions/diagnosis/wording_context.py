@@ -109,11 +109,11 @@ class WordingContext:
     def name(self, group: str | None) -> str:
         """A node group's name, for a sentence."""
         if not group:
-            return "a node group"
+            return "a NodePool" if self.autoscaler.is_karpenter else "a node group"
         return self.display_names.get(group) or display_name(group)
 
     def names(self, groups: Iterable[str]) -> str:
-        return listed([self.name(group) for group in groups]) or "a node group"
+        return listed([self.name(group) for group in groups]) or self.name(None)
 
     def time(self, moment: datetime | None) -> datetime | None:
         """The time for a record. In text without a date, times give only order and duration."""

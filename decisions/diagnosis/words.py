@@ -9,6 +9,7 @@ from decisions.diagnosis.verdict import Evidence
 from decisions.scheduler.filters.failure import Constraint, Failure
 
 WHOLE_CLUSTER = "kubectl get nodes,pods,daemonsets,pvc,pv,events -A -o json"
+WITH_KARPENTER = WHOLE_CLUSTER.replace("events", "events,nodepools,nodeclaims")
 _LONGEST_EVIDENCE = 700
 _LONGEST_QUOTE = 260
 _WRAPPING = re.compile(r"failed to increase node group size: |errorMessages=\[\]string\{\"|source errors: ")

@@ -19,6 +19,8 @@ _STABLE_KEYS = {
     "beta.kubernetes.io/os": "kubernetes.io/os",
 }
 _WELL_KNOWN = {*_STABLE_KEYS.values(), NODE_POOL, CAPACITY_TYPE, ZONE_ID, "node.kubernetes.io/windows-build"}
+_AKS_KEYS = ("cluster", "mode", "scalesetpriority", "priority", "os-sku", "fips_enabled", "sku-cpu", "sku-memory")
+_WELL_KNOWN |= {"karpenter.azure.com/placement-scope", *(f"kubernetes.azure.com/{key}" for key in _AKS_KEYS)}
 _WELL_KNOWN_PREFIXES = (*LABEL_PREFIXES, "karpenter.k8s.aws/capacity-reservation-", "karpenter.azure.com/sku-")
 
 

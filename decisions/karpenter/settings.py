@@ -21,6 +21,7 @@ class KarpenterSettings:
     relaxes_min_values: bool = False
     """MIN_VALUES_POLICY=BestEffort."""
     spot_to_spot: bool = False
+    has_overlays: bool = False
     memory_overhead: float = _OVERHEAD
     reserved_interfaces: int = 0
     longest_batch: timedelta = _LONGEST_BATCH
@@ -46,6 +47,7 @@ def settings_from(given: Mapping[str, str] | None, features: KarpenterFeatures) 
         ignores_preferences=features.has_preference_policy and given.get("PREFERENCE_POLICY") == "Ignore",
         relaxes_min_values=features.has_min_values_policy and given.get("MIN_VALUES_POLICY") == "BestEffort",
         spot_to_spot=gates.get("SpotToSpotConsolidation", False),
+        has_overlays=gates.get("NodeOverlay", False),
         memory_overhead=float(overhead) if re.fullmatch(r"0|0?\.[0-9]{1,12}", overhead) else _OVERHEAD,
         reserved_interfaces=int(interfaces) if re.fullmatch(r"[0-9]{1,3}", interfaces) else 0,
         longest_batch=parse_duration(given.get("BATCH_MAX_DURATION", "")) or _LONGEST_BATCH,

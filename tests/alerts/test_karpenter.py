@@ -77,3 +77,10 @@ def test_cluster_autoscaler_running_does_not_end_karpenters_alert(see):
     assert len(see(0, 4, findings=[finding(Cause.AUTOSCALER_DOWN, "Karpenter")], **both("down"))) == 1
     assert "alert.resolved" not in [one.type for one in see(5, 10, **both("unknown"))]
     assert [one.type for one in see(11, 15, **both("running"))] == ["alert.resolved"]
+
+
+def test_two_autoscalers_that_are_down_have_an_alert_each(see):
+    theirs, ours = (finding(Cause.AUTOSCALER_DOWN, subject) for subject in ("autoscaler", "Karpenter"))
+    assert len({one.data.id for one in see(0, 4, findings=[theirs, ours])}) == 2
+    states = (autoscaler(), Autoscaler(kind="karpenter", state="down"))
+    assert [one.type for one in see(5, 10, 15, findings=[ours], autoscalers=states)] == ["alert.resolved"]

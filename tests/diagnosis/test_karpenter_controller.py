@@ -315,3 +315,17 @@ def test_startup_not_declared(declared, pod, expected):
 def test_metrics_saved_without_their_comments_are_read():
     frame = read_uploads([("pool.json", json.dumps(pool()).encode()), ("metrics.txt", METRICS.encode())])
     assert metrics.read_karpenter_metrics(frame.karpenter_metrics).cpus == {"m5.large": 2}
+
+
+def test_an_undeclared_startup_taint_is_one_finding_with_a_patch():
+    first = [claim("default-a", 3), b.node("default-a", None, taints=[TAINT], age=2), nominated("default-a", 3)]
+    second = [claim("default-b", 1, reached=["Launched"]), nominated("default-b", 1)]
+    analysis, _ = analyse(b.frame(pool(), first, second), Memory(), Options())
+    (found,) = [one for one in analysis.findings if one.cause == "startup-not-declared"]
+    assert f'"startupTaints":[{{"key":"{TAINT["key"]}"' in found.fixes[0].command
+
+
+@pytest.mark.parametrize("gate", [True, False])
+def test_node_overlays_are_said_to_be_not_modelled(gate):
+    frame = b.frame(pool(), controller(env={"FEATURE_GATES": f"NodeOverlay={gate}"}))
+    assert any("NodeOverlays are not modelled" in gap for gap in analyse(frame, Memory(), Options())[0].gaps) is gate

@@ -81,4 +81,9 @@ class KarpenterDisagrees(AutoscalerDisagrees, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield check("Read Karpenter's latest events on the pod.", context.pod.show("describe"))
-        yield Advice("If nothing explains it, restart Karpenter's controller, which clears its cached state.", "now")
+        if context.autoscaler.is_hidden:
+            yield Advice("If nothing explains it, ask the cloud's support, since the cloud runs this Karpenter.", "now")
+        else:
+            yield Advice(
+                "If nothing explains it, restart Karpenter's controller, which clears its cached state.", "now"
+            )

@@ -34,7 +34,8 @@ class AutoscalerNotSynced(Detection, frozen=True, kw_only=True):
             yield from self.launch.fixes(context)
             return
         yield claim_check(self.claim, "Look for a NodeClaim that has no provider id, and read why.")
-        yield Advice("Fix that NodeClaim's launch. If every NodeClaim has launched, restart the controller.", "now")
+        last = "ask the cloud's support" if context.autoscaler.is_hidden else "restart the controller"
+        yield Advice(f"Fix that NodeClaim's launch. If every NodeClaim has launched, {last}.", "now")
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="Karpenter deletes such a NodeClaim after 5 to 15 minutes, but may plan it again.")

@@ -55,10 +55,13 @@ class LaunchDenied(CloudAccessDenied, frozen=True, kw_only=True):
             command = "aws iam create-service-linked-role --aws-service-name spot.amazonaws.com"
             yield Advice("Create the account's service-linked role for spot instances.", "now", command=command)
             return
-        action = refused_action(self.error) or ("ec2:CreateFleet" if "fleet" in self.error.lower() else "that call")
+        action = refused_action(self.error) or (
+            "ec2:CreateFleet" if "fleet" in self.error.lower() else "the refused call"
+        )
+        role = "the role of Karpenter's controller. Compare its policy with the one for your Karpenter version, and"
+        if context.autoscaler.is_hidden:
+            role = "the cluster's own role or identity, which launches the nodes. Also"
         yield Advice(
-            f"Allow {action} to the role of Karpenter's controller. Compare its policy with the one for your "
-            "Karpenter version, and look for a service control policy or a tag condition that denies it.",
-            "now",
+            f"Allow {action} to {role} look for a service control policy or a tag condition that denies it.", "now"
         )
         yield claim_check(self.claim) if self.claim else pool_check(self.group)

@@ -76,6 +76,8 @@ class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
     smallest: str | None = None
     """The smallest instance type that can run the pod."""
     changes: tuple[PoolAction, ...] = ()
+    has_pod: bool = True
+    """False when only the NodePool's own figures show it."""
 
     def summary(self, context: WordingContext) -> str:
         if not self.limits:
@@ -86,7 +88,12 @@ class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
             f"{_as_limit(name, use)} of the {_as_limit(name, limit)} in limits.{name}"
             for name, (use, limit) in self.limits.items()
         ]
+        if closed := [f"limits.{name}" for name, (_, limit) in self.limits.items() if not limit]:
+            return f"The pod fits {the_pool(self.subject)}, which launches no node for it with {listed(closed)} at 0."
         node = f"the smallest node that would do ({self.smallest})" if self.smallest else "another node"
+        if not self.has_pod:
+            full = f"The nodes of {the_pool(self.subject)} take {listed(used)}, so it launches no more."
+            return f"{full} This assumes that a pod needs one."
         return (
             f"The pod fits {the_pool(self.subject)}, but its limits leave no room for {node}. Its nodes, with those "
             f"on the way, take {listed(used)}."

@@ -32,4 +32,5 @@ class MinValuesUnmet(NoFit, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield from pool_advice(self.changes, "Allow more instance types in the NodePool, or lower its minValues.")
-        yield Advice("Set MIN_VALUES_POLICY=BestEffort on the controller, which needs Karpenter 1.6 or later.")
+        if not context.autoscaler.is_hidden:
+            yield Advice("Set MIN_VALUES_POLICY=BestEffort on the controller, which needs Karpenter 1.6 or later.")

@@ -4,6 +4,7 @@ from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
+from decisions.cluster.karpenter import NODE_POOL
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
@@ -19,6 +20,11 @@ from decisions.karpenter.requirements import is_well_known
 
 _ALIKE = 0.8
 _WELL_KNOWN_KEYS = ("/arch", "/os", "/zone", "/region", "/instance-type")
+_INSTEAD = {
+    NODE_POOL: "Correct the NodePool's name in the pod's selector, or create a NodePool with that name.",
+    "eks.amazonaws.com/capacityType": "That label is for managed node groups. Select karpenter.sh/capacity-type.",
+    "eks.amazonaws.com/nodegroup": "Add a node to that managed node group, or select a label of a NodePool.",
+}
 
 
 class NoMatchingGroup(NoFit, frozen=True, kw_only=True):
@@ -128,7 +134,8 @@ class NoMatchingPool(NoMatchingGroup, frozen=True, kw_only=True):
     changes: tuple[PoolAction, ...] = ()
 
     def summary(self, context: WordingContext) -> str:
-        summary = f"The pod needs a node with {self._rule or 'the labels that it selects'}"
+        rules = (f"the label {one.key}" if one.operator == "Exists" else str(one) for one in self.missing)
+        summary = f"The pod needs a node with {', '.join(rules) or 'the labels that it selects'}"
         key = self.missing[0].key if self.missing else "them"
         has = f"allows only {listed(list(self.values))} for {key}" if self.values else f"rules out that value of {key}"
         if self.missing and not self.values and not is_well_known(key):
@@ -141,8 +148,11 @@ class NoMatchingPool(NoMatchingGroup, frozen=True, kw_only=True):
         if corrected := self.corrected:
             change = f"{self.missing[0].key}={self.nearest_value}"
             yield Advice(f"Change the nodeSelector to {change}, if its value is a typing error.", action=corrected)
-        general = "" if corrected else "Correct the pod's selector, or declare those labels in a NodePool."
-        yield from pool_advice(self.changes, general)
+        keys = (one.key for one in self.missing)
+        general = next(
+            filter(None, map(_INSTEAD.get, keys)), "Correct the pod's selector, or declare those labels in a NodePool."
+        )
+        yield from pool_advice(self.changes, "" if corrected else general)
         if self.is_simulated:
             summary = f"Remove {self._rule} from the pod, if it can run on the nodes of {self.group}."
             yield Advice(summary, action=self.loosened)

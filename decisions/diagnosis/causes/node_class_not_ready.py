@@ -45,7 +45,7 @@ class NodeClassNotReady(Detection, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         resource, which = class_resource(self.kind), f"the {self.kind or 'node class'} {self.name}".strip()
         if self.is_missing or self.is_deleting:
-            yield Advice(f"Point the NodePool's nodeClassRef at a class that stays, or create {which}.", "now")
+            yield Advice(f"Point the NodePool's nodeClassRef at another node class, or create {which}.", "now")
             yield check("See which node classes exist.", join(("kubectl", "get", resource)))
             return
         yield Advice(

@@ -3,7 +3,7 @@ from datetime import timedelta
 from shlex import join
 
 from decisions.diagnosis.causes.shared.node_pool import claim_check, the_pool
-from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
@@ -34,9 +34,10 @@ class NodeNotInitialized(Detection, frozen=True, kw_only=True):
             problem = f"still has the taint {self.taint}" if self.taint else f"still offers no {self.resource}"
         node = f"The node {self.node}" if self.node else "A node"
         joined = f"joined {span(self.waited)} ago" if self.waited else "has joined"
+        assumed = " This assumes that the node is not still starting." if self.certainty is Certainty.POSSIBLE else ""
         return (
             f"{node} of {the_pool(self.subject)} {joined}, but {problem}. Karpenter counts on that node with no "
-            "time limit, so it launches no other in its place."
+            f"time limit, so it launches no other in its place.{assumed}"
         )
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -78,7 +78,10 @@ class TooLargeForPool(PodTooLarge, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         general = "Allow instance types that have room for the pod, if the cloud has any."
         if any(shortage.resource == "ephemeral-storage" for shortage in self.shortages):
-            general = "Give the node class a larger disk: on AWS, in blockDeviceMappings."
+            general = (
+                "Give the NodePool a node class with a larger disk: blockDeviceMappings in an EC2NodeClass, "
+                "osDiskSizeGB on AKS, or ephemeralStorage.size in a NodeClass of your own in EKS Auto Mode."
+            )
         yield from pool_advice(self.changes, general)
         if self.shortages and not self.absent:
             yield from self.lower_requests()

@@ -69,26 +69,11 @@ class StartupNotDeclared(Detection, frozen=True, kw_only=True):
         return Waiting(helps=True, summary=summary)
 
 
-class StartupTaintNotDeclared(StartupNotDeclared, frozen=True, kw_only=True):
+class StartupTaintNotInPool(StartupNotDeclared, frozen=True, kw_only=True):
     """Karpenter's. The subject is the NodePool."""
 
     changes: tuple[PoolAction, ...] = ()
 
-    def summary(self, context: WordingContext) -> str:
-        return (
-            f"New nodes of {the_pool(self.subject)} have the taint {self.taint}, which the NodePool does not declare. "
-            f"Karpenter takes them for unfit, and has launched {counted(self.nodes, 'more node')} since. This assumes "
-            "that something removes the taint once a node has started."
-        )
-
-    def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        return pool_advice(self.changes, "Add the taint to the NodePool's startupTaints.")
-
-    def waiting(self, context: WordingContext) -> Waiting:
-        return Waiting(helps=True, summary="Consolidation removes the extra nodes. The next launch will do the same.")
-
-
-class StartupTaintNotInPool(StartupNotDeclared, frozen=True, kw_only=True):
     def summary(self, context: WordingContext) -> str:
         whose = f" of {listed(list(self.workloads), 3)}" if self.workloads else ""
         summary = (
@@ -100,11 +85,10 @@ class StartupTaintNotInPool(StartupNotDeclared, frozen=True, kw_only=True):
         return summary + assumption if self.certainty is Certainty.POSSIBLE else summary
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice(
-            f"Add {self.taint}, with its value and effect, to spec.template.spec.startupTaints of the NodePool "
-            f"{context.name(self.subject)}. That drifts its nodes, which Karpenter then replaces within its budgets."
-        )
-        yield check("Watch the taints of the next new node.", _WATCH_TAINTS)
+        general = f"Add {self.taint}, with its value and effect, to the startupTaints of {the_pool(self.subject)}."
+        yield from pool_advice(self.changes, f"{general} Karpenter then replaces its nodes, as its budgets allow.")
+        if not self.changes:
+            yield check("Watch the taints of the next new node.", _WATCH_TAINTS)
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="Consolidation may remove the extra nodes. The next launch will do the same.")

@@ -149,7 +149,7 @@ class KarpenterSaidNothing(Unknown, frozen=True, kw_only=True):
                 f"Karpenter has planned {self.claims} NodeClaims for the pod, one after another. The text does not "
                 "say why none gave the pod a node."
             )
-        return "The pod has no node, and the text has no message from Karpenter about the pod."
+        return "The pod has no node, and the evidence has no message from Karpenter about it."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield check("Read the conditions of the NodePools and NodeClaims.", "kubectl describe nodepools,nodeclaims")

@@ -15,6 +15,7 @@ from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import Resources, parse_resources
 from decisions.cluster.state import ClusterState
 from decisions.karpenter.catalogue import Catalogue, Types
+from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.requirements import RequirementSet, intersection, label_set, requirement_set, stable_key
 from decisions.karpenter.settings import KarpenterSettings
 from decisions.karpenter.simulator.pods import PREFER_NO_SCHEDULE, requests_of, required_terms
@@ -59,6 +60,8 @@ class PoolTemplate:
         spec = pool.spec.template.spec
         self.pool, self.name, self.catalogue, self.taints = pool, pool.name, catalogue, spec.taints
         labels = {NODE_POOL: pool.name, spec.node_class_ref.label: spec.node_class_ref.name}
+        if is_auto_mode(pool):
+            labels["eks.amazonaws.com/compute-type"] = "auto"
         self.requirements = intersection(
             requirement_set(spec.requirements), label_set(pool.spec.template.metadata.labels | labels)
         )

@@ -276,15 +276,22 @@ class Scheduler:
                 refusal = Refusal(Test.VOLUMES, keys)
                 continue
             placed = intersection(both, volumes) if is_planned and volumes else both
-            domains = self.topology.narrow(needs, placed, hostname, pool)
-            if isinstance(domains, TopologyGroup):
-                refusal = Refusal(Test.TOPOLOGY, (domains.rule.key,), group=domains, requirements=placed)
-            elif keys := placed.conflicts(domains, is_planned=is_planned):
-                group = next(one for one in self.topology.groups_of(needs) if one.rule.key == keys[0])
-                refusal = Refusal(Test.TOPOLOGY, keys, group=group, requirements=placed)
-            else:
-                return intersection(placed, domains) if is_planned and domains else placed
+            found = self.try_topology(needs, placed, pool, hostname)
+            if not isinstance(found, Refusal):
+                return found
+            refusal = found
         return refusal
+
+    def try_topology(
+        self, needs: PodNeeds, node: RequirementSet, pool: PoolTemplate | None, hostname: str = "new-claim"
+    ) -> RequirementSet | Refusal:
+        domains = self.topology.narrow(needs, node, hostname, pool)
+        if isinstance(domains, TopologyGroup):
+            return Refusal(Test.TOPOLOGY, (domains.rule.key,), group=domains, requirements=node)
+        if keys := node.conflicts(domains, is_planned=pool is not None):
+            group = next(one for one in self.topology.groups_of(needs) if one.rule.key == keys[0])
+            return Refusal(Test.TOPOLOGY, keys, group=group, requirements=node)
+        return intersection(node, domains) if pool is not None and domains else node
 
     def _lacks_values(self, pool: PoolTemplate) -> bool:
         return not self._settings.relaxes_min_values and bool(pool.short_of_values(pool.requirements, pool.types))

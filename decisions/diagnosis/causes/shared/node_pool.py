@@ -62,6 +62,7 @@ def _steps(before: NodePool, after: NodePool) -> Iterator[str]:
     yield from (f"drop the requirement {r}" for r in old.spec.requirements if (r.key, r.operator) not in kept)
     labels = new.metadata.labels.items()
     yield from (f"set the label {key}={value}" for key, value in labels if old.metadata.labels.get(key) != value)
+    yield from (f"add the taint {taint}" for taint in new.spec.taints if taint not in old.spec.taints)
     added = (taint for taint in new.spec.startup_taints if taint not in old.spec.startup_taints)
     yield from (f"add {taint} to startupTaints" for taint in added)
     for name, limit in after.spec.limits.items():
@@ -70,6 +71,10 @@ def _steps(before: NodePool, after: NodePool) -> Iterator[str]:
 
 
 def _side_effects(change: PatchPool) -> Iterator[str]:
+    if change.after.spec.template.spec.taints != change.before.spec.template.spec.taints:
+        yield " Give the pod a toleration for it." if change.pod_patch else ""
+        yield " The taint keeps other pods off those nodes, and also any DaemonSet that does not tolerate it."
+        return
     old, new = (requirement_set(pool.spec.template.spec.requirements) for pool in (change.before, change.after))
     yield from (f" {note}" for key, note in _SIDE_EFFECTS.items() if old.allowed(key) != new.allowed(key))
     if "spot" in new.allowed(CAPACITY_TYPE) and "spot" not in old.allowed(CAPACITY_TYPE):

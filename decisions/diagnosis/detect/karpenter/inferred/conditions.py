@@ -146,4 +146,6 @@ def full_pools(context: KarpenterContext) -> Iterator[Detection]:
             name: (parse_amount(name, used[name]), parse_amount(name, limits[name])) for name in limits if name in used
         }
         if full := {name: (use, limit) for name, (use, limit) in amounts.items() if use >= limit > 0}:
-            yield PoolLimitReached(certainty=Certainty.POSSIBLE, subject=pool.name or UNNAMED, limits=full)
+            yield PoolLimitReached(
+                certainty=Certainty.POSSIBLE, subject=pool.name or UNNAMED, limits=full, has_pod=False
+            )

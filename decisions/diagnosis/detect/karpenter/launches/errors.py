@@ -14,7 +14,7 @@ from decisions.providers.base import ErrorClass
 _WRAPPING = re.compile(r"^(?:NodeClaim \S+ event: |(?:launching|creating) \w+, )+")
 # The reasons that Karpenter gives to conditions, where they differ from the cloud's codes.
 _OWN_REASONS = {
-    ErrorClass.FORBIDDEN: re.compile("Unauthorized|AuthCheckFailed|AuthorizationFailure"),
+    ErrorClass.FORBIDDEN: re.compile("Unauthorized|AuthCheckFailed|AuthorizationFailure|ServiceLinkedRole"),
     ErrorClass.QUOTA: re.compile("Quota(?:Exceeded|Reached)|MaxFleetCountExceeded"),
 }
 
@@ -22,16 +22,17 @@ _OWN_REASONS = {
 def launch_failure(error: str, claim: str | None = None) -> CloudFailure:
     """`error` is from a NodeClaim's condition, an event or a log record."""
     error_class = classify_error(error)
-    if error_class in (ErrorClass.OTHER, ErrorClass.NO_REASON):
+    # Karpenter puts "insufficient capacity" before quotas and a missing spot role too.
+    if error_class in (ErrorClass.OTHER, ErrorClass.NO_REASON, ErrorClass.CAPACITY):
         error_class = next((own for own, reason in _OWN_REASONS.items() if reason.search(error)), error_class)
     error = _WRAPPING.sub("", error).rpartition("api error ")[2]
+    error = error.removeprefix("insufficient capacity, with fleet error(s), ")
     if error_class in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS):
         return LaunchDenied(error=error, error_class=error_class, claim=claim)
     if error_class in (ErrorClass.QUOTA, ErrorClass.ADDRESSES):
         return LaunchOverQuota(error=error, error_class=error_class)
     if error_class is ErrorClass.CAPACITY:
-        return OfferingsSoldOut(error=error, error_class=error_class)
-    if "insufficient capacity" in error:
-        # Karpenter says this of quotas too, and of types that an earlier failure marked as unavailable.
-        return OfferingsSoldOut(error=error, suspects=(Cause.CLOUD_QUOTA,))
+        # An earlier failure of any kind may have marked the types as unavailable.
+        suspects = (Cause.CLOUD_QUOTA,) if "were unavailable during launch" in error else ()
+        return OfferingsSoldOut(error=error, error_class=error_class, suspects=suspects)
     return LaunchFailed(error=error, error_class=error_class, claim=claim)

@@ -14,6 +14,7 @@ from decisions.diagnosis.detect.karpenter.launches.tracking import STARTUP
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun
+from decisions.diagnosis.pool_patches import declaring
 from decisions.diagnosis.verdict import Evidence
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
@@ -69,6 +70,7 @@ def _second_nodes(context: KarpenterContext, runs: Sequence[TrackedRun]) -> Iter
             if later is None:
                 continue
             node, text = context.cluster.nodes.get(first.node), f"{first.node} had the taint {first.taint}"
+            taint = Taint(first.taint, first.taint_value, first.taint_effect) if first.taint_effect else None
             yield StartupTaintNotInPool(
                 certainty=Certainty.LIKELY if node and not node.has_taint(first.taint) else Certainty.POSSIBLE,
                 subject=first.pool,
@@ -77,6 +79,7 @@ def _second_nodes(context: KarpenterContext, runs: Sequence[TrackedRun]) -> Iter
                 nodes=len(later.claims),
                 taint=first.taint,
                 workloads=run.workloads,
+                changes=declaring(context.pools.get(first.pool), taint),
             )
 
 

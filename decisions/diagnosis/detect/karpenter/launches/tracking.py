@@ -109,9 +109,10 @@ def _look_at(claim: TrackedClaim, context: KarpenterContext) -> None:
     node = context.cluster.nodes.get(claim.node)
     if node and (claim.taint or not context.shared.is_older(claim.registered, STARTUP)):
         declared = {one.key for one in (*found.spec.taints, *found.spec.startup_taints)}
-        keys = [one.key for one in node.spec.taints if one.repels and one.key not in declared]
-        if keys := [key for key in keys if not key.startswith(_PASSING_TAINTS) and claim.taint in ("", key)]:
-            claim.taint, claim.tainted = keys[0], frame.at
+        taints = [one for one in node.spec.taints if one.repels and one.key not in declared]
+        if own := [one for one in taints if not one.key.startswith(_PASSING_TAINTS) and claim.taint in ("", one.key)]:
+            claim.taint, claim.taint_value, claim.taint_effect = own[0].key, own[0].value, own[0].effect
+            claim.tainted = frame.at
 
 
 def _note_choices(claim: TrackedClaim, found: NodeClaim, context: KarpenterContext) -> None:

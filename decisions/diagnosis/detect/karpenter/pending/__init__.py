@@ -118,7 +118,7 @@ def _cases(
             list({claims[pod.key].name: claims[pod.key] for pod in members if pod.key in claims}.values()),
             None if first in claims else runs.first.on_existing.get(first),
             list(dict.fromkeys(planned[pod.key] for pod in members if pod.key in planned)),
-            first in runs.first.refused,
+            first in runs.first.refused and first not in runs.last.refused,
         )
 
 

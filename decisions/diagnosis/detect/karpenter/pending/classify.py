@@ -20,9 +20,10 @@ from decisions.diagnosis.causes.scheduler_disagrees import SchedulerDisagrees
 from decisions.diagnosis.causes.template_missing_resource import ResourceNotKnown
 from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpenterError
 from decisions.diagnosis.causes.volume_unbound import TIME_TO_PROVISION, VolumeUnbound
+from decisions.diagnosis.caveats import MeantForPool
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.detect.karpenter.inferred.refusals import from_messages
-from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
+from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path, behind_a_size_error
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.limits import Raises
 from decisions.diagnosis.detect.karpenter.pending.real_nodes import too_small_for
@@ -41,6 +42,7 @@ _LONG_SILENCE = timedelta(minutes=5)
 _SEVERAL_RUNS = timedelta(seconds=30)
 _LONGEST_START = timedelta(minutes=15)
 _CLAIM_FAULTS = (Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.NODE_NOT_INITIALIZED)
+_NO_TYPE_LEFT = (Cause.POD_TOO_LARGE, Cause.NO_MATCHING_INSTANCE_TYPE)
 _SYNC_LINES = ("cluster is waiting on sync for extended duration",)
 
 
@@ -58,7 +60,7 @@ class Case:
     planned: Sequence[str] = ()
     """The NodePools in which the re-run opens nodes for them."""
     is_deferred: bool = False
-    """The re-run's first scheduling run refuses the first pod."""
+    """The re-run's first scheduling run refuses the first pod, and a later one serves it."""
 
     @cached_property
     def said(self) -> KarpenterMessage | None:
@@ -282,6 +284,11 @@ def _by_words_or_rerun(case: Case, faults: Faults, raises: Raises) -> tuple[Dete
         if path.obstacles and path.obstacles[0].cause is said.cause:
             found = _blocked(case, path, faults, raises)
             return replace(found, certainty=found.certainty.at_most(Certainty.LIKELY)), path
+    if said.cause in _NO_TYPE_LEFT and (meant := behind_a_size_error(case.paths)):
+        found = _blocked(case, meant, faults, raises)
+        if meant.is_sure:
+            return replace(found, certainty=found.certainty.at_most(Certainty.LIKELY)), meant
+        return replace(found.qualified(MeantForPool(), Certainty.POSSIBLE), suspects=(said.cause,)), meant
     return said, next((path for path in case.paths if path.name == said.subject), None)
 
 

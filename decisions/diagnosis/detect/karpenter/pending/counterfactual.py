@@ -1,12 +1,13 @@
 """For each NodePool, the changes that would give a pod a node there. The nearest one names the cause."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
-from decisions.diagnosis.detect.karpenter.pending.instance_types import no_instance_type
+from decisions.diagnosis.detect.karpenter.pending.instance_types import no_instance_type, small_disk
 from decisions.diagnosis.detect.karpenter.pending.limits import over_limits
-from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule, in_lost_zones
+from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule, in_lost_zones, is_aimed_at
 from decisions.diagnosis.detect.karpenter.pending.trial import Bench, Obstacle, Trial
 from decisions.diagnosis.detect.karpenter.pending.widening import without_spare_devices
 from decisions.diagnosis.detection import Detection
@@ -47,6 +48,27 @@ def paths_for(bench: Bench, pod_group: PodGroup, faults: Faults) -> list[Path]:
     return sorted(paths, key=lambda path: path.cost)
 
 
+def behind_a_size_error(paths: Sequence[Path]) -> Path | None:
+    """With a partial catalogue: the NodePool that the pod is meant for, when Karpenter finds no type for it.
+
+    Karpenter removes the types that are over a limit before it tests sizes, and says nothing of a NodePool it skips.
+    """
+    for path in paths:
+        trial, answer = path.start, path.start.answer
+        if not (path.obstacles or isinstance(answer, Refusal)) and (
+            full := over_limits(trial, answer, is_refused=True)
+        ):
+            return replace(path, obstacles=(full.found,))
+    for path in (path for path in paths if len(path.obstacles) == 1):
+        trial, cause = path.start, path.obstacles[0].cause
+        if cause is Cause.UNTOLERATED_TAINT:
+            if any(taint.key in trial.needs.requests for taint in trial.template.taints):
+                return path
+        elif cause.section is not Section.NO_TEMPLATE and (path.is_sure or trial.template.taints or is_aimed_at(trial)):
+            return path
+    return None
+
+
 def _path(start: Trial, fault: Detection | None, best: float) -> Path:
     """It stops once it is further than `best`."""
     trial, obstacles, cost = start, [fault] if fault else [], _SKIPPED_POOL if fault else 0.0
@@ -79,5 +101,5 @@ def _obstacle(trial: Trial, *, tests_types: bool) -> Obstacle | None:
         return broken_rule(trial, answer)
     if lost := in_lost_zones(trial, answer):
         return lost
-    lacking = no_instance_type(trial, answer) if tests_types and trial.knows_types else None
-    return lacking or over_limits(trial, answer)
+    test = no_instance_type if trial.knows_types else small_disk
+    return (test(trial, answer) if tests_types else None) or over_limits(trial, answer)

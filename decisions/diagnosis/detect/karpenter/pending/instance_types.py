@@ -27,6 +27,7 @@ from decisions.diagnosis.lower_requests import capped
 from decisions.diagnosis.margins import is_divisible, request_within
 from decisions.diagnosis.pool_patches import is_editable, with_claim_spec
 from decisions.karpenter.catalogue import Types
+from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.requirements import RequirementSet, intersection, one_of, stable_key, value_set
 from decisions.karpenter.simulator.pods import SCHEDULER, requests_of, required_terms
 from decisions.karpenter.simulator.topology import RuleKind
@@ -60,6 +61,17 @@ def no_instance_type(trial: Trial, requirements: RequirementSet) -> Obstacle | N
     changes = trial.changed(with_claim_spec(trial.pool, requirements=rules))
     found = MinValuesUnmet(on=trial.on, key=key, least=requirements[key].min_values, left=left, changes=changes)
     return Obstacle(found, 0.6, trial.after(next(iter(changes), None)))
+
+
+def small_disk(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
+    """For a partial catalogue. Unless local disks count, the node class gives the same disk to every type."""
+    node_class, requests = trial.context.class_of(trial.pool), trial.needs.requests
+    # Auto Mode takes local disks unasked.
+    if _DISK not in requests or not node_class or node_class.spec.instance_store_policy or is_auto_mode(trial.pool):
+        return None
+    others = {name: amount for name, amount in requests.items() if name != _DISK}
+    types = trial.catalogue.offered(requirements) & trial.template.holding(others)
+    return _too_small(trial, types) if types and not types & trial.holding else None
 
 
 def roomiest(trial: Trial, types: Types) -> InstanceType:

@@ -19,8 +19,8 @@ from decisions.karpenter.simulator.nodes import total
 from decisions.karpenter.simulator.runs import Runs, launched
 
 
-def over_limits(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
-    """With a partial catalogue, only a limit that is used up counts."""
+def over_limits(trial: Trial, requirements: RequirementSet, *, is_refused: bool = False) -> Obstacle | None:
+    """With a partial catalogue, only a limit that is used up counts, unless Karpenter too found no type."""
     catalogue, remaining = trial.catalogue, trial.remaining
     if not remaining:
         return None
@@ -32,7 +32,7 @@ def over_limits(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
     if remaining.get("nodes", 1) <= 0:
         short.append("nodes")
     is_enough = within and not trial.template.short_of_values(requirements, within)
-    if not short and catalogue.is_whole and smallest and not is_enough:
+    if not short and (catalogue.is_whole or is_refused) and smallest and not is_enough:
         short = [name for name, amount in sized.items() if types & ~catalogue.within({name: amount})]
     if not short:
         return None

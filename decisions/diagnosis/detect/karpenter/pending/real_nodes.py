@@ -5,15 +5,14 @@ from datetime import timedelta
 
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import parse_resources
-from decisions.diagnosis.actions import PatchPool
 from decisions.diagnosis.causes.shared.room import Shortage
-from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotDeclared
+from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotInPool
 from decisions.diagnosis.causes.template_too_generous import EstimateTooGenerous
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.pool_patches import is_built_in, with_claim_spec
+from decisions.diagnosis.pool_patches import declaring
 from decisions.karpenter.simulator.nodes import ExistingNode, total
 from decisions.karpenter.simulator.pods import requests_of
 
@@ -62,12 +61,11 @@ def undeclared_taints(context: KarpenterContext, waiting: Sequence[Pod]) -> Iter
             held = (pod for pod in waiting if pod.created and pod.created <= created)
             if later and any(not pod.pod_template.spec.tolerates(taint) for pod in held):
                 seen.add(pool.name)
-                after = with_claim_spec(pool, startup_taints=(*pool.spec.template.spec.startup_taints, taint))
-                yield StartupTaintNotDeclared(
+                yield StartupTaintNotInPool(
                     subject=pool.name,
                     certainty=Certainty.POSSIBLE,
                     nodes=later,
                     taint=taint.key,
-                    changes=() if is_built_in(pool) else (PatchPool(pool, after),),
+                    changes=declaring(pool, taint),
                 )
                 break

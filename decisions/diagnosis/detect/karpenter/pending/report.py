@@ -14,7 +14,7 @@ from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
 from decisions.diagnosis.detect.karpenter.pending.classify import Case
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
-from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest
+from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest, small_disk
 from decisions.diagnosis.detect.karpenter.pending.trial import Trial, selected
 from decisions.diagnosis.detect.pending.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
@@ -27,13 +27,12 @@ from decisions.karpenter.catalogue import Types
 from decisions.karpenter.errors import parse_scheduling_error
 from decisions.karpenter.requirements import RequirementSet, intersection, stable_key, value_set
 from decisions.karpenter.simulator.nodes import untolerated
-from decisions.karpenter.simulator.refusal import Refusal, Test
+from decisions.karpenter.simulator.refusal import Refusal
 from decisions.karpenter.simulator.topology import RuleKind
 
 By = Literal["NodePool", "pod", "volume", "topology", "limits", "size", "availability"]
 _LOG_LINES = 8
 _EXAMPLES = 3
-_PLUGINS = {Test.HOST_PORTS: "NodePorts", Test.VOLUMES: "VolumeBinding"}
 
 
 def present(case: Case, found: Detection, nearest: Path | None, faults: Faults) -> Workload:
@@ -121,18 +120,11 @@ def _failures(trial: Trial) -> Iterator[FilterFailure]:
     keys = template.requirements.conflicts(needs.requirements, is_planned=True)
     for rule in (rule for rule in selected(needs) if stable_key(rule.key) in keys):
         yield FilterFailure(plugin="NodeAffinity", detail=f"no node would have {rule}")
-    if isinstance(answer, Refusal) and answer.group:
-        rule_kind = answer.group.rule.kind
-        plugin = "PodTopologySpread" if rule_kind is RuleKind.SPREAD else "InterPodAffinity"
-        yield FilterFailure(plugin=plugin, detail=f"{rule_kind.value} rules out every {answer.keys[0]}")
-    elif isinstance(answer, Refusal) and answer.test in _PLUGINS:
-        detail = (
-            f"a volume needs another {listed(list(answer.keys))}" if answer.keys else "a DaemonSet has the hostPort"
-        )
-        yield FilterFailure(plugin=_PLUGINS[answer.test], detail=detail)
-    if not trial.knows_types:
-        return
     node = _node_requirements(trial)
+    if isinstance(answer, Refusal):
+        yield from _placement_failures(trial, node)
+    if not (trial.knows_types or small_disk(trial, node)):
+        return
     if not (types := catalogue.offered(node)):
         yield FilterFailure(plugin="NodeAffinity", detail="no instance type meets the requirements")
     elif not types & trial.holding:
@@ -149,6 +141,23 @@ def _failures(trial: Trial) -> Iterator[FilterFailure]:
     elif not trial.context.karpenter.settings.relaxes_min_values:
         for key in template.short_of_values(node, types & trial.holding):
             yield FilterFailure(plugin="MinValues", detail=f"too few values of {key}")
+
+
+def _placement_failures(trial: Trial, node: RequirementSet) -> Iterator[FilterFailure]:
+    """Karpenter stops at the first of these. Each is tested here by itself."""
+    needs = trial.needs
+    if any(port.clashes_with(held) for port in needs.ports for held in trial.template.ports):
+        yield FilterFailure(plugin="NodePorts", detail="a DaemonSet has the hostPort")
+    conflicts = [node.conflicts(volumes, is_planned=True) for volumes in needs.volumes]
+    if all(conflicts):
+        yield FilterFailure(plugin="VolumeBinding", detail=f"a volume needs another {listed(list(conflicts[0]))}")
+    refusal = trial.answer
+    if not (isinstance(refusal, Refusal) and refusal.group):
+        refusal = trial.bench.scheduler.try_topology(needs, node, trial.template)
+    if isinstance(refusal, Refusal) and refusal.group:
+        kind = refusal.group.rule.kind
+        plugin = "PodTopologySpread" if kind is RuleKind.SPREAD else "InterPodAffinity"
+        yield FilterFailure(plugin=plugin, detail=f"{kind.value} rules out every {refusal.keys[0]}")
 
 
 def _type_filters(trial: Trial) -> Iterator[TypeFilter]:
@@ -168,7 +177,9 @@ def _type_filters(trial: Trial) -> Iterator[TypeFilter]:
     steps.append(("availability", "an available offering", catalogue.usable(node)))
     for name, amount in trial.remaining.items():
         within = catalogue.within({name: amount}) if name != "nodes" else catalogue.everything * (amount > 0)
-        steps.append(("limits", f"limits.{name} leaves {format_amount(name, max(amount, 0))}", within))
+        steps.append(
+            ("limits", f"limits.{name} with {format_amount(name, amount) if amount > 0 else 'nothing'} left", within)
+        )
     left = catalogue.everything
     for by, requirement, kept in steps:
         if removed := left & ~kept:

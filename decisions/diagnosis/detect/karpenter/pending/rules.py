@@ -32,13 +32,18 @@ from decisions.scheduler.terms import Term
 
 _ANOTHER_POOL = 10
 """The cost of a NodePool that the pod rules out by name."""
+_OF_NODE_GROUPS = (
+    *("eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType", "eks.amazonaws.com/compute-type"),
+    *("alpha.eksctl.io/", "kubernetes.azure.com/agentpool", "agentpool"),
+)
+"""Labels that the platform sets, and that a NodePool should not imitate."""
 
 
 def broken_rule(trial: Trial, refusal: Refusal) -> Obstacle:
     match refusal.test:
         case Test.TAINTS:
             taint = UntoleratedTaint(on=trial.on, taints=refusal.taints)
-            return Obstacle(taint, 0.7 if _is_aimed_at(trial) else 1.5, trial.after(taint.tolerated))
+            return Obstacle(taint, 0.7 if is_aimed_at(trial) else 1.5, trial.after(taint.tolerated))
         case Test.HOST_PORTS:
             return _host_port(trial)
         case Test.REQUIREMENTS:
@@ -51,7 +56,7 @@ def broken_rule(trial: Trial, refusal: Refusal) -> Obstacle:
     return _affinity(trial, refusal.group)
 
 
-def _is_aimed_at(trial: Trial) -> bool:
+def is_aimed_at(trial: Trial) -> bool:
     """Whether the pod selects a label of this NodePool's own."""
     own = trial.template.requirements
     return any(key in own and (key == NODE_POOL or not is_well_known(key)) for key in trial.needs.requirements)
@@ -83,7 +88,7 @@ def _labels(trial: Trial, keys: Sequence[str]) -> Obstacle:
     if any(key == NODE_POOL or key.endswith("nodeclass") for key in keys):
         return Obstacle(found, _ANOTHER_POOL, trial.after(found.loosened))
     values = {key: _values_for(trial, key) for key in keys}
-    if not all(values.values()):
+    if not all(values.values()) or any(key.startswith(_OF_NODE_GROUPS) for key in keys):
         return Obstacle(found, len(keys) + 0.5, trial.after(found.loosened))
     pool = trial.pool
     for key in keys:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodePool
+from decisions.cluster.nodes import Taint
 from decisions.cluster.pods import PodTemplate
-from decisions.cluster.podspec import PodSpec
+from decisions.cluster.podspec import PodSpec, Toleration
 from decisions.cluster.quantity import Resources, parse_resources
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirements, equalities
 from decisions.diagnosis.actions import PatchPod, PatchPool, PoolAction
@@ -18,7 +19,7 @@ from decisions.diagnosis.causes.shared.no_fit import Tested
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.pool_patches import copy_of, is_built_in
+from decisions.diagnosis.pool_patches import copy_of, is_built_in, with_claim_spec
 from decisions.karpenter.catalogue import Catalogue, Types
 from decisions.karpenter.requirements import RequirementSet
 from decisions.karpenter.simulator.nodes import ExistingNode, PoolTemplate, daemonset_pods
@@ -121,15 +122,27 @@ class Trial:
             return None
         if isinstance(action, PatchPod):
             return dataclasses.replace(self, pod_template=replace(self.pod_template, spec=action.after))
-        name = action.after.name if isinstance(action, PatchPool) else self.name
-        return dataclasses.replace(self, context=self.context.after(action), name=name)
+        changed = dataclasses.replace(self, context=self.context.after(action))
+        if isinstance(action, PatchPool):
+            return dataclasses.replace(changed.after(action.pod_patch) or changed, name=action.after.name)
+        return changed
 
     def changed(self, pool: NodePool | None, *, apart: bool = False) -> tuple[PatchPool, ...]:
         """The action that gives this NodePool. `apart` makes the change in a copy, as a built-in one always needs."""
         if pool is None or pool == self.pool:
             return ()
         is_copied = (apart and self.name in self.bench.context.pools) or is_built_in(self.pool)
-        return (PatchPool(self.pool, copy_of(pool, self.pod_group.name) if is_copied else pool),)
+        if not is_copied:
+            return (PatchPool(self.pool, pool),)
+        copy, spec = copy_of(pool, self.pod_group.name), self.pod_template.spec
+        taints = copy.spec.template.spec.taints
+        if not apart or any(taint.repels for taint in taints) or self.pod_group.definition.custom_owner:
+            return (PatchPool(self.pool, copy),)
+        # Without a taint, pods that select nothing would land on its spot or arm64 nodes, or on another team's.
+        taint = Taint("dedicated", copy.name, "NoSchedule")
+        tolerations = (*spec.tolerations, Toleration(taint.key, "Equal", taint.value, taint.effect))
+        patch = None if spec.tolerates(taint) else PatchPod(spec, replace(spec, tolerations=tolerations))
+        return (PatchPool(self.pool, with_claim_spec(copy, taints=(*taints, taint)), patch),)
 
     @cached_property
     def _nearest_term(self) -> tuple[PodNeeds, RequirementSet | Refusal]:
