@@ -92,7 +92,10 @@ def _add_karpenter_log(draft: Draft) -> None:
         # A region alone would stand for a Cluster Autoscaler's Deployment.
         partial_objects.region = None
     if is_shown and not any(map(_OF_CLUSTER_AUTOSCALER.search, draft.log)) and not any(map(is_recognised, draft.log)):
-        draft.karpenter_log += read_karpenter_log("\n".join(draft.log))
+        records, others, text = draft.karpenter_log, read_karpenter_log("\n".join(draft.log)), "\n".join(draft.lines)
+        # A panic counts as the end of the process only if no record follows it.
+        is_earlier = records and others and 0 <= text.rfind(others[-1].raw) < text.rfind(records[-1].raw)
+        draft.karpenter_log = others + records if is_earlier else records + others
         draft.log = []
     if draft.karpenter_log:
         draft.collector.add_karpenter_log(draft.karpenter_log)
