@@ -10,7 +10,7 @@ from dashboard import environment
 from dashboard.cli.evidence import add_evidence_arguments, frames_from, options_from, progress_line
 from dashboard.cli.explain_text import fix_lines, gap_lines, item_lines, section_lines
 from dashboard.cli.table import table
-from dashboard.cli.terminal import wrapped, write_json, write_lines
+from dashboard.cli.terminal import rest_line, wrapped, write_json, write_lines
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.risks import Acceptance, Headroom, Risk, RiskReport, RisksSection, find_risks
@@ -118,5 +118,4 @@ def _row(one: Headroom) -> list[str]:
 def _bullets(sentences: Sequence[str]) -> Iterator[str]:
     for sentence in sentences[:_LISTED]:
         yield from wrapped(sentence, "- ")
-    if sentences[_LISTED:]:
-        yield f"... and {len(sentences) - _LISTED:,} more; --format json lists them all."
+    yield from rest_line(len(sentences) - _LISTED)

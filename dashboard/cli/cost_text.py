@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dashboard.cli.terminal import wrapped
+from dashboard.cli.terminal import rest_line, wrapped
 from decisions.diagnosis.cost_figures import Cost, Saving
 from decisions.diagnosis.words import counted, money
 
@@ -17,8 +17,7 @@ def describe_cost(cost: Cost) -> Iterator[str]:
     for one in cost.stranded[:_STRANDED]:
         worth = f" That would save about {money(one.monthly, cost.currency)} a month." if one.monthly else ""
         yield from wrapped(f"Stranded in {one.display_name}: {one.summary}{worth}", "- ")
-    if rest := len(cost.savings[_SAVINGS:]) + len(cost.stranded[_STRANDED:]):
-        yield f"... and {rest:,} more; --format json lists them all."
+    yield from rest_line(len(cost.savings[_SAVINGS:]) + len(cost.stranded[_STRANDED:]))
     total = "" if cost.monthly is None else f"The nodes cost {money(cost.monthly, cost.currency)} a month. "
     yield from wrapped(total + " ".join(cost.notes))
 

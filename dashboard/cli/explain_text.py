@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from dashboard.cli.cost_text import describe_cost
 from dashboard.cli.karpenter_text import disruption_lines, launch_lines, narrowing, pool_lines
-from dashboard.cli.terminal import wrapped
+from dashboard.cli.terminal import rest_line, wrapped
+from decisions.cluster.grouping import grouped
 from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, Workload
 from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order, pod_count, summarise, workloads_by_root_cause
 from decisions.diagnosis.verdict import Fix, Verdict
-from decisions.diagnosis.words import counted
+from decisions.diagnosis.words import counted, first_few, shortened
+from decisions.reports.words import moment
 
 _IN_FULL = 6
 _LISTED = 8
@@ -22,8 +24,6 @@ _IN_BRIEF = 16
 _NAMES = 4
 _EVIDENCE = 3
 _EVIDENCE_LENGTH = 400
-_K = TypeVar("_K")
-_T = TypeVar("_T")
 _V = TypeVar("_V", bound=Verdict)
 
 
@@ -81,12 +81,9 @@ def _by_root_cause(workloads: Sequence[Workload]) -> list[list[Workload]]:
     groups = workloads_by_root_cause(workloads)
     if len(workloads) <= _IN_FULL:
         return groups
-    merged = _grouped(
-        (position if group[0].subject else _reason(group[0]), one)
-        for position, group in enumerate(groups)
-        for one in group
-    )
-    return sorted(merged.values(), key=lambda group: -pod_count(group))
+    alike = grouped(groups, lambda group: id(group) if group[0].subject else _reason(group[0]))
+    merged = ([one for group in parts for one in group] for parts in alike.values())
+    return sorted(merged, key=lambda group: -pod_count(group))
 
 
 def _reason(verdict: Verdict) -> tuple[object, ...]:
@@ -94,7 +91,7 @@ def _reason(verdict: Verdict) -> tuple[object, ...]:
 
 
 def _alike(verdicts: Iterable[_V]) -> list[list[_V]]:
-    return list(_grouped((_reason(verdict), verdict) for verdict in verdicts).values())
+    return list(grouped(verdicts, _reason).values())
 
 
 def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
@@ -113,22 +110,22 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
         if narrowed := narrowing(first):
             yield from item_lines("Types", narrowed)
         if others:
-            yield from item_lines("Same cause", _some([_workload_name(other) for other in others]))
+            yield from item_lines("Same cause", first_few([_workload_name(other) for other in others]))
         yield from _one_line_each(unlike, _workload_name)
     if rest := groups[_LISTED:]:
         yield ""
         for group in rest[:_IN_BRIEF]:
             shared = f"{_extent(group)}: " if group[0].subject and group[1:] else ""
             yield from wrapped(f"{group[0].cause}: {shared}{_in_one_line(group, _workload_name)}", "- ")
-        yield from _rest(rest, _IN_BRIEF, "reason")
+        yield from rest_line(len(rest) - _IN_BRIEF, "reason")
 
 
 def _extent(group: Sequence[Workload]) -> str:
     """What one root cause holds up."""
-    whole = _grouped(((one.namespace, one.kind, one.name), one) for one in group).values()
+    whole = grouped(group, lambda one: (one.namespace, one.kind, one.name)).values()
     if not (group[0].subject and group[1:]):
         merged = (replace(parts[0], pods=tuple(pod for part in parts for pod in part.pods)) for parts in whole)
-        return _some([*map(_workload_name, merged)], 2)
+        return first_few([*map(_workload_name, merged)], 2)
     return f"{group[0].shown_subject}, {counted(pod_count(group), 'pod')} in {counted(len(whole), 'workload')}"
 
 
@@ -142,19 +139,19 @@ def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
     reasons = [alike for group in groups for alike in _alike(group)]
     for alike in reasons[:_IN_BRIEF]:
         yield from wrapped(f"{alike[0].cause}: {_in_one_line(alike, _workload_name)}", "- ")
-    yield from _rest(reasons, _IN_BRIEF, "reason")
+    yield from rest_line(len(reasons) - _IN_BRIEF, "reason")
 
 
 def _one_line_each(reasons: Sequence[Sequence[_V]], name: Callable[[_V], str]) -> Iterator[str]:
     """One line for each summary that differs from the one shown in full."""
     for alike in reasons[:_LISTED]:
         yield from item_lines("Also", _in_one_line(alike, name))
-    yield from (f"  {line}" for line in _rest(reasons, _LISTED, "reason"))
+    yield from (f"  {line}" for line in rest_line(len(reasons) - _LISTED, "reason"))
 
 
 def _in_one_line(alike: Sequence[_V], name: Callable[[_V], str]) -> str:
     then = f" Then: {_also(alike[0])}." if alike[0].also else ""
-    return f"{_some([*map(name, alike)])}. {alike[0].summary}{then}"
+    return f"{first_few([*map(name, alike)])}. {alike[0].summary}{then}"
 
 
 def _also(verdict: Verdict) -> str:
@@ -162,12 +159,12 @@ def _also(verdict: Verdict) -> str:
 
 
 def _findings(findings: Sequence[Finding], dated: bool) -> Iterator[str]:
-    by_cause = _grouped((finding.cause, finding) for finding in findings)
+    by_cause = grouped(findings, lambda finding: finding.cause)
     for cause in sorted(by_cause, key=list(Cause).index):
         (first, *others), *unlike = _alike(by_cause[cause])
         yield from _verdict(first, first.shown_subject + (f", at {_time(first.at)}" if dated and first.at else ""))
         if others:
-            yield from item_lines("Same cause", _some([other.shown_subject for other in others]))
+            yield from item_lines("Same cause", first_few([other.shown_subject for other in others]))
         yield from _one_line_each(unlike, lambda finding: finding.shown_subject)
 
 
@@ -185,7 +182,8 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
     for fix in fixes_in_order(verdict.fixes):
         yield from fix_lines(fix, alone)
     for position, evidence in enumerate(verdict.evidence[:_EVIDENCE]):
-        yield from item_lines("" if position else "Evidence", f"{evidence.source}: {_cut(evidence.text)}")
+        text = shortened(evidence.text, _EVIDENCE_LENGTH)
+        yield from item_lines("" if position else "Evidence", f"{evidence.source}: {text}")
 
 
 def fix_lines(fix: Fix, alone: bool) -> Iterator[str]:
@@ -206,7 +204,7 @@ def _scale_ups(analysis: Analysis) -> Iterator[str]:
     if len(scale_ups) > _LISTED:
         yield f"The last {_LISTED} of {len(scale_ups):,}:"
     for scale_up in scale_ups[-_LISTED:]:
-        plan = _some([f"{analysis.display_name(group)} +{nodes}" for group, nodes in scale_up.plan.items()])
+        plan = first_few([f"{analysis.display_name(group)} +{nodes}" for group, nodes in scale_up.plan.items()])
         needed = "unknown" if scale_up.needed is None else scale_up.needed
         when = f"{_time(scale_up.at)}: " if scale_up.at else ""
         counts = "" if scale_up.launches else f"requested {scale_up.requested}, needed {needed}; "
@@ -215,20 +213,20 @@ def _scale_ups(analysis: Analysis) -> Iterator[str]:
 
 
 def _nodes(analysis: Analysis) -> Iterator[str]:
-    by_cause = _grouped((node.stays, node) for node in analysis.nodes if node.stays)
+    by_cause = grouped(analysis.nodes, lambda node: node.stays)
     blockers = {blocker.cause: blocker for blocker in analysis.blockers}
-    for cause in dict.fromkeys([*(cause for cause in blockers if cause in by_cause), *by_cause]):
+    for cause in dict.fromkeys([*(cause for cause in blockers if cause in by_cause), *filter(None, by_cause)]):
         nodes, blocker = by_cause[cause], blockers.get(cause)
         idle = ""
         if blocker and blocker.idle_cpu is not None and blocker.idle_memory is not None:
             idle = f", {blocker.idle_cpu / 1000:,.1f} CPUs and {blocker.idle_memory / 2**30:,.1f} GiB idle"
         yield f"- {cause.label_for(analysis.autoscaler_kinds)} [{cause}]: {counted(len(nodes), 'node')}{idle}"
         # One cause can have several fixes, such as a node's annotation and a NodePool's policy.
-        shown = [alike[0] for alike in _grouped((node.fix, node) for node in nodes).values()][:3]
+        shown = [alike[0] for alike in grouped(nodes, lambda node: node.fix).values()][:3]
         for node in shown:
             yield from _node(node)
         if rest := [node.name for node in nodes if node not in shown]:
-            yield from wrapped(f"Also {_some(rest, 2)}.", "  ")
+            yield from wrapped(f"Also {first_few(rest, 2)}.", "  ")
 
 
 def _node(node: NodeReport) -> Iterator[str]:
@@ -241,20 +239,8 @@ def gap_lines(gap: GapDetail) -> list[str]:
 
 
 def _unrecognised(lines: Sequence[str]) -> Iterator[str]:
-    yield from (f"| {_cut(line.expandtabs())}" for line in lines[:_NAMES])
-    yield from _rest(lines, _NAMES, "line")
-
-
-def _grouped(pairs: Iterable[tuple[_K, _T]]) -> dict[_K, list[_T]]:
-    groups: dict[_K, list[_T]] = {}
-    for key, item in pairs:
-        groups.setdefault(key, []).append(item)
-    return groups
-
-
-def _rest(items: Sequence[object], shown: int, noun: str) -> Iterator[str]:
-    if len(items) > shown:
-        yield f"... and {counted(len(items) - shown, 'more ' + noun)}; --format json lists them all."
+    yield from (f"| {shortened(line.expandtabs(), _EVIDENCE_LENGTH)}" for line in lines[:_NAMES])
+    yield from rest_line(len(lines) - _NAMES, "line")
 
 
 def item_lines(heading: str, text: str) -> list[str]:
@@ -266,13 +252,5 @@ def _workload_name(workload: Workload) -> str:
     return name if len(workload.pods) < 2 else f"{name} ({len(workload.pods):,} pods)"
 
 
-def _some(names: Sequence[str], most: int = _NAMES) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _EVIDENCE_LENGTH else text[:_EVIDENCE_LENGTH] + "..."
-
-
 def _time(at: datetime) -> str:
-    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{moment(at.astimezone(UTC))} UTC"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dashboard.cli.terminal import wrapped
+from dashboard.cli.terminal import rest_line, wrapped
 from decisions.diagnosis.analysis import Analysis, Launch, Workload
 from decisions.diagnosis.pool_use import pool_use
 from decisions.diagnosis.words import counted, hourly_price
@@ -16,8 +16,7 @@ def pool_lines(analysis: Analysis, most: int) -> Iterator[str]:
         known = [str(use) for use in uses if use.used is not None or use.limit is not None]
         nodes = [] if pool.ready is None else [counted(pool.ready, "ready node")]
         yield from wrapped(f"{pool.name}: {', '.join([*nodes, *known]) or 'usage unknown'}", "- ")
-    if pools[most:]:
-        yield f"... and {counted(len(pools) - most, 'more NodePool')}; --format json lists them all."
+    yield from rest_line(len(pools) - most, "NodePool")
 
 
 def narrowing(workload: Workload) -> str:

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 import msgspec
 
+from decisions.diagnosis.words import counted
+
 _WIDEST = 110
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -42,3 +44,9 @@ def write_json(value: object) -> None:
         encoded = _CONTROLS.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text).encode()
     sys.stdout.flush()
     sys.stdout.buffer.writelines((encoded, b"\n"))
+
+
+def rest_line(count: int, noun: str = "") -> list[str]:
+    """Says how many entries a list left out, if any."""
+    more = counted(count, f"more {noun}") if noun else f"{count:,} more"
+    return [f"... and {more}; --format json lists them all."] if count > 0 else []

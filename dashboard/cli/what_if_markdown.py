@@ -1,17 +1,16 @@
 """A forecast as a comment on a pull request. Text from a manifest or a cluster stays text."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from dashboard.exports.text import markdown_text
 from decisions.diagnosis.analysis import Workload
+from decisions.diagnosis.summary import fix_heading, fixes_in_order
+from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.whatif import Forecast
 from decisions.diagnosis.words import counted, shortened
 
 # GitHub refuses a comment of more than 65,536 characters.
-_MOST_WORKLOADS, _MOST_ITEMS = 8, 15
-# Hosts turn these into links and mentions even when they are escaped, but never inside a code span.
-_LINKED = re.compile(r"@|#\w|://|www\.|GH-\d|:\w+:", re.IGNORECASE)
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!#]|^[-+=]")
+_MOST_WORKLOADS, _MOST_FIXES, _MOST_ITEMS = 8, 2, 15
 
 
 def as_markdown(forecast: Forecast) -> Iterator[str]:
@@ -26,7 +25,7 @@ def as_markdown(forecast: Forecast) -> Iterator[str]:
         yield from ("", "| Group | Added | Size | Maximum | Instance types |", "|---|--:|--:|--:|---|")
         for group in forecast.groups:
             sizes = f"+{group.added} | {group.before} → {group.after} | {'' if group.max is None else group.max}"
-            yield f"| {_text(group.display_name)} | {sizes} | {_text(group.bought)} |"
+            yield f"| {_text(group.display_name, in_table=True)} | {sizes} | {_text(group.bought, in_table=True)} |"
     for title, lines in (
         ("Stuck before the change", list(_workloads(forecast.stuck_before))[1:]),
         ("Assumptions", _items(forecast.notes)),
@@ -40,9 +39,17 @@ def _workloads(workloads: Sequence[Workload]) -> Iterator[str]:
     for one in workloads[:_MOST_WORKLOADS]:
         about = f"{counted(len(one.pods), 'pod')}, `{one.cause}` ({one.certainty})"
         yield from ("", f"**{_text(f'{one.kind} {one.namespace}/{one.name}')}**: {about}", "", _text(one.summary), "")
-        yield from (f"- {'Verified fix' if fix.verified else 'Fix'}: {_text(fix.summary)}" for fix in one.fixes[:2])
+        yield from _fixes(one.fixes)
     if rest := workloads[_MOST_WORKLOADS:]:
         yield from ("", f"And {counted(len(rest), 'more workload')}.")
+
+
+def _fixes(fixes: Sequence[Fix]) -> Iterator[str]:
+    """Verified fixes are the last to be left out."""
+    kept = sorted(fixes_in_order(fixes), key=lambda fix: not fix.verified)[:_MOST_FIXES]
+    for fix in fixes_in_order(kept):
+        command = f" `{fix.command}`" if fix.when == "check" and fix.command else ""
+        yield f"- {fix_heading(fix)}: {_text(fix.summary + command)}"
 
 
 def _items(sentences: Sequence[str]) -> list[str]:
@@ -50,11 +57,5 @@ def _items(sentences: Sequence[str]) -> list[str]:
     return [f"- {_text(one)}" for one in sentences[:_MOST_ITEMS]] + ([f"- And {rest:,} more."] if rest > 0 else [])
 
 
-def _text(text: str) -> str:
-    return " ".join(map(_word, shortened(text).split()))
-
-
-def _word(word: str) -> str:
-    if _LINKED.search(word) or re.fullmatch(r"`[^`]+`", word):
-        return "`" + re.sub(r"[`|\\]", "'", word.strip("`")) + "`"
-    return _MARKUP.sub(r"\\\g<0>", word)
+def _text(text: str, in_table: bool = False) -> str:
+    return markdown_text(shortened(text), in_table)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from decisions.reports.figures import ChartSegment, TimeRange
 
@@ -56,6 +56,8 @@ class Column(NamedTuple):
     title: str
     style: str = ""
     """`number`, `time` or `quote`."""
+    needs: Literal["fleet", "prices"] | None = None
+    """Without this, the column would say nothing."""
 
 
 @dataclass(frozen=True)

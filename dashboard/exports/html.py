@@ -39,19 +39,19 @@ def _all(parts: Iterable[str], between: str = "\n") -> SafeString:
     return format_html_join(between, "{}", ([part] for part in parts))
 
 
-def _words(text: str) -> SafeString:
+def with_code(text: str) -> SafeString:
     return _all((format_html("<code>{}</code>", part) if is_code else part for part, is_code in pieces(text)), "")
 
 
 def _block(block: Block) -> SafeString:
     match block:
         case Heading():
-            return format_html("<h{0}>{1}</h{0}>", 2 + block.minor, _words(block.text))
+            return format_html("<h{0}>{1}</h{0}>", 2 + block.minor, with_code(block.text))
         case Paragraph():
             lead = format_html("<strong>{}</strong> ", block.lead) if block.lead else ""
-            return format_html('<p class="{}">{}{}</p>', "lead" if lead else block.style, lead, _words(block.text))
+            return format_html('<p class="{}">{}{}</p>', "lead" if lead else block.style, lead, with_code(block.text))
         case Bullets():
-            items = format_html_join("\n", "<li>{}</li>", ([_words(item)] for item in block.items))
+            items = format_html_join("\n", "<li>{}</li>", ([with_code(item)] for item in block.items))
             return format_html('<ul class="{}">{}</ul>', block.style, items)
         case Code():
             return format_html("<pre>{}</pre>", printable(block.text))
@@ -61,7 +61,7 @@ def _block(block: Block) -> SafeString:
             tiles = format_html_join("", "<div><dt>{}</dt><dd><b>{}</b>{}</dd></div>", block.tiles)
             return format_html('<dl class="tiles">{}</dl>', tiles)
         case Chart():
-            return format_html("<figure><figcaption>{}</figcaption>{}</figure>", _words(block.title), draw(block))
+            return format_html("<figure><figcaption>{}</figcaption>{}</figure>", with_code(block.title), draw(block))
         case Table():
             return _table(block)
 
@@ -71,7 +71,7 @@ def _table(table: Table) -> SafeString:
     head = format_html_join("", '<th class="{1}">{0}</th>', table.columns)
     rows = []
     for place, row in enumerate(table.rows):
-        cells = ((column.style, _words(cell)) for column, cell in zip(table.columns, row, strict=True))
+        cells = ((column.style, with_code(cell)) for column, cell in zip(table.columns, row, strict=True))
         width = f"{(table.bars[place] or 0) / longest:.1%}" if longest else ""
         bar = format_html('<td class="bar"><span style="width:{}"></span></td>', width) if width else ""
         rows.append(format_html("<tr>{}{}</tr>", format_html_join("", '<td class="{}">{}</td>', cells), bar))

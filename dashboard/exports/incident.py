@@ -22,21 +22,19 @@ from dashboard.exports.document import (
 )
 from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import FAILED, GroupFit
-from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order
+from decisions.diagnosis.summary import fix_heading, fixes_in_order
 from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted
 from decisions.providers.names import display_name
 from decisions.reports.figures import Explanation, IncidentReport, TimelineEvent
 from decisions.reports.summary import at_last
-from decisions.reports.words import amount, between, duration, moment, money, quantity, some
+from decisions.reports.words import amount, duration, moment, money, quantity, some
 
 _MOST_GROUPS = 8
 
 
 def lay_out(report: IncidentReport, base_url: str) -> Document:
-    facts = [between(report.since, report.until), duration((report.until - report.since).total_seconds())]
-    facts += report.autoscalers
-    return Document(report.title, " · ".join(facts), list(_blocks(report, base_url)))
+    return Document(report.title, sections.subtitle(report, *report.autoscalers), list(_blocks(report, base_url)))
 
 
 def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
@@ -145,10 +143,7 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
 
 
 def _fix(fix: Fix) -> Iterator[Block]:
-    heading = FIX_HEADINGS[fix.when]
-    if fix.when != "check":
-        heading += " (verified by a re-run)" if fix.verified else " (not verified)"
-    yield Paragraph(fix.summary, lead=f"{heading}:")
+    yield Paragraph(fix.summary, lead=fix_heading(fix, unverified="not verified") + ":")
     if fix.command:
         yield Code(fix.command, "sh")
     elif fix.patch:

@@ -5,23 +5,21 @@ from functools import partial
 
 from dashboard.exports import sections
 from dashboard.exports.document import Block, Bullets, Column, Document, Heading, Link, Paragraph, Table, numbers
-from dashboard.exports.sections import table, time_in, whole
+from dashboard.exports.sections import CLUSTER, COST, table, time_in, whole
 from decisions import links
 from decisions.diagnosis.pool_use import pool_use
 from decisions.diagnosis.words import counted
 from decisions.queries.scheduling import TimeToSchedule
 from decisions.reports.figures import PeriodReport, Totals
 from decisions.reports.period import COMPARABLE_SHARE
-from decisions.reports.words import UNKNOWN, amount, between, duration, money, percent, plan
+from decisions.reports.words import UNKNOWN, amount, duration, money, percent, plan
 
 _UNHEARD = "Unknown: neither the autoscaler's log nor events were read."
 
 
 def lay_out(report: PeriodReport, base_url: str) -> Document:
-    facts = [between(report.since, report.until), duration((report.until - report.since).total_seconds())]
-    if report.cluster is None:
-        facts.append(counted(len(report.clusters), "cluster"))
-    return Document(report.title, " · ".join(facts), list(_blocks(report, base_url)))
+    fleet = [counted(len(report.clusters), "cluster")] if report.cluster is None else []
+    return Document(report.title, sections.subtitle(report, *fleet), list(_blocks(report, base_url)))
 
 
 def _blocks(report: PeriodReport, base_url: str) -> Iterator[Block]:
@@ -71,12 +69,16 @@ def _wait(totals: Totals, name: str) -> float | None:
     return getattr(totals.waits, name, None)
 
 
+def _time_taken(seconds: float | None) -> str:
+    return "none scheduled" if seconds is None else duration(seconds)
+
+
 def _headline(report: PeriodReport) -> Iterator[Block]:
-    cost = partial(money, currency=report.currency)
-    measures: list[tuple[str, Callable[[Totals], float | None], Callable[[float | None], str]]] = [
+    cost = partial(money, currency=report.currency) if report.currency else None
+    measures: list[tuple[str, Callable[[Totals], float | None], Callable[[float | None], str] | None]] = [
         ("Pending pods that got a node", partial(_wait, name="scheduled"), amount),
-        ("Time to schedule, median", partial(_wait, name="median_seconds"), duration),
-        ("Time to schedule, p95", partial(_wait, name="p95_seconds"), duration),
+        ("Time to schedule, median", partial(_wait, name="median_seconds"), _time_taken),
+        ("Time to schedule, p95", partial(_wait, name="p95_seconds"), _time_taken),
         ("Pod-minutes pending", lambda totals: totals.pod_minutes, amount),
         ("Pod-minutes stuck", lambda totals: totals.stuck_pod_minutes, amount),
         ("Scale-ups", lambda totals: totals.scale_ups, amount),
@@ -92,11 +94,10 @@ def _headline(report: PeriodReport) -> Iterator[Block]:
         ["Time observed", *(percent(totals.observed_share) for totals in periods), *([""] if report.comparable else [])]
     ]
     for label, figure, words in measures:
-        if words is cost and not report.currency:
+        if words is None:
             continue
         values = [figure(totals) for totals in periods]
-        cells = ["none scheduled" if value is None and words is duration else words(value) for value in values]
-        rows.append([label, *cells, *([_change(*values)] if report.comparable else [])])
+        rows.append([label, *map(words, values), *([_change(*values)] if report.comparable else [])])
     yield Heading("Key figures")
     yield Table([Column("Figure"), *numbers("This period", "Period before", "Change")][: len(rows[0])], rows)
     if len(periods) == 1:
@@ -179,7 +180,7 @@ def _risks(report: PeriodReport) -> Iterator[Block]:
         for line in report.risks
     ]
     if rows:
-        columns = [*map(Column, ("Cluster", "Workload", "Risk")), Column("Found, UTC", "time"), Column("At the end")]
+        columns = [CLUSTER, Column("Workload"), Column("Risk"), Column("Found, UTC", "time"), Column("At the end")]
         yield from table(report, columns, rows)
     if report.risks_unknown:
         names = ", ".join(report.risks_unknown)
@@ -195,7 +196,7 @@ def _scale_ups(report: PeriodReport) -> Iterator[Block]:
             (time_in(report, line.at), line.cluster, line.summary or plan(line.plan))
             for line in reversed(report.failed_scale_ups)
         ]
-        columns = [Column("UTC", "time"), *map(Column, ("Cluster", "What happened"))]
+        columns = [Column("UTC", "time"), CLUSTER, Column("What happened")]
         yield from table(report, columns, rows)
     else:
         yield Paragraph(_UNHEARD if report.totals.scale_ups is None else "None was seen.")
@@ -226,7 +227,7 @@ def _idle(report: PeriodReport) -> Iterator[Block]:
         )
         for entry in report.idle
     ]
-    columns = [Column("Reason"), *numbers("Node-hours", "Idle GiB-hours", "Cost", "Idle core-hours")]
+    columns = [Column("Reason"), *numbers("Node-hours", "Idle GiB-hours"), COST, *numbers("Idle core-hours")]
     yield from table(report, columns, rows, [entry.core_hours for entry in report.idle])
 
 
@@ -244,7 +245,7 @@ def _groups(report: PeriodReport) -> Iterator[Block]:
             )
             for group in groups
         ]
-        columns = [*map(Column, ("Cluster", "Group", "Instance type")), *numbers("Peak", "Maximum", "Hours at maximum")]
+        columns = [CLUSTER, Column("Group"), Column("Instance type"), *numbers("Peak", "Maximum", "Hours at maximum")]
         yield Heading("Node groups")
         yield from table(report, columns, rows)
 
@@ -262,7 +263,7 @@ def _pools(report: PeriodReport) -> Iterator[Block]:
         if pool.kind == "NodePool"
     ]
     if rows:
-        columns = [*map(Column, ("Cluster", "NodePool", "Peak usage")), *numbers("Peak nodes", "Hours at a limit")]
+        columns = [CLUSTER, Column("NodePool"), Column("Peak usage"), *numbers("Peak nodes", "Hours at a limit")]
         yield Heading("NodePools")
         yield from table(report, columns, rows)
 
@@ -273,6 +274,6 @@ def _zones(report: PeriodReport) -> Iterator[Block]:
             (zone.cluster, zone.name, amount(zone.mean_nodes), whole(zone.peak_nodes), percent(zone.share))
             for zone in report.zones
         ]
-        columns = [Column("Cluster"), Column("Zone"), *numbers("Mean nodes", "Peak nodes", "Share")]
+        columns = [CLUSTER, Column("Zone"), *numbers("Mean nodes", "Peak nodes", "Share")]
         yield Heading("Zone balance")
         yield from table(report, columns, rows, [zone.share for zone in report.zones])

@@ -7,9 +7,15 @@ from dashboard.exports.document import Block, Bullets, Chart, Column, Heading, L
 from decisions.cluster.prices import SOURCE_NAMES
 from decisions.diagnosis.words import counted, hourly_price, listed
 from decisions.reports.figures import Report, ScaleUpLine, TimeRange
-from decisions.reports.words import UNKNOWN, amount, duration, moment, money, plan, some
+from decisions.reports.words import UNKNOWN, amount, between, duration, moment, money, plan, some
 
 MOST_ROWS = 25
+CLUSTER, COST = Column("Cluster", needs="fleet"), Column("Cost", "number", needs="prices")
+
+
+def subtitle(report: Report, *more: str) -> str:
+    length = duration((report.until - report.since).total_seconds())
+    return " · ".join((between(report.since, report.until), length, *more))
 
 
 def time_in(report: Report, at: datetime) -> str:
@@ -30,8 +36,8 @@ def table(
     report: Report, columns: Sequence[Column], rows: Sequence[Sequence[str]], bars: Sequence[float | None] = ()
 ) -> Iterator[Block]:
     """Drops the columns that would say nothing: the cluster in one cluster's report, and costs with no prices."""
-    useless = {"Cluster": report.cluster is not None, "Cost": report.currency is None}
-    kept = [place for place, column in enumerate(columns) if not useless.get(column.title)]
+    has = {None: True, "fleet": report.cluster is None, "prices": report.currency is not None}
+    kept = [place for place, column in enumerate(columns) if has[column.needs]]
     shown = [[row[place] for place in kept] for row in rows[:MOST_ROWS]]
     yield Table([columns[place] for place in kept], shown, bars[:MOST_ROWS])
     yield from left_out(len(rows) - MOST_ROWS)
@@ -85,16 +91,16 @@ def karpenter_tables(report: Report) -> Iterator[Block]:
         ]
         figures = numbers("NodeClaims", "Failed", "Dearer", "Price an hour", "Median to ready")
         yield Heading("What Karpenter launched")
-        yield from table(report, [*map(Column, ("Cluster", "NodePool", "Bought")), *figures], rows)
+        yield from table(report, [CLUSTER, Column("NodePool"), Column("Bought"), *figures], rows)
     if report.disruptions:
         removals = [(one.cluster, one.pool or UNKNOWN, one.reason, whole(one.nodes)) for one in report.disruptions]
         yield Heading("What Karpenter disrupted")
-        yield from table(report, [*map(Column, ("Cluster", "NodePool", "Reason")), *numbers("Nodes")], removals)
+        yield from table(report, [CLUSTER, Column("NodePool"), Column("Reason"), *numbers("Nodes")], removals)
 
 
 def overshoot_table(report: Report) -> Iterator[Block]:
     bursts = sorted(report.overshoots, key=lambda burst: -(burst.node_hours or 0))
-    figures = numbers("Requested", "Needed", "Excess node-hours", "Cost")
+    figures = [*numbers("Requested", "Needed", "Excess node-hours"), COST]
     rows = [
         (
             time_in(report, burst.at),
@@ -107,7 +113,7 @@ def overshoot_table(report: Report) -> Iterator[Block]:
         )
         for burst in bursts
     ]
-    return table(report, [Column("UTC", "time"), Column("Cluster"), Column("For"), *figures], rows)
+    return table(report, [Column("UTC", "time"), CLUSTER, Column("For"), *figures], rows)
 
 
 def gaps(report: Report) -> Iterator[Block]:
@@ -129,7 +135,7 @@ def gaps(report: Report) -> Iterator[Block]:
             )
             for cluster, gap in intervals
         ]
-        columns = [Column("Cluster"), Column("From (UTC)", "time"), Column("To", "time"), *numbers("Length")]
+        columns = [CLUSTER, Column("From (UTC)", "time"), Column("To", "time"), *numbers("Length")]
         yield from table(report, columns, rows)
     else:
         yield Paragraph("Pods and nodes were collected throughout.")

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
+from dashboard.exports.html import with_code
 from decisions import links
 from decisions.cluster.prices import SOURCE_NAMES
 from decisions.cluster.quantity import format_amount
@@ -21,6 +22,7 @@ from decisions.reports import words
 register = template.Library()
 register.filter("count", counted)
 register.filter("price", hourly_price)
+register.filter("prose", with_code)
 
 UNKNOWN = mark_safe('<span class="muted">unknown</span>')
 _CAUSES = {cause.value: cause for cause in Cause}
@@ -122,16 +124,6 @@ def width(part: int | None, whole: int | None) -> str:
 @register.filter
 def minus(later: datetime | None, earlier: datetime | None) -> timedelta | None:
     return later - earlier if later and earlier else None
-
-
-@register.filter
-def prose(text: str) -> str:
-    """Text in which backticks mark code."""
-    parts = text.split("`")
-    if len(parts) % 2 == 0:
-        return text
-    spans = zip(parts[:-1:2], parts[1::2], strict=True)
-    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", spans), parts[-1])
 
 
 @register.filter

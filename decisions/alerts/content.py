@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from decisions import links
 from decisions.alerts.message import absolute, clip, weight
 from decisions.alerts.signals import Signal
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.summary import fixes_in_order
 from decisions.diagnosis.verdict import Fix
-from decisions.diagnosis.words import counted
+from decisions.diagnosis.words import counted, first_few
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
 from decisions.models.verdicts import ANY_NAME, Decision, workload_of
@@ -63,11 +65,10 @@ def _with_other_risks(cluster: str, lead: Signal, signals: Sequence[Signal]) -> 
     subjects = list(dict.fromkeys(signal.subject for signal in signals if signal.risk))
     if lead.risk is None or len(subjects) < 2:
         return lead
-    more = f" and {len(subjects) - _WORKLOADS:,} more" if len(subjects) > _WORKLOADS else ""
     return replace(
         lead,
         title=f"Risk in {len(subjects):,} workloads: {lead.risk.risk.label}",
-        summary=f"For {lead.subject}: {lead.summary} The workloads are {', '.join(subjects[:_WORKLOADS])}{more}.",
+        summary=f"For {lead.subject}: {lead.summary} The workloads are {first_few(subjects, _WORKLOADS)}.",
         path=links.risks(cluster, lead.risk.risk),
     )
 
@@ -106,11 +107,4 @@ def _fitted(fix: Fix) -> Fix:
     def whole(code: str | None) -> str | None:
         return code if code and weight(code) <= _CODE_WEIGHT and storable(code) == code else None
 
-    return Fix(
-        summary=clip(fix.summary, 500),
-        verified=fix.verified,
-        nodes=fix.nodes,
-        when=fix.when,
-        command=whole(fix.command),
-        patch=whole(fix.patch),
-    )
+    return structs.replace(fix, summary=clip(fix.summary, 500), command=whole(fix.command), patch=whole(fix.patch))

@@ -151,6 +151,12 @@ def fixes_in_order(fixes: Iterable[Fix]) -> list[Fix]:
     return sorted(fixes, key=lambda fix: list(FIX_HEADINGS).index(fix.when))
 
 
+def fix_heading(fix: Fix, scope: str = "", unverified: str = "") -> str:
+    """`scope` says what the re-run was of. `unverified` is the note for a change that no re-run verified."""
+    note = f"verified by a re-run{scope}" if fix.verified else "" if fix.when == "check" else unverified
+    return FIX_HEADINGS[fix.when] + (f" ({note})" if note else "")
+
+
 def main_fix(fixes: Iterable[Fix]) -> Fix | None:
     """For an output with room for one fix: the first lasting one, or else the first that helps now."""
     changes = [fix for fix in fixes if fix.when != "check"]

@@ -1,6 +1,7 @@
 """Wording that verdicts, pages, alerts and reports share."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from decisions.cluster.quantity import describe_amount, format_amount
@@ -59,6 +60,12 @@ def clock_time(time: datetime) -> str:
 def listed(names: list[str], most: int = 4) -> str:
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def first_few(names: Sequence[str], most: int = 4, total: int | None = None) -> str:
+    """As in `a, b and 3 more`. `total` is for names that were already cut short."""
+    more = (len(names) if total is None else total) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def describe_failure(failure: Failure) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from decisions.diagnosis.summary import FIX_HEADINGS, main_fix
+from decisions.diagnosis.summary import fix_heading, main_fix
 from decisions.diagnosis.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
 from decisions.reports.target import target_line
@@ -101,8 +101,7 @@ def _scale_down(report: IncidentReport) -> Iterator[str]:
 
 def _fix(cause: Explanation) -> Iterator[str]:
     if fix := main_fix(cause.fixes):
-        proof = " (verified by a re-run)" if fix.verified else ""
-        yield f"{FIX_HEADINGS[fix.when]}{proof}: {fix.summary}"
+        yield f"{fix_heading(fix)}: {fix.summary}"
 
 
 def _before(report: PeriodReport) -> str:

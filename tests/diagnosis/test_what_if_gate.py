@@ -4,8 +4,10 @@ from random import Random
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from dashboard.cli.what_if_markdown import as_markdown
+from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.whatif import Baseline, parse_changes
 from decisions.sources.files import read_manifests
 from tests.builders import container, context, controller, manifest, pod, pods, spread
@@ -130,4 +132,19 @@ def test_markdown_keeps_text_from_a_manifest_as_text():
     text = "\n".join(as_markdown(ask(controller("Job", "<b>[a](b)\n# x| @team", "9"), manifest("![i](//e)", "x"))))
     assert text.startswith("### Whyscale: The change would leave pods stuck")
     assert r"\<b\>\[a\](b) \# x\| `@team`" in text
-    assert r"\!\[i\](//e)" in text
+    assert r"!\[i\](//e)" in text
+
+
+def test_markdown_heads_each_fix_by_its_kind_and_puts_a_check_last():
+    forecast = ask(controller("Job", "big", "9"))
+    check = Fix(summary="Read the quota.", when="check", command="kubectl get quota")
+    now, lasting = Fix(summary="Add a node.", when="now"), Fix(summary="Ask for less.", verified=True)
+
+    def shown(*fixes):
+        workloads = tuple(replace(one, fixes=fixes) for one in forecast.stuck)
+        lines = as_markdown(replace(forecast, stuck=workloads))
+        return [line for line in lines if any(fix.summary in line for fix in fixes)]
+
+    verified = "- Fix (verified by a re-run): Ask for less."
+    assert shown(check, lasting) == [verified, "- Check: Read the quota. `kubectl get quota`"]
+    assert shown(check, lasting, now, now) == ["- Fix now: Add a node.", verified]

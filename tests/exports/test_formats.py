@@ -76,12 +76,17 @@ def test_markdown_keeps_names_as_text(marked_up, client, kind):
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.text("a1 _*#-+=.)|<>[]()~&\\!:/", min_size=1, max_size=12).filter(str.strip))
+@given(st.text("a1 _*#-+=.)|<>[]()~&\\!:/@", min_size=1, max_size=12).filter(str.strip))
 def test_markdown_shows_any_text_as_it_is(text):
     blocks = [Paragraph(text), Bullets([text]), Table([Column("t")], [[text]])]
     shown = "".join(Outline(GITHUB.render(to_markdown(Document("t", "", blocks)))).words)
     plain = " ".join(text.split())
     assert [line for line in shown.splitlines() if line] == ["t", plain, plain, "t", plain]
+
+
+def test_markdown_mentions_nobody_and_leaves_times_plain():
+    text = to_markdown(Document("t", "", [Paragraph("At 11:30:45 `a`@team saw #12 and https://example.com")]))
+    assert "At 11:30:45 `a@team` saw `#12` and `https://example.com`" in text
 
 
 @KINDS

@@ -16,6 +16,7 @@ from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.words import first_few
 from decisions.sources.aws.membership import comes_from_a_group, is_on_aws
 from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS
 from decisions.sources.kubernetes.permissions import unwatchable_kinds
@@ -138,18 +139,14 @@ def _groups(frame: Frame, analysis: Analysis) -> Iterator[Check]:
     matched = {node.name for node in analysis.nodes if node.group}
     fix = "Set the cluster's --group-label to the node label that names each group, or give it AWS access."
     if strays := sorted(expected - matched):
-        text = f"Nodes in no known group: {len(strays)} of {len(expected)} ({_some(strays)})."
+        text = f"Nodes in no known group: {len(strays)} of {len(expected)} ({first_few(strays, _NAMES_SHOWN)})."
         yield Check(Result.WARN, "groups", f"{text} {fix}")
     with_nodes = {node.group for node in analysis.nodes}
     if lost := [group.name for group in analysis.groups if group.registered and group.name not in with_nodes]:
-        yield Check(Result.WARN, "groups", f"The autoscaler counts nodes in {_some(lost)}, but none is matched. {fix}")
+        text = f"The autoscaler counts nodes in {first_few(lost, _NAMES_SHOWN)}, but none is matched."
+        yield Check(Result.WARN, "groups", f"{text} {fix}")
     if not (strays or lost):
         yield Check(Result.OK, "groups", f"Groups: {len(analysis.groups)}. Nodes matched to them: {len(matched)}.")
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _aws(frame: Frame, connection: Connection) -> Check:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from decisions.alerts.message import AlertData, AlertMessage, Message, Notice
-from decisions.diagnosis.summary import FIX_HEADINGS
-from decisions.diagnosis.verdict import Fix
-from decisions.diagnosis.words import counted
+from decisions.diagnosis.summary import fix_heading
+from decisions.diagnosis.words import counted, first_few
 
 _NAMED_WORKLOADS = 5
 _CERTAINTY = {"likely": "Likely cause", "possible": "Possible cause"}
@@ -69,15 +68,10 @@ def _change(message: AlertMessage) -> str:
 def _explanation(alert: AlertData) -> list[MessageSection]:
     paragraphs = [MessageSection(alert.summary, f"{_CERTAINTY.get(alert.certainty or '', 'Why')}:")]
     if alert.workload_count > 1:
-        named = [f"{w.namespace}/{w.name} ({counted(w.pods, 'pod')})" for w in alert.workloads[:_NAMED_WORKLOADS]]
-        more = alert.workload_count - len(named)
-        paragraphs.append(MessageSection(", ".join(named) + (f" and {more:,} more" if more else ""), "Pending:"))
+        named = [f"{w.namespace}/{w.name} ({counted(w.pods, 'pod')})" for w in alert.workloads]
+        paragraphs.append(MessageSection(first_few(named, _NAMED_WORKLOADS, alert.workload_count), "Pending:"))
     if alert.waiting:
         paragraphs.append(MessageSection(alert.waiting, "If you wait:"))
-    return paragraphs + [MessageSection(fix.summary, _fix_label(fix, alert), fix.command or "") for fix in alert.fixes]
-
-
-def _fix_label(fix: Fix, alert: AlertData) -> str:
-    name = FIX_HEADINGS[fix.when]
     scope = " of that workload" if alert.workload_count > 1 else ""
-    return f"{name} (verified by a re-run{scope}):" if fix.verified else f"{name}:"
+    fixes = [MessageSection(fix.summary, f"{fix_heading(fix, scope)}:", fix.command or "") for fix in alert.fixes]
+    return paragraphs + fixes
