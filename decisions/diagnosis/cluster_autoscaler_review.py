@@ -7,12 +7,12 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.findings import find_all
 from decisions.diagnosis.detect.group_findings import group_findings
 from decisions.diagnosis.detect.health import autoscaler_fault
-from decisions.diagnosis.detect.inferred.scale_ups import logged_scale_ups
 from decisions.diagnosis.detect.pending.pending_pods import pending_pods
 from decisions.diagnosis.detect.pending.review import review_pending
 from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.gaps import report_gaps
 from decisions.diagnosis.groups import report_groups
+from decisions.diagnosis.logged_scale_ups import logged_scale_ups
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.node_reports import report_node
 from decisions.diagnosis.review import Review

@@ -12,7 +12,7 @@ from decisions.diagnosis.detect.group_faults.backoff import current_status
 from decisions.diagnosis.detect.inferred.errors import unquoted_errors
 from decisions.diagnosis.detect.inferred.workloads import MOST_WORKLOADS
 from decisions.diagnosis.detect.pending.review import PendingReview
-from decisions.diagnosis.frame import Frame, Options, Source
+from decisions.diagnosis.frame import Frame, Gap, Options, Source
 from decisions.diagnosis.kubectl import in_context
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import WHOLE_CLUSTER, WITH_KARPENTER, counted, shortened
@@ -74,16 +74,12 @@ def report_gaps(
     ]
     if frame.is_partial and has_check:
         gaps = [gap._replace(command=None) if gap.code in _SECONDARY else gap for gap in gaps]
-    unread = (
-        GapDetail(
-            code=gap.source,
-            text=gap.text,
-            command=gap.command and in_context(gap.command, context.options.kube_context),
-        )
-        for gap in frame.gaps
-        if not gap.for_forecasts
-    )
+    unread = (source_gap(gap, context.options.kube_context) for gap in frame.gaps if not gap.for_forecasts)
     return tuple(dict.fromkeys((*unread, *(gap.detail(context.options.kube_context) for gap in gaps))))
+
+
+def source_gap(gap: Gap, kube_context: str) -> GapDetail:
+    return GapDetail(code=gap.source, text=gap.text, command=gap.command and in_context(gap.command, kube_context))
 
 
 def unused_label(frame: Frame, options: Options) -> EvidenceGap | None:

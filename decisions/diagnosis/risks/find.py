@@ -11,9 +11,8 @@ from decisions.cluster.errors import InputError
 from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.detection import Docs
 from decisions.diagnosis.frame import Frame, Options, Source
-from decisions.diagnosis.gaps import EvidenceGap, GapCode, rerun_gaps
+from decisions.diagnosis.gaps import EvidenceGap, GapCode, rerun_gaps, source_gap
 from decisions.diagnosis.karpenter_report import karpenter_gaps
-from decisions.diagnosis.kubectl import in_context
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.risks.acceptance import Acceptance, acceptance_of, annotated
 from decisions.diagnosis.risks.codes import RiskCode
@@ -118,8 +117,7 @@ def _source_gaps(survey: Survey) -> Iterator[GapDetail]:
     context, karpenter = survey.context, survey.baseline.karpenter
     for gap in context.frame.gaps:
         if gap.source in (Source.CLUSTER, Source.CLOUD, Source.STATUS):
-            command = gap.command and in_context(gap.command, context.options.kube_context)
-            yield GapDetail(code=gap.source, text=gap.text, command=command)
+            yield source_gap(gap, context.options.kube_context)
     if karpenter and not survey.lacks_pools:
         yield from (gap for gap in karpenter_gaps(karpenter) if gap.code in (GapCode.KARPENTER, GapCode.INSTANCE_TYPES))
 

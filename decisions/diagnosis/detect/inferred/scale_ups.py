@@ -7,24 +7,19 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from decisions.cluster import names
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
-from decisions.diagnosis.analysis import ScaleUp
 from decisions.diagnosis.causes.over_provisioning import OverProvisioning, is_far_too_many, known_defect
 from decisions.diagnosis.causes.slow_scale_up import FEWEST_SCALE_UPS, SHORTEST_DELAY, SlowScaleUp
 from decisions.diagnosis.causes.stale_template import is_startup
 from decisions.diagnosis.causes.startup_not_declared import StartupNotDeclared
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.inferred.node_resources_fit import largest_room, requests_of
-from decisions.diagnosis.detect.inferred.outcomes import logged_outcome
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.partial_cluster import PartialCluster
 from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.words import counted, evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 from decisions.providers.instance_names import nominal_size
 
 _WASTE = re.compile(r"(-?\d{1,4}(?:\.\d{1,4})?)% (?:CPU|Memory)")
@@ -53,7 +48,7 @@ class LoggedScaleUp:
         return sum(increase.added for increase in self.plan)
 
 
-def _in_order(autoscaler: ObservedAutoscaler) -> list[Message]:
+def messages_in_order(autoscaler: ObservedAutoscaler) -> list[Message]:
     is_logged = any(message.kind in REQUESTS for message in autoscaler.fresh)
     return autoscaler.fresh if is_logged else autoscaler.messages
 
@@ -61,7 +56,7 @@ def _in_order(autoscaler: ObservedAutoscaler) -> list[Message]:
 def steps_of(partial: PartialCluster) -> list[LoggedScaleUp]:
     steps: list[LoggedScaleUp] = []
     pods, unnamed, wastes, between = set[str](), 0, dict[str | None, Message](), set[Kind]()
-    for place, message in enumerate(_in_order(partial.autoscaler)):
+    for place, message in enumerate(messages_in_order(partial.autoscaler)):
         between.add(message.kind)
         if message.kind is Kind.LOOP:
             pods, unnamed, wastes = set(), 0, {}
@@ -78,24 +73,6 @@ def steps_of(partial: PartialCluster) -> list[LoggedScaleUp]:
                 steps.append(LoggedScaleUp(message, message.plan, pods, unnamed, waste, between, place))
             pods, unnamed, wastes, between = set(), 0, {}, set()
     return steps
-
-
-def logged_scale_ups(context: AnalysisContext) -> Iterator[ScaleUp]:
-    time, messages = context.wording.time, _in_order(context.autoscaler)
-    for number, step in enumerate(steps_of(context.partial), start=1):
-        plan = {increase.group: increase.added for increase in step.plan}
-        outcome, end = logged_outcome(step.plan, messages, step.place, context.autoscaler)
-        yield ScaleUp(
-            id=f"said-{number}",
-            at=time(step.message.at),
-            plan=plan,
-            requested=step.added,
-            before={increase.group: increase.before for increase in step.plan if increase.before is not None},
-            outcome=outcome,
-            finished_at=time(end.at) if end else None,
-            summary=f"The autoscaler asked for {counted(step.added, 'node')} in {listed(list(plan))}.",
-            evidence=tuple(replace(item, at=time(item.at)) for item in evidence_of(step.message, end)),
-        )
 
 
 class _Need(NamedTuple):
