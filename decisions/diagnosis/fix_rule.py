@@ -19,7 +19,7 @@ _PLATFORM_KEY = re.compile(r"(?:^|/)(?:arch|os|windows-build)$")
 _DEVICE_KEY = re.compile(r"gpu|accelerator|nvidia\.com/|neuron|[-/]tpu", re.IGNORECASE)
 
 
-class Standing(IntEnum):
+class FixRating(IntEnum):
     """In the order in which fixes are listed. Only a sound fix can be verified."""
 
     SOUND = 0
@@ -28,54 +28,54 @@ class Standing(IntEnum):
     REFUSED = 3
 
 
-class Ruling(NamedTuple):
-    standing: Standing = Standing.SOUND
+class FixCheck(NamedTuple):
+    rating: FixRating = FixRating.SOUND
     reason: str = ""
     """A sentence for the fix's summary."""
 
 
-def ruling_on(action: Action | None, context: WordingContext) -> Ruling:
+def check_of(action: Action | None, context: WordingContext) -> FixCheck:
     match action:
         case PatchPod():
-            return max(_objections(action, context), default=Ruling())
+            return max(_problems(action, context), default=FixCheck())
         case LowerRequests(before, after):
-            return max(_cuts((name, before.get(name, 0), amount) for name, amount in after.items()), default=Ruling())
+            return max(_cuts((name, before.get(name, 0), amount) for name, amount in after.items()), default=FixCheck())
         case PatchPool() | ResizeDisk() if not is_editable(action):
-            return Ruling(Standing.REFUSED)
+            return FixCheck(FixRating.REFUSED)
         case AddGroup(labels=labels, zones=zones):
             if not context.lost_zones.isdisjoint({*zones, *(labels.get(key) for key in ZONE_KEYS)}):
-                return Ruling(Standing.REFUSED)
-    return Ruling()
+                return FixCheck(FixRating.REFUSED)
+    return FixCheck()
 
 
-def _objections(patch: PatchPod, context: WordingContext) -> Iterator[Ruling]:
+def _problems(patch: PatchPod, context: WordingContext) -> Iterator[FixCheck]:
     before, after = patch.before, patch.after
     if not _hardware_rules(before) <= _hardware_rules(after):
-        yield Ruling(Standing.REFUSED)
+        yield FixCheck(FixRating.REFUSED)
     new = _requests(after)
     yield from _cuts((key[1], amount, new.get(key, 0)) for key, amount in _requests(before).items())
     tolerated = [one.key for one in after.tolerations if one not in before.tolerations]
     if context.pod.namespace != "kube-system" and any(key in SYSTEM_TAINTS for key in tolerated):
-        yield Ruling(Standing.LAST_RESORT, "This is a last resort: those nodes are kept for the cluster's own pods.")
+        yield FixCheck(FixRating.LAST_RESORT, "This is a last resort: those nodes are kept for the cluster's own pods.")
     if any(map(_PLATFORM_KEY.search, tolerated)):
         reason = "This is a last resort: the pod's images must be built for that architecture and operating system."
-        yield Ruling(Standing.LAST_RESORT, reason)
+        yield FixCheck(FixRating.LAST_RESORT, reason)
     if on_template(before, after, context.pod.definition) is None:
         reason = (
             f"That setting is not in the pod template of the {context.pod.kind}. It comes from an admission "
             "webhook, a RuntimeClass or an older revision, so change it there."
         )
-        yield Ruling(Standing.UNPROVEN, reason)
+        yield FixCheck(FixRating.UNPROVEN, reason)
 
 
-def _cuts(requests: Iterable[tuple[str, int, int]]) -> Iterator[Ruling]:
+def _cuts(requests: Iterable[tuple[str, int, int]]) -> Iterator[FixCheck]:
     """Each request is a resource, with its amount before and after."""
     cuts = [(resource, 1 - after / before) for resource, before, after in requests if after < before]
     if any(cut == 1 or not is_divisible(resource) for resource, cut in cuts):
-        yield Ruling(Standing.REFUSED)
+        yield FixCheck(FixRating.REFUSED)
     if (deepest := max((cut for _, cut in cuts), default=0)) > LARGEST_CUT:
         reason = f"This is a last resort: it cuts a request by {deepest:.0%}, so the pod may be slowed or killed."
-        yield Ruling(Standing.LAST_RESORT, reason)
+        yield FixCheck(FixRating.LAST_RESORT, reason)
 
 
 def _requests(spec: PodSpec) -> dict[tuple[str | None, str], int]:

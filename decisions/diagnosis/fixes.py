@@ -15,7 +15,7 @@ from decisions.diagnosis.actions import (
 )
 from decisions.diagnosis.detection import Advice, Rerun, Verification
 from decisions.diagnosis.fix_notes import notes_on, only_for_now
-from decisions.diagnosis.fix_rule import Standing, ruling_on
+from decisions.diagnosis.fix_rule import FixRating, check_of
 from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
 from decisions.diagnosis.pool_patches import pool_command
 from decisions.diagnosis.verdict import Fix
@@ -27,18 +27,18 @@ _KEEPS_OLD_PODS = ("StatefulSet", "CronJob", "ReplicaSet", "ReplicationControlle
 
 def allowed(advice: Iterable[Advice], context: WordingContext) -> list[Advice]:
     """Without what the rule refuses, and with last resorts after the other changes."""
-    judged = [(ruling_on(one.action, context).standing, one) for one in advice]
-    return [one for standing, one in sorted(judged, key=lambda pair: pair[0]) if standing is not Standing.REFUSED]
+    judged = [(check_of(one.action, context).rating, one) for one in advice]
+    return [one for rating, one in sorted(judged, key=lambda pair: pair[0]) if rating is not FixRating.REFUSED]
 
 
 def is_sound(advice: Advice, context: WordingContext) -> bool:
-    return ruling_on(advice.action, context).standing is Standing.SOUND
+    return check_of(advice.action, context).rating is FixRating.SOUND
 
 
 def fix_of(advice: Advice, rerun: Rerun | None, context: WordingContext) -> Fix:
-    ruling = ruling_on(advice.action, context)
-    if ruling.standing is not Standing.SOUND:
-        return _fix([advice], f"{advice.summary} {ruling.reason}", Verification(), context)
+    checked = check_of(advice.action, context)
+    if checked.rating is not FixRating.SOUND:
+        return _fix([advice], f"{advice.summary} {checked.reason}", Verification(), context)
     result = (
         rerun([step.action for step in _in_full([advice]) if step.action])
         if rerun and advice.action and advice.nodes is None

@@ -2,7 +2,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from decisions.diagnosis.causes.shared.advice import rerun_check
-from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, Growth
+from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, LimitRerun
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs
 from decisions.diagnosis.verdict import Waiting
@@ -48,7 +48,7 @@ class ClusterLimitReached(Detection, frozen=True, kw_only=True):
     """Those that the pod is known to fit."""
     raised: int | None = None
     """The limit that would be enough."""
-    growth: Growth = Growth()
+    growth: LimitRerun = LimitRerun()
 
     def summary(self, context: WordingContext) -> str:
         start = f"The pod fits {context.names(self.groups)}, but" if self.groups else "No node can be added:"

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Mapping
 from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.actions import PoolAction, RaiseMaximum
 from decisions.diagnosis.causes.shared.advice import rerun_check
-from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, Growth
+from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, LimitRerun
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
@@ -24,7 +24,7 @@ class MaxSizeReached(Detection, frozen=True, kw_only=True):
     """Each with its maximum."""
     raised: Mapping[str, int] = {}
     """The maxima that would be enough."""
-    growth: Growth = Growth()
+    growth: LimitRerun = LimitRerun()
     untested: int = 0
     """How many groups are full, when nothing shows that the pod fits them."""
 

@@ -8,7 +8,7 @@ from decisions.diagnosis.words import counted
 UNTIL_PODS_END = Waiting(helps=False, summary="The pod runs only if other pods end and leave room.")
 
 
-class Growth(NamedTuple):
+class LimitRerun(NamedTuple):
     """What a re-run with the higher limit showed."""
 
     nodes: int | None = None

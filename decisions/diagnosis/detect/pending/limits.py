@@ -14,7 +14,7 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached, limit_flags
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
-from decisions.diagnosis.causes.shared.headroom import Growth
+from decisions.diagnosis.causes.shared.headroom import LimitRerun
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.pending.verify import run_with
@@ -65,7 +65,7 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods:
     skipped = [said for said in skipped if said.code == Skip.MAX_SIZE]
     is_known = all(group.max is not None for group in groups)
     is_said = bool(skipped) or pod_group.recent.skips(Skip.MAX_SIZE)
-    raised, growth = _higher_maxima(pod_group, groups, competing_pods) if is_known else ({}, Growth())
+    raised, growth = _higher_maxima(pod_group, groups, competing_pods) if is_known else ({}, LimitRerun())
     sizes = (
         Evidence(
             source="cloud" if group.cloud else "status",
@@ -86,10 +86,10 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods:
 
 def _higher_maxima(
     pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods: Sequence[PodGroup]
-) -> tuple[dict[str, int], Growth]:
+) -> tuple[dict[str, int], LimitRerun]:
     simulation = pod_group.context.simulation
 
-    def grown(maxima: Mapping[str, int | None]) -> tuple[dict[str, int], Growth]:
+    def grown(maxima: Mapping[str, int | None]) -> tuple[dict[str, int], LimitRerun]:
         changed = {name: replace(simulation.groups[name], max=most) for name, most in maxima.items()}
         return _growth(replace(simulation, groups=changed), ("maximum", *maxima.values()), pod_group, competing_pods)
 
@@ -109,12 +109,12 @@ def _higher_maxima(
             return even, shared_growth
         # The pods' own rules send more of them to one zone.
         return raised_evenly(siblings, max(added.values()) * len(siblings)), growth
-    return {}, Growth()
+    return {}, LimitRerun()
 
 
 def _growth(
     simulation: SimulatedCluster, change: Hashable, pod_group: PodGroup, competing_pods: Sequence[PodGroup]
-) -> tuple[dict[str, int], Growth]:
+) -> tuple[dict[str, int], LimitRerun]:
     """The nodes that the pods take after the change, and how other pods compete for them."""
     budget, key = pod_group.budget, (change, *simulation.groups)
     competes = bool(competing_pods) and any(pod_group.grid.get(name) == [] for name in simulation.groups)
@@ -126,12 +126,12 @@ def _growth(
     outcome, pods = budget.shared.get(key, (None, 0))
     if competes and outcome and own.isdisjoint(batch.pod_template for batch in outcome.left):
         covered = pods - _count(outcome.left) - len(pod_group.pods)
-        return outcome.added, Growth(_verified_nodes(outcome.added, pod_group), other_pods=covered)
+        return outcome.added, LimitRerun(_verified_nodes(outcome.added, pod_group), other_pods=covered)
     if not budget.spend(len(pod_group.batches) * len(simulation.groups)):
-        return {}, Growth()
+        return {}, LimitRerun()
     outcome = run_with(simulation, pod_group)
     added = {} if outcome.left else outcome.added
-    return added, Growth(_verified_nodes(added, pod_group), has_competing_pods=pods > len(pod_group.pods))
+    return added, LimitRerun(_verified_nodes(added, pod_group), has_competing_pods=pods > len(pod_group.pods))
 
 
 def _verified_nodes(added: dict[str, int], pod_group: PodGroup) -> int | None:
@@ -148,7 +148,7 @@ def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], competing
     limit = reached_limit(context.simulation, template) if template else None
     said = context.autoscaler.latest(Kind.MAX_NODES_TOTAL) if limit is None or limit.flag == "max-nodes-total" else None
     is_said = said is not None or pod_group.recent.skips(Skip.CLUSTER_LIMIT)
-    raised, growth = _higher_limit(pod_group, groups, limit, competing_pods) if limit else (None, Growth())
+    raised, growth = _higher_limit(pod_group, groups, limit, competing_pods) if limit else (None, LimitRerun())
     reasons = pod_group.recent.decline.reasons if pod_group.recent.decline else ()
     named = limit_flags(reason.text for reason in reasons if reason.skip is Skip.CLUSTER_LIMIT)
     return ClusterLimitReached(
@@ -164,7 +164,7 @@ def at_cluster_limit(pod_group: PodGroup, groups: Sequence[NodeGroup], competing
 
 def _higher_limit(
     pod_group: PodGroup, groups: Sequence[NodeGroup], limit: Limit, competing_pods: Sequence[PodGroup]
-) -> tuple[int, Growth]:
+) -> tuple[int, LimitRerun]:
     simulation = pod_group.context.simulation
     others = [
         value
@@ -176,7 +176,7 @@ def _higher_limit(
         flags = simulation.flags.changed(limit.flag, *others, f"{limit.prefix}{most}")
         return replace(simulation, flags=flags, groups={name: simulation.groups[name] for name in used})
 
-    def grown(most: int, used: Iterable[str]) -> tuple[dict[str, int], Growth]:
+    def grown(most: int, used: Iterable[str]) -> tuple[dict[str, int], LimitRerun]:
         return _growth(with_most(most, used), (limit.flag, limit.prefix, most), pod_group, competing_pods)
 
     # Any group may win, but trying them all for every pod would cost too much.

@@ -9,7 +9,7 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import is_bytes, parse_resources
 from decisions.diagnosis.actions import PatchPod, PatchPool
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
-from decisions.diagnosis.causes.shared.headroom import Growth
+from decisions.diagnosis.causes.shared.headroom import LimitRerun
 from decisions.diagnosis.detect.karpenter.pending.trial import Obstacle, Trial
 from decisions.diagnosis.detect.karpenter.pending.verify import patched, rerun
 from decisions.diagnosis.margins import limit_above
@@ -67,7 +67,7 @@ class Raises:
         served = {pod.key for claim in (runs.claims if runs else ()) for pod in claim.pods}
         nodes = sum(any(pod.key in keys for pod in claim.pods) for claim in (runs.claims if runs else ()))
         is_verified = keys <= served and not trial.pod_group.not_modelled
-        return replace(found, changes=(change,), growth=Growth(nodes if is_verified else None, len(served - keys)))
+        return replace(found, changes=(change,), growth=LimitRerun(nodes if is_verified else None, len(served - keys)))
 
 
 def _raised(trial: Trial, pods: Sequence[Pod]) -> tuple[PatchPool, Runs | None] | None:
