@@ -28,7 +28,8 @@ from decisions.diagnosis.words import counted
 from decisions.providers.names import display_name
 from decisions.reports.figures import Explanation, IncidentReport, TimelineEvent
 from decisions.reports.summary import at_last
-from decisions.reports.words import amount, duration, moment, money, quantity, some
+from decisions.reports.words import amount, duration, moment, money, quantity, some, some_workloads
+from decisions.terms import terms_of
 
 _MOST_GROUPS = 8
 
@@ -92,8 +93,8 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
     if len(serious) > 2:
         rows = [
             (
-                report.label(cause.cause),
-                some(cause.workloads) or display_name(cause.subject),
+                cause.label,
+                some_workloads(cause.workloads) or display_name(cause.subject),
                 cause.certainty.capitalize(),
             )
             for cause in serious
@@ -104,7 +105,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
     yield from sections.left_out(report.causes_left_out, "Ask for one workload, or a shorter range, to see them.")
     if expected:
         yield Heading("Expected, or not caused by the autoscaler")
-        rows = [(report.label(cause.cause), some(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
+        rows = [(cause.label, some_workloads(cause.workloads), amount(cause.pod_minutes)) for cause in expected]
         yield Table([Column("Reason"), Column("Workloads"), *numbers("Pod-minutes")], rows)
 
 
@@ -113,7 +114,7 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     facts = [f"`{cause.cause}`", cause.certainty.capitalize(), f"Seen from {time_in(report, cause.start)} {held}"]
     if cause.pod_minutes:
         facts.append(quantity(cause.pod_minutes, "pod-minute"))
-    yield Heading(f"{report.label(cause.cause)}: {some(cause.workloads) or display_name(cause.subject)}", minor=True)
+    yield Heading(f"{cause.label}: {some_workloads(cause.workloads) or display_name(cause.subject)}", minor=True)
     yield Paragraph(" · ".join(facts), style="note")
     yield Paragraph(cause.summary)
     for fix in fixes_in_order(cause.fixes):
@@ -128,11 +129,11 @@ def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterato
     if cause.groups:
         alike = defaultdict(list)
         for fit in sorted(cause.groups, key=lambda fit: (len(fit.failures), fit.blocked is not None)):
-            alike[_fit(report, fit)].append(fit.name)
+            alike[_fit(fit, cause.autoscaler)].append(fit.name)
         rows = [(some(names), answer) for answer, names in alike.items()]
         yield Table(
             [
-                Column("NodePool" if report.autoscaler_kinds == "karpenter" else "Group"),
+                Column(terms_of(cause.autoscaler).group_title),
                 Column("The pod on a new node"),
             ],
             rows[:_MOST_GROUPS],
@@ -150,21 +151,21 @@ def _fix(fix: Fix) -> Iterator[Block]:
         yield Code(fix.patch.rstrip(), "yaml")
 
 
-def _fit(report: IncidentReport, fit: GroupFit) -> str:
+def _fit(fit: GroupFit, autoscaler: str) -> str:
     if fit.fits is None:
         answer = "Unknown: what a new node would be was not seen"
     elif fit.fits:
         answer = "Fits"
     else:
         answer = "Does not fit: " + "; ".join(failure.detail for failure in fit.failures)
-    return f"{answer.rstrip('.')}. {report.label(fit.blocked)}." if fit.blocked else f"{answer.rstrip('.')}."
+    return f"{answer.rstrip('.')}." + (f" {fit.blocked.label_for(autoscaler)}." if fit.blocked else "")
 
 
 def _changes(report: IncidentReport) -> Iterator[Block]:
     yield Heading("What changed just before")
     length, seen = (report.since - report.changes_since).total_seconds(), report.changes_observed_seconds
     watched = "the autoscaler's version and flags, groups' limits and DaemonSets' requests"
-    if report.autoscaler_kinds == "karpenter":
+    if report.terms.only_pools:
         watched = "Karpenter's version and settings, NodePools' limits and DaemonSets' requests"
     if report.changes_before:
         yield _events(report, report.changes_before[-sections.MOST_ROWS :])
@@ -184,10 +185,9 @@ def _events(report: IncidentReport, events: Sequence[TimelineEvent]) -> Table:
 
 
 def _scaling(report: IncidentReport) -> Iterator[Block]:
-    is_karpenter = report.autoscaler_kinds == "karpenter"
     moved = [group for group in report.groups if len(group.target) > 1 or len(group.ready) > 1]
     if report.scale_ups or report.overshoots or moved:
-        yield Heading("Scale-ups and NodePools" if is_karpenter else "Scale-ups and node groups")
+        yield Heading("Scale-ups and NodePools" if report.terms.only_pools else "Scale-ups and node groups")
     if report.scale_ups:
         yield from sections.scale_up_table(report, report.scale_ups)
         telling = [line for line in report.scale_ups if len(report.scale_ups) == 1 or line.outcome in FAILED]
@@ -198,7 +198,7 @@ def _scaling(report: IncidentReport) -> Iterator[Block]:
     for group in moved:
         lines = [
             Line("Ready", group.ready, "area"),
-            Line("NodeClaims" if is_karpenter else "Target", group.target, "solid"),
+            Line(report.terms.target_title, group.target, "solid"),
         ]
         peak = max(step.value for line in lines for step in line.steps)
         # A far maximum would flatten the rest.

@@ -233,7 +233,7 @@ def _idle(report: PeriodReport) -> Iterator[Block]:
 
 def _groups(report: PeriodReport) -> Iterator[Block]:
     groups = [group for group in report.groups if group.kind != "NodePool"]
-    if groups and report.autoscaler_kinds != "karpenter":
+    if groups and not report.terms.only_pools:
         rows = [
             (
                 group.cluster,

@@ -62,7 +62,7 @@ def outcome_of(line: ScaleUpLine) -> str:
 
 
 def scale_up_table(report: Report, lines: Sequence[ScaleUpLine]) -> Iterator[Block]:
-    counts = ("Requested",) if report.autoscaler_kinds == "karpenter" else ("Requested", "Re-run", "Needed")
+    counts = ("Requested",) if report.terms.only_pools else ("Requested", "Re-run", "Needed")
     columns = [Column("UTC", "time"), Column("Plan"), *numbers(*counts), Column("Outcome")]
     rows = [
         (

@@ -16,6 +16,7 @@ from decisions.reports.pending import pod_waits
 from decisions.reports.request import BuiltReport
 from decisions.reports.window import Window
 from decisions.reports.words import plan
+from decisions.terms import workload_in_words
 
 _CHUNK = 64 * 1024
 # Where a cell may start: a spreadsheet in another locale splits at semicolons too, and ignores our quotes.
@@ -152,7 +153,8 @@ def _period(report: PeriodReport) -> Iterator[Row]:
 def _incident(report: IncidentReport) -> Iterator[Row]:
     for cause in report.causes:
         about = Row("cause", report.cluster, cause.cause)
-        text = f"{' '.join(cause.workloads) or cause.subject} ({cause.certainty}): {cause.summary}"
+        held = " ".join(map(workload_in_words, cause.workloads))
+        text = f"{held or cause.subject} ({cause.certainty}): {cause.summary}"
         yield about._replace(
             measure="pod_minutes", value=cause.pod_minutes, start_utc=cause.start, end_utc=cause.end, text=text
         )

@@ -31,7 +31,7 @@ def groups(page_request: PageRequest) -> HttpResponse:
         (state, sparkline(steps, span), peak_of(steps, "target"))
         for state, steps in zip(page.rows, series.values(), strict=True)
     ]
-    only_pools = page_request.cluster.autoscaler_kinds == "karpenter"
+    only_pools = page_request.cluster.terms.only_pools
     context = {"page": page, "rows": rows, "chart": comparison(series, span), "only_pools": only_pools}
     return page_request.render("pages/groups.html", context)
 

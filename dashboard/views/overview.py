@@ -110,9 +110,8 @@ def _blockers_to_fix(cluster: Cluster, moment: datetime | None = None) -> list[B
 
 def _urgency(state: GroupState) -> tuple[bool, bool, float, bool]:
     size = state.size
-    share = (size.target or 0) / size.max if size and size.max else 0
-    if size and size.nearest_limit:
-        share = size.nearest_limit.share or 0
+    # A group with a maximum of 0 is switched off, and is not urgent.
+    share = (size.fullness or 0) if size and size.max != 0 else 0
     return not state.is_troubled, not (size and size.pending), -share, not state.group.is_pool
 
 

@@ -4,10 +4,11 @@ from django.http import HttpResponse
 
 from dashboard.views.base import PageRequest, cluster_page, paged
 from decisions.diagnosis.codes import Cause, Section
-from decisions.models.verdicts import ANY_NAME, workload_of
+from decisions.models.verdicts import workload_of
 from decisions.queries import verdicts
 from decisions.queries.groups import group_ids
 from decisions.queries.scaling import scale_ups_behind, scale_ups_for
+from decisions.terms import ANY_NAME
 
 _MOST_PODS = 20
 _STATES: dict[str, dict[str, bool]] = {

@@ -15,7 +15,8 @@ from decisions.diagnosis.verdict import Fix
 from decisions.diagnosis.words import counted, first_few
 from decisions.models.alerts import Content, HeldWorkload, Severity
 from decisions.models.text import storable
-from decisions.models.verdicts import ANY_NAME, Decision, workload_of
+from decisions.models.verdicts import Decision, workload_of
+from decisions.terms import ANY_NAME
 
 _WORKLOADS, _FIXES, _CODE_WEIGHT = 10, 3, 1000
 _CERTAINTIES = [Certainty.CONFIRMED, Certainty.LIKELY, None, Certainty.POSSIBLE]

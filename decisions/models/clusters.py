@@ -17,6 +17,7 @@ from decisions.diagnosis.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
 from decisions.providers.names import display_name
 from decisions.sources.connection import Connection
+from decisions.terms import Terms, terms_of
 
 log = logging.getLogger(__name__)
 DEFAULT_INTERVAL = 15
@@ -105,14 +106,8 @@ class Cluster(models.Model):
         return name if short == name else self.group_titles.get(name, short)
 
     @property
-    def groups_title(self) -> str:
-        if self.autoscaler_kinds == "karpenter":
-            return "NodePools"
-        return "Groups and NodePools" if "karpenter" in self.autoscaler_kinds else "Node groups"
-
-    @property
-    def group_noun(self) -> str:
-        return "NodePool" if self.autoscaler_kinds == "karpenter" else "group"
+    def terms(self) -> Terms:
+        return terms_of(self.autoscaler_kinds)
 
     @property
     def is_live(self) -> bool:

@@ -8,6 +8,7 @@ from decisions.diagnosis.analysis import autoscaler_title
 from decisions.models.base import Interval, Revised, cluster_key, index
 from decisions.models.groups import NodeGroup
 from decisions.models.text import NAME_LENGTH
+from decisions.terms import Terms, terms_of
 
 
 class AutoscalerState(Revised, Interval):
@@ -34,6 +35,10 @@ class AutoscalerState(Revised, Interval):
     def rewind(self, moment: datetime) -> None:
         super().rewind(moment)
         self.last_loop = None  # It changes with every collection, so its earlier values are not kept.
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.kind)
 
 
 class DaemonSetSize(Interval):

@@ -8,6 +8,7 @@ from django.db import models
 
 from decisions import links
 from decisions.diagnosis.analysis import Group, Launch, ScaleDown, ScaleUp
+from decisions.diagnosis.codes import AutoscalerKind
 from decisions.diagnosis.pool_use import ResourceUse, pool_use
 from decisions.models.base import Event, Interval, Revised, cluster_key, index
 from decisions.models.text import NAME_LENGTH
@@ -45,6 +46,10 @@ class NodeGroup(models.Model):
     @property
     def is_pool(self) -> bool:
         return self.kind == "NodePool"
+
+    @property
+    def autoscaler(self) -> AutoscalerKind:
+        return "karpenter" if self.is_pool else "cluster-autoscaler"
 
     def get_absolute_url(self) -> str:
         return links.group(self.cluster.name, self.pk)
@@ -88,6 +93,12 @@ class GroupSize(Interval):
     @property
     def nearest_limit(self) -> ResourceUse | None:
         return next((use for use in self.resources if use.limit is not None), None)
+
+    @property
+    def fullness(self) -> float | None:
+        """Its share of its nearest limit, or of its maximum. From 1, it cannot grow."""
+        use = self.nearest_limit or ResourceUse("nodes", self.target, self.max)
+        return use.share
 
     def rewind(self, moment: datetime) -> None:
         super().rewind(moment)

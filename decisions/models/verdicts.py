@@ -15,9 +15,8 @@ from decisions.models.base import Interval, Intervals, LightIntervalManager, Lig
 from decisions.models.clusters import Cluster
 from decisions.models.revisions import values_at
 from decisions.models.text import NAME_LENGTH, expanded
+from decisions.terms import ANY_NAME, workload_in_words
 
-ANY_NAME = "*"
-"""The name of a decision that runs with different names share."""
 UNSEEN_LIMIT = timedelta(days=1)
 """After this, missing evidence is not expected back, and what it kept open is ended as unknown."""
 _SOURCE_NAMES = {
@@ -43,13 +42,20 @@ class VerdictInterval(Revised, Interval):
     certainty = models.CharField(max_length=20)
     subject = models.CharField(max_length=NAME_LENGTH, default="")
     summary = models.TextField()
+    autoscaler = models.CharField(max_length=20, default="cluster-autoscaler", db_default="cluster-autoscaler")
+    """Whose rules gave this verdict."""
 
     class Meta:
         abstract = True
 
     @property
     def label(self) -> str:
-        return Cause(self.cause).label_for(self.cluster.autoscaler_kinds)  # type: ignore[attr-defined]
+        return Cause(self.cause).label_for(self.autoscaler)
+
+    @property
+    def shown_subject(self) -> str:
+        cluster: Cluster = self.cluster  # type: ignore[attr-defined]
+        return cluster.group_title(self.subject)
 
 
 class Decisions(Intervals["Decision"]):
@@ -101,9 +107,14 @@ class Decision(VerdictInterval):
         return links.decision(self.cluster.name, self.pk)
 
     @property
-    def shown_subject(self) -> str:
-        cluster: Cluster = self.cluster
-        return cluster.group_title(self.subject)
+    def is_nameless(self) -> bool:
+        return self.name == ANY_NAME
+
+    @property
+    def title(self) -> str:
+        """What people read in place of `namespace/name`."""
+        words = workload_in_words(f"{self.namespace}/{self.name}")
+        return words.capitalize() if self.is_nameless else words
 
     def reopen(self) -> None:
         super().reopen()
@@ -201,11 +212,6 @@ class FindingRecord(VerdictInterval):
 
     def get_absolute_url(self) -> str:
         return links.finding(self.cluster.name, self.pk)
-
-    @property
-    def shown_subject(self) -> str:
-        cluster: Cluster = self.cluster
-        return cluster.group_title(self.subject)
 
     def reopen(self) -> None:
         super().reopen()

@@ -39,10 +39,7 @@ class GroupState(NamedTuple):
 
     @property
     def is_full(self) -> bool:
-        size = self.size
-        if size is not None and size.nearest_limit:
-            return size.nearest_limit.is_full
-        return size is not None and size.target is not None and size.max is not None and size.target >= size.max
+        return self.size is not None and (self.size.fullness or 0) >= 1
 
     @property
     def is_troubled(self) -> bool:

@@ -13,8 +13,9 @@ from decisions.diagnosis.summary import NO_ACTION_CAUSES, summarise
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
 from decisions.models.base import FOREVER, Intervals
 from decisions.models.text import storable
-from decisions.models.verdicts import ANY_NAME, workload_of
+from decisions.models.verdicts import workload_of
 from decisions.queries.base import Span, now_of
+from decisions.terms import ANY_NAME
 
 _CAUSE_ORDER = {cause.value: place for place, cause in enumerate(Cause)}
 _KEPT_IN_POD_NAME = 50

@@ -15,7 +15,7 @@ from decisions.reports.window import Window
 
 def scale_down_blockers(window: Window) -> list[Explanation]:
     """One for each reason why an underused node stayed, the most idle CPU time first."""
-    stays = window.cluster.node_stays.overlapping(window.since, window.until).select_related("node")
+    stays = window.cluster.node_stays.overlapping(window.since, window.until).select_related("node__group")
     by_cause = defaultdict(list)
     for stay in stays.exclude(cause=None).exclude(cause=Cause.UTILIZATION_HIGH).rewound(window.until).order_by("pk"):
         by_cause[Cause(str(stay.cause))].append(stay)
@@ -29,6 +29,7 @@ def scale_down_blockers(window: Window) -> list[Explanation]:
 
 def _explanation(window: Window, cause: Cause, stays: list[NodeStay], worst: NodeStay) -> Explanation:
     nodes = len({stay.node_id for stay in stays})
+    is_karpenters = window.cluster.terms.only_pools or (worst.node.group and worst.node.group.is_pool)
     ends = [stay.end for stay in stays if stay.end]
     query = urlencode({"cause": cause, "at": links.instant(max(worst.start, window.since))}, safe=":")
     return Explanation(
@@ -38,6 +39,7 @@ def _explanation(window: Window, cause: Cause, stays: list[NodeStay], worst: Nod
         needs_person=cause not in STAYS_AS_MEANT,
         summary=f"{worst.node.name}: {worst.summary}",
         nodes=nodes,
+        autoscaler="karpenter" if is_karpenters else "cluster-autoscaler",
         start=min(stay.start for stay in stays),
         end=max(ends) if len(ends) == len(stays) else None,
         evidence=(),

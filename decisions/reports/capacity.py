@@ -7,6 +7,7 @@ from django.db.models import Count, F, Max, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.pool_use import pool_use
 from decisions.models import GroupSize
 from decisions.queries.columns import Micros, plain_rows
 from decisions.reports.figures import GroupUse, IdleCapacity, ZoneUse
@@ -73,6 +74,16 @@ def group_use(window: Window) -> list[GroupUse]:
             full[group] = 0
     for group, start, end in plain_rows(sizes.filter(size__gte=F("max")), "group", *_TIMES):
         full[group] = full.get(group, 0) + window.seen_between(start, end) / HOUR
+    limits: dict[int, dict[str, int] | None] = {}
+    peak_usage: dict[int, dict[str, int]] = defaultdict(dict)
+    pools = sizes.filter(group__kind="NodePool", limits__isnull=False).order_by("start")
+    for group, start, end, limit, usage in pools.values_list("group", "start", "end", "limits", "usage").iterator():
+        if group not in limits:
+            full.pop(group, None)
+        limits[group], peak = limit, peak_usage[group]
+        peak |= {name: max(amount, peak.get(name, 0)) for name, amount in (usage or {}).items()}
+        if (nearest := pool_use(limit or {}, usage or {})[0]).share is not None:
+            full[group] = full.get(group, 0) + (window.seen(start, end) / HOUR if nearest.is_full else 0)
     groups = window.cluster.groups.annotate(limit=Subquery(latest.order_by("-until", "-start").values("max")[:1]))
     return [
         GroupUse(
@@ -85,6 +96,8 @@ def group_use(window: Window) -> list[GroupUse]:
             peak=peaks[pk],
             max=limit,
             hours_at_max=full.get(pk),
+            limits=limits.get(pk),
+            peak_usage=peak_usage.get(pk),
         )
         for pk, name, kind, instance_type, limit in groups.values_list("pk", "name", "kind", "instance_type", "limit")
         if pk in peaks

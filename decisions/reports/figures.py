@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Literal
 
 from decisions.diagnosis.analysis import GroupFit
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import AutoscalerKind, Cause, Certainty
 from decisions.diagnosis.risks import RiskCode
 from decisions.diagnosis.verdict import Evidence, Fix, Record
 from decisions.queries.scheduling import TimeToSchedule
+from decisions.terms import Terms, terms_of
 
 
 class TimeRange(Record, frozen=True, kw_only=True):
@@ -202,6 +203,10 @@ class Report(Record, frozen=True, kw_only=True):
     launches: tuple[LaunchTotal, ...] = ()
     disruptions: tuple[DisruptionTotal, ...] = ()
 
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.autoscaler_kinds)
+
     def label(self, cause: Cause) -> str:
         return cause.label_for(self.autoscaler_kinds)
 
@@ -248,7 +253,7 @@ class Explanation(Record, frozen=True, kw_only=True):
     needs_person: bool
     summary: str
     workloads: tuple[str, ...] = ()
-    """As `namespace/name`; none for a finding."""
+    """As `namespace/name`, or `namespace/*` for short runs that share a decision; none for a finding."""
     nodes: int | None = None
     """For a scale-down blocker: how many nodes it kept."""
     start: datetime
@@ -261,6 +266,12 @@ class Explanation(Record, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...]
     fixes: tuple[Fix, ...]
     page: str
+    autoscaler: AutoscalerKind = "cluster-autoscaler"
+    """Whose rules gave this verdict."""
+
+    @property
+    def label(self) -> str:
+        return self.cause.label_for(self.autoscaler)
 
 
 class TimelineEvent(Record, frozen=True, kw_only=True):

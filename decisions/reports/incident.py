@@ -159,7 +159,9 @@ def _of_finding(window: Window, row: FindingRecord) -> Explanation:
 
 
 def _words(verdict: Verdict, window: Window) -> dict[str, Any]:
-    words = {name: getattr(verdict, name) for name in ("cause", "certainty", "subject", "summary", "evidence")}
+    words = {
+        name: getattr(verdict, name) for name in ("cause", "certainty", "subject", "summary", "evidence", "autoscaler")
+    }
     return words | {"fixes": fixes_in_context(verdict.fixes, window.cluster.context)}
 
 

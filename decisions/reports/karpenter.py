@@ -1,4 +1,4 @@
-"""What Karpenter launched and disrupted, and how full its NodePools were."""
+"""What Karpenter launched and disrupted."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,11 @@ from statistics import fmean, median
 
 import msgspec
 from django.db.models import Count, QuerySet
-from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import FAILED, Launch
-from decisions.diagnosis.pool_use import pool_use
 from decisions.models import NodeGroup, ScaleUpEvent
-from decisions.reports.figures import DisruptionTotal, GroupUse, LaunchTotal
-from decisions.reports.window import HOUR, Window
+from decisions.reports.figures import DisruptionTotal, LaunchTotal
+from decisions.reports.window import Window
 
 
 def launch_totals(window: Window, scale_ups: QuerySet[ScaleUpEvent]) -> Iterator[LaunchTotal]:
@@ -44,21 +42,3 @@ def disruption_totals(window: Window, pools: Sequence[NodeGroup] | None = None) 
     counts = (events if pools is None else events.filter(group__in=pools)).values_list("group__name", "reason")
     for pool, reason, nodes in counts.annotate(nodes=Count("pk")).order_by("-nodes", "group__name", "reason"):
         yield DisruptionTotal(cluster=window.cluster.name, pool=pool, reason=reason or "", nodes=nodes)
-
-
-def with_pool_use(window: Window, groups: Sequence[GroupUse]) -> Iterator[GroupUse]:
-    pools = [group.id for group in groups if group.kind == "NodePool"]
-    sizes = window.cluster.group_sizes.overlapping(window.since, window.until)
-    sizes = sizes.filter(group__in=pools, limits__isnull=False).order_by("start")
-    latest, full = {}, defaultdict[int, float](float)
-    peaks: dict[int, dict[str, int]] = defaultdict(dict)
-    for pk, start, end, limits, usage in sizes.values_list("group", "start", "end", "limits", "usage").iterator():
-        latest[pk] = limits
-        peaks[pk] |= {name: max(amount, peaks[pk].get(name, 0)) for name, amount in (usage or {}).items()}
-        if (nearest := pool_use(limits or {}, usage or {})[0]).share is not None:
-            full[pk] += window.seen(start, end) / HOUR if nearest.is_full else 0
-    for group in groups:
-        if group.id in latest:
-            yield replace(group, limits=latest[group.id], peak_usage=peaks[group.id], hours_at_max=full.get(group.id))
-        else:
-            yield group

@@ -17,10 +17,11 @@ from msgspec import Struct
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
 from decisions.models import Cluster, Decision, Outcome, PodWait, WaitVerdict
-from decisions.models.verdicts import ANY_NAME, workload_of
+from decisions.models.verdicts import workload_of
 from decisions.queries.columns import MICROSECONDS, Micros, counted_intervals, from_micros, plain_rows
 from decisions.reports.figures import CauseTotal, Waits
 from decisions.reports.window import Step, Window, summed
+from decisions.terms import ANY_NAME
 
 _MOST_LOOKED_UP = 10_000
 _SCHEDULED = Outcome.SCHEDULED.value

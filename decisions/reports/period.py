@@ -14,7 +14,7 @@ from decisions.queries.scheduling import time_to_schedule
 from decisions.reports.capacity import group_use, zone_use
 from decisions.reports.excess import scale_up_lines
 from decisions.reports.figures import ChartSegment, ClusterTotals, IdleCapacity, PeriodReport
-from decisions.reports.karpenter import disruption_totals, launch_totals, with_pool_use
+from decisions.reports.karpenter import disruption_totals, launch_totals
 from decisions.reports.pending import pending_steps, together
 from decisions.reports.prices import PriceTable
 from decisions.reports.risks import not_fully_checked, risk_lines, risk_summary
@@ -35,7 +35,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
     former = [measure_all(Window(each, earlier, since), former_prices) for each in clusters]
     totals, previous = totals_of(parts, price_table), totals_of(former, former_prices)
     seen = [part for part in parts if part.counts]
-    groups = [group for part in seen for group in with_pool_use(part.window, group_use(part.window))]
+    groups = [group for part in seen for group in group_use(part.window)]
     kinds = {kind for each in clusters for kind in each.autoscaler_kinds.split() or ["cluster-autoscaler"]}
     report = PeriodReport(
         title=f"Period report: {cluster.name if cluster else 'all clusters'}",

@@ -10,12 +10,12 @@ from decisions.cluster.errors import InputError
 from decisions.diagnosis.words import counted
 from decisions.models import Cluster, Decision, PodWait, ScaleUpEvent
 from decisions.models.text import storable
-from decisions.models.verdicts import ANY_NAME
 from decisions.queries.base import now_of
 from decisions.queries.verdicts import holding, shared_waits_of
 from decisions.reports.excess import LONGEST, overshoots
 from decisions.reports.prices import PriceTable
 from decisions.reports.window import Window
+from decisions.terms import ANY_NAME, workload_in_words
 
 _PAUSE = timedelta(minutes=10)
 """A workload's periods of pending pods that are closer than this are one incident."""
@@ -111,7 +111,7 @@ def _of_workload(
     if to_the_end:
         since = min(since, *times.values(), until)
         until = _settled(cluster, events, since, until)
-    return Scope(cluster, f"{name} in {cluster.name}", since, until, decisions, events, shared)
+    return Scope(cluster, f"{workload_in_words(name)} in {cluster.name}", since, until, decisions, events, shared)
 
 
 def _decisions_of(

@@ -6,7 +6,7 @@ from decisions.diagnosis.summary import fix_heading, main_fix
 from decisions.diagnosis.words import counted
 from decisions.reports.figures import Explanation, IncidentReport, PeriodReport, Report, Totals
 from decisions.reports.target import target_line
-from decisions.reports.words import amount, duration, money, percent, quantity, some
+from decisions.reports.words import amount, duration, money, percent, quantity, some, some_workloads
 
 _NOTHING_SEEN = "Whyscale observed none of this time, so it cannot say what happened."
 
@@ -18,7 +18,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
         return
     if pods := waits.scheduled + waits.gone + waits.still_pending:
         minutes = (totals.pod_minutes or 0) + (totals.unseen_pod_minutes or 0)
-        of = f" of {some(report.workloads)}" if report.workloads else ""
+        of = f" of {some_workloads(report.workloads)}" if report.workloads else ""
         yield f"{counted(pods, 'pod')}{of} waited for a node, for {quantity(minutes, 'pod-minute')} in all."
         yield from _scale_down(report)
     else:
@@ -28,11 +28,11 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     if causes:
         lead = "Cause" if causes[0].workloads or causes[0].nodes else "Found"
         lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
-        yield f"{lead} ({causes[0].certainty}): {report.label(causes[0].cause)}. {causes[0].summary}"
+        yield f"{lead} ({causes[0].certainty}): {causes[0].label}. {causes[0].summary}"
         yield from _fix(causes[0])
     elif pods:
         yield "No pod was seen stuck: every wait was an expected one."
-    if others := list(dict.fromkeys(report.label(cause.cause) for cause in causes[1:])):
+    if others := list(dict.fromkeys(cause.label for cause in causes[1:])):
         yield f"Also: {'; '.join(others[:6])}{'; and more' if len(others) > 6 else ''}."
     yield from _failures(totals)
     yield from _excess(report)
@@ -93,7 +93,7 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
 
 
 def _scale_down(report: IncidentReport) -> Iterator[str]:
-    if kept := [f"{report.label(cause.cause)} ({cause.subject})" for cause in report.causes if cause.nodes]:
+    if kept := [f"{cause.label} ({cause.subject})" for cause in report.causes if cause.nodes]:
         yield f"Nodes that were not removed, by reason: {'; '.join(kept)}."
     if report.nodes_removed:
         yield f"The autoscaler removed {counted(report.nodes_removed, 'node')}."

@@ -13,6 +13,7 @@ from decisions.reports.figures import ScaleUpLine, TimelineEvent
 from decisions.reports.totals import ClusterFigures
 from decisions.reports.window import Window
 from decisions.reports.words import duration, plan, some
+from decisions.terms import terms_of, workload_in_words
 
 _MOST = 200
 _ENDINGS: dict[str, str] = {
@@ -62,7 +63,7 @@ def changes(rows: QuerySet[Change]) -> Iterator[TimelineEvent]:
 def _verdicts(decisions: Sequence[Decision], left: Mapping[int, datetime | None]) -> Iterator[TimelineEvent]:
     by_workload: dict[str, list[Decision]] = defaultdict(list)
     for row in decisions:
-        by_workload[f"{row.namespace}/{row.name}"].append(row)
+        by_workload[workload_in_words(f"{row.namespace}/{row.name}")].append(row)
     for name, rows in by_workload.items():
         for interval in _intervals(rows):
             first, last = interval[0], max(interval, key=lambda row: (row.until, row.outcome != Outcome.CHANGED))
@@ -119,7 +120,7 @@ def _autoscaler(window: Window) -> Iterator[TimelineEvent]:
     latest: dict[str, str] = {}
     for kind, start, state in rows.order_by("start").values_list("kind", "start", "state"):
         if state != latest.get(kind, "running"):
-            name = "Karpenter" if kind == "karpenter" else "the autoscaler"
+            name = terms_of(kind).name
             yield TimelineEvent(at=start, kind="autoscaler", text=f"Whyscale found {name} {_STATES[state]}.")
         latest[kind] = state
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from decisions.diagnosis.words import listed
 from decisions.diagnosis.words import money as known_money
 from decisions.providers.names import display_name
+from decisions.terms import workload_in_words
 
 UNKNOWN = "unknown"
 
@@ -49,6 +50,10 @@ def duration(seconds: float | None) -> str:
 
 def some(names: Sequence[str], most: int = 4) -> str:
     return listed(list(names), most)
+
+
+def some_workloads(workloads: Sequence[str]) -> str:
+    return listed([*map(workload_in_words, workloads)])
 
 
 def plan(nodes: Mapping[str, int]) -> str:

@@ -1,9 +1,11 @@
 """NodePools, launches and disruptions in the pages, the API, metrics and reports."""
 
+from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
 from dashboard.cli.explain_text import describe
 from decisions.diagnosis.analysis import Autoscaler, Group, Launch
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.pool_use import pool_use
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
@@ -133,3 +135,20 @@ def test_the_paste_page_answers_its_log(client, db):
     text = words(client.post("/paste/", {"text": log}))
     assert "NodePool at its limit" in text
     assert "What Karpenter bought" in text
+
+
+def test_in_a_mixed_cluster_each_verdict_has_its_own_autoscalers_label(client, cluster, clock):
+    full = {"cause": Cause.MAX_SIZE_REACHED}
+    workloads = [
+        replace(make.workload("web"), subject="default", autoscaler="karpenter", **full),
+        replace(make.workload("api"), subject="general", **full),
+    ]
+    both = (Autoscaler(version="1.33.0", state="running"), KARPENTERS)
+    for seconds in (0, 15):
+        see(cluster, clock, seconds, both, groups=[pool()], workloads=workloads)
+    labels = {"web": "NodePool at its limit", "api": Cause.MAX_SIZE_REACHED.label}
+    assert {row.name: row.label for row in cluster.decisions.all()} == labels
+    home = cluster.get_absolute_url()
+    for address in (home, f"{home}decisions/", "/reports/incident.html?cluster=prod&since=1h"):
+        text = words(client.get(address))
+        assert all(label in text for label in labels.values()), address

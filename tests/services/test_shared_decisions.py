@@ -25,6 +25,7 @@ from decisions.reports.period import period_report
 from decisions.reports.prices import PriceTable
 from decisions.services.prune import prune
 from decisions.services.record import record, sharing
+from tests.dashboard.story import words
 
 COLLECTIONS = 45
 
@@ -150,3 +151,15 @@ def test_shared_records_expire(history, clock):
     clock.advance(days=31)
     prune()
     assert not shared.decisions.shared().filter(end__isnull=False).exclude(waits__end=None).exists()
+
+
+def test_no_page_or_report_shows_the_stored_name(history, client):
+    shared = history[0]
+    row = shared.decisions.filter(name="*", cause=Cause.POD_TOO_LARGE).first()
+    home, page, report = shared.get_absolute_url(), row.get_absolute_url(), "/reports/incident.html?cluster=shared"
+    named = [home, f"{home}decisions/", page, f"{page}?pod={row.waits.first().pk}", "/", "/search/?q=*"]
+    named += [f"{report}&decision={row.pk}", f"{report}&since=1h"]
+    for address in named:
+        text = words(client.get(address))
+        assert "short runs in " in text.lower(), address
+        assert "/*" not in text and not re.search(r"\s\*[\s:]", text), address

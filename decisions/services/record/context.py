@@ -2,29 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from decisions.diagnosis.analysis import Autoscaler, DaemonSetRequests
 from decisions.models import AutoscalerState, Change, Cluster, Coverage, DaemonSetSize, GapRecord
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Row, fields_of, fit
+from decisions.terms import Terms, terms_of
 
 _AUTOSCALER = IntervalTable(AutoscalerState, key=("kind",), exact=("state", "version", "modelled_as", "pod", "flags"))
 _DAEMONSETS = IntervalTable(DaemonSetSize, key=("name",), exact=("cpu", "memory"))
 _GAPS = IntervalTable(GapRecord, key=("text",))
-
-
-class _Terms(NamedTuple):
-    subject: str
-    name: str
-    flags: str
-    prefix: str
-
-
-_TERMS = {
-    "cluster-autoscaler": _Terms("autoscaler", "The autoscaler", "flags", "--"),
-    "karpenter": _Terms("Karpenter", "Karpenter", "settings", ""),
-}
 
 
 def note_change(
@@ -46,10 +34,10 @@ def record_autoscalers(recording: Recording, autoscalers: Sequence[Autoscaler]) 
         kind = new["kind"]
         version, flags = _last_known(recording, kind, "version"), _last_known(recording, kind, "flags")
         if None not in (version, new["version"]) and version != new["version"]:
-            summary = f"{_TERMS[kind].name} changed from {version} to {new['version']}."
-            note_change(recording, Change.Kind.VERSION, _TERMS[kind].subject, version, new["version"], summary)
+            summary = f"{terms_of(kind).title} changed from {version} to {new['version']}."
+            note_change(recording, Change.Kind.VERSION, terms_of(kind).subject, version, new["version"], summary)
         if None not in (flags, new["flags"]) and flags != new["flags"]:
-            _note_flags(recording, _TERMS[kind], flags, new["flags"])
+            _note_flags(recording, terms_of(kind), flags, new["flags"])
 
 
 def _last_known(recording: Recording, kind: str, column: str) -> Any:
@@ -57,16 +45,16 @@ def _last_known(recording: Recording, kind: str, column: str) -> Any:
     return earlier.order_by("-until").values_list(column, flat=True).first()
 
 
-def _note_flags(recording: Recording, terms: _Terms, old: dict[str, str], new: dict[str, str]) -> None:
+def _note_flags(recording: Recording, terms: Terms, old: dict[str, str], new: dict[str, str]) -> None:
     names = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
     before, after = (
-        " ".join(f"{terms.prefix}{name}={flags[name]}" for name in names if name in flags) for flags in (old, new)
+        " ".join(f"{terms.flag_prefix}{name}={flags[name]}" for name in names if name in flags) for flags in (old, new)
     )
     moves = "; ".join(
-        f"{terms.prefix}{name} from {old.get(name, 'unset')} to {new.get(name, 'unset')}" for name in names
+        f"{terms.flag_prefix}{name} from {old.get(name, 'unset')} to {new.get(name, 'unset')}" for name in names
     )
     note_change(
-        recording, Change.Kind.FLAGS, terms.subject, before, after, f"{terms.name}'s {terms.flags} changed: {moves}."
+        recording, Change.Kind.FLAGS, terms.subject, before, after, f"{terms.title}'s {terms.flags} changed: {moves}."
     )
 
 

@@ -16,9 +16,9 @@ from decisions.diagnosis.summary import needs_action
 from decisions.models import Decision, WaitVerdict
 from decisions.models.revisions import with_revision
 from decisions.models.text import to_json
-from decisions.models.verdicts import ANY_NAME
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import Row, as_name, fields_of
+from decisions.terms import ANY_NAME
 
 _SHORT = timedelta(minutes=5)
 _PERIOD = timedelta(hours=3)

@@ -12,11 +12,12 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.frame import Source
 from decisions.models import Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
 from decisions.models.text import compressed, to_json
-from decisions.models.verdicts import ANY_NAME, UNSEEN_LIMIT, workload_of
+from decisions.models.verdicts import UNSEEN_LIMIT, workload_of
 from decisions.services.record import sharing
 from decisions.services.record.groups import GroupIds
 from decisions.services.record.recording import Recording
 from decisions.services.record.rows import IntervalTable, Key, Row, as_name, batches, fields_of, fit, overwrite
+from decisions.terms import ANY_NAME
 
 _DECISIONS = IntervalTable(Decision, key=("namespace", "kind", "name", "cause", "subject", "shape"))
 _COUNTS = IntervalTable(PodCount, key=("decision_id",), exact=("pods",))
@@ -115,7 +116,7 @@ def _named(workload: Workload, pod: PendingPod) -> Row:
 def _decision(identity: Row, workload: Workload, old: Row | None, groups: GroupIds) -> Row:
     return (
         identity
-        | fields_of(workload, "certainty", "summary")
+        | fields_of(workload, "certainty", "summary", "autoscaler")
         | {
             "since": _earliest(workload.since, old["since"] if old and not old["shape"] else None),
             "pods": len(workload.pods),
@@ -169,7 +170,7 @@ def _record_waits(recording: Recording, pods: dict[Key, Row], stored: dict[Key, 
 
 def record_findings(recording: Recording, findings: Sequence[Finding]) -> None:
     rows = (
-        fields_of(finding, "cause", "subject", "certainty", "summary")
+        fields_of(finding, "cause", "subject", "certainty", "summary", "autoscaler")
         | {"sources": _rests_on(recording, finding), "detail": to_json(finding)}
         for finding in findings
     )
