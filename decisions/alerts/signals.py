@@ -11,7 +11,6 @@ from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
 from decisions.diagnosis.kubectl import fixes_in_context
-from decisions.diagnosis.pool_use import ResourceUse
 from decisions.diagnosis.risks import Risk
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
 from decisions.models import Alert, AutoscalerState, Cluster, Decision, GroupSize
@@ -247,38 +246,30 @@ class ClusterSignals:
 
     def full_groups(self) -> Iterator[Signal]:
         """Signals for each group's size against its maximum or limits. A group of fixed size is left out."""
-        for name, size in self.sizes.items():
-            if (use := size.nearest_limit) and use.limit and use.share is not None:
-                yield self._of_pool(size, use)
-            if not size.max or size.target is None or size.min == size.max or size.group.managed is False:
+        for size in self.sizes.values():
+            if size.fullness is None:
                 continue
-            room = size.max - size.target
-            outlook = f"It can add {room:,} more." if room > 0 else "The next pods that need it will get no node."
-            yield Signal(
-                key=key_of(Cause.MAX_SIZE_REACHED, name),
-                title=f"{size.group.title} is {'near' if room > 0 else 'at'} its maximum",
-                summary=f"The node group's target is {size.target:,} and its maximum is {size.max:,}. {outlook}",
-                path=links.group(self.name, size.group_id),
-                cause=Cause.MAX_SIZE_REACHED if room <= 0 else None,
-                subject=name,
-                groups=self._names_of(name),
-                fixes=(Fix(summary=f"If {size.group.title} should be able to grow further, raise its maximum."),),
-                percent=100 * size.target / size.max,
-            )
+            if (use := size.nearest_limit) and use.limit:
+                state = f"The NodePool's usage is {use}."
+                yield self._of_size(size, state, "A larger node may no longer fit.", f"spec.limits.{use.resource}")
+            elif size.max and size.target is not None and size.min != size.max and size.group.managed is not False:
+                state = f"The node group's target is {size.target:,} and its maximum is {size.max:,}."
+                yield self._of_size(size, state, f"It can add {size.max - size.target:,} more.", "maximum")
 
-    def _of_pool(self, size: GroupSize, use: ResourceUse) -> Signal:
-        name = size.group.name
-        outlook = "The next pods that need it will get no node." if use.is_full else "A larger node may no longer fit."
+    def _of_size(self, size: GroupSize, state: str, room: str, setting: str) -> Signal:
+        group, fullness = size.group, size.fullness or 0
+        is_full = fullness >= 1
         return Signal(
-            key=key_of(Cause.MAX_SIZE_REACHED, name),
-            title=f"{size.group.title} is {'at' if use.is_full else 'near'} its limit",
-            summary=f"The NodePool's usage is {use}. {outlook}",
+            key=key_of(Cause.MAX_SIZE_REACHED, group.name),
+            title=f"{group.title} is {'at' if is_full else 'near'} its {'limit' if group.is_pool else 'maximum'}",
+            summary=f"{state} {'The next pods that need it will get no node.' if is_full else room}",
             path=links.group(self.name, size.group_id),
-            cause=Cause.MAX_SIZE_REACHED if use.is_full else None,
-            subject=name,
-            groups=self._names_of(name),
-            fixes=(Fix(summary=f"If {name} should be able to grow further, raise its spec.limits.{use.resource}."),),
-            percent=100 * (use.share or 0),
+            cause=Cause.MAX_SIZE_REACHED if is_full else None,
+            subject=group.name,
+            groups=self._names_of(group.name),
+            fixes=(Fix(summary=f"If {group.title} should be able to grow further, raise its {setting}."),),
+            # Rounded, so that 57 of 100 meets a rule's threshold of 57.
+            percent=round(100 * fullness, 9),
         )
 
     def collection_failures(self) -> Iterator[Signal]:

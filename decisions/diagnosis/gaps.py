@@ -18,7 +18,7 @@ from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import WHOLE_CLUSTER, WITH_KARPENTER, counted, shortened
 from decisions.scheduler.filters.claims import claim_names, claims_were_read
 
-_FULL_VERBOSITY = 4
+FULL_VERBOSITY = 4
 _MOST_ERRORS = 5
 
 
@@ -155,12 +155,12 @@ def _log_gaps(context: AnalysisContext) -> Iterator[EvidenceGap]:
     # A few pasted lines do not show the level.
     elif (
         verbosity is not None
-        and verbosity < _FULL_VERBOSITY
+        and verbosity < FULL_VERBOSITY
         and (autoscaler.flags.values("v") or not context.frame.is_partial)
     ):
         missing = "why it skips a group or keeps a node" if verbosity >= 2 else "why it refuses each pod on each group"
         level = f"is at --v={verbosity}" if autoscaler.flags.known else f"seems to be at --v={verbosity}"
-        text = f"The log {level}, so it leaves out {missing}. Start the autoscaler with --v={_FULL_VERBOSITY}"
+        text = f"The log {level}, so it leaves out {missing}. Start the autoscaler with --v={FULL_VERBOSITY}"
         yield EvidenceGap(GapCode.LOG, text)
 
 

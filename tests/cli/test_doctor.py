@@ -62,7 +62,7 @@ def test_missing_pods_fail_and_a_missing_cloud_only_warns(frame):
         replace(frame, cluster=ClusterState(frame.cluster.nodes.values()), replies=AwsReplies(), gaps=gaps)
     )
     assert (found["objects"].result, found["AWS"].result) == (Result.FAIL, Result.WARN)
-    assert "no status ConfigMap" in found["status"].text
+    assert "No status ConfigMap" in found["status"].text
 
 
 def test_with_no_cluster_it_says_what_is_missing(db, capsys):

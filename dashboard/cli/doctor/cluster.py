@@ -1,6 +1,5 @@
 """Checks one cluster by collecting it once."""
 
-import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -14,6 +13,7 @@ from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
+from decisions.diagnosis.gaps import FULL_VERBOSITY, GapCode
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.wording import verdict_of
 from decisions.diagnosis.words import first_few
@@ -22,7 +22,6 @@ from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS
 from decisions.sources.kubernetes.permissions import unwatchable_kinds
 from decisions.sources.live import Connection, collect
 
-_FULL_VERBOSITY = 4
 _NAMES_SHOWN = 3
 
 
@@ -55,14 +54,13 @@ def check_frame(frame: Frame, connection: Connection, options: Options, unwatcha
 
 
 def _cluster_autoscaler(context: AnalysisContext, analysis: Analysis) -> list[Check]:
-    frame, observed = context.frame, context.autoscaler
     faults = _faults(context, analysis.autoscaler)
     is_faulty = any(check.subject == "autoscaler" for check in faults)
     return [
-        *(check for check in _autoscaler(observed) if check.result is not Result.OK or not is_faulty),
+        *(check for check in _autoscaler(context.autoscaler) if check.result is not Result.OK or not is_faulty),
         *faults,
-        *_status(frame, observed),
-        *_log(frame, observed),
+        *_status(analysis),
+        *_log(context),
     ]
 
 
@@ -104,30 +102,19 @@ def _autoscaler(observed: ObservedAutoscaler) -> Iterator[Check]:
         yield Check(Result.OK, "autoscaler", f"Version {observed.version}{f', in {pods[0].key}' if pods else ''}.")
 
 
-def _status(frame: Frame, observed: ObservedAutoscaler) -> list[Check]:
-    if gaps := _gaps(frame, "status", Source.STATUS):
-        return gaps
-    if observed.status:
-        return [Check(Result.OK, "status", "The status ConfigMap is read.")]
-    if not observed.flags.enabled("write-status-configmap"):
-        fix = "Remove --write-status-configmap=false from the autoscaler's flags."
-    else:
-        fix = "Check that the autoscaler is on, and may create ConfigMaps in its namespace."
-    return [Check(Result.WARN, "status", f"There is no status ConfigMap to give group sizes and backoff. {fix}")]
+def _status(analysis: Analysis) -> list[Check]:
+    gaps = (gap for gap in analysis.gap_details if gap.code == GapCode.STATUS)
+    checks = [Check(Result.WARN, "status", gap.text, gap.command or "") for gap in gaps]
+    return checks or [Check(Result.OK, "status", "The status ConfigMap is read.")]
 
 
-def _log(frame: Frame, observed: ObservedAutoscaler) -> Iterator[Check]:
-    gaps = _gaps(frame, "log", Source.LOG)
+def _log(context: AnalysisContext) -> Iterator[Check]:
+    gaps = _gaps(context.frame, "log", Source.LOG)
     yield from gaps
-    level, controller = observed.verbosity, observed.installation.controller
-    if level is not None and level < _FULL_VERBOSITY:
+    level = context.autoscaler.verbosity
+    if level is not None and level < FULL_VERBOSITY:
         text = f"The autoscaler runs at --v={level}, which leaves out its reasons for each pod and group. Set --v=4."
-        edit = (
-            ["kubectl", "-n", controller.namespace, "edit", controller.kind.lower(), controller.name]
-            if controller
-            else []
-        )
-        yield Check(Result.WARN, "log level", text, shlex.join(edit))
+        yield Check(Result.WARN, "log level", text, context.wording.autoscaler.edit() or "")
     elif not gaps:
         yield Check(Result.OK, "log", f"It is read{'' if level is None else f', at --v={level}'}.")
 
