@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from django.db.models import Q, QuerySet
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -43,7 +43,7 @@ class DecisionEntry(VerdictEntry, kw_only=True):
     kind: str
     name: str
     """`*` where short runs with different names share the decision."""
-    needs_person: bool
+    needs_action: bool = field(name="needs_person")
     since: datetime | None
     """When its oldest pod became pending."""
     pods: int
@@ -140,7 +140,7 @@ class DecisionList(History[Decision]):
     def rows(self) -> QuerySet[Decision]:
         given = self.given
         rows = verdicts.decisions_in(
-            self.cluster, self.span, text=given.get("q", ""), needs_person=given.get("needs_person")
+            self.cluster, self.span, text=given.get("q", ""), needs_action=given.get("needs_person")
         )
         if "name" in given:
             shared = verdicts.shared_waits_of(self.cluster, [(given.get("namespace", ""), given["name"])])

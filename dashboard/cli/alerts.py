@@ -25,7 +25,7 @@ def add_alert_argument(parser: argparse.ArgumentParser) -> None:
 
 def declare_alert_url(flag: str | None = None, *, keep_if_unset: bool = False) -> None:
     """In a fleet, beat may be the only process that has the variable, so the others keep what it declared."""
-    from decisions.services.channels import declare_first_channel
+    from decisions.services.declared_channels import declare_first_channel
 
     target = flag or environment.ALERT_URL.text()
     if target or not keep_if_unset:

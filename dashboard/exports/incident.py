@@ -86,8 +86,8 @@ def _impact(report: IncidentReport) -> Iterator[Block]:
 
 
 def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
-    serious = [cause for cause in report.causes if cause.needs_person]
-    expected = [cause for cause in report.causes if not (cause.needs_person or cause.nodes)]
+    serious = [cause for cause in report.causes if cause.needs_action]
+    expected = [cause for cause in report.causes if not (cause.needs_action or cause.nodes)]
     if serious:
         yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
     if len(serious) > 2:

@@ -156,7 +156,7 @@ def _causes(report: PeriodReport) -> Iterator[Block]:
         return
     rows = [
         (
-            report.label(total.cause) if total.needs_person else f"{report.label(total.cause)} (expected)",
+            report.label(total.cause) if total.needs_action else f"{report.label(total.cause)} (expected)",
             f"`{total.cause}`",
             whole(total.workloads),
             amount(total.pod_minutes),

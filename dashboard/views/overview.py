@@ -77,7 +77,7 @@ def cluster_overview(page_request: PageRequest) -> HttpResponse:
     events = scale_ups, scale_downs_in(cluster, span, moment=at)[:_FEW], changes_in(cluster, span)[:_FEW]
     moment = page_request.scope.moment
     ended = [
-        *decisions_in(cluster, span, needs_person=True).filter(until__lte=moment)[:_FEW],
+        *decisions_in(cluster, span, needs_action=True).filter(until__lte=moment)[:_FEW],
         *findings_in(cluster, span).filter(until__lte=moment)[:_FEW],
     ]
     blockers = _blockers_to_fix(cluster, at)

@@ -12,9 +12,9 @@ from decisions.terms import ANY_NAME
 
 _MOST_PODS = 20
 _STATES: dict[str, dict[str, bool]] = {
-    "stuck": {"needs_person": True, "ended": False},
-    "needed-a-person": {"needs_person": True},
-    "expected": {"needs_person": False},
+    "stuck": {"needs_action": True, "ended": False},
+    "needed-a-person": {"needs_action": True},
+    "expected": {"needs_action": False},
     "ended": {"ended": True},
 }
 

@@ -125,7 +125,7 @@ class Decision(VerdictInterval):
         return msgspec.json.decode(expanded(self.detail), type=Workload)
 
     @property
-    def needs_person(self) -> bool:
+    def needs_action(self) -> bool:
         return needs_action(self.cause)
 
     @property

@@ -71,12 +71,12 @@ def _with_causes(found: Matches) -> Matches:
     """Replaces a last verdict that needs no action, such as "A node is on its way", with the cause before it."""
     causes = WaitVerdict.objects.exclude(decision__cause__in=NO_ACTION_CAUSES).order_by("pk")
     of_pods = dict(causes.filter(podwait__in=found.pods).values_list("podwait", "decision"))
-    expected = [row for row in found.workloads if not (row.needs_person or row.shape)]
+    expected = [row for row in found.workloads if not (row.needs_action or row.shape)]
     pairs = causes.filter(podwait__decisions__in=expected).values_list("podwait__decisions", "decision")
     of_workloads = dict(pairs.order_by("decision_id").distinct())
     by_id = Decision.objects.select_related("cluster").in_bulk({*of_pods.values(), *of_workloads.values()})
     for pod in found.pods:
-        if pod.pk in of_pods and not pod.decision.needs_person:
+        if pod.pk in of_pods and not pod.decision.needs_action:
             pod.decision = by_id[of_pods[pod.pk]]
     return found._replace(
         workloads=[by_id[of_workloads[row.pk]] if row.pk in of_workloads else row for row in found.workloads]

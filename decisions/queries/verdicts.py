@@ -156,7 +156,7 @@ def decisions_in(
     *,
     text: str = "",
     cause: str = "",
-    needs_person: bool | None = None,
+    needs_action: bool | None = None,
     ended: bool | None = None,
     moment: datetime | None = None,
 ) -> Intervals[Decision]:
@@ -179,8 +179,8 @@ def decisions_in(
         rows = rows.filter(Q(name__icontains=name) | Q(namespace__iexact=name) | shared)
     if cause:
         rows = rows.filter(cause=storable(cause))
-    if needs_person is not None:
-        rows = rows.exclude(cause__in=NO_ACTION_CAUSES) if needs_person else rows.filter(cause__in=NO_ACTION_CAUSES)
+    if needs_action is not None:
+        rows = rows.exclude(cause__in=NO_ACTION_CAUSES) if needs_action else rows.filter(cause__in=NO_ACTION_CAUSES)
     if ended is not None:
         rows = rows.filter(until__lte=moment or now_of(cluster)) if ended else rows.at(moment)
     return rows.order_by(*order)

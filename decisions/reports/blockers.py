@@ -36,7 +36,7 @@ def _explanation(window: Window, cause: Cause, stays: list[NodeStay], worst: Nod
         cause=cause,
         certainty=Certainty(worst.certainty or Certainty.POSSIBLE),
         subject=counted(nodes, "node"),
-        needs_person=cause not in STAYS_AS_MEANT,
+        needs_action=cause not in STAYS_AS_MEANT,
         summary=f"{worst.node.name}: {worst.summary}",
         nodes=nodes,
         autoscaler="karpenter" if is_karpenters else "cluster-autoscaler",

@@ -6,6 +6,8 @@ Unknown is None, never 0. Hours and minutes count only the time in which Whyscal
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.codes import AutoscalerKind, Cause, Certainty
 from decisions.diagnosis.risks import RiskCode
@@ -53,7 +55,7 @@ class Waits(Record, frozen=True, kw_only=True):
 
 class CauseTotal(Record, frozen=True, kw_only=True):
     cause: Cause
-    needs_person: bool
+    needs_action: bool = field(name="needs_person")
     workloads: int
     pod_minutes: float
 
@@ -250,7 +252,7 @@ class Explanation(Record, frozen=True, kw_only=True):
     cause: Cause
     certainty: Certainty
     subject: str
-    needs_person: bool
+    needs_action: bool = field(name="needs_person")
     summary: str
     workloads: tuple[str, ...] = ()
     """As `namespace/name`, or `namespace/*` for short runs that share a decision; none for a finding."""

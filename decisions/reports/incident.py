@@ -41,7 +41,7 @@ def incident_report(scope: Scope, price_table: PriceTable) -> IncidentReport:
     groups = _groups(scope, decisions, scale_ups)
     findings = _findings(scope, decisions, groups, with_shares(measures.scale_ups))
     causes, causes_left_out = _causes(measures, decisions, findings)
-    if scope.decisions is None and not any(row.needs_person for row in decisions):
+    if scope.decisions is None and not any(row.needs_action for row in decisions):
         causes += tuple(scale_down_blockers(window))
     events, left_out = timeline.of_incident(
         measures, decisions, findings, scale_ups, None if scope.decisions is None else groups
@@ -128,7 +128,7 @@ def _causes(
     ]
     found = FindingRecord.objects.with_detail().filter(pk__in=list(latest.values())[:_MOST_CAUSES]).order_by("pk")
     explained += (_of_finding(window, row) for row in found)
-    explained.sort(key=lambda cause: (not cause.needs_person, not cause.workloads, cause.cause not in BURST_CAUSES))
+    explained.sort(key=lambda cause: (not cause.needs_action, not cause.workloads, cause.cause not in BURST_CAUSES))
     return tuple(explained), len(ranked) + len(latest) - len(explained)
 
 
@@ -136,7 +136,7 @@ def _of_decisions(window: Window, rows: Sequence[Decision], longest: Decision, m
     verdict, ends = longest.workload, [row.end for row in rows if row.end and row.end <= window.until]
     return Explanation(
         **_words(verdict, window),
-        needs_person=longest.needs_person,
+        needs_action=longest.needs_action,
         workloads=tuple(dict.fromkeys(f"{row.namespace}/{row.name}" for row in (longest, *rows))),
         start=rows[0].start,
         end=max(ends) if len(ends) == len(rows) else None,
@@ -151,7 +151,7 @@ def _of_decisions(window: Window, rows: Sequence[Decision], longest: Decision, m
 def _of_finding(window: Window, row: FindingRecord) -> Explanation:
     return Explanation(
         **_words(row.finding, window),
-        needs_person=needs_action(row.cause),
+        needs_action=needs_action(row.cause),
         start=row.start,
         end=row.end if row.end and row.end <= window.until else None,
         page=links.finding(window.cluster.name, row.pk),

@@ -27,7 +27,7 @@ _MOST_LOOKED_UP = 10_000
 _SCHEDULED = Outcome.SCHEDULED.value
 _Workload = tuple[int, str, str, str]
 _Row = tuple[Any, ...]
-_Life = tuple[int, int | None]
+_DecisionSpan = tuple[int, int | None]
 """A decision's start and end, in microseconds."""
 
 
@@ -78,7 +78,7 @@ class PendingTotals:
         totals = (
             CauseTotal(
                 cause=Cause(cause),
-                needs_person=needs_action(cause),
+                needs_action=needs_action(cause),
                 workloads=len(
                     {share.workload for share in shares if share.workload[3] != ANY_NAME}
                     | {run for of, run in self.runs if of == cause}
@@ -171,7 +171,7 @@ def _waits_by_verdicts(waits: QuerySet[PodWait]) -> tuple[list[_Row], list[_Row]
     return counted_intervals(alike, "outcome", "decision"), changed
 
 
-def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, list[_Life]]]:
+def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, list[_DecisionSpan]]]:
     """The decisions of each of those waits, in order, and when each decision held."""
     links = WaitVerdict.objects.filter(_at_least("podwait__pk", waits)).order_by("pk")
     # A shared decision may be far older than the pod.
@@ -220,8 +220,8 @@ def _add_wait(window: Window, pending: PendingTotals, start: int, end: int | Non
     return end
 
 
-def _handovers(moment: int, end: int | None, verdicts: Sequence[_Life], interval: int) -> Iterator[int]:
-    """When a pod passed from each verdict to the next. If other pods kept both open, it is taken to be at once."""
+def _handovers(moment: int, end: int | None, verdicts: Sequence[_DecisionSpan], interval: int) -> Iterator[int]:
+    """When a pod passed from each verdict to the next. If other pods kept both open, the pod passes at once."""
     for (old_start, old_end), (new_start, _) in pairwise(verdicts):
         moment = max(moment, old_start)
         if new_start > moment:

@@ -34,7 +34,7 @@ def period_report(cluster: Cluster | None, since: datetime, until: datetime, pri
     former_prices = PriceTable(price_table.hourly, price_table.currency, price_table.spot)
     former = [measure_all(Window(each, earlier, since), former_prices) for each in clusters]
     totals, previous = totals_of(parts, price_table), totals_of(former, former_prices)
-    seen = [part for part in parts if part.counts]
+    seen = [part for part in parts if part.is_observed]
     groups = [group for part in seen for group in group_use(part.window)]
     kinds = {kind for each in clusters for kind in each.autoscaler_kinds.split() or ["cluster-autoscaler"]}
     report = PeriodReport(

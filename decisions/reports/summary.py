@@ -24,7 +24,7 @@ def incident_summary(report: IncidentReport) -> Iterator[str]:
     else:
         yield from _scale_down(report)
         yield "No pod was seen pending."
-    causes = [cause for cause in report.causes if cause.needs_person]
+    causes = [cause for cause in report.causes if cause.needs_action]
     if causes:
         lead = "Cause" if causes[0].workloads or causes[0].nodes else "Found"
         lead = "Main cause" if len(causes) > 1 and causes[1].workloads else lead
@@ -66,7 +66,7 @@ def period_summary(report: PeriodReport) -> Iterator[str]:
     if waits.still_pending:
         verb = "was" if waits.still_pending == 1 else "were"
         yield f"{counted(waits.still_pending, 'pod')} {verb} still pending {at_last(report)}."
-    stuck = [cause for cause in report.causes if cause.needs_person]
+    stuck = [cause for cause in report.causes if cause.needs_action]
     if stuck:
         yield (
             f"Pods were stuck for {quantity(totals.stuck_pod_minutes, 'pod-minute')}. "

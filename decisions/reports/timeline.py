@@ -35,7 +35,7 @@ def of_incident(
     """Oldest first, and how many more there were. Routine entries are the first to be left out."""
     window = measures.window
     left = {pk: share.last_left for pk, share in measures.pending.shares.items()}
-    stuck = {(row.namespace, row.name) for row in decisions if row.needs_person}
+    stuck = {(row.namespace, row.name) for row in decisions if row.needs_action}
     by_weight = (
         *changes(window.cluster.changes.filter(at__range=(window.since, window.until))),
         *_autoscaler(window),

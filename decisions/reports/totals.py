@@ -28,9 +28,9 @@ class ClusterFigures:
     outcomes: Counter[str]
     unjudged: int
     overshoots: tuple[Overshoot, ...]
-    heard: bool
+    has_scale_up_source: bool
     """Whether a scale-up would have been noticed."""
-    counts: bool
+    is_observed: bool
     """Whether enough was observed to give figures."""
     idle: Sequence[IdleCapacity] | None = None
     imbalance_hours: float | None = None
@@ -52,10 +52,10 @@ def measure(
         Counter(outcome for outcome, _ in rows),
         sum(1 for _, needed in rows if needed is None),
         overshoots(window, price_table, scale_ups),
-        heard=any(
+        has_scale_up_source=any(
             covered(window.cluster, window.since, window.until, source) for source in (Source.LOG, Source.EVENTS)
         ),
-        counts=bool(window.observed),
+        is_observed=bool(window.observed),
     )
 
 
@@ -68,13 +68,13 @@ def measure_all(window: Window, price_table: PriceTable) -> ClusterFigures:
     measures = measure(window, price_table, decisions, window.cluster.scale_ups.exclude(**later))
     measures.idle, measures.imbalance_hours = idle_capacity(window, price_table), imbalance_hours(window)
     # Rates over a single moment would all be 0.
-    measures.counts = window.observed_seconds > 0
+    measures.is_observed = window.observed_seconds > 0
     return measures
 
 
 def totals_of(everyone: Sequence[ClusterFigures], price_table: PriceTable) -> Totals:
     share = sum(part.window.observed_share for part in everyone) / max(1, len(everyone))
-    parts = [part for part in everyone if part.counts]
+    parts = [part for part in everyone if part.is_observed]
     if not parts:
         return Totals(observed_share=0)
     pending = together([part.pending for part in parts])
@@ -83,17 +83,17 @@ def totals_of(everyone: Sequence[ClusterFigures], price_table: PriceTable) -> To
     idle = [entry for part in parts for entry in part.idle or ()]
     has_idle = parts[0].idle is not None
     scale_ups, unjudged = sum(part.outcomes.total() for part in parts), sum(part.unjudged for part in parts)
-    heard = bool(scale_ups) or any(part.heard for part in parts)
-    excess_is_known = bool(bursts) or (heard and (not unjudged or unjudged < scale_ups))
+    is_known = bool(scale_ups) or any(part.has_scale_up_source for part in parts)
+    excess_is_known = bool(bursts) or (is_known and (not unjudged or unjudged < scale_ups))
     new = (burst for burst in bursts if burst.at >= parts[0].window.since)
     return Totals(
         observed_share=share,
         waits=pending.waits(),
         pod_minutes=sum(cause.pod_minutes for cause in causes),
-        stuck_pod_minutes=sum(cause.pod_minutes for cause in causes if cause.needs_person),
+        stuck_pod_minutes=sum(cause.pod_minutes for cause in causes if cause.needs_action),
         unseen_pod_minutes=pending.unseen_minutes,
-        scale_ups=scale_ups if heard else None,
-        failed_scale_ups=sum(part.outcomes[outcome] for part in parts for outcome in FAILED) if heard else None,
+        scale_ups=scale_ups if is_known else None,
+        failed_scale_ups=sum(part.outcomes[outcome] for part in parts for outcome in FAILED) if is_known else None,
         unjudged_scale_ups=unjudged,
         excess_nodes=sum(burst.requested - burst.needed for burst in new) if excess_is_known else None,
         excess_node_hours=known_sum(burst.node_hours for burst in bursts) if excess_is_known else None,

@@ -22,7 +22,8 @@ from decisions.models.alerts import Origin
 from decisions.models.text import NAME_LENGTH, storable, to_json
 from decisions.queries.alerts import unseen_clusters
 from decisions.queries.clusters import watched_clusters
-from decisions.services.channels import ChannelSpec, declare_channels, is_managed_in_dashboard, prune_channels
+from decisions.services.channels import is_managed_in_dashboard, prune_channels
+from decisions.services.declared_channels import ChannelSpec, declare_channels
 from decisions.services.prune import delete_in_batches
 
 GIVE_UP_AFTER = timedelta(days=3)

@@ -1,18 +1,13 @@
 """Adds, changes, tests and removes the channels that alerts go to."""
 
-import logging
-import os
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
-from msgspec import Struct
 
 from decisions.alerts.message import Notice, NoticeData, absolute
 from decisions.alerts.outbox import delivery_of
@@ -20,7 +15,7 @@ from decisions.alerts.post import is_refused
 from decisions.alerts.routing import close_incidents
 from decisions.alerts.rules import check_name, rules_in_force
 from decisions.alerts.sealing import seal, unseal
-from decisions.alerts.transports import TRANSPORTS, alertmanager
+from decisions.alerts.transports import TRANSPORTS
 from decisions.alerts.transports.base import Destination
 from decisions.alerts.transports.webhook import new_secret
 from decisions.alerts.warnings import link_warning
@@ -28,40 +23,19 @@ from decisions.cluster.errors import InputError
 from decisions.models import Alert, Channel, Delivery, ReportSchedule
 from decisions.models.alerts import Origin
 from decisions.models.text import storable
-from decisions.sources.files import read_file_text
 
-log = logging.getLogger(__name__)
 FIRST_CHANNEL = "default"
-_HOSTS = {
-    "slack": ("hooks.slack.com", "hooks.slack-gov.com"),
-    "teams": (".logic.azure.com", ".powerplatform.com"),
-    "pagerduty": (".pagerduty.com",),
-}
-
-
-class ChannelSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """An entry of the file's `alerts.channels`. The `_env` and `_file` forms keep secrets out of git."""
-
-    name: str
-    kind: str
-    takes: str = ""
-    url: str = ""
-    url_env: str = ""
-    url_file: str = ""
-    secret: str = ""
-    secret_env: str = ""
-    secret_file: str = ""
 
 
 @transaction.atomic
 def add_channel(name: str, kind: str, endpoint: Destination, takes: str = "") -> tuple[Channel, str | None]:
     """A webhook that is given no secret gets a new one. It is returned this once."""
-    _check_name(name, Origin.DASHBOARD)
+    check_channel_name(name, Origin.DASHBOARD)
     if Channel.objects.filter(name=name).exists():
         raise InputError(f"There is already a channel named {name}.")
     made = new_secret() if kind == "webhook" and not endpoint.secret else None
     endpoint = Destination(endpoint.url, made or endpoint.secret)
-    return _store(_taken_over(name, kind, endpoint, Origin.DASHBOARD), kind, endpoint, takes), made
+    return store_channel(reused_or_new(name, kind, endpoint, Origin.DASHBOARD), kind, endpoint, takes), made
 
 
 @transaction.atomic
@@ -74,7 +48,7 @@ def change_channel(channel: Channel, endpoint: Destination, takes: str = "") -> 
         raise InputError("With a new URL, enter the secret again.")
     if channel.kind == "webhook" and not secret:
         raise InputError("The stored secret cannot be read. Enter the URL and the secret again.")
-    return _store(channel, channel.kind, Destination(url, secret), takes or channel.takes)
+    return store_channel(channel, channel.kind, Destination(url, secret), takes or channel.takes)
 
 
 def remove_channel(channel: Channel) -> None:
@@ -83,11 +57,11 @@ def remove_channel(channel: Channel) -> None:
         raise InputError(f"Rule {users[0]} sends to {channel.name}. Change the rule first.")
     if report := ReportSchedule.objects.filter(channel=channel.name).first():
         raise InputError(f"Report {report.name} is sent to {channel.name}. Change it in the configuration file first.")
-    _retire(channel)
+    mark_removed(channel)
 
 
 @transaction.atomic
-def _retire(channel: Channel) -> int:
+def mark_removed(channel: Channel) -> int:
     """Frees its name. It still sends its waiting messages, and then resolves the incidents that it opened."""
     now = timezone.now()
     name = f"{channel.name}_removed_{channel.pk}"
@@ -116,7 +90,7 @@ def prune_channels(cutoff: datetime) -> None:
 def send_test(channel: Channel) -> Delivery:
     """Queues a test message ahead of the others, and resumes a channel that was paused."""
     _check_in_use(channel)
-    _revive(channel)
+    _resume(channel)
     verdict = link_warning() or "Nothing is wrong, and there is nothing to do."
     lines = (f"The channel {channel.name} works. {verdict}",)
     data = NoticeData(title="Test from Whyscale", lines=lines, url=absolute("/alerts/"))
@@ -125,7 +99,7 @@ def send_test(channel: Channel) -> Delivery:
     return delivery
 
 
-def _check_name(name: str, origin: Origin) -> None:
+def check_channel_name(name: str, origin: Origin) -> None:
     check_name(name, "channel")
     if name == FIRST_CHANNEL and origin != Origin.ENVIRONMENT:
         raise InputError(f"The name {FIRST_CHANNEL} is kept for the channel of --alert-url. Choose another.")
@@ -142,7 +116,7 @@ def _check_writable(channel: Channel) -> None:
         raise InputError(f"{channel.name} is set by {Origin(channel.origin).label}. Change it there, and restart.")
 
 
-def _taken_over(name: str, kind: str, endpoint: Destination, origin: Origin, leaving: Sequence[int] = ()) -> Channel:
+def reused_or_new(name: str, kind: str, endpoint: Destination, origin: Origin, leaving: Sequence[int] = ()) -> Channel:
     """A new channel, or the one that led to the same receiver: a late resolution must not follow a new message."""
     wanted = Destination(endpoint.url.strip(), endpoint.secret.strip())
     earlier = Channel.with_removed.filter(Q(pk__in=leaving) | Q(removed_at__isnull=False), kind=kind)
@@ -153,7 +127,7 @@ def _taken_over(name: str, kind: str, endpoint: Destination, origin: Origin, lea
     return Channel(name=name, origin=origin)
 
 
-def _store(channel: Channel, kind: str, endpoint: Destination, takes: str) -> Channel:
+def store_channel(channel: Channel, kind: str, endpoint: Destination, takes: str) -> Channel:
     if kind not in TRANSPORTS:
         raise InputError(f"A channel's kind is one of {', '.join(TRANSPORTS)}.")
     if takes and takes not in Channel.Takes:
@@ -166,11 +140,11 @@ def _store(channel: Channel, kind: str, endpoint: Destination, takes: str) -> Ch
     channel.save(update_fields=["kind", "takes", "origin", "sealed"] if channel.pk else None)
     if changed:
         Channel.objects.filter(pk=channel.pk).update(failures=0, last_sent_at=None)
-        _revive(channel)
+        _resume(channel)
     return channel
 
 
-def _revive(channel: Channel) -> None:
+def _resume(channel: Channel) -> None:
     """Retries refused deliveries, unless a later message about the same alert has replaced them."""
     Channel.objects.filter(pk=channel.pk).update(disabled=False, paused_until=None)
     channel.refresh_from_db()
@@ -180,76 +154,9 @@ def _revive(channel: Channel) -> None:
     channel.deliveries.filter(state=Delivery.State.WAITING).update(due_at=timezone.now())
 
 
-@transaction.atomic
-def declare_channels(specs: Sequence[ChannelSpec], origin: Origin) -> None:
-    """Makes these the channels of that origin. One that is declared takes over from the dashboard's of its name."""
-    names = Counter(spec.name for spec in specs)
-    leaving = Channel.objects.filter(origin=origin).exclude(name__in=names)
-    for spec in specs:
-        _check_name(spec.name, origin)
-        if names[spec.name] > 1:
-            raise InputError(f"Channel {spec.name} is declared {names[spec.name]} times.")
-        try:
-            endpoint = Destination(_value(spec, "url"), _value(spec, "secret"))
-            channel = Channel.objects.filter(name=spec.name).first() or _taken_over(
-                spec.name, spec.kind, endpoint, origin, list(leaving.values_list("pk", flat=True))
-            )
-            channel.origin = origin
-            _store(channel, spec.kind, endpoint, spec.takes)
-        except InputError as error:
-            raise InputError(f"Channel {spec.name}: {error}") from None
-    for channel in leaving:
-        unsent = channel.deliveries.filter(state=Delivery.State.WAITING).count()
-        log.warning(
-            "Channel %s is no longer declared, and is removed. Messages still to send: %d. Alerts to close there: %d.",
-            channel.name,
-            unsent,
-            _retire(channel),
-        )
-
-
-def _value(spec: ChannelSpec, field: str) -> str:
-    """No error repeats what was given, since people put the secret itself in the wrong field."""
-    text, variable, path = (getattr(spec, field + suffix) for suffix in ("", "_env", "_file"))
-    if len([given for given in (text, variable, path) if given]) > 1:
-        raise InputError(f"Give only one of {field}, {field}_env and {field}_file.")
-    if variable:
-        text = os.environ.get(variable, "")
-    try:
-        value: str = read_file_text(path) if path else text
-    except (InputError, ValueError):
-        value = ""
-    if (variable or path) and not value.strip():
-        raise InputError(f"The {'variable' if variable else 'file'} for its {field} is missing, unreadable or empty.")
-    return value
-
-
 def refused_channels() -> list[str]:
     """The channels whose address is not allowed. It resolves their names, and connects to nothing."""
     urls = {channel.name: (unseal(channel.sealed) or Destination()).url for channel in Channel.objects.all()}
     with ThreadPoolExecutor(10) as pool:
         refusals = pool.map(lambda url: url and is_refused(url, settings.ALERT_ALLOW), urls.values())
         return [name for name, refused in zip(urls, refusals, strict=True) if refused]
-
-
-def declare_first_channel(target: str, secret: str = "") -> None:
-    """From `--alert-url` or its variable: a URL, `KIND:URL` or `pagerduty:KEY`. With none, that channel goes."""
-    prefix, _, rest = target.strip().partition(":")
-    kind, url = (prefix.lower(), rest) if prefix.lower() in TRANSPORTS else (_kind_of(target), target)
-    if kind == "pagerduty" and "://" not in url:
-        url, secret = "", url or secret
-    specs = [ChannelSpec(name=FIRST_CHANNEL, kind=kind, url=url, secret=secret)] if target else []
-    try:
-        declare_channels(specs, Origin.ENVIRONMENT)
-    except InputError as error:
-        raise InputError(f"--alert-url or WHYSCALE_ALERT_URL: {error}") from None
-
-
-def _kind_of(url: str) -> str:
-    try:
-        parts = urlsplit(url.strip())
-    except ValueError:
-        return "webhook"
-    if parts.path.rstrip("/").endswith(alertmanager.PATH):
-        return "alertmanager"
-    return next((kind for kind, hosts in _HOSTS.items() if (parts.hostname or "").endswith(hosts)), "webhook")

@@ -16,7 +16,7 @@ from decisions.services.acceptances import declare_acceptances
 from decisions.services.alerts import AlertsSection, declare_alerts
 from decisions.services.clusters import ClusterSpec, declare_clusters
 from decisions.services.reports import declare_prices, declare_schedules
-from decisions.services.scheduling import MetricsSpec, TargetSpec, declare_metrics, declare_target
+from decisions.services.targets import MetricsSpec, TargetSpec, declare_metrics, declare_target
 from decisions.sources.files import load_yaml_documents, read_file_text
 
 

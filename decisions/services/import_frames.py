@@ -15,8 +15,8 @@ from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.queries.reports import declared_prices
 from decisions.services.clusters import check_name
-from decisions.services.pasted_times import placed_at
 from decisions.services.record import record
+from decisions.services.record.pasted_times import placed_at
 from decisions.services.risk_process import CheckInput
 from decisions.services.risks import check_risks
 from decisions.sources.files.continuity import identity_after

@@ -30,7 +30,7 @@ TICK_SECONDS = 1
 QUEUES = {"collect": 20, "deliver": 20}
 """Each queue has threads of its own, this many to a process. They mostly wait for the network."""
 # Clusters that time out can hold only half of the threads, so that the rest are never kept waiting.
-_troubled_slots = threading.BoundedSemaphore(QUEUES["collect"] // 2)
+_slow_cluster_slots = threading.BoundedSemaphore(QUEUES["collect"] // 2)
 _SLOW_SECONDS = 10
 # A check for risks holds a whole decoded cluster in memory.
 _check_slots = threading.BoundedSemaphore(2)
@@ -106,11 +106,11 @@ def _collect_if_still_due(cluster_id: int, attempts: int) -> None:
         return
     if not (cluster.failing_since or cluster.lease or (cluster.collection_seconds or 0) > _SLOW_SECONDS):
         collect(cluster)
-    elif _troubled_slots.acquire(blocking=False):
+    elif _slow_cluster_slots.acquire(blocking=False):
         try:
             collect(cluster)
         finally:
-            _troubled_slots.release()
+            _slow_cluster_slots.release()
     else:
         Cluster.objects.filter(pk=cluster_id).update(due_at=timezone.now())
 

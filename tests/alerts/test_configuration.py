@@ -17,8 +17,9 @@ from decisions.alerts.transports.base import Destination
 from decisions.cluster.errors import InputError
 from decisions.models import Channel
 from decisions.services.alerts import remove_rule, save_rule
-from decisions.services.channels import ChannelSpec, change_channel, declare_first_channel, remove_channel
+from decisions.services.channels import change_channel, remove_channel
 from decisions.services.configuration import apply_configuration
+from decisions.services.declared_channels import ChannelSpec, declare_first_channel
 
 MANUAL = Path(__file__).parents[2] / "docs/alerts.md"
 URL = "https://hooks.example/t0ps3cret"

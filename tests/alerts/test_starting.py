@@ -11,7 +11,7 @@ from decisions.alerts.warnings import NO_LINKS
 from decisions.cluster.errors import InputError
 from decisions.models import Alert, Channel, Cluster
 from decisions.services.alerts import prune_alerts
-from decisions.services.channels import declare_first_channel
+from decisions.services.declared_channels import declare_first_channel
 from tests.alerts.test_configuration import configure as configure
 from tests.alerts.test_evaluate import FIRED, RESOLVED, blocked
 from tests.dashboard.story import words

@@ -52,8 +52,8 @@ def test_every_output_has_the_same_stuck_pods(recording, cluster, client, clock)
 
     clock.advance(seconds=10)
     report = build_report("incident", ReportRequest(cluster="prod"), PriceTable()).report
-    causes = [cause for cause in report.causes if cause.needs_person and not cause.nodes]
-    blockers = {cause.cause: cause.nodes for cause in report.causes if cause.needs_person and cause.nodes}
+    causes = [cause for cause in report.causes if cause.needs_action and not cause.nodes]
+    blockers = {cause.cause: cause.nodes for cause in report.causes if cause.needs_action and cause.nodes}
     assert blockers == ({} if pods else {blocker.cause: blocker.nodes for blocker in page["blockers"]})
     assert {name for cause in causes for name in cause.workloads} == names(stuck.workloads)
     assert len(causes) == len(by_root_cause(stuck.workloads, lambda _: 1)) + len(stuck.findings)

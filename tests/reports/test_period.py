@@ -23,7 +23,7 @@ def test_pending_figures_count_observed_time_only(prod):
     assert (totals.pod_minutes, totals.stuck_pod_minutes, totals.unseen_pod_minutes) == (49, 39, 60)
     assert (waits.scheduled, waits.gone, waits.still_pending) == (2, 1, 0)
     assert (waits.median_seconds, waits.p95_seconds, waits.longest_seconds) == (17 * 60, 18 * 60, 75 * 60)
-    assert [(total.cause, total.pod_minutes, total.needs_person) for total in report.causes] == [
+    assert [(total.cause, total.pod_minutes, total.needs_action) for total in report.causes] == [
         ("daemonset-overhead", 12 + 12, True),
         ("untolerated-taint", 5 + 10, True),
         ("scale-up-in-progress", 4 + 6, False),

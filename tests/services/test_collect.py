@@ -242,7 +242,7 @@ def test_a_backlog_of_jobs_collects_once(cluster, script, clock):
 
 
 def test_failing_clusters_cannot_take_every_thread(cluster, script, clock, monkeypatch):
-    monkeypatch.setattr(ticks, "_troubled_slots", threading.Semaphore(0))
+    monkeypatch.setattr(ticks, "_slow_cluster_slots", threading.Semaphore(0))
     make.cluster("dead", failing_since=at(-60))
     for job in collections_due():
         ticks.run_job(job)

@@ -112,7 +112,7 @@ def test_search_opens_the_cause_that_held_each_pod_with_its_evidence(history):
     for name in history[0].pod_waits.values_list("name", flat=True):
         ours, theirs = (pod.decision for pod in sorted(search(name).pods, key=lambda pod: pod.cluster_id))
         assert ours.cause == theirs.cause
-        if ours.needs_person:
+        if ours.needs_action:
             for part in ("summary", "groups", "room", "rerun"):
                 assert getattr(ours.workload, part) == getattr(theirs.workload, part)
 

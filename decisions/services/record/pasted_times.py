@@ -1,4 +1,4 @@
-"""Gives the analysis of a paste the times that its records need."""
+"""Gives the analysis of a paste the times that its records need. Only storage uses these times."""
 
 from collections import defaultdict
 from datetime import datetime
