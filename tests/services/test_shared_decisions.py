@@ -124,6 +124,7 @@ def test_a_run_is_found_by_its_own_name(history, client):
     link = re.search(r'href="([^"]*pod=\d+)"', client.get("/search/", {"q": job}).text)[1]
     page = client.get(html.unescape(link)).text
     assert f"<strong>{pod.name}</strong> waited" in page and "The pod requests 64000m CPU" in page
+    assert "This pod waited" in page and ", pending for" not in page
     for text in (job, f"{pod.namespace}/{job}"):
         assert list(verdicts.decisions_in(shared, Span(times[0], times[-1]), text=text)) == [pod.decision]
     listed = client.get("/api/v1/clusters/shared/decisions/", {"name": job, "since": "1h"}).json()["results"]
