@@ -19,3 +19,9 @@ def test_an_unknown_parameter_is_refused(client, db):
     assert client.get("/api/v1/").json()["schema"] == "http://testserver/api/v1/schema/"
     refused = client.get("/api/v1/?x=1")
     assert (refused.status_code, refused.json()["detail"]) == (400, "x: Not a known name. None is taken here.")
+
+
+def test_the_released_key_needs_person_keeps_its_name(client, db):
+    schemas = client.get("/api/v1/schema/").json()["components"]["schemas"]
+    for name in ("DecisionEntry", "DecisionDetail", "CauseTotal", "Explanation"):
+        assert "needs_person" in schemas[name]["properties"]
