@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from decisions.cluster.errors import InputError
+from decisions.cluster.garbage import without_collection
 
 # Each has a module of its name here, with `configure(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -57,7 +58,8 @@ def main(argv: Sequence[str] | None = None, program: str = "whyscale") -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if words[:1] == [name]:
-            module = import_module(module_of(name))
+            with without_collection():
+                module = import_module(module_of(name))
             module.configure(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])

@@ -258,6 +258,9 @@ def _resource(kind: str, item: Json) -> Resource | None:
 
 def _quantities_in(resource: Resource) -> Sequence[dict[str, Quantity]]:
     match resource:
+        case Event() | Controller() | PodDisruptionBudget():
+            # Most objects are of these kinds, and each case that is tried costs time.
+            return ()
         case Node():
             return resource.status.capacity, resource.status.allocatable
         case PersistentVolume():

@@ -11,7 +11,7 @@ from decisions.cluster.times import ANY_TIME, from_epoch, parse_time
 
 _RUNTIME_PREFIX = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-]\d\d:\d\d))(?: std(?:out|err) [FP])?(?:[ \t]|$)")
 _HEADER = re.compile(
-    r"[ \t]{0,40}([IWEF])(\d\d)(\d\d)\s{1,8}(\d\d:\d\d:\d\d(?:\.\d{1,9})?)"
+    r"[ \t]{0,40}([IWEF])(\d{4})\s{1,8}(\d\d:\d\d:\d\d(?:\.\d{1,9})?)"
     r"\s{1,16}(?:\d{1,10}\s{1,8})?[\w.-]{1,80}:\d{1,6}\] ?",
     re.ASCII,
 )
@@ -40,12 +40,29 @@ def read_log(text: str, near: datetime | None) -> list[LogRecord]:
     records: list[LogRecord] = []
     continued: dict[int, list[str]] = {}
     headed = False
+    dates: dict[str, str | None] = {}
     for line in text.removeprefix("\ufeff").split("\n"):
-        line = line.rstrip("\r")
-        at, body = _without_prefix(line) if line[:1].isdigit() else (None, line)
+        body = line = line.rstrip("\r")
+        at, header = None, _HEADER.match(line)
+        if header is None:
+            at, body = _without_prefix(line)
+            header = _HEADER.match(body)
+        # Nearly every line has a header, so this path makes no calls of its own.
+        if header:
+            severity, day, clock = header.groups()
+            if at is None and near is not None:
+                if day not in dates:
+                    dates[day] = _nearest_date(day[:2], day[2:], near)
+                try:
+                    at = datetime.fromisoformat(f"{dates[day]}T{clock}Z")
+                except ValueError:
+                    at = None
+            records.append(LogRecord(at, severity, body[header.end() :].rstrip(), line))
+            headed = True
+            continue
         if not body or body.isspace():
             continue
-        record = _headed_record(line, body, at, near)
+        record = _other_record(line, body, at)
         if record is None and records and (headed or _continues(body, records[-1])):
             continued.setdefault(len(records) - 1, []).append(line)
         else:
@@ -72,25 +89,13 @@ def _without_prefix(line: str) -> tuple[datetime | None, str]:
     return (parse_time(prefix[1]), line[prefix.end() :]) if prefix else (None, line)
 
 
-def _headed_record(line: str, body: str, at: datetime | None, near: datetime | None) -> LogRecord | None:
-    if header := _HEADER.match(body):
-        severity, month, day, clock = header.groups()
-        if at is None and near is not None:
-            at = _header_time(month, day, clock, near)
-        return LogRecord(at, severity, body[header.end() :].rstrip(), line)
+def _other_record(line: str, body: str, at: datetime | None) -> LogRecord | None:
+    """One that starts with something other than a whole klog header."""
     if header := _CUT_HEADER.match(body):
         return LogRecord(at, "", body[header.end() :].rstrip(), line)
     if body.startswith(_CRASHES):
         return LogRecord(at, "F", body.rstrip(), line)
     return _json_record(line, body, at) if body.lstrip().startswith("{") else None
-
-
-def _header_time(month: str, day: str, clock: str, near: datetime) -> datetime | None:
-    date = _nearest_date(month, day, near)
-    try:
-        return datetime.fromisoformat(f"{date}T{clock}Z") if date else None
-    except ValueError:
-        return None
 
 
 @lru_cache(maxsize=64)

@@ -1,10 +1,12 @@
 """Times that cannot be true become unknown before a Frame holds them. A gap names them, and each capped amount."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any, TypeVar, get_args
 
 from msgspec import Struct, structs
@@ -48,7 +50,7 @@ class OddValues:
             self.latest = latest_among(times)
         for_events = self.latest if self._is_timed else min(self.latest, self._latest_for_events(cluster, times))
         deadlines = {pod.deleted for pod in cluster.pods.values()}
-        is_usual = all(EARLIEST <= time <= for_events for time in times)
+        is_usual = not times or (min(times) >= EARLIEST and max(times) <= for_events)
         if is_usual and all(EARLIEST <= time <= LATEST for time in deadlines if time):
             return cluster
         checked = (
@@ -63,9 +65,9 @@ class OddValues:
         return checked
 
     def log(self, records: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
-        times = {record.at for record in records or ()}
+        times = [record.at for record in records or () if record.at]
         latest = self.latest if self.latest != LATEST else latest_among(times)
-        is_usual = all(time <= latest for time in times if time)
+        is_usual = max(times, default=latest) <= latest
         return records if is_usual else self._checked(records, "a line of the log", latest)
 
     def gaps(self, cluster: ClusterState) -> tuple[Gap, ...]:
@@ -80,12 +82,10 @@ class OddValues:
 
     def _latest_for_events(self, cluster: ClusterState, times: set[datetime]) -> datetime:
         """Whoever writes an event sets its times, but the API server dates its creation."""
-        claimed: set[datetime] = set()
-        for event in cluster.events:
-            _add_times(event, claimed)
+        claimed = set(_all_times(cluster.events))
         created = {time for event in cluster.events if (time := event.metadata.creation_timestamp)}
         trusted = [time for time in chain(times - claimed, created) if EARLIEST <= time <= self.latest]
-        seen = [event.last_seen for event in cluster.events if event.last_seen and not _begins_late(event)]
+        seen = [time for event in cluster.events if (time := event.last_seen) and not _begins_late(event)]
         if seen and EARLIEST <= (usual := _median(seen)) <= self.latest:
             trusted.append(usual)
         return max(trusted) + _EVENT_LEAD if trusted else LATEST
@@ -139,16 +139,17 @@ def _holds_time(kind: Any) -> bool:
     return kind is datetime or any(map(_holds_time, get_args(kind))) or bool(_timed_fields(kind))
 
 
-def _add_times(value: Any, times: set[datetime]) -> None:
-    for name in _timed_fields(value.__class__):
-        part = getattr(value, name)
-        if type(part) is datetime:
-            times.add(part)
-        elif type(part) is tuple:
-            for item in part:
-                _add_times(item, times)
-        elif part is not None:
-            _add_times(part, times)
+def _all_times(values: Iterable[Any]) -> Iterator[datetime]:
+    """Reads one field of all the structs of a type at once, which is far quicker than walking each struct."""
+    by_type: defaultdict[type, list[Any]] = defaultdict(list)
+    for kind, alike in groupby(values, type):
+        by_type[kind] += alike
+    found: list[Iterable[datetime]] = [by_type.pop(datetime, [])]
+    if tuples := by_type.pop(tuple, None):
+        found.append(_all_times(chain.from_iterable(tuples)))
+    for kind, parts in by_type.items():
+        found += [_all_times(filter(None, map(attrgetter(name), parts))) for name in _timed_fields(kind)]
+    return chain.from_iterable(found)
 
 
 def _times_in(cluster: ClusterState) -> set[datetime]:
@@ -156,8 +157,7 @@ def _times_in(cluster: ClusterState) -> set[datetime]:
     pods = cluster.pods.values()
     times = {pod.created for pod in pods if pod.created}
     times.update([time for pod in pods if pod.scheduled and (time := pod.scheduled.last_transition_time)])
-    for item in chain(cluster.resources, cluster.autoscaler_pods, cluster.karpenter_pods):
-        _add_times(item, times)
+    times.update(_all_times(chain(cluster.resources, cluster.autoscaler_pods, cluster.karpenter_pods)))
     return times
 
 

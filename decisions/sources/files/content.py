@@ -102,10 +102,15 @@ def as_text(content: Content) -> str:
     if head.count(b"\0") > len(head) // 200:
         raise InputError("it is not text")
     limits.check_size(len(content), limits.TEXT_BYTES, "this text")
-    # It is slow to import, and most files are UTF-8.
+    data = bytes(content)
+    text = data.decode() if data.isascii() else _decoded(data)
+    return text if "\n" in text.rstrip() else text.replace("\r", "\n")
+
+
+def _decoded(data: bytes) -> str:
+    # It is slow to import, and most files are ASCII.
     from charset_normalizer import from_bytes
 
     # The threshold is off because logs are not prose, and would be rejected as noise.
-    match = from_bytes(bytes(content), cp_isolation=["utf_8", "cp1252"], threshold=1, preemptive_behaviour=False).best()
-    text = str(content, "utf-8-sig", "replace") if match is None else str(match)
-    return text if "\n" in text.rstrip() else text.replace("\r", "\n")
+    match = from_bytes(data, cp_isolation=["utf_8", "cp1252"], threshold=1, preemptive_behaviour=False).best()
+    return str(data, "utf-8-sig", "replace") if match is None else str(match)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 from msgspec.structs import replace
 
@@ -45,7 +45,7 @@ def merged_records(logs: Iterable[LogText], near: datetime) -> tuple[LogRecord, 
     parts = [_oldest_first(_records(log, near)) for log in logs]
     if len(parts) > 1:
         parts.sort(key=lambda part: next((record.at for record in part if record.at), near))
-    return tuple(record for part in parts for record in part)
+    return tuple(chain.from_iterable(parts))
 
 
 def _records(log: LogText, near: datetime) -> list[LogRecord]:
@@ -56,6 +56,8 @@ def _records(log: LogText, near: datetime) -> list[LogRecord]:
 
 def _oldest_first(records: list[LogRecord]) -> list[LogRecord]:
     times = [record.at for record in records if record.at]
+    if len(times) == len(records) and times == sorted(times):
+        return records
     rising = sum((later > earlier) - (later < earlier) for earlier, later in pairwise(times))
     ordered = records[::-1] if rising < 0 else records
     if len(times) == len(records):
