@@ -61,4 +61,7 @@ class Resource(Wire, frozen=True):
 
 
 def controller_of(owners: tuple[Owner, ...]) -> Owner | None:
-    return next((owner for owner in owners if owner.controller), None)
+    for owner in owners:
+        if owner.controller:
+            return owner
+    return None

@@ -41,6 +41,8 @@ def read_log(text: str, near: datetime | None) -> list[LogRecord]:
     continued: dict[int, list[str]] = {}
     headed = False
     dates: dict[str, str | None] = {}
+    # Each loop repeats most messages of the one before.
+    shared = dict[str, str]().setdefault
     for line in text.removeprefix("\ufeff").split("\n"):
         body = line = line.rstrip("\r")
         at, header = None, _HEADER.match(line)
@@ -57,7 +59,8 @@ def read_log(text: str, near: datetime | None) -> list[LogRecord]:
                     at = datetime.fromisoformat(f"{dates[day]}T{clock}Z")
                 except ValueError:
                     at = None
-            records.append(LogRecord(at, severity, body[header.end() :].rstrip(), line))
+            message = body[header.end() :].rstrip()
+            records.append(LogRecord(at, severity, shared(message, message), line))
             headed = True
             continue
         if not body or body.isspace():

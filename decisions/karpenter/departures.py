@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -13,7 +13,10 @@ from decisions.cluster.times import parse_duration
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.observed import ObservedKarpenter
-from decisions.karpenter.simulator.disruption import Candidate, Disruptions
+
+if TYPE_CHECKING:
+    # Every Memory needs this module, and only Karpenter's needs the simulator.
+    from decisions.karpenter.simulator.disruption import Candidate, Disruptions
 
 Interruption = Literal["spot", "health", "stopped", "reservation"]
 INTERRUPTIONS: dict[str, Interruption] = {
@@ -69,7 +72,7 @@ class DepartureHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def find_departures(
-    karpenter: ObservedKarpenter, disruptions: Disruptions, history: DepartureHistory, *, sees_all_nodes: bool
+    karpenter: ObservedKarpenter, disruptions: "Disruptions", history: DepartureHistory, *, sees_all_nodes: bool
 ) -> tuple[list[Departure], DepartureHistory]:
     """Oldest first, and the history for the next frame."""
     now, cluster = karpenter.now, disruptions.cluster
@@ -106,7 +109,7 @@ def find_departures(
     return found, DepartureHistory(nodes=nodes, departures=tuple(kept), forgotten_until=horizon)
 
 
-def _seen(one: Candidate) -> SeenNode:
+def _seen(one: "Candidate") -> SeenNode:
     created, life = one.claim.metadata.creation_timestamp, parse_duration(one.claim.spec.expire_after)
     return SeenNode(one.claim.name, one.claim.pool, created, created + life if created and life else None)
 
@@ -153,7 +156,7 @@ def _said(karpenter: ObservedKarpenter, seen: Mapping[str, SeenNode]) -> Iterato
             )
 
 
-def _draining(one: Candidate, disruptions: Disruptions, now: datetime) -> Departure:
+def _draining(one: "Candidate", disruptions: "Disruptions", now: datetime) -> Departure:
     at, condition = one.deleted or now, one.claim.status.condition("DisruptionReason")
     grace, evictions = parse_duration(one.claim.spec.termination_grace_period), disruptions.evictions
     # During any drain a PodDisruptionBudget is at 0 for a while.

@@ -191,7 +191,9 @@ def _node_check(pod_info: PodInfo, snapshot: Snapshot) -> Check:
         def failures(node_info: NodeInfo) -> Sequence[Failure]:
             return [failure for part in parts for failure in part(node_info)]
 
-        check = snapshot.node_checks[key] = PerNode(failures, node_affinity.selector_of(spec)).__getitem__
+        check = snapshot.node_checks[key] = PerNode(
+            failures, node_affinity.selector_of(spec), reads_spec=True
+        ).__getitem__
     return check
 
 

@@ -12,7 +12,9 @@ _T = TypeVar("_T")
 class PerNode(dict[NodeInfo, _T]):
     """Nodes that agree on those share one answer. It is a dict, since a scan of all nodes cannot afford a call each."""
 
-    def __init__(self, compute: Callable[[NodeInfo], _T], selector: NodeSelector | None) -> None:
+    def __init__(self, compute: Callable[[NodeInfo], _T], selector: NodeSelector | None, *, reads_spec: bool) -> None:
+        """The spec holds the cordon and the taints."""
+        self._reads_spec = reads_spec
         self._compute = compute
         self._keys = selector.keys if selector else ()
         self._reads_name = bool(selector and selector.reads_name)
@@ -21,7 +23,7 @@ class PerNode(dict[NodeInfo, _T]):
 
     def __missing__(self, node_info: NodeInfo) -> _T:
         spec, name = node_info.node.spec, self._reads_name and node_info.name
-        kind = spec.unschedulable, spec.taints, name, *map(node_info.labels.get, self._keys)
+        kind = self._reads_spec and (spec.unschedulable, spec.taints), name, *map(node_info.labels.get, self._keys)
         try:
             answer = self._by_kind[kind]
         except KeyError:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.messages.match import COMBINED
 from decisions.cluster_autoscaler.messages.types import Kind, Message
@@ -71,10 +72,9 @@ class MessageHistory(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def merged(earlier: Iterable[Message], fresh: Iterable[Message], now: datetime | None) -> list[Message]:
     """Oldest first, with each repeated message once. Reading the same evidence again changes nothing."""
     by_identity = {_identity(message): [message] for message in earlier if _is_recent(message, now)}
-    for message in fresh:
-        identity = _identity(message)
-        same = by_identity[identity] = by_identity.pop(identity, [])
-        same.append(message)
+    newest_first = grouped(reversed(list(fresh)), _identity)
+    for identity, same in reversed(newest_first.items()):
+        by_identity[identity] = by_identity.pop(identity, []) + same[::-1]
     messages = [_as_one(same) if len(same) > 1 else same[0] for same in by_identity.values()]
     return sorted(messages, key=lambda message: message.at or BEGINNING)
 

@@ -106,7 +106,7 @@ def _pool(
     def make() -> tuple[EligibleNodes, Requirements]:
         terms = selector.node_selector_terms if selector else ()
         required = terms[0].match_expressions if len(terms) == 1 else ()
-        return EligibleNodes(keys, PerNode(admits, selector).__getitem__), required
+        return EligibleNodes(keys, PerNode(admits, selector, reads_spec=honours_taints).__getitem__), required
 
     identity = keys, selector, pod_template.spec.tolerations if honours_taints else None
     return snapshot.pool(identity, make)

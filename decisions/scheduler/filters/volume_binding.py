@@ -45,7 +45,7 @@ def prepare(pod_info: PodInfo, snapshot: Snapshot) -> Check | None:
         ]
 
     terms = tuple(term for _, reach in reaches for term in reach.node_selector_terms)
-    return PerNode(check, NodeSelector(terms)).__getitem__
+    return PerNode(check, NodeSelector(terms), reads_spec=False).__getitem__
 
 
 def _reach(claim: PersistentVolumeClaim | None, cluster: ClusterState) -> NodeSelector | str | None:

@@ -5,6 +5,7 @@ import io
 import json
 import mmap
 import os
+import re
 import stat
 import sys
 import zlib
@@ -21,6 +22,7 @@ Content = bytes | bytearray | mmap.mmap
 STDIN = Path("-")
 
 _CHUNK = limits.MIB
+_NOT_SPACE = re.compile(r"\S")
 _ARCHIVES = ((0, b"PK\x03\x04"), (257, b"ustar"), (0, b"\xfd7zXZ"), (0, b"\x28\xb5\x2f\xfd"), (4, b"1AY&SY"))
 
 
@@ -102,9 +104,12 @@ def as_text(content: Content) -> str:
     if head.count(b"\0") > len(head) // 200:
         raise InputError("it is not text")
     limits.check_size(len(content), limits.TEXT_BYTES, "this text")
-    data = bytes(content)
-    text = data.decode() if data.isascii() else _decoded(data)
-    return text if "\n" in text.rstrip() else text.replace("\r", "\n")
+    try:
+        text = str(content, "ascii")
+    except UnicodeDecodeError:
+        text = _decoded(bytes(content))
+    has_lines = "\n" in text and _NOT_SPACE.search(text, text.index("\n"))
+    return text if has_lines else text.replace("\r", "\n")
 
 
 def _decoded(data: bytes) -> str:
