@@ -106,7 +106,7 @@ def run_loops(simulation: SimulatedCluster, batches: Sequence[Batch], node_infos
 
 
 def _place_all(snapshot: Snapshot, batches: Sequence[Batch], node_infos: Sequence[NodeInfo]) -> list[Batch]:
-    left, hosts = [], RoomIndex(node_infos)
+    left, hosts = [], RoomIndex(node_infos) if len(batches) > 1 else node_infos
     # The largest first, as the estimator counted them.
     for batch in sorted(
         batches,

@@ -73,9 +73,9 @@ class GroupOptions:
         """The groups that would share a scale-up of this one for these pods."""
         similar = []
         for other in _others(group, self._simulation):
-            if other.paused or other.headroom == 0 or not (group.template and other.template):
+            if other.paused or not (group.template and other.template):
                 continue
-            if are_similar(group.template, other.template, self._simulation):
+            if are_similar(group.template, other.template, self._simulation) and other.headroom != 0:
                 failures = self._failures_on(other.name, other.template)
                 if not any(failures[batch.pod_template] for batch in batches):
                     similar.append(other)

@@ -64,8 +64,8 @@ class AutoscalerSnapshot(Snapshot):
         token = self.token_of(template)
         found, unknown = {}, []
         for pod_template, situation in situations.items():
-            if situation is not None and token in situation.failures:
-                found[pod_template] = situation.failures[token]
+            if situation is not None and (failures := situation.failures.get(token)) is not None:
+                found[pod_template] = failures
             else:
                 found[pod_template] = []
                 unknown.append((pod_template, situation))

@@ -44,8 +44,10 @@ def odd_label(failed: FailedTrial) -> Obstacle | None:
     keys = label_keys(failed.of(Constraint.SELECTOR)) - {*names.ZONE_KEYS, names.HOSTNAME}
     for other in (trial.group.template, *trial.group.variants) if keys else ():
         labels = {key: other.labels[key] for key in keys & other.labels.keys()} if other else {}
+        if labels.items() <= trial.template.labels.items():
+            continue
         changed = trial.with_template(trial.template.with_labels(labels))
-        if other and not labels.items() <= trial.template.labels.items() and failed.eased_by(changed):
+        if failed.eased_by(changed):
             found = StaleTemplate(on=failed.on, subject=trial.group.name, node=trial.template.node.name, labels=labels)
             return Obstacle(found, changed)
     return None
