@@ -46,3 +46,13 @@ def test_the_architecture_names_every_package():
     for parent, form in (("decisions", "`decisions/{}`"), ("decisions/diagnosis", "| `{}` |")):
         packages = {path.parent.name for path in (ROOT / parent).glob("*/__init__.py")} - {"migrations"}
         assert [name for name in packages if form.format(name) not in text] == []
+
+
+def test_links_to_a_section_name_one_of_its_headings():
+    def anchors(text):
+        return {re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in re.findall(r"^#+ (.+)", text, re.M)}
+
+    for path, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", text):
+            page = (path.parent / target).resolve() if target else path
+            assert anchor in anchors(page.read_text()), f"{path.name} links to {target}#{anchor}"

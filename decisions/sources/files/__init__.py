@@ -61,11 +61,9 @@ def read_text(text: str) -> Frame:
 def read_uploads(files: Iterable[tuple[str, bytes]]) -> Frame:
     """One frame from (name, content) pairs. The names appear in messages, and mean nothing else."""
     collector, names = Collector(ObjectDecoder()), []
-    sent, room = 0, limits.UNPACKED_UPLOAD_BYTES
+    room = limits.UNPACKED_UPLOAD_BYTES
     for name, data in files:
         names.append(name)
-        sent += len(data)
-        limits.check_size(sent, limits.UPLOAD_BYTES, "the upload")
         with naming(name):
             room -= _read_content(name, data, collector, room)
     if collector.is_empty:

@@ -7,9 +7,8 @@ JSON_BYTES = 8192 * MIB
 """One JSON file. It is mapped, not loaded. 5,000 nodes and 150,000 pods, indented, come to about 3 GiB."""
 TEXT_BYTES = 256 * MIB
 """One file that is not a single JSON document: a log, YAML or a paste."""
-UPLOAD_BYTES = 64 * MIB
-"""Everything in one upload or paste, as sent."""
 UNPACKED_UPLOAD_BYTES = 512 * MIB
+"""Everything in one upload or paste. Its size as sent is the web server's to limit."""
 GZIP_RATIO = 400
 """A listing shrinks about 20 times, and one of equal pods under 100; a bomb about 1,000."""
 GZIP_ALLOWANCE = 16 * MIB
