@@ -1,6 +1,6 @@
 apiVersion: v2
 name: whyscale
-description: Explains what Kubernetes' Cluster Autoscaler decided, why, and what to change
+description: Explains what Cluster Autoscaler and Karpenter decided, why, and what to change
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

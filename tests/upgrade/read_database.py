@@ -32,19 +32,30 @@ def check_json(stored, struct):
     check_kept(json.loads(stored), json.loads(msgspec.json.encode(struct)), type(struct).__name__)
 
 
+def as_stored(row, struct):
+    """A risk that was accepted on the page or in the file has that in columns of its own."""
+    if getattr(row, "accepted_in", "") in ("page", "configuration"):
+        assert (struct.accepted.source, struct.accepted.reason) == (row.accepted_in, row.reason)
+        return msgspec.structs.replace(struct, accepted=None)
+    return struct
+
+
 def read_everything():
     from decisions.alerts.sealing import unseal
-    from decisions.models import Channel, Checkpoint
+    from decisions.models import Channel, Checkpoint, Cluster
+    from decisions.models.text import expanded
 
-    pages = {"/", "/api/v1/clusters/"}
+    pages = {"/", "/alerts/", "/reports/", "/metrics", "/api/v1/clusters/"}
     for model in apps.get_app_config("decisions").get_models():
         cached = [name for name, member in vars(model).items() if isinstance(member, cached_property)]
         decoded = cached if hasattr(model, "detail") else []
         rows = list(model._base_manager.all())
         for row in rows:
             for name in decoded:
-                check_json(row.detail, getattr(row, name))
+                check_json(expanded(row.detail), as_stored(row, getattr(row, name)))
         pages.update(row.get_absolute_url() for row in rows[:1] if hasattr(row, "get_absolute_url"))
+    for name in Cluster.objects.values_list("name", flat=True):
+        pages.update(f"/clusters/{name}/{page}" for page in ("", "nodes/", "risks/"))
     assert Checkpoint.objects.exists()
     for checkpoint in Checkpoint.objects.all():
         check_json(zlib.decompress(checkpoint.packed_memory), checkpoint.memory)

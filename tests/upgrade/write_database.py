@@ -7,7 +7,8 @@ import gzip
 import os
 import sys
 import tempfile
-from importlib.metadata import version
+import tomllib
+from datetime import timedelta
 from pathlib import Path
 from unittest import mock
 
@@ -22,9 +23,40 @@ alerts:
   rules: [{name: shop, when: workload-stuck, after: 1m, namespaces: [shop]}]
 prices:
   hourly: {m5.xlarge: 0.2}
+  spot: {m5.xlarge: 0.08}
+time_to_schedule:
+  target: 99% within 5 minutes
+metrics:
+  namespaces: [shop]
+risks:
+  accept: [{risk: zone-loss, subject: batch/*, reason: Batch work can wait.}]
 reports:
   - {name: weekly, channel: ops}
 """
+IMPORTED = (
+    *("many-causes", "no-capacity", "spread-overshoot", "scale-down-blocked", "hpa-outgrows-groups"),
+    *("karpenter-limit-reached", "karpenter-consolidation-blocked"),
+)
+
+
+def record_short_jobs():
+    """Enough of them to share decisions."""
+    from benchmarks.job_churn import JobChurn
+    from decisions.diagnosis.analyse import analyse
+    from decisions.diagnosis.memory import Memory
+    from decisions.models import Cluster
+    from decisions.services.record import record
+
+    cluster = Cluster.objects.create(name="jobs", interval=15, watched=False)
+    source, memory = JobChurn(groups=3, jobs_per_collection=4), Memory()
+    for _ in range(30):
+        source.now += timedelta(seconds=15)
+        source.advance()
+        frame = source.frame()
+        analysis, memory = analyse(frame, memory, cluster.options)
+        with mock.patch("django.utils.timezone.now", return_value=source.now):
+            record(cluster, analysis, frame)
+    assert cluster.decisions.filter(name="*").exists()
 
 
 def populate():
@@ -32,16 +64,20 @@ def populate():
 
     from dashboard.cli.demo import RECORDINGS
     from decisions.alerts.evaluate import evaluate_records
-    from decisions.models import Cluster
+    from decisions.models import Cluster, RiskRecord
     from decisions.services import access, alerts, tick
+    from decisions.services.acceptances import accept_risk
     from decisions.services.configuration import apply_configuration
     from decisions.services.import_frames import import_frames
     from decisions.services.record import record
     from decisions.sources.files import read_frames
 
     apply_configuration()
-    for name in ("many-causes", "no-capacity", "spread-overshoot"):
+    for name in IMPORTED:
         import_frames(name, read_frames([RECORDINGS / name]))
+    risk = RiskRecord.objects.earliest("pk")
+    accept_risk(risk.cluster, risk.code, risk.subject, "The maximum is only a guard.", "admin")
+    record_short_jobs()
     prod = Cluster.objects.get(name="prod")
     for step in range(31):
         now = make.at(30 * step)
@@ -77,7 +113,8 @@ def main():
             if empty := [model.__name__ for model in models if not model.objects.exists()]:
                 sys.exit(f"Add rows to populate() for: {', '.join(empty)}")
             dump = "\n".join(connection.connection.iterdump())
-    target = Path(__file__).with_name(f"{version('whyscale')}.sql.gz")
+    version = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["version"]
+    target = Path(__file__).with_name(f"{version}.sql.gz")
     target.write_bytes(gzip.compress(dump.encode(), mtime=0))
     print(f"Wrote {target} ({target.stat().st_size / 1000:.0f} kB).")
 
