@@ -11,6 +11,7 @@ from decisions.cluster.declared import NodeGroupDeclaration
 from decisions.cluster.device_index import DeviceIndex
 from decisions.cluster.devices import DEVICE_TYPES
 from decisions.cluster.events import Event
+from decisions.cluster.grouping import grouped
 from decisions.cluster.identities import keep_identities_if_selected
 from decisions.cluster.karpenter import NodeClaim, NodeClass, NodePool
 from decisions.cluster.launchers import cron_job_of, launcher_of
@@ -51,10 +52,8 @@ class ClusterState:
                 others[kind_of(item), meta.namespace or "default", meta.name or len(others)] = item
         self._others = list(others.values())
         self._workloads: dict[PodTemplate, tuple[str, str]] = {}
-        self._by_type: dict[type, list[Any]] = {}
-        for item in self._others:
-            self._by_type.setdefault(type(item), []).append(item)
-        self.listed = frozenset(chain(listed, (kind for kind, _, _ in others), ["Pod"] if pods else []))
+        self._by_type: dict[type, list[Any]] = grouped(self._others, type)
+        self.listed = frozenset(chain(listed, {kind for kind, _, _ in others}, ["Pod"] if pods else []))
         self.nodes = {item.name: item for item in self._of(Node)}
         self.events = self._of(Event)
         self.controllers = {(item.kind, item.namespace, item.name): item for item in self._of(Controller)}

@@ -1,6 +1,7 @@
 """Finds the node groups of one pool by their names, which differ only in the zone."""
 
 import re
+from functools import lru_cache
 
 from decisions.cluster_autoscaler.messages.types import short_name
 from decisions.providers import label_value_in
@@ -15,6 +16,7 @@ _ANY_ZONE = (
 _END = r"(?=$|[-_.])"
 
 
+@lru_cache(maxsize=1024)
 def family_of(group: str) -> str:
     """The name that a group shares with its siblings, or else its own, without the part that a platform generates."""
     name = short_name(group)

@@ -1,14 +1,13 @@
 """The binpacking estimator, in each of its three forms."""
 
 from collections.abc import Sequence
-from random import Random
 from typing import NamedTuple
 
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources
 from decisions.cluster_autoscaler.simulator.open_nodes import OpenNodes
-from decisions.cluster_autoscaler.simulator.search_order import SearchOrder
+from decisions.cluster_autoscaler.simulator.search_order import SearchOrder, shuffled
 from decisions.cluster_autoscaler.simulator.snapshot import AutoscalerSnapshot
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Change
@@ -67,17 +66,14 @@ def estimate(
         requests = scored_requests(batch.pod_template, snapshot)
         return (requests.get("cpu", 0) / cpu if cpu else 0) + (requests.get("memory", 0) / memory if memory else 0)
 
-    ordered = list(batches)
-    if len(ordered) > 1:
-        Random(seed).shuffle(ordered)
-    ordered.sort(key=score, reverse=True)
+    ordered = sorted([batches[place] for place in shuffled(len(batches), seed)], key=score, reverse=True)
     with snapshot.fork():
         packer = _Packer(snapshot, template, limit, bulk)
         placed = [
             packer.pack(batch, seed * 1_000_003 + index, is_last=index == len(ordered) - 1)
             for index, batch in enumerate(ordered)
         ]
-    helped = tuple(batch._replace(pods=pods) for batch, pods in zip(ordered, placed, strict=True) if pods)
+    helped = tuple(Batch(one.pod_template, pods, one.alone) for one, pods in zip(ordered, placed, strict=True) if pods)
     return Packing(len(packer.used) + packer.only_counted, helped)
 
 
@@ -97,11 +93,19 @@ class _Packer:
         self.only_counted = 0
         """Full nodes that were never built, because no later pod could be affected by them."""
 
+    @property
+    def _has_no_empty_node(self) -> bool:
+        return not self._added or self._added[-1] in self.used
+
     def pack(self, batch: Batch, seed: int, *, is_last: bool) -> int:
         """Returns how many of the pods were placed."""
         if self._refused and not self._packs_groups:
             return 0
         fit = fit_of(batch.pod_template, self._snapshot)
+        if self._bulk and self._permits <= 0 and self._has_no_empty_node and not fit.roomy(self._added):
+            # Most batches of a capped estimate end here, with no filter to run.
+            self._refused = True
+            return 0
         order = SearchOrder(seed, self._added)
         node_infos = OpenNodes(fit, self._added, self._own_keys, self._snapshot, shortcuts=self._bulk)
         if self._bulk and fit.is_local(self._own_keys):
@@ -161,7 +165,7 @@ class _Packer:
 
     def _grow(self, fit: Fit, left: int) -> NodeInfo | None:
         """A new node for the next pod, or None when all the `left` pods are given up."""
-        if not self._added or self._added[-1] in self.used:
+        if self._has_no_empty_node:
             if self._permits <= 0:
                 self._refused = True
                 return None

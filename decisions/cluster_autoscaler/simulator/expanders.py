@@ -29,13 +29,11 @@ class Choice(NamedTuple):
 def waste(option: Option, simulation: SimulatedCluster) -> float:
     """The sum of the unused CPU and memory shares of the nodes' capacity."""
     capacity = capacity_of(option.group.template.node) if option.group.template else {}
+    helped = [(scored_requests(one.pod_template, simulation.snapshot), one.pods) for one in option.estimate.helped]
     unused = 0.0
     for name in ("cpu", "memory"):
         total = capacity.get(name, 0) * option.estimate.nodes
-        asked = sum(
-            scored_requests(batch.pod_template, simulation.snapshot).get(name, 0) * batch.pods
-            for batch in option.estimate.helped
-        )
+        asked = sum([requests.get(name, 0) * pods for requests, pods in helped])
         unused += (total - asked) / total if total else 0
     return unused
 

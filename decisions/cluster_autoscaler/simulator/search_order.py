@@ -22,6 +22,14 @@ def _first_draws(seed: int) -> list[float]:
     return [draw() for _ in range(_KEPT_DRAWS)]
 
 
+@lru_cache(maxsize=128)
+def shuffled(count: int, seed: int) -> Sequence[int]:
+    """The order of so many batches before they are sorted, which settles ties."""
+    places = list(range(count))
+    Random(seed).shuffle(places)
+    return places
+
+
 def _stream(seed: int) -> Iterator[float]:
     yield from _first_draws(seed)
     yield from islice(iter(Random(seed).random, None), _KEPT_DRAWS, None)

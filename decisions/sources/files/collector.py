@@ -78,9 +78,8 @@ class Collector:
             self.faults.append(str(error))
             return None
 
-    def add_object(self, item: Json, kind: str) -> None:
-        if (decoded := self.decoded(item, kind)) is not None:
-            self.objects.append(decoded)
+    def add_objects(self, items: Iterable[Json], kind: str) -> None:
+        self.objects += [decoded for item in items if (decoded := self.decoded(item, kind)) is not None]
 
     def add_karpenter_log(self, records: Iterable[KarpenterMessage]) -> None:
         self.karpenter_log = self.karpenter_log or []

@@ -96,8 +96,7 @@ def _read_items(items: list[Raw], kind: str, collector: Collector, content: Cont
     for start in range(0, len(items), _BATCH):
         release(content)
         collector.progress(f"Reading objects: {start:,} of {len(items):,}")
-        for item in items[start : start + _BATCH]:
-            collector.add_object(item, kind)
+        collector.add_objects(items[start : start + _BATCH], kind)
     release(content)
     if any(isinstance(item, Pod) for item in collector.objects[before:]):
         collector.listed.add("Pod")
@@ -172,11 +171,9 @@ def _read_snapshot(snapshot: _Snapshot, collector: Collector) -> None:
     for host in snapshot.node_list or ():
         # The snapshot also holds the nodes that the autoscaler only expects.
         if b'"template-node-for-' not in bytes(host.node):
-            collector.add_object(host.node, "Node")
-            for pod in host.pods or ():
-                collector.add_object(pod, "Pod")
-    for pod in snapshot.unscheduled_pods_can_be_scheduled or ():
-        collector.add_object(pod, "Pod")
+            collector.add_objects([host.node], "Node")
+            collector.add_objects(host.pods or (), "Pod")
+    collector.add_objects(snapshot.unscheduled_pods_can_be_scheduled or (), "Pod")
     for group, host in (snapshot.template_nodes or {}).items():
         node, pods = collector.decoded(host.node, "Node"), [collector.decoded(pod, "Pod") for pod in host.pods or ()]
         if isinstance(node, Node):
