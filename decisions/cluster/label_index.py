@@ -32,6 +32,11 @@ class LabelIndex(Generic[_T]):
         for label in labels.items():
             by_label[label].append(item)
 
+    def remove(self, namespace: str, labels: Mapping[str, str], item: _T) -> None:
+        self._all[namespace].remove(item)
+        for label in labels.items():
+            self._by_label[namespace][label].remove(item)
+
     def candidates(self, namespaces: Collection[str] | None, requirements: Requirements) -> list[_T]:
         found, required = [], required_labels(requirements)
         for namespace in self._all if namespaces is None else sorted(namespaces):

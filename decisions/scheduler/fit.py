@@ -21,6 +21,7 @@ from decisions.scheduler.filters import (
     volume_restrictions,
     volume_zone,
 )
+from decisions.scheduler.filters.claims import claim_names
 from decisions.scheduler.filters.failure import TOPOLOGY_RULES, Check, Constraint, Failure
 from decisions.scheduler.filters.node_resources_fit import room
 from decisions.scheduler.node_info import NodeInfo
@@ -56,6 +57,12 @@ class Fit:
         )
         """Whether a node that fails may pass once other pods are placed."""
         self._shares_volumes = checks.get(volume_restrictions) is not None
+
+    @cached_property
+    def is_lasting(self) -> bool:
+        """Whether it holds for the cluster's next state. Not with claims, or with repelling terms to put in order."""
+        has_claims = bool(claim_names(self.pod_info.pod_template))
+        return not has_claims and len(self._snapshot.topology.repelling(self.pod_info)) < 2
 
     def failures(self, node_info: NodeInfo) -> list[Failure]:
         """All failures, where the scheduler would stop at the first plugin. The node must be in the snapshot."""

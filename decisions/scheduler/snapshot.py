@@ -13,6 +13,7 @@ from decisions.cluster.state import ClusterState
 from decisions.scheduler.features import SchedulerFeatures
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.pod_info import PodInfo, device_key
+from decisions.scheduler.terms import Term
 from decisions.scheduler.topology_counts import EligibleNodes, TopologyCounts
 
 
@@ -25,7 +26,7 @@ class Snapshot:
         self.node_infos: dict[str, NodeInfo] = {}
         self.topology = TopologyCounts()
         self.prepared: dict[PodTemplate, Any] = {}
-        """The filters' own cache. They hold live counters, so only a new anti-affinity term outdates them."""
+        """The filters' own cache. They hold live counters, so only a term that repels the pod outdates one."""
         self.node_checks: dict[Hashable, Any] = {}
         """Likewise, the filters that read only the node, shared by all pods with one selector and tolerations."""
         self._pod_infos: dict[PodTemplate, PodInfo] = {}
@@ -39,11 +40,14 @@ class Snapshot:
         pod_info = self._pod_infos.get(pod_template)
         if pod_info is None:
             pod_info = self._pod_infos[pod_template] = self._new_pod_info(pod_template)
-            terms = self.topology.anti_affinity_terms
-            self.topology.introduce(pod_info)
-            if self.topology.anti_affinity_terms != terms:
-                self.prepared.clear()
+            if terms := self.topology.introduce(pod_info):
+                self._outdate(terms)
         return pod_info
+
+    def _outdate(self, terms: Iterable[Term]) -> None:
+        for term in terms if self.prepared else ():
+            for repelled in self.topology.matching(term.selection):
+                self.prepared.pop(repelled.pod_template, None)
 
     def _new_pod_info(self, pod_template: PodTemplate) -> PodInfo:
         return PodInfo(pod_template, self.cluster, self.features)

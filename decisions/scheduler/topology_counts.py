@@ -64,9 +64,9 @@ class TopologyCounts:
         self._terms: SelectorIndex[Term] = SelectorIndex()
         self._owners: dict[Term, list[PodInfo]] = {}
         self._owned: dict[Term, DomainCounts] = {}
-        self.anti_affinity_terms = 0
 
-    def introduce(self, pod_info: PodInfo) -> None:
+    def introduce(self, pod_info: PodInfo) -> list[Term]:
+        """Returns its anti-affinity terms that no other kind of pod has."""
         pod_template = pod_info.pod_template
         self.nodes_of[pod_info] = {}
         fed = self.fed_by[pod_info] = []
@@ -75,14 +75,36 @@ class TopologyCounts:
             for selections, counter in self._selections.candidates(pod_template.namespace, pod_template.labels):
                 if all(selection.selects(pod_template) for selection in selections):
                     fed.append(counter)
+        new = []
         for term in dict.fromkeys(pod_info.anti_affinity) if pod_info.anti_affinity else ():
             owners = self._owners.setdefault(term, [])
             if not owners:
-                self.anti_affinity_terms += 1
+                new.append(term)
                 self._terms.add(term.selection.namespaces, term.selection.requirements, term)
             owners.append(pod_info)
             if term in self._owned:
                 fed.append(self._owned[term])
+        return new
+
+    def forget(self, pod_info: PodInfo) -> list[Term]:
+        """For a kind that is on no node. Returns the terms that go with it. Call `reorder` before any filter runs."""
+        del self.nodes_of[pod_info], self.fed_by[pod_info]
+        self._pod_infos.remove(pod_info.pod_template.namespace, pod_info.pod_template.labels, pod_info)
+        gone = []
+        for term in dict.fromkeys(pod_info.anti_affinity):
+            self._owners[term].remove(pod_info)
+            if not self._owners[term]:
+                del self._owners[term]
+                self._owned.pop(term, None)
+                gone.append(term)
+        return gone
+
+    def reorder(self, pod_infos: Iterable[PodInfo]) -> None:
+        """As if all the kinds had been introduced in this order."""
+        self.nodes_of = {pod_info: self.nodes_of[pod_info] for pod_info in pod_infos}
+        self._terms = SelectorIndex()
+        for term in dict.fromkeys(term for pod_info in self.nodes_of for term in pod_info.anti_affinity):
+            self._terms.add(term.selection.namespaces, term.selection.requirements, term)
 
     def matching(self, selection: Selection) -> list[PodInfo]:
         """Every kind of pod that it selects, placed or not."""

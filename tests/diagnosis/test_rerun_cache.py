@@ -5,18 +5,40 @@ from itertools import count
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from decisions.cluster.decode import ObjectDecoder, plain_json
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.simulator import scale_up
+from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.context_builder import build_context
+from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
+from decisions.scheduler import kept_snapshot
+from decisions.scheduler.fit import fit_of
 from decisions.services.rerun_caches import RerunCaches
-from tests.builders import GROUP_LABEL, NOW, autoscaler, declined, flatten, frame, full, manifest, node, pod, pods
+from tests.builders import (
+    GROUP_LABEL,
+    NOW,
+    REQUIRED,
+    autoscaler,
+    declined,
+    flatten,
+    frame,
+    full,
+    manifest,
+    node,
+    pod,
+    pods,
+    spread,
+    term,
+)
+from tests.diagnosis.test_resource_claims import BY_DRIVER, asks, slice_of
 from tests.simulator.random_clusters import APPS, ZONES, random_node, random_pods
 
 
@@ -27,8 +49,12 @@ class Watched:
         self.rng, self.serial, self.decoder = Random(seed), count(), ObjectDecoder()
         self.at, self.objects, self.lines = NOW, {}, []
         self.restart()
-        for change in [self.add_node] * 5 + [self.add_pods] * 12 + [self.move_volume]:
+        for change in [self.add_node] * 5 + [self.add_pods] * 12 + [self.add_repellent] * 3 + [self.move_volume]:
             change()
+        self.change_budget()
+        self.change_attachment_limits()
+        self.change_devices()
+        self.put(pod("db-1", on="n0", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]))
         self.put(pod("db-0", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]))
         self.put(pod("pinned-0", nodeSelector={HOSTNAME: "gone"}))
 
@@ -60,10 +86,41 @@ class Watched:
 
     def move_volume(self):
         terms = [{"matchExpressions": [{"key": ZONE, "operator": "In", "values": [self.rng.choice(ZONES)]}]}]
-        self.put(
-            manifest("PersistentVolume", "disk", spec={"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}})
-        )
+        spec = {"csi": {"driver": "disks"}, "nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}
+        self.put(manifest("PersistentVolume", "disk", spec=spec))
         self.put(manifest("PersistentVolumeClaim", "data", "shop", spec={"volumeName": "disk"}))
+
+    def add_repellent(self):
+        """A running pod whose rules differ from those of its replicas, also in their order."""
+        rng, app = self.rng, self.rng.choice(APPS)
+        terms = [term(rng.choice(APPS[:2]), key) for key in rng.sample([HOSTNAME, ZONE], rng.randint(1, 2))]
+        spec = {"affinity": {"podAntiAffinity": {REQUIRED: terms}}, "topologySpreadConstraints": spread(app)}
+        spec["topologySpreadConstraints"][0]["maxSkew"] = rng.randint(1, 9)
+        self.put(pod(f"r{rng.randrange(4)}", "100m", app=app, on=self.any_of("Node"), **spec))
+
+    def move_pod(self):
+        """It is bound, nominated or pending again, and keeps its pod template."""
+        key, name = ("Pod", self.any_of("Pod")), self.any_of("Node")
+        if (old := self.objects.get(key)) and not old.process:
+            node_name, nominated = self.rng.choice([(name, ""), (name, ""), ("", name), ("", "")])
+            self.objects[key] = replace(old, node_name=node_name, nominated_node=nominated)
+
+    def change_budget(self):
+        spec = {"selector": {"matchLabels": {"app": self.rng.choice(APPS)}}}
+        status = {"disruptionsAllowed": self.rng.choice([0, 0, 1])}
+        self.put(manifest("PodDisruptionBudget", self.rng.choice("xy"), "shop", spec=spec, status=status))
+
+    def change_attachment_limits(self):
+        drivers = [{"name": "disks", "allocatable": {"count": self.rng.choice([0, 9])}}]
+        self.put([manifest("CSINode", name, spec={"drivers": drivers}) for own, name in self.objects if own == "Node"])
+
+    def change_devices(self):
+        rng = self.rng
+        self.put(slice_of(self.any_of("Node"), rng.randint(0, 3)), asks(count=rng.randint(1, 3)))
+        selectors = [{"cel": {"expression": BY_DRIVER}}]
+        self.put(manifest("DeviceClass", "gpu", spec={"selectors": selectors}))
+        claims = [{"name": "gpu", "resourceClaimTemplateName": "gpus"}]
+        self.put(pod(f"gpu-{rng.randrange(4)}", "100m", on=self.any_of("Node"), resourceClaims=claims))
 
     def add_event(self):
         self.put(declined(self.any_of("Pod"), "2 Insufficient cpu"))
@@ -75,7 +132,9 @@ class Watched:
     def next_frame(self):
         self.at += timedelta(seconds=self.rng.choice([15, 15, 900]))
         changes = [self.add_node, self.change_node, self.move_volume, self.add_event, self.scale_up, self.restart]
-        for change in self.rng.choices([*changes, *[self.add_pods, self.remove] * 4], k=2):
+        changes += [self.change_budget, self.change_attachment_limits, self.change_devices] * 2
+        changes += [self.add_pods, self.remove, self.add_repellent, self.move_pod] * 4
+        for change in self.rng.choices(changes, k=3):
             change()
         log, self.lines = tuple(read_log("\n".join(self.lines), self.at)), []
         return Frame(self.at, ClusterState(self.objects.values()), log)
@@ -99,6 +158,33 @@ def test_a_cached_analysis_equals_a_fresh_one_as_the_cluster_changes(seed):
         assert analysis == expected
 
 
+def answers(context):
+    """All that a detector can read of the snapshot, in its order."""
+    snapshot, pods = context.simulation.snapshot, list(context.cluster.pods.values())
+    nodes = snapshot.node_infos.values()
+    rules = EvictionRules(context.simulation, context.autoscaler.now)
+    return (
+        [(one.name, one.group, one.cpu, {key: free for key, free in one.others.items() if free}) for one in nodes],
+        [[(pod_info.content, count) for pod_info, count in one.residents.items()] for one in nodes],
+        [pod_info.content for pod_info in snapshot.topology.nodes_of],
+        [[fit_of(pod.pod_template, snapshot).failures(one) for one in nodes] for pod in pods],
+        rules.blockages(pods),
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_kept_snapshot_answers_as_a_new_one(seed):
+    """An analysis shows few of the filters' answers, so this compares them all."""
+    watched, cache, snapshots = Watched(seed), RerunCache(), []
+    for _ in range(12):
+        one = watched.next_frame()
+        context = build_context(one, Memory(), Options(), cache)
+        assert answers(context) == answers(build_context(one, Memory(), Options()))
+        review_nodes(context, None, is_quiet=False)
+        snapshots.append(context.simulation.snapshot)
+    assert len(set(snapshots)) < len(snapshots)
+
+
 def burst(app):
     return frame(full(node("n1")), pods(app, 9))
 
@@ -110,12 +196,13 @@ def test_an_unchanged_cluster_is_not_estimated_again(monkeypatch):
     assert analyse(burst("web"), Memory(), Options(), cache)[0] == first
 
 
-def test_the_cache_does_not_grow_as_workloads_come_and_go():
+def test_the_cache_does_not_grow_as_workloads_come_and_go(monkeypatch):
     cache, sizes = RerunCache(), []
-    for number in range(8):
+    monkeypatch.setattr(kept_snapshot, "_WASTE_ALLOWED", 10)
+    for number in range(30):
         analyse(burst(f"job{number}"), Memory(), Options(), cache)
         sizes.append(cache.size)
-    assert sizes[-1] == sizes[2] > 0
+    assert max(sizes[15:]) == max(sizes[:15]) > 0
 
 
 def test_a_process_keeps_the_caches_used_last_and_lends_each_once():

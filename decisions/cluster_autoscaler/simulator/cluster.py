@@ -22,6 +22,7 @@ from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates, LastNode, TemplateSource
 from decisions.cluster_autoscaler.versions import Behaviour, Change
 from decisions.providers.base import Provider
+from decisions.scheduler.kept_snapshot import RealNode
 from decisions.scheduler.node_info import NodeInfo
 
 _MOST_UPCOMING = 5000
@@ -113,7 +114,7 @@ def build_cluster(
         upcoming = 0 if managed is False else group.upcoming
         groups[name] = replace(group, managed=managed, aliases=aliases, upcoming=upcoming)
     simulation = SimulatedCluster(
-        AutoscalerSnapshot(cluster, autoscaler.behaviour, cache),
+        AutoscalerSnapshot.for_frame(cluster, autoscaler.behaviour, cache),
         groups,
         autoscaler.flags,
         autoscaler.provider,
@@ -141,12 +142,14 @@ def _add_real_nodes(simulation: SimulatedCluster) -> None:
     group_of = {node.name: group for group in simulation.groups.values() for node in group.nodes}
     replaces_starting = Change.STARTING_NODES_REPLACED in simulation.behaviour
     expendable = {pod_template for pod_template in cluster.pod_templates if rules.is_expendable(pod_template)}
+    real = {}
     for name, node in cluster.nodes.items():
         group = group_of.get(name)
         if replaces_starting and group and group.upcoming and simulation.readiness[name] is Readiness.NOT_STARTED:
             continue
         pod_templates = [pod.pod_template for pod in cluster.pods_by_node[name] if pod.pod_template not in expendable]
-        snapshot.add(snapshot.new_node_info(node, pod_templates, group.name if group else None))
+        real[name] = RealNode(node, pod_templates, group.name if group else None)
+    snapshot.load(real)
     for pod in cluster.unbound_pods:
         if pod.pod_template not in expendable and (node_info := snapshot.node_infos.get(pod.nominated_node)):
             snapshot.place(snapshot.pod_info(pod.pod_template), node_info)

@@ -10,10 +10,13 @@ from typing import Any, Generic, TypeVar
 from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.versions import Behaviour
 from decisions.scheduler.filters.failure import Failure
+from decisions.scheduler.kept_snapshot import KeptSnapshot
 from decisions.scheduler.pod_info import PodInfo
 
 _T = TypeVar("_T")
 _MOST_ON_A_SHELF = 200_000
+_ENTRIES_EACH = 4
+"""What a node, a kind of pod or its filters weigh in a snapshot."""
 
 
 class Shelf(Generic[_T]):
@@ -60,6 +63,7 @@ class RerunCache:
         self._empty()
 
     def _empty(self) -> None:
+        self.snapshot: KeptSnapshot | None = None
         self.pod_infos: Shelf[PodInfo] = Shelf()
         self.templates: Shelf[object] = Shelf(20_000)
         """A short token for the content of each node template."""
@@ -72,7 +76,7 @@ class RerunCache:
     def size(self) -> int:
         """In entries, of a few hundred bytes each."""
         failures = sum(len(situation.failures) for situation in self.situations.current.values())
-        return failures + sum(map(len, self._shelves))
+        return failures + sum(map(len, self._shelves)) + (_ENTRIES_EACH * self.snapshot.size if self.snapshot else 0)
 
     def next_frame(self, cluster: ClusterState, behaviour: Behaviour) -> None:
         """The keys leave out the version, storage and namespaces, so a change in those empties the cache."""
@@ -81,6 +85,8 @@ class RerunCache:
         if basis != self._basis:
             self._empty()
         self._basis = basis
+        if self.snapshot and not self.snapshot.is_worth_keeping:
+            self.snapshot = None
         in_use = set(self.templates.current.values())
         for situation in self.situations.current.values():
             for template in situation.failures.keys() - in_use:

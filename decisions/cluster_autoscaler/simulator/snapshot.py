@@ -12,8 +12,8 @@ from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.cluster_autoscaler.versions import Behaviour
 from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.fit import fit_of
+from decisions.scheduler.kept_snapshot import KeptSnapshot
 from decisions.scheduler.pod_info import PodInfo
-from decisions.scheduler.snapshot import Snapshot
 
 Situations = dict[PodTemplate, Situation | None]
 """None where the filters read too much to compare. They hold until the snapshot is changed."""
@@ -23,12 +23,21 @@ _TRIED_NODE = "new-node"
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class AutoscalerSnapshot(Snapshot):
+class AutoscalerSnapshot(KeptSnapshot):
     def __init__(self, cluster: ClusterState, behaviour: Behaviour, cache: RerunCache | None = None) -> None:
         super().__init__(cluster, behaviour.scheduler)
         self.behaviour = behaviour
         self.cache = cache or RerunCache()
-        self.cache.next_frame(cluster, behaviour)
+
+    @classmethod
+    def for_frame(cls, cluster: ClusterState, behaviour: Behaviour, cache: RerunCache | None) -> "AutoscalerSnapshot":
+        """The last frame's, where the cache has kept it. `load` it before use."""
+        if cache is None:
+            return cls(cluster, behaviour)
+        cache.next_frame(cluster, behaviour)
+        snapshot = cache.snapshot if isinstance(cache.snapshot, cls) else cls(cluster, behaviour, cache)
+        snapshot.cluster, snapshot.behaviour, cache.snapshot = cluster, behaviour, snapshot
+        return snapshot
 
     def _new_pod_info(self, pod_template: PodTemplate) -> PodInfo:
         known = self.cache.pod_infos
@@ -38,7 +47,7 @@ class AutoscalerSnapshot(Snapshot):
 
     def situations(self, pod_templates: Iterable[PodTemplate]) -> Situations:
         found: Situations = dict.fromkeys(pod_templates)
-        # All of them first, since a new anti-affinity term outdates every Fit.
+        # All of them first, since a new anti-affinity term outdates the Fits that it repels.
         for pod_template in found:
             self.pod_info(pod_template)
         known = self.cache.situations
