@@ -42,6 +42,8 @@ def timed(frame, memory, cache):
     gc.collect()
     start = time.process_time()
     result = analyse(frame, memory, Options(), cache)
+    # The analysis pauses the garbage collector, so the pass that it put off counts too.
+    gc.collect(1)
     return time.process_time() - start, result
 
 

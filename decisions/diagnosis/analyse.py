@@ -1,5 +1,6 @@
 """The one entry to diagnosis. It makes one pass, and nothing rewrites its result."""
 
+from decisions.cluster.garbage import without_collection
 from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analysis import Analysis
 from decisions.diagnosis.cluster_autoscaler_review import review_cluster_autoscaler
@@ -28,6 +29,8 @@ def _review_karpenter_if_present(context: AnalysisContext, zones: Zones, learnt:
 AUTOSCALERS: tuple[Reviewer, ...] = (review_cluster_autoscaler, _review_karpenter_if_present)
 
 
+# A pass of the garbage collector would scan the whole cluster, however little has changed.
+@without_collection()
 def analyse(frame: Frame, memory: Memory, options: Options, cache: RerunCache | None = None) -> tuple[Analysis, Memory]:
     """What the frame shows, and the Memory to pass with the next one. A `cache` from that call only saves time."""
     context, reviews, learnt = build_context(frame, memory, options, cache), [], Memory()

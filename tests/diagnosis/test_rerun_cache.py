@@ -16,7 +16,6 @@ from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.context_builder import build_context
-from decisions.diagnosis.detect.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory import Memory
 from decisions.scheduler import kept_snapshot
@@ -36,10 +35,14 @@ from tests.builders import (
     pod,
     pods,
     spread,
+    status,
     term,
 )
 from tests.diagnosis.test_resource_claims import BY_DRIVER, asks, slice_of
 from tests.simulator.random_clusters import APPS, ZONES, random_node, random_pods
+
+BYSTANDERS = ("eel", "fox")
+"""Few rules concern them, so their filters are kept from one frame to the next."""
 
 
 class Watched:
@@ -51,6 +54,7 @@ class Watched:
         self.restart()
         for change in [self.add_node] * 5 + [self.add_pods] * 12 + [self.add_repellent] * 3 + [self.move_volume]:
             change()
+        self.put([pod(f"{app}-{on}", "10m", app=app, on=on) for app in BYSTANDERS for on in ("n1", "n2", "n3")])
         self.change_budget()
         self.change_attachment_limits()
         self.change_devices()
@@ -93,7 +97,7 @@ class Watched:
     def add_repellent(self):
         """A running pod whose rules differ from those of its replicas, also in their order."""
         rng, app = self.rng, self.rng.choice(APPS)
-        terms = [term(rng.choice(APPS[:2]), key) for key in rng.sample([HOSTNAME, ZONE], rng.randint(1, 2))]
+        terms = [term(rng.choice(BYSTANDERS), key) for key in rng.sample([HOSTNAME, ZONE], rng.randint(1, 2))]
         spec = {"affinity": {"podAntiAffinity": {REQUIRED: terms}}, "topologySpreadConstraints": spread(app)}
         spec["topologySpreadConstraints"][0]["maxSkew"] = rng.randint(1, 9)
         self.put(pod(f"r{rng.randrange(4)}", "100m", app=app, on=self.any_of("Node"), **spec))
@@ -107,8 +111,8 @@ class Watched:
 
     def change_budget(self):
         spec = {"selector": {"matchLabels": {"app": self.rng.choice(APPS)}}}
-        status = {"disruptionsAllowed": self.rng.choice([0, 0, 1])}
-        self.put(manifest("PodDisruptionBudget", self.rng.choice("xy"), "shop", spec=spec, status=status))
+        allowed = {"disruptionsAllowed": self.rng.choice([0, 0, 1])}
+        self.put(manifest("PodDisruptionBudget", self.rng.choice("xy"), "shop", spec=spec, status=allowed))
 
     def change_attachment_limits(self):
         drivers = [{"name": "disks", "allocatable": {"count": self.rng.choice([0, 9])}}]
@@ -122,6 +126,9 @@ class Watched:
         claims = [{"name": "gpu", "resourceClaimTemplateName": "gpus"}]
         self.put(pod(f"gpu-{rng.randrange(4)}", "100m", on=self.any_of("Node"), resourceClaims=claims))
 
+    def change_targets(self):
+        self.put(status(dict.fromkeys("ab", (1, self.rng.randint(1, 4), 0, 9)), self.at))
+
     def add_event(self):
         self.put(declined(self.any_of("Pod"), "2 Insufficient cpu"))
 
@@ -132,7 +139,7 @@ class Watched:
     def next_frame(self):
         self.at += timedelta(seconds=self.rng.choice([15, 15, 900]))
         changes = [self.add_node, self.change_node, self.move_volume, self.add_event, self.scale_up, self.restart]
-        changes += [self.change_budget, self.change_attachment_limits, self.change_devices] * 2
+        changes += [self.change_budget, self.change_attachment_limits, self.change_devices, self.change_targets] * 2
         changes += [self.add_pods, self.remove, self.add_repellent, self.move_pod] * 4
         for change in self.rng.choices(changes, k=3):
             change()
@@ -168,11 +175,12 @@ def answers(context):
         [[(pod_info.content, count) for pod_info, count in one.residents.items()] for one in nodes],
         [pod_info.content for pod_info in snapshot.topology.nodes_of],
         [[fit_of(pod.pod_template, snapshot).failures(one) for one in nodes] for pod in pods],
+        [fit_of(pod.pod_template, snapshot).tells_apart([HOSTNAME]) for pod in pods],
         rules.blockages(pods),
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_kept_snapshot_answers_as_a_new_one(seed):
     """An analysis shows few of the filters' answers, so this compares them all."""
     watched, cache, snapshots = Watched(seed), RerunCache(), []
@@ -180,8 +188,11 @@ def test_a_kept_snapshot_answers_as_a_new_one(seed):
         one = watched.next_frame()
         context = build_context(one, Memory(), Options(), cache)
         assert answers(context) == answers(build_context(one, Memory(), Options()))
-        review_nodes(context, None, is_quiet=False)
-        snapshots.append(context.simulation.snapshot)
+        snapshots.append(snapshot := context.simulation.snapshot)
+        with snapshot.fork():
+            for node_info in snapshot.node_infos.values():
+                for pod_info, pods_there in list(node_info.residents.items()):
+                    snapshot.place(pod_info, node_info, -pods_there)
     assert len(set(snapshots)) < len(snapshots)
 
 

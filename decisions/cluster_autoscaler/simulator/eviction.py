@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from decisions.cluster.label_index import SelectorIndex
 from decisions.cluster.pods import Pod, PodTemplate
-from decisions.cluster.selectors import Requirements, all_match
 from decisions.cluster.times import duration_of
 from decisions.cluster_autoscaler.messages.types import Block
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
@@ -33,11 +31,7 @@ class EvictionRules:
             simulation.behaviour,
             now,
         )
-        self._budgets: SelectorIndex[tuple[str, Requirements]] = SelectorIndex()
-        for budget in simulation.cluster.budgets:
-            if budget.spec.selector is not None:
-                requirements = budget.spec.selector.requirements
-                self._budgets.add([budget.namespace], requirements, (budget.name, requirements))
+        self._budgets_of = simulation.snapshot.cache.budget_finder(simulation.cluster)
         self._allowed = {
             (budget.namespace, budget.name): budget.status.disruptions_allowed for budget in simulation.cluster.budgets
         }
@@ -85,8 +79,7 @@ class EvictionRules:
 
     def _learn(self, pod_template: PodTemplate) -> tuple[list[tuple[Block, str]], list[str]]:
         stays_put = pod_template.is_daemon or pod_template.is_mirror
-        candidates = [] if stays_put else self._budgets.candidates(pod_template.namespace, pod_template.labels)
-        budgets = [name for name, requirements in candidates if all_match(requirements, pod_template.labels)]
+        budgets = [] if stays_put else self._budgets_of(pod_template)
         blocks = [] if stays_put else self._controller_blocks(pod_template)
         if not stays_put and pod_template.annotations.safe_to_evict != "true":
             blocks += self._own_blocks(pod_template, bool(budgets))
@@ -130,8 +123,9 @@ class EvictionRules:
         ]
 
     def _is_overdue(self, pod: Pod) -> bool:
-        grace = duration_of(pod.pod_template.spec.termination_grace_period_seconds)
-        return bool(pod.deleted and self._now and self._now - pod.deleted > grace + _OVERDUE)
+        if not (pod.deleted and self._now):
+            return False
+        return self._now - pod.deleted > duration_of(pod.pod_template.spec.termination_grace_period_seconds) + _OVERDUE
 
     def _has_aged_out(self, block: Block, pod: Pod) -> bool:
         if block is not Block.KUBE_SYSTEM or Change.SYSTEM_PODS_TIME_OUT not in self._behaviour:

@@ -1,13 +1,15 @@
-"""What the filters and the estimator found on each template, kept for as long as all that they read stays the same.
+"""All that one analysis leaves for the next: the snapshot, and what the filters and estimator found on each template.
 
 Every scale-up of a frame, every loop of a re-run and every collection asks much the same of the same templates. Each
 key holds all that its value depends on, so an entry is never wrong, and one that is missing only costs time.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
+from decisions.cluster.pods import PodTemplate
 from decisions.cluster.state import ClusterState
+from decisions.cluster_autoscaler.simulator.budget_index import BudgetIndex
 from decisions.cluster_autoscaler.versions import Behaviour
 from decisions.scheduler.filters.failure import Failure
 from decisions.scheduler.kept_snapshot import KeptSnapshot
@@ -70,7 +72,25 @@ class RerunCache:
         self.situations: Shelf[Situation] = Shelf(20_000)
         self.packings: Shelf[tuple[int, tuple[tuple[int, int], ...]]] = Shelf(20_000)
         """The nodes, and the pods helped of the batch at each position."""
-        self._shelves: tuple[Shelf[Any], ...] = (self.pod_infos, self.templates, self.situations, self.packings)
+        self._budgets = BudgetIndex([])
+        self._budget_names: Shelf[list[str]] = Shelf()
+
+    @property
+    def _shelves(self) -> tuple[Shelf[Any], ...]:
+        return self.pod_infos, self.templates, self.situations, self.packings, self._budget_names
+
+    def budget_finder(self, cluster: ClusterState) -> Callable[[PodTemplate], list[str]]:
+        """Gives the names of a pod's budgets. They are kept until a selector changes, whatever the budgets allow."""
+        selectors = [(budget.namespace, budget.name, budget.spec.selector) for budget in cluster.budgets]
+        if selectors != self._budgets.selectors:
+            self._budgets, self._budget_names = BudgetIndex(selectors), Shelf()
+        index, known = self._budgets, self._budget_names
+
+        def names_for(pod_template: PodTemplate) -> list[str]:
+            names = known.get(pod_template)
+            return known.put(pod_template, index.names_for(pod_template)) if names is None else names
+
+        return names_for
 
     @property
     def size(self) -> int:
