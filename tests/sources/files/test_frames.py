@@ -190,3 +190,8 @@ def test_a_yaml_listing_gives_the_same_objects_as_json():
     expected = [to_manifest(item) for item in read_text(text).cluster.objects()]
     for variant in (as_yaml, f"$ kubectl get all -A -o yaml\n{as_yaml}"):
         assert [to_manifest(item) for item in read_text(variant).cluster.objects()] == expected
+
+
+def test_an_upload_has_no_limit_of_its_own_beside_the_web_servers():
+    padded = listing(node("a"), kind="NodeList").encode()[:-1] + b" " * 65 * 2**20 + b"}"
+    assert list(read_uploads([("nodes.json", padded)]).cluster.nodes) == ["a"]
