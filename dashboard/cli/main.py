@@ -1,6 +1,7 @@
 """Parses the command line. Only the chosen command's module is imported, so that `explain` starts fast."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -60,6 +61,9 @@ def main(argv: Sequence[str] | None = None, program: str = "whyscale") -> int:
         if words[:1] == [name]:
             with without_collection():
                 module = import_module(module_of(name))
+                if argv is None:
+                    # Modules last as long as the process, so the collector need never scan them.
+                    gc.freeze()
             module.configure(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])

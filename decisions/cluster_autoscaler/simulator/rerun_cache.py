@@ -70,6 +70,8 @@ class RerunCache:
         self.templates: Shelf[object] = Shelf(20_000)
         """A short token for the content of each node template."""
         self.situations: Shelf[Situation] = Shelf(20_000)
+        self.fits: Shelf[bytes] = Shelf(2_000)
+        """Which of some batches fit a template."""
         self.packings: Shelf[tuple[int, tuple[tuple[int, int], ...]]] = Shelf(20_000)
         """The nodes, and the pods helped of the batch at each position."""
         self._budgets = BudgetIndex([])
@@ -77,7 +79,7 @@ class RerunCache:
 
     @property
     def _shelves(self) -> tuple[Shelf[Any], ...]:
-        return self.pod_infos, self.templates, self.situations, self.packings, self._budget_names
+        return self.pod_infos, self.templates, self.situations, self.fits, self.packings, self._budget_names
 
     def budget_finder(self, cluster: ClusterState) -> Callable[[PodTemplate], list[str]]:
         """Gives the names of a pod's budgets. They are kept until a selector changes, whatever the budgets allow."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
+from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple
 
 from decisions.cluster.pods import PodTemplate
@@ -53,11 +55,12 @@ class GroupOptions:
     def __init__(self, simulation: SimulatedCluster, batches: Sequence[Batch]) -> None:
         self._simulation, self._batches = simulation, batches
         self._situations = simulation.snapshot.situations(batch.pod_template for batch in batches)
-        self._failures: dict[str, dict[PodTemplate, list[Failure]]] = {}
+        self._in_order = tuple([self._situations[batch.pod_template] for batch in batches])
+        self._is_comparable = None not in self._in_order
+        self._fits: dict[str, bytes] = {}
 
     def option_for(self, group: NodeGroup, template: NodeTemplate) -> Option:
-        simulation, failures = self._simulation, self._failures_on(group.name, template)
-        fitting = tuple([batch for batch in self._batches if not failures[batch.pod_template]])
+        simulation, fitting = self._simulation, tuple(compress(self._batches, self._fits_on(group.name, template)))
         if not fitting:
             return Option(group, (), Packing(0, ()))
         limits = [simulation.flags.integer("max-nodes-per-scaleup") or None]
@@ -71,20 +74,29 @@ class GroupOptions:
 
     def similar(self, group: NodeGroup, batches: Sequence[Batch]) -> list[NodeGroup]:
         """The groups that would share a scale-up of this one for these pods."""
-        similar = []
+        similar, wanted = [], {batch.pod_template for batch in batches}
         for other in _others(group, self._simulation):
             if other.paused or not (group.template and other.template):
                 continue
             if are_similar(group.template, other.template, self._simulation) and other.headroom != 0:
-                failures = self._failures_on(other.name, other.template)
-                if not any(failures[batch.pod_template] for batch in batches):
+                fitting = compress(self._batches, self._fits_on(other.name, other.template))
+                if wanted.issubset(map(attrgetter("pod_template"), fitting)):
                     similar.append(other)
         return similar
 
-    def _failures_on(self, group: str, template: NodeTemplate) -> dict[PodTemplate, list[Failure]]:
-        if group not in self._failures:
-            self._failures[group] = self._simulation.snapshot.failures_on(template, self._situations)
-        return self._failures[group]
+    def _fits_on(self, group: str, template: NodeTemplate) -> bytes:
+        """For each batch, 1 if it fits and 0 if not. The same pods often wait at one scale-up after another."""
+        if group not in self._fits:
+            snapshot = self._simulation.snapshot
+            token = snapshot.token_of(template) if self._is_comparable and len(self._batches) > 1 else None
+            fits = snapshot.cache.fits.get((token, self._in_order)) if token else None
+            if fits is None:
+                failures = snapshot.failures_on(template, self._situations)
+                fits = bytes([not failures[batch.pod_template] for batch in self._batches])
+                if token:
+                    snapshot.cache.fits.put((token, self._in_order), fits)
+            self._fits[group] = fits
+        return self._fits[group]
 
     def _estimate(self, template: NodeTemplate, fitting: tuple[Batch, ...], cap: int | None) -> Packing:
         snapshot = self._simulation.snapshot
