@@ -107,7 +107,7 @@ def _database() -> dict[str, Any]:
         # A server that vanishes is given up on within a minute.
         options = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
     else:
-        raise InputError("PostgreSQL needs the postgres extra: pip install 'whyscale[postgres]'.")
+        raise InputError("PostgreSQL needs the postgres extra: pip install '.[postgres]' in the checkout.")
     return database | {
         "OPTIONS": options | database.get("OPTIONS", {}),
         "CONN_MAX_AGE": 300,

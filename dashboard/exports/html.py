@@ -25,7 +25,7 @@ def to_pdf(document: Document) -> bytes:
     try:
         import weasyprint
     except ImportError:
-        raise InputError("PDF needs the pdf extra: pip install 'whyscale[pdf]'. Or print the HTML form.") from None
+        raise InputError("PDF needs the pdf extra: pip install '.[pdf]' in the checkout. Or print the HTML.") from None
     except OSError:
         raise InputError(
             "PDF needs the Pango library (libpango-1.0-0 and libpangoft2-1.0-0 on Debian). Or print the HTML form."

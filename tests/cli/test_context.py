@@ -17,7 +17,7 @@ OPTION = " --context='prod eu'"
 def output(monkeypatch, capsys):
     *_, frame = read_frames([str(RECORDING)])
     frame = replace(frame, gaps=(Gap(Source.LOG, "The log was not read", "kubectl logs ca"),))
-    monkeypatch.setattr(live, "read_live", lambda context, namespace: frame)
+    monkeypatch.setattr(live, "read_live", lambda context, namespace, aws_prices: frame)
 
     def run(*words):
         assert main(list(words)) == 0

@@ -148,7 +148,7 @@ def test_a_mistake_returns_to_the_form(prod, client):
 
 def test_pdf_without_its_extra_says_how_to_get_it(prod, client, monkeypatch):
     monkeypatch.setitem(sys.modules, "weasyprint", None)
-    assert "pip install 'whyscale[pdf]'" in client.get("/api/v1/reports/period/?format=pdf").json()["detail"]
+    assert "pip install '.[pdf]'" in client.get("/api/v1/reports/period/?format=pdf").json()["detail"]
 
 
 def test_the_command_offers_every_format():

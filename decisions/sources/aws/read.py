@@ -39,7 +39,7 @@ def read_cloud(connection: Connection, nodes: Iterable[Node], clues: DiscoveryHi
     if not (connection.aws and is_needed and (on_aws or connection.aws_region or clues.karpenter_zones)):
         return CloudReading()
     if find_spec("boto3") is None:
-        return _unread(clues, "Install the aws extra: `pip install 'whyscale[aws]'`.")
+        return _unread(clues, "Install the aws extra: `pip install '.[aws]'` in the checkout.")
     region = connection.aws_region or region_of(on_aws, clues.karpenter_zones or ())
     if region is None:
         return _unread(clues, "The nodes do not show their region. Set the cluster's AWS region.")

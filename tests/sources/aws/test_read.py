@@ -197,7 +197,7 @@ def test_aws_is_left_alone_off_aws_or_when_turned_off(monkeypatch):
     monkeypatch.setattr(read, "find_spec", lambda name: None)
     assert read_cloud(Connection(), [Node(spec=NodeSpec("gce://a/b/c"))], DiscoveryHints()).gaps == ()
     assert read_cloud(Connection(aws=False), [node()], DiscoveryHints()).gaps == ()
-    assert "whyscale[aws]" in read_cloud(Connection(), [node()], DiscoveryHints()).gaps[0].text
+    assert ".[aws]" in read_cloud(Connection(), [node()], DiscoveryHints()).gaps[0].text
 
 
 @pytest.mark.parametrize(
