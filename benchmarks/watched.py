@@ -67,8 +67,9 @@ def main():
         later.append(cached_time)
         fresh.append(fresh_time)
     print(f"The first collection of {arguments.nodes:,} nodes: {first:.2f} s")
-    for name, seconds in (("A later one", statistics.median(later)), ("Without the cache", statistics.median(fresh))):
-        print(f"{name}: {seconds:.2f} s ({seconds / first:.2f})")
+    for name, times in (("A later one", later), ("Without the cache", fresh)):
+        seconds, each = statistics.median(times), " ".join(f"{one / first:.2f}" for one in times)
+        print(f"{name}: {seconds:.2f} s ({seconds / first:.2f}). In turn: {each}")
     print(f"The cache holds {cache.size:,} entries")
 
 

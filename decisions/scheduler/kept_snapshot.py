@@ -45,11 +45,13 @@ class KeptSnapshot(Snapshot):
 
     @property
     def size(self) -> int:
-        return len(self.node_infos) + len(self._pod_infos) + len(self.prepared) + self._waste
+        """In entries of a few hundred bytes."""
+        return 4 * (len(self.node_infos) + len(self._pod_infos) + len(self.prepared)) + self._waste
 
-    @property
-    def is_worth_keeping(self) -> bool:
-        return self._waste < 2 * len(self._pod_infos) + _WASTE_ALLOWED
+    def is_worth_keeping(self, cluster: ClusterState) -> bool:
+        """Not when most nodes are other objects, as after another process has collected the cluster."""
+        same = sum(cluster.nodes.get(name) is old.source.node for name, old in self._loaded.items())
+        return 2 * same >= len(self._loaded) and self._waste < 2 * len(self._pod_infos) + _WASTE_ALLOWED
 
     def load(self, nodes: Mapping[str, RealNode]) -> None:
         """Leaves these nodes of `cluster`, and nothing else. Call it outside any fork."""

@@ -23,6 +23,9 @@ class RerunCaches:
         with self._lock:
             cache, _ = self._kept.pop(cluster, (RerunCache(), 0))
         yield cache
+        if cache.size >= self._most:
+            # The largest part goes first, so that the rest may stay.
+            cache.snapshot = None
         entry = cache, cache.size + 1
         with self._lock:
             self._kept[cluster] = entry

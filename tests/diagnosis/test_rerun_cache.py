@@ -32,6 +32,7 @@ from tests.builders import (
     full,
     manifest,
     node,
+    objects,
     pod,
     pods,
     spread,
@@ -210,10 +211,12 @@ def test_an_unchanged_cluster_is_not_estimated_again(monkeypatch):
 def test_the_cache_does_not_grow_as_workloads_come_and_go(monkeypatch):
     cache, sizes = RerunCache(), []
     monkeypatch.setattr(kept_snapshot, "_WASTE_ALLOWED", 10)
+    base = objects(full(node("n1")))
     for number in range(30):
-        analyse(burst(f"job{number}"), Memory(), Options(), cache)
+        cluster = ClusterState([*base, *objects(pods(f"job{number}", 9))])
+        analyse(Frame(NOW, cluster), Memory(), Options(), cache)
         sizes.append(cache.size)
-    assert max(sizes[15:]) == max(sizes[:15]) > 0
+    assert max(sizes[15:]) == max(sizes[:15]) > sizes[2]
 
 
 def test_a_process_keeps_the_caches_used_last_and_lends_each_once():
@@ -223,3 +226,12 @@ def test_a_process_keeps_the_caches_used_last_and_lends_each_once():
             pass
     with caches.lent(3) as kept, caches.lent(3) as overlapping, caches.lent(1) as dropped:
         assert (kept is lent[3], overlapping is lent[3], dropped is lent[1]) == (True, False, False)
+
+
+def test_a_cache_that_is_too_large_gives_up_its_snapshot_first():
+    analyse(burst("web"), Memory(), Options(), whole := RerunCache())
+    caches = RerunCaches(most=whole.size - 1)
+    with caches.lent(1) as cache:
+        analyse(burst("web"), Memory(), Options(), cache)
+    with caches.lent(1) as kept:
+        assert (kept is cache, kept.snapshot) == (True, None)

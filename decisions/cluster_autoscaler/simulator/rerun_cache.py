@@ -17,8 +17,6 @@ from decisions.scheduler.pod_info import PodInfo
 
 _T = TypeVar("_T")
 _MOST_ON_A_SHELF = 200_000
-_ENTRIES_EACH = 4
-"""What a node, a kind of pod or its filters weigh in a snapshot."""
 
 
 class Shelf(Generic[_T]):
@@ -98,7 +96,7 @@ class RerunCache:
     def size(self) -> int:
         """In entries, of a few hundred bytes each."""
         failures = sum(len(situation.failures) for situation in self.situations.current.values())
-        return failures + sum(map(len, self._shelves)) + (_ENTRIES_EACH * self.snapshot.size if self.snapshot else 0)
+        return failures + sum(map(len, self._shelves)) + (self.snapshot.size if self.snapshot else 0)
 
     def next_frame(self, cluster: ClusterState, behaviour: Behaviour) -> None:
         """The keys leave out the version, storage and namespaces, so a change in those empties the cache."""
@@ -107,7 +105,7 @@ class RerunCache:
         if basis != self._basis:
             self._empty()
         self._basis = basis
-        if self.snapshot and not self.snapshot.is_worth_keeping:
+        if self.snapshot and not self.snapshot.is_worth_keeping(cluster):
             self.snapshot = None
         in_use = set(self.templates.current.values())
         for situation in self.situations.current.values():
