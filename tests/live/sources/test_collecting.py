@@ -69,6 +69,21 @@ def test_catching_up_in_another_process_lists_nothing(admin, proxy, proxied, mon
     assert list(frame_from_snapshot(proxied.snapshot).cluster.nodes) == ["new"]
 
 
+def test_what_has_not_changed_is_the_same_object_in_the_next_collection(admin, watcher):
+    """The analysis keeps its work by identity."""
+    admin.create_node("n1")
+    admin.apply(pod("web-0"))
+    before = watcher.collect().frame.cluster
+    admin.create_node("n2")
+    admin.apply(pod("web-1"))
+    after = watcher.collect().frame.cluster
+
+    assert list(after.nodes) == ["n1", "n2"]
+    assert after.nodes["n1"] is before.nodes["n1"]
+    assert after.pod("shop/web-0") is before.pod("shop/web-0")
+    assert after.pod("shop/web-1").pod_template is before.pod("shop/web-0").pod_template
+
+
 def test_devices_are_read_at_the_first_api_version_that_the_server_has(admin, watcher, monkeypatch):
     kinds = [replace(kind, versions=("v9", *kind.versions)) if kind.optional else kind for kind in KINDS]
     monkeypatch.setattr(objects, "KINDS", kinds)
