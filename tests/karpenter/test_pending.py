@@ -295,3 +295,20 @@ def test_a_broken_pool_that_could_not_hold_the_pod_is_not_the_cause():
     assert [one.cause for one in explain(APPS, not_ready("other", "NodeClassNotFound"), cpu("6")).workloads] == [
         "pod-too-large"
     ]
+
+
+@pytest.mark.parametrize(("minutes", "certainty"), [(3, None), (8, "likely"), (15, "confirmed")])
+def test_a_node_that_is_late_to_initialize_has_one_verdict_for_its_pods_and_itself(minutes, certainty):
+    node = started(minutes, "StartupTaintsExist", 'StartupTaint "a=b:NoSchedule" still exists')
+    analysis = explain(APPS, node, pods("web", minutes=minutes))
+    (workload,), (report,) = analysis.workloads, analysis.nodes
+    if certainty is None:
+        assert (workload.cause, report.stays) == (WAITS, None)
+    else:
+        assert (
+            (workload.cause, workload.certainty)
+            == (report.stays, report.certainty)
+            == ("node-not-initialized", certainty)
+        )
+        assert "a=b:NoSchedule" in workload.summary
+        assert "a=b:NoSchedule" in report.summary

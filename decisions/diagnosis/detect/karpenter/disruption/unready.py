@@ -1,39 +1,18 @@
 """Nodes that Karpenter does not consider, because they or their node class are not ready."""
 
-import re
-from datetime import timedelta
-
 from msgspec.structs import replace
 
-from decisions.cluster.wire import Condition
 from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
-from decisions.diagnosis.causes.node_not_initialized import NodeNotInitialized
-from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.detect.karpenter.conditions import late_to_initialize
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.node_reports import Transition
 from decisions.karpenter.simulator.disruption import Candidate
 
-_STARTS_WITHIN = timedelta(minutes=10)
-_QUOTED = re.compile(r'"([^"]{1,400})"')
-
 
 def not_initialized(one: Candidate, context: KarpenterContext) -> Detection | Transition:
-    waited = context.shared.age(one.node.metadata.creation_timestamp)
-    if waited is None or waited <= _STARTS_WITHIN:
-        return Transition.STARTING
-    condition = one.claim.status.condition("Initialized") or Condition()
-    named = next(iter(_QUOTED.findall(condition.message)), None)
-    return NodeNotInitialized(
-        certainty=Certainty.CONFIRMED,
-        subject=one.claim.pool,
-        node=one.node.name,
-        claim=one.claim.name,
-        waited=waited,
-        taint=named if condition.reason.endswith("TaintsExist") else None,
-        resource=named if condition.reason == "ResourceNotRegistered" else None,
-        is_unready=not one.node.is_ready,
-    )
+    found = late_to_initialize(one.claim, context)
+    return replace(found, node=one.node.name, is_unready=not one.node.is_ready) if found else Transition.STARTING
 
 
 def without_types(name: str, context: KarpenterContext) -> Detection | None:

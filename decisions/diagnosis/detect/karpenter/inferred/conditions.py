@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -14,11 +13,15 @@ from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
-from decisions.diagnosis.causes.node_not_initialized import NodeNotInitialized
-from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.karpenter.conditions import (
+    TIME_TO_INITIALIZE,
+    class_not_ready,
+    invalid_pool,
+    not_initialized,
+)
 from decisions.diagnosis.detect.karpenter.launches.errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition
@@ -28,9 +31,7 @@ from decisions.diagnosis.words import shortened
 from decisions.providers.base import ErrorClass
 
 TRANSITION = re.compile(r"Type: (\w+), Status: \w+ -> (\w+), Reason: (\w+)(?:, Message: (.*))?")
-_HELD_BY = re.compile(r'(Taint|Resource) "?([^\s"]+)')
 _STAGES = {"Launched": 0, "Registered": 1, "Ready": 3, "NodeRegistrationHealthy": 4}
-_TIME_TO_START = timedelta(minutes=5)
 
 
 def pool_of(claim: str) -> str:
@@ -55,7 +56,7 @@ def _conditions(context: KarpenterContext) -> Iterator[ShownCondition]:
     ):
         for item in items.values():
             age = context.shared.age(item.metadata.creation_timestamp)
-            age = age if age and age > _TIME_TO_START else None
+            age = age if age and age > TIME_TO_INITIALIZE else None
             yield from (
                 ShownCondition(getattr(item, "kind", kind), item.name, one, age) for one in item.status.conditions
             )
@@ -92,7 +93,7 @@ def _is_awaited(condition: Condition) -> bool:
 
 def _of_claim(shown: ShownCondition) -> Detection | None:
     condition, claim = shown.condition, shown.name or None
-    if _is_awaited(condition) or (shown.age is not None and shown.age < _TIME_TO_START):
+    if _is_awaited(condition) or (shown.age is not None and shown.age < TIME_TO_INITIALIZE):
         return None
     certainty = Certainty.LIKELY if shown.age else Certainty.POSSIBLE
     if condition.type == "Launched":
@@ -101,14 +102,7 @@ def _of_claim(shown: ShownCondition) -> Detection | None:
         return ClaimsNotRegistering(certainty=certainty, claim=claim, waited=shown.age)
     if condition.type != "Initialized":
         return None
-    held = dict(_HELD_BY.findall(condition.message))
-    return NodeNotInitialized(
-        certainty=certainty,
-        claim=claim,
-        taint=held.get("Taint"),
-        resource=held.get("Resource"),
-        is_unready=condition.reason == "NodeNotReady",
-    )
+    return replace(not_initialized(condition), certainty=certainty, claim=claim)
 
 
 def _of_class(shown: ShownCondition) -> Detection:
@@ -128,15 +122,11 @@ def _of_pool(shown: ShownCondition) -> Detection | None:
     condition = shown.condition
     if condition.type == "NodeRegistrationHealthy":
         return None
-    if condition.type == "ValidationSucceeded" and condition.status == "False":
-        return NodePoolInvalid(message=condition.message or condition.reason)
+    if invalid := invalid_pool(condition):
+        return invalid
     if condition.type != "NodeClassReady":
         return NodeClassNotReady(certainty=Certainty.POSSIBLE, suspects=(Cause.NODE_POOL_INVALID,))
-    return NodeClassNotReady(
-        is_missing=condition.reason == "NodeClassNotFound",
-        is_deleting=condition.reason == "NodeClassTerminating",
-        message=condition.message,
-    )
+    return class_not_ready(condition)
 
 
 def full_pools(context: KarpenterContext) -> Iterator[Detection]:

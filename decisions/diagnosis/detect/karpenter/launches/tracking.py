@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from decisions.cluster.karpenter import CAPACITY_TYPE, NodeClaim
 from decisions.cluster.names import INSTANCE_TYPE, zone_of
 from decisions.cluster.times import newest
+from decisions.diagnosis.detect.karpenter.conditions import undeclared_on
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.requirements import requirement_set
-from decisions.karpenter.simulator.nodes import STARTING_TAINTS
 from decisions.karpenter.unavailable import LAUNCH_REFUSED, pool_in_name
 
 REMEMBERED_FOR = timedelta(hours=3)
@@ -25,7 +25,6 @@ _MOST_PODS = 10
 _SAME_RUN = timedelta(seconds=2)
 _BEGINNINGS = ("created nodeclaim", "launched nodeclaim", "Launched", *LAUNCH_REFUSED)
 _NOMINATED = re.compile(r"nodeclaim/([a-z0-9.-]{1,253})")
-_PASSING_TAINTS = (*STARTING_TAINTS, "node.kubernetes.io/", "karpenter.sh/")
 
 
 def track_launches(context: KarpenterContext) -> LaunchHistory:
@@ -108,9 +107,7 @@ def _look_at(claim: TrackedClaim, context: KarpenterContext) -> None:
         _note_choices(claim, found, context)
     node = context.cluster.nodes.get(claim.node)
     if node and (claim.taint or not context.shared.is_older(claim.registered, STARTUP)):
-        declared = {one.key for one in (*found.spec.taints, *found.spec.startup_taints)}
-        taints = [one for one in node.spec.taints if one.repels and one.key not in declared]
-        if own := [one for one in taints if not one.key.startswith(_PASSING_TAINTS) and claim.taint in ("", one.key)]:
+        if own := [one for one in undeclared_on(node, found) if claim.taint in ("", one.key)]:
             claim.taint, claim.taint_value, claim.taint_effect = own[0].key, own[0].value, own[0].effect
             claim.tainted = frame.at
 

@@ -1,6 +1,5 @@
 """What is wrong with a NodePool or with its NodeClaims, whichever pod waits for them."""
 
-import re
 from datetime import timedelta
 from functools import cached_property
 
@@ -12,12 +11,11 @@ from decisions.cluster.wire import Condition
 from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
 from decisions.diagnosis.causes.cloud_error import LaunchFailed
-from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
-from decisions.diagnosis.causes.node_not_initialized import NodeNotInitialized
 from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.detect.karpenter.conditions import class_not_ready, invalid_pool, late_to_initialize
 from decisions.diagnosis.detect.karpenter.launches.errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
@@ -32,9 +30,7 @@ _ERROR_HOLDS = timedelta(minutes=10)
 _TIME_TO_LAUNCH = timedelta(minutes=2)
 _SLOW_REGISTRATION = timedelta(minutes=8)
 _REGISTRATION_TIMEOUT = timedelta(minutes=14, seconds=30)
-_TIME_TO_INITIALIZE = timedelta(minutes=5)
-_TIME_FOR_DRIVERS = timedelta(minutes=10)
-_QUOTED = re.compile(r'"([^"=:]+)')
+_NO_TYPES_HOLDS = timedelta(minutes=5)
 
 
 class Faults:
@@ -94,14 +90,15 @@ class Faults:
 
     def _has_no_types(self, pool: str) -> list[KarpenterMessage]:
         said = self._context.karpenter.about(pool, "NoCompatibleInstanceTypes")
-        return [one for one in said if not self._is_older(one.at, _TIME_TO_INITIALIZE)]
+        return [one for one in said if not self._is_older(one.at, _NO_TYPES_HOLDS)]
 
     def _pool_fault(self, pool: NodePool) -> Detection | None:
         if pool.spec.replicas is not None or pool.metadata.deletion_timestamp:
             return None
-        if (invalid := pool.status.condition("ValidationSucceeded")) and invalid.status == "False":
-            message, evidence = invalid.message or invalid.reason, _condition("NodePool", pool.name, invalid)
-            return NodePoolInvalid(subject=pool.name, certainty=Certainty.CONFIRMED, message=message, evidence=evidence)
+        validation = pool.status.condition("ValidationSucceeded")
+        if validation and (invalid := invalid_pool(validation)):
+            evidence = _condition("NodePool", pool.name, validation)
+            return replace(invalid, subject=pool.name, certainty=Certainty.CONFIRMED, evidence=evidence)
         if not pool.is_usable:
             return self._class_fault(pool)
         catalogue, said = self._context.catalogue_of(pool), self._has_no_types(pool.name)
@@ -127,14 +124,13 @@ class Faults:
             if failing[0].reason.endswith("AuthCheckFailed"):
                 denied = launch_failure(f"{failing[0].reason}: {failing[0].message}")
                 return replace(denied, subject=pool.name, certainty=Certainty.CONFIRMED, evidence=evidence)
-        return NodeClassNotReady(
+        return replace(
+            class_not_ready(own),
             subject=pool.name,
             certainty=Certainty.CONFIRMED if own.status == "False" else Certainty.LIKELY,
             evidence=evidence,
             kind=reference.kind,
             name=reference.name,
-            is_missing=own.reason == "NodeClassNotFound",
-            is_deleting=own.reason == "NodeClassTerminating",
             condition=failing[0].type if failing else "",
             message=failing[0].message if failing else own.message,
         )
@@ -205,25 +201,8 @@ class Faults:
         )
 
     def _not_initialized(self, claim: NodeClaim) -> Detection | None:
-        condition, registered = (
-            claim.status.condition("Initialized") or Condition(),
-            claim.status.condition("Registered"),
-        )
-        since = (registered and registered.last_transition_time) or claim.metadata.creation_timestamp
-        is_resource, named = condition.reason == "ResourceNotRegistered", _QUOTED.search(condition.message)
-        if not self._is_older(since, _TIME_FOR_DRIVERS if is_resource else _TIME_TO_INITIALIZE):
-            return None
-        return NodeNotInitialized(
-            subject=claim.pool,
-            certainty=Certainty.CONFIRMED if self._is_older(since, _TIME_FOR_DRIVERS) else Certainty.LIKELY,
-            evidence=_condition("NodeClaim", claim.name, condition),
-            node=claim.status.node_name or None,
-            claim=claim.name,
-            waited=self._context.shared.age(since),
-            taint=named[1] if named and condition.reason.endswith("TaintsExist") else None,
-            resource=named[1] if named and is_resource else None,
-            is_unready=condition.reason == "NodeNotReady",
-        )
+        found, condition = late_to_initialize(claim, self._context), claim.status.condition("Initialized")
+        return replace(found, evidence=_condition("NodeClaim", claim.name, condition)) if found and condition else found
 
 
 def _condition(kind: str, name: str, condition: Condition) -> tuple[Evidence, ...]:

@@ -9,15 +9,15 @@ from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotInPool
 from decisions.diagnosis.causes.template_too_generous import EstimateTooGenerous
 from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.detect.karpenter.conditions import undeclared_on
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.pool_patches import declaring
-from decisions.karpenter.simulator.nodes import ExistingNode, total
+from decisions.karpenter.simulator.nodes import total
 from decisions.karpenter.simulator.pods import requests_of
 
 _RECENT = timedelta(minutes=10)
-_OWN_TAINTS = ("karpenter.sh/", "node.kubernetes.io/")
 
 
 def too_small_for(context: KarpenterContext, pod_group: PodGroup, pool: str) -> Detection | None:
@@ -52,10 +52,7 @@ def undeclared_taints(context: KarpenterContext, waiting: Sequence[Pod]) -> Iter
         node, pool = cluster.nodes.get(claim.status.node_name), context.pools.get(claim.pool)
         if node is None or pool is None or pool.name in seen:
             continue
-        declared = {taint.key for taint in (*claim.spec.taints, *claim.spec.startup_taints)}
-        for taint in ExistingNode(node, claim, ()).taints:
-            if not taint.repels or taint.key in declared or taint.key.startswith(_OWN_TAINTS):
-                continue
+        for taint in undeclared_on(node, claim):
             joined = node.metadata.creation_timestamp or created
             later = sum(other.pool == pool.name and at >= joined for other, at in recent if other is not claim)
             held = (pod for pod in waiting if pod.created and pod.created <= created)
