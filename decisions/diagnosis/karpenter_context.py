@@ -20,6 +20,7 @@ from decisions.karpenter.catalogues import Catalogues
 from decisions.karpenter.installation import Hidden
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.observed import ObservedKarpenter
+from decisions.karpenter.simulator.nodes import ExistingNode
 from decisions.karpenter.simulator.scheduler import Scheduler
 
 # The events are all that a kubeconfig can read of a hidden controller.
@@ -77,6 +78,15 @@ class KarpenterContext:
 
     def scheduler(self, pods: Sequence[Pod], without: Collection[str] = ()) -> Scheduler:
         return Scheduler(self.cluster, self.pools.values(), self.catalogue_of, self.karpenter.settings, pods, without)
+
+    def scheduler_on(
+        self, pods: Sequence[Pod], nodes: Sequence[ExistingNode], *, new_nodes_only: bool = False
+    ) -> Scheduler:
+        """With these nodes in place of the cluster's."""
+        pools, settings = self.pools.values(), self.karpenter.settings
+        return Scheduler(
+            self.cluster, pools, self.catalogue_of, settings, pods, nodes=nodes, new_nodes_only=new_nodes_only
+        )
 
 
 def karpenter_context(context: AnalysisContext) -> KarpenterContext | None:

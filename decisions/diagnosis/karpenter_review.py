@@ -10,7 +10,7 @@ from decisions.diagnosis.detect.karpenter.launches.report import report_launches
 from decisions.diagnosis.detect.karpenter.launches.tracking import track_launches
 from decisions.diagnosis.detect.karpenter.pending import review_pending
 from decisions.diagnosis.karpenter_context import karpenter_context
-from decisions.diagnosis.karpenter_paste import with_paste
+from decisions.diagnosis.karpenter_paste import latest_reports, review_paste
 from decisions.diagnosis.karpenter_report import karpenter_gaps, report_karpenter
 from decisions.diagnosis.memory import KarpenterMemory, Memory
 from decisions.diagnosis.node_pools import report_pools
@@ -30,22 +30,20 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
     launches = track_launches(context)
     # Both may find an undeclared startup taint, and the launches tell more.
     own += {(one.cause, one.subject): one for one in (*pending.findings, *launch_findings(context, launches))}.values()
+    findings = [*(finding_of(found, context.wording) for found in own), *disruption.findings]
+    pasted = review_paste(context, health, [*pending.workloads, *findings], disruption.nodes)
     review = Review(
         autoscaler=report_karpenter(context, health),
-        workloads=pending.workloads,
+        workloads=[*pending.workloads, *pasted.workloads],
         groups=report_pools(context, pending.plan, pending.workloads),
         scale_downs=disruption.scale_downs,
-        findings=[
-            *(finding_of(found, context.wording) for found in own),
-            *disruption.findings,
-        ],
+        findings=[*findings, *pasted.findings],
         scale_ups=report_launches(context, launches),
-        gaps=karpenter_gaps(context),
-        nodes=disruption.nodes,
+        gaps=[*karpenter_gaps(context), *pasted.gaps],
+        nodes=latest_reports(disruption.nodes, pasted.nodes),
         freed=disruption.freed,
         unchecked=disruption.unchecked,
     )
-    review = with_paste(review, context, health)
     memory = KarpenterMemory(
         messages=context.karpenter.history,
         launches=launches,

@@ -27,7 +27,7 @@ class _Ladder:
         self._from = [*reversed(list(accumulate((1 << place for place in reversed(order)), or_))), 0]
 
     def most(self, types: Types) -> int:
-        """Of types that are not none."""
+        """The largest amount among these types. There must be at least one."""
         return self._amounts[bisect_left(self._from, True, key=lambda larger: not larger & types) - 1]
 
     def at_least(self, amount: int) -> Types:
@@ -94,15 +94,15 @@ class Catalogue:
     def usable(self, requirements: RequirementSet) -> Types:
         """Those that meet every requirement and have an available offering that does."""
         if requirements not in self._usable:
-            found = self._with_offering(requirements, self._available)
-            for key, allowed in requirements.items():
-                found &= self.matching(key, allowed)
-            self._usable[requirements] = found
+            self._usable[requirements] = self._meeting(requirements, self._available)
         return self._usable[requirements]
 
     def offered(self, requirements: RequirementSet) -> Types:
         """Like `usable`, with those that cannot be bought now."""
-        found = self._with_offering(requirements, self._offered)
+        return self._meeting(requirements, self._offered)
+
+    def _meeting(self, requirements: RequirementSet, offerings: Mapping[tuple[str, str], Types]) -> Types:
+        found = self._with_offering(requirements, offerings)
         for key, allowed in requirements.items():
             found &= self.matching(key, allowed)
         return found

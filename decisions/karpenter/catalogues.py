@@ -1,6 +1,8 @@
 """Builds each node class's catalogue from the evidence at hand."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -26,6 +28,13 @@ class Catalogues:
     ) -> None:
         self._cluster, self._karpenter, self._replies, self._prices = cluster, karpenter, replies, prices
         self._built: dict[int, tuple[NodeClass | None, Catalogue]] = {}
+        self._lost_zones: Collection[str] = ()
+
+    def without_zones(self, lost: Collection[str]) -> "Catalogues":
+        """A copy in which nothing can be bought in these zones."""
+        twin = copy(self)
+        twin._built, twin._lost_zones = {}, (*self._lost_zones, *lost)
+        return twin
 
     def of(self, node_class: NodeClass | None) -> Catalogue:
         """None stands for a class that was not read."""
@@ -77,7 +86,8 @@ class Catalogues:
         sized = filter(None, (sizing.sized(name, node_class, is_changed=is_changed) for name in names))
         types = [replace(one, offerings=self._offerings(one.name, zones)) for one in sized]
         is_whole = self.has_every_type and bool(zone_ids) and node_class.kind != "AKSNodeClass"
-        return Catalogue(types, {zone: name for zone, name in zone_ids.items() if name}, is_whole=is_whole)
+        built = Catalogue(types, {zone: name for zone, name in zone_ids.items() if name}, is_whole=is_whole)
+        return built.without_zones(self._lost_zones) if self._lost_zones else built
 
     def _offerings(self, name: str, zones: dict[str, None]) -> tuple[Offering, ...]:
         available, unavailable = self._karpenter.measured.available, self.unavailable

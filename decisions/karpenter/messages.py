@@ -40,6 +40,7 @@ _SUBJECTS = {"Pod": "pod", "Node": "node", "NodeClaim": "claim", "NodePool": "po
 _SUBJECT_KEYS = {"machine": "NodeClaim", "provisioner": "NodePool"} | {
     key: kind for kind in _SUBJECTS for key in (kind.lower(), kind)
 }
+_NOMINATED_CLAIM = re.compile(r"(?:nodeclaim|machine)/([\w.-]{1,253})")
 _HEADER_KEYS = ("level", "time", "logger", "message", "commit", "namespace", "name")
 
 
@@ -63,6 +64,12 @@ class KarpenterMessage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A log record's other keys."""
     raw: str = ""
     """A log record as it was written. Memory leaves it out."""
+
+    @property
+    def nominated_claim(self) -> str | None:
+        """The NodeClaim that a `Nominated` event names."""
+        named = _NOMINATED_CLAIM.search(self.text) if self.reason == "Nominated" else None
+        return named[1] if named else None
 
 
 def is_from_karpenter(event: Event) -> bool:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from decisions.cluster.state import ClusterState
+from decisions.cluster.times import BEGINNING
 from decisions.karpenter.installation import KarpenterInstallation, find_karpenter
 from decisions.karpenter.messages import KarpenterMessage, from_events
 from decisions.karpenter.metrics import KarpenterMetrics, read_karpenter_metrics
@@ -17,7 +18,6 @@ from decisions.karpenter.versions import features_of, parse_karpenter_version
 
 _REMEMBERED_FOR = timedelta(hours=1)
 _MOST_REMEMBERED = 300
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ObservedKarpenter:
     @property
     def history(self) -> tuple[KarpenterMessage, ...]:
         """To pass to the next `observe_karpenter`. What is said of a pod is said again, and events are listed again."""
-        since = self.now - _REMEMBERED_FOR if self.now else _EARLIEST
+        since = self.now - _REMEMBERED_FOR if self.now else BEGINNING
         kept = [said for said in self.messages if said.source == "log" and not said.pod and said.at and said.at > since]
         return tuple(replace(said, raw="") for said in kept[-_MOST_REMEMBERED:])
 
@@ -70,13 +70,13 @@ def observe_karpenter(
     is_pasted: bool = False,
 ) -> ObservedKarpenter | None:
     """None when the evidence has no sign of Karpenter. `is_pasted` when a paste shows parts of its objects."""
-    said = sorted((*history, *from_events(cluster.events), *(log or ())), key=lambda one: one.at or _EARLIEST)
+    said = sorted((*history, *from_events(cluster.events), *(log or ())), key=lambda one: one.at or BEGINNING)
     installation = find_karpenter(cluster)
     has_objects = cluster.node_pools or cluster.node_claims or cluster.node_classes or installation.is_found
     if not (has_objects or said or metrics or is_pasted):
         return None
     latest = {(one.source, one.reason, one.text, one.pod, one.node, one.claim, one.pool): one for one in said}
-    messages = sorted(latest.values(), key=lambda one: one.at or _EARLIEST)
+    messages = sorted(latest.values(), key=lambda one: one.at or BEGINNING)
     measured = read_karpenter_metrics(metrics or "")
     installation = installation.with_version(parse_karpenter_version(measured.version))
     settings = settings_from(installation.given, features_of(installation.version))

@@ -33,8 +33,6 @@ class KarpenterFeatures:
         self.has_preference_policy = minor >= 4
         self.has_min_values_policy = minor >= 6
         self.refuses_resource_claims = minor >= 7
-        self.most_instance_types = 600 if minor >= 7 else 60  # in one NodeClaim
-        self.launch_timeout_minutes = 5 if minor >= 7 else 15
         self.restricts_kubernetes_labels = minor <= 8  # a pod may not select most keys under kubernetes.io
         self.volumes_join_node_affinity = minor <= 8  # so that a volume's zone also limits a spread's domains
         self.node_limit = minor >= 11  # limits.nodes is tested

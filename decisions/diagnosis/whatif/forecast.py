@@ -142,7 +142,7 @@ class Baseline:
             pods = _unbound(context)
         else:
             context, pods = self._shared, sorted([*self._pending, *added], key=lambda pod: pod.name)
-        # What this takes from the shared snapshot, it takes for every change.
+        # This runs outside a fork, so what it removes from the shared snapshot is gone for later changes too.
         return self._cluster_autoscaler.changed(context, changes, list(rollout.daemons.values())), pods
 
     def _forecast(self, changes: Changes) -> Forecast:

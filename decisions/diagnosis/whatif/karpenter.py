@@ -116,6 +116,7 @@ class KarpenterGrower:
         )
 
     def grow(self, placement: Placement) -> Grown:
+        # Unlike `run_until_settled`, this binds the pods through kube-scheduler's filters after each run.
         held, runs, fruitless = pod_keys(self.held), 0, 0
 
         def waiting() -> list[Pod]:

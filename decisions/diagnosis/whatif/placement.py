@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.manifests import Remark
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.podspec import NodeAffinity
@@ -106,10 +107,7 @@ class Grower(Protocol):
 
 
 def by_template(pods: Iterable[Pod]) -> dict[PodTemplate, list[Pod]]:
-    replicas: dict[PodTemplate, list[Pod]] = {}
-    for pod in pods:
-        replicas.setdefault(pod.pod_template, []).append(pod)
-    return replicas
+    return grouped(pods, lambda pod: pod.pod_template)
 
 
 def pod_keys(workloads: Iterable[Workload]) -> set[str]:
@@ -120,8 +118,8 @@ def narrowed(workloads: Iterable[Workload], keys: Collection[str]) -> list[Workl
     """The same verdicts, on the pods with these keys alone."""
     found = []
     for entry in workloads:
-        if pending := tuple(pod for pod in entry.pending if f"{entry.namespace}/{pod.name}" in keys):
-            found.append(structs.replace(entry, pods=tuple(pod.name for pod in pending), pending=pending))
+        if names := {pod.name for pod in entry.pending if f"{entry.namespace}/{pod.name}" in keys}:
+            found.append(entry.with_pods(names))
     return found
 
 

@@ -1,6 +1,5 @@
 """Changes to NodePools, node classes and the zones that they reach, made to a KarpenterContext."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -10,11 +9,10 @@ from decisions.cluster.karpenter import NodeClass, NodeClassStatus, NodePool, No
 from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.quantity import Quantity, Resources, format_amount, parse_resources
 from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.pool_patches import with_spec
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.instance_types import pool_of_type
 from decisions.diagnosis.words import listed
-from decisions.karpenter.catalogue import Catalogue
-from decisions.karpenter.catalogues import Catalogues
 
 _DRIFT = "Karpenter would replace the nodes of {} as drifted. That is left out: they stay as they are."
 
@@ -31,11 +29,10 @@ def change_pools(context: KarpenterContext, changes: Changes, remarks: list[Rema
     for name, limits in changes.limits.items():
         if name not in pools:
             raise InputError(f"there is no NodePool {name}. There are {listed(sorted(pools), 8) or 'none'}")
-        spec = pools[name].spec
-        pools[name] = structs.replace(pools[name], spec=structs.replace(spec, limits=spec.limits | _quantities(limits)))
+        pools[name] = with_spec(pools[name], limits=pools[name].spec.limits | _quantities(limits))
     for name in changes.instance_types.keys() & pools.keys():
         pools[name] = pool_of_type(pools[name], changes.instance_types[name], context.catalogue_of(pools[name]))
-    catalogues = _WithoutZones(context.catalogues, changes.lost_zones) if changes.lost_zones else context.catalogues
+    catalogues = context.catalogues.without_zones(changes.lost_zones) if changes.lost_zones else context.catalogues
     return replace(context, pools=pools, catalogues=catalogues)
 
 
@@ -77,12 +74,3 @@ def _applied_pool(pool: NodePool, context: KarpenterContext, remarks: list[Remar
     # A NodePool is ready when its class is.
     node_class = context.class_of(pool)
     return structs.replace(pool, status=NodePoolStatus(node_class.status.conditions if node_class else ()))
-
-
-class _WithoutZones(Catalogues):
-    def __init__(self, whole: Catalogues, lost: Sequence[str]) -> None:
-        vars(self).update(vars(whole), _built={})
-        self._lost = lost
-
-    def _build(self, node_class: NodeClass | None) -> Catalogue:
-        return super()._build(node_class).without_zones(self._lost)

@@ -130,7 +130,7 @@ class PlannedClaim:
 
 
 class ExistingNode:
-    """A node, or a launched NodeClaim. One of Karpenter's that is not initialised is taken on trust."""
+    """A node, or a launched NodeClaim. Until one of Karpenter's is initialised, its startup taints are ignored."""
 
     def __init__(self, node: Node | None, claim: NodeClaim | None, pods: Sequence[Pod]) -> None:
         self.node, self.claim = node, claim

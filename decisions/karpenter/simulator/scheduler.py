@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from decisions.cluster.names import HOSTNAME
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.quantity import Resources, parse_resources
 from decisions.cluster.state import ClusterState
+from decisions.cluster.times import BEGINNING
 from decisions.karpenter.catalogue import Catalogue, Types
 from decisions.karpenter.requirements import RequirementSet, intersection
 from decisions.karpenter.settings import KarpenterSettings
@@ -36,8 +37,6 @@ from decisions.karpenter.simulator.pods import (
 from decisions.karpenter.simulator.refusal import Refusal, Test
 from decisions.karpenter.simulator.topology import RuleKind, Topology, TopologyGroup
 from decisions.scheduler.pod_info import HostPort, host_ports
-
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass
@@ -142,7 +141,7 @@ class Scheduler:
 
     def _order(self, pod: Pod) -> tuple[int, int, datetime, str]:
         requests = self._requests[pod.pod_template]
-        return -requests.get("cpu", 0), -requests.get("memory", 0), pod.created or _EARLIEST, pod.uid
+        return -requests.get("cpu", 0), -requests.get("memory", 0), pod.created or BEGINNING, pod.uid
 
     def _place(self, pod: Pod) -> bool:
         # A replica gets the same answer until some pod is placed.

@@ -16,7 +16,6 @@ from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers import classify_error
-from decisions.providers.base import ErrorClass
 
 _DECISIONS = ("created nodeclaim", "could not schedule pod", "Nominated", "FailedScheduling")
 _FATAL = re.compile(r"panic: |fatal error: ")
@@ -68,7 +67,7 @@ def _down(context: KarpenterContext) -> Detection | None:
         found = no_pod(frame, activity) or lease_not_renewed(frame, activity, LONGEST_LOOP)
     if found is None or fatal is None:
         return found
-    is_denied = classify_error(fatal.text) in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS)
+    is_denied = classify_error(fatal.text).is_denied
     return replace(found.with_evidence(*quoted([fatal])), suspects=(Cause.CLOUD_ACCESS_DENIED,) if is_denied else ())
 
 

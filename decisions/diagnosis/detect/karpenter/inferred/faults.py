@@ -19,7 +19,6 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers import classify_error
-from decisions.providers.base import ErrorClass
 
 _LAUNCH = re.compile(
     r"launching (?:nodeclaim|machine|node)|creating (?:instance|machine)|insufficient capacity|with fleet error"
@@ -32,7 +31,6 @@ _CLASS_FAULT = re.compile(
 )
 _OF_A_SIDE_TASK = re.compile(r"sqs|pricing|SpotPrice|is forbidden", re.IGNORECASE)
 _TIMED_OUT = re.compile(r"terminating due to (?:timeout|registration ttl)")
-_DENIED = (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS)
 LAUNCHED = ("launched nodeclaim", "launched machine")
 _REGISTRATION_TIME_OUT = timedelta(minutes=15)
 _RUNS_TO_SYNC = 3
@@ -103,7 +101,7 @@ def _of_message(said: KarpenterMessage, context: KarpenterContext) -> Detection 
         is_detailed = said.source == "log" and "ignoring nodepool" not in words
         certainty = Certainty.LIKELY if is_detailed else Certainty.POSSIBLE
         return NodeClassNotReady(certainty=certainty, message=(said.text or said.reason) if is_detailed else "")
-    is_denied = said.is_error and classify_error(words) in _DENIED and not _OF_A_SIDE_TASK.search(words)
+    is_denied = said.is_error and classify_error(words).is_denied and not _OF_A_SIDE_TASK.search(words)
     if is_denied or (_LAUNCH.search(words) and (said.is_error or said.source == "event")):
         return launch_failure(said.text or said.reason, said.claim or None)
     if _TIMED_OUT.search(words) and "aunch" not in str(said.details):

@@ -27,7 +27,7 @@ def launch_failure(error: str, claim: str | None = None) -> CloudFailure:
         error_class = next((own for own, reason in _OWN_REASONS.items() if reason.search(error)), error_class)
     error = _WRAPPING.sub("", error).rpartition("api error ")[2]
     error = error.removeprefix("insufficient capacity, with fleet error(s), ")
-    if error_class in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS):
+    if error_class.is_denied:
         return LaunchDenied(error=error, error_class=error_class, claim=claim)
     if error_class in (ErrorClass.QUOTA, ErrorClass.ADDRESSES):
         return LaunchOverQuota(error=error, error_class=error_class)

@@ -24,7 +24,6 @@ STARTUP = timedelta(minutes=5)
 _MOST_PODS = 10
 _SAME_RUN = timedelta(seconds=2)
 _BEGINNINGS = ("created nodeclaim", "launched nodeclaim", "Launched", *LAUNCH_REFUSED)
-_NOMINATED = re.compile(r"nodeclaim/([a-z0-9.-]{1,253})")
 
 
 def track_launches(context: KarpenterContext) -> LaunchHistory:
@@ -34,7 +33,7 @@ def track_launches(context: KarpenterContext) -> LaunchHistory:
     new = [claim for claim in _begun(context) if claim.name not in claims and _is_news(claim, history, context)]
     claims |= {claim.name: claim for claim in new}
     for said in context.karpenter.messages:
-        if said.reason == "Nominated" and (named := _NOMINATED.search(said.text)) and (claim := claims.get(named[1])):
+        if (named := said.nominated_claim) and (claim := claims.get(named)):
             claim.pods = tuple(sorted({*claim.pods, said.pod}))[:_MOST_PODS] if said.pod else claim.pods
         elif claim := claims.get(said.claim):
             _hear(claim, said)
@@ -106,10 +105,11 @@ def _look_at(claim: TrackedClaim, context: KarpenterContext) -> None:
         claim.capacity_type = found.labels.get(CAPACITY_TYPE, claim.capacity_type)
         _note_choices(claim, found, context)
     node = context.cluster.nodes.get(claim.node)
-    if node and (claim.taint or not context.shared.is_older(claim.registered, STARTUP)):
-        if own := [one for one in undeclared_on(node, found) if claim.taint in ("", one.key)]:
-            claim.taint, claim.taint_value, claim.taint_effect = own[0].key, own[0].value, own[0].effect
-            claim.tainted = frame.at
+    is_watched = claim.taint or not context.shared.is_older(claim.registered, STARTUP)
+    taints = undeclared_on(node, found) if node and is_watched else ()
+    if taint := next((one for one in taints if claim.taint in ("", one.key)), None):
+        claim.taint, claim.taint_value, claim.taint_effect = taint.key, taint.value, taint.effect
+        claim.tainted = frame.at
 
 
 def _note_choices(claim: TrackedClaim, found: NodeClaim, context: KarpenterContext) -> None:

@@ -1,19 +1,19 @@
 """Runs Karpenter's scheduler over the pending pods, and gives each a verdict."""
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
 from msgspec.structs import replace
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.budget import SimulationBudget
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay
-from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detect.karpenter.pending.classify import Case, judge, no_pools, not_synced
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path, paths_for
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
@@ -22,13 +22,13 @@ from decisions.diagnosis.detect.karpenter.pending.real_nodes import undeclared_t
 from decisions.diagnosis.detect.karpenter.pending.report import present
 from decisions.diagnosis.detect.karpenter.pending.said import last_word, nominated_claim
 from decisions.diagnosis.detect.karpenter.pending.trial import Bench
-from decisions.diagnosis.detect.karpenter.pending.verify import scheduler_on
 from decisions.diagnosis.detect.pending.classify import behind
 from decisions.diagnosis.detect.pending.pending_pods import pending_pods
 from decisions.diagnosis.detect.pending.review import identity_of
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.summary import most_urgent_first
 from decisions.karpenter.simulator.nodes import ExistingNode, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable, why_ignored
 from decisions.karpenter.simulator.runs import Runs, run_until_settled
@@ -51,16 +51,13 @@ def review_pending(
     """Of `pods`, or of all that are pending."""
     pods = [pod for pod in (pending_pods(context.shared) if pods is None else pods) if is_provisionable(pod)]
     faults = Faults(context)
-    halted = None if faults.unlaunched else not_synced(context)
-    findings = (*faults.findings(), *filter(None, (no_pools(context), halted)), *undeclared_taints(context, pods))
-    if context.shared.frame.is_partial:
-        # A paste's faults are read with its other fragments.
-        findings = ()
+    # A paste's faults are read with its other fragments.
+    findings = () if context.shared.frame.is_partial else _findings(context, pods, faults)
     if not pods:
         return PendingPlan(Plan(), (), findings)
     nodes = existing_nodes(context.cluster)
     # Without the running pods, every node would look empty.
-    start = partial(scheduler_on, context, new_nodes_only=not context.shared.sees_all_pods)
+    start = partial(context.scheduler_on, new_nodes_only=not context.shared.sees_all_pods)
     runs = run_until_settled(start, pods, nodes)
     raises = Raises([pod for pod in pods if pod.key in runs.last.refused])
     workloads = []
@@ -70,15 +67,19 @@ def review_pending(
         is_arriving = found.cause is Cause.SCALE_UP_IN_PROGRESS and case.room is not None
         cause = found if health is None or is_arriving else behind(health, found)
         workloads.append(present(case, cause, nearest, faults))
-    workloads.sort(key=lambda entry: (entry.cause in EXPECTED_WAITS, -len(entry.pods), entry.namespace, entry.name))
-    return PendingPlan(runs.first, tuple(workloads), findings, runs)
+    return PendingPlan(runs.first, most_urgent_first(workloads), findings, runs)
+
+
+def _findings(context: KarpenterContext, pods: Sequence[Pod], faults: Faults) -> tuple[Detection, ...]:
+    halted = None if faults.unlaunched else not_synced(context)
+    return *faults.findings(), *filter(None, (no_pools(context), halted)), *undeclared_taints(context, pods)
 
 
 def _cases(
     context: KarpenterContext, pods: Sequence[Pod], nodes: Sequence[ExistingNode], runs: Runs, faults: Faults
 ) -> Iterator[Case]:
     """The largest first, so that they get the verified fixes."""
-    before, after = Bench(context, scheduler_on(context, (), nodes), nodes), Bench(context, runs.scheduler, runs.nodes)
+    before, after = Bench(context, context.scheduler_on((), nodes), nodes), Bench(context, runs.scheduler, runs.nodes)
     planned = {pod.key: claim.pool.name for claim in runs.claims for pod in claim.pods}
     claims = {pod.key: claim for pod in pods if (claim := _awaited_claim(context, pod, runs.first))}
 
@@ -100,11 +101,10 @@ def _cases(
             return (claim.pool, fault.cause) if fault else "claim"
         return "room" if pod.key in runs.first.on_existing else pod.key in runs.last.refused
 
-    groups = defaultdict(list)
-    for pod in pods:
-        groups[context.cluster.workload_of(pod.pod_template, pod.name), likeness(pod.pod_template), place(pod)].append(
-            pod
-        )
+    groups = grouped(
+        pods,
+        lambda pod: (context.cluster.workload_of(pod.pod_template, pod.name), likeness(pod.pod_template), place(pod)),
+    )
     budget = SimulationBudget()
     for members in sorted(groups.values(), key=len, reverse=True):
         pod_group, first = PodGroup.of(context.shared, members), members[0].key

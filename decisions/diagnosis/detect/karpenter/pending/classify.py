@@ -249,7 +249,7 @@ def _blocked(case: Case, path: Path, faults: Faults, raises: Raises) -> Detectio
             return replace(launch, types=found.types, changes=found.changes) if is_capacity else launch
         return found
 
-    # A fault outranks a limit, which was meant.
+    # Somebody set the limit on purpose, so another NodePool's fault is reported first.
     full = [other for other in case.paths if other.is_sure and _only_blocks(other)]
     first, *later = (completed(found, path) for found in path.obstacles)
     others = tuple(completed(other.obstacles[0], other) for other in full if other is not path)

@@ -70,7 +70,7 @@ def behind_a_size_error(paths: Sequence[Path]) -> Path | None:
 
 
 def _path(start: Trial, fault: Detection | None, best: float) -> Path:
-    """It stops once it is further than `best`."""
+    """Clears one obstacle after another, and stops once their cost exceeds `best`."""
     trial, obstacles, cost = start, [fault] if fault else [], _SKIPPED_POOL if fault else 0.0
     is_invalid = fault is not None and fault.cause is Cause.NODE_POOL_INVALID
     while cost <= best or not obstacles:

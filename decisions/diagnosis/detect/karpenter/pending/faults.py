@@ -23,6 +23,7 @@ from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.requirements import RequirementSet, requirement_set
+from decisions.karpenter.unavailable import pool_in_name
 from decisions.providers.base import ErrorClass
 
 _LAUNCH_ERRORS = ("InsufficientCapacityError", "failed launching nodeclaim", "Reconciler error")
@@ -62,7 +63,7 @@ class Faults:
                 unnamed = replace(own, claim=None) if isinstance(own, LaunchDenied | LaunchFailed) else own
                 found[claim.pool] = replace(unnamed, at=claim.last_change)
         for said in self._context.karpenter.with_reason(*_LAUNCH_ERRORS[:2]):
-            pool = said.pool or said.claim.rpartition("-")[0]
+            pool = said.pool or pool_in_name(said.claim)
             if pool in self._context.pools and not self._is_older(said.at, _ERROR_HOLDS):
                 # This only follows from an earlier failure, which has the reason.
                 if pool in found and "were unavailable during launch" in said.text:
@@ -144,7 +145,7 @@ class Faults:
         for said in karpenter.with_reason("deleted nodeclaim") if at is None else ():
             life = {one.reason: one.at for one in karpenter.about(said.claim) if one.source == "log"}
             launch = life.get("launched nodeclaim")
-            is_own = said.claim.rpartition("-")[0] == pool.name and "registered nodeclaim" not in life
+            is_own = pool_in_name(said.claim) == pool.name and "registered nodeclaim" not in life
             if (
                 is_own
                 and launch

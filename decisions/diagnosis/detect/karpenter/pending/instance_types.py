@@ -23,8 +23,8 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.karpenter.pending.rules import spread, volume_elsewhere
 from decisions.diagnosis.detect.karpenter.pending.trial import Obstacle, Trial, selected
 from decisions.diagnosis.detect.karpenter.pending.widening import Widening, wider_types
-from decisions.diagnosis.lower_requests import capped
-from decisions.diagnosis.margins import is_divisible, request_within
+from decisions.diagnosis.lower_requests import lowered_requests
+from decisions.diagnosis.margins import is_divisible
 from decisions.diagnosis.pool_patches import is_editable, with_claim_spec
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.installation import is_auto_mode
@@ -175,8 +175,5 @@ def _lower_requests(trial: Trial, shortages: Sequence[Shortage]) -> tuple[Resour
     if not all(is_divisible(one.resource) and (one.free or 0) > 0 for one in shortages):
         return {}, None
     most = {one.resource: parse_amount(one.resource, format_amount(one.resource, one.free or 0)) for one in shortages}
-    spec, injected = trial.pod_template.spec, trial.pod_group.definition.injected
-    for name, amount in most.items():
-        spec = capped(spec, name, request_within(name, amount), SCHEDULER, injected)
-    asked = requests_of(spec)
-    return (most, spec) if all(asked.get(name, 0) <= amount for name, amount in most.items()) else ({}, None)
+    spec, fits = lowered_requests(trial.pod_template.spec, most, SCHEDULER, trial.pod_group.definition.injected)
+    return (most, spec) if fits else ({}, None)

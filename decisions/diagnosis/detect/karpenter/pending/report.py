@@ -4,24 +4,23 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Literal
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from decisions.cluster.names import ZONE
 from decisions.cluster.quantity import describe_amount, format_amount
 from decisions.cluster.times import BEGINNING
-from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, Share, TypeFilter, Workload
+from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, TypeFilter, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
 from decisions.diagnosis.detect.karpenter.pending.classify import Case
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
 from decisions.diagnosis.detect.karpenter.pending.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest, small_disk
 from decisions.diagnosis.detect.karpenter.pending.trial import Trial, selected
+from decisions.diagnosis.detect.pending.report import evidence_with_rerun, room_of, workload_fields
 from decisions.diagnosis.detect.pending.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import quoted
 from decisions.diagnosis.pod_group import pending_since
-from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.wording import verdict_of
 from decisions.diagnosis.words import listed, shortened
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.errors import parse_scheduling_error
@@ -37,29 +36,16 @@ _EXAMPLES = 3
 
 def present(case: Case, found: Detection, nearest: Path | None, faults: Faults) -> Workload:
     context, pod_group, said = case.context, case.pod_group, case.said
-    time, condition = context.wording.time, pod_group.pods[0].scheduled
+    time = context.wording.time
     fits = {path.name: _group_fit(case, path, faults) for path in case.paths}
     rerun = _rerun(case, fits, nearest)
-    evidence = [
-        *quoted(filter(None, [said])),
-        *found.evidence,
-        *([Evidence(source="re-run", text=rerun)] if rerun else []),
-    ]
-    if condition and condition.message and condition.status == "False":
-        evidence.append(
-            Evidence(source="cluster", text=shortened(condition.message), at=condition.last_transition_time)
-        )
-    found = replace(found, evidence=tuple({one.text: one for one in evidence}.values()))
+    found = replace(found, evidence=evidence_with_rerun(pod_group, quoted(filter(None, [said])), found, rerun))
     logged = [one for pod in pod_group.pods[:_LOG_LINES] for one in context.karpenter.about(pod.key) if one.raw]
     around = [one for claim in case.claims[:2] for one in context.karpenter.about(claim.name) if one.raw]
     lines = sorted((*logged, *around), key=lambda one: one.at or BEGINNING)[-_LOG_LINES:]
     is_refused = case.refusal is not None and found.cause not in EXPECTED_WAITS
     return Workload(
-        **asdict(verdict_of(found, context.wording_for(pod_group))),
-        namespace=pod_group.namespace,
-        kind=pod_group.kind,
-        name=pod_group.name,
-        pods=tuple(pod_group.pod_names),
+        **workload_fields(pod_group, found, context.wording_for(pod_group)),
         pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=time(pending_since(pod))) for pod in pod_group.pods),
         since=time(pod_group.since),
         groups=tuple(fit for _, fit in sorted(fits.items())),
@@ -105,7 +91,7 @@ def _group_fit(case: Case, path: Path, faults: Faults) -> GroupFit:
 
 
 def _node_requirements(trial: Trial) -> RequirementSet:
-    """Of a new node. Where a rule refuses the pod, without that rule."""
+    """The requirements of a new node for the pod, without any rule that refuses the pod."""
     if not isinstance(trial.answer, Refusal):
         return trial.answer
     own, wanted = trial.template.requirements, trial.needs.requirements
@@ -176,7 +162,9 @@ def _type_filters(trial: Trial) -> Iterator[TypeFilter]:
     steps.append(("size", f"room for {asked or 'a pod'} and the DaemonSets", trial.holding))
     steps.append(("availability", "an available offering", catalogue.usable(node)))
     for name, amount in trial.remaining.items():
-        within = catalogue.within({name: amount}) if name != "nodes" else catalogue.everything * (amount > 0)
+        within = catalogue.within({name: amount})
+        if name == "nodes":
+            within = catalogue.everything if amount > 0 else 0
         steps.append(
             ("limits", f"limits.{name} with {format_amount(name, amount) if amount > 0 else 'nothing'} left", within)
         )
@@ -199,19 +187,8 @@ def _room(trial: Trial) -> tuple[Room, ...]:
         return ()
     nearest, rooms = roomiest(trial, types), []
     for name in dict.fromkeys(("cpu", "memory", *requests)):
-        sizes = sorted(daemonset_shares(trial, nearest, name), key=lambda pair: -pair[1])
-        shares = tuple(Share(name=daemonset, amount=amount) for daemonset, amount in sizes if amount)
         capacity, usable = nearest.capacity.get(name, 0), nearest.allocatable.get(name, 0)
-        free, requested = usable - sum(share.amount for share in shares), requests.get(name, 0)
-        if name != "pods" or free < requested:
-            rooms.append(
-                Room(
-                    resource=name,
-                    capacity=capacity,
-                    reserved=capacity - usable,
-                    daemonsets=shares,
-                    free=free,
-                    requested=requested,
-                )
-            )
+        room = room_of(name, capacity, usable, daemonset_shares(trial, nearest, name), requests.get(name, 0))
+        if name != "pods" or room.free < room.requested:
+            rooms.append(room)
     return tuple(rooms)

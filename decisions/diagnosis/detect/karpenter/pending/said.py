@@ -1,6 +1,5 @@
 """What Karpenter last said about some pods."""
 
-import re
 from collections.abc import Iterable
 
 from decisions.cluster.karpenter import NodeClaim
@@ -12,10 +11,10 @@ from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_messages import EVENT_HOLDS, LINE_HOLDS
 from decisions.karpenter.errors import Problem, parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
+from decisions.karpenter.unavailable import pool_in_name
 
 # An event is repeated every five minutes, and a log line in every run.
 _HOLDS = {"event": EVENT_HOLDS, "log": LINE_HOLDS}
-_CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
 _IN_ITS_WORDS = {
     Problem.LIMITS: (Cause.MAX_SIZE_REACHED,),
     Problem.TAINTS: (Cause.UNTOLERATED_TAINT,),
@@ -53,14 +52,12 @@ def refusal_in(said: KarpenterMessage | None) -> KarpenterMessage | None:
 
 
 def nominated_claim(context: KarpenterContext, said: KarpenterMessage | None) -> NodeClaim | None:
-    named = _CLAIM.search(said.text) if said and said.reason == NOMINATED else None
-    claim = context.cluster.node_claims.get(named[1]) if named else None
+    claim = context.cluster.node_claims.get(said.nominated_claim) if said and said.nominated_claim else None
     return claim if claim and not claim.metadata.deletion_timestamp else None
 
 
 def nominated_pool(said: KarpenterMessage) -> str | None:
-    named = _CLAIM.search(said.text)
-    return named[1].rpartition("-")[0] if named else None
+    return pool_in_name(said.nominated_claim) if said.nominated_claim else None
 
 
 def agrees(refusal: KarpenterMessage | None, cause: Cause) -> bool:

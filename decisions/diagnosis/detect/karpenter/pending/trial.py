@@ -73,7 +73,7 @@ class Trial:
     context: KarpenterContext
     """With the changes so far."""
     name: str
-    """The NodePool's."""
+    """The NodePool's name."""
     pod_group: PodGroup
     pod_template: PodTemplate
 

@@ -15,7 +15,6 @@ from decisions.diagnosis.detection import Verification
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.simulator.nodes import ExistingNode
 from decisions.karpenter.simulator.runs import Runs, run_until_settled
-from decisions.karpenter.simulator.scheduler import Scheduler
 
 _LEAST_COST = 60
 _BOUND_PODS_PER_UNIT = 30
@@ -35,7 +34,7 @@ def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod], *, is_ro
     cost = _LEAST_COST + len(pods) + sum(len(node.pods) + 1 for node in nodes) // _BOUND_PODS_PER_UNIT
     if not trial.pod_group.budget.spend(cost):
         return None
-    start = partial(scheduler_on, context, new_nodes_only=True)
+    start = partial(context.scheduler_on, new_nodes_only=True)
     return run_until_settled(start, pods, nodes)
 
 
@@ -49,15 +48,6 @@ def _rolled_out(node: ExistingNode, trial: Trial, affinity: Affinity) -> Existin
         for one in node.pods
     ]
     return twin
-
-
-def scheduler_on(
-    context: KarpenterContext, pods: Sequence[Pod], nodes: Sequence[ExistingNode], *, new_nodes_only: bool = False
-) -> Scheduler:
-    pools, settings = context.pools.values(), context.karpenter.settings
-    return Scheduler(
-        context.cluster, pools, context.catalogue_of, settings, pods, nodes=nodes, new_nodes_only=new_nodes_only
-    )
 
 
 def verify(trial: Trial, actions: Sequence[Action]) -> Verification | None:
