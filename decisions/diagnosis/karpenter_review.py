@@ -8,10 +8,11 @@ from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.launches.findings import launch_findings
 from decisions.diagnosis.detect.karpenter.launches.report import report_launches
 from decisions.diagnosis.detect.karpenter.launches.tracking import track_launches
-from decisions.diagnosis.detect.karpenter.pending import review_pending
+from decisions.diagnosis.detect.karpenter.pending.review import review_pending
 from decisions.diagnosis.karpenter_context import karpenter_context
+from decisions.diagnosis.karpenter_gaps import karpenter_gaps
 from decisions.diagnosis.karpenter_paste import latest_reports, review_paste
-from decisions.diagnosis.karpenter_report import karpenter_gaps, report_karpenter
+from decisions.diagnosis.karpenter_report import report_karpenter
 from decisions.diagnosis.memory import KarpenterMemory, Memory
 from decisions.diagnosis.node_pools import report_pools
 from decisions.diagnosis.review import Review

@@ -18,7 +18,7 @@ from decisions.providers.aws import instance_types as aws
 Types = int
 
 
-class _Ladder:
+class _SortedByResource:
     """The types in the order of one resource."""
 
     def __init__(self, amounts: Sequence[int]) -> None:
@@ -55,7 +55,7 @@ class Catalogue:
                 where = offering.zone, offering.capacity_type
                 self._offered[where] = self._offered.get(where, 0) | 1 << place
                 self._available[where] = self._available.get(where, 0) | (1 << place if offering.is_available else 0)
-        self._ladders: dict[tuple[str, bool], _Ladder] = {}
+        self._sorted: dict[tuple[str, bool], _SortedByResource] = {}
         self._matching: dict[tuple[str, ValueSet], Types] = {}
         self._usable: dict[RequirementSet, Types] = {}
 
@@ -108,7 +108,7 @@ class Catalogue:
         return found
 
     def most(self, resource: str, types: Types, *, is_capacity: bool = True) -> int:
-        return self._ladder(resource, is_capacity=is_capacity).most(types)
+        return self._sorted_by(resource, is_capacity=is_capacity).most(types)
 
     def smallest_first(self, types: Types) -> Iterator[InstanceType]:
         """By CPU, then memory."""
@@ -127,14 +127,14 @@ class Catalogue:
     def holding(self, requests: Resources) -> Types:
         found = self.everything
         for resource, amount in requests.items():
-            found &= self._ladder(resource, is_capacity=False).at_least(amount)
+            found &= self._sorted_by(resource, is_capacity=False).at_least(amount)
         return found
 
     def within(self, limits: Resources) -> Types:
         """Those whose capacity exceeds none of these amounts."""
         found = self.everything
         for resource, amount in limits.items():
-            found &= ~self._ladder(resource, is_capacity=True).at_least(amount + 1)
+            found &= ~self._sorted_by(resource, is_capacity=True).at_least(amount + 1)
         return found
 
     def values(self, key: str, types: Types) -> set[str]:
@@ -168,8 +168,8 @@ class Catalogue:
             return False
         return zone in requirements.allowed(ZONE) and capacity_type in requirements.allowed(CAPACITY_TYPE)
 
-    def _ladder(self, resource: str, *, is_capacity: bool) -> _Ladder:
-        if (resource, is_capacity) not in self._ladders:
+    def _sorted_by(self, resource: str, *, is_capacity: bool) -> _SortedByResource:
+        if (resource, is_capacity) not in self._sorted:
             amounts = [(one.capacity if is_capacity else one.allocatable).get(resource, 0) for one in self.types]
-            self._ladders[resource, is_capacity] = _Ladder(amounts)
-        return self._ladders[resource, is_capacity]
+            self._sorted[resource, is_capacity] = _SortedByResource(amounts)
+        return self._sorted[resource, is_capacity]

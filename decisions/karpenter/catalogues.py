@@ -14,7 +14,7 @@ from decisions.cluster.state import ClusterState
 from decisions.karpenter.catalogue import Catalogue
 from decisions.karpenter.observed import ObservedKarpenter
 from decisions.karpenter.sizing import Sizing
-from decisions.karpenter.unavailable import Shortage, shortages
+from decisions.karpenter.unavailable import UnavailableOffering, shortages
 from decisions.providers.aws.replies import AwsReplies
 
 _CAPACITY_TYPES = ("on-demand", "spot")
@@ -44,12 +44,12 @@ class Catalogues:
         return self._built[id(node_class)][1]
 
     @cached_property
-    def shortages(self) -> list[Shortage]:
+    def shortages(self) -> list[UnavailableOffering]:
         """Oldest first, past ones included."""
         return list(shortages(self._karpenter, self._cluster.node_pools))
 
     @cached_property
-    def unavailable(self) -> dict[OfferingKey, Shortage]:
+    def unavailable(self) -> dict[OfferingKey, UnavailableOffering]:
         """The shortages that hold now."""
         return {one.offering: one for one in self.shortages if one.holds_at(self._karpenter.now)}
 

@@ -152,7 +152,7 @@ def _said(karpenter: ObservedKarpenter, seen: Mapping[str, SeenNode]) -> Iterato
                 claim=said.claim,
                 pool=pools.pop() if len(pools) == 1 and node not in seen else "",
                 reason=_REASON_OF.get(said.reason) or _REASONS.get(said.text.rpartition(" ")[2].lower()),
-                created=_birth(karpenter, claims[0]) if len(claims) == 1 and node not in seen else None,
+                created=_created_at(karpenter, claims[0]) if len(claims) == 1 and node not in seen else None,
             )
 
 
@@ -205,8 +205,10 @@ def _completed(
         interruption = next(
             filter(None, (INTERRUPTIONS.get(str(m.details.get("messageKind", m.reason))) for m in near)), None
         )
-    return replace(one, reason=reason, interruption=interruption, created=one.created or _birth(karpenter, one.claim))
+    return replace(
+        one, reason=reason, interruption=interruption, created=one.created or _created_at(karpenter, one.claim)
+    )
 
 
-def _birth(karpenter: ObservedKarpenter, claim: str) -> datetime | None:
+def _created_at(karpenter: ObservedKarpenter, claim: str) -> datetime | None:
     return next((said.at for said in karpenter.about(claim, *_BIRTHS)), None)

@@ -46,7 +46,7 @@ class Check(Enum):
     PODS_UNREAD = auto()
 
 
-class Hold(NamedTuple):
+class DisruptionBlock(NamedTuple):
     """The first check that a node fails."""
 
     check: Check
@@ -68,7 +68,7 @@ class Hold(NamedTuple):
     """False when it rests on a partial catalogue, or on whether a pod is Ready."""
 
 
-class Move(NamedTuple):
+class Disruptable(NamedTuple):
     """The node passes every check."""
 
     reason: Reason
@@ -105,7 +105,7 @@ _WORDS = {
 _PATTERNS = {check: re.compile(words, re.IGNORECASE | re.ASCII) for check, words in _WORDS.items()}
 
 
-def hold_in(message: KarpenterMessage) -> Hold | None:
+def hold_in(message: KarpenterMessage) -> DisruptionBlock | None:
     """What a DisruptionBlocked or Unconsolidatable event of any version says."""
     for check, pattern in _PATTERNS.items():
         if match := pattern.search(message.text[:2000]):
@@ -115,7 +115,7 @@ def hold_in(message: KarpenterMessage) -> Hold | None:
                 parts.get("name") or parts.get("names"),
                 parts.get("count"),
             )
-            return Hold(
+            return DisruptionBlock(
                 check, (pod,) if pod else (), tuple((names or "").split()), number=int(count) if count else None
             )
     return None

@@ -46,7 +46,7 @@ class Mismatch(Struct, frozen=True):
     typo_of: str | None = None
 
 
-class Topology(Struct, frozen=True):
+class TopologyRefusal(Struct, frozen=True):
     kind: str
     """`topology spread`, `pod affinity` or `pod anti-affinity`."""
     key: str
@@ -63,7 +63,7 @@ class PoolError(Struct, frozen=True, kw_only=True):
     pool: str | None = None
     taints: tuple[Taint, ...] = ()
     mismatches: tuple[Mismatch, ...] = ()
-    topology: Topology | None = None
+    topology: TopologyRefusal | None = None
     requirements: dict[str, str] = {}
     """The pod's and the NodePool's together, as printed."""
     resources: dict[str, str] = {}
@@ -203,11 +203,11 @@ def _mismatches(said: str) -> Iterator[Mismatch]:
         yield Mismatch(key, typo_of=typo_of or None)
 
 
-def _topology(said: str) -> Topology | None:
+def _topology(said: str) -> TopologyRefusal | None:
     found = _TOPOLOGY.search(said)
     if found is None:
         return None
     counts = _COUNT.findall(said.partition("counts = ")[2].partition("podDomains")[0])
     domains = dict(_DOMAINS.findall(said))
     numbers = {domain: int(count) for domain, count in counts}
-    return Topology(found[1], found[2], numbers, domains.get("pod", ""), domains.get("node", ""))
+    return TopologyRefusal(found[1], found[2], numbers, domains.get("pod", ""), domains.get("node", ""))

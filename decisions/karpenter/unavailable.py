@@ -21,7 +21,7 @@ _AWS_LASTS = timedelta(minutes=3)
 _AZURE_LASTS = {"spot": timedelta(hours=1), "on-demand": timedelta(hours=23)}
 
 
-class Shortage(NamedTuple):
+class UnavailableOffering(NamedTuple):
     offering: OfferingKey
     """An empty zone stands for every zone."""
     said: KarpenterMessage
@@ -33,17 +33,17 @@ class Shortage(NamedTuple):
         )
 
 
-def shortages(karpenter: ObservedKarpenter, pools: Mapping[str, NodePool]) -> Iterator[Shortage]:
+def shortages(karpenter: ObservedKarpenter, pools: Mapping[str, NodePool]) -> Iterator[UnavailableOffering]:
     """Oldest first, past ones included. An error names only some of the offerings that were refused."""
     for said in karpenter.with_reason(_MARKED, *LAUNCH_REFUSED):
         if said.reason == _MARKED:
             name, zone, kind = (str(said.details.get(key, "")) for key in ("instance-type", "zone", "capacity-type"))
             lasts = parse_duration(str(said.details.get("ttl", ""))) or _AWS_LASTS
-            yield Shortage(OfferingKey(name, zone, kind), said, lasts)
+            yield UnavailableOffering(OfferingKey(name, zone, kind), said, lasts)
         for name, zone in _AWS.findall(said.text) + _AWS_UNSOLD.findall(said.text):
-            yield Shortage(OfferingKey(name, zone, _capacity_type(said, pools)), said, _AWS_LASTS)
+            yield UnavailableOffering(OfferingKey(name, zone, _capacity_type(said, pools)), said, _AWS_LASTS)
         for name, kind in _AZURE.findall(said.text):
-            yield Shortage(OfferingKey(name, "", kind), said, _AZURE_LASTS.get(kind, _AWS_LASTS))
+            yield UnavailableOffering(OfferingKey(name, "", kind), said, _AZURE_LASTS.get(kind, _AWS_LASTS))
 
 
 def pool_in_name(claim: str) -> str:

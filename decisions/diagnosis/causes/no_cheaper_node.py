@@ -5,7 +5,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
-from decisions.karpenter.disruption_checks import Check, Hold
+from decisions.karpenter.disruption_checks import Check, DisruptionBlock
 
 
 class NoCheaperNode(NodeDetection, frozen=True, kw_only=True):
@@ -16,7 +16,7 @@ class NoCheaperNode(NodeDetection, frozen=True, kw_only=True):
         fix="Nothing, if the node is well used. Otherwise allow smaller or cheaper instance types in the NodePool.",
     )
 
-    hold: Hold
+    hold: DisruptionBlock
 
     def summary(self, context: WordingContext) -> str:
         hold, start = self.hold, "The node's pods do not all fit on other nodes"

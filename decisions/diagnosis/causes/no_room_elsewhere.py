@@ -5,7 +5,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
-from decisions.karpenter.disruption_checks import Check, Hold
+from decisions.karpenter.disruption_checks import Check, DisruptionBlock
 
 
 class NoRoomElsewhere(NodeDetection, frozen=True, kw_only=True):
@@ -29,7 +29,7 @@ class NoRoomElsewhere(NodeDetection, frozen=True, kw_only=True):
 
 
 class NoPlaceAfterRemoval(NoRoomElsewhere, frozen=True, kw_only=True):
-    hold: Hold
+    hold: DisruptionBlock
 
     def summary(self, context: WordingContext) -> str:
         pod, hold = f"The pod {self.pod}" if self.pod else "A pod of the node", self.hold

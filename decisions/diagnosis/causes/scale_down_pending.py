@@ -7,7 +7,7 @@ from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import span
 from decisions.karpenter.budgets import Reason
-from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 
 
 class ScaleDownPending(NodeDetection, frozen=True, kw_only=True):
@@ -49,11 +49,11 @@ class ScaleDownPending(NodeDetection, frozen=True, kw_only=True):
 class DisruptionPending(ScaleDownPending, frozen=True, kw_only=True):
     """`timer` is the NodePool's consolidateAfter."""
 
-    outcome: Hold | Move
+    outcome: DisruptionBlock | Disruptable
 
     def summary(self, context: WordingContext) -> str:
         found = self.outcome
-        if isinstance(found, Hold):
+        if isinstance(found, DisruptionBlock):
             if found.check is Check.NOMINATED:
                 return "Karpenter has just planned a pending pod onto the node, and leaves it alone for a moment."
             ends = f", until {clock}" if (clock := context.clock(self.until)) else ""

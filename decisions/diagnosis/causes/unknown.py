@@ -9,7 +9,7 @@ from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import gist, listed, span
-from decisions.karpenter.disruption_checks import Check, Hold
+from decisions.karpenter.disruption_checks import Check, DisruptionBlock
 
 
 class Missing(Enum):
@@ -190,7 +190,7 @@ class UnknownForNode(Unknown, frozen=True, kw_only=True):
 
 
 class UnknownDisruption(UnknownForNode, frozen=True, kw_only=True):
-    hold: Hold | None = None
+    hold: DisruptionBlock | None = None
     """None when the re-run has long found that the node can go."""
     node: str
 

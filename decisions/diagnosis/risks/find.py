@@ -12,7 +12,7 @@ from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.detection import Docs
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.gaps import EvidenceGap, GapCode, rerun_gaps, source_gap
-from decisions.diagnosis.karpenter_report import karpenter_gaps
+from decisions.diagnosis.karpenter_gaps import karpenter_gaps
 from decisions.diagnosis.memory import Memory
 from decisions.diagnosis.risks.acceptance import Acceptance, acceptance_of, annotated
 from decisions.diagnosis.risks.codes import RiskCode

@@ -30,12 +30,12 @@ from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.group_changes import change_groups
-from decisions.diagnosis.whatif.placement import Grown, Placement, Shrunk, narrowed, pod_keys
+from decisions.diagnosis.whatif.placement import Placement, ScaleUpResult, Shrunk, narrowed, pod_keys
 from decisions.diagnosis.words import listed
 from decisions.karpenter.simulator.pods import is_provisionable
 
 
-class ClusterAutoscalerNow:
+class ClusterAutoscalerBaseline:
     """What holds for every change. Where it does not run, it only explains the pods that no autoscaler takes."""
 
     def __init__(self, context: AnalysisContext, *, with_faults: bool = True) -> None:
@@ -94,11 +94,11 @@ class ClusterAutoscalerNow:
 
 class ClusterAutoscalerGrower:
     def __init__(
-        self, now: ClusterAutoscalerNow, context: AnalysisContext, changes: Changes, unchanged: Collection[str]
+        self, now: ClusterAutoscalerBaseline, context: AnalysisContext, changes: Changes, unchanged: Collection[str]
     ) -> None:
         self._now, self._context = now, context
         self._health = (now.health or _halted(context, changes)) if now.runs_here else None
-        # The simulation finds the last by itself; the others are what these changes are meant to end.
+        # The changes are meant to end the first two causes. The simulation finds a template that is too generous.
         addressed = {
             Cause.MAX_SIZE_REACHED: bool(changes.maxima or changes.groups),
             Cause.AUTOSCALER_DISAGREES: bool(changes.version),
@@ -107,9 +107,9 @@ class ClusterAutoscalerGrower:
         stuck = now.stuck_though_they_fit if unchanged and not self._health else []
         self.held: Sequence[Workload] = narrowed((one for one in stuck if not addressed.get(one.cause)), unchanged)
 
-    def grow(self, placement: Placement) -> Grown:
+    def grow(self, placement: Placement) -> ScaleUpResult:
         if not self._now.runs_here:
-            return Grown()
+            return ScaleUpResult()
         context, held = self._context, pod_keys(self.held)
         simulation = context.simulation
         pods = [pod for pod in placement.candidates() if pod.key not in held and not self._health]
@@ -135,7 +135,7 @@ class ClusterAutoscalerGrower:
             for name, added in sorted(result.added.items())
         ]
         notes = (*_assumptions(context, growth), *self._now.gaps)
-        return Grown(growth, result.loops, [Remark(Weight.ASSUMED, note) for note in notes])
+        return ScaleUpResult(growth, result.loops, [Remark(Weight.ASSUMED, note) for note in notes])
 
     def shrink(self, placement: Placement) -> Shrunk:
         is_working = self._now.runs_here and not self._health

@@ -22,14 +22,14 @@ from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.shared_pods import one_verdict_each
 from decisions.diagnosis.whatif.answer import Forecast, effects_of, outcome_of, summary_of
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerGrower, ClusterAutoscalerNow
+from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerBaseline, ClusterAutoscalerGrower
 from decisions.diagnosis.whatif.cost import Fleet, cost_change, fleet_after, return_to_their_nodes
 from decisions.diagnosis.whatif.group_changes import find_groups
-from decisions.diagnosis.whatif.karpenter import KarpenterGrower, KarpenterNow
+from decisions.diagnosis.whatif.karpenter import KarpenterBaseline, KarpenterGrower
 from decisions.diagnosis.whatif.placement import (
     Grower,
-    Grown,
     Placement,
+    ScaleUpResult,
     by_template,
     narrowed,
     pod_keys,
@@ -67,9 +67,9 @@ class Baseline:
     def __init__(self, now: AnalysisContext, *, with_faults: bool = True) -> None:
         self.now = now
         self.workloads = Workloads(now.cluster)
-        self._cluster_autoscaler = ClusterAutoscalerNow(now, with_faults=with_faults)
+        self._cluster_autoscaler = ClusterAutoscalerBaseline(now, with_faults=with_faults)
         karpenter = karpenter_context(now)
-        self._karpenter = KarpenterNow(karpenter, with_faults=with_faults) if karpenter else None
+        self._karpenter = KarpenterBaseline(karpenter, with_faults=with_faults) if karpenter else None
         self._pending = _unbound(now)
 
     @cached_property
@@ -195,7 +195,7 @@ def _unbound(context: AnalysisContext) -> list[Pod]:
 
 def settle(
     context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod], before: Workloads | None = None
-) -> tuple[list[Grown], Placement]:
+) -> tuple[list[ScaleUpResult], Placement]:
     """What each autoscaler added, and where the pods went. Restarted pods first try the nodes they had `before`."""
     placement = Placement(context, pods, pod_keys(workload for grower in growers for workload in grower.held))
     if before:

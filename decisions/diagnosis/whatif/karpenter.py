@@ -21,18 +21,17 @@ from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
 from decisions.diagnosis.context import AnalysisContext
 from decisions.diagnosis.detect.karpenter.disruption.review import disruptions_of
 from decisions.diagnosis.detect.karpenter.disruption.savings import only_delays
-from decisions.diagnosis.detect.karpenter.health import controller_fault
-from decisions.diagnosis.detect.karpenter.pending import PendingPlan, review_pending
-from decisions.diagnosis.detect.karpenter.pending.classify import not_synced
-from decisions.diagnosis.detect.karpenter.pending.faults import Faults
+from decisions.diagnosis.detect.karpenter.faults import Faults
+from decisions.diagnosis.detect.karpenter.health import controller_fault, not_synced
+from decisions.diagnosis.detect.karpenter.pending.review import PendingPlan, review_pending
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.placement import Grown, Placement, Shrunk, by_template, narrowed, pod_keys
+from decisions.diagnosis.whatif.placement import Placement, ScaleUpResult, Shrunk, by_template, narrowed, pod_keys
 from decisions.diagnosis.whatif.pool_changes import change_pools
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 from decisions.diagnosis.words import listed
-from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import WORK
 from decisions.karpenter.simulator.launch import best_offerings, node_of, ready_node
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim, daemonset_pods, existing_nodes
@@ -46,7 +45,7 @@ _CONSOLIDATION_WORK = 10 * WORK
 _TOPOLOGY_PLUGINS = ("PodTopologySpread", "InterPodAffinity")
 
 
-class KarpenterNow:
+class KarpenterBaseline:
     """What holds for every change."""
 
     def __init__(self, context: KarpenterContext, *, with_faults: bool = True) -> None:
@@ -89,7 +88,7 @@ class KarpenterNow:
 class KarpenterGrower:
     def __init__(
         self,
-        now: KarpenterNow,
+        now: KarpenterBaseline,
         shared: AnalysisContext,
         changes: Changes,
         unchanged: Collection[str],
@@ -115,7 +114,7 @@ class KarpenterGrower:
             (one for one in stuck if one.cause not in addressed), () if now.health else fitting
         )
 
-    def grow(self, placement: Placement) -> Grown:
+    def grow(self, placement: Placement) -> ScaleUpResult:
         # Unlike `run_until_settled`, this binds the pods through kube-scheduler's filters after each run.
         held, runs, fruitless = pod_keys(self.held), 0, 0
 
@@ -137,7 +136,7 @@ class KarpenterGrower:
             fruitless = fruitless + 1 if len(waiting()) == len(pods) else 0
         self._placement = placement
         notes = [Remark(Weight.ASSUMED, note) for note in self._assumptions()] if had_work else []
-        return Grown(list(self._growth()), runs, [*self._remarks, *notes])
+        return ScaleUpResult(list(self._growth()), runs, [*self._remarks, *notes])
 
     def shrink(self, placement: Placement) -> Shrunk:
         if self._now.health:
@@ -146,7 +145,7 @@ class KarpenterGrower:
         holds = {one.node.name: disruptions.holds(one) for one in disruptions.candidates}
         free = {name: [hold.check for hold in own] for name, own in holds.items() if all(map(only_delays, own))}
         outcomes = disruptions.would_go(only=free)
-        moves = {name: one for name, one in outcomes.items() if isinstance(one, Move)}
+        moves = {name: one for name, one in outcomes.items() if isinstance(one, Disruptable)}
         return Shrunk(
             # Only a forecast with pending pods gives a node to the NodeClaims that are starting, so none counts them.
             [
@@ -154,7 +153,7 @@ class KarpenterGrower:
                 *(one.name for one in self._now.starting),
             ],
             {name: move.saving for name, move in moves.items() if move.replacements and move.saving},
-            sum(isinstance(one, Hold) and one.check is Check.NOT_RERUN for one in outcomes.values()),
+            sum(isinstance(one, DisruptionBlock) and one.check is Check.NOT_RERUN for one in outcomes.values()),
         )
 
     def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:

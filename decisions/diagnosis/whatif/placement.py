@@ -77,7 +77,7 @@ class Placement:
         self.bound.append(structs.replace(pod, node_name=node_info.name, phase="Running", scheduled=None))
 
 
-class Grown(NamedTuple):
+class ScaleUpResult(NamedTuple):
     groups: Sequence[Growth] = ()
     loops: int = 0
     remarks: Sequence[Remark] = ()
@@ -96,7 +96,7 @@ class Grower(Protocol):
     held: Sequence[Workload]
     """Pods that it leaves stuck now although the re-run has a node for them. They stay so."""
 
-    def grow(self, placement: Placement) -> Grown:
+    def grow(self, placement: Placement) -> ScaleUpResult:
         """Adds nodes for the pods that wait, and places them, until nothing changes."""
 
     def shrink(self, placement: Placement) -> Shrunk:

@@ -8,7 +8,7 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.catalogue import Catalogue
-from decisions.karpenter.disruption_checks import SPOT_TO_SPOT_TYPES, Check, Hold, Move
+from decisions.karpenter.disruption_checks import SPOT_TO_SPOT_TYPES, Check, Disruptable, DisruptionBlock
 from decisions.karpenter.requirements import label_set
 from decisions.karpenter.simulator.nodes import PlannedClaim
 from decisions.karpenter.simulator.scheduler import Plan
@@ -24,23 +24,23 @@ def price_of(node: Node, catalogue: Catalogue) -> float | None:
     return next((offering.price for offering in offerings if (offering.zone, offering.capacity_type) == where), None)
 
 
-def unplaced(plan: Plan, pods: Sequence[Pod], *, is_whole: bool) -> Hold | None:
+def unplaced(plan: Plan, pods: Sequence[Pod], *, is_whole: bool) -> DisruptionBlock | None:
     """`is_whole` when every instance type is known."""
     if refused := tuple(pod.key for pod in pods if pod.key in plan.refused):
-        return Hold(Check.PLACES if is_whole else Check.UNPRICED, refused, is_sure=is_whole)
+        return DisruptionBlock(Check.PLACES if is_whole else Check.UNPRICED, refused, is_sure=is_whole)
     for pod in pods:
         if (place := plan.on_existing.get(pod.key)) and not place.is_initialized:
-            return Hold(Check.UNINITIALIZED_PLACE, (pod.key,), (place.name,))
+            return DisruptionBlock(Check.UNINITIALIZED_PLACE, (pod.key,), (place.name,))
     return None
 
 
-def consolidation(plan: Plan, node: Node, price: float | None, *, spot_to_spot: bool) -> Hold | Move:
+def consolidation(plan: Plan, node: Node, price: float | None, *, spot_to_spot: bool) -> DisruptionBlock | Disruptable:
     """For a run that placed every pod of the node."""
     if not plan.claims:
-        return Move(Reason.UNDERUTILIZED, 0, price)
+        return Disruptable(Reason.UNDERUTILIZED, 0, price)
     claim, is_whole = plan.claims[0], all(one.pool.catalogue.is_whole for one in plan.claims)
     if len(plan.claims) > 1:
-        return Hold(Check.ONE_REPLACEMENT, number=len(plan.claims), is_sure=is_whole)
+        return DisruptionBlock(Check.ONE_REPLACEMENT, number=len(plan.claims), is_sure=is_whole)
     is_spot = node.labels.get(CAPACITY_TYPE) == "spot" and "spot" in claim.requirements.allowed(CAPACITY_TYPE)
     prices = _launch_prices(claim, ("spot",) if is_spot else _CAPACITY_TYPES)
     known = {
@@ -51,7 +51,7 @@ def consolidation(plan: Plan, node: Node, price: float | None, *, spot_to_spot: 
     cheaper = {name for name, (_, dearest) in known.items() if price is not None and dearest < price}
     is_sure = is_whole and price is not None and len(known) == len(prices)
     best = min(known, key=lambda name: known[name][1], default=None)
-    hold = Hold(
+    hold = DisruptionBlock(
         Check.PRICE,
         number=len(cheaper) if is_sure else None,
         price=price,
@@ -61,7 +61,7 @@ def consolidation(plan: Plan, node: Node, price: float | None, *, spot_to_spot: 
     if is_spot and not spot_to_spot:
         return hold._replace(check=Check.SPOT_GATE, is_sure=True)
     if price is None or not known:
-        return Hold(Check.UNPRICED, is_sure=False)
+        return DisruptionBlock(Check.UNPRICED, is_sure=False)
     if not cheaper:
         return hold
     types = sum(1 << place for place, one in enumerate(claim.pool.catalogue.types) if one.name in cheaper)
@@ -73,7 +73,7 @@ def consolidation(plan: Plan, node: Node, price: float | None, *, spot_to_spot: 
     lowest = min(
         (offering.price or 0 for offering in first.offerings if offering.is_available and offering.price), default=0
     )
-    return Move(Reason.UNDERUTILIZED, 1, price - known[first.name][0], price - lowest)
+    return Disruptable(Reason.UNDERUTILIZED, 1, price - known[first.name][0], price - lowest)
 
 
 def _launch_prices(claim: PlannedClaim, kinds: Sequence[str]) -> dict[str, list[float | None]]:

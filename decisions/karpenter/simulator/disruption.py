@@ -15,7 +15,7 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster.times import parse_duration
 from decisions.karpenter.budgets import Allowance, Reason, allowance
 from decisions.karpenter.catalogue import Catalogue
-from decisions.karpenter.disruption_checks import BALANCED_THRESHOLD, Check, Hold, Move
+from decisions.karpenter.disruption_checks import BALANCED_THRESHOLD, Check, Disruptable, DisruptionBlock
 from decisions.karpenter.settings import KarpenterSettings
 from decisions.karpenter.simulator.consolidation import consolidation, price_of, unplaced
 from decisions.karpenter.simulator.eviction import Evictions, eviction_cost, would_move
@@ -89,28 +89,30 @@ class Disruptions:
     def evictions(self) -> Evictions:
         return Evictions(self.cluster, self.settings.features, self.now)
 
-    def outcome(self, one: Candidate, waived: Collection[Check] = ()) -> Hold | Move:
+    def outcome(self, one: Candidate, waived: Collection[Check] = ()) -> DisruptionBlock | Disruptable:
         """What keeps the node, if the `waived` checks did not exist."""
         return self._judge(one, waived, self._removals)[0]
 
     def would_go(
         self, waived: Collection[Check] = (), only: Mapping[str, Collection[Check]] | None = None
-    ) -> dict[str, Hold | Move]:
+    ) -> dict[str, DisruptionBlock | Disruptable]:
         """Each node's outcome when those before it are gone, so that two nodes never count on the same room.
 
         A budget with room only sets the pace, and a node that takes pods stays. To try another setting, pass other
         `pools` or `settings`. `only` has the nodes to judge, in order, each with further checks to waive.
         """
-        removals, takers, found = self._new_removals(only or ()), set[str](), dict[str, Hold | Move]()
+        removals, takers, found = self._new_removals(only or ()), set[str](), dict[str, DisruptionBlock | Disruptable]()
         named = {one.node.name: one for one in self.candidates}
         for name, more in (dict.fromkeys(named, ()) if only is None else only).items():
             one, own = named[name], {*waived, *more}
-            found[name], plan = (Hold(Check.NOMINATED), None) if name in takers else self._judge(one, own, removals)
-            if isinstance(found[name], Move):
+            found[name], plan = (
+                (DisruptionBlock(Check.NOMINATED), None) if name in takers else self._judge(one, own, removals)
+            )
+            if isinstance(found[name], Disruptable):
                 takers |= removals().keep(name, plan or Plan(), one.moving)
         return found
 
-    def holds(self, one: Candidate) -> list[Hold]:
+    def holds(self, one: Candidate) -> list[DisruptionBlock]:
         """All that stops the node's consolidation before any scheduling run."""
         return list(self._holds(one, self._consolidation_reason(one)))
 
@@ -124,7 +126,7 @@ class Disruptions:
 
     def _judge(
         self, one: Candidate, waived: Collection[Check], removals: Callable[[], Removals]
-    ) -> tuple[Hold | Move, Plan | None]:
+    ) -> tuple[DisruptionBlock | Disruptable, Plan | None]:
         """Drift goes first. When it is held, the node may still be consolidated."""
         reasons = [self._consolidation_reason(one)]
         if one.claim.status.is_true("Drifted"):
@@ -133,7 +135,7 @@ class Disruptions:
         for reason in reasons:
             hold = next((hold for hold in self._holds(one, reason) if hold.check not in waived), None)
             found, plan = (hold, None) if hold else self._rerun(one, reason, waived, removals)
-            if isinstance(found, Move):
+            if isinstance(found, Disruptable):
                 return found, plan
             holds.append(found._replace(reason=reason))
         return holds[0], None
@@ -142,19 +144,19 @@ class Disruptions:
         is_empty = not (one.cost if self.settings.features.costless_pods_are_empty else one.moving)
         return Reason.EMPTY if is_empty and self.sees_all_pods else Reason.UNDERUTILIZED
 
-    def _holds(self, one: Candidate, reason: Reason) -> Iterator[Hold]:
+    def _holds(self, one: Candidate, reason: Reason) -> Iterator[DisruptionBlock]:
         """The checks that need no scheduling run."""
         node, pool = one.node, self.pools.get(one.claim.pool)
         if one.is_leaving:
-            yield Hold(Check.DELETING)
+            yield DisruptionBlock(Check.DELETING)
         if not one.is_initialized:
-            yield Hold(Check.INITIALIZED)
+            yield DisruptionBlock(Check.INITIALIZED)
         if node.name in self.nominated:
-            yield Hold(Check.NOMINATED)
+            yield DisruptionBlock(Check.NOMINATED)
         if node.metadata.annotations.get(DO_NOT_DISRUPT) == "true":
-            yield Hold(Check.NODE_ANNOTATION)
+            yield DisruptionBlock(Check.NODE_ANNOTATION)
         if pool is None or pool.name in self.without_types:
-            yield Hold(Check.POOL)
+            yield DisruptionBlock(Check.POOL)
             return
         if not (reason is Reason.DRIFTED and one.claim.spec.termination_grace_period):
             yield from filter(
@@ -163,20 +165,20 @@ class Disruptions:
         if reason is not Reason.DRIFTED:
             yield from self._consolidation_holds(one, pool, reason)
         if (allowed := self.allowance(pool, reason)) and not allowed.left:
-            yield Hold(Check.BUDGET, allowance=allowed, until=allowed.until)
+            yield DisruptionBlock(Check.BUDGET, allowance=allowed, until=allowed.until)
 
-    def _consolidation_holds(self, one: Candidate, pool: NodePool, reason: Reason) -> Iterator[Hold]:
+    def _consolidation_holds(self, one: Candidate, pool: NodePool, reason: Reason) -> Iterator[DisruptionBlock]:
         if pool.spec.replicas is not None:
-            yield Hold(Check.STATIC, number=pool.spec.replicas)
+            yield DisruptionBlock(Check.STATIC, number=pool.spec.replicas)
         missing = tuple(key for key in (CAPACITY_TYPE, ZONE) if key not in one.node.labels)
         if missing and reason is Reason.UNDERUTILIZED:
-            yield Hold(Check.LABELS, names=missing)
+            yield DisruptionBlock(Check.LABELS, names=missing)
         if pool.spec.disruption.consolidate_after == "Never":
-            yield Hold(Check.NEVER)
+            yield DisruptionBlock(Check.NEVER)
         if pool.spec.disruption.consolidation_policy == "WhenEmpty" and reason is Reason.UNDERUTILIZED:
-            yield Hold(Check.WHEN_EMPTY, tuple(pod.key for pod in one.moving), is_sure=bool(one.moving))
+            yield DisruptionBlock(Check.WHEN_EMPTY, tuple(pod.key for pod in one.moving), is_sure=bool(one.moving))
         if until := self._waits_until(one):
-            yield Hold(Check.CONSOLIDATE_AFTER, until=until)
+            yield DisruptionBlock(Check.CONSOLIDATE_AFTER, until=until)
 
     def _waits_until(self, one: Candidate) -> datetime | None:
         pool, status = self.pools.get(one.claim.pool), one.claim.status
@@ -188,16 +190,16 @@ class Disruptions:
 
     def _rerun(
         self, one: Candidate, reason: Reason, waived: Collection[Check], removals: Callable[[], Removals]
-    ) -> tuple[Hold | Move, Plan | None]:
+    ) -> tuple[DisruptionBlock | Disruptable, Plan | None]:
         pool = self.pools[one.claim.pool]
         if reason is Reason.EMPTY:
-            return Move(reason, 0, price_of(one.node, self.catalogue_of(pool))), None
+            return Disruptable(reason, 0, price_of(one.node, self.catalogue_of(pool))), None
         if pool.spec.replicas is not None:
-            return Move(reason, 1), None
+            return Disruptable(reason, 1), None
         if not self.sees_all_pods:
-            return Hold(Check.PODS_UNREAD), None
+            return DisruptionBlock(Check.PODS_UNREAD), None
         found, plan = self._run(one, one.moving, reason, waived, removals())
-        if isinstance(found, Move) or found.check not in _FROM_PREFERENCES or self.settings.ignores_preferences:
+        if isinstance(found, Disruptable) or found.check not in _FROM_PREFERENCES or self.settings.ignores_preferences:
             return found, plan
         templates = dict.fromkeys(pod.pod_template for pod in one.moving)
         plain = {
@@ -207,27 +209,27 @@ class Disruptions:
             return found, plan
         pods = [replace(pod, pod_template=plain.get(pod.pod_template, pod.pod_template)) for pod in one.moving]
         other, plan = self._run(one, pods, reason, waived, removals())
-        if isinstance(other, Hold):
+        if isinstance(other, DisruptionBlock):
             return found, None
-        hold = Hold(
+        hold = DisruptionBlock(
             Check.PREFERENCE, tuple(p.key for p in one.moving if p.pod_template in plain), is_sure=found.is_sure
         )
         return (other, plan) if Check.PREFERENCE in waived else (hold, None)
 
     def _run(
         self, one: Candidate, pods: Sequence[Pod], reason: Reason, waived: Collection[Check], removals: Removals
-    ) -> tuple[Hold | Move, Plan | None]:
-        plan = removals.without(one.node.name, [*pods, *self._homeless])
+    ) -> tuple[DisruptionBlock | Disruptable, Plan | None]:
+        plan = removals.without(one.node.name, [*pods, *self._pods_without_node])
         if plan is None:
-            return Hold(Check.NOT_RERUN), None
+            return DisruptionBlock(Check.NOT_RERUN), None
         if hold := unplaced(plan, pods, is_whole=self._knows_all_types):
             return hold, plan
         if reason is Reason.DRIFTED:
-            return Move(reason, len(plan.claims)), plan
+            return Disruptable(reason, len(plan.claims)), plan
         pool = self.pools[one.claim.pool]
         price, spot_to_spot = price_of(one.node, self.catalogue_of(pool)), self.settings.spot_to_spot
         found = consolidation(plan, one.node, price, spot_to_spot=spot_to_spot or Check.SPOT_GATE in waived)
-        if isinstance(found, Hold):
+        if isinstance(found, DisruptionBlock):
             return found._replace(
                 is_sure=found.is_sure and not any(not p.node_name for c in plan.claims for p in c.pods)
             ), plan
@@ -235,7 +237,7 @@ class Disruptions:
             prices, costs = self._balanced[pool.name]
             score = (found.claimed_saving or found.saving) / prices / ((1 + one.cost) / costs)
             if score < BALANCED_THRESHOLD:
-                return Hold(Check.BALANCED, price=found.saving, score=score), plan
+                return DisruptionBlock(Check.BALANCED, price=found.saving, score=score), plan
         return found, plan
 
     @cached_property
@@ -250,7 +252,7 @@ class Disruptions:
         return found
 
     @cached_property
-    def _homeless(self) -> list[Pod]:
+    def _pods_without_node(self) -> list[Pod]:
         """Pending pods and those of nodes being deleted. Each run places them too, and ignores their failures."""
         pending = [pod for pod in self.cluster.unbound_pods if is_provisionable(pod)]
         templates = {pod.pod_template for pod in pending}

@@ -10,7 +10,7 @@ from decisions.cluster.nodes import Taint
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.state import ClusterState
 from decisions.cluster.times import parse_duration
-from decisions.karpenter.disruption_checks import Check, Hold
+from decisions.karpenter.disruption_checks import Check, DisruptionBlock
 from decisions.karpenter.versions import KarpenterFeatures
 
 _DISRUPTED = Taint(DISRUPTED_TAINT, effect="NoSchedule")
@@ -35,7 +35,7 @@ class Evictions:
                 self._by_label[budget.namespace, *min(selector.match_labels.items(), default=())].append(budget)
         self._covering: dict[PodTemplate, list[PodDisruptionBudget]] = {}
 
-    def by_annotation(self, pods: Sequence[Pod]) -> Hold | None:
+    def by_annotation(self, pods: Sequence[Pod]) -> DisruptionBlock | None:
         ends: dict[str, datetime | None] = {}
         for pod in pods:
             if not (value := pod.pod_template.annotations.do_not_disrupt) or pod.pod_template.terminating:
@@ -48,11 +48,11 @@ class Evictions:
         if not ends:
             return None
         until = None if None in ends.values() else max(filter(None, ends.values()))
-        return Hold(
+        return DisruptionBlock(
             Check.POD_ANNOTATION, tuple(sorted(ends, key=lambda key: (ends[key] is not None, key))), until=until
         )
 
-    def by_pdb(self, pods: Sequence[Pod]) -> Hold | None:
+    def by_pdb(self, pods: Sequence[Pod]) -> DisruptionBlock | None:
         holds = [hold for pod in (pods if self._by_label else ()) if (hold := self._pdb_hold(pod))]
         holds.sort(key=lambda hold: (not hold.is_sure, hold.pods))
         return holds[0]._replace(pods=tuple(hold.pods[0] for hold in holds)) if holds else None
@@ -66,16 +66,16 @@ class Evictions:
             self._covering[template] = [] if is_exempt else found
         return self._covering[template]
 
-    def _pdb_hold(self, pod: Pod) -> Hold | None:
+    def _pdb_hold(self, pod: Pod) -> DisruptionBlock | None:
         budgets = self.budgets_of(pod.pod_template)
         if not budgets or pod.pod_template.terminating:
             return None
         if len(budgets) > 1 and self._features.several_pdbs_block:
-            return Hold(Check.SEVERAL_PDBS, (pod.key,), tuple(sorted(budget.name for budget in budgets)))
+            return DisruptionBlock(Check.SEVERAL_PDBS, (pod.key,), tuple(sorted(budget.name for budget in budgets)))
         for budget in budgets:
             status, lets_unready_go = budget.status, budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
             is_unready = pod.phase == "Pending" or status.current_healthy == 0
             if status.disruptions_allowed == 0 and not (lets_unready_go and is_unready):
                 all_ready = status.current_healthy is not None and status.current_healthy == status.expected_pods
-                return Hold(Check.PDB, (pod.key,), (budget.name,), is_sure=all_ready or not lets_unready_go)
+                return DisruptionBlock(Check.PDB, (pod.key,), (budget.name,), is_sure=all_ready or not lets_unready_go)
         return None

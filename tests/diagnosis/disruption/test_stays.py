@@ -11,7 +11,7 @@ from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.karpenter_context import karpenter_context
 from decisions.diagnosis.memory import Memory
-from decisions.karpenter.disruption_checks import Check, Move
+from decisions.karpenter.disruption_checks import Check, Disruptable
 from decisions.karpenter.simulator.removals import Removals
 from tests import builders
 from tests.builders import avoids, explain_all, joins, pod, spread, taint, term
@@ -440,8 +440,10 @@ def test_the_emptiest_nodes_are_rerun_and_the_rest_say_so():
 def test_without_a_budget_two_nodes_do_not_count_on_each_others_room():
     nodes = [[node(name, "m5.large"), pod(f"web-{name}", "900m", on=name)] for name in "abcd"]
     disruptions = disruptions_of(context_of(pool("apps", M5, budgets=[{"nodes": "0"}]), nodes))
-    assert not any(isinstance(one, Move) for one in disruptions.would_go().values())
-    moves = {name: one.saving for name, one in disruptions.would_go({Check.BUDGET}).items() if isinstance(one, Move)}
+    assert not any(isinstance(one, Disruptable) for one in disruptions.would_go().values())
+    moves = {
+        name: one.saving for name, one in disruptions.would_go({Check.BUDGET}).items() if isinstance(one, Disruptable)
+    }
     assert moves == {"a": 0.096, "c": 0.096}
 
 

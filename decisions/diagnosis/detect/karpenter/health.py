@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from decisions.cluster.times import is_before, newest
 from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP, Exited
 from decisions.diagnosis.causes.autoscaler_error import DefinitionsMissing, Forbidden, ProvisioningFails
+from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
+from decisions.diagnosis.causes.no_node_groups import NoNodePools
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.health.replicas import LeaderActivity, lease_not_renewed, no_pod, not_running
 from decisions.diagnosis.detection import Detection
@@ -18,6 +20,8 @@ from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers import classify_error
 
 _DECISIONS = ("created nodeclaim", "could not schedule pod", "Nominated", "FailedScheduling")
+_SYNC_LINES = ("cluster is waiting on sync for extended duration",)
+_NO_POOLS_HOLDS = timedelta(minutes=2)
 _FATAL = re.compile(r"panic: |fatal error: ")
 _FAILED_START = "ec2 api connectivity check failed"
 _FORBIDDEN = re.compile(
@@ -57,7 +61,7 @@ def activity_of(context: KarpenterContext) -> LeaderActivity:
 
 
 def _down(context: KarpenterContext) -> Detection | None:
-    frame, activity, fatal = context.shared.frame, activity_of(context), _last_words(context)
+    frame, activity, fatal = context.shared.frame, activity_of(context), _fatal_error(context)
     found: Detection | None
     if stopped := not_running(activity):
         found = replace(stopped, error=_text(fatal)) if fatal else stopped
@@ -71,7 +75,7 @@ def _down(context: KarpenterContext) -> Detection | None:
     return replace(found.with_evidence(*quoted([fatal])), suspects=(Cause.CLOUD_ACCESS_DENIED,) if is_denied else ())
 
 
-def _last_words(context: KarpenterContext) -> KarpenterMessage | None:
+def _fatal_error(context: KarpenterContext) -> KarpenterMessage | None:
     """An error that ended the process, if no record follows it. A panic's trace is not made of records."""
     for said in reversed(context.karpenter.log or ()):
         if _FATAL.match(said.text) or said.reason == _FAILED_START:
@@ -140,3 +144,24 @@ def _provisioning_fails(context: KarpenterContext) -> Detection | None:
         return None
     certainty = Certainty.CONFIRMED if is_repeated else Certainty.LIKELY
     return ProvisioningFails(certainty=certainty, evidence=quoted(errors[-2:]), error=errors[-1].text)
+
+
+def no_pools(context: KarpenterContext) -> Detection | None:
+    """None also when the NodePools may only be missing from the evidence."""
+    cluster, is_older = context.cluster, context.shared.is_older
+    if any(pool.spec.replicas is None and not pool.metadata.deletion_timestamp for pool in context.pools.values()):
+        return None
+    lines = context.karpenter.with_reason("no nodepools found", "no dynamic nodepools found")
+    said = [one for one in lines if not is_older(one.at, _NO_POOLS_HOLDS)][-1:]
+    is_listed = "NodePool" in cluster.listed
+    is_implied = cluster.node_classes and not cluster.node_claims and not context.shared.frame.is_partial
+    if not (is_listed or is_implied or (said and not context.shared.frame.is_partial)):
+        return None
+    certainty = Certainty.CONFIRMED if is_listed or (said and is_implied) else Certainty.LIKELY
+    return NoNodePools(certainty=certainty, evidence=quoted(said), others=tuple(context.pools))
+
+
+def not_synced(context: KarpenterContext) -> Detection | None:
+    said = context.karpenter.with_reason(*_SYNC_LINES)[-1:]
+    is_current = said and not context.shared.is_older(said[0].at, timedelta(seconds=45))
+    return AutoscalerNotSynced(certainty=Certainty.CONFIRMED, evidence=quoted(said)) if is_current else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.karpenter.disruption_checks import BLOCKED, UNCONSOLIDATABLE, Check, Hold, hold_in
+from decisions.karpenter.disruption_checks import BLOCKED, UNCONSOLIDATABLE, Check, DisruptionBlock, hold_in
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.simulator.disruption import Candidate
 
@@ -21,13 +21,13 @@ _FRESH = {
 _NOMINATED_TO = re.compile(r"\bnode/([\w.-]+)")
 
 
-class Said(NamedTuple):
-    hold: Hold | None
+class NodeEvent(NamedTuple):
+    hold: DisruptionBlock | None
     """None when Karpenter chose the node."""
     message: KarpenterMessage
 
 
-def last_said(name: str, one: Candidate | None, context: KarpenterContext) -> Said | None:
+def last_said(name: str, one: Candidate | None, context: KarpenterContext) -> NodeEvent | None:
     """The newest event that may still be true. In a paste any event counts: its author chose to show it."""
     karpenter, shared = context.karpenter, context.shared
     messages = karpenter.about(name, *_FRESH) + (karpenter.about(one.claim.name, *_FRESH) if one else [])
@@ -37,14 +37,14 @@ def last_said(name: str, one: Candidate | None, context: KarpenterContext) -> Sa
         if is_old or (changed and message.at and message.at < changed):
             continue
         if message.reason in (CHOSEN, REJECTED):
-            return Said(None, message)
+            return NodeEvent(None, message)
         hold = hold_in(message)
         if hold and not (one and _has_passed(hold, context)):
-            return Said(hold, message)
+            return NodeEvent(hold, message)
     return None
 
 
-def _has_passed(hold: Hold, context: KarpenterContext) -> bool:
+def _has_passed(hold: DisruptionBlock, context: KarpenterContext) -> bool:
     if hold.check is Check.UNINITIALIZED_PLACE:
         claims = (context.cluster.node_claims.get(name) for name in hold.names)
         return not any(claim and not claim.status.is_true("Initialized") for claim in claims)

@@ -17,7 +17,7 @@ from decisions.diagnosis.causes.spot_to_spot_blocked import SpotToSpotBlocked
 from decisions.diagnosis.causes.unknown import UnknownDisruption
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 
 
 def consolidate_after(pool: str, context: KarpenterContext) -> timedelta | None:
@@ -25,10 +25,10 @@ def consolidate_after(pool: str, context: KarpenterContext) -> timedelta | None:
 
 
 def cause_of(
-    found: Hold | Move, node: str, pool: str, context: KarpenterContext, *, is_said: bool = False
+    found: DisruptionBlock | Disruptable, node: str, pool: str, context: KarpenterContext, *, is_said: bool = False
 ) -> Detection:
-    if isinstance(found, Move) or found.check in (Check.NOMINATED, Check.CONSOLIDATE_AFTER):
-        until = found.until if isinstance(found, Hold) else None
+    if isinstance(found, Disruptable) or found.check in (Check.NOMINATED, Check.CONSOLIDATE_AFTER):
+        until = found.until if isinstance(found, DisruptionBlock) else None
         return DisruptionPending(timer=consolidate_after(pool, context) or timedelta(), until=until, outcome=found)
     pod, others = next(iter(found.pods), None), found.pods[1:]
     match found.check:
@@ -49,7 +49,7 @@ def cause_of(
     return _after_a_run(found, node, context, is_said=is_said)
 
 
-def _after_a_run(found: Hold, node: str, context: KarpenterContext, *, is_said: bool) -> Detection:
+def _after_a_run(found: DisruptionBlock, node: str, context: KarpenterContext, *, is_said: bool) -> Detection:
     pod, settings = next(iter(found.pods), None), context.karpenter.settings
     match found.check:
         case Check.PLACES | Check.UNINITIALIZED_PLACE | Check.ONE_REPLACEMENT:

@@ -8,7 +8,7 @@ from decisions.diagnosis.cost_figures import Freed, Holder
 from decisions.diagnosis.detect.holders import in_order_of_worth, workload_holder
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.budgets import Reason
-from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import Candidate, Disruptions
 
 WAITS = (Check.NOMINATED, Check.CONSOLIDATE_AFTER)
@@ -28,7 +28,7 @@ _AFTER_A_RUN = (Cause.SAVING_TOO_SMALL, Cause.POD_PREFERENCE, Cause.SPOT_TO_SPOT
 _NOT_HELD = (None, Cause.NO_CHEAPER_NODE, Cause.NO_ROOM_ELSEWHERE, Cause.UNKNOWN)
 
 
-def only_delays(hold: Hold) -> bool:
+def only_delays(hold: DisruptionBlock) -> bool:
     """An annotation with a duration ends by itself, and so does a budget that has a schedule or is in use."""
     is_in_use = hold.allowance is not None and hold.allowance.nodes > 0
     return hold.check in WAITS or hold.until is not None or is_in_use
@@ -44,7 +44,7 @@ def without_holders(
         if (cause := stays.get(name := one.node.name)) in _NOT_HELD:
             continue
         holds = disruptions.holds(one)
-        if cause in _AFTER_A_RUN and isinstance(outcome := disruptions.outcome(one), Hold):
+        if cause in _AFTER_A_RUN and isinstance(outcome := disruptions.outcome(one), DisruptionBlock):
             holds.append(outcome)
         holders = [() if only_delays(hold) else tuple(_holders(hold, one, context, disruptions)) for hold in holds]
         if all(own or only_delays(hold) for hold, own in zip(holds, holders, strict=True)):
@@ -56,13 +56,17 @@ def without_holders(
     freed = [
         Freed(name, held[name], move.replacements > 0, move.saving)
         for name, move in outcomes.items()
-        if held[name] and isinstance(move, Move) and not (move.reason is Reason.DRIFTED and move.replacements)
+        if held[name] and isinstance(move, Disruptable) and not (move.reason is Reason.DRIFTED and move.replacements)
     ]
-    unchecked = (name for name, hold in outcomes.items() if isinstance(hold, Hold) and hold.check is Check.NOT_RERUN)
+    unchecked = (
+        name for name, hold in outcomes.items() if isinstance(hold, DisruptionBlock) and hold.check is Check.NOT_RERUN
+    )
     return freed, sum(bool(held[name]) for name in unchecked)
 
 
-def _holders(hold: Hold, one: Candidate, context: KarpenterContext, disruptions: Disruptions) -> Iterator[Holder]:
+def _holders(
+    hold: DisruptionBlock, one: Candidate, context: KarpenterContext, disruptions: Disruptions
+) -> Iterator[Holder]:
     pods = [pod for pod in one.pods if pod.key in hold.pods]
     if hold.check in _OF_A_POOL:
         cause, setting = _OF_A_POOL[hold.check]

@@ -13,14 +13,14 @@ from decisions.diagnosis.causes.scale_down_starved import ConsolidationStarved
 from decisions.diagnosis.causes.shared.node import Drifted, FromKarpenterEvent, PartialRerun
 from decisions.diagnosis.causes.unknown import UnknownDisruption
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.karpenter.disruption.events import REJECTED, Said, last_said
+from decisions.diagnosis.detect.karpenter.disruption.events import REJECTED, NodeEvent, last_said
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of, consolidate_after
 from decisions.diagnosis.detect.karpenter.disruption.unready import not_initialized, without_types
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.node_reports import NodeStay, Transition
 from decisions.karpenter.budgets import Reason
-from decisions.karpenter.disruption_checks import Check, Hold, Move
+from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import Candidate, Disruptions
 
 _LONG_DRAIN = timedelta(minutes=15)
@@ -75,10 +75,10 @@ class NodeStays:
             return Transition.BEING_REMOVED
         if said and said.hold and said.hold.check not in (Check.INITIALIZED, Check.NOMINATED):
             return self._from_event(said.hold, said, name, pool or "")
-        return UnknownDisruption(hold=Hold(Check.PODS_UNREAD), node=name) if node else None
+        return UnknownDisruption(hold=DisruptionBlock(Check.PODS_UNREAD), node=name) if node else None
 
-    def _stay(self, one: Candidate, outcome: Hold | Move) -> Detection | Transition:
-        check = outcome.check if isinstance(outcome, Hold) else None
+    def _stay(self, one: Candidate, outcome: DisruptionBlock | Disruptable) -> Detection | Transition:
+        check = outcome.check if isinstance(outcome, DisruptionBlock) else None
         if check is Check.DELETING:
             return self._leaving(one)
         if check is Check.INITIALIZED:
@@ -89,17 +89,17 @@ class NodeStays:
         found = self._reconciled(one, outcome, said)
         if found.cause is Cause.SCALE_DOWN_PENDING:
             return self._waiting(one, outcome, said) or found
-        is_drift = isinstance(outcome, Hold) and outcome.reason is Reason.DRIFTED
+        is_drift = isinstance(outcome, DisruptionBlock) and outcome.reason is Reason.DRIFTED
         return found.qualified(Drifted()) if is_drift and check not in _UNJUDGED and not found.caveats else found
 
-    def _reconciled(self, one: Candidate, outcome: Hold | Move, said: Said | None) -> Detection:
+    def _reconciled(self, one: Candidate, outcome: DisruptionBlock | Disruptable, said: NodeEvent | None) -> Detection:
         """The objects outrank an event, which may be old. An event outranks a scheduling run of ours."""
         context, name, pool = self._context, one.node.name, one.claim.pool
-        check, is_sure = (outcome.check, outcome.is_sure) if isinstance(outcome, Hold) else (None, True)
+        check, is_sure = (outcome.check, outcome.is_sure) if isinstance(outcome, DisruptionBlock) else (None, True)
         hold = said.hold if said and said.hold and not self._is_refuted(said.hold, one) else None
         agrees = hold is not None and hold.check is check
         found = cause_of(
-            outcome._replace(is_sure=True) if agrees and isinstance(outcome, Hold) else outcome,
+            outcome._replace(is_sure=True) if agrees and isinstance(outcome, DisruptionBlock) else outcome,
             name,
             pool,
             context,
@@ -113,9 +113,11 @@ class NodeStays:
                 return found
             differs = is_sure and check not in _UNJUDGED and found.cause not in (told.cause, Cause.UNKNOWN)
             return self._from_event(hold, said, name, pool, found.cause if differs else None)
-        if said and not said.hold and check not in _WAITS and not isinstance(outcome, Move):
+        if said and not said.hold and check not in _WAITS and not isinstance(outcome, Disruptable):
             # Karpenter has chosen the node, perhaps together with others.
-            chosen = cause_of(Move(Reason.UNDERUTILIZED, int("replace" in said.message.text)), name, pool, context)
+            chosen = cause_of(
+                Disruptable(Reason.UNDERUTILIZED, int("replace" in said.message.text)), name, pool, context
+            )
             return chosen.qualified(FromKarpenterEvent(said.message.at))
         if check is Check.SPOT_GATE and not context.karpenter.settings.is_known:
             return replace(found, certainty=Certainty.POSSIBLE)
@@ -124,7 +126,7 @@ class NodeStays:
         is_stated = check in (Check.UNPRICED, Check.PDB)
         return replace(found, certainty=Certainty.POSSIBLE, caveats=() if is_stated else (PartialRerun(),))
 
-    def _is_refuted(self, hold: Hold, one: Candidate) -> bool:
+    def _is_refuted(self, hold: DisruptionBlock, one: Candidate) -> bool:
         """Whether the objects were read that such an event is about, and no longer show it."""
         context, evictions = self._context, self._disruptions.evictions
         if hold.check in (Check.PDB, Check.SEVERAL_PDBS):
@@ -138,20 +140,24 @@ class NodeStays:
         is_setting = hold.check in (Check.NEVER, Check.WHEN_EMPTY) and one.claim.pool in context.pools
         return is_empty or is_setting or hold.check is Check.NODE_ANNOTATION
 
-    def _from_event(self, hold: Hold, said: Said, node: str, pool: str, rerun: Cause | None = None) -> Detection:
+    def _from_event(
+        self, hold: DisruptionBlock, said: NodeEvent, node: str, pool: str, rerun: Cause | None = None
+    ) -> Detection:
         found = cause_of(hold, node, pool, self._context, is_said=True)
         return found.qualified(FromKarpenterEvent(said.message.at, rerun), Certainty.LIKELY)
 
-    def _waiting(self, one: Candidate, outcome: Hold | Move, said: Said | None) -> Detection | None:
+    def _waiting(
+        self, one: Candidate, outcome: DisruptionBlock | Disruptable, said: NodeEvent | None
+    ) -> Detection | None:
         """What is wrong with a wait that does not end."""
         shared, now = self._context.shared, self._context.karpenter.now
-        is_timed = isinstance(outcome, Hold) and outcome.check in _WAITS
+        is_timed = isinstance(outcome, DisruptionBlock) and outcome.check in _WAITS
         if not is_timed and self._health:
             return self._health
         if not is_timed and said and said.message.reason == REJECTED and "reason: budget" not in said.message.text:
             return ConsolidationStarved()
         move = self._disruptions.outcome(one, _WAITS) if is_timed else outcome
-        if not (now and isinstance(move, Move)) or move.reason is Reason.DRIFTED:
+        if not (now and isinstance(move, Disruptable)) or move.reason is Reason.DRIFTED:
             return None
         since = self.removable_since[one.claim.name] = shared.memory.karpenter.removable_since.get(one.claim.name, now)
         wait = consolidate_after(one.claim.pool, self._context) or timedelta()

@@ -22,7 +22,7 @@ from decisions.diagnosis.detect.karpenter.conditions import (
     invalid_pool,
     not_initialized,
 )
-from decisions.diagnosis.detect.karpenter.launches.errors import launch_failure
+from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition
 from decisions.diagnosis.karpenter_context import KarpenterContext

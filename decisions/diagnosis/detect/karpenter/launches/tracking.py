@@ -30,15 +30,15 @@ def track_launches(context: KarpenterContext) -> LaunchHistory:
     history = context.shared.memory.karpenter.launches
     runs = [replace(run, claims=list(map(copy, run.claims))) for run in history.runs]
     claims = {claim.name: claim for run in runs for claim in run.claims}
-    new = [claim for claim in _begun(context) if claim.name not in claims and _is_news(claim, history, context)]
+    new = [claim for claim in _begun(context) if claim.name not in claims and _is_untracked(claim, history, context)]
     claims |= {claim.name: claim for claim in new}
     for said in context.karpenter.messages:
         if (named := said.nominated_claim) and (claim := claims.get(named)):
             claim.pods = tuple(sorted({*claim.pods, said.pod}))[:_MOST_PODS] if said.pod else claim.pods
         elif claim := claims.get(said.claim):
-            _hear(claim, said)
+            _apply_message(claim, said)
     for claim in claims.values():
-        _look_at(claim, context)
+        _apply_object(claim, context)
     _join(runs, sorted(new, key=lambda claim: (claim.created, claim.name)))
     _add_pods(runs, context)
     return _bounded(runs, history.after, context)
@@ -58,12 +58,12 @@ def _begun(context: KarpenterContext) -> list[TrackedClaim]:
     ]
 
 
-def _is_news(claim: TrackedClaim, history: LaunchHistory, context: KarpenterContext) -> bool:
+def _is_untracked(claim: TrackedClaim, history: LaunchHistory, context: KarpenterContext) -> bool:
     is_dropped = history.after is not None and claim.created <= history.after
     return not is_dropped and not context.shared.is_older(claim.created, REMEMBERED_FOR)
 
 
-def _hear(claim: TrackedClaim, said: KarpenterMessage) -> None:
+def _apply_message(claim: TrackedClaim, said: KarpenterMessage) -> None:
     is_true = "-> True" in said.text or said.source == "log"
     match said.reason:
         case "created nodeclaim":
@@ -83,7 +83,7 @@ def _hear(claim: TrackedClaim, said: KarpenterMessage) -> None:
             (claim.error,) = quoted([said])
 
 
-def _look_at(claim: TrackedClaim, context: KarpenterContext) -> None:
+def _apply_object(claim: TrackedClaim, context: KarpenterContext) -> None:
     found, frame = context.cluster.node_claims.get(claim.name), context.shared.frame
     if found is None:
         # The log is read after the listing, so it may name a NodeClaim that is too new to be listed.

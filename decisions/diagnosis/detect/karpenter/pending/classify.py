@@ -13,7 +13,6 @@ from decisions.diagnosis.causes.autoscaler_disagrees import KarpenterDisagrees
 from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.cloud_capacity import OfferingsSoldOut
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
-from decisions.diagnosis.causes.no_node_groups import NoNodePools
 from decisions.diagnosis.causes.pod_unsupported import PodUnsupported
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.scheduler_disagrees import SchedulerDisagrees
@@ -22,15 +21,16 @@ from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpe
 from decisions.diagnosis.causes.volume_unbound import TIME_TO_PROVISION, VolumeUnbound
 from decisions.diagnosis.caveats import MeantForPool
 from decisions.diagnosis.codes import Cause, Certainty, Section
+from decisions.diagnosis.detect.karpenter.faults import Faults
+from decisions.diagnosis.detect.karpenter.health import no_pools, not_synced
 from decisions.diagnosis.detect.karpenter.inferred.refusals import from_messages
-from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path, behind_a_size_error
-from decisions.diagnosis.detect.karpenter.pending.faults import Faults
-from decisions.diagnosis.detect.karpenter.pending.limits import Raises
+from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit, behind_a_size_error
+from decisions.diagnosis.detect.karpenter.pending.limits import LimitSearch
 from decisions.diagnosis.detect.karpenter.pending.real_nodes import too_small_for
 from decisions.diagnosis.detect.karpenter.pending.said import agrees, last_word, nominated_pool, refusal_in
 from decisions.diagnosis.detect.karpenter.pending.verify import verify
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.pod_group import PodGroup
 from decisions.karpenter.errors import parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
@@ -43,16 +43,15 @@ _SEVERAL_RUNS = timedelta(seconds=30)
 _LONGEST_START = timedelta(minutes=15)
 _CLAIM_FAULTS = (Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.NODE_NOT_INITIALIZED)
 _NO_TYPE_LEFT = (Cause.POD_TOO_LARGE, Cause.NO_MATCHING_INSTANCE_TYPE)
-_SYNC_LINES = ("cluster is waiting on sync for extended duration",)
 
 
 @dataclass(frozen=True)
-class Case:
+class PendingPods:
     """Pods of one workload in the same position."""
 
     context: KarpenterContext
     pod_group: PodGroup
-    paths: Sequence[Path]
+    paths: Sequence[PoolFit]
     claims: Sequence[NodeClaim] = ()
     """Those that the pods wait for."""
     room: ExistingNode | None = None
@@ -74,7 +73,7 @@ class Case:
         return self.context.shared.is_older(self.pod_group.since, span)
 
 
-def judge(case: Case, faults: Faults, raises: Raises) -> tuple[Detection, Path | None]:
+def judge(case: PendingPods, faults: Faults, limit_search: LimitSearch) -> tuple[Detection, PoolFit | None]:
     """The cause, and the nearest NodePool."""
     if found := _ignored(case):
         return found, None
@@ -95,26 +94,11 @@ def judge(case: Case, faults: Faults, raises: Raises) -> tuple[Detection, Path |
         return _by_words(case), None
     if open_paths := [path for path in case.paths if not path.obstacles]:
         path = next((path for path in open_paths if path.name in case.planned), open_paths[0])
-        return _can_grow(case, path, faults, raises)
-    return _blocked(case, case.paths[0], faults, raises), case.paths[0]
+        return _can_grow(case, path, faults, limit_search)
+    return _blocked(case, case.paths[0], faults, limit_search), case.paths[0]
 
 
-def no_pools(context: KarpenterContext) -> Detection | None:
-    """None also when the NodePools may only be missing from the evidence."""
-    cluster, is_older = context.cluster, context.shared.is_older
-    if any(pool.spec.replicas is None and not pool.metadata.deletion_timestamp for pool in context.pools.values()):
-        return None
-    lines = context.karpenter.with_reason("no nodepools found", "no dynamic nodepools found")
-    said = [one for one in lines if not is_older(one.at, _TIME_TO_ANSWER)][-1:]
-    is_listed = "NodePool" in cluster.listed
-    is_implied = cluster.node_classes and not cluster.node_claims and not context.shared.frame.is_partial
-    if not (is_listed or is_implied or (said and not context.shared.frame.is_partial)):
-        return None
-    certainty = Certainty.CONFIRMED if is_listed or (said and is_implied) else Certainty.LIKELY
-    return NoNodePools(certainty=certainty, evidence=quoted(said), others=tuple(context.pools))
-
-
-def _ignored(case: Case) -> Detection | None:
+def _ignored(case: PendingPods) -> Detection | None:
     context, template = case.context, case.pod_group.pod_template
     why, name = why_ignored(template, context.cluster, context.karpenter.settings) or (None, "")
     if why is None or (case.said and not case.refusal):
@@ -137,7 +121,7 @@ def _ignored(case: Case) -> Detection | None:
     )
 
 
-def _on_claims(case: Case, faults: Faults) -> Detection:
+def _on_claims(case: PendingPods, faults: Faults) -> Detection:
     first = case.claims[0]
     if fault := faults.of_claim.get(first.name):
         return fault
@@ -150,7 +134,7 @@ def _on_claims(case: Case, faults: Faults) -> Detection:
     )
 
 
-def _has_room(case: Case, node: ExistingNode) -> Detection:
+def _has_room(case: PendingPods, node: ExistingNode) -> Detection:
     shared = case.context.shared
     ready = node.node.condition("Ready") if node.node else None
     is_settled = ready is not None and shared.is_older(ready.last_transition_time, _LONG_SILENCE)
@@ -165,7 +149,9 @@ def _has_room(case: Case, node: ExistingNode) -> Detection:
     )
 
 
-def _can_grow(case: Case, path: Path, faults: Faults, raises: Raises) -> tuple[Detection, Path | None]:
+def _can_grow(
+    case: PendingPods, path: PoolFit, faults: Faults, limit_search: LimitSearch
+) -> tuple[Detection, PoolFit | None]:
     context, refusal = case.context, case.refusal
     if not refusal and (found := _halted(case, path, faults)):
         return found, path
@@ -175,7 +161,7 @@ def _can_grow(case: Case, path: Path, faults: Faults, raises: Raises) -> tuple[D
     is_launching = any(not context.shared.is_older(at, _TIME_TO_ANSWER) for at in created)
     is_modelled = path.start.knows_types and not case.pod_group.not_modelled
     if refusal and not is_modelled and not (is_launching and (case.is_deferred or _only_a_zone_is_open(refusal))):
-        return _by_words_or_rerun(case, faults, raises)
+        return _by_words_or_rerun(case, faults, limit_search)
     if found := faults.not_joining.get(path.name) or too_small_for(context, case.pod_group, path.name):
         return found, path
     if refusal and case.has_waited(_SEVERAL_RUNS) and not is_launching:
@@ -196,7 +182,7 @@ def _only_a_zone_is_open(refusal: KarpenterMessage) -> bool:
     )
 
 
-def _halted(case: Case, path: Path, faults: Faults) -> Detection | None:
+def _halted(case: PendingPods, path: PoolFit, faults: Faults) -> Detection | None:
     """A NodeClaim does not list its pods, so a younger one in their NodePool is taken for theirs."""
     since = case.pod_group.since or BEGINNING
     for claim in faults.unlaunched:
@@ -212,13 +198,7 @@ def _halted(case: Case, path: Path, faults: Faults) -> Detection | None:
     return not_synced(case.context)
 
 
-def not_synced(context: KarpenterContext) -> Detection | None:
-    said = context.karpenter.with_reason(*_SYNC_LINES)[-1:]
-    is_current = said and not context.shared.is_older(said[0].at, timedelta(seconds=45))
-    return AutoscalerNotSynced(certainty=Certainty.CONFIRMED, evidence=quoted(said)) if is_current else None
-
-
-def _failed_launch(case: Case, faults: Faults) -> tuple[Detection, Path] | None:
+def _failed_launch(case: PendingPods, faults: Faults) -> tuple[Detection, PoolFit] | None:
     """Karpenter falls back on other offerings, so a failed launch counts only if the pods are still left out."""
     if not (case.refusal or case.has_waited(_TIME_TO_ANSWER)):
         return None
@@ -235,15 +215,15 @@ def _failed_launch(case: Case, faults: Faults) -> tuple[Detection, Path] | None:
     return None
 
 
-def _was_nominated_in(case: Case, pool: str) -> bool:
+def _was_nominated_in(case: PendingPods, pool: str) -> bool:
     said = (one for pod in case.pod_group.pods for one in case.context.karpenter.about(pod.key, "Nominated"))
     return pool in map(nominated_pool, said)
 
 
-def _blocked(case: Case, path: Path, faults: Faults, raises: Raises) -> Detection:
-    def completed(found: Detection, own: Path) -> Detection:
+def _blocked(case: PendingPods, path: PoolFit, faults: Faults, limit_search: LimitSearch) -> Detection:
+    def completed(found: Detection, own: PoolFit) -> Detection:
         if isinstance(found, PoolLimitReached) and own is path:
-            return raises.added_to(found, own.end, is_first=len(own.obstacles) == 1)
+            return limit_search.with_higher_limit(found, own.end, is_first=len(own.obstacles) == 1)
         if isinstance(found, OfferingsSoldOut) and (launch := faults.refused_launches.get(own.name)):
             is_capacity = isinstance(launch, OfferingsSoldOut)
             return replace(launch, types=found.types, changes=found.changes) if is_capacity else launch
@@ -273,26 +253,28 @@ def _blocked(case: Case, path: Path, faults: Faults, raises: Raises) -> Detectio
     )
 
 
-def _only_blocks(path: Path) -> bool:
+def _only_blocks(path: PoolFit) -> bool:
     return len(path.obstacles) == 1 and path.obstacles[0].cause.section is not Section.NO_TEMPLATE
 
 
-def _by_words_or_rerun(case: Case, faults: Faults, raises: Raises) -> tuple[Detection, Path | None]:
+def _by_words_or_rerun(
+    case: PendingPods, faults: Faults, limit_search: LimitSearch
+) -> tuple[Detection, PoolFit | None]:
     """Karpenter's words decide. Where a NodePool's re-run has the same cause, it adds the details and the fixes."""
     said = _by_words(case)
     for path in case.paths:
         if path.obstacles and path.obstacles[0].cause is said.cause:
-            found = _blocked(case, path, faults, raises)
+            found = _blocked(case, path, faults, limit_search)
             return replace(found, certainty=found.certainty.at_most(Certainty.LIKELY)), path
     if said.cause in _NO_TYPE_LEFT and (meant := behind_a_size_error(case.paths)):
-        found = _blocked(case, meant, faults, raises)
+        found = _blocked(case, meant, faults, limit_search)
         if meant.is_sure:
             return replace(found, certainty=found.certainty.at_most(Certainty.LIKELY)), meant
         return replace(found.qualified(MeantForPool(), Certainty.POSSIBLE), suspects=(said.cause,)), meant
     return said, next((path for path in case.paths if path.name == said.subject), None)
 
 
-def _by_words(case: Case) -> Detection:
+def _by_words(case: PendingPods) -> Detection:
     if case.refusal:
         return from_messages(case.context, case.pod_group) or UnreadKarpenterError(subject="", error=case.refusal.text)
     if (

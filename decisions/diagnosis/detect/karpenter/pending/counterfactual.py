@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from decisions.diagnosis.codes import Cause, Section
-from decisions.diagnosis.detect.karpenter.pending.faults import Faults
+from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.instance_types import no_instance_type, small_disk
 from decisions.diagnosis.detect.karpenter.pending.limits import over_limits
 from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule, in_lost_zones, is_aimed_at
-from decisions.diagnosis.detect.karpenter.pending.trial import Bench, Obstacle, Trial
+from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial, SchedulingState
 from decisions.diagnosis.detect.karpenter.pending.widening import without_spare_devices
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.pod_group import PodGroup
@@ -22,9 +22,9 @@ _SPARE_DEVICES = 2
 
 
 @dataclass(frozen=True)
-class Path:
-    start: Trial
-    end: Trial
+class PoolFit:
+    start: PoolTrial
+    end: PoolTrial
     obstacles: tuple[Detection, ...]
     cost: float
     is_sure: bool
@@ -35,20 +35,20 @@ class Path:
         return self.start.name
 
 
-def paths_for(bench: Bench, pod_group: PodGroup, faults: Faults) -> list[Path]:
+def paths_for(state: SchedulingState, pod_group: PodGroup, faults: Faults) -> list[PoolFit]:
     """The nearest first. Of equally near ones, that which Karpenter tries first."""
-    context, paths, best = bench.context, [], float("inf")
+    context, paths, best = state.context, [], float("inf")
     pools = [
         pool for pool in context.pools.values() if pool.spec.replicas is None and not pool.metadata.deletion_timestamp
     ]
     for pool in sorted(pools, key=lambda pool: (pool.spec.weight, pool.name), reverse=True):
-        trial = Trial(bench, context, pool.name, pod_group, pod_group.pod_template)
+        trial = PoolTrial(state, context, pool.name, pod_group, pod_group.pod_template)
         paths.append(_path(trial, faults.of_pool.get(pool.name), best))
         best = min(best, paths[-1].cost)
     return sorted(paths, key=lambda path: path.cost)
 
 
-def behind_a_size_error(paths: Sequence[Path]) -> Path | None:
+def behind_a_size_error(paths: Sequence[PoolFit]) -> PoolFit | None:
     """With a partial catalogue: the NodePool that the pod is meant for, when Karpenter finds no type for it.
 
     Karpenter removes the types that are over a limit before it tests sizes, and says nothing of a NodePool it skips.
@@ -69,7 +69,7 @@ def behind_a_size_error(paths: Sequence[Path]) -> Path | None:
     return None
 
 
-def _path(start: Trial, fault: Detection | None, best: float) -> Path:
+def _path(start: PoolTrial, fault: Detection | None, best: float) -> PoolFit:
     """Clears one obstacle after another, and stops once their cost exceeds `best`."""
     trial, obstacles, cost = start, [fault] if fault else [], _SKIPPED_POOL if fault else 0.0
     is_invalid = fault is not None and fault.cause is Cause.NODE_POOL_INVALID
@@ -87,15 +87,15 @@ def _path(start: Trial, fault: Detection | None, best: float) -> Path:
     if obstacles and allowed and not allowed & without_spare_devices(start):
         cost += _SPARE_DEVICES
     if isinstance(answer, Refusal) or trial.knows_types or trial.holding & catalogue.usable(answer):
-        return Path(start, trial, tuple(obstacles), cost, True)
+        return PoolFit(start, trial, tuple(obstacles), cost, True)
     if fault and trial.context.catalogues.has_every_type and not trial.holding & catalogue.offered(answer):
         # Without its subnets the catalogue is not whole, but no repair would make these types larger.
         cost += _NO_TYPE_HOLDS if catalogue.offered(answer) else 0
     # A type that is known to fit elsewhere is the better guess.
-    return Path(start, trial, tuple(obstacles), cost + 0.1, False)
+    return PoolFit(start, trial, tuple(obstacles), cost + 0.1, False)
 
 
-def _obstacle(trial: Trial, *, tests_types: bool) -> Obstacle | None:
+def _obstacle(trial: PoolTrial, *, tests_types: bool) -> PoolObstacle | None:
     answer = trial.answer
     if isinstance(answer, Refusal):
         return broken_rule(trial, answer)

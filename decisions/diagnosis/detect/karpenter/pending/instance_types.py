@@ -21,7 +21,7 @@ from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.template_missing_resource import ResourceNotKnown
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.karpenter.pending.rules import spread, volume_elsewhere
-from decisions.diagnosis.detect.karpenter.pending.trial import Obstacle, Trial, selected
+from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial, selected
 from decisions.diagnosis.detect.karpenter.pending.widening import Widening, wider_types
 from decisions.diagnosis.lower_requests import lowered_requests
 from decisions.diagnosis.margins import is_divisible
@@ -37,7 +37,7 @@ _DISK_STEP = 10
 """In GiB."""
 
 
-def no_instance_type(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
+def no_instance_type(trial: PoolTrial, requirements: RequirementSet) -> PoolObstacle | None:
     """For a whole catalogue. None when a type takes the pod, limits aside."""
     catalogue = trial.catalogue
     matching = catalogue.offered(requirements)
@@ -49,7 +49,7 @@ def no_instance_type(trial: Trial, requirements: RequirementSet) -> Obstacle | N
     if not available:
         types = tuple(one.name for one in catalogue.smallest_first(matching & trial.holding))
         changes = trial.changed(wider_types(trial, zones_too=True).pool)
-        return Obstacle(OfferingsSoldOut(subject=trial.name, types=types, changes=changes), 0.3)
+        return PoolObstacle(OfferingsSoldOut(subject=trial.name, types=types, changes=changes), 0.3)
     short = trial.template.short_of_values(requirements, available)
     if not short or trial.context.karpenter.settings.relaxes_min_values:
         return None
@@ -60,10 +60,10 @@ def no_instance_type(trial: Trial, requirements: RequirementSet) -> Obstacle | N
     )
     changes = trial.changed(with_claim_spec(trial.pool, requirements=rules))
     found = MinValuesUnmet(on=trial.on, key=key, least=requirements[key].min_values, left=left, changes=changes)
-    return Obstacle(found, 0.6, trial.after(next(iter(changes), None)))
+    return PoolObstacle(found, 0.6, trial.after(next(iter(changes), None)))
 
 
-def small_disk(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
+def small_disk(trial: PoolTrial, requirements: RequirementSet) -> PoolObstacle | None:
     """For a partial catalogue. Unless local disks count, the node class gives the same disk to every type."""
     node_class, requests = trial.context.class_of(trial.pool), trial.needs.requests
     # Auto Mode takes local disks unasked.
@@ -74,7 +74,7 @@ def small_disk(trial: Trial, requirements: RequirementSet) -> Obstacle | None:
     return _too_small(trial, types) if types and not types & trial.holding else None
 
 
-def roomiest(trial: Trial, types: Types) -> InstanceType:
+def roomiest(trial: PoolTrial, types: Types) -> InstanceType:
     """The smallest type that holds the pod, or else the one that comes nearest to each request in turn."""
     catalogue, requests = trial.catalogue, trial.needs.requests
     if types & trial.holding:
@@ -87,7 +87,7 @@ def roomiest(trial: Trial, types: Types) -> InstanceType:
     return next(catalogue.smallest_first(types))
 
 
-def daemonset_shares(trial: Trial, instance_type: InstanceType, resource: str) -> list[tuple[str, int]]:
+def daemonset_shares(trial: PoolTrial, instance_type: InstanceType, resource: str) -> list[tuple[str, int]]:
     daemonsets = trial.template.daemonsets
     if trial.context.karpenter.settings.features.overhead_by_instance_type:
         catalogue = trial.catalogue
@@ -96,14 +96,14 @@ def daemonset_shares(trial: Trial, instance_type: InstanceType, resource: str) -
     return [(daemon_key(one)[1], requests_of(one.spec).get(resource, 0)) for one in daemonsets]
 
 
-def _no_match(trial: Trial, requirements: RequirementSet) -> Obstacle:
+def _no_match(trial: PoolTrial, requirements: RequirementSet) -> PoolObstacle:
     catalogue, needs = trial.catalogue, trial.needs
     own = intersection(trial.template.requirements, needs.requirements)
     if catalogue.offered(own):
         # The zone that a volume or a spread chose has no such type, or no subnet.
         if not catalogue.offered(intersection(own, needs.volumes[0])):
             return volume_elsewhere(trial)
-        groups = trial.bench.scheduler.topology.groups_of(needs)
+        groups = trial.state.scheduler.topology.groups_of(needs)
         if spreads := [one for one in groups if one.rule.kind is RuleKind.SPREAD and one.rule.key != HOSTNAME]:
             return spread(trial, spreads[0])
     offered = catalogue.offered(trial.template.requirements)
@@ -116,10 +116,10 @@ def _no_match(trial: Trial, requirements: RequirementSet) -> Obstacle:
         exists_elsewhere=bool(catalogue.offered(needs.requirements)),
         changes=changes,
     )
-    return Obstacle(found, 1.2, trial.after(next(iter(changes), None)))
+    return PoolObstacle(found, 1.2, trial.after(next(iter(changes), None)))
 
 
-def _too_small(trial: Trial, matching: Types) -> Obstacle:
+def _too_small(trial: PoolTrial, matching: Types) -> PoolObstacle:
     catalogue, requests, nearest = trial.catalogue, trial.needs.requests, roomiest(trial, matching)
     every = []
     for name, amount in requests.items():
@@ -129,7 +129,7 @@ def _too_small(trial: Trial, matching: Types) -> Obstacle:
     shortages = tuple(one for one in every if requests[one.resource] > (one.free or 0)) or tuple(every[:1])
     beyond = tuple(one for one in shortages if requests[one.resource] > (one.allocatable or 0))
     if unknown := [one for one in beyond if one.resource not in catalogue.resources and one.resource != GPU]:
-        return Obstacle(ResourceNotKnown(on=trial.on, shortage=unknown[0], certainty=Certainty.POSSIBLE), 2.5)
+        return PoolObstacle(ResourceNotKnown(on=trial.on, shortage=unknown[0], certainty=Certainty.POSSIBLE), 2.5)
     changes: tuple[PoolAction, ...] = _larger_disk(trial, nearest, shortages)
     widening = Widening() if changes else wider_types(trial)
     changes = changes or trial.changed(widening.pool)
@@ -145,7 +145,7 @@ def _too_small(trial: Trial, matching: Types) -> Obstacle:
             instance_type=nearest.name,
             changes=changes,
         )
-        return Obstacle(overhead, 0.8, cleared)
+        return PoolObstacle(overhead, 0.8, cleared)
     found = TooLargeForPool(
         on=trial.on,
         shortages=beyond,
@@ -156,10 +156,10 @@ def _too_small(trial: Trial, matching: Types) -> Obstacle:
         changes=changes,
     )
     shortfall = max(1 - (one.allocatable or 0) / requests[one.resource] for one in beyond)
-    return Obstacle(found, 3 if found.absent else 1.1 + shortfall / 4, cleared)
+    return PoolObstacle(found, 3 if found.absent else 1.1 + shortfall / 4, cleared)
 
 
-def _larger_disk(trial: Trial, nearest: InstanceType, shortages: Sequence[Shortage]) -> tuple[ResizeDisk, ...]:
+def _larger_disk(trial: PoolTrial, nearest: InstanceType, shortages: Sequence[Shortage]) -> tuple[ResizeDisk, ...]:
     short = next((one for one in shortages if one.resource == _DISK), None)
     node_class = trial.context.class_of(trial.pool)
     if short is None or node_class is None or node_class.spec.instance_store_policy:
@@ -170,7 +170,7 @@ def _larger_disk(trial: Trial, nearest: InstanceType, shortages: Sequence[Shorta
     return (action,) if is_editable(action) else ()
 
 
-def _lower_requests(trial: Trial, shortages: Sequence[Shortage]) -> tuple[Resources, PodSpec | None]:
+def _lower_requests(trial: PoolTrial, shortages: Sequence[Shortage]) -> tuple[Resources, PodSpec | None]:
     """The most that fits, and the pod with a margin below that."""
     if not all(is_divisible(one.resource) and (one.free or 0) > 0 for one in shortages):
         return {}, None

@@ -10,7 +10,7 @@ from decisions.cluster.quantity import is_bytes, parse_resources
 from decisions.diagnosis.actions import PatchPod, PatchPool
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.shared.headroom import LimitRerun
-from decisions.diagnosis.detect.karpenter.pending.trial import Obstacle, Trial
+from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial
 from decisions.diagnosis.detect.karpenter.pending.verify import patched, rerun
 from decisions.diagnosis.margins import limit_above
 from decisions.diagnosis.pool_patches import with_spec
@@ -19,7 +19,7 @@ from decisions.karpenter.simulator.nodes import total
 from decisions.karpenter.simulator.runs import Runs, launched
 
 
-def over_limits(trial: Trial, requirements: RequirementSet, *, is_refused: bool = False) -> Obstacle | None:
+def over_limits(trial: PoolTrial, requirements: RequirementSet, *, is_refused: bool = False) -> PoolObstacle | None:
     """With a partial catalogue, only a limit that is used up counts, unless Karpenter too found no type."""
     catalogue, remaining = trial.catalogue, trial.remaining
     if not remaining:
@@ -42,17 +42,17 @@ def over_limits(trial: Trial, requirements: RequirementSet, *, is_refused: bool 
         limits={name: (limits[name] - remaining[name], limits[name]) for name in short},
         smallest=smallest.name if smallest and catalogue.is_whole else None,
     )
-    return Obstacle(found, 0.4)
+    return PoolObstacle(found, 0.4)
 
 
-class Raises:
+class LimitSearch:
     """Finds the limits that would be enough. Pods behind the same limit share one re-run."""
 
     def __init__(self, refused: Sequence[Pod]) -> None:
         self._refused = refused
         self._shared: dict[str, tuple[PatchPool, Runs | None] | None] = {}
 
-    def added_to(self, found: PoolLimitReached, trial: Trial, *, is_first: bool) -> PoolLimitReached:
+    def with_higher_limit(self, found: PoolLimitReached, trial: PoolTrial, *, is_first: bool) -> PoolLimitReached:
         """`is_first` when the limit is all that stops the pods."""
         pods = trial.pod_group.pods
         if not is_first:
@@ -70,9 +70,9 @@ class Raises:
         return replace(found, changes=(change,), growth=LimitRerun(nodes if is_verified else None, len(served - keys)))
 
 
-def _raised(trial: Trial, pods: Sequence[Pod]) -> tuple[PatchPool, Runs | None] | None:
+def _raised(trial: PoolTrial, pods: Sequence[Pod]) -> tuple[PatchPool, Runs | None] | None:
     """The change, and the re-run with it."""
-    pool, used = trial.pool, trial.bench.usage(trial.name)
+    pool, used = trial.pool, trial.state.usage(trial.name)
     unlimited = rerun(trial, trial.context.after(PatchPool(pool, with_spec(pool, limits={}))), pods)
     claims = [claim for claim in (unlimited.claims if unlimited else ()) if claim.pool.name == pool.name]
     if not claims:

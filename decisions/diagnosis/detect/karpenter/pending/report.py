@@ -11,11 +11,11 @@ from decisions.cluster.quantity import describe_amount, format_amount
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, TypeFilter, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
-from decisions.diagnosis.detect.karpenter.pending.classify import Case
-from decisions.diagnosis.detect.karpenter.pending.counterfactual import Path
-from decisions.diagnosis.detect.karpenter.pending.faults import Faults
+from decisions.diagnosis.detect.karpenter.faults import Faults
+from decisions.diagnosis.detect.karpenter.pending.classify import PendingPods
+from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit
 from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest, small_disk
-from decisions.diagnosis.detect.karpenter.pending.trial import Trial, selected
+from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial, selected
 from decisions.diagnosis.detect.pending.report import evidence_with_rerun, room_of, workload_fields
 from decisions.diagnosis.detect.pending.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
@@ -34,7 +34,7 @@ _LOG_LINES = 8
 _EXAMPLES = 3
 
 
-def present(case: Case, found: Detection, nearest: Path | None, faults: Faults) -> Workload:
+def present(case: PendingPods, found: Detection, nearest: PoolFit | None, faults: Faults) -> Workload:
     context, pod_group, said = case.context, case.pod_group, case.said
     time = context.wording.time
     fits = {path.name: _group_fit(case, path, faults) for path in case.paths}
@@ -60,7 +60,7 @@ def present(case: Case, found: Detection, nearest: Path | None, faults: Faults) 
     )
 
 
-def _rerun(case: Case, fits: Mapping[str, GroupFit], nearest: Path | None) -> str | None:
+def _rerun(case: PendingPods, fits: Mapping[str, GroupFit], nearest: PoolFit | None) -> str | None:
     if case.claims:
         return f"The pod fits the NodeClaim {case.claims[0].name}."
     if case.room and not case.refusal:
@@ -73,7 +73,7 @@ def _rerun(case: Case, fits: Mapping[str, GroupFit], nearest: Path | None) -> st
     return f"The pod fits no NodePool. The nearest is {nearest.name} ({details})."
 
 
-def _group_fit(case: Case, path: Path, faults: Faults) -> GroupFit:
+def _group_fit(case: PendingPods, path: PoolFit, faults: Faults) -> GroupFit:
     trial = path.start
     failures, catalogue, node = tuple(_failures(trial)), trial.catalogue, _node_requirements(trial)
     is_known = trial.knows_types or trial.holding & catalogue.offered(node)
@@ -90,7 +90,7 @@ def _group_fit(case: Case, path: Path, faults: Faults) -> GroupFit:
     )
 
 
-def _node_requirements(trial: Trial) -> RequirementSet:
+def _node_requirements(trial: PoolTrial) -> RequirementSet:
     """The requirements of a new node for the pod, without any rule that refuses the pod."""
     if not isinstance(trial.answer, Refusal):
         return trial.answer
@@ -98,7 +98,7 @@ def _node_requirements(trial: Trial) -> RequirementSet:
     return own if own.conflicts(wanted, is_planned=True) else intersection(own, wanted)
 
 
-def _failures(trial: Trial) -> Iterator[FilterFailure]:
+def _failures(trial: PoolTrial) -> Iterator[FilterFailure]:
     """Under the name of the kube-scheduler plugin that tests the same."""
     template, needs, answer, catalogue = trial.template, trial.needs, trial.answer, trial.catalogue
     for taint in untolerated(needs.template.spec, template.taints):
@@ -129,7 +129,7 @@ def _failures(trial: Trial) -> Iterator[FilterFailure]:
             yield FilterFailure(plugin="MinValues", detail=f"too few values of {key}")
 
 
-def _placement_failures(trial: Trial, node: RequirementSet) -> Iterator[FilterFailure]:
+def _placement_failures(trial: PoolTrial, node: RequirementSet) -> Iterator[FilterFailure]:
     """Karpenter stops at the first of these. Each is tested here by itself."""
     needs = trial.needs
     if any(port.clashes_with(held) for port in needs.ports for held in trial.template.ports):
@@ -139,14 +139,14 @@ def _placement_failures(trial: Trial, node: RequirementSet) -> Iterator[FilterFa
         yield FilterFailure(plugin="VolumeBinding", detail=f"a volume needs another {listed(list(conflicts[0]))}")
     refusal = trial.answer
     if not (isinstance(refusal, Refusal) and refusal.group):
-        refusal = trial.bench.scheduler.try_topology(needs, node, trial.template)
+        refusal = trial.state.scheduler.try_topology(needs, node, trial.template)
     if isinstance(refusal, Refusal) and refusal.group:
         kind = refusal.group.rule.kind
         plugin = "PodTopologySpread" if kind is RuleKind.SPREAD else "InterPodAffinity"
         yield FilterFailure(plugin=plugin, detail=f"{kind.value} rules out every {refusal.keys[0]}")
 
 
-def _type_filters(trial: Trial) -> Iterator[TypeFilter]:
+def _type_filters(trial: PoolTrial) -> Iterator[TypeFilter]:
     """Each step that removes a type, until none is left."""
     catalogue, needs, node = trial.catalogue, trial.needs, _node_requirements(trial)
     steps: list[tuple[By, object, Types]] = []
@@ -179,7 +179,7 @@ def _type_filters(trial: Trial) -> Iterator[TypeFilter]:
             )
 
 
-def _room(trial: Trial) -> tuple[Room, ...]:
+def _room(trial: PoolTrial) -> tuple[Room, ...]:
     """On the smallest type that holds the pod, or else on the one that comes nearest."""
     catalogue, requests = trial.catalogue, trial.needs.requests
     types = catalogue.offered(_node_requirements(trial))

@@ -30,7 +30,7 @@ from decisions.karpenter.simulator.scheduler import Scheduler
 _PROVIDER_RESOURCES = ("vpc.amazonaws.com/", "aws.amazon.com/neuron")
 
 
-class Bench:
+class SchedulingState:
     """What the trials of one analysis share: the cluster before or after the re-run's own launches."""
 
     def __init__(self, context: KarpenterContext, scheduler: Scheduler, nodes: Sequence[ExistingNode]) -> None:
@@ -68,8 +68,8 @@ class Bench:
 
 
 @dataclass(frozen=True)
-class Trial:
-    bench: Bench
+class PoolTrial:
+    state: SchedulingState
     context: KarpenterContext
     """With the changes so far."""
     name: str
@@ -87,7 +87,7 @@ class Trial:
 
     @cached_property
     def template(self) -> PoolTemplate:
-        return self.bench.template_of(self.pool, self.catalogue)
+        return self.state.template_of(self.pool, self.catalogue)
 
     @property
     def on(self) -> Tested:
@@ -115,9 +115,9 @@ class Trial:
     @property
     def remaining(self) -> Resources:
         limits = parse_resources(self.pool.spec.limits)
-        return {name: limit - self.bench.usage(self.name).get(name, 0) for name, limit in limits.items()}
+        return {name: limit - self.state.usage(self.name).get(name, 0) for name, limit in limits.items()}
 
-    def after(self, action: PatchPod | PoolAction | None) -> "Trial | None":
+    def after(self, action: PatchPod | PoolAction | None) -> "PoolTrial | None":
         if action is None:
             return None
         if isinstance(action, PatchPod):
@@ -131,7 +131,7 @@ class Trial:
         """The action that gives this NodePool. `apart` makes the change in a copy, as a built-in one always needs."""
         if pool is None or pool == self.pool:
             return ()
-        is_copied = (apart and self.name in self.bench.context.pools) or is_built_in(self.pool)
+        is_copied = (apart and self.name in self.state.context.pools) or is_built_in(self.pool)
         if not is_copied:
             return (PatchPool(self.pool, pool),)
         copy, spec = copy_of(pool, self.pod_group.name), self.pod_template.spec
@@ -152,16 +152,16 @@ class Trial:
                 return len(Test) - answer.test.value, len(answer.keys)
             return -1, not self.catalogue.usable(answer) & self.template.holding(needs.requests)
 
-        try_rules = self.bench.scheduler.try_rules
-        pairs = [(needs, try_rules(needs, self.template)) for needs in self.bench.needs(self.pod_template)]
+        try_rules = self.state.scheduler.try_rules
+        pairs = [(needs, try_rules(needs, self.template)) for needs in self.state.needs(self.pod_template)]
         return min(pairs, key=distance) if len(pairs) > 1 else pairs[0]
 
 
-class Obstacle(NamedTuple):
+class PoolObstacle(NamedTuple):
     found: Detection
     cost: float
     """How far it puts the NodePool from the pod. An ordinary change counts 1."""
-    cleared: Trial | None = None
+    cleared: PoolTrial | None = None
     """The trial with the first fix made."""
 
 

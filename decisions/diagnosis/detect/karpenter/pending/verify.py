@@ -10,7 +10,7 @@ from decisions.cluster.karpenter import NODE_POOL
 from decisions.cluster.pods import Pod
 from decisions.cluster.podspec import Affinity, PodSpec
 from decisions.diagnosis.actions import Action, PatchPod, PatchPool, ResizeDisk
-from decisions.diagnosis.detect.karpenter.pending.trial import Trial
+from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial
 from decisions.diagnosis.detection import Verification
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.simulator.nodes import ExistingNode
@@ -20,14 +20,16 @@ _LEAST_COST = 60
 _BOUND_PODS_PER_UNIT = 30
 
 
-def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod], *, is_rolled_out: bool = False) -> Runs | None:
+def rerun(
+    trial: PoolTrial, context: KarpenterContext, pods: Sequence[Pod], *, is_rolled_out: bool = False
+) -> Runs | None:
     """On new nodes alone. None once the budget is spent. `is_rolled_out` gives running replicas the pods' affinity."""
-    bench, nodes = trial.bench, trial.bench.nodes
+    state, nodes = trial.state, trial.state.nodes
     templates = {pod.pod_template for pod in pods}
     if is_rolled_out:
         nodes = [_rolled_out(node, trial, pods[0].pod_template.spec.affinity) for node in nodes]
     # Without topology rules, nodes matter only to limits.
-    if not any(bench.has_topology(template) for template in templates):
+    if not any(state.has_topology(template) for template in templates):
         nodes = [
             node for node in nodes if (pool := context.pools.get(node.labels.get(NODE_POOL, ""))) and pool.spec.limits
         ]
@@ -38,7 +40,7 @@ def rerun(trial: Trial, context: KarpenterContext, pods: Sequence[Pod], *, is_ro
     return run_until_settled(start, pods, nodes)
 
 
-def _rolled_out(node: ExistingNode, trial: Trial, affinity: Affinity) -> ExistingNode:
+def _rolled_out(node: ExistingNode, trial: PoolTrial, affinity: Affinity) -> ExistingNode:
     """Running replicas repel the new ones until they get the new rule too."""
     pod_group, twin = trial.pod_group, copy(node)
     twin.pods = [
@@ -50,7 +52,7 @@ def _rolled_out(node: ExistingNode, trial: Trial, affinity: Affinity) -> Existin
     return twin
 
 
-def verify(trial: Trial, actions: Sequence[Action]) -> Verification | None:
+def verify(trial: PoolTrial, actions: Sequence[Action]) -> Verification | None:
     """None when an action cannot be modelled."""
     patches = [action for action in actions if isinstance(action, PatchPod)]
     changes = [action for action in actions if isinstance(action, PatchPool | ResizeDisk)]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.karpenter import CAPACITY_TYPE, NodePool, PoolRequirement
 from decisions.cluster.names import INSTANCE_TYPE, ZONE
-from decisions.diagnosis.detect.karpenter.pending.trial import Trial
+from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial
 from decisions.diagnosis.pool_patches import with_claim_spec, with_spec
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.requirements import (
@@ -43,7 +43,7 @@ def allowing(pool: NodePool, key: str, values: Sequence[str]) -> NodePool:
     return with_claim_spec(pool, requirements=tuple(filter(None, widened)))
 
 
-def wider_types(trial: Trial, *, zones_too: bool = False) -> Widening:
+def wider_types(trial: PoolTrial, *, zones_too: bool = False) -> Widening:
     """Adds a few of the smallest types that can run the pod, by changing the fewest requirements."""
     catalogue, own = trial.catalogue, trial.template.requirements
     wanted = intersection(trial.needs.requirements, trial.needs.volumes[0])
@@ -60,13 +60,13 @@ def wider_types(trial: Trial, *, zones_too: bool = False) -> Widening:
     return Widening()
 
 
-def without_spare_devices(trial: Trial) -> Types:
+def without_spare_devices(trial: PoolTrial) -> Types:
     catalogue = trial.catalogue
     spare = catalogue.resources.difference(_PLAIN_RESOURCES, trial.needs.requests)
     return catalogue.within({name: 0 for name in spare if not name.startswith("vpc.amazonaws.com/")})
 
 
-def _with_types(trial: Trial, keys: Sequence[str], types: Types, rest: RequirementSet) -> NodePool:
+def _with_types(trial: PoolTrial, keys: Sequence[str], types: Types, rest: RequirementSet) -> NodePool:
     catalogue, pool = trial.catalogue, trial.pool
     # The types that come next in the families in use are the least surprise.
     families = {name.partition(".")[0] for name in trial.template.listed.get(INSTANCE_TYPE, ())}

@@ -16,7 +16,7 @@ from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.karpenter.conditions import class_not_ready, invalid_pool, late_to_initialize
-from decisions.diagnosis.detect.karpenter.launches.errors import launch_failure
+from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.verdict import Evidence
