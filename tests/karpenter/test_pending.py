@@ -301,7 +301,8 @@ def test_a_broken_pool_that_could_not_hold_the_pod_is_not_the_cause():
 def test_a_node_that_is_late_to_initialize_has_one_verdict_for_its_pods_and_itself(minutes, certainty):
     node = started(minutes, "StartupTaintsExist", 'StartupTaint "a=b:NoSchedule" still exists')
     analysis = explain(APPS, node, pods("web", minutes=minutes))
-    (workload,), (report,) = analysis.workloads, analysis.nodes
+    (workload,) = analysis.workloads
+    (report,) = [one for one in analysis.nodes if one.group == "apps"]
     if certainty is None:
         assert (workload.cause, report.stays) == (WAITS, None)
     else:
