@@ -140,10 +140,15 @@ class NodePool(Resource, frozen=True):
     status: NodePoolStatus = NodePoolStatus()
 
     @property
+    def grows_for_pods(self) -> bool:
+        """Whether it is neither static nor being deleted."""
+        return self.spec.replicas is None and self.metadata.deletion_timestamp is None
+
+    @property
     def is_usable(self) -> bool:
         """Whether a scheduling run may open a NodeClaim in it. A manifest has no conditions, and counts as ready."""
         is_ready = self.status.is_true("Ready") or not self.status.conditions
-        return is_ready and self.spec.replicas is None and self.metadata.deletion_timestamp is None
+        return is_ready and self.grows_for_pods
 
 
 class Kubelet(Wire, frozen=True):

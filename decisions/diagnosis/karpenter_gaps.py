@@ -37,7 +37,7 @@ def _log_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
 
 def _controller_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
     installation, features = context.karpenter.installation, context.karpenter.settings.features
-    version, modelled = installation.version, f"1.{features.minor}"
+    version, modelled = installation.version, features.version
     assumed = f"so the rules of {modelled} and the default settings are assumed"
     if installation.is_hidden:
         yield EvidenceGap(GapCode.VERSION, f"{installation.hidden} hides Karpenter's version and settings, {assumed}")

@@ -29,7 +29,7 @@ def report_karpenter(context: KarpenterContext, fault: Detection | None) -> Auto
     return Autoscaler(
         kind="karpenter",
         version=str(installation.version) if installation.version else None,
-        modelled_as=f"1.{context.karpenter.settings.features.minor}",
+        modelled_as=context.karpenter.settings.features.version,
         state=state,
         summary=summary,
         pod=pod.key if pod else None,

@@ -1,7 +1,7 @@
 """Karpenter's /metrics: its own view of instance types and prices, and its version."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from decisions.cluster.prices import OfferingKey
 from decisions.cluster.quantity import parse_number
@@ -53,7 +53,7 @@ def read_karpenter_metrics(text: str) -> KarpenterMetrics:
                 found.cpus[name] = int(value)
             case "memory_bytes" if value:
                 found.memory[name] = int(value)
-    return KarpenterMetrics(version, found.cpus, found.memory, found.available, found.prices)
+    return replace(found, version=version)
 
 
 def metrics_in_use(text: str | None) -> str | None:

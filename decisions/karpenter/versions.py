@@ -1,9 +1,12 @@
 """Everything that differs between Karpenter versions, in one table."""
 
 import re
+from datetime import timedelta
 from typing import NamedTuple
 
 OLDEST_MINOR, NEWEST_MINOR = 0, 14
+REGISTRATION_TIMEOUT = timedelta(minutes=15)
+"""Karpenter deletes a NodeClaim whose node has not joined by then."""
 _VERSION = re.compile(r"v?([01])\.(\d{1,3})(?:\.(\d{1,3}))?(?:[-+].*)?", re.ASCII)
 
 
@@ -27,6 +30,7 @@ class KarpenterFeatures:
 
     def __init__(self, minor: int = NEWEST_MINOR) -> None:
         self.minor = minor = min(max(minor, OLDEST_MINOR), NEWEST_MINOR)
+        self.version = f"1.{minor}"
         self.learns_memory = minor >= 1  # from the real nodes of a type
         self.spread_policies = minor >= 3  # spread reads matchLabelKeys and the two node policies
         self.daemonset_ports = minor >= 4  # DaemonSets' host ports count

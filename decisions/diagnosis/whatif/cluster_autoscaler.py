@@ -92,7 +92,7 @@ class ClusterAutoscalerBaseline:
         return replace(context, simulation=simulation, faults=faults, lost_zones=changes.lost_zones)
 
 
-class ClusterAutoscalerGrower:
+class ClusterAutoscalerSimulator:
     def __init__(
         self, now: ClusterAutoscalerBaseline, context: AnalysisContext, changes: Changes, unchanged: Collection[str]
     ) -> None:
@@ -141,7 +141,7 @@ class ClusterAutoscalerGrower:
         is_working = self._now.runs_here and not self._health
         return Shrunk(unneeded_nodes(self._context, placement.bound) if is_working else ())
 
-    def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
+    def explain(self, pods: Sequence[Pod], placement: Placement) -> Sequence[Workload]:
         own = [pod for pod in pods if self._now.runs_here or not is_provisionable(pod)]
         return review_pending(self._context, self._health, own).workloads if own else ()
 

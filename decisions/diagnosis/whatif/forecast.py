@@ -22,14 +22,14 @@ from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.shared_pods import one_verdict_each
 from decisions.diagnosis.whatif.answer import Forecast, effects_of, outcome_of, summary_of
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerBaseline, ClusterAutoscalerGrower
+from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerBaseline, ClusterAutoscalerSimulator
 from decisions.diagnosis.whatif.cost import Fleet, cost_change, fleet_after, return_to_their_nodes
 from decisions.diagnosis.whatif.group_changes import find_groups
-from decisions.diagnosis.whatif.karpenter import KarpenterBaseline, KarpenterGrower
+from decisions.diagnosis.whatif.karpenter import KarpenterBaseline, KarpenterSimulator
 from decisions.diagnosis.whatif.placement import (
-    Grower,
     Placement,
     ScaleUpResult,
+    ScaleUpSimulator,
     by_template,
     narrowed,
     pod_keys,
@@ -103,10 +103,10 @@ class Baseline:
         context, pods = self._edited(rollout, changes)
         with context.simulation.snapshot.fork():
             pods += start_daemons(context.simulation, list(rollout.daemons.values()))
-            growers = self._growers(context, changes, rollout, {pod.key for pod in pods if pod.created})
-            _, placement = settle(context, growers, pods, self.workloads if in_place else None)
+            simulators = self._simulators(context, changes, rollout, {pod.key for pod in pods if pod.created})
+            _, placement = settle(context, simulators, pods, self.workloads if in_place else None)
             node_infos = list(context.simulation.snapshot.node_infos.values())
-            return fleet_after(node_infos, [grower.shrink(placement) for grower in growers], self.now)
+            return fleet_after(node_infos, [simulator.shrink(placement) for simulator in simulators], self.now)
 
     def _replaced_nodes(self, changes: Changes) -> Iterator[str]:
         for name in changes.instance_types:
@@ -150,10 +150,10 @@ class Baseline:
         context, pods = self._edited(rollout, changes)
         with context.simulation.snapshot.fork():
             pods += start_daemons(context.simulation, list(rollout.daemons.values()))
-            growers = self._growers(context, changes, rollout, {pod.key for pod in pods if pod.created})
-            grown, placement = settle(context, growers, pods)
+            simulators = self._simulators(context, changes, rollout, {pod.key for pod in pods if pod.created})
+            grown, placement = settle(context, simulators, pods)
             left = placement.left
-            stuck = verdicts(growers, left)
+            stuck = verdicts(simulators, left, placement)
         remarks = [*changes.manifests.remarks, *rollout.remarks, *(one for part in grown for one in part.remarks)]
         remarks += _not_modelled(context, pods)
         before = stuck if changes == Changes() else self.unchanged.stuck if stuck and self._pending else ()
@@ -179,14 +179,16 @@ class Baseline:
             ignored=_texts(remarks, Weight.IGNORED),
         )
 
-    def _growers(
+    def _simulators(
         self, context: AnalysisContext, changes: Changes, rollout: Rollout, unchanged: set[str]
-    ) -> list[Grower]:
+    ) -> list[ScaleUpSimulator]:
         """Karpenter comes first, since it acts within seconds."""
-        growers: list[Grower] = [ClusterAutoscalerGrower(self._cluster_autoscaler, context, changes, unchanged)]
+        simulators: list[ScaleUpSimulator] = [
+            ClusterAutoscalerSimulator(self._cluster_autoscaler, context, changes, unchanged)
+        ]
         if self._karpenter:
-            growers.insert(0, KarpenterGrower(self._karpenter, context, changes, unchanged, rollout.daemons))
-        return growers
+            simulators.insert(0, KarpenterSimulator(self._karpenter, context, changes, unchanged, rollout.daemons))
+        return simulators
 
 
 def _unbound(context: AnalysisContext) -> list[Pod]:
@@ -194,25 +196,28 @@ def _unbound(context: AnalysisContext) -> list[Pod]:
 
 
 def settle(
-    context: AnalysisContext, growers: Sequence[Grower], pods: Sequence[Pod], before: Workloads | None = None
+    context: AnalysisContext,
+    simulators: Sequence[ScaleUpSimulator],
+    pods: Sequence[Pod],
+    before: Workloads | None = None,
 ) -> tuple[list[ScaleUpResult], Placement]:
     """What each autoscaler added, and where the pods went. Restarted pods first try the nodes they had `before`."""
-    placement = Placement(context, pods, pod_keys(workload for grower in growers for workload in grower.held))
+    placement = Placement(context, pods, pod_keys(workload for simulator in simulators for workload in simulator.held))
     if before:
         return_to_their_nodes(placement, before)
     placement.schedule(placement.candidates())
-    grown = [grower.grow(placement) for grower in growers]
+    grown = [simulator.grow(placement) for simulator in simulators]
     # Pods that cause no scale-up still take what room there is.
     placement.schedule([*placement.candidates(), *placement.expendable()])
     return grown, placement
 
 
-def verdicts(growers: Sequence[Grower], left: Sequence[Pod]) -> tuple[Workload, ...]:
+def verdicts(simulators: Sequence[ScaleUpSimulator], left: Sequence[Pod], placement: Placement) -> tuple[Workload, ...]:
     reviews = []
-    for grower in reversed(growers):
-        held = pod_keys(grower.held)
-        found = grower.explain([pod for pod in left if pod.key not in held])
-        reviews.append([*found, *narrowed(grower.held, {pod.key for pod in left})])
+    for simulator in reversed(simulators):
+        held = pod_keys(simulator.held)
+        found = simulator.explain([pod for pod in left if pod.key not in held], placement)
+        reviews.append([*found, *narrowed(simulator.held, {pod.key for pod in left})])
     # Pods that already wait on purpose are not affected by the change.
     return tuple(one for one in one_verdict_each(reviews) if one.cause not in EXPECTED_WAITS or one.since is None)
 

@@ -51,7 +51,7 @@ class KarpenterBaseline:
     def __init__(self, context: KarpenterContext, *, with_faults: bool = True) -> None:
         self.context, self._with_faults = context, with_faults
         self.health = controller_fault(context) if with_faults else None
-        self.modelled_as = f"Karpenter 1.{context.karpenter.settings.features.minor}"
+        self.modelled_as = f"Karpenter {context.karpenter.settings.features.version}"
         # What Karpenter said about pods is no evidence about the changed cluster.
         not_about_pods = [message for message in context.karpenter.messages if not message.pod]
         self.karpenter = replace(context.karpenter, messages=not_about_pods)
@@ -85,7 +85,7 @@ class KarpenterBaseline:
         return Faults(self.context)
 
 
-class KarpenterGrower:
+class KarpenterSimulator:
     def __init__(
         self,
         now: KarpenterBaseline,
@@ -134,7 +134,6 @@ class KarpenterGrower:
             placement.schedule(waiting())
             runs += 1
             fruitless = fruitless + 1 if len(waiting()) == len(pods) else 0
-        self._placement = placement
         notes = [Remark(Weight.ASSUMED, note) for note in self._assumptions()] if had_work else []
         return ScaleUpResult(list(self._growth()), runs, [*self._remarks, *notes])
 
@@ -156,9 +155,9 @@ class KarpenterGrower:
             sum(isinstance(one, DisruptionBlock) and one.check is Check.NOT_RERUN for one in outcomes.values()),
         )
 
-    def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
+    def explain(self, pods: Sequence[Pod], placement: Placement) -> Sequence[Workload]:
         own = [pod for pod in pods if is_provisionable(pod)]
-        return review_pending(self._current(self._placement), self._now.health, own).workloads if own else ()
+        return review_pending(self._current(placement), self._now.health, own).workloads if own else ()
 
     def _scheduler(self, pods: Sequence[Pod], placement: Placement) -> Scheduler:
         context = self._current(placement)

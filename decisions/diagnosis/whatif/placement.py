@@ -90,7 +90,7 @@ class Shrunk(NamedTuple):
     unchecked: int = 0
 
 
-class Grower(Protocol):
+class ScaleUpSimulator(Protocol):
     """One autoscaler's part in one forecast."""
 
     held: Sequence[Workload]
@@ -102,8 +102,8 @@ class Grower(Protocol):
     def shrink(self, placement: Placement) -> Shrunk:
         """The nodes that it would then remove. Called last, since it moves pods in the snapshot."""
 
-    def explain(self, pods: Sequence[Pod]) -> Sequence[Workload]:
-        """Why it gives these pods no node. Called after `grow`."""
+    def explain(self, pods: Sequence[Pod], placement: Placement) -> Sequence[Workload]:
+        """Why it gives these pods no node."""
 
 
 def by_template(pods: Iterable[Pod]) -> dict[PodTemplate, list[Pod]]:

@@ -74,11 +74,11 @@ class RestingBaseline(Baseline):
         with context.simulation.snapshot.fork():
             context = replace(context, simulation=context.simulation.with_groups(*question.groups))
             context = _without(question.gone, context) if question.gone else context
-            growers = self._growers(context, changes, rollout, set())
-            grown, placement = settle(context, growers, pods)
+            simulators = self._simulators(context, changes, rollout, set())
+            grown, placement = settle(context, simulators, pods)
             preempting = preempt(placement)
             left = placement.left
-            stuck = verdicts(growers, [pod for pod in left if question.explains(pod)])
+            stuck = verdicts(simulators, [pod for pod in left if question.explains(pod)], placement)
         return Answer(left, stuck, [group for part in grown for group in part.groups], preempting)
 
 

@@ -24,13 +24,14 @@ from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.requirements import RequirementSet, requirement_set
 from decisions.karpenter.unavailable import pool_in_name
+from decisions.karpenter.versions import REGISTRATION_TIMEOUT
 from decisions.providers.base import ErrorClass
 
 _LAUNCH_ERRORS = ("InsufficientCapacityError", "failed launching nodeclaim", "Reconciler error")
 _ERROR_HOLDS = timedelta(minutes=10)
 _TIME_TO_LAUNCH = timedelta(minutes=2)
 _SLOW_REGISTRATION = timedelta(minutes=8)
-_REGISTRATION_TIMEOUT = timedelta(minutes=14, seconds=30)
+_NEARLY_TIMED_OUT = REGISTRATION_TIMEOUT - timedelta(seconds=30)
 _NO_TYPES_HOLDS = timedelta(minutes=5)
 
 
@@ -94,7 +95,7 @@ class Faults:
         return [one for one in said if not self._is_older(one.at, _NO_TYPES_HOLDS)]
 
     def _pool_fault(self, pool: NodePool) -> Detection | None:
-        if pool.spec.replicas is not None or pool.metadata.deletion_timestamp:
+        if not pool.grows_for_pods:
             return None
         validation = pool.status.condition("ValidationSucceeded")
         if validation and (invalid := invalid_pool(validation)):
@@ -146,12 +147,7 @@ class Faults:
             life = {one.reason: one.at for one in karpenter.about(said.claim) if one.source == "log"}
             launch = life.get("launched nodeclaim")
             is_own = pool_in_name(said.claim) == pool.name and "registered nodeclaim" not in life
-            if (
-                is_own
-                and launch
-                and said.at
-                and timedelta() < said.at - launch - _REGISTRATION_TIMEOUT < _TIME_TO_LAUNCH
-            ):
+            if is_own and launch and said.at and timedelta() < said.at - launch - _NEARLY_TIMED_OUT < _TIME_TO_LAUNCH:
                 at, evidence = said.at, quoted([said])
         own = [claim for claim in self.claims if claim.pool == pool.name]
         joined = (claim.metadata.creation_timestamp for claim in own if claim.status.is_true("Registered"))
@@ -187,7 +183,7 @@ class Faults:
         if not (earlier or is_slow):
             return None
         certainty = Certainty.LIKELY if earlier else Certainty.POSSIBLE
-        if (earlier and is_slow) or self._is_older(created, _REGISTRATION_TIMEOUT):
+        if (earlier and is_slow) or self._is_older(created, _NEARLY_TIMED_OUT):
             certainty = Certainty.CONFIRMED
         condition = claim.status.condition("Registered")
         return ClaimsNotRegistering(

@@ -149,7 +149,7 @@ def _provisioning_fails(context: KarpenterContext) -> Detection | None:
 def no_pools(context: KarpenterContext) -> Detection | None:
     """None also when the NodePools may only be missing from the evidence."""
     cluster, is_older = context.cluster, context.shared.is_older
-    if any(pool.spec.replicas is None and not pool.metadata.deletion_timestamp for pool in context.pools.values()):
+    if any(pool.grows_for_pods for pool in context.pools.values()):
         return None
     lines = context.karpenter.with_reason("no nodepools found", "no dynamic nodepools found")
     said = [one for one in lines if not is_older(one.at, _NO_POOLS_HOLDS)][-1:]

@@ -18,6 +18,7 @@ from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.messages import KarpenterMessage
+from decisions.karpenter.versions import REGISTRATION_TIMEOUT
 from decisions.providers import classify_error
 
 _LAUNCH = re.compile(
@@ -32,7 +33,6 @@ _CLASS_FAULT = re.compile(
 _OF_A_SIDE_TASK = re.compile(r"sqs|pricing|SpotPrice|is forbidden", re.IGNORECASE)
 _TIMED_OUT = re.compile(r"terminating due to (?:timeout|registration ttl)")
 LAUNCHED = ("launched nodeclaim", "launched machine")
-_REGISTRATION_TIME_OUT = timedelta(minutes=15)
 _RUNS_TO_SYNC = 3
 
 
@@ -78,7 +78,7 @@ def _never_registered(context: KarpenterContext) -> Iterator[Detection]:
         own = context.karpenter.about(gone.claim)
         launch = next((said for said in own if said.reason in LAUNCHED), None)
         lived = gone.at - launch.at if launch and launch.at and gone.at else timedelta()
-        if launch and abs(lived - _REGISTRATION_TIME_OUT) < timedelta(minutes=3) and not any(said.node for said in own):
+        if launch and abs(lived - REGISTRATION_TIMEOUT) < timedelta(minutes=3) and not any(said.node for said in own):
             yield ClaimsNotRegistering(subject=pool_of(gone.claim), has_timed_out=True, evidence=quoted([launch, gone]))
 
 

@@ -8,10 +8,10 @@ from decisions.diagnosis.analysis import Launch, Outcome, ScaleUp
 from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun
 from decisions.diagnosis.words import counted, gist, listed, span
+from decisions.karpenter.versions import REGISTRATION_TIMEOUT
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 
-_REGISTRATION_TIMEOUT = timedelta(minutes=15)
 """Karpenter has none for initialising, so this one serves for that too."""
 _WORST_FIRST: tuple[Outcome, ...] = ("in-progress", "failed", "timed-out", "unknown", "ready")
 
@@ -26,7 +26,7 @@ def _outcome(claim: TrackedClaim, context: KarpenterContext) -> tuple[Outcome, d
     is_throttled = claim.error is not None and classify_error(claim.error.text) is ErrorClass.THROTTLED
     if claim.error and not claim.instance_type and (claim.gone or not is_throttled):
         return "failed", claim.error.at
-    deadline, end = claim.created + _REGISTRATION_TIMEOUT, claim.gone or context.karpenter.now
+    deadline, end = claim.created + REGISTRATION_TIMEOUT, claim.gone or context.karpenter.now
     # Of a NodeClaim that is not listed, the end may simply not have been read.
     is_watched = claim.name in context.cluster.node_claims or (claim.gone and not claim.registered)
     if end and end >= deadline:
@@ -93,6 +93,6 @@ def _how(launches: tuple[Launch, ...]) -> list[str]:
     words: dict[Outcome, str] = {
         "ready": f"became ready within {slowest}",
         "failed": "failed to launch",
-        "timed-out": f"did not become ready in {span(_REGISTRATION_TIMEOUT)}",
+        "timed-out": f"did not become ready in {span(REGISTRATION_TIMEOUT)}",
     }
     return [f"{counts[outcome]} {text}." for outcome, text in words.items() if counts[outcome]]

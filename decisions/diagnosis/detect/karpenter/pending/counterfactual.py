@@ -38,9 +38,7 @@ class PoolFit:
 def paths_for(state: SchedulingState, pod_group: PodGroup, faults: Faults) -> list[PoolFit]:
     """The nearest first. Of equally near ones, that which Karpenter tries first."""
     context, paths, best = state.context, [], float("inf")
-    pools = [
-        pool for pool in context.pools.values() if pool.spec.replicas is None and not pool.metadata.deletion_timestamp
-    ]
+    pools = [pool for pool in context.pools.values() if pool.grows_for_pods]
     for pool in sorted(pools, key=lambda pool: (pool.spec.weight, pool.name), reverse=True):
         trial = PoolTrial(state, context, pool.name, pod_group, pod_group.pod_template)
         paths.append(_path(trial, faults.of_pool.get(pool.name), best))
