@@ -112,7 +112,7 @@ def test_a_failure_says_what_still_works(client, told, monkeypatch):
 def test_nothing_about_a_karpenter_cluster_uses_cluster_autoscalers_terms(client, db, recording):
     cluster = import_frames("shop", frames_of(recording)).cluster
     reports = [f"/reports/{kind}.{form}?cluster=shop" for kind in ("incident", "period") for form in ("md", "csv")]
-    shown = {"explain": " ".join(describe(replay(frames_of(recording), Options())))}
+    shown = {"explain": " ".join(" ".join(describe(replay(frames_of(recording), Options()))).split())}
     for path in (*pages_of(cluster), *reports):
         response = client.get(path)
         assert response.status_code == 200, path
