@@ -20,7 +20,7 @@ FOLDER = CASES / "karpenter"
 TRUTH = expected("karpenter/scheduler/expected.json")
 CATALOGUE = [(name, (FOLDER / name).read_bytes()) for name in ("instance-types.json", "prices.json")]
 # Each opens more than 12 NodeClaims, where Go's sort no longer keeps the order of equally full ones.
-TIES = ("013.json.gz", "033.json.gz", "075.json.gz", "091.json.gz")
+TIES = ("033.json.gz", "075.json.gz", "091.json.gz")
 
 
 def listing(name):

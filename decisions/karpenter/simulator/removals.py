@@ -45,7 +45,7 @@ class _TopologyWithout(Topology):
 
 def _copy(group: TopologyGroup) -> TopologyGroup:
     copied = TopologyGroup(group.rule, ())
-    copied.counts = group.counts.copy()
+    copied.counts, copied.uncounted = group.counts.copy(), group.uncounted.copy()
     return copied
 
 

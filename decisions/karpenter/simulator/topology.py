@@ -52,6 +52,8 @@ class TopologyGroup:
     def __init__(self, rule: TopologyRule, domains: Iterable[str]) -> None:
         self.rule = rule
         self.counts = Counter(dict.fromkeys(sorted(domains), 0))
+        self.uncounted: Counter[str] = Counter()
+        """By domain, the pods placed under this rule that its selector does not match."""
 
     def domains_for(self, pod: PodNeeds, node: ValueSet, listed: Sequence[str] = ()) -> list[str]:
         """The domains that the pod may take, among those that the node allows."""
@@ -59,7 +61,9 @@ class TopologyGroup:
         reached = list(node.values) if rule.key == HOSTNAME else [domain for domain in counts if domain in node]
         if rule.kind is RuleKind.SPREAD:
             # Ties go by the order of a Go map, which most often starts at the value that was listed first.
-            best = min([*(one for one in listed if one in reached), *reached], key=counts.__getitem__, default=None)
+            # A pod that its own selector does not match leaves the tie as it was, so such pods take turns.
+            in_order = [*(one for one in listed if one in reached), *reached]
+            best = min(in_order, key=lambda one: (counts[one], self.uncounted[one]), default=None)
             room = self._fewest(own) + rule.max_skew - (1 if rule.selection.selects(pod.template) else 0)
             return [best] if best is not None and counts[best] <= room else []
         reached = [domain for domain in reached if domain in own]
@@ -142,6 +146,9 @@ class Topology:
             is_counted = rule.kind is RuleKind.ANTI_AFFINITY or len(domains.values) == 1
             if is_counted and not domains.is_complement and rule.counts_node(taints, requirements):
                 group.counts.update(domains.values)
+        for group in self._owned.get(pod, ()):
+            if group.rule.kind is RuleKind.SPREAD and group not in self._counted_in[pod]:
+                group.uncounted.update(requirements.allowed(group.rule.key).values)
 
     def offering(self, rule: TopologyRule) -> dict[str, list[str]]:
         """The NodePools that offer each of a rule's domains."""
