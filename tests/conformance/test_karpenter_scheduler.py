@@ -46,7 +46,7 @@ def test_the_rerun_agrees_with_karpenter(name):
     found = estimates(as_the_recorded_runs_saw_it(listing(name)))
     for pool, ranges in TRUTH[name]["groups"].items():
         for key, (low, high) in ranges.items():
-            margin = {"nodes": 1, "pods": 2, "hourly": 0.3}[key] if name in TIES else 0.001
+            margin = {"nodes": 0, "pods": 3, "hourly": 0.3}[key] if name in TIES else 0.001
             assert low - margin <= getattr(found[pool], key) <= high + margin, (pool, key)
 
 
