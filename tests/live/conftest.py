@@ -115,3 +115,9 @@ def page(browser):
 @pytest.fixture
 def page_errors(page):
     return watch_errors(page)
+
+
+@pytest.fixture(autouse=True)
+def no_kept_connections(monkeypatch):
+    """A process keeps its connections, so a test would otherwise use the credentials of the one before."""
+    monkeypatch.setattr("decisions.sources.kubernetes.api._links", {})

@@ -42,6 +42,8 @@ class Postgres(Process):
             [
                 *(find_program("postgres"), "-D", "data", "-p", self.port, "-h", "127.0.0.1"),
                 *("-c", "unix_socket_directories=", "-c", "fsync=off"),
+                # Tests write in transactions that never commit, so its statistics would call every table empty.
+                *("-c", "autovacuum=off"),
             ]
         )
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.

@@ -51,9 +51,7 @@ def shapes_of(recording: Recording, workloads: Sequence[Workload], busy: set[tup
         return [None] * len(workloads)
     own = set(recording.cluster.decisions.current().filter(shape=None).values_list("namespace", "kind", "name"))
     # A pod has each verdict once in its history, so it cannot go back to a shared one that it has left.
-    links = WaitVerdict.objects.filter(podwait__in=recording.cluster.pod_waits.current(), decision__shape__isnull=False)
-    columns = ("podwait__namespace", "podwait__name", "decision__shape", "decision", "podwait__decision")
-    left = {(space, pod, shape) for space, pod, shape, had, has in links.values_list(*columns) if had != has}
+    left = _shapes_left(recording)
     shapes: list[str | None] = []
     for workload in workloads:
         namespace, kind, name = map(as_name, (workload.namespace, workload.kind, workload.name))
@@ -61,6 +59,19 @@ def shapes_of(recording: Recording, workloads: Sequence[Workload], busy: set[tup
         shape = _shape(recording, workload) if may_share else None
         shapes.append(None if any((namespace, pod, shape) in left for pod in workload.pods) else shape)
     return shapes
+
+
+def _shapes_left(recording: Recording) -> set[tuple[str, str, str | None]]:
+    """Each waiting pod with the shape of a decision that it had before.
+
+    The tables are read apart, because PostgreSQL plans their join badly while its statistics say that they are empty.
+    """
+    waiting = recording.cluster.pod_waits.current()
+    waits = {wait.pk: wait for wait in waiting.only("cluster", "namespace", "name", "decision")}
+    links = WaitVerdict.objects.filter(podwait__in=waiting).values_list("podwait", "decision")
+    earlier = [(waits[wait], had) for wait, had in links if had != waits[wait].decision_id]
+    shared = Decision.objects.exclude(shape=None).only("shape").in_bulk({had for _, had in earlier})
+    return {(wait.namespace, wait.name, shared[had].shape) for wait, had in earlier if had in shared}
 
 
 def _shape(recording: Recording, workload: Workload) -> str | None:

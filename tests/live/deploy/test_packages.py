@@ -11,7 +11,7 @@ import pytest
 import urllib3
 
 from tests.live.deploy.containers import dockerfile, output_of
-from tests.live.processes import ROOT, Process, answers, free_port
+from tests.live.processes import ROOT, Process, answers, free_port, wait_until
 from tests.live.stack import Stack
 
 
@@ -65,8 +65,12 @@ def test_the_demo_is_served(source, stack, tmp_path):
     with Process(
         [home / "bin/whyscale", "demo", "--port", port], lambda: answers(f"{url}/readyz"), env=stack.environment
     ):
-        page = urllib3.request("GET", url, timeout=60).data.decode()
-        assert "spread-overshoot" in page
-        assets = re.findall(r'"(/static/[^"]+)"', page)
+
+        def page():
+            return urllib3.request("GET", url, timeout=60).data.decode()
+
+        # The demo answers before all of its recordings are stored.
+        wait_until(lambda: "spread-overshoot" in page(), "the demo's recordings", timeout=180, every=1)
+        assets = re.findall(r'"(/static/[^"]+)"', page())
         assert any(".css" in asset for asset in assets)
         assert [asset for asset in assets if not answers(url + asset)] == []

@@ -164,7 +164,7 @@ def test_a_paste_on_a_phone(site, page):
 
 
 def test_what_if_a_zone_is_lost(site, page):
-    import_frames("shop", read_frames([RECORDINGS / "volume-zone"]))
+    import_frames("shop", read_frames([RECORDINGS / "max-size"]))
     site("/clusters/shop/")
     page.get_by_role("link", name="What-if").click()
     page.get_by_role("checkbox").first.check()
