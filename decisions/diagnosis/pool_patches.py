@@ -11,6 +11,7 @@ from decisions.cluster.karpenter import BlockDeviceMapping, EbsVolume, Ephemeral
 from decisions.cluster.nodes import Taint
 from decisions.cluster.wire import Metadata
 from decisions.diagnosis.actions import PatchPool, PoolAction, ResizeDisk
+from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.requirements import is_well_known, requirement_set
 from decisions.providers.aws.instance_types import pod_disk
 
@@ -20,7 +21,7 @@ _CLASS_RESOURCES = {"NodeClass": "nodeclasses.eks.amazonaws.com"}
 
 def is_built_in(pool: NodePool) -> bool:
     """EKS Auto Mode's own NodePools cannot be edited."""
-    return pool.name in _AUTO_MODE_POOLS and pool.spec.template.spec.node_class_ref.group == "eks.amazonaws.com"
+    return pool.name in _AUTO_MODE_POOLS and is_auto_mode(pool)
 
 
 def is_editable(action: PoolAction) -> bool:

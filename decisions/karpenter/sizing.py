@@ -21,7 +21,7 @@ from decisions.providers.aws.type_names import labels_not_in_name, probable_repl
 _PREFIXES = (*aws.LABEL_PREFIXES, azure_sizes.LABEL_PREFIX)
 _NAME_KEYS = (INSTANCE_TYPE, azure_sizes.LABEL_PREFIX + "name")
 _OF_THE_LAUNCH = ("instance-tenancy",)
-_STANDARD = ("cpu", "memory", "ephemeral-storage", "pods")
+STANDARD_RESOURCES = ("cpu", "memory", "ephemeral-storage", "pods")
 
 
 class Sizing:
@@ -69,7 +69,9 @@ class Sizing:
             if found is None or (name not in self.described and not is_changed):
                 found = InstanceType(name, found.labels if found else {}, capacity or allocatable, allocatable)
             else:
-                extended = {key: amount for key, amount in allocatable.items() if amount and key not in _STANDARD}
+                extended = {
+                    key: amount for key, amount in allocatable.items() if amount and key not in STANDARD_RESOURCES
+                }
                 found = replace(found, capacity=found.capacity | extended, allocatable=found.allocatable | extended)
         if found is None:
             return None

@@ -15,6 +15,7 @@ from decisions.diagnosis.causes.unknown import UnknownDisruption
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.karpenter.disruption.events import REJECTED, NodeEvent, last_said
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of, consolidate_after
+from decisions.diagnosis.detect.karpenter.disruption.savings import WAITS
 from decisions.diagnosis.detect.karpenter.disruption.unready import not_initialized, without_types
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.karpenter_context import KarpenterContext
@@ -31,7 +32,6 @@ _READ_FROM_OBJECTS = (
 )
 _UNJUDGED = (Check.UNPRICED, Check.NOT_RERUN, Check.PODS_UNREAD)
 _MAY_BE_PREFERENCE = (Cause.NO_ROOM_ELSEWHERE, Cause.NO_CHEAPER_NODE, Cause.SPOT_TO_SPOT_BLOCKED)
-_WAITS = (Check.NOMINATED, Check.CONSOLIDATE_AFTER)
 
 
 class NodeStays:
@@ -107,13 +107,13 @@ class NodeStays:
         )
         if found.cause is not Cause.UNKNOWN and (agrees or (is_sure and check in _READ_FROM_OBJECTS)):
             return replace(found, certainty=Certainty.CONFIRMED)
-        if said and hold and check not in _WAITS:
+        if said and hold and check not in WAITS:
             told = cause_of(hold, name, pool, context, is_said=True)
             if check is Check.PREFERENCE and is_sure and told.cause in _MAY_BE_PREFERENCE:
                 return found
             differs = is_sure and check not in _UNJUDGED and found.cause not in (told.cause, Cause.UNKNOWN)
             return self._from_event(hold, said, name, pool, found.cause if differs else None)
-        if said and not said.hold and check not in _WAITS and not isinstance(outcome, Disruptable):
+        if said and not said.hold and check not in WAITS and not isinstance(outcome, Disruptable):
             # Karpenter has chosen the node, perhaps together with others.
             chosen = cause_of(
                 Disruptable(Reason.UNDERUTILIZED, int("replace" in said.message.text)), name, pool, context
@@ -151,12 +151,12 @@ class NodeStays:
     ) -> Detection | None:
         """What is wrong with a wait that does not end."""
         shared, now = self._context.shared, self._context.karpenter.now
-        is_timed = isinstance(outcome, DisruptionBlock) and outcome.check in _WAITS
+        is_timed = isinstance(outcome, DisruptionBlock) and outcome.check in WAITS
         if not is_timed and self._health:
             return self._health
         if not is_timed and said and said.message.reason == REJECTED and "reason: budget" not in said.message.text:
             return ConsolidationStarved()
-        move = self._disruptions.outcome(one, _WAITS) if is_timed else outcome
+        move = self._disruptions.outcome(one, WAITS) if is_timed else outcome
         if not (now and isinstance(move, Disruptable)) or move.reason is Reason.DRIFTED:
             return None
         since = self.removable_since[one.claim.name] = shared.memory.karpenter.removable_since.get(one.claim.name, now)

@@ -19,13 +19,13 @@ from decisions.karpenter.requirements import (
     stable_key,
     value_set,
 )
+from decisions.karpenter.sizing import STANDARD_RESOURCES
 
 PLATFORM_KEYS = ("kubernetes.io/arch", "kubernetes.io/os", CAPACITY_TYPE)
 """Widening one of these changes the nodes of the NodePool's other pods too."""
 _MOST_KEYS = 3
 _TYPES_ADDED = 3
 """More than one, so that one sold-out type does not stop the pod again."""
-_PLAIN_RESOURCES = ("cpu", "memory", "ephemeral-storage", "pods")
 
 
 class Widening(NamedTuple):
@@ -62,7 +62,7 @@ def wider_types(trial: PoolTrial, *, zones_too: bool = False) -> Widening:
 
 def without_spare_devices(trial: PoolTrial) -> Types:
     catalogue = trial.catalogue
-    spare = catalogue.resources.difference(_PLAIN_RESOURCES, trial.needs.requests)
+    spare = catalogue.resources.difference(STANDARD_RESOURCES, trial.needs.requests)
     return catalogue.within({name: 0 for name in spare if not name.startswith("vpc.amazonaws.com/")})
 
 
