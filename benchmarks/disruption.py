@@ -4,11 +4,11 @@ import argparse
 import random
 import time
 
+from decisions.diagnosis.context.karpenter_context import karpenter_context
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.karpenter.disruption.review import review_disruption
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.karpenter_context import karpenter_context
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from tests.builders import avoids, pod, spread
 from tests.diagnosis.disruption.clusters import ZONES, frame, node, pdb, pool
 

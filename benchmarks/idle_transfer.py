@@ -21,7 +21,7 @@ from threading import Lock, Thread
 from benchmarks import big_cluster
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from tests.live.control_plane import ControlPlane
 from tests.live.sources.scene import Watcher
 

@@ -19,7 +19,7 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.sources.files import read_frames
 
 INTERVAL = timedelta(seconds=15)

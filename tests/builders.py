@@ -10,7 +10,7 @@ from decisions.cluster_autoscaler.log import read_log
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.providers.aws.replies import AwsReplies
 from decisions.providers.aws.userdata import user_data_for
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS
-from decisions.diagnosis.fix_notes import notes_on
+from decisions.diagnosis.wording.fix_notes import notes_on
 from tests import factories
 
 
@@ -42,4 +42,4 @@ def fixes_list_the_flags_that_they_name(monkeypatch):
         assert advice.when == "check" or named == set(advice.flags), advice.summary
         return notes_on(advice, context)
 
-    monkeypatch.setattr("decisions.diagnosis.fixes.notes_on", checked)
+    monkeypatch.setattr("decisions.diagnosis.wording.fixes.notes_on", checked)

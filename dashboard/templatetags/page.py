@@ -13,7 +13,7 @@ from django.utils.html import format_html, format_html_join, json_script
 
 from dashboard.templatetags.icons import ICONS
 from dashboard.views.plotly_script import script_url
-from decisions.diagnosis.kubectl import in_context
+from decisions.diagnosis.wording.kubectl import in_context
 
 register = template.Library()
 

@@ -10,9 +10,9 @@ from decisions.cluster.launchers import is_one_off
 from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.frame import Source
-from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.risks import Risk
 from decisions.diagnosis.verdict import Fix, Verdict, Waiting
+from decisions.diagnosis.wording.kubectl import fixes_in_context
 from decisions.models import Alert, AutoscalerState, Cluster, Decision, GroupSize
 from decisions.models.text import NAME_LENGTH, storable
 from decisions.queries.base import is_stale

@@ -3,25 +3,25 @@
 from decisions.cluster.garbage import without_collection
 from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analysis import Analysis
-from decisions.diagnosis.cluster_autoscaler_review import review_cluster_autoscaler
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.zones import Zones
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.cost.report import report_cost, with_price
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.groups import report_daemonsets
-from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.node_reports import total_blockers
-from decisions.diagnosis.review import Review, Reviewer
-from decisions.diagnosis.shared_pods import one_verdict_each
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.cluster_autoscaler.groups import report_daemonsets
+from decisions.diagnosis.review.cluster_autoscaler.review import review_cluster_autoscaler
+from decisions.diagnosis.review.reviewer import Review, Reviewer
+from decisions.diagnosis.review.shared_pods import one_verdict_each
 from decisions.diagnosis.summary import incidents_of
-from decisions.diagnosis.zones import Zones
+from decisions.diagnosis.wording.nodes import total_blockers
 
 
 def _review_karpenter_if_present(context: AnalysisContext, zones: Zones, learnt: Memory) -> tuple[Review, Memory]:
     if context.karpenter is None:
         return Review(), learnt
     # Its detectors and simulator are a fifth of all that `explain` would import.
-    from decisions.diagnosis.karpenter_review import review_karpenter
+    from decisions.diagnosis.review.karpenter.review import review_karpenter
 
     return review_karpenter(context, zones, learnt)
 

@@ -6,10 +6,10 @@ from decisions.cluster_autoscaler.observed import ObservedAutoscaler, observe
 from decisions.cluster_autoscaler.simulator.cluster import build_cluster
 from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.context import AnalysisContext, known_nodes
-from decisions.diagnosis.detect.group_faults import group_fault
+from decisions.diagnosis.context.analysis_context import AnalysisContext, known_nodes
+from decisions.diagnosis.detect.cluster_autoscaler.group_faults import group_fault
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.karpenter.observed import observe_karpenter
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.managers import Manager
-from decisions.diagnosis.actions import Action
+from decisions.diagnosis.changes.actions import Action
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Evidence, Waiting
 from decisions.diagnosis.wording_context import WordingContext

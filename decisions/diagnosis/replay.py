@@ -10,8 +10,8 @@ from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis, Finding, ScaleDown, ScaleUp
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.gaps import unused_label
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.gaps import unused_label
 
 
 def replay(frames: Iterable[Frame], options: Options) -> Analysis:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from decisions import links
 from decisions.cluster.declared import DeclaredGroup
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.models.text import NAME_LENGTH, to_json
 from decisions.providers.names import display_name
 from decisions.sources.connection import Connection

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from decisions import links
 from decisions.diagnosis.codes import AUTOSCALER_NAMES, BURST_CAUSES, Cause, Section
-from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.summary import by_root_cause, needs_action, summarise
 from decisions.diagnosis.verdict import Verdict
+from decisions.diagnosis.wording.kubectl import fixes_in_context
 from decisions.models import Decision, FindingRecord, GroupSize, NodeGroup, ScaleUpEvent
 from decisions.reports import timeline
 from decisions.reports.blockers import scale_down_blockers

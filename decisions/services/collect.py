@@ -12,7 +12,7 @@ from decisions.alerts.evaluate import evaluate_records
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Source
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.models import Checkpoint, Cluster
 from decisions.models.clusters import pack
 from decisions.models.text import storable

@@ -10,7 +10,7 @@ import msgspec
 from decisions.cluster.errors import InputError
 from decisions.cluster.prices import PriceList
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.risks import RiskReport, find_risks
 from decisions.sources.live import frame_from_snapshot
 

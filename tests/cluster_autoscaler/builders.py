@@ -9,8 +9,8 @@ from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.observed import MessageHistory, observe
 from decisions.diagnosis.context_builder import context_with
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.wording.verdicts import verdict_of
 from decisions.providers.aws.replies import AwsReplies
 from tests.factories import START
 

@@ -10,7 +10,7 @@ from decisions import links
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.models import Decision
 from decisions.models.revisions import values_at, with_revision
 from decisions.services.record import record

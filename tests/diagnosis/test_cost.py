@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.cli.cost_text import describe_cost
 from decisions.cluster.prices import PriceList
-from decisions.diagnosis.detect.scale_down import savings
+from decisions.diagnosis.detect.cluster_autoscaler.scale_down import savings
 from decisions.providers import PROVIDERS, shape_of
 from decisions.sources.capture.pseudonyms import Pseudonyms
 from tests.builders import asg, autoscaler, explain, node, pod, status

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
-from decisions.diagnosis.detect.group_faults import backoff_of, group_fault, missing_nodes
-from decisions.diagnosis.detect.health import autoscaler_fault
+from decisions.diagnosis.detect.cluster_autoscaler.group_faults import backoff_of, group_fault, missing_nodes
+from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
 from decisions.providers.aws.replies import AwsReplies

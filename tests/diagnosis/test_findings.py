@@ -4,11 +4,11 @@ import pytest
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, INSTANCE_TYPE, ZONE
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
 from decisions.diagnosis.context_builder import build_context
-from decisions.diagnosis.fixes import fix_of
+from decisions.diagnosis.detect.cluster_autoscaler.sibling_names import family_of
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import replay
-from decisions.diagnosis.sibling_names import family_of
+from decisions.diagnosis.wording.fixes import fix_of
 from decisions.sources.files import read_text
 from tests.builders import ago, asg, explain, explain_all, frame, pod, status, taint
 from tests.diagnosis.scaling import (

@@ -10,10 +10,10 @@ import pytest
 
 from decisions.cluster.prices import OfferingKey, PriceList, Prices
 from decisions.diagnosis.analyse import analyse
+from decisions.diagnosis.context.karpenter_context import karpenter_context
 from decisions.diagnosis.detect.karpenter.launches import tracking
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.karpenter_context import karpenter_context
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.karpenter import metrics
 from decisions.karpenter.messages import read_karpenter_log
 from decisions.providers.aws.replies import AwsReplies

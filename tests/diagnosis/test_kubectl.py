@@ -1,6 +1,6 @@
 import pytest
 
-from decisions.diagnosis.kubectl import in_context
+from decisions.diagnosis.wording.kubectl import in_context
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import yaml
 
 from decisions.cluster.names import EBS_ZONE, GPU, NODE_TEMPLATE_TAG, ZONE
 from decisions.cluster.nodes import Taint
-from decisions.diagnosis import budget
+from decisions.diagnosis.context import budget
 from tests.builders import (
     REQUIRED,
     ago,

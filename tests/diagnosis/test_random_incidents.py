@@ -17,10 +17,10 @@ from decisions.cluster.nodes import Taint
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Section
 from decisions.diagnosis.context_builder import build_context
-from decisions.diagnosis.detect.pending.review import review_pending
-from decisions.diagnosis.detect.scale_down.review import review_nodes
+from decisions.diagnosis.detect.cluster_autoscaler.pending.review import review_pending
+from decisions.diagnosis.detect.cluster_autoscaler.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.whatif import parse_changes, what_if
 from tests.builders import (
     GROUP_LABEL,

@@ -17,7 +17,7 @@ from decisions.cluster_autoscaler.simulator.rerun_cache import RerunCache
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.scheduler import kept_snapshot
 from decisions.scheduler.fit import fit_of
 from decisions.services.rerun_caches import RerunCaches

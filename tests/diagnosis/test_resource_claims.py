@@ -5,7 +5,7 @@ import pytest
 from decisions.cluster.devices import Cel
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.sources.capture.anonymize import Anonymizer
 from tests.builders import autoscaler, declined, event, explain, frame, full, manifest, node, pod, pods, status
 

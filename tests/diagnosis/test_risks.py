@@ -4,7 +4,7 @@ import pytest
 
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.risks import Acceptance, RiskCode, find_risks
 from decisions.sources.capture.anonymize import Anonymizer
 from tests.builders import (

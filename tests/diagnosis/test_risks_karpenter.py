@@ -7,7 +7,7 @@ import pytest
 from decisions.cluster.encode import to_manifest
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.risks import find_risks
 from decisions.providers.aws.replies import AwsReplies
 from tests.builders import ZONE, avoids, objects, spread, taint

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.risks import find_risks
 from decisions.diagnosis.risks.room import Room
 from decisions.diagnosis.risks.survey import Survey

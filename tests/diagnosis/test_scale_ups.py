@@ -11,7 +11,7 @@ import dashboard
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.scale_ups.review import review_scaling
 from decisions.providers.aws.replies import AwsReplies

@@ -7,7 +7,7 @@ from dashboard.cli.main import main
 from decisions.cluster.errors import InputError
 from decisions.cluster.manifests import Manifests
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.whatif import MOST_PODS, parse_changes, what_if
 from tests.builders import asg, autoscaler, controller, frame, manifest, node, objects, pod, spread, status

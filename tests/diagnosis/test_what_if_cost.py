@@ -4,7 +4,7 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.manifests import Manifests
 from decisions.cluster.prices import PriceList
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.whatif import parse_changes, what_if
 from tests.builders import autoscaler, controller, frame, objects, pod, status
 from tests.diagnosis.disruption import clusters as karpenter

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.sources.files import read_uploads
 from tests.cases.scoring import CASES
 

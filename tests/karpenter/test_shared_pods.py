@@ -4,7 +4,7 @@ import pytest
 
 from decisions.diagnosis.analysis import GroupFit, Workload
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.shared_pods import one_verdict_each
+from decisions.diagnosis.review.shared_pods import one_verdict_each
 
 
 def verdict(cause, fits=True, certainty="likely"):

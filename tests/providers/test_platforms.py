@@ -10,7 +10,7 @@ from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.installation import find_installation
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.models import Cluster
 from decisions.providers import classify_error
 from decisions.providers.azure import Azure

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dashboard.celery import app
 from decisions.diagnosis.frame import Source
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.models import Checkpoint, Cluster
 from decisions.queries.base import coverage_gaps, is_stale, now_of
 from decisions.services import tick as ticks

@@ -13,7 +13,7 @@ from benchmarks.job_churn import JobChurn
 from decisions.alerts.evaluate import evaluate_records
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.models import Cluster
 from decisions.queries import groups, verdicts
 from decisions.queries.base import Span

@@ -9,7 +9,7 @@ from decisions.cluster.names import EBS_ZONE, ZONE
 from decisions.cluster.nodes import Taint
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from tests.builders import NOW, ago, asg, autoscaler, context, controller, explain_all, frame, node, pod, status, taint
 
 UUID = "5ac51e07-3b9d-42f8-a6c1-90d7e3f2b481"

@@ -43,7 +43,7 @@ def record_short_jobs():
     """Enough of them to share decisions."""
     from benchmarks.job_churn import JobChurn
     from decisions.diagnosis.analyse import analyse
-    from decisions.diagnosis.memory import Memory
+    from decisions.diagnosis.memory.memory import Memory
     from decisions.models import Cluster
     from decisions.services.record import record
 

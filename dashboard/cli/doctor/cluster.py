@@ -9,13 +9,13 @@ from decisions.cluster.errors import InputError
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.analysis import Analysis, Autoscaler
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context_builder import build_context
-from decisions.diagnosis.detect.health import autoscaler_fault, version_skew
+from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
-from decisions.diagnosis.gaps import FULL_VERBOSITY, GapCode
-from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.gaps import FULL_VERBOSITY, GapCode
+from decisions.diagnosis.wording.verdicts import verdict_of
 from decisions.diagnosis.words import first_few
 from decisions.sources.aws.membership import comes_from_a_group, is_on_aws
 from decisions.sources.kubernetes.kinds import KARPENTER_KINDS, KINDS

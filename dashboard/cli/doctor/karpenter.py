@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from dashboard.cli.doctor.check import Check, Result, check_of
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, karpenter_context
 from decisions.diagnosis.detect.karpenter.health import controller_fault
-from decisions.diagnosis.karpenter_context import KarpenterContext, karpenter_context
-from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.wording.verdicts import verdict_of
 from decisions.karpenter.installation import find_karpenter
 
 

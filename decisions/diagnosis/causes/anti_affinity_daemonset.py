@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import Requirements, describe
-from decisions.diagnosis.actions import PatchPod
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.changes.actions import PatchPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from decisions.diagnosis.actions import AddGroup, PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit, as_preferred, domain_noun
 from decisions.diagnosis.causes.shared.node_pool import pool_advice
+from decisions.diagnosis.changes.actions import AddGroup, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import RaiseTarget
 from decisions.diagnosis.causes.shared.advice import failures_check
+from decisions.diagnosis.changes.actions import RaiseTarget
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs
 from decisions.diagnosis.verdict import Waiting

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
+from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from decisions.cluster.quantity import describe_amount
-from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.causes.shared.room import TooLittleRoom, rounded_up
+from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -1,9 +1,9 @@
 from collections.abc import Iterator, Mapping
 
 from decisions.cluster.selectors import Requirements, describe
-from decisions.diagnosis.actions import ManageGroup
 from decisions.diagnosis.causes.shared.advice import add_node
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.changes.actions import ManageGroup
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from decisions.diagnosis.actions import ChangeNodes, PatchPod
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.changes.actions import ChangeNodes, PatchPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext

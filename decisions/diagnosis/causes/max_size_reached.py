@@ -1,10 +1,10 @@
 from collections.abc import Iterator, Mapping
 
 from decisions.cluster.quantity import format_amount
-from decisions.diagnosis.actions import PoolAction, RaiseMaximum
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, LimitRerun
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
+from decisions.diagnosis.changes.actions import PoolAction, RaiseMaximum
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import AddGroup
 from decisions.diagnosis.causes.shared.advice import add_node, groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.changes.actions import AddGroup
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -8,10 +8,10 @@ from decisions.cluster.karpenter import NODE_POOL
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.selectors import NodeSelector, Requirement, Requirements, describe
-from decisions.diagnosis.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check
+from decisions.diagnosis.changes.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from decisions.cluster.selectors import Requirements, describe
-from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
+from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

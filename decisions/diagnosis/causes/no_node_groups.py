@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Mapping
 
-from decisions.diagnosis.actions import ManageGroup
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
+from decisions.diagnosis.changes.actions import ManageGroup
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from shlex import join
 
 from decisions.diagnosis.causes.shared.node_pool import the_pool
+from decisions.diagnosis.changes.pool_patches import class_resource
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
-from decisions.diagnosis.pool_patches import class_resource
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import gist

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.podspec import PodAffinity
-from decisions.diagnosis.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
 from decisions.diagnosis.causes.shared.no_fit import NoFit, as_preferred, domain_noun
 from decisions.diagnosis.causes.shared.node_pool import pool_advice
+from decisions.diagnosis.changes.actions import AddGroup, PatchPod, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.verdict import Waiting

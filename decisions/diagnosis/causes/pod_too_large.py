@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check, rerun_check
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
 from decisions.diagnosis.causes.shared.room import TooLittleRoom
+from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

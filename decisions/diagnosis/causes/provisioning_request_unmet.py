@@ -2,10 +2,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from decisions.diagnosis.actions import RaiseMaximum
+from decisions.diagnosis.changes.actions import RaiseMaximum
+from decisions.diagnosis.changes.margins import limit_above
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
-from decisions.diagnosis.margins import limit_above
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted

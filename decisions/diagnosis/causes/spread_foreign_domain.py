@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.no_fit import NoFit, domain_noun
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
+from decisions.diagnosis.changes.actions import PatchPod, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -4,9 +4,9 @@ from shlex import join
 
 from decisions.cluster.names import TO_BE_DELETED_TAINT
 from decisions.cluster.nodes import Taint
-from decisions.diagnosis.actions import ChangeNodes
 from decisions.diagnosis.causes.shared.advice import add_node
 from decisions.diagnosis.causes.shared.no_fit import NoFit, format_labels
+from decisions.diagnosis.changes.actions import ChangeNodes
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from decisions.cluster.names import GPU
-from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
+from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting

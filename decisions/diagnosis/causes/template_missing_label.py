@@ -1,10 +1,10 @@
 from collections.abc import Iterator, Mapping
 
 from decisions.cluster.cloud import Declaration
-from decisions.diagnosis.actions import PoolAction
 from decisions.diagnosis.causes.shared.advice import add_node, groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit, declare, format_labels
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
+from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.podspec import SpreadConstraint
-from decisions.diagnosis.actions import AddGroup, ChangeNodes, PatchPod, PoolAction
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit, domain_noun
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
+from decisions.diagnosis.changes.actions import AddGroup, ChangeNodes, PatchPod, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from decisions.cluster.names import SYSTEM_TAINTS
 from decisions.cluster.nodes import Taint
 from decisions.cluster.podspec import Toleration
-from decisions.diagnosis.actions import PatchPod
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.changes.actions import PatchPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import AddGroup, PoolAction
 from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
+from decisions.diagnosis.changes.actions import AddGroup, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.actions import RaiseTarget
 from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.group_fault import GroupFault
+from decisions.diagnosis.changes.actions import RaiseTarget
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting

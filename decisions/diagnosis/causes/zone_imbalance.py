@@ -1,9 +1,9 @@
 from collections.abc import Iterator, Mapping
 
-from decisions.diagnosis.actions import RaiseMaximum
 from decisions.diagnosis.causes.groups_not_similar import GroupsNotSimilar
 from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.scale_ups import add_nodes_command
+from decisions.diagnosis.changes.actions import RaiseMaximum
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting

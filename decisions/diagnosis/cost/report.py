@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.prices import SOURCE_NAMES, offering_name
 from decisions.diagnosis.analysis import NodeReport
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.cost.stranded import stranded_capacity
 from decisions.diagnosis.cost_figures import Cost, Freed, Holder, Saving, monthly
 from decisions.diagnosis.words import counted, listed

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from decisions.cluster.names import GPU
 from decisions.cluster.prices import ON_DEMAND
 from decisions.diagnosis.analysis import NodeReport
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.cost_figures import Stranded, monthly
 from decisions.diagnosis.words import counted
 from decisions.providers import shape_of

@@ -5,8 +5,8 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.diagnosis.causes.daemonset_pod import DaemonSetPod, Occupant
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.fit import fit_of

@@ -11,12 +11,12 @@ from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulab
 from decisions.diagnosis.causes.provisioning_request_unmet import ProvisioningRequestUnmet
 from decisions.diagnosis.causes.too_new import TooNew
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.pod_group import PodGroup
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.other_components import start_failure
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import may_have_unseen_owner
 from decisions.diagnosis.detect.daemonset_pod import daemonset_pod, shows_daemonset_signs
-from decisions.diagnosis.detect.inferred.other_components import start_failure
-from decisions.diagnosis.detect.inferred.pod_groups import may_have_unseen_owner
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of, listed
 

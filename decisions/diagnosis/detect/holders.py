@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.cost_figures import Holder
 
 

@@ -11,9 +11,9 @@ from decisions.cluster.errors import InputError
 from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.detection import Docs
 from decisions.diagnosis.frame import Frame, Options, Source
-from decisions.diagnosis.gaps import EvidenceGap, GapCode, rerun_gaps, source_gap
-from decisions.diagnosis.karpenter_gaps import karpenter_gaps
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode, rerun_gaps, source_gap
+from decisions.diagnosis.review.karpenter.gaps import karpenter_gaps
 from decisions.diagnosis.risks.acceptance import Acceptance, acceptance_of, annotated
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.headroom import all_at_maximum, headroom_of

@@ -7,8 +7,8 @@ from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources, parse_resources
 from decisions.cluster_autoscaler.simulator.scale_up import can_grow, failures_on
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.karpenter.simulator.nodes import PlannedClaim
 from decisions.karpenter.simulator.pods import why_ignored
 from decisions.karpenter.simulator.scheduler import Scheduler

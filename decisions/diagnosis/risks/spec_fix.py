@@ -6,9 +6,9 @@ from typing import Any
 from decisions.cluster.managers import manager_of
 from decisions.cluster.wire import Resource
 from decisions.diagnosis.detection import Advice
-from decisions.diagnosis.fixes import fix_of
-from decisions.diagnosis.kubectl import fixes_in_context
 from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.wording.fixes import fix_of
+from decisions.diagnosis.wording.kubectl import fixes_in_context
 from decisions.diagnosis.wording_context import PodRef, WordingContext
 
 

@@ -13,11 +13,11 @@ from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template_source import GroupTemplates, TemplateSource
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Certainty, Section
-from decisions.diagnosis.detect.pending.urgency import is_placeholder
+from decisions.diagnosis.context.pod_group import PodGroup
+from decisions.diagnosis.detect.urgency import is_placeholder
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.gaps import EvidenceGap
-from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.gaps import EvidenceGap
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.room import Room

@@ -10,8 +10,8 @@ from decisions.cluster.grouping import grouped
 from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.needed import same_size
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.scaling_history import TrackedScaleUp
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import TrackedScaleUp
 from decisions.diagnosis.verdict import Evidence
 
 _RECENT = timedelta(hours=1)

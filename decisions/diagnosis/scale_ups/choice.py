@@ -11,8 +11,8 @@ from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.expanders import expander_names, priority, waste
 from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan
 from decisions.diagnosis.analysis import ExpansionOption, LeftOut, ScaleUp
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.scaling_history import TrackedScaleUp
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import TrackedScaleUp
 from decisions.diagnosis.words import listed
 
 _BEFORE_THE_PLAN = timedelta(seconds=5)

@@ -15,12 +15,12 @@ from decisions.cluster_autoscaler.simulator.loop import open_nodes, place_pods
 from decisions.cluster_autoscaler.simulator.needed import Placement, needed, same_size
 from decisions.cluster_autoscaler.simulator.scale_up import ScaleUpPlan, decide, failures_on
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.choice import PlanMessages, with_choice
 from decisions.diagnosis.scale_ups.matching import PodName
 from decisions.diagnosis.scale_ups.rewind import Rewinder, RewoundCluster
 from decisions.diagnosis.scale_ups.rules import placement_rule
-from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
 from decisions.scheduler.room_index import RoomIndex

@@ -8,9 +8,9 @@ from decisions.cluster.pods import Pod
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.diagnosis.causes.stale_template import is_startup
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import StartupLag, TrackedScaleUp
 from decisions.diagnosis.scale_ups.rewind import arrival, bound_at
-from decisions.diagnosis.scaling_history import StartupLag, TrackedScaleUp
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import allocatable_of

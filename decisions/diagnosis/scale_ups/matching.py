@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message, short_name
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.scaling_history import ScalingHistory, TrackedScaleUp
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import ScalingHistory, TrackedScaleUp
 from decisions.diagnosis.words import evidence_of
 
 PodName = tuple[str, str]

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.rewind import arrival
-from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.diagnosis.words import evidence_of
 
 Outcome = Literal["failed", "timed-out", "in-progress", "unknown", "ready"]

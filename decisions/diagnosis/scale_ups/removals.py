@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from decisions.cluster.names import DELETION_CANDIDATE_TAINT, TO_BE_DELETED_TAINT
 from decisions.cluster_autoscaler.messages.types import Kind, short_name
 from decisions.diagnosis.analysis import ScaleDown
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import ScalingHistory
 from decisions.diagnosis.scale_ups.matching import group_names
-from decisions.diagnosis.scaling_history import ScalingHistory
 
 # A drain can take this long. Later, the name is that of another node with the same address.
 _ONE_REMOVAL = timedelta(minutes=20)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from decisions.diagnosis.analysis import ScaleDown, ScaleUp
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.memory.scaling_history import ScalingHistory, TrackedScaleUp
 from decisions.diagnosis.scale_ups.bursts import burst_needed, bursts_of, effective_steps, with_burst
 from decisions.diagnosis.scale_ups.choice import plan_messages, with_logged_choice
 from decisions.diagnosis.scale_ups.counts import count, count_together, recover_pods, workload_name, workloads_of
@@ -18,7 +19,6 @@ from decisions.diagnosis.scale_ups.outcome import with_outcome
 from decisions.diagnosis.scale_ups.removals import find_removals, leaving_nodes
 from decisions.diagnosis.scale_ups.rewind import Rewinder
 from decisions.diagnosis.scale_ups.summary import summarise
-from decisions.diagnosis.scaling_history import ScalingHistory, TrackedScaleUp
 
 _REMEMBERED_FOR = timedelta(hours=3)
 _MOST_STEPS = 100

@@ -11,10 +11,10 @@ from decisions.cluster_autoscaler.simulator.candidates import PodRules
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness, ready_since
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.pod_group import PodGroup
+from decisions.diagnosis.memory.scaling_history import TrackedScaleUp
 from decisions.diagnosis.scale_ups.matching import PodName
-from decisions.diagnosis.scaling_history import TrackedScaleUp
 from decisions.scheduler.node_info import NodeInfo
 
 # A pod bound this soon after the plan was in the scheduler's queue, and never unschedulable.

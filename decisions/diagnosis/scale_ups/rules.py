@@ -14,8 +14,8 @@ from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.loop import LoopResult, run_loops
 from decisions.diagnosis.causes.shared.no_fit import as_preferred
 from decisions.diagnosis.causes.shared.scale_ups import PlacementRule
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.patches import as_yaml, patch_command, patch_for
+from decisions.diagnosis.changes.pod_patches import as_yaml, patch_command, patch_for
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.verdict import Fix
 from decisions.scheduler.node_info import NodeInfo
 

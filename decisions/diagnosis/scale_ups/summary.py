@@ -1,7 +1,7 @@
 """A scale-up in a few sentences."""
 
 from decisions.diagnosis.analysis import ScaleUp
-from decisions.diagnosis.scaling_history import TrackedScaleUp
+from decisions.diagnosis.memory.scaling_history import TrackedScaleUp
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, gist, listed, span
 

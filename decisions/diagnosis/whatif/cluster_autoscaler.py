@@ -18,15 +18,15 @@ from decisions.cluster_autoscaler.versions import behaviour_of, parse_version
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.causes.cluster_unhealthy import ClusterUnhealthy
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
-from decisions.diagnosis.context import AnalysisContext
-from decisions.diagnosis.detect.group_findings import unmet_targets
-from decisions.diagnosis.detect.health import autoscaler_fault
-from decisions.diagnosis.detect.pending.oversized_template import will_not_fit
-from decisions.diagnosis.detect.pending.review import review_pending
-from decisions.diagnosis.detect.scale_down.savings import unneeded_nodes
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.pod_group import PodGroup
+from decisions.diagnosis.detect.cluster_autoscaler.group_findings import unmet_targets
+from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault
+from decisions.diagnosis.detect.cluster_autoscaler.pending.oversized_template import will_not_fit
+from decisions.diagnosis.detect.cluster_autoscaler.pending.review import review_pending
+from decisions.diagnosis.detect.cluster_autoscaler.scale_down.savings import unneeded_nodes
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.gaps import rerun_gaps
-from decisions.diagnosis.pod_group import PodGroup
+from decisions.diagnosis.review.gaps import rerun_gaps
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.group_changes import change_groups

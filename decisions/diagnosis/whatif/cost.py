@@ -7,7 +7,7 @@ from typing import NamedTuple
 from decisions.cluster.karpenter import NODE_POOL
 from decisions.cluster.names import instance_type_of
 from decisions.cluster.prices import SOURCE_NAMES, offering_name
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.cost_figures import monthly
 from decisions.diagnosis.whatif.answer import CostChange, Resize
 from decisions.diagnosis.whatif.placement import Placement, Shrunk

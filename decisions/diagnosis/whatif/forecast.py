@@ -12,14 +12,14 @@ from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.karpenter_context import karpenter_context
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.context_builder import build_context, context_with
-from decisions.diagnosis.detect.pending.pending_pods import pending_pods
+from decisions.diagnosis.detect.pending_pods import pending_pods
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.karpenter_context import karpenter_context
-from decisions.diagnosis.memory import Memory
-from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.shared_pods import one_verdict_each
+from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.shared_pods import one_verdict_each
 from decisions.diagnosis.whatif.answer import Forecast, effects_of, outcome_of, summary_of
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerBaseline, ClusterAutoscalerSimulator

@@ -14,9 +14,9 @@ from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.daemonsets import Daemons, runs_on
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
+from decisions.diagnosis.context.wording_builder import group_ref
 from decisions.diagnosis.whatif.changes import MOST_PODS, Changes, NewGroup, NewType
 from decisions.diagnosis.whatif.instance_types import template_of_type
-from decisions.diagnosis.wording_builder import group_ref
 from decisions.diagnosis.words import listed
 from decisions.providers import GROUP_LABELS
 from decisions.providers.names import GroupNames, display_names, groups_named, select_groups

@@ -18,13 +18,13 @@ from decisions.cluster.wire import Metadata
 from decisions.cluster_autoscaler.simulator.daemonsets import runs_on
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.disruption.review import disruptions_of
 from decisions.diagnosis.detect.karpenter.disruption.savings import only_delays
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.health import controller_fault, not_synced
 from decisions.diagnosis.detect.karpenter.pending.review import PendingPlan, review_pending
-from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.placement import Placement, ScaleUpResult, Shrunk, by_template, narrowed, pod_keys

@@ -18,7 +18,7 @@ from decisions.cluster_autoscaler.simulator.loop import open_nodes, place_pods
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.detect.eligibility import ineligibility
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.new_objects import UNSCHEDULABLE

@@ -8,8 +8,8 @@ from decisions.cluster.errors import InputError
 from decisions.cluster.karpenter import NodeClass, NodeClassStatus, NodePool, NodePoolStatus
 from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.quantity import Quantity, Resources, format_amount, parse_resources
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.pool_patches import with_spec
+from decisions.diagnosis.changes.pool_patches import with_spec
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.instance_types import pool_of_type
 from decisions.diagnosis.words import listed

@@ -11,11 +11,11 @@ from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.context import AnalysisContext
+from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Frame, Options
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.forecast import Baseline, settle, verdicts

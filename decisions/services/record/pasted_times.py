@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from decisions.cluster.events import Event
 from decisions.diagnosis.analysis import Analysis, PendingPod, Workload
+from decisions.diagnosis.context.pod_group import pending_since
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.pod_group import pending_since
 
 _WHILE_PENDING = ("FailedScheduling", "NotTriggerScaleUp", "TriggeredScaleUp")
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.karpenter.messages import read_karpenter_log
 from decisions.sources.files import read_uploads
 from tests import builders

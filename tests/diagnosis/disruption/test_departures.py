@@ -5,7 +5,7 @@ import pytest
 
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from tests.builders import explain_all, pod
 from tests.diagnosis.disruption.clusters import (
     NO_DISRUPT,

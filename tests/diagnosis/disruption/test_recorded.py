@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
+from decisions.diagnosis.context.karpenter_context import karpenter_context
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.karpenter.disruption.review import disruptions_of
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.karpenter_context import karpenter_context
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import replay
 from decisions.sources.files import read_frames
 from tests.cases.scoring import CASES, expected

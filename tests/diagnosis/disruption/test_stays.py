@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from decisions.diagnosis.context.karpenter_context import karpenter_context
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.karpenter.disruption.review import disruptions_of
 from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.karpenter_context import karpenter_context
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.karpenter.disruption_checks import Check, Disruptable
 from decisions.karpenter.simulator.removals import Removals
 from tests import builders

@@ -7,7 +7,7 @@ import pytest
 
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.fit import fit_of
 from tests.builders import avoids, pod

@@ -10,7 +10,7 @@ from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from tests.builders import GROUP_LABEL, REQUIRED, container, joins, spread, taint
 from tests.live.admin import deployment
 from tests.live.rerun.applying import current_frame

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.risks import RiskCode, find_risks
 from decisions.sources.capture.write import write_frame
 from decisions.sources.files import read_frames

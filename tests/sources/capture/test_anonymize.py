@@ -15,7 +15,7 @@ from decisions.cluster_autoscaler.log import read_log
 from decisions.cluster_autoscaler.messages.parse import from_events, from_log
 from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.frame import Frame, Gap, Options, Source
-from decisions.diagnosis.memory import Memory
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.risks import find_risks
 from decisions.providers import GROUP_LABELS, PROVIDERS, classify_error, label_value_in

@@ -1,6 +1,6 @@
 """Advice that many causes give."""
 
-from decisions.diagnosis.actions import RaiseTarget
+from decisions.diagnosis.changes.actions import RaiseTarget
 from decisions.diagnosis.detection import Advice, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext

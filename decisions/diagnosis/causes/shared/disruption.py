@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import DisruptionBudget, NodePool
-from decisions.diagnosis.actions import PatchPool
-from decisions.diagnosis.pool_patches import is_built_in, with_spec
+from decisions.diagnosis.changes.actions import PatchPool
+from decisions.diagnosis.changes.pool_patches import is_built_in, with_spec
 from decisions.karpenter.budgets import Reason
 
 

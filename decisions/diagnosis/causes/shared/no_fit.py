@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from decisions.cluster.cloud import Declaration
 from decisions.cluster.names import HOSTNAME, ZONE_KEYS
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
-from decisions.diagnosis.actions import Declare, PatchPod
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
+from decisions.diagnosis.changes.actions import Declare, PatchPod
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detection import Advice, Detection
 from decisions.diagnosis.verdict import Waiting

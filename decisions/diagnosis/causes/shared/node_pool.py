@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from shlex import join
 
 from decisions.cluster.karpenter import CAPACITY_TYPE, NodePool
-from decisions.diagnosis.actions import PatchPool, PoolAction, ResizeDisk
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
+from decisions.diagnosis.changes.actions import PatchPool, PoolAction, ResizeDisk
 from decisions.diagnosis.detection import Advice, check
 from decisions.diagnosis.words import listed
 from decisions.karpenter.requirements import requirement_set

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import Resources, describe_amount, format_amount, parse_amount
-from decisions.diagnosis.actions import AddGroup, LowerRequests, PatchPod
 from decisions.diagnosis.causes.shared.no_fit import NoFit
+from decisions.diagnosis.changes.actions import AddGroup, LowerRequests, PatchPod
+from decisions.diagnosis.changes.margins import is_divisible, request_within
 from decisions.diagnosis.detection import Advice
-from decisions.diagnosis.margins import is_divisible, request_within
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 from decisions.scheduler.requests import container_requests, is_sidecar

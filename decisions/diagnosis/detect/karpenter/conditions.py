@@ -12,7 +12,7 @@ from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
 from decisions.diagnosis.causes.node_not_initialized import NodeNotInitialized
 from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.karpenter.simulator.nodes import STARTING_TAINTS
 
 TIME_TO_INITIALIZE = timedelta(minutes=5)

@@ -15,10 +15,10 @@ from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.conditions import class_not_ready, invalid_pool, late_to_initialize
 from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage

@@ -12,9 +12,14 @@ from decisions.diagnosis.causes.autoscaler_error import DefinitionsMissing, Forb
 from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.no_node_groups import NoNodePools
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.health.replicas import LeaderActivity, lease_not_renewed, no_pod, not_running
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.detect.cluster_autoscaler.health.replicas import (
+    LeaderActivity,
+    lease_not_renewed,
+    no_pod,
+    not_running,
+)
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers import classify_error

@@ -6,7 +6,7 @@ from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Docs
-from decisions.diagnosis.gaps import EvidenceGap, GapCode
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.survey import Survey, risk_of, successor

@@ -6,7 +6,7 @@ from decisions.cluster.pods import Pod
 from decisions.diagnosis.causes.pod_disruption_budget import PdbHoldsNode
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Docs
-from decisions.diagnosis.gaps import EvidenceGap, GapCode
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.spec_fix import spec_fix
@@ -14,7 +14,7 @@ from decisions.diagnosis.risks.survey import Subject, Survey, successor
 from decisions.diagnosis.verdict import Evidence, Fix
 from decisions.diagnosis.whatif.resting import Question
 from decisions.diagnosis.whatif.workloads import WorkloadKey
-from decisions.diagnosis.wording import verdict_of
+from decisions.diagnosis.wording.verdicts import verdict_of
 from decisions.diagnosis.words import counted
 
 CODE = RiskCode.DRAIN_BLOCKED

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from decisions.diagnosis.detection import Docs
-from decisions.diagnosis.gaps import EvidenceGap, GapCode
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.scaled import Scaled, at_maximum, scaled_of

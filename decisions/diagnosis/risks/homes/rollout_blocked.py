@@ -6,7 +6,7 @@ from decisions.cluster.controllers import Controller, pods_meant
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster.wire import Owner
 from decisions.diagnosis.detection import Docs
-from decisions.diagnosis.gaps import EvidenceGap, GapCode
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.spec_fix import spec_fix

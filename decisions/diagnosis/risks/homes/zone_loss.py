@@ -8,7 +8,7 @@ from decisions.cluster_autoscaler.simulator.membership import special_kind
 from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Docs
-from decisions.diagnosis.gaps import EvidenceGap, GapCode
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode
 from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Risk, ZonalPods
 from decisions.diagnosis.risks.survey import LIMITS, Survey, name_of, risk_of

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from decisions.cluster.times import BEGINNING
-from decisions.diagnosis.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.karpenter.disruption_checks import BLOCKED, UNCONSOLIDATABLE, Check, DisruptionBlock, hold_in
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.simulator.disruption import Candidate

@@ -13,9 +13,9 @@ from decisions.diagnosis.causes.consolidation_churn import ConsolidationChurn
 from decisions.diagnosis.causes.forced_disruption import ForcedDisruption
 from decisions.diagnosis.causes.mass_drift import MassDrift
 from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.disruption.holds import consolidate_after
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.verdict import Evidence
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.departures import INTERRUPTED, Departure

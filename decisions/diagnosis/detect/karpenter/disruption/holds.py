@@ -15,8 +15,8 @@ from decisions.diagnosis.causes.scale_down_disabled import DisruptionDisabled
 from decisions.diagnosis.causes.scale_down_pending import DisruptionPending
 from decisions.diagnosis.causes.spot_to_spot_blocked import SpotToSpotBlocked
 from decisions.diagnosis.causes.unknown import UnknownDisruption
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 
 

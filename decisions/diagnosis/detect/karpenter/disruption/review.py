@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from decisions.diagnosis.analysis import Finding, NodeReport, ScaleDown
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.cost_figures import Freed
-from decisions.diagnosis.departure_report import report_departure
 from decisions.diagnosis.detect.karpenter.disruption.events import nominated_nodes
 from decisions.diagnosis.detect.karpenter.disruption.findings import disruption_findings
 from decisions.diagnosis.detect.karpenter.disruption.savings import without_holders
 from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
 from decisions.diagnosis.detect.karpenter.disruption.unready import without_types
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.node_reports import report_node
-from decisions.diagnosis.wording import finding_of
+from decisions.diagnosis.wording.departures import report_departure
+from decisions.diagnosis.wording.nodes import report_node
+from decisions.diagnosis.wording.verdicts import finding_of
 from decisions.karpenter.departures import DepartureHistory, find_departures
 from decisions.karpenter.simulator.disruption import Disruptions
 

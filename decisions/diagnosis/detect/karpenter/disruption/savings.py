@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from decisions.diagnosis.analysis import NodeReport
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.cost_figures import Freed, Holder
 from decisions.diagnosis.detect.holders import in_order_of_worth, workload_holder
-from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import Candidate, Disruptions

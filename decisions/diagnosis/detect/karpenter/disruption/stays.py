@@ -13,13 +13,13 @@ from decisions.diagnosis.causes.scale_down_starved import ConsolidationStarved
 from decisions.diagnosis.causes.shared.node import Drifted, FromKarpenterEvent, PartialRerun
 from decisions.diagnosis.causes.unknown import UnknownDisruption
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.disruption.events import REJECTED, NodeEvent, last_said
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of, consolidate_after
 from decisions.diagnosis.detect.karpenter.disruption.savings import WAITS
 from decisions.diagnosis.detect.karpenter.disruption.unready import not_initialized, without_types
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.node_reports import NodeStay, Transition
+from decisions.diagnosis.wording.nodes import NodeStay, Transition
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import Candidate, Disruptions

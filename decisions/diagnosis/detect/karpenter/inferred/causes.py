@@ -30,8 +30,8 @@ from decisions.diagnosis.causes.untolerated_taint import UntoleratedTaint
 from decisions.diagnosis.causes.volume_unbound import VolumeUnbound
 from decisions.diagnosis.causes.volume_zone import VolumeOutsidePool
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.errors import Mismatch, PoolError, Problem, listed_values
 from decisions.karpenter.simulator.pods import Ignored

@@ -16,6 +16,7 @@ from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.conditions import (
     TIME_TO_INITIALIZE,
     class_not_ready,
@@ -25,7 +26,6 @@ from decisions.diagnosis.detect.karpenter.conditions import (
 from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition
-from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.providers.base import ErrorClass

@@ -13,10 +13,10 @@ from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.inferred.conditions import TRANSITION, full_pools, of_conditions, pool_of
 from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.versions import REGISTRATION_TIMEOUT
 from decisions.providers import classify_error

@@ -12,11 +12,11 @@ from decisions.diagnosis.causes.scale_down_failed import ScaleDownFailed
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of
 from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.node_reports import NodeStay, Transition
+from decisions.diagnosis.wording.nodes import NodeStay, Transition
 from decisions.karpenter.budgets import Allowance, Reason
 from decisions.karpenter.disruption_checks import BLOCKED, UNCONSOLIDATABLE, Check, hold_in
 from decisions.karpenter.messages import KarpenterMessage, from_events

@@ -9,17 +9,17 @@ from decisions.cluster.grouping import grouped
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
+from decisions.diagnosis.causes.shared.caveats import MeantForPool
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpenterError
-from decisions.diagnosis.caveats import MeantForPool
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detect.inferred.pod_groups import unlisted_pod_groups
-from decisions.diagnosis.detect.inferred.pods import judge
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.context.pod_group import PodGroup
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import unlisted_pod_groups
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.pods import judge
 from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, from_refusal
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.karpenter.messages import KarpenterMessage
 
 _OF_A_CLAIM = (

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NODE_POOL
 from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.karpenter.inferred.causes import cause_of
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.errors import PoolError, Problem, listed_values, parse_scheduling_error

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from decisions.cluster.nodes import Taint
 from decisions.diagnosis.causes.capacity_fallback import CapacityFallback
 from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotInPool
+from decisions.diagnosis.changes.pool_patches import declaring
 from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.launches.tracking import STARTUP
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun
-from decisions.diagnosis.pool_patches import declaring
+from decisions.diagnosis.memory.launch_history import LaunchHistory, TrackedClaim, TrackedRun
 from decisions.diagnosis.verdict import Evidence
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from decisions.cluster.times import newest
 from decisions.diagnosis.analysis import Launch, Outcome, ScaleUp
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
+from decisions.diagnosis.memory.launch_history import LaunchHistory, TrackedClaim, TrackedRun
 from decisions.diagnosis.words import counted, gist, listed, span
 from decisions.karpenter.versions import REGISTRATION_TIMEOUT
 from decisions.providers import classify_error

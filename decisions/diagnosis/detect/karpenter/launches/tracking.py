@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from decisions.cluster.karpenter import CAPACITY_TYPE, NodeClaim
 from decisions.cluster.names import INSTANCE_TYPE, zone_of
 from decisions.cluster.times import newest
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.conditions import undeclared_on
-from decisions.diagnosis.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.launch_history import LaunchHistory, TrackedClaim, TrackedRun
+from decisions.diagnosis.memory.launch_history import LaunchHistory, TrackedClaim, TrackedRun
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage

@@ -16,11 +16,13 @@ from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.pod_unsupported import PodUnsupported
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.scheduler_disagrees import SchedulerDisagrees
+from decisions.diagnosis.causes.shared.caveats import MeantForPool
 from decisions.diagnosis.causes.template_missing_resource import ResourceNotKnown
 from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpenterError
 from decisions.diagnosis.causes.volume_unbound import TIME_TO_PROVISION, VolumeUnbound
-from decisions.diagnosis.caveats import MeantForPool
 from decisions.diagnosis.codes import Cause, Certainty, Section
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.health import no_pools, not_synced
 from decisions.diagnosis.detect.karpenter.inferred.refusals import from_messages
@@ -30,8 +32,6 @@ from decisions.diagnosis.detect.karpenter.pending.real_nodes import too_small_fo
 from decisions.diagnosis.detect.karpenter.pending.said import agrees, last_word, nominated_pool, refusal_in
 from decisions.diagnosis.detect.karpenter.pending.verify import verify
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.karpenter.errors import parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.simulator.nodes import ExistingNode

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from decisions.diagnosis.codes import Cause, Section
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.instance_types import no_instance_type, small_disk
 from decisions.diagnosis.detect.karpenter.pending.limits import over_limits
@@ -11,7 +12,6 @@ from decisions.diagnosis.detect.karpenter.pending.rules import broken_rule, in_l
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial, SchedulingState
 from decisions.diagnosis.detect.karpenter.pending.widening import without_spare_devices
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.karpenter.simulator.refusal import Refusal
 
 _MOST_CHANGES = 3

@@ -11,7 +11,6 @@ from decisions.cluster.podspec import PodSpec
 from decisions.cluster.quantity import Resources, format_amount, parse_amount
 from decisions.cluster.selectors import Requirement
 from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
-from decisions.diagnosis.actions import PoolAction, ResizeDisk
 from decisions.diagnosis.causes.cloud_capacity import OfferingsSoldOut
 from decisions.diagnosis.causes.daemonset_overhead import OverheadInPool
 from decisions.diagnosis.causes.min_values_unmet import MinValuesUnmet
@@ -19,13 +18,14 @@ from decisions.diagnosis.causes.no_matching_instance_type import NoMatchingInsta
 from decisions.diagnosis.causes.pod_too_large import TooLargeForPool
 from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.template_missing_resource import ResourceNotKnown
+from decisions.diagnosis.changes.actions import PoolAction, ResizeDisk
+from decisions.diagnosis.changes.lower_requests import lowered_requests
+from decisions.diagnosis.changes.margins import is_divisible
+from decisions.diagnosis.changes.pool_patches import is_editable, with_claim_spec
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.karpenter.pending.rules import spread, volume_elsewhere
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial, selected
 from decisions.diagnosis.detect.karpenter.pending.widening import Widening, wider_types
-from decisions.diagnosis.lower_requests import lowered_requests
-from decisions.diagnosis.margins import is_divisible
-from decisions.diagnosis.pool_patches import is_editable, with_claim_spec
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.requirements import RequirementSet, intersection, one_of, stable_key, value_set

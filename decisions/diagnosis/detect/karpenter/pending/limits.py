@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import is_bytes, parse_resources
-from decisions.diagnosis.actions import PatchPod, PatchPool
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.shared.headroom import LimitRerun
+from decisions.diagnosis.changes.actions import PatchPod, PatchPool
+from decisions.diagnosis.changes.margins import limit_above
+from decisions.diagnosis.changes.pool_patches import with_spec
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial
 from decisions.diagnosis.detect.karpenter.pending.verify import patched, rerun
-from decisions.diagnosis.margins import limit_above
-from decisions.diagnosis.pool_patches import with_spec
 from decisions.karpenter.requirements import RequirementSet
 from decisions.karpenter.simulator.nodes import total
 from decisions.karpenter.simulator.runs import Runs, launched

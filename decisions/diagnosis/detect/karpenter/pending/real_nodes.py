@@ -8,12 +8,12 @@ from decisions.cluster.quantity import parse_resources
 from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotInPool
 from decisions.diagnosis.causes.template_too_generous import EstimateTooGenerous
+from decisions.diagnosis.changes.pool_patches import declaring
 from decisions.diagnosis.codes import Certainty
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.karpenter.conditions import undeclared_on
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.pool_patches import declaring
 from decisions.karpenter.simulator.nodes import total
 from decisions.karpenter.simulator.pods import requests_of
 

@@ -11,16 +11,16 @@ from decisions.cluster.quantity import describe_amount, format_amount
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, TypeFilter, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
+from decisions.diagnosis.context.karpenter_context import quoted
+from decisions.diagnosis.context.pod_group import pending_since
+from decisions.diagnosis.detect.cluster_autoscaler.pending.report import evidence_with_rerun, room_of, workload_fields
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.classify import PendingPods
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit
 from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest, small_disk
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial, selected
-from decisions.diagnosis.detect.pending.report import evidence_with_rerun, room_of, workload_fields
-from decisions.diagnosis.detect.pending.urgency import is_placeholder, is_stuck_for_certain
+from decisions.diagnosis.detect.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import quoted
-from decisions.diagnosis.pod_group import pending_since
 from decisions.diagnosis.words import listed, shortened
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.errors import parse_scheduling_error

@@ -11,9 +11,13 @@ from decisions.cluster.grouping import grouped
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.budget import SimulationBudget
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.context.budget import SimulationBudget
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.pod_group import PodGroup
+from decisions.diagnosis.detect.cluster_autoscaler.pending.classify import behind
+from decisions.diagnosis.detect.cluster_autoscaler.pending.review import identity_of
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.health import no_pools, not_synced
 from decisions.diagnosis.detect.karpenter.pending.classify import PendingPods, judge
@@ -23,12 +27,8 @@ from decisions.diagnosis.detect.karpenter.pending.real_nodes import undeclared_t
 from decisions.diagnosis.detect.karpenter.pending.report import present
 from decisions.diagnosis.detect.karpenter.pending.said import last_word, nominated_claim
 from decisions.diagnosis.detect.karpenter.pending.trial import SchedulingState
-from decisions.diagnosis.detect.pending.classify import behind
-from decisions.diagnosis.detect.pending.pending_pods import pending_pods
-from decisions.diagnosis.detect.pending.review import identity_of
+from decisions.diagnosis.detect.pending_pods import pending_pods
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.pod_group import PodGroup
 from decisions.diagnosis.summary import most_urgent_first
 from decisions.karpenter.simulator.nodes import ExistingNode, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable, why_ignored

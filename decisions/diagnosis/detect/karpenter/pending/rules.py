@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from decisions.cluster.karpenter import NODE_POOL, NodePool, PoolRequirement
 from decisions.cluster.names import HOSTNAME, ZONE
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
-from decisions.diagnosis.actions import PatchPod, PatchPool
 from decisions.diagnosis.causes.anti_affinity_unmet import AntiAffinityInPool
 from decisions.diagnosis.causes.host_port_conflict import HostPortConflict
 from decisions.diagnosis.causes.no_matching_group import NoMatchingPool, OnlyInLostZone
@@ -19,10 +18,11 @@ from decisions.diagnosis.causes.template_missing_label import LabelNotDeclared
 from decisions.diagnosis.causes.topology_spread_unmet import SpreadUnmetInPool
 from decisions.diagnosis.causes.untolerated_taint import UntoleratedTaint
 from decisions.diagnosis.causes.volume_zone import VolumeOutsidePool
+from decisions.diagnosis.changes.actions import PatchPod, PatchPool
+from decisions.diagnosis.changes.pool_patches import with_claim_spec
+from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import daemonset_name
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial, selected, with_terms
 from decisions.diagnosis.detect.karpenter.pending.widening import PLATFORM_KEYS, allowing
-from decisions.diagnosis.detect.simulated.trial import daemonset_name
-from decisions.diagnosis.pool_patches import with_claim_spec
 from decisions.karpenter.requirements import RequirementSet, is_well_known, stable_key
 from decisions.karpenter.simulator.refusal import Refusal, Test
 from decisions.karpenter.simulator.topology import RuleKind, TopologyGroup

@@ -6,9 +6,9 @@ from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.pod_messages import EVENT_HOLDS, LINE_HOLDS
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, unnamed_words
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.pod_messages import EVENT_HOLDS, LINE_HOLDS
 from decisions.karpenter.errors import Problem, parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.unavailable import pool_in_name

@@ -14,12 +14,12 @@ from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec, Toleration
 from decisions.cluster.quantity import Resources, parse_resources
 from decisions.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirements, equalities
-from decisions.diagnosis.actions import PatchPod, PatchPool, PoolAction
 from decisions.diagnosis.causes.shared.no_fit import Tested
+from decisions.diagnosis.changes.actions import PatchPod, PatchPool, PoolAction
+from decisions.diagnosis.changes.pool_patches import copy_of, is_built_in, with_claim_spec
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
+from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.karpenter_context import KarpenterContext
-from decisions.diagnosis.pod_group import PodGroup
-from decisions.diagnosis.pool_patches import copy_of, is_built_in, with_claim_spec
 from decisions.karpenter.catalogue import Catalogue, Types
 from decisions.karpenter.requirements import RequirementSet
 from decisions.karpenter.simulator.nodes import ExistingNode, PoolTemplate, daemonset_pods

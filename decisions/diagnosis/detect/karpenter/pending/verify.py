@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from decisions.cluster.karpenter import NODE_POOL
 from decisions.cluster.pods import Pod
 from decisions.cluster.podspec import Affinity, PodSpec
-from decisions.diagnosis.actions import Action, PatchPod, PatchPool, ResizeDisk
+from decisions.diagnosis.changes.actions import Action, PatchPod, PatchPool, ResizeDisk
+from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial
 from decisions.diagnosis.detection import Verification
-from decisions.diagnosis.karpenter_context import KarpenterContext
 from decisions.karpenter.simulator.nodes import ExistingNode
 from decisions.karpenter.simulator.runs import Runs, run_until_settled
 

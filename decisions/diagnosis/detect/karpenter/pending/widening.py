@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from decisions.cluster.karpenter import CAPACITY_TYPE, NodePool, PoolRequirement
 from decisions.cluster.names import INSTANCE_TYPE, ZONE
+from decisions.diagnosis.changes.pool_patches import with_claim_spec, with_spec
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial
-from decisions.diagnosis.pool_patches import with_claim_spec, with_spec
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.requirements import (
     RequirementSet,

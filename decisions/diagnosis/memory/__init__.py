@@ -1,0 +1,1 @@
+"""What earlier frames showed, as it is stored between collections."""

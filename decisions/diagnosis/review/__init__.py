@@ -1,0 +1,1 @@
+"""Runs each autoscaler's detectors, and has what they find worded for the Analysis."""

@@ -1,0 +1,1 @@
+"""Cluster Autoscaler's part of an Analysis."""
