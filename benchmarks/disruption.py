@@ -33,8 +33,8 @@ def main():
         for name, cpu in (("half full", "200m"), ("full", "395m")):
             context = karpenter_context(build_context(cluster(nodes, cpu), Memory(), Options()))
             start = time.process_time()
-            reports = review_disruption(context, None).nodes
-            seconds, rerun = time.process_time() - start, sum(one.stays != "unknown" for one in reports)
+            stays = review_disruption(context, None).stays
+            seconds, rerun = time.process_time() - start, sum(one.cause != "unknown" for one in stays)
             print(f"{nodes:>5} nodes, {name:<9}: {seconds:.2f} s, {rerun} nodes re-run")
 
 

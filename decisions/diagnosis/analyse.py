@@ -11,10 +11,10 @@ from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.review.cluster_autoscaler.groups import report_daemonsets
 from decisions.diagnosis.review.cluster_autoscaler.review import review_cluster_autoscaler
+from decisions.diagnosis.review.nodes import total_blockers
 from decisions.diagnosis.review.reviewer import Review, Reviewer
 from decisions.diagnosis.review.shared_pods import one_verdict_each
 from decisions.diagnosis.summary import incidents_of
-from decisions.diagnosis.wording.nodes import total_blockers
 
 
 def _review_karpenter_if_present(context: AnalysisContext, zones: Zones, learnt: Memory) -> tuple[Review, Memory]:

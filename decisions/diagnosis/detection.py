@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from decisions.cluster.managers import Manager
 from decisions.diagnosis.changes.actions import Action
-from decisions.diagnosis.codes import Cause, Certainty
+from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.verdict import Evidence, Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.providers.base import When
@@ -120,3 +120,11 @@ class Detection(Struct, frozen=True, kw_only=True):
 
     def with_evidence(self, *evidence: Evidence) -> Self:
         return replace(self, evidence=tuple(dict.fromkeys((*self.evidence, *evidence))))
+
+
+def behind(health: Detection, found: Detection) -> Detection:
+    """The autoscaler's own fault, with what would stop the pod once that is fixed."""
+    if found.cause.section not in (Section.NO_TEMPLATE, Section.CANNOT_GROW) or found.certainty is Certainty.POSSIBLE:
+        return health
+    later = (replace(found, then=(), elsewhere=()), *found.then, *found.elsewhere)
+    return replace(health, then=tuple({one.cause: one for one in later if one.cause is not health.cause}.values()))

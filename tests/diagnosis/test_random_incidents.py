@@ -17,10 +17,10 @@ from decisions.cluster.nodes import Taint
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.codes import Section
 from decisions.diagnosis.context_builder import build_context
-from decisions.diagnosis.detect.cluster_autoscaler.pending.review import review_pending
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.review import review_nodes
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.cluster_autoscaler.workloads import review_workloads
 from decisions.diagnosis.whatif import parse_changes, what_if
 from tests.builders import (
     GROUP_LABEL,
@@ -143,10 +143,11 @@ def test_the_reviews_leave_the_snapshot_as_it_was(seed):
     items, fields = random_incident(seed)
     context = build_context(frame(items, **fields), Memory(), Options())
     before = state_of(context.simulation.snapshot)
-    first = review_pending(context, None)
+    first, pending = review_workloads(context, None)
     review_nodes(context, None, is_quiet=False)
     assert state_of(context.simulation.snapshot) == before
-    assert review_pending(context, None) == first
+    second, again = review_workloads(context, None)
+    assert (second, again.estimates, again.fitting_pods) == (first, pending.estimates, pending.fitting_pods)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,7 +1,8 @@
 """Detects a DaemonSet's pod, and what fills the one node that it can run on."""
 
-from decisions.cluster.pods import Pod
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.messages.types import Kind
+from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
 from decisions.cluster_autoscaler.simulator.eviction import EvictionRules
 from decisions.diagnosis.causes.daemonset_pod import DaemonSetPod, Occupant
 from decisions.diagnosis.codes import Certainty
@@ -74,3 +75,7 @@ def _is_safe_to_delete(pod: Pod, context: AnalysisContext) -> bool:
     """Deleting ignores PodDisruptionBudgets, so it is offered only for a replica that the autoscaler would evict."""
     is_replica = pod.pod_template.owner is not None and pod.pod_template.owner.kind == "ReplicaSet"
     return is_replica and not EvictionRules(context.simulation, context.autoscaler.now).blockages([pod])
+
+
+def daemonset_name(pod: PodTemplate) -> str:
+    return "/".join(daemon_key(pod))

@@ -1,9 +1,11 @@
-"""Which Pending pods get a verdict."""
+"""Which Pending pods get a verdict, and which of them may share one."""
 
+from collections.abc import Hashable
 from datetime import timedelta
 
+from decisions.cluster.identities import selected_keys
 from decisions.cluster.names import TO_BE_DELETED_TAINT
-from decisions.cluster.pods import Pod
+from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.detect.daemonset_pod import pinned_node
@@ -40,3 +42,11 @@ def _is_node_in_transit(name: str | None, context: AnalysisContext) -> bool:
         or node.has_taint(TO_BE_DELETED_TAINT)
         or context.simulation.readiness[name] is Readiness.NOT_STARTED
     )
+
+
+def identity_of(pod_template: PodTemplate) -> Hashable:
+    """What keeps pods of one workload apart. A label that their own rules do not read, such as a run's id, does not."""
+    spec, owner = pod_template.spec, pod_template.owner
+    revision = owner.name if owner and owner.kind == "ReplicaSet" else None
+    labels = tuple(pod_template.labels.get(key) for key in selected_keys(spec))
+    return pod_template.namespace, revision, labels, spec.priority, spec.scheduler_name

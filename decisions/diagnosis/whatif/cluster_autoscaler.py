@@ -23,9 +23,9 @@ from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.cluster_autoscaler.group_findings import unmet_targets
 from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault
 from decisions.diagnosis.detect.cluster_autoscaler.pending.oversized_template import will_not_fit
-from decisions.diagnosis.detect.cluster_autoscaler.pending.review import review_pending
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.savings import unneeded_nodes
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.review.cluster_autoscaler.workloads import review_workloads
 from decisions.diagnosis.review.gaps import rerun_gaps
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
@@ -51,7 +51,7 @@ class ClusterAutoscalerBaseline:
     def stuck_though_they_fit(self) -> list[Workload]:
         return [
             entry
-            for entry in (review_pending(self.context, None).workloads if self.runs_here and not self.health else ())
+            for entry in (review_workloads(self.context, None)[0] if self.runs_here and not self.health else ())
             if entry.cause not in EXPECTED_WAITS
             and (entry.cause is Cause.SCHEDULER_DISAGREES or any(fit.fits and not fit.blocked for fit in entry.groups))
         ]
@@ -143,7 +143,7 @@ class ClusterAutoscalerSimulator:
 
     def explain(self, pods: Sequence[Pod], placement: Placement) -> Sequence[Workload]:
         own = [pod for pod in pods if self._now.runs_here or not is_provisionable(pod)]
-        return review_pending(self._context, self._health, own).workloads if own else ()
+        return review_workloads(self._context, self._health, own)[0] if own else ()
 
 
 def _fits_no_real_node(batch: Batch, pod: Pod, context: AnalysisContext) -> bool:

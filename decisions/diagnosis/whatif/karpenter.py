@@ -25,6 +25,7 @@ from decisions.diagnosis.detect.karpenter.disruption.savings import only_delays
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.health import controller_fault, not_synced
 from decisions.diagnosis.detect.karpenter.pending.review import PendingPlan, review_pending
+from decisions.diagnosis.review.karpenter.workloads import report_workloads
 from decisions.diagnosis.whatif.answer import Growth
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.placement import Placement, ScaleUpResult, Shrunk, by_template, narrowed, pod_keys
@@ -59,6 +60,10 @@ class KarpenterBaseline:
     @cached_property
     def review(self) -> PendingPlan:
         return review_pending(self.context, self.health)
+
+    @cached_property
+    def workloads(self) -> Sequence[Workload]:
+        return report_workloads(self.review)
 
     @cached_property
     def failing(self) -> set[str]:
@@ -105,7 +110,7 @@ class KarpenterSimulator:
         self._best: dict[Hashable, list[tuple[InstanceType, Offering]]] = {}
         self._launched: list[Node] = []
         self._zones = Counter(node.zone or "" for node in shared.cluster.nodes.values())
-        stuck = [one for one in now.review.workloads if one.cause not in EXPECTED_WAITS] if unchanged else []
+        stuck = [one for one in now.workloads if one.cause not in EXPECTED_WAITS] if unchanged else []
         if any(isinstance(one, NodePool | NodeClass) for one in changes.manifests.objects):
             stuck = [one for one in stuck if one.cause is Cause.SCHEDULER_DISAGREES]
         fitting = {key for key in unchanged if key not in now.review.plan.refused}
@@ -157,7 +162,7 @@ class KarpenterSimulator:
 
     def explain(self, pods: Sequence[Pod], placement: Placement) -> Sequence[Workload]:
         own = [pod for pod in pods if is_provisionable(pod)]
-        return review_pending(self._current(placement), self._now.health, own).workloads if own else ()
+        return report_workloads(review_pending(self._current(placement), self._now.health, own)) if own else ()
 
     def _scheduler(self, pods: Sequence[Pod], placement: Placement) -> Scheduler:
         context = self._current(placement)

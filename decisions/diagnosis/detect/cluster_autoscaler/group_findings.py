@@ -39,12 +39,12 @@ def group_findings(context: AnalysisContext, health: Detection | None, pending: 
         faults = _with_inferred(faults, context, pending)
     others = faults_of_others(_events_of_others(context), _bound_pods(pending))
     skew = version_skew(partial.frame, partial.autoscaler) if context.has_cluster_autoscaler else None
-    shown = {(workload.cause, workload.subject) for workload in pending.workloads}
+    shown = {(one.found.cause, one.found.subject) for one in pending.judged if one.found.subject}
     findings: dict[tuple[Cause, str], Detection] = {}
     for found in (*pending.unnamed, health, *faults, skew, *others):
         if found and (found.cause, found.subject) not in shown:
             findings.setdefault((found.cause, found.subject), found)
-    is_quiet = context.frame.is_partial and not (findings or pending.workloads)
+    is_quiet = context.frame.is_partial and not (findings or pending.judged)
     if is_quiet and (unread := unread_error(partial.autoscaler)):
         return [unread]
     return list((findings | {(found.cause, found.subject): found for found in pending.lasting}).values())
@@ -56,7 +56,7 @@ def _with_inferred(faults: list[Detection], context: AnalysisContext, pending: P
     told = [*pending.unnamed, *inferred]
     causes, subjects = {found.cause for found in told}, {found.subject for found in told}
     faults = [*(one for one in faults if one.cause not in causes and one.subject not in subjects), *inferred]
-    known = {entry.cause for entry in pending.workloads} | {found.cause for found in (*faults, *pending.unnamed)}
+    known = {one.found.cause for one in pending.judged} | {found.cause for found in (*faults, *pending.unnamed)}
     is_explained = any(cause.section in _GROUP_SECTIONS and cause not in _NOT_FAULTS for cause in known)
     return [one for one in faults if not (is_explained and one.cause in GENERAL and one.subject == "cluster")]
 
@@ -76,5 +76,5 @@ def _events_of_others(context: AnalysisContext) -> list[Event]:
 
 def _bound_pods(pending: PendingReview) -> set[str]:
     """With the empty name, since an event that names no pod is most likely about one of them."""
-    entries = (entry for entry in pending.workloads if entry.cause is Cause.NOT_UNSCHEDULABLE)
-    return {pod for entry in entries for pod in ("", *entry.pods)}
+    entries = (one.pod_group for one in pending.judged if one.found.cause is Cause.NOT_UNSCHEDULABLE)
+    return {pod for entry in entries for pod in ("", *entry.pod_names)}

@@ -7,36 +7,39 @@ from decisions.diagnosis.context.zones import Zones
 from decisions.diagnosis.detect.cluster_autoscaler.findings import find_all
 from decisions.diagnosis.detect.cluster_autoscaler.group_findings import group_findings
 from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault
-from decisions.diagnosis.detect.cluster_autoscaler.pending.review import review_pending
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.review import review_nodes
 from decisions.diagnosis.detect.pending_pods import pending_pods
 from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.review.cluster_autoscaler.groups import report_groups
 from decisions.diagnosis.review.cluster_autoscaler.logged_scale_ups import logged_scale_ups
 from decisions.diagnosis.review.cluster_autoscaler.state import report_autoscaler
+from decisions.diagnosis.review.cluster_autoscaler.workloads import review_workloads
 from decisions.diagnosis.review.gaps import report_gaps
+from decisions.diagnosis.review.nodes import report_node
 from decisions.diagnosis.review.reviewer import Review
 from decisions.diagnosis.scale_ups.review import review_scaling
-from decisions.diagnosis.wording.nodes import report_node
 from decisions.diagnosis.wording.verdicts import finding_of
 from decisions.karpenter.simulator.pods import is_provisionable
+
+_UNNAMED_POD = "a pod that the text does not name"
 
 
 def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Memory) -> tuple[Review, Memory]:
     wording, runs_here = context.wording, context.has_cluster_autoscaler
     health = autoscaler_fault(context) if runs_here else None
     pods = None if runs_here else [pod for pod in pending_pods(context) if not is_provisionable(pod)]
-    pending = review_pending(context, health, pods)
+    workloads, pending = review_workloads(context, health, pods)
     scaling = review_scaling(context)
     patterns = find_all(context, pending, scaling, zones)
-    findings = tuple(finding_of(found, wording) for found in (*group_findings(context, health, pending), *patterns))
-    verdicts = (*pending.workloads, *findings)
+    faults = (replace(one, subject=one.subject or _UNNAMED_POD) for one in group_findings(context, health, pending))
+    findings = tuple(finding_of(found, wording) for found in (*faults, *patterns))
+    verdicts = (*workloads, *findings)
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
     quoted = [item for one in verdicts for item in one.evidence]
     review = Review(
         autoscaler=report_autoscaler(context, health) if runs_here else None,
-        workloads=pending.workloads,
+        workloads=workloads,
         groups=report_groups(context, pending),
         scale_ups=tuple(logged_scale_ups(context)) if context.frame.is_partial else scaling.scale_ups,
         scale_downs=scaling.scale_downs,

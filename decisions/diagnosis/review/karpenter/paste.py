@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from decisions.diagnosis.analysis import GapDetail, NodeReport, Workload
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.causes.unknown import UnreadKarpenterError
@@ -11,16 +9,16 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.workloads import MOST_WORKLOADS
-from decisions.diagnosis.detect.cluster_autoscaler.pending.report import present_unlisted
 from decisions.diagnosis.detect.karpenter.inferred.faults import LAUNCHED, pasted_faults
 from decisions.diagnosis.detect.karpenter.inferred.nodes import lasting_starts, pasted_stays
 from decisions.diagnosis.detect.karpenter.inferred.pods import pasted_pod_groups, pasted_verdict
 from decisions.diagnosis.detect.karpenter.inferred.refusals import REFUSALS
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.review.gaps import error_gaps, too_many_workloads
+from decisions.diagnosis.review.nodes import report_node
 from decisions.diagnosis.review.reviewer import Review
+from decisions.diagnosis.review.workloads import present_unlisted
 from decisions.diagnosis.verdict import Verdict
-from decisions.diagnosis.wording.nodes import report_node
 from decisions.diagnosis.wording.verdicts import finding_of
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
@@ -70,8 +68,9 @@ def _other_stays(nodes: Sequence[NodeReport], context: KarpenterContext) -> list
 def _workload(
     context: KarpenterContext, pod_group: PodGroup, found: Detection, said: Sequence[KarpenterMessage]
 ) -> Workload:
-    workload = present_unlisted(pod_group, found, context.wording_for(pod_group))
-    return replace(workload, said=shortened(said[-1].text) if said else None)
+    return present_unlisted(
+        pod_group, found, context.wording_for(pod_group), shortened(said[-1].text) if said else None
+    )
 
 
 def _other_errors(context: KarpenterContext, shown: set[str]) -> list[KarpenterMessage]:

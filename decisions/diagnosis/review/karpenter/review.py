@@ -8,14 +8,17 @@ from decisions.diagnosis.context.zones import Zones
 from decisions.diagnosis.detect.karpenter.disruption.review import review_disruption
 from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.launches.findings import launch_findings
-from decisions.diagnosis.detect.karpenter.launches.report import report_launches
 from decisions.diagnosis.detect.karpenter.launches.tracking import track_launches
 from decisions.diagnosis.detect.karpenter.pending.review import review_pending
 from decisions.diagnosis.memory.memory import KarpenterMemory, Memory
+from decisions.diagnosis.review.karpenter.departures import report_departure
 from decisions.diagnosis.review.karpenter.gaps import karpenter_gaps
+from decisions.diagnosis.review.karpenter.launches import report_launches
 from decisions.diagnosis.review.karpenter.node_pools import report_pools
 from decisions.diagnosis.review.karpenter.paste import latest_reports, review_paste
 from decisions.diagnosis.review.karpenter.state import report_karpenter
+from decisions.diagnosis.review.karpenter.workloads import report_workloads
+from decisions.diagnosis.review.nodes import report_node
 from decisions.diagnosis.review.reviewer import Review
 from decisions.diagnosis.wording.verdicts import finding_of
 
@@ -26,29 +29,31 @@ def review_karpenter(shared: AnalysisContext, zones: Zones, learnt: Memory) -> t
         return Review(), learnt
     health = controller_fault(context)
     pending = review_pending(context, health)
+    workloads = report_workloads(pending)
     disruption = review_disruption(context, health)
-    own = [health] if health and all(one.cause is not health.cause for one in pending.workloads) else []
+    own = [health] if health and all(one.found.cause is not health.cause for one in pending.judged) else []
     launches = track_launches(context)
     # Both may find an undeclared startup taint, and the launches tell more.
     own += {(one.cause, one.subject): one for one in (*pending.findings, *launch_findings(context, launches))}.values()
-    findings = [*(finding_of(found, context.wording) for found in own), *disruption.findings]
-    pasted = review_paste(context, health, [*pending.workloads, *findings], disruption.nodes)
+    findings = [finding_of(found, context.wording) for found in (*own, *disruption.findings)]
+    nodes = [report_node(stay, context.wording) for stay in disruption.stays]
+    pasted = review_paste(context, health, [*workloads, *findings], nodes)
     review = Review(
         autoscaler=report_karpenter(context, health),
-        workloads=[*pending.workloads, *pasted.workloads],
-        groups=report_pools(context, pending.plan, pending.workloads),
-        scale_downs=disruption.scale_downs,
+        workloads=[*workloads, *pasted.workloads],
+        groups=report_pools(context, pending.plan, workloads),
+        scale_downs=[report_departure(one, context.wording) for one in disruption.departures],
         findings=[*findings, *pasted.findings],
         scale_ups=report_launches(context, launches),
         gaps=[*karpenter_gaps(context), *pasted.gaps],
-        nodes=latest_reports(disruption.nodes, pasted.nodes),
+        nodes=latest_reports(nodes, pasted.nodes),
         freed=disruption.freed,
         unchecked=disruption.unchecked,
     )
     memory = KarpenterMemory(
         messages=context.karpenter.history,
         launches=launches,
-        departures=disruption.departures,
+        departures=disruption.history,
         removable_since=disruption.removable_since,
     )
     return review, replace(learnt, karpenter=memory)

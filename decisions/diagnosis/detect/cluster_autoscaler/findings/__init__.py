@@ -64,7 +64,7 @@ def find_all(context: AnalysisContext, pending: PendingReview, scaling: Scaling,
 def _inferred(context: AnalysisContext, pending: PendingReview) -> Iterator[Detection | None]:
     partial, pod_groups = context.partial, list(pending.unlisted)
     steps = inferred.steps_of(partial)
-    causes = {entry.cause for entry in pending.workloads} | {found.cause for found in pending.unnamed}
+    causes = {one.found.cause for one in pending.judged} | {found.cause for found in pending.unnamed}
     if too_many := inferred.over_provisioning(steps, pod_groups, partial):
         yield too_many
     elif causes.isdisjoint(_EXPLAIN_REPEATS):

@@ -18,8 +18,8 @@ from decisions.diagnosis.causes.scale_down_starved import ScaleDownStarved, Star
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.messages import NODE_MESSAGES, from_message
+from decisions.diagnosis.detect.node_stay import NodeStay
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.nodes import NodeStay
 
 _LEAVING = (Kind.REMOVING, Kind.REMOVED, Kind.BEING_DELETED)
 

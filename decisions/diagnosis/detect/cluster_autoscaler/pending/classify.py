@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from msgspec.structs import replace
-
 from decisions.cluster_autoscaler.messages.types import Kind, short_name
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.codes import Cause, Certainty, Section
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.workloads import judge_listed
 from decisions.diagnosis.detect.cluster_autoscaler.pending import oversized_template, transient, upcoming
@@ -17,9 +15,8 @@ from decisions.diagnosis.detect.cluster_autoscaler.pending.no_scale_up import de
 from decisions.diagnosis.detect.cluster_autoscaler.pending.not_modelled import by_autoscalers_answer
 from decisions.diagnosis.detect.cluster_autoscaler.pending.provisioning_request import request_unmet
 from decisions.diagnosis.detect.cluster_autoscaler.pending.state_timers import StateTimers
-from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.detection import Detection, behind
 
-_LATER_SECTIONS = (Section.NO_TEMPLATE, Section.CANNOT_GROW)
 _LINE_HOLDS = timedelta(minutes=1)
 
 
@@ -41,14 +38,6 @@ def judge(
     if health is None or (is_arriving and pod_group.node_info and pod_group.node_info.is_real):
         return found, nearest
     return behind(health, found), nearest
-
-
-def behind(health: Detection, found: Detection) -> Detection:
-    """The autoscaler's own fault, with what would stop the pod once that is fixed."""
-    if found.cause.section not in _LATER_SECTIONS or found.certainty is Certainty.POSSIBLE:
-        return health
-    later = (replace(found, then=(), elsewhere=()), *found.then, *found.elsewhere)
-    return replace(health, then=tuple({one.cause: one for one in later if one.cause is not health.cause}.values()))
 
 
 def _as_if_healthy(

@@ -1,20 +1,21 @@
 """Runs one loop of the autoscaler over the pending pods, and gives each a verdict."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
-from decisions.cluster.identities import selected_keys
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.candidates import PodRules, batches_of
 from decisions.cluster_autoscaler.simulator.loop import place_pods
 from decisions.cluster_autoscaler.simulator.scale_up import GroupOptions
-from decisions.diagnosis.analysis import Estimate, Workload
+from decisions.diagnosis.analysis import Estimate
 from decisions.diagnosis.causes.low_priority import LowPriority
 from decisions.diagnosis.causes.not_unschedulable import Blocker
 from decisions.diagnosis.causes.scale_up_in_progress import ScaleUpInProgress
@@ -30,12 +31,6 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.workloads import (
 )
 from decisions.diagnosis.detect.cluster_autoscaler.pending.classify import judge
 from decisions.diagnosis.detect.cluster_autoscaler.pending.limits import blocked_by
-from decisions.diagnosis.detect.cluster_autoscaler.pending.report import (
-    Arrival,
-    merge_arrivals,
-    present,
-    present_unlisted,
-)
 from decisions.diagnosis.detect.cluster_autoscaler.pending.state_timers import StateTimers
 from decisions.diagnosis.detect.cluster_autoscaler.pending.transient import room_of_ending_pods
 from decisions.diagnosis.detect.cluster_autoscaler.pending.upcoming import is_settled
@@ -43,18 +38,25 @@ from decisions.diagnosis.detect.cluster_autoscaler.pending.verify import nodes_t
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.real_nodes import on_real_nodes
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import Trial
 from decisions.diagnosis.detect.eligibility import blocker_of, ineligibility, ineligible
-from decisions.diagnosis.detect.pending_pods import pending_pods
+from decisions.diagnosis.detect.pending_pods import identity_of, pending_pods
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.summary import most_urgent_first
 from decisions.scheduler.node_info import NodeInfo
 
-_UNNAMED = "a pod that the text does not name"
+_Arrival = tuple[PodGroup, ScaleUpInProgress, str | None]
+
+
+class JudgedPods(NamedTuple):
+    pod_group: PodGroup
+    found: Detection
+    nearest: str | None = None
+    """The group that is nearest to taking them."""
+    is_listed: bool = True
+    """False for pods that are known only from messages and pasted rows."""
 
 
 @dataclass(frozen=True)
 class PendingReview:
-    workloads: tuple[Workload, ...]
-    """What needs action comes first."""
+    judged: Sequence[JudgedPods]
     estimates: dict[str, Estimate]
     fitting_pods: dict[str, int]
     """By group: the pods that wait for its upcoming nodes, and those with no node in sight that fit its template."""
@@ -63,15 +65,21 @@ class PendingReview:
     unlisted: Sequence[PodGroup]
     """The pods that are known only from messages and pasted rows."""
     unnamed: Sequence[Detection]
-    """Verdicts on pods that the text does not name."""
+    """Causes for pods that the text does not name. Their subject may be empty."""
     lasting: Sequence[Detection]
     """Findings that outlast the pods that showed them."""
 
 
 def review_pending(
-    context: AnalysisContext, health: Detection | None, pods: Sequence[Pod] | None = None
+    context: AnalysisContext,
+    health: Detection | None,
+    pods: Sequence[Pod] | None,
+    on_judged: Callable[[JudgedPods], object],
 ) -> PendingReview:
-    """Of `pods`, or of all that are pending."""
+    """Of `pods`, or of all that are pending.
+
+    `on_judged` is called while the simulated cluster is as the detectors saw it, which a Detection's `rerun` needs.
+    """
     simulation = context.simulation
     rules = PodRules(context.cluster, simulation.flags, simulation.behaviour)
     blocked = {name: blocked_by(group, context) for name, group in simulation.groups.items()}
@@ -80,15 +88,19 @@ def review_pending(
         by_eligibility[ineligibility(pod, rules, context)].append(pod)
     candidates = by_eligibility.pop(None, [])
     timers, budget = StateTimers(context), SimulationBudget()
-    workloads: list[Workload] = []
-    arrivals: list[Arrival] = []
+    judged: list[JudgedPods] = []
+    arrivals: list[_Arrival] = []
     lasting: list[Detection] = []
+
+    def publish(one: JudgedPods) -> None:
+        judged.append(one)
+        on_judged(one)
 
     def add(pod_group: PodGroup, found: Detection, nearest: str | None = None) -> None:
         if isinstance(found, ScaleUpInProgress):
             arrivals.append((pod_group, found, nearest))
         else:
-            workloads.append(present(pod_group, found, nearest))
+            publish(JudgedPods(pod_group, found, nearest))
         lasting.extend(filter(None, [found.as_finding(f"{pod_group.namespace}/{pod_group.name}")]))
 
     def judge_all(pod_groups: Sequence[PodGroup]) -> None:
@@ -105,12 +117,7 @@ def review_pending(
         left = [pod for pod in candidates if pod.key not in node_infos]
         grids = _grids(context, left)
         estimates, fitting_pods = _estimates(context, left)
-        vacancies = room_of_ending_pods(context, left)
-        waiting = _pod_groups(context, left, grids)
-        for pod_group in waiting:
-            if all(pod.key in vacancies for pod in pod_group.pods):
-                pod_group.vacancy = vacancies[pod_group.pods[0].key]
-        judge_all(waiting)
+        judge_all(_waiting(context, left, grids))
     # These are judged without themselves in place, or their own rules would count against them.
     placed = [pod for pod in candidates if pod.key in node_infos]
     arriving = _pod_groups(
@@ -128,12 +135,36 @@ def review_pending(
             add(pod_group, _with_higher_priority(ineligible(cause, pod_group, rules), pod_group))
     unlisted = unlisted_groups(context) if pods is None else []
     inferred = [(one, found) for one in unlisted[-MOST_WORKLOADS:] if (found := judge_unlisted(one, health))]
-    workloads += [present_unlisted(one, found) for one, found in inferred if one.name]
-    unnamed = [replace(found, subject=found.subject or _UNNAMED) for one, found in inferred if not one.name]
-    workloads += [present(*entry) for entry in merge_arrivals(arrivals)]
-    return PendingReview(
-        most_urgent_first(workloads), estimates, fitting_pods, blocked, timers.remembered, unlisted, unnamed, lasting
-    )
+    named = [JudgedPods(one, found, is_listed=False) for one, found in inferred if one.name]
+    for entry in (*named, *_merged(arrivals)):
+        publish(entry)
+    unnamed = [found for one, found in inferred if not one.name]
+    return PendingReview(judged, estimates, fitting_pods, blocked, timers.remembered, unlisted, unnamed, lasting)
+
+
+def _waiting(context: AnalysisContext, pods: list[Pod], grids: dict[PodTemplate, Grid]) -> list[PodGroup]:
+    """The pods with no node in sight, and the room that ending pods will leave for them."""
+    vacancies = room_of_ending_pods(context, pods)
+    waiting = _pod_groups(context, pods, grids)
+    for pod_group in waiting:
+        if all(pod.key in vacancies for pod in pod_group.pods):
+            pod_group.vacancy = vacancies[pod_group.pods[0].key]
+    return waiting
+
+
+def _merged(arrivals: list[_Arrival]) -> list[JudgedPods]:
+    """Makes one entry of a workload's pods that wait for nodes on the way, whichever groups those are of."""
+    merged: dict[object, _Arrival] = {}
+    for pod_group, found, nearest in arrivals:
+        fits = tuple(tuple(failure.plugin for failure in failures) for failures in pod_group.grid.values())
+        key = pod_group.key, found.certainty, fits
+        if key in merged:
+            first, facts, group = merged[key]
+            pods, names = first.pods + pod_group.pods, first.pod_names | pod_group.pod_names
+            merged[key] = dataclasses.replace(first, pods=pods, pod_names=names), facts.merged(found), group
+        else:
+            merged[key] = pod_group, found, nearest
+    return [JudgedPods(*one) for one in merged.values()]
 
 
 def _with_higher_priority(found: Detection, pod_group: PodGroup) -> Detection:
@@ -222,14 +253,6 @@ def _pod_groups(
 def _state(pod: Pod) -> Hashable:
     """Pods on different nodes share a verdict."""
     return Blocker.NOT_STARTED if pod.node_name else blocker_of(pod)
-
-
-def identity_of(pod_template: PodTemplate) -> Hashable:
-    """What keeps pods of one workload apart. A label that their own rules do not read, such as a run's id, does not."""
-    spec, owner = pod_template.spec, pod_template.owner
-    revision = owner.name if owner and owner.kind == "ReplicaSet" else None
-    labels = tuple(pod_template.labels.get(key) for key in selected_keys(spec))
-    return pod_template.namespace, revision, labels, spec.priority, spec.scheduler_name
 
 
 def _destination(node_info: NodeInfo, context: AnalysisContext) -> Hashable:

@@ -23,8 +23,8 @@ from decisions.diagnosis.detect.cluster_autoscaler.scale_down.blocking_pods impo
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.messages import last_message, reconciled
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.savings import Removals
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.unneeded import marked_unneeded, unneeded
+from decisions.diagnosis.detect.node_stay import NodeStay, Transition
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.nodes import NodeStay, Transition
 
 
 @dataclass(frozen=True)

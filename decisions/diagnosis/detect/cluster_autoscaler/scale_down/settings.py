@@ -11,8 +11,8 @@ from decisions.diagnosis.causes.scale_down_disabled import DisabledBy, ScaleDown
 from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.detect.node_stay import Transition
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.nodes import Transition
 
 
 def transition(node: Node, context: AnalysisContext) -> Transition | None:

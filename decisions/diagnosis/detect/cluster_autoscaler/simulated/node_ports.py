@@ -2,7 +2,8 @@
 
 from decisions.diagnosis.causes.host_port_conflict import HostPortConflict
 from decisions.diagnosis.changes.actions import ChangeNodes
-from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import FailedTrial, Obstacle, daemonset_name
+from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import FailedTrial, Obstacle
+from decisions.diagnosis.detect.daemonset_pod import daemonset_name
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.pod_info import HostPort
 

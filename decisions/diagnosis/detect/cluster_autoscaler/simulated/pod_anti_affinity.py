@@ -14,7 +14,8 @@ from decisions.diagnosis.causes.anti_affinity_unmet import AntiAffinityUnmet
 from decisions.diagnosis.changes.actions import ChangeNodes, PatchPod
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.labels import templates_of
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.multi_zone import zone_suspects
-from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import FailedTrial, Obstacle, daemonset_name
+from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import FailedTrial, Obstacle
+from decisions.diagnosis.detect.daemonset_pod import daemonset_name
 from decisions.scheduler.filters.failure import Constraint, Failure
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.terms import Term, resolve

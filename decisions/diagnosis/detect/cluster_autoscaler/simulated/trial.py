@@ -8,7 +8,6 @@ from msgspec import structs
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
-from decisions.cluster_autoscaler.simulator.daemonsets import daemon_key
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.scale_up import failures_on
 from decisions.cluster_autoscaler.simulator.template import NodeTemplate
@@ -23,6 +22,7 @@ from decisions.diagnosis.changes.actions import (
     RaiseMaximum,
 )
 from decisions.diagnosis.context.analysis_context import AnalysisContext
+from decisions.diagnosis.detect.daemonset_pod import daemonset_name
 from decisions.diagnosis.detection import Detection
 from decisions.scheduler.filters.failure import Constraint, Failure
 
@@ -70,10 +70,6 @@ class Trial:
             case ManageGroup():
                 return replace(self, group=replace(self.group, managed=True))
         return self
-
-
-def daemonset_name(pod: PodTemplate) -> str:
-    return "/".join(daemon_key(pod))
 
 
 def _changed(template: NodeTemplate, change: ChangeNodes) -> NodeTemplate:

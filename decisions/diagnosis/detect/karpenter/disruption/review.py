@@ -1,9 +1,9 @@
 """Why each of Karpenter's nodes stays or went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from decisions.diagnosis.analysis import Finding, NodeReport, ScaleDown
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.cost_figures import Freed
 from decisions.diagnosis.detect.karpenter.disruption.events import nominated_nodes
@@ -11,20 +11,18 @@ from decisions.diagnosis.detect.karpenter.disruption.findings import disruption_
 from decisions.diagnosis.detect.karpenter.disruption.savings import without_holders
 from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
 from decisions.diagnosis.detect.karpenter.disruption.unready import without_types
+from decisions.diagnosis.detect.node_stay import NodeStay
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.departures import report_departure
-from decisions.diagnosis.wording.nodes import report_node
-from decisions.diagnosis.wording.verdicts import finding_of
-from decisions.karpenter.departures import DepartureHistory, find_departures
+from decisions.karpenter.departures import Departure, DepartureHistory, find_departures
 from decisions.karpenter.simulator.disruption import Disruptions
 
 
 @dataclass(frozen=True)
 class DisruptionReview:
-    nodes: list[NodeReport]
-    scale_downs: list[ScaleDown]
-    findings: list[Finding]
-    departures: DepartureHistory
+    stays: list[NodeStay]
+    departures: Sequence[Departure]
+    findings: list[Detection]
+    history: DepartureHistory
     removable_since: dict[str, datetime]
     freed: list[Freed]
     unchecked: int
@@ -44,16 +42,16 @@ def disruptions_of(context: KarpenterContext) -> Disruptions:
 
 
 def review_disruption(context: KarpenterContext, health: Detection | None) -> DisruptionReview:
-    shared, wording, disruptions = context.shared, context.wording, disruptions_of(context)
+    shared, disruptions = context.shared, disruptions_of(context)
     sees_all_nodes = "Node" in context.cluster.listed and not shared.frame.is_partial
     history = shared.memory.karpenter.departures
     departures, history = find_departures(context.karpenter, disruptions, history, sees_all_nodes=sees_all_nodes)
     stays = NodeStays(context, disruptions, health)
-    nodes = [report_node(stay, wording) for stay in stays.review()]
+    nodes = stays.review()
     return DisruptionReview(
         nodes,
-        [report_departure(one, wording) for one in departures],
-        [finding_of(found, wording) for found in disruption_findings(context, disruptions, departures)],
+        departures,
+        list(disruption_findings(context, disruptions, departures)),
         history,
         stays.removable_since,
         *without_holders(context, disruptions, nodes),

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from decisions.diagnosis.analysis import NodeReport
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.cost_figures import Freed, Holder
 from decisions.diagnosis.detect.holders import in_order_of_worth, workload_holder
+from decisions.diagnosis.detect.node_stay import NodeStay
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import Candidate, Disruptions
@@ -35,13 +35,13 @@ def only_delays(hold: DisruptionBlock) -> bool:
 
 
 def without_holders(
-    context: KarpenterContext, disruptions: Disruptions, reports: Sequence[NodeReport]
+    context: KarpenterContext, disruptions: Disruptions, stays: Sequence[NodeStay]
 ) -> tuple[list[Freed], int]:
     """The nodes that would go, and the number that were not tried. Those that go anyway take their room first."""
-    stays = {report.name: report.stays for report in reports}
+    causes = {stay.name: stay.cause for stay in stays}
     held, waived = {}, {}
     for one in disruptions.candidates if context.shared.sees_all_pods else ():
-        if (cause := stays.get(name := one.node.name)) in _NOT_HELD:
+        if (cause := causes.get(name := one.node.name)) in _NOT_HELD:
             continue
         holds = disruptions.holds(one)
         if cause in _AFTER_A_RUN and isinstance(outcome := disruptions.outcome(one), DisruptionBlock):

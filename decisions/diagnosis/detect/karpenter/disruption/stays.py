@@ -18,8 +18,8 @@ from decisions.diagnosis.detect.karpenter.disruption.events import REJECTED, Nod
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of, consolidate_after
 from decisions.diagnosis.detect.karpenter.disruption.savings import WAITS
 from decisions.diagnosis.detect.karpenter.disruption.unready import not_initialized, without_types
+from decisions.diagnosis.detect.node_stay import NodeStay, Transition
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.nodes import NodeStay, Transition
 from decisions.karpenter.budgets import Reason
 from decisions.karpenter.disruption_checks import Check, Disruptable, DisruptionBlock
 from decisions.karpenter.simulator.disruption import Candidate, Disruptions

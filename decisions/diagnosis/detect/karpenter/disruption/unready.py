@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.conditions import late_to_initialize
+from decisions.diagnosis.detect.node_stay import Transition
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.nodes import Transition
 from decisions.karpenter.simulator.disruption import Candidate
 
 

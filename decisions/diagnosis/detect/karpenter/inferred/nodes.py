@@ -15,8 +15,8 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of
 from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
+from decisions.diagnosis.detect.node_stay import NodeStay, Transition
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.wording.nodes import NodeStay, Transition
 from decisions.karpenter.budgets import Allowance, Reason
 from decisions.karpenter.disruption_checks import BLOCKED, UNCONSOLIDATABLE, Check, hold_in
 from decisions.karpenter.messages import KarpenterMessage, from_events

@@ -4,43 +4,46 @@ import dataclasses
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.pods import Pod, PodTemplate
-from decisions.diagnosis.analysis import Workload
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.budget import SimulationBudget
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.cluster_autoscaler.pending.classify import behind
-from decisions.diagnosis.detect.cluster_autoscaler.pending.review import identity_of
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.health import no_pools, not_synced
 from decisions.diagnosis.detect.karpenter.pending.classify import PendingPods, judge
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit, paths_for
 from decisions.diagnosis.detect.karpenter.pending.limits import LimitSearch
 from decisions.diagnosis.detect.karpenter.pending.real_nodes import undeclared_taints
-from decisions.diagnosis.detect.karpenter.pending.report import present
 from decisions.diagnosis.detect.karpenter.pending.said import last_word, nominated_claim
 from decisions.diagnosis.detect.karpenter.pending.trial import SchedulingState
-from decisions.diagnosis.detect.pending_pods import pending_pods
-from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.summary import most_urgent_first
+from decisions.diagnosis.detect.pending_pods import identity_of, pending_pods
+from decisions.diagnosis.detection import Detection, behind
 from decisions.karpenter.simulator.nodes import ExistingNode, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable, why_ignored
 from decisions.karpenter.simulator.runs import Runs, run_until_settled
 from decisions.karpenter.simulator.scheduler import Plan
 
 
+class JudgedPods(NamedTuple):
+    case: PendingPods
+    found: Detection
+    nearest: PoolFit | None
+
+
 @dataclass(frozen=True)
 class PendingPlan:
     plan: Plan
     """Of the first scheduling run."""
-    workloads: tuple[Workload, ...] = ()
+    faults: Faults
+    judged: Sequence[JudgedPods] = ()
     findings: tuple[Detection, ...] = ()
     runs: Runs | None = None
     """With the later runs, which may serve pods that the first refuses."""
@@ -55,20 +58,20 @@ def review_pending(
     # A paste's faults are read with its other fragments.
     findings = () if context.shared.frame.is_partial else _findings(context, pods, faults)
     if not pods:
-        return PendingPlan(Plan(), (), findings)
+        return PendingPlan(Plan(), faults, (), findings)
     nodes = existing_nodes(context.cluster)
     # Without the running pods, every node would look empty.
     start = partial(context.scheduler_on, new_nodes_only=not context.shared.sees_all_pods)
     runs = run_until_settled(start, pods, nodes)
     limit_search = LimitSearch([pod for pod in pods if pod.key in runs.last.refused])
-    workloads = []
+    judged = []
     for case, found, nearest in _merged(
-        (case, *judge(case, faults, limit_search)) for case in _cases(context, pods, nodes, runs, faults)
+        JudgedPods(case, *judge(case, faults, limit_search)) for case in _cases(context, pods, nodes, runs, faults)
     ):
         is_arriving = found.cause is Cause.SCALE_UP_IN_PROGRESS and case.room is not None
         cause = found if health is None or is_arriving else behind(health, found)
-        workloads.append(present(case, cause, nearest, faults))
-    return PendingPlan(runs.first, most_urgent_first(workloads), findings, runs)
+        judged.append(JudgedPods(case, cause, nearest))
+    return PendingPlan(runs.first, faults, judged, findings, runs)
 
 
 def _findings(context: KarpenterContext, pods: Sequence[Pod], faults: Faults) -> tuple[Detection, ...]:
@@ -134,20 +137,18 @@ def _awaited_claim(context: KarpenterContext, pod: Pod, plan: Plan) -> NodeClaim
     return claim if claim and not claim.status.is_true("Initialized") else None
 
 
-def _merged(
-    judged: Iterable[tuple[PendingPods, Detection, PoolFit | None]],
-) -> list[tuple[PendingPods, Detection, PoolFit | None]]:
+def _merged(judged: Iterable[JudgedPods]) -> list[JudgedPods]:
     """One entry for a workload's pods whose nodes are on the way, and one for those behind the same fault."""
-    merged: dict[Hashable, tuple[PendingPods, Detection, PoolFit | None]] = {}
+    merged: dict[Hashable, JudgedPods] = {}
     for case, found, nearest in judged:
         is_shared = isinstance(found, ClaimOnItsWay) or (found.subject and found.rerun is None)
         key = (case.pod_group.key, type(found), found.subject) if is_shared else len(merged)
         if key not in merged:
-            merged[key] = case, found, nearest
+            merged[key] = JudgedPods(case, found, nearest)
             continue
         first, facts, path = merged[key]
         pod_group = PodGroup.of(case.context.shared, first.pod_group.pods + case.pod_group.pods)
         if isinstance(facts, ClaimOnItsWay) and isinstance(found, ClaimOnItsWay):
             facts = replace(facts.merged(found), certainty=facts.certainty.at_most(found.certainty))
-        merged[key] = dataclasses.replace(first, pod_group=pod_group), facts, path
+        merged[key] = JudgedPods(dataclasses.replace(first, pod_group=pod_group), facts, path)
     return list(merged.values())

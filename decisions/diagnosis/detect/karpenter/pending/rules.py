@@ -20,7 +20,7 @@ from decisions.diagnosis.causes.untolerated_taint import UntoleratedTaint
 from decisions.diagnosis.causes.volume_zone import VolumeOutsidePool
 from decisions.diagnosis.changes.actions import PatchPod, PatchPool
 from decisions.diagnosis.changes.pool_patches import with_claim_spec
-from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import daemonset_name
+from decisions.diagnosis.detect.daemonset_pod import daemonset_name
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolObstacle, PoolTrial, selected, with_terms
 from decisions.diagnosis.detect.karpenter.pending.widening import PLATFORM_KEYS, allowing
 from decisions.karpenter.requirements import RequirementSet, is_well_known, stable_key

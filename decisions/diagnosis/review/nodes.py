@@ -1,39 +1,16 @@
 """Words why each node stays, and totals the nodes by cause."""
 
-from dataclasses import dataclass
-from enum import Enum
-
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
-from decisions.cluster.nodes import Node
 from decisions.diagnosis.analysis import Blocker, NodeReport
-from decisions.diagnosis.causes.shared.node import NodeDetection
-from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.codes import Cause, Certainty, Section
-from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.detect.node_stay import NodeStay, Transition
 from decisions.diagnosis.wording.verdicts import summary_of
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.scheduler.node_info import NodeInfo, allocatable_of
+from decisions.scheduler.node_info import allocatable_of
 
 _IN_USE = (Cause.UTILIZATION_HIGH, Cause.NO_CHEAPER_NODE)
-
-
-class Transition(Enum):
-    """A state of a node that has no cause."""
-
-    BEING_REMOVED = "The node is being removed."
-    STARTING = "The node is starting."
-
-
-@dataclass(frozen=True, slots=True)
-class NodeStay:
-    name: str
-    found: Detection | Transition
-    group: str | None = None
-    node: Node | None = None
-    node_info: NodeInfo | None = None
-    """None unless all of the node's pods are known."""
 
 
 def report_node(stay: NodeStay, context: WordingContext) -> NodeReport:
@@ -56,9 +33,10 @@ def report_node(stay: NodeStay, context: WordingContext) -> NodeReport:
 
 def _worded(stay: NodeStay, context: WordingContext) -> NodeReport:
     found, report = stay.found, NodeReport(name=stay.name, group=stay.group, certainty=Certainty.LIKELY)
-    if isinstance(found, Transition):
-        certainty = Certainty.CONFIRMED if found is Transition.BEING_REMOVED else Certainty.LIKELY
-        return replace(report, summary=found.value, certainty=certainty)
+    if found is Transition.BEING_REMOVED:
+        return replace(report, summary="The node is being removed.", certainty=Certainty.CONFIRMED)
+    if found is Transition.STARTING:
+        return replace(report, summary="The node is starting.")
     if found.cause.section is Section.AUTOSCALER:
         # The fault has a verdict of its own, which need not be repeated for every node.
         summary = f"Nothing blocks the node's removal, but the autoscaler cannot act: {found.cause}."
@@ -68,7 +46,7 @@ def _worded(stay: NodeStay, context: WordingContext) -> NodeReport:
         stays=found.cause,
         summary=summary_of(found, context),
         certainty=found.certainty,
-        pod=found.pod if isinstance(found, NodeDetection | UnknownForNode) else None,
+        pod=stay.pod,
         fix=next((advice.summary for advice in found.fixes(context)), None),
     )
 

@@ -1,4 +1,4 @@
-"""Some pods and their cause, as the Workload that people read."""
+"""Karpenter's pending pods and their causes, as the Workloads that people read."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -13,14 +13,16 @@ from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, Pendi
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
 from decisions.diagnosis.context.karpenter_context import quoted
 from decisions.diagnosis.context.pod_group import pending_since
-from decisions.diagnosis.detect.cluster_autoscaler.pending.report import evidence_with_rerun, room_of, workload_fields
 from decisions.diagnosis.detect.karpenter.faults import Faults
 from decisions.diagnosis.detect.karpenter.pending.classify import PendingPods
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit
 from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest, small_disk
+from decisions.diagnosis.detect.karpenter.pending.review import PendingPlan
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial, selected
 from decisions.diagnosis.detect.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.review.workloads import evidence_with_rerun, room_of, workload_fields
+from decisions.diagnosis.summary import most_urgent_first
 from decisions.diagnosis.words import listed, shortened
 from decisions.karpenter.catalogue import Types
 from decisions.karpenter.errors import parse_scheduling_error
@@ -34,7 +36,11 @@ _LOG_LINES = 8
 _EXAMPLES = 3
 
 
-def present(case: PendingPods, found: Detection, nearest: PoolFit | None, faults: Faults) -> Workload:
+def report_workloads(pending: PendingPlan) -> tuple[Workload, ...]:
+    return most_urgent_first(_present(*one, pending.faults) for one in pending.judged)
+
+
+def _present(case: PendingPods, found: Detection, nearest: PoolFit | None, faults: Faults) -> Workload:
     context, pod_group, said = case.context, case.pod_group, case.said
     time = context.wording.time
     fits = {path.name: _group_fit(case, path, faults) for path in case.paths}

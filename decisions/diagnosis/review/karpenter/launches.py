@@ -12,7 +12,6 @@ from decisions.karpenter.versions import REGISTRATION_TIMEOUT
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 
-"""Karpenter has none for initialising, so this one serves for that too."""
 _WORST_FIRST: tuple[Outcome, ...] = ("in-progress", "failed", "timed-out", "unknown", "ready")
 
 
@@ -26,6 +25,7 @@ def _outcome(claim: TrackedClaim, context: KarpenterContext) -> tuple[Outcome, d
     is_throttled = claim.error is not None and classify_error(claim.error.text) is ErrorClass.THROTTLED
     if claim.error and not claim.instance_type and (claim.gone or not is_throttled):
         return "failed", claim.error.at
+    # Karpenter has no timeout for initialising, so the one for registering serves for both.
     deadline, end = claim.created + REGISTRATION_TIMEOUT, claim.gone or context.karpenter.now
     # Of a NodeClaim that is not listed, the end may simply not have been read.
     is_watched = claim.name in context.cluster.node_claims or (claim.gone and not claim.registered)
