@@ -25,7 +25,8 @@ from decisions.diagnosis.risks.scaled import Scaled, at_maximum, scaled_of
 from decisions.diagnosis.verdict import Evidence, Fix
 from decisions.diagnosis.whatif.changes import MOST_PODS
 from decisions.diagnosis.whatif.new_objects import pending
-from decisions.diagnosis.whatif.resting import Answer, Question, RestingBaseline
+from decisions.diagnosis.whatif.question import Question
+from decisions.diagnosis.whatif.resting import Answer, RestingBaseline
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 
 _SERVICES = ("Deployment", "StatefulSet", "Rollout", "ReplicaSet", "ReplicationController", "StrimziPodSet", "CloneSet")

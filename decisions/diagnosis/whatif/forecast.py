@@ -1,6 +1,7 @@
 """The steps that every autoscaler shares: edit the cluster, use the room that there is, grow, and report."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +12,6 @@ from decisions.cluster.karpenter import NODE_POOL, NodeClass, NodePool
 from decisions.cluster.manifests import Remark, Weight
 from decisions.cluster.pods import Pod
 from decisions.diagnosis.analysis import Workload
-from decisions.diagnosis.codes import EXPECTED_WAITS
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.karpenter_context import karpenter_context
 from decisions.diagnosis.context.pod_group import PodGroup
@@ -19,23 +19,16 @@ from decisions.diagnosis.context_builder import build_context, context_with
 from decisions.diagnosis.detect.pending_pods import pending_pods
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory.memory import Memory
-from decisions.diagnosis.review.shared_pods import one_verdict_each
 from decisions.diagnosis.whatif.answer import Forecast, effects_of, outcome_of, summary_of
 from decisions.diagnosis.whatif.changes import Changes
 from decisions.diagnosis.whatif.cluster_autoscaler import ClusterAutoscalerBaseline, ClusterAutoscalerSimulator
-from decisions.diagnosis.whatif.cost import Fleet, cost_change, fleet_after, return_to_their_nodes
+from decisions.diagnosis.whatif.cost import Fleet, cost_change
 from decisions.diagnosis.whatif.group_changes import find_groups
 from decisions.diagnosis.whatif.karpenter import KarpenterBaseline, KarpenterSimulator
-from decisions.diagnosis.whatif.placement import (
-    Placement,
-    ScaleUpResult,
-    ScaleUpSimulator,
-    by_template,
-    narrowed,
-    pod_keys,
-    start_daemons,
-)
+from decisions.diagnosis.whatif.placement import ScaleUpSimulator, by_template, start_daemons
+from decisions.diagnosis.whatif.question import Question
 from decisions.diagnosis.whatif.rollout import Rollout
+from decisions.diagnosis.whatif.run import Run
 from decisions.diagnosis.whatif.workloads import Workloads
 from decisions.diagnosis.words import listed
 
@@ -54,7 +47,7 @@ _THRESHOLD = "The threshold does not apply to GPU nodes, or to a group that sets
 def what_if(frame: Frame, memory: Memory, options: Options, changes: Changes) -> Forecast:
     if not (frame.cluster.nodes or frame.cloud.groups or frame.cluster.node_pools or changes.groups):
         raise InputError("what-if needs the cluster's nodes and pods: give it a kube context, or a `whyscale capture`")
-    return Baseline(build_context(frame, memory, options)).forecast_with_cost(changes)
+    return Baseline(build_context(frame, memory, options)).forecast(changes)
 
 
 class Baseline:
@@ -72,41 +65,49 @@ class Baseline:
         self._karpenter = KarpenterBaseline(karpenter, with_faults=with_faults) if karpenter else None
         self._pending = _unbound(now)
 
-    @cached_property
-    def unchanged(self) -> Forecast:
-        """What would happen with no change."""
-        return self._forecast(Changes())
-
     def forecast(self, changes: Changes) -> Forecast:
         self._check(changes)
-        forecast = self._forecast(changes)
+        forecast = self._forecast(changes, with_cost=self.now.sees_all_pods and not changes.lost_zones)
         if not changes.version:
             return forecast
         as_now = self._forecast(replace(changes, version=None))
         return structs.replace(forecast, notes=(f"On {as_now.modelled_as}, as now: {as_now.summary}", *forecast.notes))
 
-    def forecast_with_cost(self, changes: Changes) -> Forecast:
-        """Also runs scale-down, with and without the change, which `forecast` spares those who ask many questions."""
-        forecast = self.forecast(changes)
-        # The nodes that stuck pods do not get would pass for a saving.
-        if changes.lost_zones or forecast.stuck_by_change or not self.now.sees_all_pods:
-            return forecast
-        fleet = self._fleet(changes, in_place=not forecast.nodes)
-        cost = cost_change(self._fleet(Changes(), in_place=False), fleet, self.now)
+    def _forecast(self, changes: Changes, *, with_cost: bool = False) -> Forecast:
+        # Runs share one snapshot, so this one must end before the next begins.
+        before = None if changes == Changes() else self._stuck_without_change
+        with self._run(Question(changes)) as run:
+            forecast = self._report(run, changes, before)
+            # The nodes that stuck pods do not get would pass for a saving.
+            if not with_cost or forecast.stuck_by_change:
+                return forecast
+            restarts_in_place = not forecast.nodes and run.context.cluster is not self.now.cluster
+            fleet = None if restarts_in_place else run.scale_down(self.now)
+        cost = cost_change(self._fleet(Changes()), fleet or self._fleet(changes, self.workloads), self.now)
         notes = [_SCALE_DOWN] if any(one.with_change < one.without_change for one in cost.groups) else []
         notes += [note for change, note in ((changes.instance_types, _NEW_TYPE), (changes.minima, _MINIMUM)) if change]
         notes += [] if changes.threshold is None else [_THRESHOLD]
         return structs.replace(forecast, cost=cost, notes=(*forecast.notes, *notes))
 
-    def _fleet(self, changes: Changes, *, in_place: bool) -> Fleet:
+    @cached_property
+    def _stuck_without_change(self) -> Sequence[Workload]:
+        return self._forecast(Changes()).stuck if self._pending else ()
+
+    def _fleet(self, changes: Changes, before: Workloads | None = None) -> Fleet:
+        with self._run(Question(changes), before) as run:
+            return run.scale_down(self.now)
+
+    @contextmanager
+    def _run(self, question: Question, before: Workloads | None = None) -> Iterator[Run]:
+        changes = question.changes
         rollout = Rollout(self.workloads, changes, list(self._replaced_nodes(changes)))
         context, pods = self._edited(rollout, changes)
         with context.simulation.snapshot.fork():
-            pods += start_daemons(context.simulation, list(rollout.daemons.values()))
-            simulators = self._simulators(context, changes, rollout, {pod.key for pod in pods if pod.created})
-            _, placement = settle(context, simulators, pods, self.workloads if in_place else None)
-            node_infos = list(context.simulation.snapshot.node_infos.values())
-            return fleet_after(node_infos, [simulator.shrink(placement) for simulator in simulators], self.now)
+            context = question.applied_to(context)
+            daemons = start_daemons(context.simulation, list(rollout.daemons.values()))
+            pods = [*filter(question.places, pods), *question.started, *daemons]
+            unchanged = {pod.key for pod in pods if pod.created} & {pod.key for pod in self._pending}
+            yield Run(context, rollout, self._simulators(context, changes, rollout, unchanged), pods, before)
 
     def _replaced_nodes(self, changes: Changes) -> Iterator[str]:
         for name in changes.instance_types:
@@ -145,22 +146,16 @@ class Baseline:
         # This runs outside a fork, so what it removes from the shared snapshot is gone for later changes too.
         return self._cluster_autoscaler.changed(context, changes, list(rollout.daemons.values())), pods
 
-    def _forecast(self, changes: Changes) -> Forecast:
-        rollout = Rollout(self.workloads, changes, list(self._replaced_nodes(changes)))
-        context, pods = self._edited(rollout, changes)
-        with context.simulation.snapshot.fork():
-            pods += start_daemons(context.simulation, list(rollout.daemons.values()))
-            simulators = self._simulators(context, changes, rollout, {pod.key for pod in pods if pod.created})
-            grown, placement = settle(context, simulators, pods)
-            left = placement.left
-            stuck = verdicts(simulators, left, placement)
-        remarks = [*changes.manifests.remarks, *rollout.remarks, *(one for part in grown for one in part.remarks)]
-        remarks += _not_modelled(context, pods)
-        before = stuck if changes == Changes() else self.unchanged.stuck if stuck and self._pending else ()
-        effects, warnings = effects_of(stuck, before, rollout.pods_added()), _texts(remarks, Weight.DOUBT)
-        groups = tuple(group for part in grown for group in part.groups)
+    def _report(self, run: Run, changes: Changes, before: Sequence[Workload] | None) -> Forecast:
+        """`before` is what is stuck without the change, or None if there is no change."""
+        context, pods, left, groups = run.context, run.pods, run.placement.left, run.growth
+        stuck = run.verdicts(left)
+        remarks = [*changes.manifests.remarks, *run.rollout.remarks]
+        remarks += [one for part in run.grown for one in part.remarks] + _not_modelled(context, pods)
+        effects = effects_of(stuck, stuck if before is None else before, run.rollout.pods_added())
+        warnings = _texts(remarks, Weight.DOUBT)
         placed, nodes = len(pods) - len(left), sum(group.added for group in groups)
-        loops = sum(part.loops for part in grown)
+        loops = sum(part.loops for part in run.grown)
         versions = [str(context.simulation.behaviour.version)] if self._cluster_autoscaler.runs_here else []
         return Forecast(
             at=self.now.frame.at,
@@ -170,7 +165,7 @@ class Baseline:
             placed=placed,
             nodes=nodes,
             loops=loops,
-            groups=groups,
+            groups=tuple(groups),
             stuck=stuck,
             notes=_texts(remarks, Weight.ASSUMED),
             outcome=outcome_of(effects, warnings),
@@ -193,33 +188,6 @@ class Baseline:
 
 def _unbound(context: AnalysisContext) -> list[Pod]:
     return [pod for pod in pending_pods(context) if not pod.node_name]
-
-
-def settle(
-    context: AnalysisContext,
-    simulators: Sequence[ScaleUpSimulator],
-    pods: Sequence[Pod],
-    before: Workloads | None = None,
-) -> tuple[list[ScaleUpResult], Placement]:
-    """What each autoscaler added, and where the pods went. Restarted pods first try the nodes they had `before`."""
-    placement = Placement(context, pods, pod_keys(workload for simulator in simulators for workload in simulator.held))
-    if before:
-        return_to_their_nodes(placement, before)
-    placement.schedule(placement.candidates())
-    grown = [simulator.grow(placement) for simulator in simulators]
-    # Pods that cause no scale-up still take what room there is.
-    placement.schedule([*placement.candidates(), *placement.expendable()])
-    return grown, placement
-
-
-def verdicts(simulators: Sequence[ScaleUpSimulator], left: Sequence[Pod], placement: Placement) -> tuple[Workload, ...]:
-    reviews = []
-    for simulator in reversed(simulators):
-        held = pod_keys(simulator.held)
-        found = simulator.explain([pod for pod in left if pod.key not in held], placement)
-        reviews.append([*found, *narrowed(simulator.held, {pod.key for pod in left})])
-    # Pods that already wait on purpose are not affected by the change.
-    return tuple(one for one in one_verdict_each(reviews) if one.cause not in EXPECTED_WAITS or one.since is None)
 
 
 def _not_modelled(context: AnalysisContext, pods: Sequence[Pod]) -> list[Remark]:

@@ -13,7 +13,7 @@ from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.survey import Subject, Survey, risk_of, successor
 from decisions.diagnosis.risks.volumes import is_local
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.whatif.resting import Question
+from decisions.diagnosis.whatif.question import Question
 from decisions.diagnosis.words import counted, listed
 from decisions.scheduler.filters.node_affinity import selector_of
 from decisions.scheduler.node_info import allocatable_of

@@ -13,7 +13,7 @@ from decisions.diagnosis.risks.survey import Survey, risk_of, successor
 from decisions.diagnosis.risks.volumes import is_local
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.whatif.new_objects import pending
-from decisions.diagnosis.whatif.resting import Question
+from decisions.diagnosis.whatif.question import Question
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 
 CODE = RiskCode.CANNOT_SCALE_FROM_ZERO

@@ -10,7 +10,7 @@ from decisions.diagnosis.risks.scaled import Scaled, at_maximum, scaled_of
 from decisions.diagnosis.risks.survey import Survey, name_of, risk_of
 from decisions.diagnosis.verdict import Evidence, Fix
 from decisions.diagnosis.whatif.changes import MOST_PODS
-from decisions.diagnosis.whatif.resting import Question
+from decisions.diagnosis.whatif.question import Question
 from decisions.diagnosis.words import counted, listed
 
 CODE = RiskCode.HPA_EXCEEDS_CAPACITY

@@ -12,7 +12,7 @@ from decisions.diagnosis.risks.report import Risk
 from decisions.diagnosis.risks.spec_fix import spec_fix
 from decisions.diagnosis.risks.survey import Subject, Survey, risk_of, successor
 from decisions.diagnosis.verdict import Evidence, Fix
-from decisions.diagnosis.whatif.resting import Question
+from decisions.diagnosis.whatif.question import Question
 from decisions.diagnosis.words import counted
 from decisions.scheduler.fit import fit_of
 

@@ -15,7 +15,7 @@ from decisions.diagnosis.risks.survey import LIMITS, Survey, name_of, risk_of
 from decisions.diagnosis.risks.volumes import is_zonal
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.whatif.changes import Changes
-from decisions.diagnosis.whatif.resting import Question
+from decisions.diagnosis.whatif.question import Question
 from decisions.diagnosis.whatif.workloads import WorkloadKey
 from decisions.diagnosis.words import counted, listed
 from decisions.scheduler.filters.claims import claim_names
