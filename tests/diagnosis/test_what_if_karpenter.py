@@ -6,6 +6,7 @@ import yaml
 
 from decisions.cluster.encode import to_manifest
 from decisions.cluster.errors import InputError
+from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.codes import EXPECTED_WAITS
 from decisions.diagnosis.context_builder import build_context
@@ -48,6 +49,17 @@ def test_a_limit_stops_the_runs_where_real_nodes_reach_it():
     assert (grown(forecast), [one.cause for one in forecast.stuck]) == ({"general": 3}, ["max-size-reached"])
     assert forecast.groups[0].instance_types == {"c6a.2xlarge": 3}
     assert ask(big(9)).stuck == ()
+
+
+def test_nodes_count_against_a_limit_when_their_pods_were_not_read():
+    def without_pods(frame):
+        kept = (one for one in frame.cluster.objects() if not isinstance(one, Pod))
+        return replace(frame, cluster=ClusterState(kept, frame.cluster.listed))
+
+    nodes = frames_of(BEFORE)[-1].cluster.nodes.values()
+    used = sum(int(one.status.capacity["cpu"]) for one in nodes if one.labels.get("karpenter.sh/nodepool") == "general")
+    forecast = ask(big(9), limits=[f"general=cpu={used + 24}"], edit=without_pods)
+    assert (grown(forecast), forecast.placed, forecast.outcome) == ({"general": 3}, 3, "worse")
 
 
 def test_zonal_anti_affinity_takes_one_run_for_each_zone():

@@ -1,6 +1,6 @@
 """What the detectors of Karpenter start from."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -76,17 +76,11 @@ class KarpenterContext:
                 classes[action.node_class.kind, action.node_class.name] = resized(action)
         return replace(self, pools=pools, classes=classes)
 
-    def scheduler(self, pods: Sequence[Pod], without: Collection[str] = ()) -> Scheduler:
-        return Scheduler(self.cluster, self.pools.values(), self.catalogue_of, self.karpenter.settings, pods, without)
-
-    def scheduler_on(
-        self, pods: Sequence[Pod], nodes: Sequence[ExistingNode], *, new_nodes_only: bool = False
+    def scheduler(
+        self, pods: Sequence[Pod], nodes: Sequence[ExistingNode] | None = None, *, new_nodes_only: bool = False
     ) -> Scheduler:
-        """With these nodes in place of the cluster's."""
         pools, settings = self.pools.values(), self.karpenter.settings
-        return Scheduler(
-            self.cluster, pools, self.catalogue_of, settings, pods, nodes=nodes, new_nodes_only=new_nodes_only
-        )
+        return Scheduler(self.cluster, pools, self.catalogue_of, settings, pods, nodes, new_nodes_only=new_nodes_only)
 
 
 def karpenter_context(context: AnalysisContext) -> KarpenterContext | None:

@@ -1,8 +1,10 @@
 """Quick checks that a pod would get a node. Only a pod that fails them needs a forecast."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 
+from decisions.cluster.karpenter import NodePool
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.quantity import Resources, parse_resources
 from decisions.cluster_autoscaler.simulator.scale_up import can_grow, failures_on
@@ -88,12 +90,9 @@ class Room:
     def _blank_scheduler(self) -> Scheduler:
         context = self._karpenter
         assert context
-        pools = [
-            pool
-            for pool in context.pools.values()
-            if all(
-                self.pool_usage(pool.name).get(name, 0) <= most
-                for name, most in parse_resources(pool.spec.limits).items()
-            )
-        ]
-        return Scheduler(context.cluster, pools, context.catalogue_of, context.karpenter.settings, (), nodes=())
+        pools = {name: pool for name, pool in context.pools.items() if self._is_within_limits(pool)}
+        return replace(context, pools=pools).scheduler((), nodes=())
+
+    def _is_within_limits(self, pool: NodePool) -> bool:
+        used = self.pool_usage(pool.name)
+        return all(used.get(name, 0) <= most for name, most in parse_resources(pool.spec.limits).items())

@@ -37,7 +37,6 @@ from decisions.karpenter.simulator.disruption import WORK
 from decisions.karpenter.simulator.launch import best_offerings, node_of, ready_node
 from decisions.karpenter.simulator.nodes import ExistingNode, PlannedClaim, daemonset_pods, existing_nodes
 from decisions.karpenter.simulator.pods import is_provisionable
-from decisions.karpenter.simulator.scheduler import Scheduler
 from decisions.scheduler.fit import fit_of
 from decisions.scheduler.node_info import NodeInfo
 
@@ -131,7 +130,8 @@ class KarpenterSimulator:
             placement.schedule(waiting())
         had_work = bool(waiting())
         while (pods := waiting()) and not self._now.health and fruitless < _MOST_FRUITLESS_RUNS:
-            plan = self._scheduler(pods, placement).run()
+            # Without the running pods, every node would look empty.
+            plan = self._current(placement).scheduler(pods, new_nodes_only=not placement.context.sees_all_pods).run()
             claims = [claim for claim in plan.claims if claim.pool.name not in self._now.failing]
             if not claims:
                 break
@@ -163,11 +163,6 @@ class KarpenterSimulator:
     def explain(self, pods: Sequence[Pod], placement: Placement) -> Sequence[Workload]:
         own = [pod for pod in pods if is_provisionable(pod)]
         return report_workloads(review_pending(self._current(placement), self._now.health, own)) if own else ()
-
-    def _scheduler(self, pods: Sequence[Pod], placement: Placement) -> Scheduler:
-        context = self._current(placement)
-        # Without the running pods, every node would look empty.
-        return context.scheduler(pods, () if placement.context.sees_all_pods else self._start.nodes.keys())
 
     def _current(self, placement: Placement) -> KarpenterContext:
         """With the nodes added and the pods bound so far."""

@@ -1,7 +1,7 @@
 """The places that a scheduling run offers to a pod: existing nodes, planned NodeClaims and NodePools."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -180,12 +180,12 @@ class ExistingNode:
         }
 
 
-def existing_nodes(cluster: ClusterState, moving: Collection[str] = ()) -> list[ExistingNode]:
-    """In the order in which they are offered. `moving` has the keys of the pods that the run is to place."""
+def existing_nodes(cluster: ClusterState) -> list[ExistingNode]:
+    """In the order in which they are offered."""
     launched = {claim.status.provider_id: claim for claim in cluster.node_claims.values() if claim.status.provider_id}
-    nodes = []
-    for node in cluster.nodes.values():
-        pods = [pod for pod in cluster.pods_by_node[node.name] if not moving or pod.key not in moving]
-        nodes.append(ExistingNode(node, launched.pop(node.spec.provider_id, None), pods))
+    nodes = [
+        ExistingNode(node, launched.pop(node.spec.provider_id, None), cluster.pods_by_node[node.name])
+        for node in cluster.nodes.values()
+    ]
     nodes += [ExistingNode(None, claim, ()) for claim in launched.values()]
     return sorted(nodes, key=lambda node: (not node.is_initialized, node.name))

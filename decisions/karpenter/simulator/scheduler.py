@@ -1,7 +1,7 @@
 """One scheduling run: each pod takes an existing node, a planned NodeClaim, or a new one."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -54,7 +54,7 @@ class _Requests(dict[PodTemplate, Resources]):
 
 
 class Scheduler:
-    """Serves one run. `without` names nodes that are to go, as in a consolidation."""
+    """Serves one run."""
 
     def __init__(
         self,
@@ -63,9 +63,8 @@ class Scheduler:
         catalogue_of: Callable[[NodePool], Catalogue],
         settings: KarpenterSettings,
         pods: Sequence[Pod],
-        without: Collection[str] = (),
-        *,
         nodes: Sequence[ExistingNode] | None = None,
+        *,
         new_nodes_only: bool = False,
     ) -> None:
         """`nodes` take the place of the cluster's. With `new_nodes_only` they count for limits and topology alone."""
@@ -77,8 +76,8 @@ class Scheduler:
         self.pools = [pool for pool in templates if pool.types and not self._lacks_values(pool)]
         """In the order in which they are tried. One whose own requirements leave no instance type is dropped."""
         if nodes is None:
-            nodes = existing_nodes(cluster, {pod.key for pod in pods if pod.node_name})
-        self._nodes = [node for node in nodes if not node.is_deleting and node.name not in without]
+            nodes = existing_nodes(cluster)
+        self._nodes = [node for node in nodes if not node.is_deleting]
         self.remaining = {pool.name: self._remaining(pool) for pool in self.pools}
         """What each NodePool's limits leave."""
         self.topology = Topology(cluster, settings, templates, nodes)

@@ -12,6 +12,7 @@ from decisions.diagnosis.detect.karpenter.disruption.stays import NodeStays
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory.memory import Memory
 from decisions.karpenter.disruption_checks import Check, Disruptable
+from decisions.karpenter.simulator.nodes import existing_nodes
 from decisions.karpenter.simulator.removals import Removals
 from tests import builders
 from tests.builders import avoids, explain_all, joins, pod, spread, taint, term
@@ -469,7 +470,10 @@ def test_a_shared_run_equals_a_fresh_scheduler(seed):
     )
     for name in "abcdef":
         moving = context.cluster.pods_by_node[name]
-        plans = shared.without(name, moving), context.scheduler(moving, [name]).run()
+        left = existing_nodes(context.cluster)
+        going = next(one for one in left if one.name == name)
+        going.pods, going.is_deleting = [], True
+        plans = shared.without(name, moving), context.scheduler(moving, left).run()
         ours, fresh = (
             ({key: at.name for key, at in p.on_existing.items()}, set(p.refused), [c.types for c in p.claims])
             for p in plans

@@ -61,7 +61,7 @@ def review_pending(
         return PendingPlan(Plan(), faults, (), findings)
     nodes = existing_nodes(context.cluster)
     # Without the running pods, every node would look empty.
-    start = partial(context.scheduler_on, new_nodes_only=not context.shared.sees_all_pods)
+    start = partial(context.scheduler, new_nodes_only=not context.shared.sees_all_pods)
     runs = run_until_settled(start, pods, nodes)
     limit_search = LimitSearch([pod for pod in pods if pod.key in runs.last.refused])
     judged = []
@@ -84,7 +84,7 @@ def _cases(
 ) -> Iterator[PendingPods]:
     """The largest first, so that they get the verified fixes."""
     before, after = (
-        SchedulingState(context, context.scheduler_on((), nodes), nodes),
+        SchedulingState(context, context.scheduler((), nodes), nodes),
         SchedulingState(context, runs.scheduler, runs.nodes),
     )
     planned = {pod.key: claim.pool.name for claim in runs.claims for pod in claim.pods}

@@ -36,7 +36,7 @@ def rerun(
     cost = _LEAST_COST + len(pods) + sum(len(node.pods) + 1 for node in nodes) // _BOUND_PODS_PER_UNIT
     if not trial.pod_group.budget.spend(cost):
         return None
-    start = partial(context.scheduler_on, new_nodes_only=True)
+    start = partial(context.scheduler, new_nodes_only=True)
     return run_until_settled(start, pods, nodes)
 
 
