@@ -10,6 +10,24 @@ from decisions.diagnosis.wording.fix_notes import notes_on
 from tests import factories
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return never_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return never_skipped((yield))
+
+
+def never_skipped(report):
+    """A skip would let CI pass with a program, a commit or a folder of cases missing."""
+    if report.skipped:
+        report.outcome, report.longrepr = "failed", f"No test may be skipped: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+    return report
+
+
 class Clock:
     def __init__(self):
         self.now = factories.START

@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 
 from decisions.diagnosis.frame import Source
 from decisions.queries.base import age_of, coverage_gaps, covered, is_stale, now_of
@@ -27,9 +26,8 @@ def test_an_interval_holds_from_its_start_up_to_its_end(cluster):
     assert not cluster.findings.at(None)
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's plan")
 @pytest.mark.parametrize("rows", ["decisions", "pod_waits", "group_sizes", "node_stays", "zone_sizes", "findings"])
-def test_the_filters_never_scan_old_history(cluster, rows):
+def test_the_filters_never_scan_old_history_on_sqlite(cluster, rows):
     intervals = getattr(cluster, rows)
     for query in (intervals.current(), intervals.at(at(0)), intervals.overlapping(at(0), at(9)).order_by("start")):
         assert "(cluster_id=? AND until" in query.explain()

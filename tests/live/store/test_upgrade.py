@@ -31,8 +31,7 @@ with open_store():
 @pytest.fixture(scope="module")
 def first_release(tmp_path_factory):
     archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"This checkout's history does not reach {FIRST_RELEASE}.")
+    assert archive.returncode == 0, f"This needs commit {FIRST_RELEASE}. In a shallow clone, run git fetch --unshallow."
     folder = tmp_path_factory.mktemp("first-release")
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     return folder
