@@ -6,8 +6,13 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+import yaml
 
 from dashboard.cli.main import COMMANDS, module_of
+from decisions.models import Channel, ReportSchedule
+from decisions.services.configuration import Configuration, apply_configuration
+from tests.cases.scoring import expected
+from tests.fuzz.samples import configurations
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -56,3 +61,41 @@ def test_links_to_a_section_name_one_of_its_headings():
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", text):
             page = (path.parent / target).resolve() if target else path
             assert anchor in anchors(page.read_text()), f"{path.name} links to {target}#{anchor}"
+
+
+def test_the_files_that_the_manual_names_exist():
+    paths = set(re.findall(r"\b(?:benchmarks|dashboard|decisions|deploy|tests)/[\w/.-]+\.(?:json|py|yaml)\b", MANUAL))
+    assert len(paths) > 10
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "claim", "answers"),
+    [
+        ("README.md", "all {} random clusters", ["estimator/expected.json"]),
+        ("README.md", "all {} recordings, one", ["recordings.json", "recordings-current/expected.json"]),
+        ("README.md", "all {} recordings.", ["karpenter/recordings/expected.json"]),
+        ("README.md", "of {} random clusters", ["karpenter/scheduler/expected.json"]),
+        ("docs/rerun.md", "| {} random clusters", ["estimator/expected.json"]),
+        ("docs/rerun.md", "| {} recordings (one", ["recordings.json"]),
+        ("docs/rerun.md", "| {} recordings, with", ["recordings-current/expected.json"]),
+        ("docs/karpenter.md", "| {} incidents", ["karpenter/recordings/expected.json"]),
+        ("docs/karpenter.md", "| {} random clusters", ["karpenter/scheduler/expected.json"]),
+        ("docs/what-if.md", "On {} recorded changes", ["forecasts/expected.json"]),
+    ],
+)
+def test_the_manual_counts_the_cases_that_are_tested(page, claim, answers):
+    # A name with a slash is one frame of a recording.
+    count = sum("/" not in name for path in answers for name in expected(path))
+    assert claim.format(count) in " ".join(PAGES[ROOT / page].split())
+
+
+def test_the_examples_of_the_configuration_file_apply_together(db, settings, tmp_path, monkeypatch):
+    for name in ("SLACK_URL", "SHOP_URL"):
+        monkeypatch.setenv(name, f"https://hooks.example/{name}")
+    monkeypatch.setenv("PAGERDUTY_KEY", "k" * 32)
+    settings.CONFIG_FILE = tmp_path / "whyscale.yaml"
+    settings.CONFIG_FILE.write_text("".join(configurations()))
+    assert yaml.safe_load(settings.CONFIG_FILE.read_text()).keys() == set(Configuration.__struct_fields__)
+    apply_configuration()
+    assert ReportSchedule.objects.get().channel in Channel.objects.values_list("name", flat=True)
