@@ -77,6 +77,16 @@ class Caveat(Struct, frozen=True):
         return None
 
 
+class Observation(Struct, frozen=True, kw_only=True):
+    """Evidence that is no quotation. A subclass, in the cause's home, adds the facts and words them."""
+
+    source: str = "cluster"
+    at: datetime | None = None
+
+    def text(self, context: WordingContext) -> str:
+        raise NotImplementedError
+
+
 class Detection(Struct, frozen=True, kw_only=True):
     """A subclass adds the cause's own facts, with None for unknown, and never holds a sentence of ours."""
 
@@ -88,7 +98,8 @@ class Detection(Struct, frozen=True, kw_only=True):
     """What the cause lies in, when that is not the workload. It becomes `Verdict.subject`."""
     at: datetime | None = None
     """When it happened, for a finding about a past event."""
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Evidence | Observation, ...] = ()
+    """An Evidence here quotes a message, or the fields of an object."""
     suspects: tuple[Cause, ...] = ()
     caveats: tuple[Caveat, ...] = ()
     then: tuple["Detection", ...] = ()
@@ -118,7 +129,7 @@ class Detection(Struct, frozen=True, kw_only=True):
     def qualified(self, caveat: Caveat, at_most: Certainty = Certainty.CONFIRMED) -> Self:
         return replace(self, caveats=(*self.caveats, caveat), certainty=self.certainty.at_most(at_most))
 
-    def with_evidence(self, *evidence: Evidence) -> Self:
+    def with_evidence(self, *evidence: Evidence | Observation) -> Self:
         return replace(self, evidence=tuple(dict.fromkeys((*self.evidence, *evidence))))
 
 

@@ -11,8 +11,13 @@ from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod
 from decisions.cluster.wire import Condition
 
-UNNAMED_NODE = "the node"
-"""The name of a node whose name the paste leaves out. No real node has a space in its name."""
+UNNAMED_NODE = "(unnamed)"
+"""Binds pasted pods to a node whose name the paste leaves out. No real node has this name."""
+
+
+def node_name(name: str) -> str | None:
+    """The name as a fact."""
+    return None if name in ("", UNNAMED_NODE) else name
 
 
 class ShownCondition(NamedTuple):

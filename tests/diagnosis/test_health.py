@@ -2,8 +2,8 @@ import pytest
 
 from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Gap, Source
+from decisions.diagnosis.review.cluster_autoscaler.gaps import autoscaler_gaps
 from decisions.diagnosis.review.cluster_autoscaler.state import report_autoscaler
-from decisions.diagnosis.review.gaps import autoscaler_gaps
 from decisions.sources.kubernetes.api import ApiError
 from decisions.sources.kubernetes.autoscaler import Settings
 from decisions.sources.kubernetes.log import KARPENTER

@@ -14,7 +14,8 @@ from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault, version_skew
 from decisions.diagnosis.frame import Frame, Options, Source
 from decisions.diagnosis.memory.memory import Memory
-from decisions.diagnosis.review.gaps import FULL_VERBOSITY, GapCode
+from decisions.diagnosis.review.cluster_autoscaler.gaps import FULL_VERBOSITY
+from decisions.diagnosis.review.gaps import GapCode
 from decisions.diagnosis.wording.verdicts import verdict_of
 from decisions.diagnosis.words import first_few
 from decisions.sources.aws.membership import comes_from_a_group, is_on_aws

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import gist, span
@@ -137,3 +137,36 @@ class LeaseNotRenewed(AutoscalerDown, frozen=True, kw_only=True):
 
 def _previous_log(context: WordingContext) -> Advice:
     return check("Read the log of the container that exited.", context.autoscaler.log("--previous", "--tail=50"))
+
+
+class StatusWritten(Observation, frozen=True):
+    is_initializing: bool = False
+
+    def text(self, context: WordingContext) -> str:
+        return "The status still says Initializing" if self.is_initializing else "The status was last written"
+
+
+class LeaseRenewed(Observation, frozen=True):
+    lease: str
+
+    def text(self, context: WordingContext) -> str:
+        return f"Lease {self.lease} was last renewed"
+
+
+class NoReplica(Observation, frozen=True):
+    controller: str
+    wanted: int | None
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.controller} has replicas: 0" if self.wanted == 0 else f"No pod of {self.controller} was listed"
+
+
+class ContainerStopped(Observation, frozen=True):
+    pod: str
+    reason: str | None
+    restarts: int
+    exit_reason: str
+
+    def text(self, context: WordingContext) -> str:
+        ended = f", last terminated with {self.exit_reason}" if self.exit_reason else ""
+        return f"{self.pod}: {self.reason or 'not running'}, restartCount {self.restarts}{ended}"

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from decisions.cluster.prices import SourcedPrice
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted
@@ -22,14 +22,15 @@ class CapacityFallback(Detection, frozen=True, kw_only=True):
     bought: str
     """The capacity type and instance type of the latest launch; likewise `wanted`."""
     paid: SourcedPrice | None = None
-    wanted: str = "spot capacity"
+    wanted: str | None = None
     wanted_price: SourcedPrice | None = None
 
     def summary(self, context: WordingContext) -> str:
         nodes = f"{counted(self.nodes, 'node')} of {context.name(self.subject)}"
         summary = (
             f"Karpenter fell back to a dearer offering for {nodes}. "
-            f"It last bought {self.bought}{_price(self.paid)} in place of {self.wanted}{_price(self.wanted_price)}."
+            f"It last bought {self.bought}{_price(self.paid)} in place of "
+            f"{self.wanted or 'spot capacity'}{_price(self.wanted_price)}."
         )
         if self.certainty is Certainty.POSSIBLE:
             summary += " The NodeClaim allowed spot, so this assumes that no cheaper spot offering was available."
@@ -45,3 +46,12 @@ class CapacityFallback(Detection, frozen=True, kw_only=True):
 
 def _price(price: SourcedPrice | None) -> str:
     return f" ({price.hourly:g} {price.currency} an hour)" if price else ""
+
+
+class Launched(Observation, frozen=True):
+    claim: str
+    bought: str
+    zone: str
+
+    def text(self, context: WordingContext) -> str:
+        return f"NodeClaim {self.claim} is {self.bought} in {self.zone}"

@@ -4,7 +4,7 @@ from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.causes.shared.node_pool import claim_check
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.detection import Advice, Docs, Observation
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.providers.base import ErrorClass
@@ -63,3 +63,10 @@ class LaunchFailed(CloudError, frozen=True, kw_only=True):
         else:
             yield Advice("Fix what the error names. Most often that is in the NodePool's node class.", "now")
         yield claim_check(self.claim)
+
+
+class LaunchesSuspended(Observation, frozen=True):
+    group: str
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.group}: launches are suspended"

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 
@@ -59,3 +59,12 @@ class ClusterUnhealthy(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="Scaling resumes by itself once enough nodes are ready.")
+
+
+class UnhealthyStatus(Observation, frozen=True):
+    ready: int | None
+    unready: int | None
+
+    def text(self, context: WordingContext) -> str:
+        counts = {"ready": self.ready, "unready": self.unready}
+        return ", ".join(("Cluster-wide: Unhealthy", *(f"{key} {n}" for key, n in counts.items() if n is not None)))

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from decisions.cluster.quantity import describe_amount
 from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
-from decisions.diagnosis.causes.shared.room import TooLittleRoom, rounded_up
+from decisions.diagnosis.causes.shared.room import LargestNode, TooLittleRoom, rounded_up
 from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -21,8 +21,8 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
 
     daemonsets: tuple[tuple[str, int], ...] = ()
     """Each with what it requests of the first resource that is short."""
-    sample_node: str | None = None
-    """The node of a paste that stands in for the template. Empty when the paste does not name it."""
+    sample: LargestNode | None = None
+    """The node of a paste that stands in for the template."""
 
     def summary(self, context: WordingContext) -> str:
         node, first = self.new_node(context), self.shortages[0]
@@ -33,8 +33,7 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
             room = f"{first.amount(first.allocatable)} allocatable, and its DaemonSet pods must leave less than that"
         else:
             room = f"{listed([shortage.amount(shortage.free) for shortage in self.shortages])} left after {daemons}"
-        sample = self.sample_node or "the one shown"
-        like = "" if self.sample_node is None else f" This assumes that a new node is like {sample}."
+        like = f" This assumes that a new node is like {self.sample.node or 'the one shown'}." if self.sample else ""
         return f"The pod requests {self.requests}; {node} has {room}.{self.injected_share(context)}{like}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
@@ -88,3 +88,18 @@ class GroupsNotSimilar(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="Each scale-up goes to one zone until the node groups are similar.")
+
+
+class TemplatesDiffer(Observation, frozen=True):
+    groups: tuple[str, ...]
+    differences: tuple[object, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"{' and '.join(self.groups)}: {'; '.join(map(str, self.differences))}"
+
+
+class LoggedDifference(Observation, frozen=True):
+    reason: str
+
+    def text(self, context: WordingContext) -> str:
+        return f"The nodes are not similar, {self.reason}"

@@ -6,7 +6,7 @@ from decisions.diagnosis.causes.shared.headroom import UNTIL_PODS_END, LimitReru
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, pool_check, the_pool
 from decisions.diagnosis.changes.actions import PoolAction, RaiseMaximum
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
@@ -108,3 +108,12 @@ class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
 
 def _as_limit(resource: str, amount: int) -> str:
     return f"{amount / 1000:g}" if resource == "cpu" else format_amount(resource, amount)
+
+
+class GroupSize(Observation, frozen=True):
+    group: str
+    target: int
+    maximum: int
+
+    def text(self, context: WordingContext) -> str:
+        return f"{context.name(self.group)}: target {self.target}, maximum {self.maximum}"

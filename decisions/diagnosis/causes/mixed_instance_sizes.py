@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 from decisions.cluster.names import INSTANCE_TYPE
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
@@ -54,3 +54,18 @@ class MixedInstanceSizes(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="The estimate changes with the node that the autoscaler uses as template.")
+
+
+class HasSize(Observation, frozen=True):
+    group: str
+    size: NodeSize
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.group} has nodes of {self.size}"
+
+
+class ListedTypes(Observation, frozen=True):
+    names: tuple[str, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"Instance types: {listed(list(self.names), 6)}"

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Mapping
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
 from decisions.diagnosis.changes.actions import ManageGroup
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
@@ -136,3 +136,8 @@ class NoNodePools(NoNodeGroups, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return SAME_EVERY_LOOP
+
+
+class EmptyStatus(Observation, frozen=True):
+    def text(self, context: WordingContext) -> str:
+        return "The status lists no node group"

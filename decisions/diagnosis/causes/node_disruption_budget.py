@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from decisions.diagnosis.causes.shared.node import NodeDetection
+from decisions.diagnosis.causes.shared.node_pool import the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
@@ -22,7 +23,7 @@ class NodeDisruptionBudget(NodeDetection, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         allowed, budget = self.allowance, self.allowance.budget
-        start = f"A disruption budget of the NodePool {self.pool}"
+        start = f"A disruption budget of {the_pool(self.pool)}"
         if allowed.is_invalid:
             return f"{start} cannot be parsed, so Karpenter disrupts none of its nodes."
         if allowed.nodes:

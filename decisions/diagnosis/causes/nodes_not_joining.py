@@ -5,7 +5,7 @@ from shlex import join
 from decisions.diagnosis.causes.shared.group_fault import GroupFault
 from decisions.diagnosis.causes.shared.node_pool import claim_check, the_pool
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Docs, check
+from decisions.diagnosis.detection import Advice, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed, span
@@ -81,3 +81,18 @@ class ClaimsNotRegistering(NodesNotJoining, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="Karpenter replaces each NodeClaim after 15 minutes with one like it.")
+
+
+class NodeNotReady(Observation, frozen=True):
+    node: str
+    message: str
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.node}: {self.message} (not Ready)"
+
+
+class InstancesWithoutNodes(Observation, frozen=True):
+    instances: tuple[str, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"Launched, with no node: {listed(list(self.instances))}"

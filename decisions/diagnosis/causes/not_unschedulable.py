@@ -22,6 +22,8 @@ class Blocker(Enum):
     NOT_CREATED = auto()
 
 
+UNNAMED_WORKLOAD = "a workload that the text does not name"
+"""The subject of a finding whose event names no object."""
 _BOUND = "The pod is bound to {}, but"
 _SUMMARY_AND_FIX = {
     Blocker.NOT_STARTED: (f"{_BOUND} has not started.", "Look for image, volume or init container errors."),

@@ -4,10 +4,10 @@ from shlex import join
 
 from decisions.diagnosis.causes.shared.group_fault import GroupFault
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Docs, check
+from decisions.diagnosis.detection import Advice, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import counted
+from decisions.diagnosis.words import counted, listed
 
 
 class ProviderIdMismatch(GroupFault, frozen=True, kw_only=True):
@@ -53,3 +53,20 @@ class ProviderIdMismatch(GroupFault, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return self.next_try(context, False, "Each new node is deleted in the same way.")
+
+
+class ProviderId(Observation, frozen=True):
+    node: str | None
+    actual: str
+    is_ready: bool = False
+
+    def text(self, context: WordingContext) -> str:
+        has = ": Ready, providerID" if self.is_ready else " has the providerID"
+        return f"{self.node or 'The node'}{has} {self.actual or '(none)'}"
+
+
+class ReadyNodes(Observation, frozen=True):
+    nodes: tuple[str, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"Ready: {listed(list(self.nodes))}"

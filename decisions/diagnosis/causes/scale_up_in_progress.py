@@ -61,8 +61,8 @@ class ScaleUpInProgress(Detection, frozen=True, kw_only=True):
     stage: Stage
     groups: tuple[str, ...] = ()
     nodes: tuple[str, ...] = ()
-    key: str = ""
-    """The taint or the resource."""
+    keys: tuple[str, ...] = ()
+    """The taint or the resources."""
     upcoming: int = 1
     requested_at: datetime | None = None
     deadline: datetime | None = None
@@ -75,7 +75,7 @@ class ScaleUpInProgress(Detection, frozen=True, kw_only=True):
             is_known = any(known.stage is other.stage for known in self.others)
             others = [known.merged(other) if known.stage is other.stage else known for known in self.others]
             return replace(self, others=tuple(others if is_known else [*others, other]))
-        if self.key:
+        if self.keys:
             return self
         return replace(
             self,
@@ -92,7 +92,7 @@ class ScaleUpInProgress(Detection, frozen=True, kw_only=True):
         own = _SUMMARIES[self.stage].format(
             groups=groups,
             nodes=listed(list(self.nodes)),
-            key=self.key,
+            key=listed(list(self.keys)),
             new_nodes=f"A node{of} is" if self.upcoming == 1 else f"{self.upcoming:,} nodes{of} are",
             requested=f", requested at {clock}" if clock else "",
         )

@@ -4,7 +4,7 @@ from decisions.cluster.names import GPU
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
@@ -92,3 +92,11 @@ class StartupTaintNotInPool(StartupNotDeclared, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="Consolidation may remove the extra nodes. The next launch will do the same.")
+
+
+class HadTaint(Observation, frozen=True):
+    node: str
+    taint: str
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.node} had the taint {self.taint}"

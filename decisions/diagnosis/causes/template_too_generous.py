@@ -7,7 +7,7 @@ from decisions.diagnosis.causes.shared.advice import rerun_check
 from decisions.diagnosis.causes.shared.no_fit import declare
 from decisions.diagnosis.causes.shared.room import Shortage
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, describe_failure
@@ -99,3 +99,11 @@ class EstimateTooGenerous(TemplateTooGenerous, frozen=True, kw_only=True):
 
     def as_finding(self, workload: str) -> Detection | None:
         return None
+
+
+class OnRealNode(Observation, frozen=True):
+    group: str
+    failures: tuple[str, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"On a real node of {self.group}: {'; '.join(self.failures)}"

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from decisions.cluster_autoscaler.versions import Version
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Detection, Docs
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 
@@ -38,3 +38,12 @@ class VersionSkew(Detection, frozen=True, kw_only=True):
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="The versions differ until you change one.")
+
+
+class Versions(Observation, frozen=True):
+    autoscaler: Version
+    cluster: Version
+    is_from_kubelet: bool
+
+    def text(self, context: WordingContext) -> str:
+        return f"autoscaler {self.autoscaler}; {'kubelet' if self.is_from_kubelet else 'server'} {self.cluster}"

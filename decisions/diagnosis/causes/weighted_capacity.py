@@ -4,7 +4,7 @@ from decisions.diagnosis.causes.shared.advice import groups_check
 from decisions.diagnosis.causes.shared.group_fault import GroupFault
 from decisions.diagnosis.changes.actions import RaiseTarget
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.detection import Advice, Docs, Observation
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, span
@@ -47,3 +47,27 @@ class WeightedCapacity(GroupFault, frozen=True, kw_only=True):
         wait = span(context.flags.duration("max-node-provision-time"))
         summary = f"The autoscaler lowers the target after {wait}, but the next scale-up has the same problem."
         return Waiting(helps=False, summary=summary)
+
+
+class TargetMet(Observation, frozen=True):
+    group: str
+    target: int
+    weights: tuple[int, ...]
+
+    def text(self, context: WordingContext) -> str:
+        weights = " + ".join(map(str, self.weights[:20]))
+        return f"{self.group}: target {self.target}, met by instances of weight {weights}"
+
+
+class TypeWeights(Observation, frozen=True):
+    weights: tuple[tuple[str, int], ...]
+
+    def text(self, context: WordingContext) -> str:
+        return ", ".join(f"{name} has weight {weight}" for name, weight in self.weights)
+
+
+class DeclaredWeights(Observation, frozen=True):
+    weights: tuple[int, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"Instance weights: {', '.join(map(str, self.weights))}"

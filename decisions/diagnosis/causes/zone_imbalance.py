@@ -5,7 +5,7 @@ from decisions.diagnosis.causes.shared.advice import failures_check
 from decisions.diagnosis.causes.shared.scale_ups import add_nodes_command
 from decisions.diagnosis.changes.actions import RaiseMaximum
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.detection import Advice, Detection, Docs, check
+from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import PodRef, WordingContext
 from decisions.diagnosis.words import counted, listed
@@ -165,3 +165,15 @@ class WorkloadSkew(ZoneImbalance, frozen=True, kw_only=True):
         command = restart if self.workload.kind == "Deployment" else None
         yield Advice("Recreate the pods once the emptiest zone has room for them.", "now", command=command)
         yield Advice("Run the descheduler, which evicts pods that break their topologySpreadConstraints.")
+
+
+class ZoneCounts(Observation, frozen=True):
+    counts: tuple[tuple[str, int], ...]
+    groups: tuple[str, ...] = ()
+    workload: str | None = None
+
+    def text(self, context: WordingContext) -> str:
+        counts = format_counts(dict(self.counts))
+        if self.workload:
+            return f"Pods of {self.workload}: {counts}"
+        return f"Nodes of {listed(list(self.groups))}: {counts}" if self.groups else counts

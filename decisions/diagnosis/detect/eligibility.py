@@ -13,12 +13,12 @@ from decisions.diagnosis.causes.too_new import TooNew
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.other_components import start_failure
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import may_have_unseen_owner
 from decisions.diagnosis.detect.daemonset_pod import daemonset_pod, shows_daemonset_signs
+from decisions.diagnosis.detect.other_components import start_failure
+from decisions.diagnosis.detect.unlisted_pods import may_have_unseen_owner
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 
 _CONSIDERED = (Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FITS_UPCOMING)
 _FIELDS = {Blocker.NOT_STARTED: "nodeName", Blocker.GATE: "schedulingGates", Blocker.NO_SCHEDULER: "schedulerName"}
@@ -90,7 +90,7 @@ def blocker_of(pod: Pod) -> tuple[Blocker, str]:
     if pod.node_name:
         return Blocker.NOT_STARTED, pod.node_name
     if spec.scheduling_gates or reason == "SchedulingGated":
-        return Blocker.GATE, listed([gate.name for gate in spec.scheduling_gates]) or reason
+        return Blocker.GATE, ", ".join(gate.name for gate in spec.scheduling_gates) or reason
     if pod.deleted:
         return Blocker.DELETION, ""
     if pod.is_unschedulable:

@@ -20,12 +20,14 @@ class Transition(Enum):
 
 @dataclass(frozen=True, slots=True)
 class NodeStay:
-    name: str
+    name: str | None
     found: Detection | Transition
     group: str | None = None
     node: Node | None = None
     node_info: NodeInfo | None = None
     """None unless all of the node's pods are known."""
+    is_every_node: bool = False
+    """Of the group, or without one of the cluster."""
 
     @property
     def cause(self) -> Cause | None:

@@ -1,5 +1,8 @@
 """Words why each node stays, and totals the nodes by cause."""
 
+from collections.abc import Iterable
+from itertools import count
+
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
@@ -13,8 +16,20 @@ from decisions.scheduler.node_info import allocatable_of
 _IN_USE = (Cause.UTILIZATION_HIGH, Cause.NO_CHEAPER_NODE)
 
 
-def report_node(stay: NodeStay, context: WordingContext) -> NodeReport:
-    report, node, node_info = _worded(stay, context), stay.node, stay.node_info
+def report_nodes(stays: Iterable[NodeStay], context: WordingContext) -> list[NodeReport]:
+    numbers = count(1)
+
+    def name_of(stay: NodeStay) -> str:
+        if stay.is_every_node:
+            return f"(the nodes of {stay.group})" if stay.group else "(every node)"
+        # Karpenter's events may leave several nodes unnamed.
+        return stay.name or (f"(unnamed {next(numbers)})" if context.autoscaler.is_karpenter else "(unnamed)")
+
+    return [_report(name_of(stay), stay, context) for stay in stays]
+
+
+def _report(name: str, stay: NodeStay, context: WordingContext) -> NodeReport:
+    report, node, node_info = _worded(name, stay, context), stay.node, stay.node_info
     if node is None:
         return report
     allocatable = allocatable_of(node)
@@ -31,8 +46,8 @@ def report_node(stay: NodeStay, context: WordingContext) -> NodeReport:
     )
 
 
-def _worded(stay: NodeStay, context: WordingContext) -> NodeReport:
-    found, report = stay.found, NodeReport(name=stay.name, group=stay.group, certainty=Certainty.LIKELY)
+def _worded(name: str, stay: NodeStay, context: WordingContext) -> NodeReport:
+    found, report = stay.found, NodeReport(name=name, group=stay.group, certainty=Certainty.LIKELY)
     if found is Transition.BEING_REMOVED:
         return replace(report, summary="The node is being removed.", certainty=Certainty.CONFIRMED)
     if found is Transition.STARTING:

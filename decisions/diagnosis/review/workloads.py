@@ -11,7 +11,7 @@ from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.wording.verdicts import verdict_of
+from decisions.diagnosis.wording.verdicts import verdict_of, worded_evidence
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import shortened
 
@@ -57,7 +57,7 @@ def evidence_with_rerun(
     pod_group: PodGroup, said: Iterable[Evidence], detection: Detection, rerun: str | None
 ) -> tuple[Evidence, ...]:
     condition = pod_group.pods[0].scheduled
-    found = [*said, *detection.evidence]
+    found = [*said, *worded_evidence(detection, pod_group.context.wording)]
     found += [Evidence(source="re-run", text=rerun)] if rerun else []
     if condition and condition.message and condition.status == "False":
         found.append(Evidence(source="cluster", text=shortened(condition.message), at=condition.last_transition_time))

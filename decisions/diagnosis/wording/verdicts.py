@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from decisions.diagnosis.analysis import Finding
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Fix, Verdict
+from decisions.diagnosis.verdict import Evidence, Fix, Verdict
 from decisions.diagnosis.wording.fixes import allowed, combined_fix, fix_of, is_sound
 from decisions.diagnosis.wording.kubectl import fixes_in_context
 from decisions.diagnosis.wording_context import WordingContext
@@ -27,7 +27,7 @@ def verdict_of(found: Detection, context: WordingContext) -> Verdict:
         display_subject=found.subject and context.name(found.subject),
         also=tuple(cause for cause in dict.fromkeys(causes) if cause is not found.cause),
         suspects=tuple(cause for cause in dict.fromkeys(found.suspects) if cause is not found.cause),
-        evidence=tuple(replace(item, at=context.time(item.at)) for item in found.evidence),
+        evidence=tuple(replace(item, at=context.time(item.at)) for item in worded_evidence(found, context)),
         fixes=fixes_in_context(_with_one_check(fixes) if context.is_partial else fixes, context.kube_context),
         waiting=replace(waiting, until=context.time(waiting.until)),
         autoscaler="karpenter" if context.autoscaler.is_karpenter else "cluster-autoscaler",
@@ -45,6 +45,11 @@ def summary_of(found: Detection, context: WordingContext) -> str:
     sentences += [f"Also: {summary_of(other, context)}" for other in _other_causes(found)[-_MOST_OTHER_CAUSES:]]
     sentences += [f"Then: {summary_of(later, context)}" for later in found.then]
     return " ".join([*sentences, *(caveat.sentence(context) for caveat in found.caveats)])
+
+
+def worded_evidence(found: Detection, context: WordingContext) -> Iterator[Evidence]:
+    for one in found.evidence:
+        yield one if isinstance(one, Evidence) else Evidence(source=one.source, text=one.text(context), at=one.at)
 
 
 def _other_causes(found: Detection) -> list[Detection]:

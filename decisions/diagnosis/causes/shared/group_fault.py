@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from decisions.diagnosis.detection import Advice, Detection
+from decisions.cluster_autoscaler.status import GroupStatus
+from decisions.diagnosis.detection import Advice, Detection, Observation
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import gist, span
@@ -52,3 +53,15 @@ class CloudFailure(GroupFault, frozen=True, kw_only=True):
         if not self.is_attributed:
             return f"{summary} This assumes that the error is from the autoscaler or its node group."
         return summary
+
+
+class StatusOfGroup(Observation, frozen=True):
+    group: str
+    status: GroupStatus
+
+    def text(self, context: WordingContext) -> str:
+        status = self.status
+        counts = {"target": status.target, "registered": status.registered, "ready": status.ready}
+        counts["unregistered"] = (status.unregistered or 0) + (status.long_unregistered or 0) or None
+        parts = [f"{name} {count}" for name, count in counts.items() if count is not None]
+        return f"{context.name(self.group)}: {', '.join(filter(None, (status.health, status.scale_up, *parts)))}"

@@ -8,7 +8,7 @@ from decisions.cluster.quantity import Resources, describe_amount, format_amount
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.changes.actions import AddGroup, LowerRequests, PatchPod
 from decisions.diagnosis.changes.margins import is_divisible, request_within
-from decisions.diagnosis.detection import Advice
+from decisions.diagnosis.detection import Advice, Observation
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 from decisions.scheduler.requests import container_requests, is_sidecar
@@ -97,3 +97,21 @@ def _by_container(old: PodSpec, new: PodSpec) -> str:
 def rounded_up(resource: str, amount: int) -> int:
     """So that the amount is still enough once it is printed."""
     return amount if parse_amount(resource, format_amount(resource, amount)) == amount else amount + 2**20
+
+
+class LargestNode(Observation, frozen=True):
+    """One resource of the largest node that a paste shows."""
+
+    node: str | None
+    resource: str
+    allocatable: int
+    daemonsets: tuple[tuple[str, int], ...]
+
+    @property
+    def free(self) -> int:
+        return self.allocatable - sum(amount for _, amount in self.daemonsets)
+
+    def text(self, context: WordingContext) -> str:
+        text = f"{self.node or 'The node'} has {describe_amount(self.resource, self.allocatable)} allocatable"
+        names, taken = [name for name, _ in self.daemonsets], self.allocatable - self.free
+        return f"{text}; {listed(names, 6)} request {format_amount(self.resource, taken)}" if names else text

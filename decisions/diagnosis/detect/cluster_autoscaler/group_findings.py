@@ -9,8 +9,8 @@ from decisions.diagnosis.detect.cluster_autoscaler.group_faults import missing_n
 from decisions.diagnosis.detect.cluster_autoscaler.health import version_skew
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.errors import unread_error
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.group_faults import GENERAL, all_faults
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.other_components import faults_of_others
 from decisions.diagnosis.detect.cluster_autoscaler.pending.review import PendingReview
+from decisions.diagnosis.detect.other_components import faults_of_others
 from decisions.diagnosis.detection import Detection
 
 _GROUP_SECTIONS = (Section.CANNOT_GROW, Section.NODE_NEVER_COMES)

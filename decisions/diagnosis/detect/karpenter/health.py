@@ -13,7 +13,7 @@ from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.no_node_groups import NoNodePools
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.detect.cluster_autoscaler.health.replicas import (
+from decisions.diagnosis.detect.replicas import (
     LeaderActivity,
     lease_not_renewed,
     no_pod,

@@ -10,12 +10,12 @@ from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_faul
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.review import review_nodes
 from decisions.diagnosis.detect.pending_pods import pending_pods
 from decisions.diagnosis.memory.memory import Memory
+from decisions.diagnosis.review.cluster_autoscaler.gaps import report_gaps
 from decisions.diagnosis.review.cluster_autoscaler.groups import report_groups
 from decisions.diagnosis.review.cluster_autoscaler.logged_scale_ups import logged_scale_ups
 from decisions.diagnosis.review.cluster_autoscaler.state import report_autoscaler
 from decisions.diagnosis.review.cluster_autoscaler.workloads import review_workloads
-from decisions.diagnosis.review.gaps import report_gaps
-from decisions.diagnosis.review.nodes import report_node
+from decisions.diagnosis.review.nodes import report_nodes
 from decisions.diagnosis.review.reviewer import Review
 from decisions.diagnosis.scale_ups.review import review_scaling
 from decisions.diagnosis.wording.verdicts import finding_of
@@ -44,7 +44,7 @@ def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Me
         scale_ups=tuple(logged_scale_ups(context)) if context.frame.is_partial else scaling.scale_ups,
         scale_downs=scaling.scale_downs,
         findings=findings,
-        nodes=[report_node(stay, wording) for stay in scale_down.stays],
+        nodes=report_nodes(scale_down.stays, wording),
         freed=scale_down.freed,
         unchecked=scale_down.unchecked,
         gaps=report_gaps(context, pending, has_check=has_check, quoted=quoted),

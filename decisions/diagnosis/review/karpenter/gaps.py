@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from decisions.diagnosis.analysis import GapDetail
 from decisions.diagnosis.changes.pool_patches import class_resource
-from decisions.diagnosis.context.karpenter_context import KarpenterContext
-from decisions.diagnosis.review.gaps import EvidenceGap, GapCode
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
+from decisions.diagnosis.detect.karpenter.inferred.paste import PasteReading
+from decisions.diagnosis.review.gaps import EvidenceGap, GapCode, error_gaps, too_many_workloads
 from decisions.diagnosis.words import counted, listed
 from decisions.karpenter.installation import Hidden
 from decisions.karpenter.metrics import LONGEST_METRICS
@@ -91,3 +92,9 @@ def _catalogue_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
     if not any(catalogue.has_prices for catalogue in catalogues) and not context.shared.prices.instance_types:
         text = "No prices, so costs are unknown and consolidation is not re-run by price"
         yield EvidenceGap(GapCode.PRICES, f"{text}. To get them, {metrics}list `prices` in the configuration file")
+
+
+def paste_gaps(paste: PasteReading) -> list[GapDetail]:
+    texts = [" ".join(evidence.text.split()).rstrip(".") for evidence in quoted(paste.errors)]
+    unquoted = [f"No verdict quotes this error in Karpenter's log: {text}" for text in texts]
+    return [gap.detail() for gap in (*error_gaps(unquoted, "Karpenter's log"), *too_many_workloads(paste.workloads))]

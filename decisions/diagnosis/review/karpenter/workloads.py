@@ -11,9 +11,10 @@ from decisions.cluster.quantity import describe_amount, format_amount
 from decisions.cluster.times import BEGINNING
 from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, TypeFilter, Workload
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
-from decisions.diagnosis.context.karpenter_context import quoted
+from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.context.pod_group import pending_since
 from decisions.diagnosis.detect.karpenter.faults import Faults
+from decisions.diagnosis.detect.karpenter.inferred.paste import PastedPods
 from decisions.diagnosis.detect.karpenter.pending.classify import PendingPods
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit
 from decisions.diagnosis.detect.karpenter.pending.instance_types import daemonset_shares, roomiest, small_disk
@@ -21,7 +22,7 @@ from decisions.diagnosis.detect.karpenter.pending.review import PendingPlan
 from decisions.diagnosis.detect.karpenter.pending.trial import PoolTrial, selected
 from decisions.diagnosis.detect.urgency import is_placeholder, is_stuck_for_certain
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.review.workloads import evidence_with_rerun, room_of, workload_fields
+from decisions.diagnosis.review.workloads import evidence_with_rerun, present_unlisted, room_of, workload_fields
 from decisions.diagnosis.summary import most_urgent_first
 from decisions.diagnosis.words import listed, shortened
 from decisions.karpenter.catalogue import Types
@@ -38,6 +39,11 @@ _EXAMPLES = 3
 
 def report_workloads(pending: PendingPlan) -> tuple[Workload, ...]:
     return most_urgent_first(_present(*one, pending.faults) for one in pending.judged)
+
+
+def report_pasted(pasted: PastedPods, context: KarpenterContext) -> Workload:
+    pod_group, found, said = pasted
+    return present_unlisted(pod_group, found, context.wording_for(pod_group), shortened(said.text) if said else None)
 
 
 def _present(case: PendingPods, found: Detection, nearest: PoolFit | None, faults: Faults) -> Workload:

@@ -8,15 +8,14 @@ from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import ready_since
-from decisions.diagnosis.causes.groups_not_similar import GroupsNotSimilar
+from decisions.diagnosis.causes.groups_not_similar import GroupsNotSimilar, LoggedDifference, TemplatesDiffer
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.detect.cluster_autoscaler.findings.families import Family
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.scale_ups import LoggedScaleUp
 from decisions.diagnosis.detect.cluster_autoscaler.sibling_names import family_of
-from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Evidence
+from decisions.diagnosis.detection import Detection, Observation
 from decisions.diagnosis.words import evidence_of
 
 # A new node gets some of its labels, resources and DaemonSet pods only after it is Ready.
@@ -39,13 +38,12 @@ def groups_not_similar(context: AnalysisContext, family: Family, *, is_imbalance
         for message in context.autoscaler.about_group(group.name, Kind.NOT_SIMILAR)
         if tuple(sorted(message.groups)) in pairs
     ]
-    evidence = [
-        Evidence(source="re-run", text=f"{one} and {other}: {'; '.join(map(str, differences[:3]))}")
-        for (one, other), differences in list(pairs.items())[:_MOST_EVIDENCE]
+    evidence: list[Observation] = [
+        TemplatesDiffer(pair, tuple(differences[:3]), source="re-run")
+        for pair, differences in list(pairs.items())[:_MOST_EVIDENCE]
     ]
     if logged:
-        detail = min(message.detail or "" for message in logged)
-        evidence.append(Evidence(source="log", text=f"The nodes are not similar, {detail}"))
+        evidence.append(LoggedDifference(min(message.detail or "" for message in logged), source="log"))
     return replace(found, certainty=Certainty.CONFIRMED if logged else Certainty.LIKELY, evidence=tuple(evidence))
 
 

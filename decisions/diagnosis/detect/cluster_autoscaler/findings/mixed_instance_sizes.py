@@ -7,14 +7,12 @@ from itertools import pairwise
 from decisions.cluster.nodes import Node
 from decisions.cluster.times import BEGINNING
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.causes.mixed_instance_sizes import MixedInstanceSizes, NodeSize
+from decisions.diagnosis.causes.mixed_instance_sizes import HasSize, ListedTypes, MixedInstanceSizes, NodeSize
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import listed
 from decisions.providers.instance_names import nominal_size
 from decisions.scheduler.node_info import capacity_of
 
@@ -32,9 +30,7 @@ def mixed_instance_sizes(context: AnalysisContext, group: NodeGroup) -> Detectio
         subject=group.name,
         group=group.name,
         sizes=tuple(sizes),
-        evidence=tuple(
-            Evidence(source="cluster", text=f"{group.name} has nodes of {size}") for size in list(sizes)[:6]
-        ),
+        evidence=tuple(HasSize(group.name, size) for size in list(sizes)[:6]),
     )
 
 
@@ -48,7 +44,7 @@ def inferred_mixed_instance_sizes(partial: PartialCluster) -> Detection | None:
                 subject=group.name or UNNAMED,
                 group=group.name,
                 sizes=tuple(sizes),
-                evidence=(Evidence(source="paste", text=f"Instance types: {listed(list(nominal), 6)}"),),
+                evidence=(ListedTypes(tuple(nominal), source="paste"),),
             )
     return None
 

@@ -5,13 +5,12 @@ from datetime import timedelta
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.wire import Owner
-from decisions.diagnosis.causes.zone_imbalance import WorkloadSkew, format_counts, is_imbalanced
+from decisions.diagnosis.causes.zone_imbalance import WorkloadSkew, ZoneCounts, is_imbalanced
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.zones import WorkloadPlacement, Zones, zone_spreads
 from decisions.diagnosis.detect.cluster_autoscaler.findings.families import Family
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.wording_context import PodRef
 from decisions.scheduler.filters.taint_toleration import untolerated
 
@@ -87,5 +86,5 @@ def _finding(spread: WorkloadPlacement) -> Detection:
         workload=PodRef(report.namespace, kind=report.kind, workload=report.name),
         max_skew=report.max_skew,
         is_required=any(constraint.is_hard for constraint in zone_spreads(spread.pod_templates[0])),
-        evidence=(Evidence(source="cluster", text=f"Pods of {subject}: {format_counts(report.pods)}"),),
+        evidence=(ZoneCounts(tuple(report.pods.items()), workload=subject),),
     )

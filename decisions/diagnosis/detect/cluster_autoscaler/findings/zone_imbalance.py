@@ -13,8 +13,8 @@ from decisions.diagnosis.causes.zone_imbalance import (
     GroupsNotBalanced,
     GroupSpansZones,
     SmallestGroupBlocked,
+    ZoneCounts,
     ZoneImbalance,
-    format_counts,
     is_imbalanced,
 )
 from decisions.diagnosis.codes import Cause, Certainty
@@ -26,8 +26,6 @@ from decisions.diagnosis.detect.cluster_autoscaler.findings.groups_not_similar i
 from decisions.diagnosis.detect.cluster_autoscaler.sibling_names import family_of
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.scale_ups.review import Scaling
-from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import listed
 
 # A scale-down takes nodes in no order of zones, and goes on for some loops.
 _SETTLING = timedelta(minutes=10)
@@ -44,7 +42,7 @@ def zone_imbalance(context: AnalysisContext, family: Family, scaling: Scaling, z
         if _is_in_flight(family, scaling) or not is_imbalanced(wanted - leaving, counts[emptiest] + gone):
             return None
     groups = tuple(group.name for group in family.groups)
-    evidence = Evidence(source="cluster", text=f"Nodes of {listed(list(groups))}: {format_counts(counts)}")
+    evidence = ZoneCounts(tuple(counts.items()), groups)
     return replace(
         _with_reason(context, family, counts, emptiest), subject=family.name, groups=groups, evidence=(evidence,)
     )
@@ -65,7 +63,7 @@ def inferred_zone_imbalance(partial: PartialCluster) -> Detection | None:
                 counts=counts,
                 is_balancing_on=is_on,
                 suspects=(Cause.GROUPS_NOT_SIMILAR,) if is_on else (),
-                evidence=(Evidence(source="paste", text=format_counts(counts)),),
+                evidence=(ZoneCounts(tuple(counts.items()), source="paste"),),
             )
     return None
 

@@ -9,7 +9,7 @@ from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.causes.autoscaler_error import TemplateFails
 from decisions.diagnosis.causes.cloud_access_denied import CloudAccessDenied
 from decisions.diagnosis.causes.cloud_capacity import CloudCapacity
-from decisions.diagnosis.causes.cloud_error import CloudError
+from decisions.diagnosis.causes.cloud_error import CloudError, LaunchesSuspended
 from decisions.diagnosis.causes.cloud_quota import CloudQuota
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
@@ -53,7 +53,7 @@ class _Failure:
 def suspended_launch(group: NodeGroupEvidence) -> Detection | None:
     if group.cloud is None or not group.cloud.launches_suspended:
         return None
-    evidence = (Evidence(source="cloud", text=f"{group.name}: launches are suspended"),)
+    evidence = (LaunchesSuspended(group.name, source="cloud"),)
     return group.fault(CloudError(certainty=Certainty.CONFIRMED, launches_suspended=True, evidence=evidence))
 
 

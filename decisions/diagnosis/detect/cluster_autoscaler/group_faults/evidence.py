@@ -15,10 +15,9 @@ from decisions.cluster.times import BEGINNING, is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.status import GroupStatus
-from decisions.diagnosis.causes.shared.group_fault import UNNAMED, GroupFault
+from decisions.diagnosis.causes.shared.group_fault import UNNAMED, GroupFault, StatusOfGroup
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults.backoff import Backoff, current_status, find_backoff
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 from decisions.providers.names import display_name
@@ -35,11 +34,6 @@ class NodeGroupEvidence:
     nodes: Sequence[Node] | None
     frame: Frame
     autoscaler: ObservedAutoscaler
-
-    @property
-    def label(self) -> str:
-        """For evidence."""
-        return display_name(self.name) or "a node group"
 
     @property
     def subject(self) -> str:
@@ -128,7 +122,8 @@ class NodeGroupEvidence:
     def error_class(self, error: str, code: str | None = None) -> ErrorClass:
         text = " ".join(filter(None, (code, error)))
         # A group may be named "quota-service".
-        return classify_error(re.sub(rf"(?<![\w-]){re.escape(self.label)}(?![\w-])", "group", text))
+        name = re.escape(display_name(self.name))
+        return classify_error(re.sub(rf"(?<![\w-]){name}(?![\w-])", "group", text) if name else text)
 
     def holds(self, failed: datetime | None, succeeded: datetime | None) -> bool:
         """Whether a failure still stands: nothing has succeeded since, and a retry could still be under way."""
@@ -145,15 +140,11 @@ class NodeGroupEvidence:
         is_old = is_before(failed + lasts, self.autoscaler.now) and not self.frame.is_partial
         return not is_before(failed, succeeded) and not is_old
 
-    def status_evidence(self) -> tuple[Evidence, ...]:
+    def status_evidence(self) -> tuple[StatusOfGroup, ...]:
         status, whole = self.status, self.autoscaler.status
         if status is None or whole is None:
             return ()
-        counts = {"target": status.target, "registered": status.registered, "ready": status.ready}
-        counts["unregistered"] = (status.unregistered or 0) + (status.long_unregistered or 0) or None
-        parts = [f"{name} {count}" for name, count in counts.items() if count is not None]
-        states = filter(None, (status.health, status.scale_up))
-        return (Evidence(source="status", text=f"{self.label}: {', '.join((*states, *parts))}", at=whole.at),)
+        return (StatusOfGroup(self.name, status, source="status", at=whole.at),)
 
     def fault(self, found: Fault) -> Fault:
         """Adds the subject and the state of the backoff."""

@@ -6,13 +6,13 @@ from decisions.cluster.cloud import CloudInstance
 from decisions.cluster.nodes import Node
 from decisions.cluster.times import BEGINNING, duration_of, is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
-from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
-from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
+from decisions.diagnosis.causes.nodes_not_joining import InstancesWithoutNodes, NodeNotReady, NodesNotJoining
+from decisions.diagnosis.causes.provider_id_mismatch import ProviderId, ProviderIdMismatch
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults.evidence import NodeGroupEvidence
-from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.detection import Detection, Observation
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 
 # A cloud controller sets the provider id a little after the node registers.
 _TIME_TO_GET_AN_ID = timedelta(minutes=2)
@@ -37,7 +37,7 @@ def provider_id_mismatch(group: NodeGroupEvidence) -> Detection | None:
         return None
     node = unmatched[0]
     instance = _instance_named_by(node, by_id)
-    shown = Evidence(source="cluster", text=f"{node.name}: Ready, providerID {node.spec.provider_id or '(none)'}")
+    shown = ProviderId(node.name, node.spec.provider_id, is_ready=True)
     found = ProviderIdMismatch(
         certainty=Certainty.CONFIRMED if instance else Certainty.LIKELY,
         count=len(unmatched),
@@ -59,14 +59,13 @@ def nodes_not_joining(group: NodeGroupEvidence) -> Detection | None:
         return None
     seconds = next((message.value for message in reversed(group.messages(Kind.TIMED_OUT)) if message.value), None)
     removed = [message.node.rpartition("/")[2] for message in removals if message.node]
-    evidence = [*timeout, *evidence_of(*removals[-2:])]
+    evidence: list[Evidence | Observation] = [*timeout, *evidence_of(*removals[-2:])]
     unready = [] if overdue else unready
     if unready:
         ready = unready[0].condition("Ready")
-        text = f"{unready[0].name}: {ready.message if ready else ''} (not Ready)"
-        evidence.append(Evidence(source="cluster", text=text))
+        evidence.append(NodeNotReady(unready[0].name, ready.message if ready else ""))
     elif overdue or launched:
-        evidence.append(Evidence(source="cloud", text=f"Launched, with no node: {listed(overdue or launched)}"))
+        evidence.append(InstancesWithoutNodes(tuple(overdue or launched), source="cloud"))
     found = NodesNotJoining(
         certainty=Certainty.CONFIRMED if timeout else Certainty.LIKELY,
         waited=duration_of(seconds) if seconds else group.provision_time,

@@ -7,10 +7,10 @@ from decisions.cluster.times import is_before
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.versions import Change
 from decisions.diagnosis.causes.phantom_node import PhantomNode
-from decisions.diagnosis.causes.weighted_capacity import WeightedCapacity
+from decisions.diagnosis.causes.weighted_capacity import TargetMet, TypeWeights, WeightedCapacity
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults.evidence import NodeGroupEvidence
-from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.detection import Detection, Observation
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
@@ -27,25 +27,28 @@ def weighted_capacity(group: NodeGroupEvidence) -> Detection | None:
     weights = [instance.weight for instance in cloud.instances if instance.state != "leaving"]
     if not (len(weights) < cloud.target <= sum(weights) and _waits_for_upcoming(group)):
         return None
-    text = f"{group.name}: target {cloud.target}, met by instances of weight {' + '.join(map(str, weights[:20]))}"
     return WeightedCapacity(
         certainty=Certainty.CONFIRMED,
         subject=group.subject,
         target=cloud.target,
         nodes=len(weights),
         units=sum(weights),
-        evidence=(Evidence(source="cloud", text=text), *_autoscalers_view(group)),
+        evidence=(TargetMet(group.name, cloud.target, tuple(weights), source="cloud"), *_autoscalers_view(group)),
     )
 
 
 def _from_declared_weights(group: NodeGroupEvidence, cloud: CloudGroup) -> Detection | None:
     """For a group whose instances were not listed."""
-    weights = ", ".join(f"{name} has weight {weight}" for name, weight in cloud.weights if weight != 1)
+    weights = tuple((name, weight) for name, weight in cloud.weights if weight != 1)
     gap = _unmet_target(group) if weights else None
     if gap is None:
         return None
-    evidence = (Evidence(source="cloud", text=weights), *_autoscalers_view(group))
-    return WeightedCapacity(subject=group.subject, target=gap[0], nodes=gap[1], evidence=evidence)
+    return WeightedCapacity(
+        subject=group.subject,
+        target=gap[0],
+        nodes=gap[1],
+        evidence=(TypeWeights(weights, source="cloud"), *_autoscalers_view(group)),
+    )
 
 
 def _unmet_target(group: NodeGroupEvidence) -> tuple[int, int] | None:
@@ -118,6 +121,6 @@ def _has_lasted(group: NodeGroupEvidence) -> bool:
     )
 
 
-def _autoscalers_view(group: NodeGroupEvidence) -> tuple[Evidence, ...]:
+def _autoscalers_view(group: NodeGroupEvidence) -> tuple[Evidence | Observation, ...]:
     messages = group.messages(Kind.PLACEHOLDERS)[-1:] + group.messages(Kind.FITS_UPCOMING)[-1:]
     return (*group.status_evidence(), *evidence_of(*messages))

@@ -10,6 +10,7 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.causes.no_node_groups import (
     AutoscalingOff,
+    EmptyStatus,
     MissingTags,
     NoDiscoveryFlag,
     NothingDiscovered,
@@ -20,7 +21,6 @@ from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults.backoff import current_status
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 from decisions.providers import node_region
 from decisions.providers.aws import cluster_in_tag
@@ -37,12 +37,10 @@ def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | 
     for sign in (named, refusal if refusal and refusal.reasons else None):
         if sign and (frame.is_partial or not is_before(sign.at, seen)):
             return None
-    evidence = evidence_of(listing if listing and not listing.groups else None)
-    evidence += evidence_of(refusal if refusal and not refusal.reasons else None)
-    is_direct = bool(evidence) or not frame.is_partial
-    if status:
-        evidence += (Evidence(source="status", text="The status lists no node group", at=status.at),)
-    certainty = Certainty.CONFIRMED if is_direct else Certainty.POSSIBLE
+    said = evidence_of(listing if listing and not listing.groups else None)
+    said += evidence_of(refusal if refusal and not refusal.reasons else None)
+    certainty = Certainty.CONFIRMED if said or not frame.is_partial else Certainty.POSSIBLE
+    evidence = (*said, EmptyStatus(source="status", at=status.at)) if status else said
     return replace(_why_none(frame, autoscaler), certainty=certainty, evidence=evidence)
 
 

@@ -8,8 +8,9 @@ from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.diagnosis.causes.autoscaler_down import (
     LONGEST_LOOP,
     Exited,
+    StatusWritten,
 )
-from decisions.diagnosis.detect.cluster_autoscaler.health.replicas import (
+from decisions.diagnosis.detect.replicas import (
     LeaderActivity,
     lease_not_renewed,
     no_pod,
@@ -17,7 +18,6 @@ from decisions.diagnosis.detect.cluster_autoscaler.health.replicas import (
 )
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
 
@@ -71,7 +71,5 @@ def _exited(frame: Frame, autoscaler: ObservedAutoscaler, activity: LeaderActivi
 def _lease_not_renewed(frame: Frame, autoscaler: ObservedAutoscaler, activity: LeaderActivity) -> Detection | None:
     found = lease_not_renewed(frame, activity, LONGEST_LOOP + autoscaler.flags.duration("scan-interval"))
     if found and autoscaler.status and autoscaler.status.at:
-        return found.with_evidence(
-            Evidence(source="status", text="The status was last written", at=autoscaler.status.at)
-        )
+        return found.with_evidence(StatusWritten(source="status", at=autoscaler.status.at))
     return found

@@ -7,7 +7,7 @@ from decisions.cluster.times import is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
 from decisions.cluster_autoscaler.versions import Change, parse_version
-from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP
+from decisions.diagnosis.causes.autoscaler_down import LONGEST_LOOP, LeaseRenewed, StatusWritten
 from decisions.diagnosis.causes.autoscaler_error import (
     ApiNotServed,
     BadFlag,
@@ -20,7 +20,6 @@ from decisions.diagnosis.causes.cloud_access_denied import CloudAccessDenied
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
@@ -144,13 +143,12 @@ def loops_stall(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | Non
     if not frame.timed or not autoscaler.flags.enabled("write-status-configmap"):
         return None
     would_show = autoscaler.saw_log and bool(autoscaler.verbosity)
-    state = "still says Initializing" if status.initializing else "was last written"
     return LoopsStall(
         certainty=Certainty.LIKELY if would_show or status.initializing else Certainty.POSSIBLE,
         suspects=(Cause.CLOUD_ACCESS_DENIED,),
         evidence=(
-            Evidence(source="status", text=f"The status {state}", at=status.at),
-            Evidence(source="cluster", text=f"Lease {lease.name} was last renewed", at=lease.spec.renew_time),
+            StatusWritten(status.initializing, source="status", at=status.at),
+            LeaseRenewed(lease.name, at=lease.spec.renew_time),
         ),
         duration=stalled,
     )

@@ -3,10 +3,10 @@
 from decisions.cluster.times import is_before
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import DECISIONS, ObservedAutoscaler
-from decisions.diagnosis.causes.cluster_unhealthy import EVENT_HOLDS, ClusterUnhealthy
+from decisions.diagnosis.causes.cluster_unhealthy import EVENT_HOLDS, ClusterUnhealthy, UnhealthyStatus
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults.backoff import current_status
-from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.detection import Detection, Observation
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
@@ -19,11 +19,10 @@ def cluster_unhealthy(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection
     message = last if last and last.kind not in DECISIONS else None
     if message and message.at and is_before(message.at + EVENT_HOLDS, autoscaler.now):
         message = None
-    evidence = evidence_of(message)
+    evidence: tuple[Evidence | Observation, ...] = evidence_of(message)
     if status and counts and counts.health and not (last and is_before(status.at, last.at) and message is None):
         if counts.health == "Unhealthy":
-            text = f"Cluster-wide: Unhealthy, ready {counts.ready}, unready {counts.unready}"
-            evidence += (Evidence(source="status", text=text, at=status.at),)
+            evidence += (UnhealthyStatus(counts.ready, counts.unready, source="status", at=status.at),)
         elif not (message and is_before(status.at, message.at)):
             return None
     if not evidence:

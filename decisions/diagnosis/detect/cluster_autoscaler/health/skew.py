@@ -2,11 +2,10 @@
 
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler, kubelet_version
 from decisions.cluster_autoscaler.versions import parse_version
-from decisions.diagnosis.causes.version_skew import KUBELETS_MAY_LAG, VersionSkew
+from decisions.diagnosis.causes.version_skew import KUBELETS_MAY_LAG, Versions, VersionSkew
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
-from decisions.diagnosis.verdict import Evidence
 
 
 def version_skew(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
@@ -19,7 +18,7 @@ def version_skew(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | No
         return None
     return VersionSkew(
         certainty=Certainty.CONFIRMED if server else Certainty.LIKELY,
-        evidence=(Evidence(source="cluster", text=f"autoscaler {own}; {'server' if server else 'kubelet'} {cluster}"),),
+        evidence=(Versions(own, cluster, is_from_kubelet=server is None),),
         autoscaler=own,
         cluster=cluster,
         is_from_kubelet=server is None,

@@ -9,16 +9,17 @@ from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import DECISIONS
 from decisions.diagnosis.causes.autoscaler_error import TemplateFails
 from decisions.diagnosis.causes.nodes_not_joining import NodesNotJoining
-from decisions.diagnosis.causes.provider_id_mismatch import ProviderIdMismatch
+from decisions.diagnosis.causes.provider_id_mismatch import ProviderId, ProviderIdMismatch, ReadyNodes
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
-from decisions.diagnosis.causes.weighted_capacity import WeightedCapacity
+from decisions.diagnosis.causes.weighted_capacity import DeclaredWeights, WeightedCapacity
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.partial_cluster import PartialCluster, is_named
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults import group_fault, missing_nodes
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults.cloud import failure_type
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.fragments import node_name
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import evidence_of, listed, shortened
+from decisions.diagnosis.words import evidence_of, shortened
 from decisions.providers import classify_error, pool_of
 from decisions.providers.base import ErrorClass
 
@@ -96,7 +97,7 @@ def _wrong_provider_id(group: str, found: Detection | None, partial: PartialClus
     )
 
 
-def _node_with_wrong_id(partial: PartialCluster) -> tuple[Evidence, ...]:
+def _node_with_wrong_id(partial: PartialCluster) -> tuple[ProviderId, ...]:
     """A pasted node that has no providerID, or one that differs from that of the same instance when it was removed."""
     removals = partial.autoscaler.of_kind(Kind.REMOVING_UNREGISTERED)
     removed = {message.node.rpartition("/")[2]: message.node for message in removals if message.node}
@@ -105,7 +106,7 @@ def _node_with_wrong_id(partial: PartialCluster) -> tuple[Evidence, ...]:
         instance = (actual or node.name.partition(".")[0]).rpartition("/")[2]
         is_complete = node.status.capacity and node.status.node_info.kubelet_version
         if removed.get(instance, actual) != actual or (is_complete and not actual):
-            return (Evidence(source="paste", text=f"{node.name} has the providerID {actual or '(none)'}"),)
+            return (ProviderId(node_name(node.name), actual, source="paste"),)
     return ()
 
 
@@ -127,7 +128,7 @@ def _nodes_not_counted(group: str, found: Detection | None, partial: PartialClus
         subject=group,
         count=len(ready),
         suspects=(Cause.NODES_NOT_JOINING,),
-        evidence=(*evidence_of(unknown[-1], upcoming), Evidence(source="paste", text=f"Ready: {listed(ready)}")),
+        evidence=(*evidence_of(unknown[-1], upcoming), ReadyNodes(tuple(ready), source="paste")),
     )
 
 
@@ -146,7 +147,7 @@ def _weights(group: str, found: Detection | None, partial: PartialCluster) -> De
     weights = sorted({weight for declared in partial.groups_like(group) for _, weight in declared.weights})
     if max(weights, default=1) <= 1:
         return None
-    shown = Evidence(source="paste", text=f"Instance weights: {', '.join(map(str, weights))}")
+    shown = DeclaredWeights(tuple(weights), source="paste")
     return WeightedCapacity(
         certainty=Certainty.LIKELY if found else Certainty.POSSIBLE,
         subject=group,

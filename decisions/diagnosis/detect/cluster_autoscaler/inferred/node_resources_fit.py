@@ -1,59 +1,37 @@
 """Pods that are too large for a new node, or for its template."""
 
 import re
-from dataclasses import dataclass
 
 from decisions.cluster.cloud import Declaration
 from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.pods import Pod
-from decisions.cluster.quantity import describe_amount, format_amount, parse_resources
+from decisions.cluster.quantity import format_amount, parse_resources
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.diagnosis.causes.daemonset_overhead import DaemonSetOverhead
 from decisions.diagnosis.causes.pod_too_large import PodTooLarge
-from decisions.diagnosis.causes.shared.room import Shortage
+from decisions.diagnosis.causes.shared.room import LargestNode, Shortage
 from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
 from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import OF_DEPLOYMENT
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
     RejectionsByPlugin,
     Weight,
 )
+from decisions.diagnosis.detect.unlisted_pods import OF_DEPLOYMENT
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.fragments import UNNAMED_NODE
+from decisions.diagnosis.fragments import node_name
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 from decisions.providers.instance_names import nominal_size
 from decisions.scheduler.requests import pod_requests
 
 _SHORT = re.compile(r"Insufficient ([\w./-]*\w)")
 _IN_EVERY_TEMPLATE = ("cpu", "memory", "pods")
 _GPU_GROUP = re.compile(r"gpu|\b[gp]\d", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class LargestNode:
-    """One resource of the largest node that the text shows."""
-
-    node: str
-    allocatable: int
-    daemonsets: dict[str, int]
-
-    @property
-    def free(self) -> int:
-        return self.allocatable - sum(self.daemonsets.values())
-
-    def evidence(self, resource: str) -> Evidence:
-        text = f"{self.node or 'The node'} has {describe_amount(resource, self.allocatable)} allocatable"
-        if self.daemonsets:
-            text += (
-                f"; {listed(list(self.daemonsets), 6)} request {format_amount(resource, self.allocatable - self.free)}"
-            )
-        return Evidence(source="paste", text=text)
 
 
 def requests_of(pod_group: PodGroup, partial: PartialCluster) -> dict[str, int]:
@@ -70,8 +48,8 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
     if not sizes.get(node):
         return None
     frame = partial.frame
-    resident = [pod for pod in frame.fragments.pods if pod.node_name == (node or UNNAMED_NODE)]
-    resident += frame.cluster.pods_by_node.get(node or UNNAMED_NODE, ())
+    resident = [pod for pod in frame.fragments.pods if pod.node_name == node]
+    resident += frame.cluster.pods_by_node.get(node, ())
     daemons = {pod.name.rpartition("-")[0]: pod.pod_template for pod in resident if _is_daemon(pod, partial)}
     declared = [Pod(item.name, item.new_pod_template()) for item in frame.cluster.daemonsets] + list(
         frame.fragments.specs
@@ -81,7 +59,8 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
         name: pod_requests(pod_template.spec, partial.autoscaler.behaviour.scheduler).get(resource, 0)
         for name, pod_template in daemons.items()
     }
-    return LargestNode(node, sizes[node], {name: amount for name, amount in asked.items() if amount})
+    requests = tuple((name, amount) for name, amount in asked.items() if amount)
+    return LargestNode(node_name(node), resource, sizes[node], requests, source="paste")
 
 
 def _is_daemon(pod: Pod, partial: PartialCluster) -> bool:
@@ -127,7 +106,7 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
         on=refusal.on,
         certainty=Certainty.LIKELY if is_shown or is_alone else Certainty.POSSIBLE,
         suspects=() if is_shown else (suspect,),
-        evidence=(*refusal.evidence, *([room.evidence(resource)] if room else ())),
+        evidence=(*refusal.evidence, *([room] if room else ())),
         shortages=(Shortage(resource, asked, size if is_shown else None),),
     )
     return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(rejections) else Weight.HINTED, found)
@@ -144,11 +123,11 @@ def _overhead(resource: str, asked: int, room: LargestNode, refusal: Rejection) 
         on=refusal.on,
         certainty=Certainty.LIKELY if is_shown else Certainty.POSSIBLE,
         suspects=() if is_shown else (Cause.POD_TOO_LARGE,),
-        evidence=(*refusal.evidence, room.evidence(resource)),
+        evidence=(*refusal.evidence, room),
         shortages=(Shortage(resource, asked, room.allocatable, room.free if is_shown else None),),
         largest_requests={resource: room.free} if is_shown and room.free > 0 else {},
-        daemonsets=tuple(room.daemonsets.items()),
-        sample_node=room.node,
+        daemonsets=room.daemonsets,
+        sample=room,
     )
 
 
@@ -190,7 +169,7 @@ def too_generous(
     free = room.free if asked and room and asked > room.free else None
     return TemplateTooGenerous(
         certainty=Certainty.POSSIBLE if free is None else Certainty.LIKELY,
-        evidence=(*evidence, *([room.evidence(resource)] if room else ())),
+        evidence=(*evidence, *([room] if room else ())),
         shortage=Shortage(resource, asked, free=free),
         real=Declaration(resources={resource: format_amount(resource, room.allocatable) if room else "AMOUNT"}),
     )

@@ -19,7 +19,6 @@ from decisions.diagnosis.causes.untolerated_taint import UntoleratedTaint
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.partial_cluster import is_named
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.node_resources_fit import requests_of, short_resources
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import may_have_unseen_owner
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
@@ -28,6 +27,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
 )
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.topology import multi_zone
 from decisions.diagnosis.detect.daemonset_pod import daemonset_pod
+from decisions.diagnosis.detect.unlisted_pods import may_have_unseen_owner
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.words import evidence_of
 

@@ -21,14 +21,14 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.node_resources_fit i
     short_resources,
     too_generous,
 )
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import with_messages
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Rejection,
     RejectionsByPlugin,
     rejections_of,
 )
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.topology import unbound_volume
 from decisions.diagnosis.detect.eligibility import ineligible_by_messages
+from decisions.diagnosis.detect.unbound_volume import unbound_for_scheduler
+from decisions.diagnosis.detect.unlisted_pods import with_messages
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.words import evidence_of
 
@@ -188,9 +188,7 @@ def _fits_a_real_node(pod_group: PodGroup, message: Message, partial: PartialClu
 def _without_autoscaler_reason(rejections: RejectionsByPlugin) -> Detection | None:
     """The autoscaler gave no reason for this pod, so go by the scheduler and by the state of the groups."""
     pod_group, partial = rejections.pod_group, rejections.partial
-    refusal = pod_group.latest(Kind.FAILED_SCHEDULING)
-    reasons = [reason.text for reason in pod_group.scheduler_reasons if "to bind" not in reason.text]
-    if unbound := unbound_volume(pod_group, reasons, evidence_of(refusal)):
+    if unbound := unbound_for_scheduler(pod_group):
         return unbound
     if not partial.frame.is_partial:
         return None

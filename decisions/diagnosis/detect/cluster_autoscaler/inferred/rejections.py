@@ -10,7 +10,7 @@ from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
-from decisions.diagnosis.words import counted, evidence_of, listed
+from decisions.diagnosis.words import evidence_of
 
 _MOST_SKIPS = 300
 
@@ -43,10 +43,6 @@ class Rejection:
     count: int = 0
     reasons: dict[str, None] = field(default_factory=dict)
     said: list[Message] = field(default_factory=list)
-
-    @property
-    def label(self) -> str:
-        return listed(self.groups) or counted(max(self.count, 1), "group")
 
     @property
     def on(self) -> Tested:

@@ -20,6 +20,7 @@ from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.messages import NODE_MESSAGES, from_message
 from decisions.diagnosis.detect.node_stay import NodeStay
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.fragments import node_name
 
 _LEAVING = (Kind.REMOVING, Kind.REMOVED, Kind.BEING_DELETED)
 
@@ -36,11 +37,11 @@ def named_nodes(partial: PartialCluster) -> list[NodeStay]:
             last[message.node or ""] = message
     restarted = _timers_restarted(partial)
     stays = [
-        NodeStay(name or "(unnamed)", found, message.group)
+        NodeStay(name or None, found, message.group)
         for name, message in last.items()
         if (name or len(last) == 1) and (found := _detect(message, name in restarted, partial))
     ]
-    return [*stays, *{stay.name: stay for stay in _annotated(partial) if stay.name not in last}.values()]
+    return [*stays, *{stay.name: stay for stay in _annotated(partial) if (stay.name or "") not in last}.values()]
 
 
 def _node_messages(partial: PartialCluster) -> Iterator[Message]:
@@ -107,24 +108,28 @@ def _annotated(partial: PartialCluster) -> Iterator[NodeStay]:
     """From descriptions alone, which show a blocker but not that it is the only one."""
     for pod in partial.frame.fragments.pods:
         if pod.node_name and pod.pod_template.annotations.safe_to_evict == "false":
-            yield NodeStay(pod.node_name, PodNotSafeToEvict(pod=pod.key, block=Block.NOT_SAFE_TO_EVICT, detail="false"))
+            yield NodeStay(
+                node_name(pod.node_name), PodNotSafeToEvict(pod=pod.key, block=Block.NOT_SAFE_TO_EVICT, detail="false")
+            )
     for node in partial.nodes:
         if node.metadata.annotations.get(SCALE_DOWN_DISABLED) == "true":
-            yield NodeStay(node.name, ScaleDownDisabled(by=DisabledBy.ANNOTATION))
+            yield NodeStay(node_name(node.name), ScaleDownDisabled(by=DisabledBy.ANNOTATION))
 
 
 def whole_groups(partial: PartialCluster) -> list[NodeStay]:
     """For text that names no node."""
     autoscaler = partial.autoscaler
     if not autoscaler.flags.enabled("scale-down-enabled"):
-        return [NodeStay("(every node)", ScaleDownDisabled(by=DisabledBy.FLAG))]
+        return [NodeStay(None, ScaleDownDisabled(by=DisabledBy.FLAG), is_every_node=True)]
     may_keep_empty = autoscaler.version is None or Change.THRESHOLD_IS_INCLUSIVE not in autoscaler.behaviour
     if may_keep_empty and autoscaler.flags.number("scale-down-utilization-threshold") == 0:
         certainty = Certainty.CONFIRMED if autoscaler.version else Certainty.POSSIBLE
-        return [NodeStay("(every node)", ScaleDownDisabled(certainty=certainty, by=DisabledBy.ZERO_THRESHOLD))]
+        return [
+            NodeStay(None, ScaleDownDisabled(certainty=certainty, by=DisabledBy.ZERO_THRESHOLD), is_every_node=True)
+        ]
     return [
         NodeStay(
-            f"(nodes of {name})", MinSizeReached(certainty=Certainty.CONFIRMED, group=name, minimum=group.min), name
+            None, MinSizeReached(certainty=Certainty.CONFIRMED, group=name, minimum=group.min), name, is_every_node=True
         )
         for name, group in (autoscaler.status.groups if autoscaler.status else {}).items()
         if group.min and group.target == group.min

@@ -13,21 +13,18 @@ from decisions.diagnosis.causes.multi_zone_group import MultiZoneGroup
 from decisions.diagnosis.causes.pod_affinity_unmet import PodAffinityUnmet
 from decisions.diagnosis.causes.template_missing_label import TemplateMissingLabel
 from decisions.diagnosis.causes.topology_spread_unmet import TopologySpreadUnmet
-from decisions.diagnosis.causes.volume_unbound import VolumeUnbound
 from decisions.diagnosis.causes.volume_zone import VolumeZone
 from decisions.diagnosis.codes import Cause, Certainty
-from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
     RejectionsByPlugin,
     Weight,
 )
+from decisions.diagnosis.detect.unbound_volume import unbound_volume
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
-_UNBOUND = re.compile(r"unbound|not found|being deleted|non-existent|to bind|waiting for ephemeral|enough free storage")
 _OF_MANY_NODES = re.compile(r"zone|region|rack|pool|group|type|role", re.IGNORECASE)
 
 
@@ -48,16 +45,11 @@ def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, zone: str | N
     return Guess(Weight.SPECIFIC, found)
 
 
-def unbound_volume(pod_group: PodGroup, reasons: list[str], evidence: tuple[Evidence, ...]) -> Detection | None:
-    reason = next(filter(_UNBOUND.search, reasons), None)
-    return VolumeUnbound(evidence=evidence, reasons=(reason,)) if reason else None
-
-
 def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     partial, need = rejections.partial, _volume_need(rejections)
     zone = need.values[0] if need else None
     conflicts = refusal.mentions("affinity") or refusal.mentions("zone")
-    if not conflicts and (unbound := unbound_volume(rejections.pod_group, list(refusal.reasons), refusal.evidence)):
+    if not conflicts and (unbound := unbound_volume(refusal.reasons, refusal.evidence)):
         return Guess(Weight.HINTED if refusal.mentions("to bind") else Weight.EVERY_NODE, unbound)
     if found := _missing_zone_label(refusal, rejections, need) or multi_zone(refusal, rejections, zone):
         return found

@@ -8,13 +8,11 @@ from decisions.diagnosis.causes.shared.caveats import OlderEventDiffers
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import unlisted_pod_groups, with_messages
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.pods import judge, not_enough
+from decisions.diagnosis.detect.unlisted_pods import unlisted_pod_groups, with_messages
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
-
-MOST_WORKLOADS = 200
 
 
 def unlisted_groups(context: AnalysisContext) -> list[PodGroup]:
@@ -29,11 +27,25 @@ def unlisted_groups(context: AnalysisContext) -> list[PodGroup]:
 def judge_unlisted(pod_group: PodGroup, health: Detection | None) -> Detection | None:
     """None for pods that most likely run by now, and for those left to Karpenter's review."""
     judged = judge(pod_group, pod_group.context.partial, health)
-    is_silent = all(said.kind is Kind.FAILED_SCHEDULING for said in pod_group.said)
-    if judged is None and is_silent and pod_group.context.frame.is_partial and pod_group.context.karpenter:
+    if (
+        judged is None
+        and not _is_mentioned(pod_group)
+        and pod_group.context.frame.is_partial
+        and pod_group.context.karpenter
+    ):
         return None
     found = _qualified(judged, pod_group)
     return found if _is_still_pending(pod_group, found) else None
+
+
+def has_verdict(pod_group: PodGroup) -> bool:
+    """Whether Cluster Autoscaler's review answers for these pasted pods."""
+    context = pod_group.context
+    return context.has_cluster_autoscaler and bool(_is_mentioned(pod_group) or judge(pod_group, context.partial, None))
+
+
+def _is_mentioned(pod_group: PodGroup) -> bool:
+    return any(said.kind is not Kind.FAILED_SCHEDULING for said in pod_group.said)
 
 
 def judge_listed(pod_group: PodGroup, health: Detection | None) -> Detection | None:

@@ -13,7 +13,7 @@ from decisions.cluster_autoscaler.simulator.limits import Limit, limits_for, rea
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.diagnosis.causes.cluster_limit_reached import ClusterLimit, ClusterLimitReached, limit_flags
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
-from decisions.diagnosis.causes.max_size_reached import MaxSizeReached
+from decisions.diagnosis.causes.max_size_reached import GroupSize, MaxSizeReached
 from decisions.diagnosis.causes.shared.headroom import LimitRerun
 from decisions.diagnosis.changes.margins import limit_above
 from decisions.diagnosis.codes import Cause, Certainty
@@ -22,7 +22,6 @@ from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.cluster_autoscaler.pending.verify import run_with
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.maxima import raised_evenly, with_siblings
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
 _FEW_GROUPS = 3
@@ -67,10 +66,7 @@ def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods:
     is_said = bool(skipped) or pod_group.recent.skips(Skip.MAX_SIZE)
     raised, growth = _higher_maxima(pod_group, groups, competing_pods) if is_known else ({}, LimitRerun())
     sizes = (
-        Evidence(
-            source="cloud" if group.cloud else "status",
-            text=f"{pod_group.context.wording.name(group.name)}: target {group.size}, maximum {most}",
-        )
+        GroupSize(group.name, group.size, most, source="cloud" if group.cloud else "status")
         for group in groups[:3]
         if (most := group.max) is not None
     )

@@ -7,7 +7,7 @@ from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.nodes import Taint
 from decisions.cluster.quantity import format_amount
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
-from decisions.diagnosis.causes.template_too_generous import TemplateTooGenerous
+from decisions.diagnosis.causes.template_too_generous import OnRealNode, TemplateTooGenerous
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.cluster_autoscaler.pending.verify import verify
@@ -18,7 +18,6 @@ from decisions.diagnosis.detect.cluster_autoscaler.simulated.real_nodes import l
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.taint_toleration import untolerated_taint
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import FailedTrial, Trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 from decisions.scheduler.filters.failure import Constraint
 from decisions.scheduler.node_info import allocatable_of
@@ -64,8 +63,7 @@ def _detection(pod_group: PodGroup, failed: FailedTrial, certainty: Certainty, n
     obstacle = too_little_room(failed) or untolerated_taint(failed) or no_matching_group(failed)
     sizes = {one.key: format_amount(one.key, allocatable.get(one.key, 0)) for one in failed.of(Constraint.RESOURCE)}
     taints = tuple(one.subject for one in failed.failures if isinstance(one.subject, Taint))
-    details = "; ".join(failure.detail for failure in failed.failures)
-    seen = Evidence(source="re-run", text=f"On a real node of {group}: {details}")
+    seen = OnRealNode(group, tuple(failure.detail for failure in failed.failures), source="re-run")
     return TemplateTooGenerous(
         certainty=certainty,
         subject=group,

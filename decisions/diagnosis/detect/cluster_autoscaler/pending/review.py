@@ -24,11 +24,7 @@ from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.budget import SimulationBudget
 from decisions.diagnosis.context.pod_group import Grid, PodGroup
 from decisions.diagnosis.context.pod_messages import messages_about
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.workloads import (
-    MOST_WORKLOADS,
-    judge_unlisted,
-    unlisted_groups,
-)
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.workloads import judge_unlisted, unlisted_groups
 from decisions.diagnosis.detect.cluster_autoscaler.pending.classify import judge
 from decisions.diagnosis.detect.cluster_autoscaler.pending.limits import blocked_by
 from decisions.diagnosis.detect.cluster_autoscaler.pending.state_timers import StateTimers
@@ -39,6 +35,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.simulated.real_nodes import o
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import Trial
 from decisions.diagnosis.detect.eligibility import blocker_of, ineligibility, ineligible
 from decisions.diagnosis.detect.pending_pods import identity_of, pending_pods
+from decisions.diagnosis.detect.unlisted_pods import MOST_WORKLOADS
 from decisions.diagnosis.detection import Detection
 from decisions.scheduler.node_info import NodeInfo
 

@@ -16,7 +16,6 @@ from decisions.diagnosis.detect.cluster_autoscaler.pending.upcoming import GRACE
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.stale_template import has_transient_taint, is_starting_up
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import Trial, run_trial
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.words import listed
 from decisions.scheduler.filters.failure import Constraint
 
 _LONGEST_TERMINATION = timedelta(minutes=5)
@@ -72,7 +71,7 @@ def on_starting_node(pod_group: PodGroup) -> Detection | None:
             stage=Stage.RESOURCE_STARTING if lacks else Stage.TAINT_STARTING,
             groups=(group.name,),
             nodes=(template.node.name,),
-            key=listed(lacks) or str(failures[0].subject),
+            keys=tuple(lacks) or (str(failures[0].subject),),
         )
     return None
 
@@ -103,7 +102,9 @@ def on_uncertain_template(pod_group: PodGroup) -> Detection | None:
 
 
 def _possibly(stage: Stage, groups: list[str], key: str = "") -> Detection:
-    return ScaleUpInProgress(certainty=Certainty.POSSIBLE, stage=stage, groups=tuple(groups), key=key)
+    return ScaleUpInProgress(
+        certainty=Certainty.POSSIBLE, stage=stage, groups=tuple(groups), keys=(key,) if key else ()
+    )
 
 
 def _is_fresh(pod: Pod, context: AnalysisContext) -> bool:

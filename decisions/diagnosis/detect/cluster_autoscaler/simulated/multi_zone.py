@@ -8,7 +8,8 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.labels import label_keys, zones_named
 from decisions.diagnosis.detect.cluster_autoscaler.simulated.trial import FailedTrial, Obstacle
 
-_UNNAMED_ZONE = "another zone"
+_UNNAMED_ZONE = "(unnamed)"
+"""The label of a trial in some zone that no node is in."""
 
 
 def multi_zone_group(failed: FailedTrial) -> Obstacle | None:
@@ -30,7 +31,7 @@ def multi_zone_group(failed: FailedTrial) -> Obstacle | None:
             subject=group.name,
             zones=group.zones if is_known else (),
             simulated_in=here,
-            would_fit_in=zone,
+            would_fit_in=None if zone == _UNNAMED_ZONE else zone,
         )
         return Obstacle(found, trial.after(AddGroup(zones=tuple(dict.fromkeys([zone, *zones])))) if is_known else moved)
     return None

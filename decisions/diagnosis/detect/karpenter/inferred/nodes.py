@@ -21,7 +21,6 @@ from decisions.karpenter.budgets import Allowance, Reason
 from decisions.karpenter.disruption_checks import BLOCKED, UNCONSOLIDATABLE, Check, hold_in
 from decisions.karpenter.messages import KarpenterMessage, from_events
 
-_NO_NAME = "(unnamed)"
 _BUDGET = re.compile(r"No allowed disruptions(?: for disruption reason (Empty|Underutilized|Drifted))?")
 _POOL = re.compile(r'NodePool "([\w.-]+)"')
 # A start or a drain that goes well is reported once or twice.
@@ -30,14 +29,12 @@ _REPEATS_TO_LAST = 4
 
 def pasted_stays(context: KarpenterContext) -> list[NodeStay]:
     """The last event on each. Events that name nothing may be about different nodes, so each cause is kept."""
-    stays: dict[str, NodeStay] = {}
-    causes: dict[object, int] = {}
+    stays: dict[object, NodeStay] = {}
     for event, said in _events(context, BLOCKED, UNCONSOLIDATABLE, "FailedDraining"):
         if found := _stay(event, said, context):
-            name = said.node or said.claim or (f"(the nodes of {said.pool})" if said.pool else _NO_NAME)
-            if name == _NO_NAME:
-                name = f"(unnamed {causes.setdefault(getattr(found, 'cause', found), len(causes) + 1)})"
-            stays[name] = NodeStay(name, found, said.pool or None)
+            name, pool = said.node or said.claim or None, said.pool or None
+            stay = NodeStay(name, found, pool, is_every_node=bool(pool and not name))
+            stays[name, None if name else pool, None if name or pool else stay.cause] = stay
     return list(stays.values())
 
 
@@ -71,9 +68,7 @@ def _stay(event: Event, said: KarpenterMessage, context: KarpenterContext) -> De
         )
     if budget := _BUDGET.search(said.text):
         reason = Reason(budget[1] or Reason.UNDERUTILIZED)
-        return NodeDisruptionBudget(
-            pool=said.pool or _NO_NAME, reason=reason, allowance=Allowance(DisruptionBudget(), 0)
-        )
+        return NodeDisruptionBudget(pool=said.pool, reason=reason, allowance=Allowance(DisruptionBudget(), 0))
     hold = hold_in(said)
     if hold is None:
         return UnknownForNode(message=said.text)

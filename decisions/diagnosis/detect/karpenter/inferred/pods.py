@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
-from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.shared.caveats import MeantForPool
@@ -15,10 +14,11 @@ from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpe
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pod_groups import unlisted_pod_groups
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.pods import judge
+from decisions.diagnosis.detect.eligibility import ineligible_by_messages
 from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, from_refusal
+from decisions.diagnosis.detect.unbound_volume import unbound_for_scheduler
+from decisions.diagnosis.detect.unlisted_pods import unlisted_pod_groups
 from decisions.diagnosis.detection import Detection
 from decisions.karpenter.messages import KarpenterMessage
 
@@ -68,9 +68,8 @@ def pasted_verdict(
         return _behind(found, faults, context) if found else unread
     if said:
         return _nominated(said, faults)
-    found = judge(pod_group, context.shared.partial, None)
-    if found or any(one.kind is not Kind.FAILED_SCHEDULING for one in pod_group.said):
-        return None if context.shared.has_cluster_autoscaler else found
+    if found := ineligible_by_messages(pod_group) or unbound_for_scheduler(pod_group):
+        return found
     return faults[0].qualified(MeantForPool(), Certainty.POSSIBLE) if faults else KarpenterSaidNothing()
 
 

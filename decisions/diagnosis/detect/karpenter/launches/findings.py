@@ -7,15 +7,14 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from decisions.cluster.nodes import Taint
-from decisions.diagnosis.causes.capacity_fallback import CapacityFallback
-from decisions.diagnosis.causes.startup_not_declared import StartupTaintNotInPool
+from decisions.diagnosis.causes.capacity_fallback import CapacityFallback, Launched
+from decisions.diagnosis.causes.startup_not_declared import HadTaint, StartupTaintNotInPool
 from decisions.diagnosis.changes.pool_patches import declaring
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.launches.tracking import STARTUP
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.memory.launch_history import LaunchHistory, TrackedClaim, TrackedRun
-from decisions.diagnosis.verdict import Evidence
 from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 
@@ -42,7 +41,7 @@ def _fallback(claim: TrackedClaim, refused: list[TrackedClaim], context: Karpent
     prices = context.shared.prices
     paid = prices.of(claim.instance_type, claim.zone, claim.capacity_type)
     bought = f"{claim.capacity_type} {claim.instance_type}"
-    shown = Evidence(source="cluster", text=f"NodeClaim {claim.name} is {bought} in {claim.zone}", at=claim.created)
+    shown = Launched(claim.name, bought, claim.zone, at=claim.created)
     found = CapacityFallback(subject=claim.pool, at=claim.created, evidence=(shown,), bought=bought, paid=paid)
     recent = (one for one in refused if timedelta() <= claim.created - one.created <= _LEFT_OUT_FOR)
     earlier = {one.name: one.error for one in recent if one.error and not set(one.pods).isdisjoint(claim.pods)}
@@ -69,13 +68,13 @@ def _second_nodes(context: KarpenterContext, runs: Sequence[TrackedRun]) -> Iter
             later = next((one for one in soon if one is not run and _is_for_the_same(first, one, context)), None)
             if later is None:
                 continue
-            node, text = context.cluster.nodes.get(first.node), f"{first.node} had the taint {first.taint}"
+            node = context.cluster.nodes.get(first.node)
             taint = Taint(first.taint, first.taint_value, first.taint_effect) if first.taint_effect else None
             yield StartupTaintNotInPool(
                 certainty=Certainty.LIKELY if node and not node.has_taint(first.taint) else Certainty.POSSIBLE,
                 subject=first.pool,
                 at=later.claims[0].created,
-                evidence=(Evidence(source="cluster", text=text, at=first.tainted),),
+                evidence=(HadTaint(first.node, first.taint, at=first.tainted),),
                 nodes=len(later.claims),
                 taint=first.taint,
                 workloads=run.workloads,

@@ -17,6 +17,7 @@ from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.partial_cluster import PartialCluster
 from decisions.diagnosis.context.pod_group import PodGroup
 
+MOST_WORKLOADS = 200
 PENDING_KINDS = (
     *(Kind.EXPENDABLE, Kind.AWAITS_PREEMPTION, Kind.FITS_EXISTING, Kind.FITS_UPCOMING, Kind.FITS_NOWHERE, Kind.TOO_NEW),
     *(Kind.UNSCHEDULABLE, Kind.REFUSED, Kind.TRIGGERED, Kind.NOT_TRIGGERED, Kind.FAILED_SCHEDULING),

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from decisions.cluster.events import Event
 from decisions.cluster.times import BEGINNING
-from decisions.diagnosis.causes.not_unschedulable import Blocker, NotUnschedulable
+from decisions.diagnosis.causes.not_unschedulable import UNNAMED_WORKLOAD, Blocker, NotUnschedulable
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
@@ -48,7 +48,7 @@ def faults_of_others(events: Iterable[Event], explained: Container[str] = ()) ->
         not_created = Blocker.QUOTA if "quota" in event.message else Blocker.NOT_CREATED
         subject = "/".join(filter(None, (about.namespace, about.name)))
         yield NotUnschedulable(
-            subject=subject if about.name else "a workload that the text does not name",
+            subject=subject if about.name else UNNAMED_WORKLOAD,
             evidence=(_quoted(event),),
             blocker=_why_not_started(event) or not_created,
             about=PodRef(about.namespace, about.name),

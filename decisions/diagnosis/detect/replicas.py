@@ -8,7 +8,15 @@ from msgspec.structs import replace
 from decisions.cluster.pods import Pod
 from decisions.cluster.replicas import Replicas
 from decisions.cluster.times import is_before, newest
-from decisions.diagnosis.causes.autoscaler_down import HANDOVER, LeaseNotRenewed, NoPod, PodNotRunning
+from decisions.diagnosis.causes.autoscaler_down import (
+    HANDOVER,
+    ContainerStopped,
+    LeaseNotRenewed,
+    LeaseRenewed,
+    NoPod,
+    NoReplica,
+    PodNotRunning,
+)
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.verdict import Evidence
@@ -51,14 +59,13 @@ def no_pod(frame: Frame, activity: LeaderActivity) -> NoPod | None:
     if controller is None or activity.replicas.pods or activity.is_recent:
         return None
     name = f"{controller.kind} {controller.namespace}/{controller.name}"
+    shown = NoReplica(name, controller.spec.replicas)
     if controller.spec.replicas == 0:
-        shown = Evidence(source="cluster", text=f"{name} has replicas: 0")
         return NoPod(certainty=Certainty.CONFIRMED, evidence=(shown,), controller=name, is_scaled_to_zero=True)
     # Loose files may hold the pods of one namespace alone.
     is_listed = frame.timed or any(namespace == controller.namespace for namespace, _ in frame.cluster.pods)
     if frame.is_partial or "Pod" not in frame.cluster.listed or not is_listed:
         return None
-    shown = Evidence(source="cluster", text=f"No pod of {name} was listed")
     return NoPod(certainty=Certainty.CONFIRMED if frame.timed else Certainty.LIKELY, evidence=(shown,), controller=name)
 
 
@@ -79,11 +86,10 @@ def lease_not_renewed(frame: Frame, activity: LeaderActivity, longest_loop: time
     elif is_before(last + limit / 2, frame.cluster.newest_time()):
         # The cluster's own clock has moved on too, so ours is not to blame.
         certainty = Certainty.CONFIRMED
-    shown = Evidence(source="cluster", text=f"Lease {lease.namespace}/{lease.name} was last renewed", at=renewed)
     pods = activity.replicas.pods
     return LeaseNotRenewed(
         certainty=certainty,
-        evidence=(shown,),
+        evidence=(LeaseRenewed(f"{lease.namespace}/{lease.name}", at=renewed),),
         since=last,
         duration=now - last,
         is_pod_running=bool(pods) and pods[0].phase == "Running",
@@ -95,12 +101,9 @@ def _stopped(pod: Pod) -> PodNotRunning | None:
     status = pod.process.status if pod.process else None
     if status and (stopped := status.state.waiting or status.state.terminated):
         last = status.state.terminated or status.last_state.terminated
-        text = f"{pod.key}: {stopped.reason or 'not running'}, restartCount {status.restart_count}"
         exit_reason = (last.reason or "Error") if last else ""
-        if last:
-            text += f", last terminated with {exit_reason}"
         return PodNotRunning(
-            evidence=(Evidence(source="cluster", text=text),),
+            evidence=(ContainerStopped(pod.key, stopped.reason, status.restart_count, exit_reason),),
             pod=pod.name,
             state=stopped.reason or "",
             restarts=status.restart_count,
