@@ -36,7 +36,7 @@ def new_channel(request: HttpRequest) -> HttpResponse:
     form = ChannelForm(request.POST or None, kind)
     if form.is_valid():
         with refusals(request, form):
-            channel, secret = add_channel(form.cleaned_data["name"], kind, form.endpoint, form.cleaned_data["takes"])
+            channel, secret = add_channel(form.cleaned_data["name"], kind, form.destination, form.cleaned_data["takes"])
             if secret:
                 # Not through a message, which would be kept in a cookie.
                 return render(request, "alerts/secret.html", {"channel": channel, "secret": secret})
@@ -64,7 +64,7 @@ def channel_page(request: HttpRequest, name: str) -> HttpResponse:
             return redirect("alerts:channels")
     elif form.is_valid():
         with refusals(request, form):
-            change_channel(channel, form.endpoint, form.cleaned_data["takes"])
+            change_channel(channel, form.destination, form.cleaned_data["takes"])
             messages.success(request, f"{name} is changed.")
             warn(request, *rule_warnings())
             return redirect("alerts:channel", name)

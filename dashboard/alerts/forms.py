@@ -52,7 +52,7 @@ class ChannelForm(forms.Form):
             del self.fields["secret"]
 
     @property
-    def endpoint(self) -> Destination:
+    def destination(self) -> Destination:
         return Destination(self.cleaned_data["url"], self.cleaned_data.get("secret", ""))
 
 

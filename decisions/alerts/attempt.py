@@ -31,13 +31,13 @@ class DeliveryFailure:
 
 
 def attempt(channel: Channel, build: Callable[[Destination], Sequence[Request]]) -> DeliveryFailure | None:
-    endpoint = unseal(channel.sealed)
-    if endpoint is None:
+    destination = unseal(channel.sealed)
+    if destination is None:
         return DeliveryFailure(
             "Its URL was stored under another WHYSCALE_SECRET_KEY. Restore the key, or enter the URL again."
         )
     try:
-        for request in build(endpoint):
+        for request in build(destination):
             answer = post(request, settings.ALERT_ALLOW, settings.ALERT_TIMEOUT)
             if not 200 <= answer.status < 300:
                 return _refusal(answer, TRANSPORTS[channel.kind].gone)

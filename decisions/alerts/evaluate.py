@@ -17,7 +17,7 @@ from decisions.alerts.silencing import Silences
 from decisions.models import Alert, Cluster
 from decisions.models.text import to_json
 
-# However old its pods are, a verdict must be seen for this long. One odd collection then wakes nobody.
+# However old its pods are, a verdict must be seen for this long. One odd collection then pages nobody.
 SETTLE_SECONDS = 30
 _FLAP_WINDOW = timedelta(hours=1)
 _FLAP_FACTOR, _LONGEST_FLAP_SECONDS = 4, 3600
@@ -48,7 +48,7 @@ def _members(matches: Sequence[RuleMatch]) -> list[str]:
     return sorted({member_of(match.signal.decision) for match in matches if match.signal.decision})
 
 
-def _worth_telling(matches: list[RuleMatch]) -> list[RuleMatch]:
+def _without_placeholders(matches: list[RuleMatch]) -> list[RuleMatch]:
     """Placeholder pods are left out of an alert that has real pods, or another reason to page."""
     others = [match for match in matches if not match.signal.is_placeholder]
     return others if any(match.signal.decision or match.severity == "page" for match in others) else matches
@@ -113,7 +113,7 @@ class _Evaluation:
         unsilenced = self._silences.apply(alert, matches)
         # A silenced alert still fires, but sends nothing.
         due = [match for match in unsilenced or matches if self._is_due(alert, match)]
-        self._describe(alert, _worth_telling(matches), due or unsilenced or matches, is_due=bool(due))
+        self._describe(alert, _without_placeholders(matches), due or unsilenced or matches, is_due=bool(due))
         if due and alert.state == Alert.State.PENDING:
             alert.state, alert.fired_at = Alert.State.FIRING, self.now
         deciding = [match for match in matches if match.severity == alert.severity] or matches
@@ -142,8 +142,8 @@ class _Evaluation:
                 severity = old.severity
             if severity == old.severity and alert.key == self.former_keys[alert.uid]:
                 rule = old.rule  # Receivers may know it by its rule.
-        telling = [match for match in matches if match.severity == lead.severity or match.signal.decision] or matches
-        signal = min((match.signal for match in telling), key=rank)
+        described = [match for match in matches if match.severity == lead.severity or match.signal.decision] or matches
+        signal = min((match.signal for match in described), key=rank)
         content = content_of(self.current.name, rule, severity, signal, [match.signal for match in matches])
         alert.severity, alert.detail, alert.members = severity, to_json(content), _members(matches)
         alert.content = content

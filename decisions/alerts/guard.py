@@ -1,4 +1,4 @@
-"""Decides which addresses a delivery may connect to. Whoever sets a channel's URL must not reach inward with it."""
+"""Decides which addresses a delivery may connect to. Whoever sets a channel's URL must not reach private ones."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 # Clouds serve credentials here. The first two are link-local, and the others are Azure's, Alibaba's and AWS's.
 _METADATA = tuple(map(ip_network, ("169.254.0.0/16", "fe80::/10", "168.63.129.16", "100.100.100.200", "fd00:ec2::/32")))
 # Some versions of Python call these global.
-_INWARD = tuple(map(ip_network, ("192.0.0.0/24", "::/96", "64:ff9b:1::/48", "2001::/32", "2002::/16", "fec0::/10")))
+_NOT_PUBLIC = tuple(map(ip_network, ("192.0.0.0/24", "::/96", "64:ff9b:1::/48", "2001::/32", "2002::/16", "fec0::/10")))
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 
 
@@ -60,4 +60,4 @@ def _unwrapped(address: Address) -> Address:
 
 
 def _is_public(address: Address) -> bool:
-    return address.is_global and not address.is_reserved and not any(address in network for network in _INWARD)
+    return address.is_global and not address.is_reserved and not any(address in network for network in _NOT_PUBLIC)

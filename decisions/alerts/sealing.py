@@ -13,8 +13,8 @@ def _cipher() -> Fernet:
     return Fernet(urlsafe_b64encode(salted_hmac("alert channels", "key", algorithm="sha256").digest()))
 
 
-def seal(endpoint: Destination) -> str:
-    return _cipher().encrypt(msgspec.json.encode(endpoint)).decode()
+def seal(destination: Destination) -> str:
+    return _cipher().encrypt(msgspec.json.encode(destination)).decode()
 
 
 def unseal(sealed: str) -> Destination | None:

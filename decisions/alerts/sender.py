@@ -39,7 +39,7 @@ def _lease_term() -> timedelta:
 
 def _due(now: datetime) -> QuerySet[Delivery]:
     """The first waiting delivery of each thread, if its time has come."""
-    # A subquery for each row is one look in an index. As a join, PostgreSQL compares every pair after a burst.
+    # A subquery for each row is one index lookup. As a join, PostgreSQL compares every pair after a burst.
     thread = _WAITING.filter(channel=OuterRef("channel"), thread=OuterRef("thread")).order_by("pk")
     return _WAITING.filter(pk=Subquery(thread.values("pk")[:1]), due_at__lte=now)
 
@@ -93,16 +93,16 @@ def _deliver_round(channel: Channel, deliveries: list[Delivery], ours: QuerySet[
     """It ends soon, and at any failure, so that the lease is renewed and the channel read afresh."""
     round_ends = time.monotonic() + _ROUND_SECONDS
     for delivery in deliveries:
-        went_well = _deliver(channel, delivery, ours)
+        was_sent = _deliver(channel, delivery, ours)
         time.sleep(TRANSPORTS[channel.kind].pause)
-        if not went_well or time.monotonic() > round_ends:
+        if not was_sent or time.monotonic() > round_ends:
             return
 
 
 def _deliver(channel: Channel, delivery: Delivery, ours: QuerySet[Channel]) -> bool:
-    def build(endpoint: Destination) -> list[Request]:
+    def build(destination: Destination) -> list[Request]:
         message = decode(delivery.event, delivery.message)
-        return TRANSPORTS[channel.kind].requests(message, endpoint, delivery.uid, timezone.now())
+        return TRANSPORTS[channel.kind].requests(message, destination, delivery.uid, timezone.now())
 
     failure = attempt(channel, build)
     now, attempts = timezone.now(), delivery.attempts + 1

@@ -22,17 +22,17 @@ _TEST_LIFE = timedelta(minutes=2)
 class Alertmanager(RepeatingTransport):
     label = "Alertmanager"
 
-    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, destination: Destination, delivery_id: str, now: datetime) -> list[Request]:
         if isinstance(message, Notice):
             annotations = {"summary": message.data.title, "description": readable_message(message).as_text()}
             labels = {"alertname": "WhyscaleTest", "severity": "info"}
-            return [_request([{"labels": labels, "annotations": annotations, "endsAt": now + _TEST_LIFE}], endpoint)]
+            return [_request([{"labels": labels, "annotations": annotations, "endsAt": now + _TEST_LIFE}], destination)]
         alert, current = message.data, _alert(message, now)
         former = current | {"labels": _labels(alert, alert.previous or alert), "endsAt": message.timestamp}
-        return [_request([current] if former["labels"] == current["labels"] else [former, current], endpoint)]
+        return [_request([current] if former["labels"] == current["labels"] else [former, current], destination)]
 
-    def repeat(self, messages: Sequence[AlertMessage], endpoint: Destination, now: datetime) -> list[Request]:
-        return [_request([_alert(message, now) for message in messages], endpoint)]
+    def repeat(self, messages: Sequence[AlertMessage], destination: Destination, now: datetime) -> list[Request]:
+        return [_request([_alert(message, now) for message in messages], destination)]
 
     def check_secret(self, secret: str) -> None:
         """Any bearer token, or none."""
@@ -60,8 +60,8 @@ def _alert(message: AlertMessage, now: datetime) -> dict[str, Any]:
     } | ({"generatorURL": alert.url} if "://" in alert.url else {})
 
 
-def _request(alerts: list[dict[str, Any]], endpoint: Destination) -> Request:
-    parts = urlsplit(endpoint.url)
+def _request(alerts: list[dict[str, Any]], destination: Destination) -> Request:
+    parts = urlsplit(destination.url)
     url = parts._replace(path=parts.path.rstrip("/").removesuffix(PATH) + PATH).geturl()
-    headers = {"Authorization": f"Bearer {endpoint.secret}"} if endpoint.secret else {}
+    headers = {"Authorization": f"Bearer {destination.secret}"} if destination.secret else {}
     return Request(url, msgspec.json.encode(alerts), headers)

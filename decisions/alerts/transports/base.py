@@ -30,14 +30,16 @@ class Transport(ABC):
     """Statuses that disable the channel."""
 
     @abstractmethod
-    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]: ...
+    def requests(
+        self, message: Message, destination: Destination, delivery_id: str, now: datetime
+    ) -> list[Request]: ...
 
-    def check(self, endpoint: Destination) -> None:
+    def check(self, destination: Destination) -> None:
         """Raises InputError, which repeats neither the URL nor the secret."""
-        url = endpoint.url or self.default_url
+        url = destination.url or self.default_url
         if not url:
             raise InputError(f"A {self.label} channel needs a URL.")
-        for name, value in (("URL", url), ("secret", endpoint.secret)):
+        for name, value in (("URL", url), ("secret", destination.secret)):
             if len(value) > MAX_LENGTH or not (value.isascii() and value.isprintable()):
                 raise InputError(f"The {name} must be one line of at most {MAX_LENGTH:,} ASCII characters.")
         try:
@@ -47,7 +49,7 @@ class Transport(ABC):
             usable = False
         if not usable:
             raise InputError("The URL must start with https:// or http://, name a host, and have no spaces.")
-        self.check_secret(endpoint.secret)
+        self.check_secret(destination.secret)
 
     def check_secret(self, secret: str) -> None:
         if secret:
@@ -58,4 +60,4 @@ class RepeatingTransport(Transport):
     """A receiver that must be told again of each alert that is firing or has just resolved."""
 
     @abstractmethod
-    def repeat(self, messages: Sequence[AlertMessage], endpoint: Destination, now: datetime) -> list[Request]: ...
+    def repeat(self, messages: Sequence[AlertMessage], destination: Destination, now: datetime) -> list[Request]: ...

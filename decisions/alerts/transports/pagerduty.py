@@ -20,10 +20,10 @@ class PagerDuty(Transport):
     default_url = "https://events.pagerduty.com/v2/enqueue"
     pause = 0.5
 
-    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, destination: Destination, delivery_id: str, now: datetime) -> list[Request]:
         events = _test(message, delivery_id) if isinstance(message, Notice) else _events(message)
-        url = endpoint.url or self.default_url
-        return [Request(url, msgspec.json.encode({"routing_key": endpoint.secret} | event)) for event in events]
+        url = destination.url or self.default_url
+        return [Request(url, msgspec.json.encode({"routing_key": destination.secret} | event)) for event in events]
 
     def check_secret(self, secret: str) -> None:
         if not (len(secret) == 32 and secret.isalnum()):

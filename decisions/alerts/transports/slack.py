@@ -34,7 +34,7 @@ class Slack(Transport):
     pause = 1.0
     gone = (404, 410)
 
-    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, destination: Destination, delivery_id: str, now: datetime) -> list[Request]:
         readable = readable_message(message)
         blocks = [[_line({"type": "emoji", "name": _EMOJI[readable.tone]}, _text(f" {readable.title}", bold=True))]]
         for paragraph in readable.paragraphs:
@@ -52,4 +52,4 @@ class Slack(Transport):
             "unfurl_links": False,
             "blocks": [{"type": "rich_text", "elements": lines} for lines in blocks],
         }
-        return [Request(endpoint.url, msgspec.json.encode(body))]
+        return [Request(destination.url, msgspec.json.encode(body))]

@@ -26,7 +26,7 @@ class Teams(Transport):
     takes_notices = True
     pause = 0.25
 
-    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, destination: Destination, delivery_id: str, now: datetime) -> list[Request]:
         readable = readable_message(message)
         blocks = [_block(_run(readable.title, weight="Bolder", size="Medium", color=_COLOUR[readable.tone]))]
         for paragraph in readable.paragraphs:
@@ -47,4 +47,4 @@ class Teams(Transport):
             else [],
         }
         attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
-        return [Request(endpoint.url, msgspec.json.encode({"type": "message", "attachments": [attachment]}))]
+        return [Request(destination.url, msgspec.json.encode({"type": "message", "attachments": [attachment]}))]

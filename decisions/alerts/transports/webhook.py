@@ -26,14 +26,16 @@ class Webhook(Transport):
     label = "Webhook"
     takes_notices = True
 
-    def requests(self, message: Message, endpoint: Destination, delivery_id: str, now: datetime) -> list[Request]:
+    def requests(self, message: Message, destination: Destination, delivery_id: str, now: datetime) -> list[Request]:
         body, timestamp = msgspec.json.encode(message), str(int(now.timestamp()))
         headers = {"webhook-id": delivery_id, "webhook-timestamp": timestamp}
         signed = f"{delivery_id}.{timestamp}.".encode() + body
-        signatures = [f"v1,{b64encode(hmac.digest(key, signed, 'sha256')).decode()}" for key in _keys(endpoint.secret)]
+        signatures = [
+            f"v1,{b64encode(hmac.digest(key, signed, 'sha256')).decode()}" for key in _keys(destination.secret)
+        ]
         if signatures:
             headers["webhook-signature"] = " ".join(signatures)
-        return [Request(endpoint.url, body, headers)]
+        return [Request(destination.url, body, headers)]
 
     def check_secret(self, secret: str) -> None:
         try:
