@@ -15,6 +15,7 @@ from decisions.diagnosis.verdict import Evidence, Record, Verdict
 from decisions.providers.names import display_name
 
 Outcome = Literal["in-progress", "ready", "timed-out", "failed", "unknown"]
+FilteredBy = Literal["NodePool", "pod", "volume", "topology", "limits", "size", "availability"]
 FAILED = ("failed", "timed-out")
 """The outcomes of a scale-up that count as a failure."""
 
@@ -30,7 +31,7 @@ class FilterFailure(Record, frozen=True, kw_only=True):
 class TypeFilter(Record, frozen=True, kw_only=True):
     """One step in narrowing a NodePool's instance types for a pod."""
 
-    by: Literal["NodePool", "pod", "volume", "topology", "limits", "size", "availability"]
+    by: FilteredBy
     requirement: str
     removed: int
     left: int

@@ -61,16 +61,16 @@ class Catalogue:
 
     def without_zones(self, lost: Collection[str]) -> "Catalogue":
         """A copy in which nothing can be bought in these zones. They are still listed, and so still domains."""
-        twin = copy(self)
-        twin.types = [
+        changed = copy(self)
+        changed.types = [
             replace(
                 one, offerings=tuple(o._replace(is_available=False) if o.zone in lost else o for o in one.offerings)
             )
             for one in self.types
         ]
-        twin._available = {where: types for where, types in self._available.items() if where[0] not in lost}
-        twin._usable = {}
-        return twin
+        changed._available = {where: types for where, types in self._available.items() if where[0] not in lost}
+        changed._usable = {}
+        return changed
 
     def members(self, types: Types) -> Iterator[InstanceType]:
         while types:

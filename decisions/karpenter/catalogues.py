@@ -32,9 +32,9 @@ class Catalogues:
 
     def without_zones(self, lost: Collection[str]) -> "Catalogues":
         """A copy in which nothing can be bought in these zones."""
-        twin = copy(self)
-        twin._built, twin._lost_zones = {}, (*self._lost_zones, *lost)
-        return twin
+        changed = copy(self)
+        changed._built, changed._lost_zones = {}, (*self._lost_zones, *lost)
+        return changed
 
     def of(self, node_class: NodeClass | None) -> Catalogue:
         """None stands for a class that was not read."""

@@ -28,8 +28,8 @@ INTERRUPTIONS: dict[str, Interruption] = {
 """By an event's reason or the log's `messageKind`."""
 INTERRUPTED = ("TerminatingOnInterruption", "SpotInterrupted", "initiating delete from interruption message")
 _REASON_OF = {**dict.fromkeys(INTERRUPTED, Reason.INTERRUPTED), "deleting expired nodeclaim": Reason.EXPIRED}
-_ENDS = ("tainted node", "deleted node")
-_BIRTHS = ("created nodeclaim", "launched nodeclaim", "registered nodeclaim", "Launched", "Registered")
+_REMOVED = ("tainted node", "deleted node")
+_CREATED = ("created nodeclaim", "launched nodeclaim", "registered nodeclaim", "Launched", "Registered")
 _REASONS = {reason.lower(): reason for reason in Reason}
 _OLD_COMMAND = re.compile(r"([\w.-]{1,253})/[\w.-]{1,64}/(?:spot|on-demand|reserved)")
 # After this long, the name is that of another node with the same address.
@@ -132,18 +132,18 @@ def _note(known: list[Departure], sign: Departure, *, is_new: bool) -> None:
 
 def _said(karpenter: ObservedKarpenter, seen: Mapping[str, SeenNode]) -> Iterator[Departure]:
     """An event is sent to the node and to its NodeClaim at once, which links the two when both are gone."""
-    messages = karpenter.with_reason("DisruptionTerminating", *_REASON_OF, *_ENDS)
+    messages = karpenter.with_reason("DisruptionTerminating", *_REASON_OF, *_REMOVED)
     node_of = {one.claim: name for name, one in seen.items()} | {
         m.claim: m.node for m in karpenter.messages if m.node and m.claim
     }
-    twins = defaultdict(list)
+    claims_at = defaultdict(list)
     for said in messages:
         if said.claim and not said.node:
-            twins[said.reason, said.at].append(said.claim)
+            claims_at[said.reason, said.at].append(said.claim)
     for said in messages:
         node = said.node or (node_of.get(said.claim) if said.source == "log" else None)
         if node and said.at:
-            claims = [said.claim] if said.claim else twins[said.reason, said.at]
+            claims = [said.claim] if said.claim else claims_at[said.reason, said.at]
             pools = {claim.rpartition("-")[0] for claim in claims}
             yield Departure(
                 node=node,
@@ -211,4 +211,4 @@ def _completed(
 
 
 def _created_at(karpenter: ObservedKarpenter, claim: str) -> datetime | None:
-    return next((said.at for said in karpenter.about(claim, *_BIRTHS)), None)
+    return next((said.at for said in karpenter.about(claim, *_CREATED)), None)

@@ -43,7 +43,6 @@ class Mismatch(Struct, frozen=True):
     wanted: str | None = None
     offered: str | None = None
     """None when the NodePool does not declare the label."""
-    typo_of: str | None = None
 
 
 class TopologyRefusal(Struct, frozen=True):
@@ -84,7 +83,7 @@ _KEY = r"[\w./<>*-]{1,320}"
 _VALUES = r"(?:(?:Not)?In \[[^\[\]]*\]|Exists|DoesNotExist)(?: [<>]=?-?\d{1,18}){0,2}(?: minValues \d{1,9})?"
 _REQUIREMENT = re.compile(rf"(?<![\w./<>*-])({_KEY}) ({_VALUES})")
 _DIFFERENT = re.compile(rf"\bkey ({_KEY}),(?: {_KEY} ({_VALUES})(?: not in {_KEY} ({_VALUES}))?)?")
-_UNDECLARED = re.compile(rf'label "?({_KEY})"? does not have known values(?: \(typo of "?({_KEY})"?\?\))?')
+_UNDECLARED = re.compile(rf'label "?({_KEY})"? does not have known values')
 _TAINT = re.compile(
     rf"did not tolerate (?:taint \(taint=)?({_KEY})(?:=([^\s:]{{0,100}}))?:(NoSchedule|NoExecute|Prefer\w+)"
 )
@@ -199,8 +198,7 @@ def _facts(problem: Problem, said: str) -> dict[str, Any]:
 def _mismatches(said: str) -> Iterator[Mismatch]:
     for key, wanted, offered in _DIFFERENT.findall(said):
         yield Mismatch(key, wanted or None, offered)
-    for key, typo_of in _UNDECLARED.findall(said):
-        yield Mismatch(key, typo_of=typo_of or None)
+    yield from map(Mismatch, _UNDECLARED.findall(said))
 
 
 def _topology(said: str) -> TopologyRefusal | None:

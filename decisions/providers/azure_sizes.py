@@ -5,6 +5,7 @@ import re
 from decisions.cluster import names
 from decisions.cluster.instance_types import InstanceType
 from decisions.cluster.karpenter import NodeClass
+from decisions.providers.base import reserved_of
 from decisions.providers.instance_names import GIB_PER_CPU
 
 LABEL_PREFIX = "karpenter.azure.com/sku-"
@@ -37,8 +38,8 @@ def vm_size(
         "pods": node_class.spec.max_pods or _DEFAULT_PODS,
     }
     reserved = {
-        "cpu": _stepped(cpus * 1000, _RESERVED_CPU),
-        "memory": (_stepped(mebibytes, _RESERVED_MEMORY) + _EVICTION_MIB) * 2**20,
+        "cpu": reserved_of(cpus * 1000, _RESERVED_CPU),
+        "memory": (reserved_of(mebibytes, _RESERVED_MEMORY) + _EVICTION_MIB) * 2**20,
     }
     own = {"name": name, "family": family, "version": version or "1", "cpu": str(cpus), "memory": str(mebibytes)}
     labels = {
@@ -49,7 +50,3 @@ def vm_size(
     }
     allocatable = {resource: max(amount - reserved.get(resource, 0), 0) for resource, amount in capacity.items()}
     return InstanceType(name, labels, capacity, allocatable)
-
-
-def _stepped(amount: int, steps: tuple[tuple[int, int, float], ...]) -> int:
-    return sum(int((min(amount, end) - start) * share) for start, end, share in steps if amount > start)

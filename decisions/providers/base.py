@@ -178,7 +178,7 @@ class Provider:
 
     @property
     def hiding_service(self) -> Service | None:
-        """The managed service that runs this cluster's autoscaler out of sight."""
+        """The managed service that runs this cluster's autoscaler on its own control plane."""
         return self.service if self.is_managed_service else None
 
     @classmethod
@@ -306,3 +306,8 @@ class Provider:
 def refused_action(error: str) -> str | None:
     match = re.search(r"(?:to perform:? (?!this )(?:action ')?|Required ')([\w.:/]+\w)", error)
     return match[1] if match else None
+
+
+def reserved_of(amount: int, steps: Sequence[tuple[int, int, float]]) -> int:
+    """What the kubelet reserves of a resource. Each step has its start, its end and the share that is reserved."""
+    return sum(int((min(amount, end) - start) * share) for start, end, share in steps if amount > start)

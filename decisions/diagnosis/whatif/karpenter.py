@@ -148,7 +148,7 @@ class KarpenterSimulator:
         disruptions = replace(disruptions_of(self._current(placement)), work=_CONSOLIDATION_WORK)
         holds = {one.node.name: disruptions.holds(one) for one in disruptions.candidates}
         free = {name: [hold.check for hold in own] for name, own in holds.items() if all(map(only_delays, own))}
-        outcomes = disruptions.would_go(only=free)
+        outcomes = disruptions.would_go(free)
         moves = {name: one for name, one in outcomes.items() if isinstance(one, Disruptable)}
         return Shrunk(
             # Only a forecast with pending pods gives a node to the NodeClaims that are starting, so none counts them.

@@ -93,20 +93,18 @@ class Disruptions:
         """What keeps the node, if the `waived` checks did not exist."""
         return self._judge(one, waived, self._removals)[0]
 
-    def would_go(
-        self, waived: Collection[Check] = (), only: Mapping[str, Collection[Check]] | None = None
-    ) -> dict[str, DisruptionBlock | Disruptable]:
+    def would_go(self, waived: Mapping[str, Collection[Check]]) -> dict[str, DisruptionBlock | Disruptable]:
         """Each node's outcome when those before it are gone, so that two nodes never count on the same room.
 
         A budget with room only sets the pace, and a node that takes pods stays. To try another setting, pass other
-        `pools` or `settings`. `only` has the nodes to judge, in order, each with further checks to waive.
+        `pools` or `settings`. `waived` has the nodes to judge, in order, each with the checks to leave out.
         """
-        removals, takers, found = self._new_removals(only or ()), set[str](), dict[str, DisruptionBlock | Disruptable]()
+        removals, takers, found = self._new_removals(waived), set[str](), dict[str, DisruptionBlock | Disruptable]()
         named = {one.node.name: one for one in self.candidates}
-        for name, more in (dict.fromkeys(named, ()) if only is None else only).items():
-            one, own = named[name], {*waived, *more}
+        for name, checks in waived.items():
+            one = named[name]
             found[name], plan = (
-                (DisruptionBlock(Check.NOMINATED), None) if name in takers else self._judge(one, own, removals)
+                (DisruptionBlock(Check.NOMINATED), None) if name in takers else self._judge(one, checks, removals)
             )
             if isinstance(found[name], Disruptable):
                 takers |= removals().keep(name, plan or Plan(), one.moving)

@@ -8,6 +8,7 @@ from decisions.cluster.instance_types import InstanceType
 from decisions.cluster.karpenter import NodeClass, NodeClassSpec
 from decisions.cluster.quantity import Resources, parse_amount, parse_resources
 from decisions.providers.aws import replies
+from decisions.providers.base import reserved_of
 
 LABEL_PREFIXES = ("karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-")
 ZONE_ID = "topology.k8s.aws/zone-id"
@@ -108,11 +109,7 @@ def _disk(reply: replies.InstanceType, spec: NodeClassSpec, family: str) -> int:
 
 def _reserved(capacity: Resources, spec: NodeClassSpec, pods: int) -> Resources:
     """kube-reserved, system-reserved and the eviction threshold together."""
-    cpu = sum(
-        int((min(capacity["cpu"], end) - start) * share)
-        for start, end, share in _RESERVED_CPU
-        if capacity["cpu"] > start
-    )
+    cpu = reserved_of(capacity["cpu"], _RESERVED_CPU)
     kube = {"cpu": cpu, "memory": (255 + 11 * pods) * _MIB, "ephemeral-storage": _GIB}
     eviction = {"memory": 100 * _MIB, "ephemeral-storage": ceil(capacity["ephemeral-storage"] / 10)}
     for signal, resource in (("memory.available", "memory"), ("nodefs.available", "ephemeral-storage")):

@@ -441,9 +441,11 @@ def test_the_emptiest_nodes_are_rerun_and_the_rest_say_so():
 def test_without_a_budget_two_nodes_do_not_count_on_each_others_room():
     nodes = [[node(name, "m5.large"), pod(f"web-{name}", "900m", on=name)] for name in "abcd"]
     disruptions = disruptions_of(context_of(pool("apps", M5, budgets=[{"nodes": "0"}]), nodes))
-    assert not any(isinstance(one, Disruptable) for one in disruptions.would_go().values())
+    assert not any(isinstance(one, Disruptable) for one in disruptions.would_go(dict.fromkeys("abcd", ())).values())
     moves = {
-        name: one.saving for name, one in disruptions.would_go({Check.BUDGET}).items() if isinstance(one, Disruptable)
+        name: one.saving
+        for name, one in disruptions.would_go(dict.fromkeys("abcd", (Check.BUDGET,))).items()
+        if isinstance(one, Disruptable)
     }
     assert moves == {"a": 0.096, "c": 0.096}
 

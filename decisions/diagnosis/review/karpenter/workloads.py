@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Literal
 
 from msgspec.structs import replace
 
 from decisions.cluster.names import ZONE
 from decisions.cluster.quantity import describe_amount, format_amount
 from decisions.cluster.times import BEGINNING
-from decisions.diagnosis.analysis import FilterFailure, GroupFit, LogLine, PendingPod, Room, TypeFilter, Workload
+from decisions.diagnosis.analysis import (
+    FilteredBy,
+    FilterFailure,
+    GroupFit,
+    LogLine,
+    PendingPod,
+    Room,
+    TypeFilter,
+    Workload,
+)
 from decisions.diagnosis.codes import EXPECTED_WAITS, Cause, Section
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.context.pod_group import pending_since
@@ -32,7 +40,6 @@ from decisions.karpenter.simulator.nodes import untolerated
 from decisions.karpenter.simulator.refusal import Refusal
 from decisions.karpenter.simulator.topology import RuleKind
 
-By = Literal["NodePool", "pod", "volume", "topology", "limits", "size", "availability"]
 _LOG_LINES = 8
 _EXAMPLES = 3
 
@@ -161,7 +168,7 @@ def _placement_failures(trial: PoolTrial, node: RequirementSet) -> Iterator[Filt
 def _type_filters(trial: PoolTrial) -> Iterator[TypeFilter]:
     """Each step that removes a type, until none is left."""
     catalogue, needs, node = trial.catalogue, trial.needs, _node_requirements(trial)
-    steps: list[tuple[By, object, Types]] = []
+    steps: list[tuple[FilteredBy, object, Types]] = []
     for rule in trial.pool.spec.template.spec.requirements:
         steps.append(("NodePool", rule, catalogue.matching(stable_key(rule.key), value_set(rule))))
     steps += [("pod", rule, catalogue.matching(stable_key(rule.key), value_set(rule))) for rule in selected(needs)]

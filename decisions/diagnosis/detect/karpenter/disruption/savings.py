@@ -52,7 +52,7 @@ def without_holders(
             waived[name] = {hold.check for hold in holds}
     if not any(held.values()):
         return [], 0
-    outcomes = disruptions.would_go(only={name: waived[name] for name in in_order_of_worth(held, context.shared)})
+    outcomes = disruptions.would_go({name: waived[name] for name in in_order_of_worth(held, context.shared)})
     freed = [
         Freed(name, held[name], move.replacements > 0, move.saving)
         for name, move in outcomes.items()
