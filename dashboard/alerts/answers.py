@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
+from dashboard.api.base import copy
 from decisions.alerts.rules import Rule, RuleInForce
 from decisions.alerts.warnings import rule_warning
 from decisions.diagnosis.verdict import Record
@@ -29,11 +30,8 @@ class AlertAnswer(Content, frozen=True, kw_only=True):
 
 
 def alert_answer(alert: Alert) -> AlertAnswer:
-    names = ("state", "silenced", "silenced_by", "started_at", "fired_at", "resolved_at")
-    same = {name: getattr(alert, name) for name in names}
-    return AlertAnswer(
-        **asdict(alert.content), **same, id=alert.uid, note=alert.note or None, outcome=alert.outcome or None
-    )
+    content = asdict(alert.content)
+    return copy(AlertAnswer, alert, **content, id=alert.uid, note=alert.note or None, outcome=alert.outcome or None)
 
 
 class RuleAnswer(Rule, frozen=True, kw_only=True):
@@ -74,8 +72,7 @@ class NewChannelAnswer(ChannelAnswer, frozen=True, kw_only=True):
 
 
 def channel_answer(channel: Channel) -> ChannelAnswer:
-    same = {name: getattr(channel, name) for name in ChannelAnswer.__struct_fields__}
-    return replace(ChannelAnswer(**same), last_error=channel.last_error or None)
+    return copy(ChannelAnswer, channel, last_error=channel.last_error or None)
 
 
 class DeliveryAnswer(Record, frozen=True, kw_only=True):
@@ -99,8 +96,9 @@ class QueuedTestAnswer(DeliveryAnswer, frozen=True, kw_only=True):
 
 
 def delivery_answer(delivery: Delivery) -> DeliveryAnswer:
-    return DeliveryAnswer(
-        **{name: getattr(delivery, name) for name in ("event", "title", "created_at", "attempts", "attempted_at")},
+    return copy(
+        DeliveryAnswer,
+        delivery,
         id=delivery.uid,
         channel=delivery.channel.name,
         alert=delivery.alert.uid if delivery.alert else None,
@@ -129,5 +127,4 @@ class NewSilenceAnswer(SilenceAnswer, frozen=True, kw_only=True):
 
 
 def silence_answer(silence: Silence) -> SilenceAnswer:
-    same = {name: getattr(silence, name) for name in SilenceAnswer.__struct_fields__}
-    return replace(SilenceAnswer(**same), alert=silence.alert.uid if silence.alert else None)
+    return copy(SilenceAnswer, silence, alert=silence.alert.uid if silence.alert else None)

@@ -1,6 +1,6 @@
 """What the alerts' API takes."""
 
-from typing import Any
+from typing import Any, get_args
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -11,8 +11,7 @@ from decisions.alerts.rules import CONDITIONS, seconds_in
 from decisions.alerts.transports import TRANSPORTS
 from decisions.cluster.errors import InputError
 from decisions.models import Alert, Channel, Delivery
-
-_SEVERITIES = ("page", "ticket")
+from decisions.models.alerts import Severity
 
 
 @extend_schema_field({"oneOf": [{"type": "integer"}, {"type": "string"}]})
@@ -34,7 +33,7 @@ def _names(meaning: str = "Names or patterns: `*` is a wildcard and `!` excludes
 
 class AlertFilters(Paged):
     state = one_of(Alert.State.values, "Only alerts in this state.")
-    severity = one_of(_SEVERITIES, "Only pages, or only tickets.")
+    severity = one_of(get_args(Severity), "Only pages, or only tickets.")
     cluster = text("Only this cluster's.")
     lookups = {"state": "state", "severity": "severity", "cluster": "cluster__name"}
 
@@ -55,7 +54,7 @@ class RuleInput(Input):
 
     when = one_of(list(CONDITIONS), "The condition. A default rule keeps its own.", required=False)
     enabled = serializers.BooleanField(required=False)
-    severity = one_of(_SEVERITIES, "Whether it should wake someone.", required=False)
+    severity = one_of(get_args(Severity), "Whether it should wake someone.", required=False)
     after = Duration(required=False, help_text="How long it must hold: seconds, or text such as `10m`.")
     clear_after = Duration(required=False, help_text="How long it must stay clear.")
     percent = serializers.IntegerField(required=False, help_text="For `group-near-max`.")

@@ -28,6 +28,7 @@ from decisions.models import Cluster
 from decisions.queries.clusters import cluster_named
 
 _Row = TypeVar("_Row", bound=Model)
+_Answer = TypeVar("_Answer", bound=Struct)
 
 
 class Endpoint(APIView):
@@ -78,7 +79,7 @@ class Listing(Endpoint, Generic[_Row]):
         raise NotImplementedError
 
     def present(self, row: _Row) -> Struct:
-        raise NotImplementedError
+        return copy(self.item, row)
 
     def present_all(self, rows: Sequence[_Row]) -> list[Struct]:
         return [self.present(row) for row in rows]
@@ -92,6 +93,12 @@ class Listing(Endpoint, Generic[_Row]):
         return Response(
             self.answer(self.present_all(page), following, *(getattr(self, name) for name, _ in self.beside))
         )
+
+
+def copy(answer: type[_Answer], source: object, /, **others: object) -> _Answer:
+    """Each field that is not given is the source's attribute of the same name."""
+    taken = {name: getattr(source, name) for name in answer.__struct_fields__ if name not in others}
+    return answer(**taken, **others)
 
 
 def find_cluster(name: str) -> Cluster:

@@ -7,7 +7,8 @@ from msgspec import Struct
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from dashboard.api.history import AtFilter, History, InHistory, IntervalEntry, IntervalFilters, copy, record_id
+from dashboard.api.base import copy
+from dashboard.api.history import AtFilter, History, InHistory, IntervalEntry, IntervalFilters, record_id
 from dashboard.api.inputs import any_of, text
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.cost_figures import Cost
@@ -126,9 +127,6 @@ class BlockerList(History[BlockerTotal]):
     def rows(self) -> QuerySet[BlockerTotal]:
         return self.cluster.blockers.overlapping(*self.span)
 
-    def present(self, row: BlockerTotal) -> BlockerEntry:
-        return copy(BlockerEntry, row)
-
 
 class CostAnswer(Struct, kw_only=True):
     at: datetime
@@ -155,9 +153,6 @@ class ZoneList(History[ZoneSize]):
     def rows(self) -> QuerySet[ZoneSize]:
         return self.cluster.zone_sizes.overlapping(*self.span)
 
-    def present(self, row: ZoneSize) -> ZoneEntry:
-        return copy(ZoneEntry, row)
-
 
 class SpreadList(History[WorkloadSpread]):
     """Each workload's pods by zone."""
@@ -166,6 +161,3 @@ class SpreadList(History[WorkloadSpread]):
 
     def rows(self) -> QuerySet[WorkloadSpread]:
         return self.cluster.workload_spreads.overlapping(*self.span)
-
-    def present(self, row: WorkloadSpread) -> SpreadEntry:
-        return copy(SpreadEntry, row)

@@ -11,8 +11,8 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from dashboard.api.base import Listing
-from dashboard.api.history import AtFilter, Events, History, InHistory, IntervalEntry, Range, copy, record_id
+from dashboard.api.base import Listing, copy
+from dashboard.api.history import AtFilter, Events, History, InHistory, IntervalEntry, Range, record_id
 from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from dashboard.api.verdicts import DecisionEntry, FindingEntry, decision_entry, finding_entry
@@ -184,9 +184,6 @@ class AutoscalerList(History[AutoscalerState]):
     def rows(self) -> QuerySet[AutoscalerState]:
         return self.cluster.autoscaler_states.overlapping(*self.span)
 
-    def present(self, row: AutoscalerState) -> AutoscalerEntry:
-        return copy(AutoscalerEntry, row)
-
 
 class ChangeList(History[Change]):
     """Changes to the autoscaler's version or flags, a group's limits or a DaemonSet's requests. Newest first."""
@@ -196,9 +193,6 @@ class ChangeList(History[Change]):
     def rows(self) -> QuerySet[Change]:
         return changes_in(self.cluster, self.span)
 
-    def present(self, row: Change) -> ChangeEntry:
-        return copy(ChangeEntry, row)
-
 
 class GapList(History[GapRecord]):
     """Evidence that is or was missing. Newest first."""
@@ -207,9 +201,6 @@ class GapList(History[GapRecord]):
 
     def rows(self) -> QuerySet[GapRecord]:
         return self.cluster.gaps.overlapping(*self.span)
-
-    def present(self, row: GapRecord) -> GapEntry:
-        return copy(GapEntry, row)
 
 
 class ClusterCoverage(InHistory):

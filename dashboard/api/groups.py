@@ -11,7 +11,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from dashboard.api.history import AtFilter, History, InHistory, IntervalEntry, Range, copy, found
+from dashboard.api.base import copy
+from dashboard.api.history import AtFilter, History, InHistory, IntervalEntry, Range, found
 from dashboard.api.inputs import text
 from dashboard.api.paging import Paged
 from decisions import links

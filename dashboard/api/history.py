@@ -19,7 +19,6 @@ from decisions.queries.clusters import seen_at, whole_history
 from decisions.queries.times import resolve
 
 _Row = TypeVar("_Row", bound=Model)
-_Answer = TypeVar("_Answer", bound=Struct)
 _Found = TypeVar("_Found")
 _CHANGING = {"certainty__in": "certainty", "outcome__in": "outcome", "group": "group_id"}
 """The lookups on columns that change within one record."""
@@ -120,12 +119,6 @@ def found(record: _Found | None) -> _Found:
     if record is None:
         raise Http404
     return record
-
-
-def copy(answer: type[_Answer], source: object, **others: object) -> _Answer:
-    """Each field that is not given is the source's attribute of the same name."""
-    taken = {name: getattr(source, name) for name in answer.__struct_fields__ if name not in others}
-    return answer(**taken, **others)
 
 
 class IntervalEntry(Struct, kw_only=True):

@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from dashboard.alerts.actions import author
-from dashboard.api.base import Endpoint, Listing
-from dashboard.api.history import AtFilter, History, InHistory, IntervalFilters, copy, found
+from dashboard.api.base import Endpoint, Listing, copy
+from dashboard.api.history import AtFilter, History, InHistory, IntervalFilters, found
 from dashboard.api.inputs import Input, any_of, one_of, text
 from decisions import links
 from decisions.diagnosis.risks import AllAtMaximum, Headroom, Risk, RiskCode, RiskReport, ZonalPods
@@ -91,17 +91,13 @@ class Risks(InHistory):
     def get(self, request: Request, cluster: str) -> Response:
         status, rows = risks_at(self.cluster, self.time("at"))
         report = status.report or RiskReport(at=None, unchecked=tuple(RiskCode))
-        answer = RisksAnswer(
+        answer = copy(
+            RisksAnswer,
+            report,
             state=status.state,
             checked_at=status.checked_at,
             error=status.error or None,
             risks=[_entry(row) for row in rows],
-            headroom=report.headroom,
-            all_at_maximum=report.all_at_maximum,
-            zonal=report.zonal,
-            notes=report.notes,
-            gaps=report.gaps,
-            unchecked=report.unchecked,
             page=self.page(links.cluster(cluster, "risks")),
         )
         return Response(answer)
@@ -128,15 +124,8 @@ class AcceptanceList(Listing[RiskAcceptance]):
         return acceptances_for(self.cluster)
 
     def present(self, row: RiskAcceptance) -> AcceptanceEntry:
-        return AcceptanceEntry(
-            id=row.pk,
-            risk=row.acceptance.risk,
-            subject=row.subject,
-            reason=row.reason,
-            source=row.acceptance.source,
-            created_by=row.created_by or None,
-            created_at=row.created_at,
-        )
+        given = row.acceptance
+        return copy(AcceptanceEntry, row, risk=given.risk, source=given.source, created_by=row.created_by or None)
 
     @extend_schema(request=AcceptanceInput, responses={201: AcceptanceEntry})
     def post(self, request: Request, cluster: str) -> Response:

@@ -1,7 +1,7 @@
 """Scale-ups and scale-downs."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import get_args
 
 from django.db.models import QuerySet
 from msgspec import Struct
@@ -9,17 +9,17 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from dashboard.api.base import copy
 from dashboard.api.capacity import Stay
-from dashboard.api.history import Events, History, InHistory, copy, found, record_id
+from dashboard.api.history import Events, History, InHistory, found, record_id
 from dashboard.api.inputs import any_of, text
 from decisions import links
-from decisions.diagnosis.analysis import Launch, ScaleUp
+from decisions.diagnosis.analysis import Launch, Outcome, ScaleUp
 from decisions.diagnosis.frame import Source
 from decisions.models import ScaleDownEvent, ScaleUpEvent
 from decisions.queries import scaling
 
 _TOPIC = "Scale-ups and scale-downs"
-Result = Literal["in-progress", "ready", "timed-out", "failed", "unknown"]
 
 
 class PlanEntry(Struct):
@@ -43,7 +43,7 @@ class ScaleUpEntry(Struct, kw_only=True):
     burst_requested: int | None
     """By all the scale-ups for the same pods; the same for `burst_needed`."""
     burst_needed: int | None
-    outcome: Result
+    outcome: Outcome
     finished_at: datetime | None
     workloads: list[str]
     launches: tuple[Launch, ...]
@@ -78,7 +78,7 @@ class ScaleDownDetail(ScaleDownEntry, kw_only=True):
 
 class ScaleUpFilters(Events):
     group_id = record_id("The id of a group in the plan.")
-    outcome = any_of(get_args(Result), "How it ended.")
+    outcome = any_of(get_args(Outcome), "How it ended.")
     lookups = {"outcome": "outcome__in"}
 
 

@@ -13,6 +13,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("schema/", root.SchemaView.as_view(), name="schema"),
     path("docs/", root.DocsView.as_view(), name="docs"),
     path("", include("dashboard.alerts.api")),
-    # Add endpoints above this line.
+    # This matches any path, so it comes last.
     path("<path:rest>", root.wrong_path),
 ]

@@ -10,8 +10,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from dashboard.api.base import Listing
-from dashboard.api.history import History, InHistory, IntervalEntry, IntervalFilters, copy, found, record_id
+from dashboard.api.base import Listing, copy
+from dashboard.api.history import History, InHistory, IntervalEntry, IntervalFilters, found, record_id
 from dashboard.api.inputs import any_of, text
 from dashboard.api.paging import Paged
 from decisions import links

@@ -1,8 +1,6 @@
 """`whyscale check`: what would get pods stuck, before it happens. It needs no database."""
 
 import argparse
-import atexit
-import gc
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -12,6 +10,7 @@ from dashboard.cli.explain_text import fix_lines, gap_lines, item_lines, section
 from dashboard.cli.table import table
 from dashboard.cli.terminal import rest_line, wrapped, write_json, write_lines
 from decisions.cluster.errors import InputError
+from decisions.cluster.garbage import collect_rarely
 from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.risks import Acceptance, Headroom, Risk, RiskReport, RisksSection, find_risks
 from decisions.diagnosis.words import counted, listed
@@ -29,9 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options, accepted = options_from(arguments), _configured(arguments.cluster)
-    # As in explain: the garbage collector would scan a large cluster many times, and free little.
-    gc.set_threshold(4_000_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
     with progress_line() as progress:
         frame, memory = last_frame(frames_from(arguments, progress), options)
         report = find_risks(frame, memory, options, accepted)

@@ -3,9 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from dashboard.cli.store import open_store
+from dashboard.cli.store import run_action
 from dashboard.cli.table import table
-from dashboard.cli.terminal import write_lines
 
 if TYPE_CHECKING:
     from decisions.models import Cluster
@@ -58,10 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     remove.set_defaults(action=_remove)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    with open_store():
-        write_lines(arguments.action(arguments))
-    return 0
+run = run_action
 
 
 def _add(arguments: argparse.Namespace) -> list[str]:

@@ -1,11 +1,11 @@
 """`whyscale explain`: from files, a paste or a cluster to an answer, with no database."""
 
 import argparse
-import atexit
 import gc
 
 from dashboard.cli.evidence import add_evidence_arguments, frames_from, options_from, progress_line
 from dashboard.cli.terminal import write_json, write_lines
+from decisions.cluster.garbage import collect_rarely
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.replay import replay
 from decisions.diagnosis.selection import Selection, narrow
@@ -25,16 +25,13 @@ def run(arguments: argparse.Namespace) -> int:
     latest: list[Frame] = []
 
     def remember(frame: Frame) -> Frame:
+        # Only a frame that is done with leaves garbage.
         if latest and gc.get_count()[0] > 1_000_000:
             gc.collect()
         latest[:] = [frame]
         return frame
 
-    # At the default threshold the garbage collector scans a large cluster's objects many times and frees nothing.
-    # Only a frame that is done with leaves garbage.
-    gc.set_threshold(4_000_000)
-    # Nor need it take the simulated cluster apart as the process ends.
-    atexit.register(gc.freeze)
+    collect_rarely()
     with progress_line() as progress:
         analysis = replay(map(remember, frames_from(arguments, progress, selection.namespace)), options)
     if selection != Selection():

@@ -11,7 +11,7 @@ from dashboard.cli.cost_text import describe_cost
 from dashboard.cli.karpenter_text import disruption_lines, launch_lines, narrowing, pool_lines
 from dashboard.cli.terminal import rest_line, wrapped
 from decisions.cluster.grouping import grouped
-from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, NodeReport, Workload
+from decisions.diagnosis.analysis import Analysis, Finding, GapDetail, Workload
 from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.summary import FIX_HEADINGS, fixes_in_order, pod_count, summarise, workloads_by_root_cause
 from decisions.diagnosis.verdict import Fix, Verdict
@@ -121,7 +121,7 @@ def describe_stuck(workloads: Sequence[Workload]) -> Iterator[str]:
 
 
 def _extent(group: Sequence[Workload]) -> str:
-    """What one root cause holds up."""
+    """The workloads that one root cause affects."""
     whole = grouped(group, lambda one: (one.namespace, one.kind, one.name)).values()
     if not (group[0].subject and group[1:]):
         merged = (replace(parts[0], pods=tuple(pod for part in parts for pod in part.pods)) for parts in whole)
@@ -130,16 +130,12 @@ def _extent(group: Sequence[Workload]) -> str:
 
 
 def _waiting(workloads: Sequence[Workload], findings: Sequence[Finding]) -> Iterator[str]:
-    yield from _brief(_by_root_cause(workloads))
-    for finding in findings[:_LISTED]:
-        yield from wrapped(f"{finding.cause}: {finding.summary}", "- ")
-
-
-def _brief(groups: Sequence[Sequence[Workload]]) -> Iterator[str]:
-    reasons = [alike for group in groups for alike in _alike(group)]
+    reasons = [alike for group in _by_root_cause(workloads) for alike in _alike(group)]
     for alike in reasons[:_IN_BRIEF]:
         yield from wrapped(f"{alike[0].cause}: {_in_one_line(alike, _workload_name)}", "- ")
     yield from rest_line(len(reasons) - _IN_BRIEF, "reason")
+    for finding in findings[:_LISTED]:
+        yield from wrapped(f"{finding.cause}: {finding.summary}", "- ")
 
 
 def _one_line_each(reasons: Sequence[Sequence[_V]], name: Callable[[_V], str]) -> Iterator[str]:
@@ -224,13 +220,9 @@ def _nodes(analysis: Analysis) -> Iterator[str]:
         # One cause can have several fixes, such as a node's annotation and a NodePool's policy.
         shown = [alike[0] for alike in grouped(nodes, lambda node: node.fix).values()][:3]
         for node in shown:
-            yield from _node(node)
+            yield from wrapped(f"{node.name}: {node.summary} {node.fix or ''}", "  ")
         if rest := [node.name for node in nodes if node not in shown]:
             yield from wrapped(f"Also {first_few(rest, 2)}.", "  ")
-
-
-def _node(node: NodeReport) -> Iterator[str]:
-    yield from wrapped(f"{node.name}: {node.summary} {node.fix or ''}", "  ")
 
 
 def gap_lines(gap: GapDetail) -> list[str]:

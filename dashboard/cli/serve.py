@@ -62,8 +62,8 @@ def _watch_context(arguments: argparse.Namespace) -> None:
     given = cluster_settings(arguments)
     declared = Cluster.objects.filter(watched=True).exclude(origin=Cluster.Origin.SERVE)
     if "context" in given or "in_cluster" in given:
-        if twin := declared.filter(context=given.get("context", ""), kubeconfig=given.get("kubeconfig", "")).first():
-            raise InputError(f"That cluster is already declared, as {twin.name}. Run `whyscale serve` without it.")
+        if same := declared.filter(context=given.get("context", ""), kubeconfig=given.get("kubeconfig", "")).first():
+            raise InputError(f"That cluster is already declared, as {same.name}. Run `whyscale serve` without it.")
     elif declared.exists():
         if given:
             raise InputError("Declared clusters have their own settings. To watch one more, name it with --context.")

@@ -1,10 +1,12 @@
 """What the commands that use the database have in common."""
 
+import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dashboard import environment
 from dashboard.bootstrap import setup_django
+from dashboard.cli.terminal import write_lines
 from decisions.cluster.errors import InputError
 
 
@@ -16,6 +18,13 @@ def open_store() -> Iterator[int]:
 
     with database_errors():
         yield migrate()
+
+
+def run_action(arguments: argparse.Namespace) -> int:
+    """The `run` of a command whose subcommands each set an `action` that returns lines."""
+    with open_store():
+        write_lines(arguments.action(arguments))
+    return 0
 
 
 def require_broker(command: str) -> None:

@@ -4,9 +4,8 @@ import argparse
 import sys
 
 from dashboard.access.marks import ROLE_NAMES
-from dashboard.cli.store import open_store
+from dashboard.cli.store import run_action
 from dashboard.cli.table import table
-from dashboard.cli.terminal import write_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     revoke.set_defaults(action=_revoke)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    with open_store():
-        write_lines(arguments.action(arguments))
-    return 0
+run = run_action
 
 
 def _add(arguments: argparse.Namespace) -> list[str]:

@@ -5,9 +5,8 @@ import sys
 from getpass import getpass
 
 from dashboard.access.marks import ROLE_NAMES
-from dashboard.cli.store import open_store
+from dashboard.cli.store import run_action
 from dashboard.cli.table import table
-from dashboard.cli.terminal import write_lines
 from decisions.cluster.errors import InputError
 
 
@@ -27,10 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     actions.choices["role"].add_argument("role", choices=ROLE_NAMES)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    with open_store():
-        write_lines(arguments.action(arguments))
-    return 0
+run = run_action
 
 
 def _read_password() -> str:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from dashboard.cli.evidence import add_evidence_arguments, frames_from, options_from, progress_line
-from dashboard.cli.explain_text import describe_stuck
+from dashboard.cli.explain_text import describe_stuck, section_lines
 from dashboard.cli.terminal import wrapped, write_json, write_lines
 from dashboard.cli.what_if_markdown import as_markdown
 from decisions.cluster.errors import InputError
@@ -85,7 +85,7 @@ def _manifests(path: str) -> Manifests:
 
 def _describe(forecast: Forecast) -> Iterator[str]:
     yield from wrapped(forecast.summary)
-    yield from _bullets("WARNINGS", forecast.warnings)
+    yield from _bullets("Warnings", forecast.warnings)
     if forecast.groups:
         yield from ("", "GROUPS THAT WOULD GROW")
         for group in forecast.groups:
@@ -99,15 +99,11 @@ def _describe(forecast: Forecast) -> Iterator[str]:
             yield from wrapped(f"{one.display_name}: {one.without_change} -> {one.with_change}{replaced}", "  ")
     elif forecast.cost:
         yield from wrapped(forecast.cost.summary)
-    if forecast.stuck_by_change:
-        yield from ("", "WOULD STAY STUCK", *describe_stuck(forecast.stuck_by_change))
-    if forecast.stuck_before:
-        yield from ("", "WOULD STAY STUCK, AS BEFORE THE CHANGE", *describe_stuck(forecast.stuck_before))
-    yield from _bullets("ASSUMPTIONS", forecast.notes)
-    yield from _bullets("IGNORED", forecast.ignored)
+    yield from section_lines("Would stay stuck", describe_stuck(forecast.stuck_by_change))
+    yield from section_lines("Would stay stuck, as before the change", describe_stuck(forecast.stuck_before))
+    yield from _bullets("Assumptions", forecast.notes)
+    yield from _bullets("Ignored", forecast.ignored)
 
 
-def _bullets(heading: str, sentences: tuple[str, ...]) -> Iterator[str]:
-    if sentences:
-        yield from ("", heading)
-        yield from (line for sentence in sentences for line in wrapped(sentence, "  - "))
+def _bullets(title: str, sentences: tuple[str, ...]) -> Iterator[str]:
+    return section_lines(title, (line for sentence in sentences for line in wrapped(sentence, "  - ")))

@@ -57,8 +57,8 @@ def _blocks(report: IncidentReport, base_url: str) -> Iterator[Block]:
         "In a gap, a pod counts as pending only as far as its own timestamps show it, and under no cause.",
         "The re-run is Whyscale's own run of that autoscaler version's simulation. A fix is verified when a re-run "
         "with the change gave the pods a node. Each cause is in the words last recorded for it.",
-        "A cause is confirmed by direct evidence or when the autoscaler and the re-run agree, likely on the word of "
-        "one of them, and possible when it depends on an assumption.",
+        "A cause is confirmed by direct evidence or when the autoscaler and the re-run agree, likely when only one "
+        "of them supports it, and possible when it depends on an assumption.",
     )
 
 
@@ -190,8 +190,8 @@ def _scaling(report: IncidentReport) -> Iterator[Block]:
         yield Heading("Scale-ups and NodePools" if report.terms.only_pools else "Scale-ups and node groups")
     if report.scale_ups:
         yield from sections.scale_up_table(report, report.scale_ups)
-        telling = [line for line in report.scale_ups if len(report.scale_ups) == 1 or line.outcome in FAILED]
-        yield from (Paragraph(line.summary, lead=f"{time_in(report, line.at)}:") for line in telling[:3])
+        notable = [line for line in report.scale_ups if len(report.scale_ups) == 1 or line.outcome in FAILED]
+        yield from (Paragraph(line.summary, lead=f"{time_in(report, line.at)}:") for line in notable[:3])
     if report.overshoots:
         yield Paragraph("", lead="Over-provisioning")
         yield from sections.overshoot_table(report)

@@ -14,7 +14,7 @@ from decisions.reports.figures import PeriodReport, Totals
 from decisions.reports.period import COMPARABLE_SHARE
 from decisions.reports.words import UNKNOWN, amount, duration, money, percent, plan
 
-_UNHEARD = "Unknown: neither the autoscaler's log nor events were read."
+_NO_SOURCE = "Unknown: neither the autoscaler's log nor events were read."
 
 
 def lay_out(report: PeriodReport, base_url: str) -> Document:
@@ -199,12 +199,12 @@ def _scale_ups(report: PeriodReport) -> Iterator[Block]:
         columns = [Column("UTC", "time"), CLUSTER, Column("What happened")]
         yield from table(report, columns, rows)
     else:
-        yield Paragraph(_UNHEARD if report.totals.scale_ups is None else "None was seen.")
+        yield Paragraph(_NO_SOURCE if report.totals.scale_ups is None else "None was seen.")
     yield Heading("Over-provisioning")
     if report.overshoots:
         yield from sections.overshoot_table(report)
     elif report.totals.scale_ups is None:
-        yield Paragraph(_UNHEARD)
+        yield Paragraph(_NO_SOURCE)
     elif report.totals.excess_nodes is not None:
         yield Paragraph("None was seen.")
     if unjudged := report.totals.unjudged_scale_ups:

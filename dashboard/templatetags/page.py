@@ -45,15 +45,9 @@ def href(context: template.Context, target: Any, **changes: object) -> str:
 
 @register.simple_tag(takes_context=True)
 def nav_link(
-    context: template.Context, target: Any, label: str, icon_name: str, exact: bool = False, tab: str = ""
+    context: template.Context, path: str, label: str, icon_name: str, exact: bool = False, tab: str = ""
 ) -> str:
-    """Nothing if `target` is empty, as after a `{% url ... as target %}` that found no page.
-
-    `tab` is the path of another page that belongs under this link.
-    """
-    if not target:
-        return ""
-    path = target if isinstance(target, str) else target.get_absolute_url()
+    """`tab` is the path of another page that belongs under this link."""
     here = request.path if (request := context.get("request")) else ""
     is_current = here == path if exact else here.startswith((path, tab or path))
     return format_html(

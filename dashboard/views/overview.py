@@ -33,11 +33,9 @@ def fleet(request: HttpRequest) -> HttpResponse:
     live = cluster_overviews([cluster for cluster in clusters if cluster.is_live], scope.at)
     watched = [overview for overview in live if overview.cluster.watched]
     recordings = [cluster for cluster in clusters if not cluster.is_live]
-    causes = causes_ever([cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO])
-    incidents = [
-        (cluster, causes[cluster.pk] or [Cause(row.cause) for row in _blockers_to_fix(cluster)])
-        for cluster in _in_demo_order(recordings)
-    ]
+    demos = sorted((cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO), key=lambda one: one.pk)
+    causes = causes_ever(demos)
+    incidents = [(demo, causes[demo.pk] or [Cause(row.cause) for row in _blockers_to_fix(demo)]) for demo in demos]
     leads = {name: entry.lead for name, entry in demo_index().items() if entry.lead}
     stuck = sorted((row for overview in watched for row in overview.stuck), key=lambda row: (-row.pods, -row.waited))
     unseen = [overview.cluster for overview in watched if not overview.seen]
@@ -62,10 +60,6 @@ def fleet(request: HttpRequest) -> HttpResponse:
     to_come = len(demo_index()) - sum(1 for cluster, _ in incidents if cluster.title)
     building = {"to_come": to_come, "refresh_seconds": _BUILDING_SECONDS if to_come else None}
     return render(request, "pages/demo.html", context | building)
-
-
-def _in_demo_order(recordings: list[Cluster]) -> list[Cluster]:
-    return sorted((cluster for cluster in recordings if cluster.kind == Cluster.Kind.DEMO), key=lambda one: one.pk)
 
 
 @cluster_page

@@ -1,5 +1,6 @@
-"""Pauses Python's garbage collector."""
+"""Makes Python's garbage collector run less."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,3 +16,9 @@ def without_collection() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+def collect_rarely() -> None:
+    """For a command that holds one cluster until it ends. Collecting would free little, during the work or at exit."""
+    gc.set_threshold(4_000_000)
+    atexit.register(gc.freeze)

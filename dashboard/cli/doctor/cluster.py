@@ -126,14 +126,14 @@ def _groups(frame: Frame, analysis: Analysis) -> Iterator[Check]:
     expected = {name for name, node in frame.cluster.nodes.items() if comes_from_a_group(node)}
     matched = {node.name for node in analysis.nodes if node.group}
     fix = "Set the cluster's --group-label to the node label that names each group, or give it AWS access."
-    if strays := sorted(expected - matched):
-        text = f"Nodes in no known group: {len(strays)} of {len(expected)} ({first_few(strays, _NAMES_SHOWN)})."
+    if unmatched := sorted(expected - matched):
+        text = f"Nodes in no known group: {len(unmatched)} of {len(expected)} ({first_few(unmatched, _NAMES_SHOWN)})."
         yield Check(Result.WARN, "groups", f"{text} {fix}")
     with_nodes = {node.group for node in analysis.nodes}
     if lost := [group.name for group in analysis.groups if group.registered and group.name not in with_nodes]:
         text = f"The autoscaler counts nodes in {first_few(lost, _NAMES_SHOWN)}, but none is matched."
         yield Check(Result.WARN, "groups", f"{text} {fix}")
-    if not (strays or lost):
+    if not (unmatched or lost):
         yield Check(Result.OK, "groups", f"Groups: {len(analysis.groups)}. Nodes matched to them: {len(matched)}.")
 
 

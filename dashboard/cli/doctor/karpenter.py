@@ -26,7 +26,7 @@ def _controller(context: KarpenterContext) -> Check:
         return check_of(Result.FAIL, "Karpenter", verdict_of(fault, context.wording))
     found = find_karpenter(context.cluster)
     if found.is_hidden:
-        return Check(Result.OK, "Karpenter", f"{found.hidden} runs it out of sight. Its objects and events are read.")
+        return Check(Result.OK, "Karpenter", f"{found.hidden} manages it, so only objects and events are read.")
     if not found.replicas.pods:
         return Check(Result.WARN, "Karpenter", "Its controller was not found, so default settings are assumed.")
     where = found.replicas.pods[0].key
