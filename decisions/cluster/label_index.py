@@ -23,28 +23,41 @@ class LabelIndex(Generic[_T]):
     """Things that have labels. For `namespaces`, None means all, here and below."""
 
     def __init__(self) -> None:
-        self._all: defaultdict[str, list[_T]] = defaultdict(list)
-        self._by_label: defaultdict[str, defaultdict[Label, list[_T]]] = defaultdict(lambda: defaultdict(list))
+        self._all: defaultdict[str, dict[_T, Mapping[str, str]]] = defaultdict(dict)
+        self._by_key: defaultdict[str, dict[str, dict[str, list[_T]]]] = defaultdict(dict)
+        """By namespace, key and value. A key is indexed once a selector asks for it, and none asks for most."""
 
     def add(self, namespace: str, labels: Mapping[str, str], item: _T) -> None:
-        self._all[namespace].append(item)
-        by_label = self._by_label[namespace]
-        for label in labels.items():
-            by_label[label].append(item)
+        self._all[namespace][item] = labels
+        for key, by_value in self._by_key[namespace].items():
+            if key in labels:
+                by_value.setdefault(labels[key], []).append(item)
 
-    def remove(self, namespace: str, labels: Mapping[str, str], item: _T) -> None:
-        self._all[namespace].remove(item)
-        for label in labels.items():
-            self._by_label[namespace][label].remove(item)
+    def remove(self, namespace: str, item: _T) -> None:
+        labels = self._all[namespace].pop(item)
+        for key, by_value in self._by_key[namespace].items():
+            if key in labels:
+                by_value[labels[key]].remove(item)
 
     def candidates(self, namespaces: Collection[str] | None, requirements: Requirements) -> list[_T]:
-        found, required = [], required_labels(requirements)
+        found: list[_T] = []
+        required = required_labels(requirements)
         for namespace in self._all if namespaces is None else sorted(namespaces):
-            fewest = self._all.get(namespace, [])
-            for label in required if fewest else ():
-                fewest = min(fewest, self._by_label[namespace].get(label, []), key=len)
+            fewest: Collection[_T] = self._all.get(namespace, ())
+            for key, value in required if fewest else ():
+                if len(labelled := self._by_value(namespace, key).get(value, ())) < len(fewest):
+                    fewest = labelled
             found += fewest
         return found
+
+    def _by_value(self, namespace: str, key: str) -> dict[str, list[_T]]:
+        by_value = self._by_key[namespace].get(key)
+        if by_value is None:
+            by_value = self._by_key[namespace][key] = {}
+            for item, labels in self._all[namespace].items():
+                if key in labels:
+                    by_value.setdefault(labels[key], []).append(item)
+        return by_value
 
 
 class SelectorIndex(Generic[_T]):

@@ -34,6 +34,7 @@ class Azure(Provider):
         "expander": "random",
         "scale-down-delay-after-delete": "10s",
     }
+    balances_by_pool = True
     group_labels = (POOL_LABEL, "agentpool")
     generated_names = (_SCALE_SET,)
     text_signs = re.compile(r"^aks-|-vmss\b|azure://|Microsoft\.|\bAzure\b")
@@ -71,9 +72,6 @@ class Azure(Provider):
         if features.ignores_aks_build_labels:
             labels += _BUILD_LABELS
         return labels
-
-    def is_same_pool(self, left: Mapping[str, str], right: Mapping[str, str]) -> bool:
-        return any(left.get(key) and left[key] == right.get(key) for key in self.group_labels)
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         counts = ("--min-count", str(group.min or 0), "--max-count", str(maximum))

@@ -150,6 +150,8 @@ class Provider:
     """Whether a group's target may count weight units instead of nodes."""
     discovers_by_tags: ClassVar[bool] = False
     pool_is_a_group_per_zone: ClassVar[bool] = False
+    balances_by_pool: ClassVar[bool] = False
+    """Nodes with the same value of one of `group_labels` count as similar, whatever else differs."""
     groups_span_zones: ClassVar[bool] = False
     """Whether a group may reach zones where it has no node yet."""
     gpu_label: ClassVar[str] = ""
@@ -230,10 +232,6 @@ class Provider:
     def balancing_ignored_labels(self, features: ProviderFeatures) -> list[str]:
         """Labels that do not keep two groups from being similar, besides those that every platform ignores."""
         return []
-
-    def is_same_pool(self, left: Mapping[str, str], right: Mapping[str, str]) -> bool:
-        """Whether nodes with these labels count as similar, whatever else differs."""
-        return False
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         return None

@@ -89,7 +89,7 @@ class TopologyCounts:
     def forget(self, pod_info: PodInfo) -> list[Term]:
         """For a kind that is on no node. Returns the terms that go with it. Call `reorder` before any filter runs."""
         del self.nodes_of[pod_info], self.fed_by[pod_info]
-        self._pod_infos.remove(pod_info.pod_template.namespace, pod_info.pod_template.labels, pod_info)
+        self._pod_infos.remove(pod_info.pod_template.namespace, pod_info)
         gone = []
         for term in dict.fromkeys(pod_info.anti_affinity):
             self._owners[term].remove(pod_info)

@@ -120,8 +120,13 @@ def _as_one(same: list[Message]) -> Message:
         # An event and its echo in the log differ by up to a second, and the event brings its own count.
         if again.at - at > _EVENT_CLOCK_STEP if again.source == "event" else again.at > at:
             repeats += 1
-        repeats = max(repeats, again.repeats)
-        first_at = min(first_at or at, again.first_at or again.at) if repeats > 1 else None
+        if again.repeats > repeats:
+            repeats = again.repeats
+        first_at, its_first = first_at or at, again.first_at or again.at
+        if repeats <= 1:
+            first_at = None
+        elif its_first < first_at:
+            first_at = its_first
         if again.at >= at:
             latest, at = again, again.at
     return replace(latest, at=at, first_at=first_at, repeats=repeats)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from decisions.cluster import names
+from decisions.cluster.label_index import Label
 from decisions.cluster.quantity import Resources, format_amount
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
@@ -34,7 +35,9 @@ def differences(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCl
     if keys := flags.values("balancing-label"):
         pairs = ((key, left.labels.get(key), right.labels.get(key)) for key in keys)
         return [Difference("label", key, one, other) for key, one, other in pairs if one is None or one != other]
-    if simulation.provider.is_same_pool(left.labels, right.labels):
+    if simulation.provider.balances_by_pool and any(
+        left.labels.get(key) and left.labels[key] == right.labels.get(key) for key in simulation.provider.group_labels
+    ):
         return []
     found = _beyond(
         "capacity", capacity_of(left.node), capacity_of(right.node), 0, flags.number("memory-difference-ratio")
@@ -52,16 +55,24 @@ def differences(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCl
 
 
 def are_similar(left: NodeTemplate, right: NodeTemplate, simulation: SimulatedCluster) -> bool:
-    key = id(left), id(right)
+    if compared_labels(left, simulation) != compared_labels(right, simulation):
+        return False
+    key = id(left), id(right), simulation.flags
     if key not in simulation.compared:
-        # Most pairs differ in a label, which is far quicker to see than all their differences.
-        is_other_pool = not (
-            simulation.flags.values("balancing-label")
-            or _unlike_labels(left, right) <= ignored_labels(simulation)
-            or simulation.provider.is_same_pool(left.labels, right.labels)
-        )
-        simulation.compared[key] = left, right, not (is_other_pool or differences(left, right, simulation))
-    return simulation.compared[key][2]
+        simulation.compared[key] = not differences(left, right, simulation)
+    return simulation.compared[key]
+
+
+def compared_labels(template: NodeTemplate, simulation: SimulatedCluster) -> frozenset[Label]:
+    """Equal for similar templates. Most pairs differ here, which is far quicker to see than all their differences."""
+    key = id(template), simulation.flags
+    if key not in simulation.compared_labels:
+        labels, ignored = template.labels, ignored_labels(simulation)
+        # A pool's templates are similar whatever their other labels.
+        has_own_rule = simulation.flags.values("balancing-label") or simulation.provider.balances_by_pool
+        compared = frozenset(() if has_own_rule else (label for label in labels.items() if label[0] not in ignored))
+        simulation.compared_labels[key] = template, compared
+    return simulation.compared_labels[key][1]
 
 
 def _unlike_labels(left: NodeTemplate, right: NodeTemplate) -> set[str]:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.declared import DeclaredGroup
+from decisions.cluster.label_index import Label
 from decisions.cluster.names import HOSTNAME
 from decisions.cluster.nodes import Node
 from decisions.cluster.state import ClusterState
@@ -42,10 +43,10 @@ class SimulatedCluster:
     """Nodes of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
     """To pass to the next `build_cluster`."""
-    compared: dict[tuple[int, int], tuple[NodeTemplate, NodeTemplate, bool]] = field(
-        default_factory=dict, compare=False
-    )
-    """Whether two templates are similar, by their ids. It holds them, so that no other takes the id."""
+    compared_labels: dict[tuple[int, Flags], tuple[NodeTemplate, frozenset[Label]]] = field(default_factory=dict, compare=False)
+    """By the id of each template. It holds them, so that no other takes the id."""
+    compared: dict[tuple[int, int, Flags], bool] = field(default_factory=dict, compare=False)
+    """Whether two of those templates are similar."""
 
     @property
     def behaviour(self) -> Behaviour:

@@ -1,13 +1,14 @@
 """One loop's scale-up: options, the expander's choice, the limits and the split."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.pods import PodTemplate
-from decisions.cluster_autoscaler.simulator.balancing import are_similar, differences, split
+from decisions.cluster_autoscaler.simulator.balancing import are_similar, compared_labels, differences, split
 from decisions.cluster_autoscaler.simulator.binpacking import Batch, Packing, estimate
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.expanders import Choice, Option, choose
@@ -74,15 +75,27 @@ class GroupOptions:
 
     def similar(self, group: NodeGroup, batches: Sequence[Batch]) -> list[NodeGroup]:
         """The groups that would share a scale-up of this one for these pods."""
+        simulation = self._simulation
+        if group.template is None or not simulation.flags.enabled("balance-similar-node-groups"):
+            return []
         similar, wanted = [], {batch.pod_template for batch in batches}
-        for other in _others(group, self._simulation):
-            if other.paused or not (group.template and other.template):
-                continue
-            if are_similar(group.template, other.template, self._simulation) and other.headroom != 0:
+        for other in self._open_by_labels.get(compared_labels(group.template, simulation), ()):
+            if other.name != group.name and other.template and are_similar(group.template, other.template, simulation):
                 fitting = compress(self._batches, self._fits_on(other.name, other.template))
                 if wanted.issubset(map(attrgetter("pod_template"), fitting)):
                     similar.append(other)
         return similar
+
+    @cached_property
+    def _open_by_labels(self) -> dict[object, list[NodeGroup]]:
+        """The groups that could take a share."""
+        simulation = self._simulation
+        groups = [
+            group
+            for group in simulation.groups.values()
+            if group.managed is not False and not group.paused and group.headroom != 0
+        ]
+        return grouped(groups, lambda group: group.template and compared_labels(group.template, simulation))
 
     def _fits_on(self, group: str, template: NodeTemplate) -> bytes:
         """For each batch, 1 if it fits and 0 if not. The same pods often wait at one scale-up after another."""
@@ -117,17 +130,10 @@ class GroupOptions:
         return packing
 
 
-def _others(group: NodeGroup, simulation: SimulatedCluster) -> list[NodeGroup]:
-    """Those that balancing looks at."""
-    if not simulation.flags.enabled("balance-similar-node-groups"):
-        return []
-    return [other for other in simulation.groups.values() if other.name != group.name and other.managed is not False]
-
-
 def _left_out(group: NodeGroup, similar: Collection[str], simulation: SimulatedCluster) -> dict[str, list[str]]:
     left_out = {}
-    for other in _others(group, simulation):
-        if other.name in similar or group.template is None:
+    for other in simulation.groups.values() if simulation.flags.enabled("balance-similar-node-groups") else ():
+        if other.name == group.name or other.name in similar or other.managed is False or group.template is None:
             continue
         if other.template is None:
             left_out[other.name] = ["its template is unknown"]
@@ -150,8 +156,8 @@ def decide(
 ) -> ScaleUpPlan | None:
     """None when no group can help, or none `among` these. `chosen` is the one that the real expander took."""
     options, possible = [], GroupOptions(simulation, batches)
-    for group in map(simulation.groups.__getitem__, simulation.groups if among is None else among):
-        if group.template and can_grow(group, simulation):
+    for group in simulation.groups.values() if among is None else map(simulation.groups.get, among):
+        if group and group.template and can_grow(group, simulation):
             option = possible.option_for(group, group.template)
             if option.estimate.nodes:
                 options.append(option)

@@ -28,6 +28,8 @@ class AutoscalerSnapshot(KeptSnapshot):
         super().__init__(cluster, behaviour.scheduler)
         self.behaviour = behaviour
         self.cache = cache or RerunCache()
+        self._tokens: dict[int, tuple[NodeTemplate, object | None]] = {}
+        """By the id of each template of this frame. It holds them, so that no other takes the id."""
 
     @classmethod
     def for_frame(cls, cluster: ClusterState, behaviour: Behaviour, cache: RerunCache | None) -> "AutoscalerSnapshot":
@@ -37,6 +39,7 @@ class AutoscalerSnapshot(KeptSnapshot):
         cache.next_frame(cluster, behaviour)
         snapshot = cache.snapshot if isinstance(cache.snapshot, cls) else cls(cluster, behaviour, cache)
         snapshot.cluster, snapshot.behaviour, cache.snapshot = cluster, behaviour, snapshot
+        snapshot._tokens = {}
         return snapshot
 
     def _new_pod_info(self, pod_template: PodTemplate) -> PodInfo:
@@ -60,6 +63,11 @@ class AutoscalerSnapshot(KeptSnapshot):
 
     def token_of(self, template: NodeTemplate) -> object | None:
         """The same for all templates that the filters cannot tell apart. None when nothing may be remembered."""
+        if id(template) not in self._tokens:
+            self._tokens[id(template)] = template, self._token_by_content(template)
+        return self._tokens[id(template)][1]
+
+    def _token_by_content(self, template: NodeTemplate) -> object | None:
         node = template.node
         # New nodes that share a hostname may meet pods that a situation leaves out.
         if HOSTNAME not in template.own_keys or any(pod.spec.resource_claims for pod in template.pods):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -70,17 +71,19 @@ def count(
         if not served or not all(map(rewinder.is_modelled, samples)):
             return step
         node_infos = _open_nodes(past, served)
-        decision = _rerun(context, past.simulation, step, pods, node_infos, logged.winner)
-        rerun = sum(decision.plan.values()) if decision else None
+        rerun_among = partial(_rerun, context, past.simulation, step, pods, node_infos, logged.winner)
         # Without events, or when the autoscaler injects fake pods, only a re-run that comes close shows
-        # that these are the pods.
+        # that these are the pods. A logged winner's plan needs no other group's estimate.
         are_pods_known = pods.named and not any(map(context.simulation.flags.enabled, _POD_INJECTION_FLAGS))
-        if not are_pods_known and not (rerun and 1 / 1.5 <= step.report.requested / rerun <= 1.5):
+        if not are_pods_known and logged.winner and not _comes_close(rerun_among([logged.winner]), step):
+            return step
+        decision = rerun_among(None)
+        if not are_pods_known and not _comes_close(decision, step):
             return step
         placement = _needed(past.simulation, step, served, pods.waiting, node_infos)
         report = replace(
             step.report,
-            rerun=rerun,
+            rerun=sum(decision.plan.values()) if decision else None,
             needed=placement.nodes if placement else None,
             pods=len(served),
             workloads=workloads_of(context, pods.named or served),
@@ -93,6 +96,11 @@ def count(
             unplaced=placement.unplaced if placement else 0,
             rule=placement_rule(context, past.simulation, served, node_infos, with_fix=not has_fix) if is_off else None,
         )
+
+
+def _comes_close(decision: ScaleUpPlan | None, step: TrackedScaleUp) -> bool:
+    nodes = sum(decision.plan.values()) if decision else 0
+    return nodes > 0 and 1 / 1.5 <= step.report.requested / nodes <= 1.5
 
 
 def count_together(
@@ -169,6 +177,7 @@ def _rerun(
     pods: ScaleUpPods,
     node_infos: list[NodeInfo],
     winner: str | None,
+    among: Collection[str] | None,
 ) -> ScaleUpPlan | None:
     named = Counter(pod.pod_template for pod in pods.named)
     with simulation.snapshot.fork():
@@ -177,21 +186,21 @@ def _rerun(
             placed = place_pods(simulation.snapshot, batch.pod_template, batch.pods - named[batch.pod_template], hosts)
             if batch.pods > len(placed):
                 left.append(batch._replace(pods=batch.pods - len(placed)))
-        decision = _decide(simulation, left, step, winner)
+        decision = _decide(simulation, left, step, winner, among)
         # Pods that the scheduler had not yet turned down when the loop began have no event, and did not count.
         saw_fewer = decision is not None and 0 < len(pods.named) < decision.chosen.estimate.pods
         is_whole = context.autoscaler.now is None or context.autoscaler.now - step.heard_until > _EVENTS_ENDED
         if decision and saw_fewer and is_whole and sum(decision.plan.values()) > step.report.requested:
-            decision = _decide(simulation, batches_of(pods.named), step, winner)
+            decision = _decide(simulation, batches_of(pods.named), step, winner, among)
     return decision
 
 
 def _decide(
-    simulation: SimulatedCluster, batches: list[Batch], step: TrackedScaleUp, winner: str | None
+    simulation: SimulatedCluster, batches: list[Batch], step: TrackedScaleUp, winner: str | None, among: Collection[str] | None
 ) -> ScaleUpPlan | None:
     """Re-runs the decision with the real winner. Without the log, that is the group whose estimate is closest."""
     plan = step.report.plan
-    decision = decide(simulation, batches, winner or next(iter(plan)))
+    decision = decide(simulation, batches, winner or next(iter(plan)), among)
     if decision is None or winner:
         return decision if decision and decision.chosen.group.name == winner else None
     tied = {option.group.name for option in decision.choice.tied}
