@@ -275,6 +275,8 @@ def _only(messages: list[Message], kinds: tuple[Kind, ...]) -> list[Message]:
 
 
 def _groups_in(message: Message) -> list[str]:
+    if not (message.groups or message.plan):
+        return [message.group] if message.group else []
     listed = () if message.kind in (Kind.DISCOVERY_TAGS, Kind.LONG_UNREGISTERED) else message.groups
     return [*([message.group] if message.group else ()), *listed, *(step.group for step in message.plan)]
 

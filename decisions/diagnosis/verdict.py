@@ -9,7 +9,7 @@ from decisions.diagnosis.codes import AutoscalerKind, Cause, Certainty
 from decisions.providers.names import display_name
 
 
-class Record(Struct, frozen=True, kw_only=True):
+class Record(Struct, frozen=True, kw_only=True, gc=False):
     """Part of the JSON contract, and stored as JSON: add fields with defaults, and never rename one."""
 
 

@@ -56,13 +56,13 @@ class Fit:
             checks[pod_topology_spread] or pod_info.pod_template.spec.affinity.pod_affinity.required
         )
         """Whether a node that fails may pass once other pods are placed."""
+        self.has_claims = bool(pod_info.pod_template.spec.volumes and claim_names(pod_info.pod_template))
         self._shares_volumes = checks.get(volume_restrictions) is not None
 
     @cached_property
     def is_lasting(self) -> bool:
         """Whether it holds for the cluster's next state. Not with claims, or with repelling terms to put in order."""
-        has_claims = bool(claim_names(self.pod_info.pod_template))
-        return not has_claims and len(self._snapshot.topology.repelling(self.pod_info)) < 2
+        return not self.has_claims and len(self._snapshot.topology.repelling(self.pod_info)) < 2
 
     def failures(self, node_info: NodeInfo) -> list[Failure]:
         """All failures, where the scheduler would stop at the first plugin. The node must be in the snapshot."""

@@ -34,7 +34,7 @@ class _Loaded(NamedTuple):
 class KeptSnapshot(Snapshot):
     """After `load` it answers as a new one would, down to the order of nodes, pods and failures.
 
-    The features, storage and namespaces must stay the same: when they change, start a new one.
+    The features and namespaces must stay the same: when they change, start a new one.
     """
 
     def __init__(self, cluster: ClusterState, features: SchedulerFeatures) -> None:

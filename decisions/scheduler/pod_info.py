@@ -28,7 +28,10 @@ class HostPort(NamedTuple):
 
 
 class PodInfo:
-    __slots__ = ("_content", "anti_affinity", "cpu", "devices", "memory", "others", "pod_template", "ports", "requests")
+    __slots__ = (
+        *("_content", "anti_affinity", "cpu", "devices", "is_movable"),
+        *("memory", "others", "pod_template", "ports", "requests"),
+    )
 
     def __init__(self, pod_template: PodTemplate, cluster: ClusterState, features: SchedulerFeatures) -> None:
         spec = pod_template.spec
@@ -36,6 +39,8 @@ class PodInfo:
             spec = while_resizing(spec, pod_template.resize)
         self.pod_template = pod_template
         self._content = b""
+        self.is_movable = not (pod_template.is_daemon or pod_template.is_mirror or pod_template.terminating)
+        """Whether it needs another node when its own is drained."""
         self.requests = requests = pod_requests(spec, features)
         self.cpu = requests.get("cpu", 0)
         self.memory = requests.get("memory", 0)
@@ -44,9 +49,8 @@ class PodInfo:
         if self.devices:
             self.others += [(device_key(driver), count) for driver, count in self.devices.counts.items()]
         self.ports = _host_ports(spec, features)
-        self.anti_affinity = [
-            resolve(term, pod_template, cluster, features) for term in spec.affinity.pod_anti_affinity.required
-        ]
+        terms = spec.affinity.pod_anti_affinity.required
+        self.anti_affinity = [resolve(term, pod_template, cluster, features) for term in terms] if terms else []
 
     @property
     def content(self) -> bytes:

@@ -208,6 +208,16 @@ def test_an_unchanged_cluster_is_not_estimated_again(monkeypatch):
     assert analyse(burst("web"), Memory(), Options(), cache)[0] == first
 
 
+def test_a_new_claim_costs_nothing_for_pods_that_have_none(monkeypatch):
+    cache, base = RerunCache(), objects(full(node("n1")), pods("web", 9))
+    frames = [
+        Frame(NOW, ClusterState([*base, *objects(manifest("PersistentVolumeClaim", name, "shop"))])) for name in "ab"
+    ]
+    first, _ = analyse(frames[0], Memory(), Options(), cache)
+    monkeypatch.delattr(scale_up, "estimate")
+    assert analyse(frames[1], Memory(), Options(), cache)[0] == first
+
+
 def test_the_cache_does_not_grow_as_workloads_come_and_go(monkeypatch):
     cache, sizes = RerunCache(), []
     monkeypatch.setattr(kept_snapshot, "_WASTE_ALLOWED", 10)

@@ -43,7 +43,9 @@ class SimulatedCluster:
     """Nodes of the snapshot that do not count towards --max-nodes-total."""
     last_nodes: dict[str, LastNode] = field(default_factory=dict)
     """To pass to the next `build_cluster`."""
-    compared_labels: dict[tuple[int, Flags], tuple[NodeTemplate, frozenset[Label]]] = field(default_factory=dict, compare=False)
+    compared_labels: dict[tuple[int, Flags], tuple[NodeTemplate, frozenset[Label]]] = field(
+        default_factory=dict, compare=False
+    )
     """By the id of each template. It holds them, so that no other takes the id."""
     compared: dict[tuple[int, int, Flags], bool] = field(default_factory=dict, compare=False)
     """Whether two of those templates are similar."""

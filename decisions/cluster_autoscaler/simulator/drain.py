@@ -29,13 +29,7 @@ class Drain:
 
         Whether the node is still a domain to spread over, meanwhile and afterwards, depends on the version.
         """
-        movable = [
-            (pod_info, count)
-            for pod_info, count in node_info.residents.items()
-            if not (
-                pod_info.pod_template.is_daemon or pod_info.pod_template.is_mirror or pod_info.pod_template.terminating
-            )
-        ]
+        movable = [(pod_info, count) for pod_info, count in node_info.residents.items() if pod_info.is_movable]
         movable.sort(key=lambda pair: (pair[0].cpu, pair[0].memory), reverse=True)
         snapshot = self._snapshot
         leaves = Change.DRAINED_NODE_LEAVES in snapshot.behaviour

@@ -60,6 +60,9 @@ class RerunCache:
 
     def __init__(self) -> None:
         self._basis: object = None
+        self._storage: object = None
+        self.storage_changes = 0
+        """Part of the key of each pod with a claim."""
         self._empty()
 
     def _empty(self) -> None:
@@ -99,9 +102,12 @@ class RerunCache:
         return failures + sum(map(len, self._shelves)) + (self.snapshot.size if self.snapshot else 0)
 
     def next_frame(self, cluster: ClusterState, behaviour: Behaviour) -> None:
-        """The keys leave out the version, storage and namespaces, so a change in those empties the cache."""
+        """The keys leave out the version and the namespaces, so a change in those empties the cache."""
         storage = cluster.claims, cluster.volumes, cluster.storage_classes, cluster.scheduler_misses_claims
-        basis = behaviour.version, cluster.listed, storage, cluster.namespace_labels
+        if storage != self._storage:
+            self.storage_changes += 1
+        self._storage = storage
+        basis = behaviour.version, cluster.listed, cluster.namespace_labels
         if basis != self._basis:
             self._empty()
         self._basis = basis

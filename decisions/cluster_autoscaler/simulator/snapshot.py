@@ -57,7 +57,7 @@ class AutoscalerSnapshot(KeptSnapshot):
         for pod_template in found:
             fit = fit_of(pod_template, self)
             if (surroundings := fit.surroundings()) is not None:
-                key = fit.pod_info.content, surroundings
+                key = fit.pod_info.content, surroundings, self.cache.storage_changes if fit.has_claims else None
                 found[pod_template] = known.get(key) or known.put(key, Situation())
         return found
 

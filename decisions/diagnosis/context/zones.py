@@ -75,13 +75,7 @@ class Zones:
         found: dict[tuple[str, str, str], tuple[dict[str, int], list[PodTemplate]]] = {}
         for pod_info, node_infos in context.simulation.snapshot.topology.nodes_of.items() if zone_of else ():
             pod_template = pod_info.pod_template
-            if (
-                not node_infos
-                or pod_template.owner is None
-                or pod_template.is_daemon
-                or pod_template.is_mirror
-                or pod_template.terminating
-            ):
+            if not (node_infos and pod_info.is_movable and pod_template.owner):
                 continue
             counts, pod_templates = found.setdefault(
                 (pod_template.namespace, *context.cluster.workload_of(pod_template)), ({}, [])
@@ -116,24 +110,26 @@ class Zones:
         self, key: tuple[str, str, str], counts: dict[str, int], pod_templates: list[PodTemplate]
     ) -> WorkloadPlacement:
         pods = dict.fromkeys(self._with_nodes_for(selector_of(pod_templates[0].spec)), 0) | counts
+        rules = zone_spreads(pod_templates[0])
         report = WorkloadZones(
             namespace=key[0],
             kind=key[1],
             name=key[2],
             pods=dict(sorted(pods.items())),
             skew=max(pods.values()) - min(pods.values()),
-            max_skew=min((constraint.max_skew for constraint in zone_spreads(pod_templates[0])), default=None),
+            max_skew=min([rule.max_skew for rule in rules]) if rules else None,
         )
         return WorkloadPlacement(report, pod_templates)
 
     def _with_nodes_for(self, selector: NodeSelector | None) -> frozenset[str]:
-        if selector not in self._matching:
-            self._matching[selector] = frozenset(
+        zones = self._matching.get(selector)
+        if zones is None:
+            zones = self._matching[selector] = frozenset(
                 self._zone_of[node.name]
                 for node in self._sample_nodes(frozenset(node_selector_keys(selector)))
                 if selector is None or selector.matches(node.name, node.labels)
             )
-        return self._matching[selector]
+        return zones
 
     def _sample_nodes(self, keys: frozenset[str]) -> Iterable[Node]:
         """One node for each set of values of these labels in each zone."""

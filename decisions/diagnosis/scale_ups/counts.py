@@ -196,7 +196,11 @@ def _rerun(
 
 
 def _decide(
-    simulation: SimulatedCluster, batches: list[Batch], step: TrackedScaleUp, winner: str | None, among: Collection[str] | None
+    simulation: SimulatedCluster,
+    batches: list[Batch],
+    step: TrackedScaleUp,
+    winner: str | None,
+    among: Collection[str] | None,
 ) -> ScaleUpPlan | None:
     """Re-runs the decision with the real winner. Without the log, that is the group whose estimate is closest."""
     plan = step.report.plan

@@ -1,6 +1,6 @@
 """Cluster Autoscaler's pending pods and their causes, as the Workloads that people read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -43,7 +43,7 @@ def _present(judged: JudgedPods) -> Workload:
     if not is_listed:
         said = pod_group.latest(Kind.NOT_TRIGGERED, Kind.TRIGGERED)
         return present_unlisted(pod_group, found, pod_group.wording, said.text if said else None)
-    context, blocked, time = pod_group.context, pod_group.blocked, pod_group.context.wording.time
+    context, time = pod_group.context, pod_group.context.wording.time
     group = context.simulation.groups.get(nearest or "")
     template = group and ((found.cause is Cause.TEMPLATE_TOO_GENEROUS and group.real) or group.template)
     said = pod_group.recent.outcome or pod_group.recent.latest()
@@ -53,7 +53,7 @@ def _present(judged: JudgedPods) -> Workload:
         **workload_fields(pod_group, replace(found, evidence=evidence), pod_group.wording),
         pending=tuple(PendingPod(name=pod.name, uid=pod.uid, since=time(pending_since(pod))) for pod in pod_group.pods),
         since=time(pod_group.since),
-        groups=tuple(_group_fit(pod_group, name, cause) for name, cause in blocked.items()),
+        groups=tuple(_group_fits(pod_group)),
         nearest_group=nearest,
         room=_room(pod_group, template) if template else (),
         said=shortened(said.text) if said else None,
@@ -83,21 +83,21 @@ def _rerun(pod_group: PodGroup, nearest: NodeGroup | None) -> str | None:
     return f"The pod fits {which}."
 
 
-def _group_fit(pod_group: PodGroup, name: str, blocked: Cause | None) -> GroupFit:
-    failures, said = pod_group.grid.get(name), None
-    if refusal := pod_group.recent.refusal_on(name):
-        said = ", ".join(reason.text for reason in refusal.reasons) or refusal.text
-    elif (
-        blocked and pod_group.recent.current and (skips := pod_group.context.autoscaler.about_group(name, Kind.SKIPPED))
-    ):
-        said = skips[-1].text
-    return GroupFit(
-        name=name,
-        fits=None if failures is None else not failures,
-        blocked=blocked,
-        failures=tuple(map(_shown, failures or ())),
-        said=said and shortened(said),
-    )
+def _group_fits(pod_group: PodGroup) -> Iterator[GroupFit]:
+    recent, about_group = pod_group.recent, pod_group.context.autoscaler.about_group
+    for name, blocked in pod_group.blocked.items():
+        failures, said = pod_group.grid.get(name), None
+        if refusal := recent.refusal_on(name):
+            said = ", ".join(reason.text for reason in refusal.reasons) or refusal.text
+        elif blocked and recent.current and (skips := about_group(name, Kind.SKIPPED)):
+            said = skips[-1].text
+        yield GroupFit(
+            name=name,
+            fits=None if failures is None else not failures,
+            blocked=blocked,
+            failures=tuple(map(_shown, failures)) if failures else (),
+            said=said and shortened(said),
+        )
 
 
 def _shown(failure: Failure) -> FilterFailure:

@@ -90,9 +90,9 @@ def _selected_labels(context: AnalysisContext) -> set[str]:
     """A DaemonSet's selector follows the nodes, and does not tell what they are for."""
     keys: set[str] = set()
     for pod_template in context.cluster.pod_templates:
-        if not pod_template.is_daemon:
-            keys.update(pod_template.spec.node_selector)
-            keys.update(node_selector_keys(pod_template.spec.affinity.node_affinity.required))
+        spec = pod_template.spec
+        if (spec.node_selector or spec.affinity.node_affinity.required) and not pod_template.is_daemon:
+            keys.update(spec.node_selector, node_selector_keys(spec.affinity.node_affinity.required))
     return keys
 
 
