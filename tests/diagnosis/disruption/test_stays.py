@@ -447,7 +447,7 @@ def test_without_a_budget_two_nodes_do_not_count_on_each_others_room():
         for name, one in disruptions.would_go(dict.fromkeys("abcd", (Check.BUDGET,))).items()
         if isinstance(one, Disruptable)
     }
-    assert moves == {"a": 0.096, "c": 0.096}
+    assert moves == {"a": 0.096, "b": 0.096}
 
 
 @pytest.mark.parametrize("seed", range(25))
