@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         write_json(report)
     else:
-        write_lines(_describe(report))
+        write_lines(describe(report))
     return 1 if report.open_risks else 0
 
 
@@ -47,7 +47,7 @@ def _configured(cluster: str | None) -> list[Acceptance]:
     return section.acceptances(cluster) if section else []
 
 
-def _describe(report: RiskReport) -> Iterator[str]:
+def describe(report: RiskReport) -> Iterator[str]:
     yield from wrapped(report.summary)
     for _, risks in groupby(report.open_risks, lambda risk: risk.risk):
         roots = [list(alike) for _, alike in groupby(risks, lambda risk: risk.root_cause)]
@@ -75,7 +75,7 @@ def _in_full(alike: Sequence[Risk]) -> Iterator[str]:
     for risk in alike[:1] if is_shared else alike:
         yield from ("", f"{risk.kind} {risk.subject}: {risk.risk.label} [{risk.risk}, {risk.certainty}]")
         yield from wrapped(risk.summary, "  ")
-        yield from item_lines("Cause", f"{risk.cause.label} [{risk.cause}]")
+        yield from item_lines("Cause", f"{risk.cause.label_for(risk.autoscaler)} [{risk.cause}]")
         for fix in risk.fixes:
             yield from fix_lines(fix, alone=False)
     if is_shared and alike[1:]:

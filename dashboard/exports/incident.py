@@ -23,7 +23,7 @@ from dashboard.exports.document import (
 from dashboard.exports.sections import time_in
 from decisions.diagnosis.analysis import FAILED, GroupFit
 from decisions.diagnosis.summary import fix_heading, fixes_in_order
-from decisions.diagnosis.verdict import Fix
+from decisions.diagnosis.verdict import Fix, subject_in_words
 from decisions.diagnosis.words import counted
 from decisions.providers.names import display_name
 from decisions.reports.figures import Explanation, IncidentReport, TimelineEvent
@@ -91,14 +91,7 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
     if serious:
         yield Heading("Cause, evidence and fix" if len(serious) == 1 else "Causes, evidence and fixes")
     if len(serious) > 2:
-        rows = [
-            (
-                cause.label,
-                some_workloads(cause.workloads) or display_name(cause.subject),
-                cause.certainty.capitalize(),
-            )
-            for cause in serious
-        ]
+        rows = [(cause.label, _affected(cause), cause.certainty.capitalize()) for cause in serious]
         yield Table([Column("Cause"), Column("Of"), Column("Certainty")], rows)
     for cause in serious:
         yield from _cause(report, cause, base_url)
@@ -109,12 +102,17 @@ def _causes(report: IncidentReport, base_url: str) -> Iterator[Block]:
         yield Table([Column("Reason"), Column("Workloads"), *numbers("Pod-minutes")], rows)
 
 
+def _affected(cause: Explanation) -> str:
+    subject = subject_in_words(display_name(cause.subject), cause.cause, cause.autoscaler)
+    return some_workloads(cause.workloads) or subject
+
+
 def _cause(report: IncidentReport, cause: Explanation, base_url: str) -> Iterator[Block]:
     held = f"to {time_in(report, cause.end)}" if cause.end else f"and still {at_last(report)}"
     facts = [f"`{cause.cause}`", cause.certainty.capitalize(), f"Seen from {time_in(report, cause.start)} {held}"]
     if cause.pod_minutes:
         facts.append(quantity(cause.pod_minutes, "pod-minute"))
-    yield Heading(f"{cause.label}: {some_workloads(cause.workloads) or display_name(cause.subject)}", minor=True)
+    yield Heading(f"{cause.label}: {_affected(cause)}", minor=True)
     yield Paragraph(" · ".join(facts), style="note")
     yield Paragraph(cause.summary)
     for fix in fixes_in_order(cause.fixes):

@@ -15,6 +15,7 @@ from decisions.cluster.quantity import format_amount
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.words import counted, hourly_price
 from decisions.diagnosis.words import money as known_money
+from decisions.models import Cluster, NodeGroup
 from decisions.models.base import Interval
 from decisions.queries.verdicts import Pending
 from decisions.reports import words
@@ -130,6 +131,13 @@ def minus(later: datetime | None, earlier: datetime | None) -> timedelta | None:
 def cause_label(code: str, autoscaler: str = "") -> str:
     """A cause's label. A code from a later version of Whyscale is shown as it is."""
     return _CAUSES[code].label_for(autoscaler) if code in _CAUSES else code
+
+
+@register.simple_tag
+def stay_label(cause: str | None, group: NodeGroup | None, cluster: Cluster) -> str:
+    """Why a node stays, in the terms of the autoscaler that has its group."""
+    autoscaler = group.autoscaler if group and not cluster.terms.only_pools else cluster.autoscaler_kinds
+    return cause_label(cause, autoscaler) if cause else "Starting or leaving"
 
 
 @register.filter

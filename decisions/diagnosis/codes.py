@@ -30,8 +30,11 @@ class Cause(StrEnum):
         return cause
 
     def label_for(self, autoscaler: str) -> str:
-        """The label in the terms of that kind of autoscaler."""
-        return _KARPENTER_LABELS.get(self, self.label) if autoscaler == "karpenter" else self.label
+        """In the terms of that kind of autoscaler. For a total over both kinds, join them with a space."""
+        if "karpenter" not in autoscaler or self not in _KARPENTER_LABELS:
+            return self.label
+        alone, with_both = _KARPENTER_LABELS[self]
+        return alone if autoscaler == "karpenter" else with_both
 
     NOT_UNSCHEDULABLE = "not-unschedulable", "Pending for another reason", Section.NOT_A_CANDIDATE
     DAEMONSET_POD = "daemonset-pod", "DaemonSet pod on a full node", Section.NOT_A_CANDIDATE
@@ -120,16 +123,17 @@ class Cause(StrEnum):
 
 
 _KARPENTER_LABELS = {
-    Cause.AUTOSCALER_DOWN: "Karpenter is down",
-    Cause.AUTOSCALER_ERROR: "Karpenter is failing",
-    Cause.NO_NODE_GROUPS: "There is no NodePool",
-    Cause.MAX_SIZE_REACHED: "NodePool at its limit",
-    Cause.NO_MATCHING_GROUP: "No NodePool matches",
-    Cause.VOLUME_ZONE: "No NodePool in the volume's zone",
-    Cause.NOT_AUTOSCALED: "In no NodePool",
-    Cause.MIN_SIZE_REACHED: "NodePool at its fixed size",
-    Cause.SCALE_DOWN_DISABLED: "Disruption disabled",
+    Cause.AUTOSCALER_DOWN: ("Karpenter is down", "An autoscaler is down"),
+    Cause.AUTOSCALER_ERROR: ("Karpenter is failing", "An autoscaler is failing"),
+    Cause.NO_NODE_GROUPS: ("There is no NodePool", "An autoscaler has no group or NodePool"),
+    Cause.MAX_SIZE_REACHED: ("NodePool at its limit", "Group or NodePool at its limit"),
+    Cause.NO_MATCHING_GROUP: ("No NodePool matches", "No group or NodePool matches"),
+    Cause.VOLUME_ZONE: ("No NodePool in the volume's zone", "No group or NodePool in the volume's zone"),
+    Cause.NOT_AUTOSCALED: ("In no NodePool", "In no managed group or NodePool"),
+    Cause.MIN_SIZE_REACHED: ("NodePool at its fixed size", "Group or NodePool at its minimum"),
+    Cause.SCALE_DOWN_DISABLED: ("Disruption disabled", "Scale-down or disruption disabled"),
 }
+"""The label for Karpenter alone, and the one that holds for both autoscalers."""
 
 
 class Certainty(StrEnum):

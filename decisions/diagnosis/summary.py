@@ -132,7 +132,7 @@ def _incident(workloads: list[Workload]) -> Incident:
     return Incident(
         cause=first.cause,
         subject=first.subject if is_shared else "",
-        display_subject=first.shown_subject if is_shared else "",
+        display_subject=first.display_subject if is_shared else "",
         status=status_of(first.cause),
         pods=pod_count(workloads),
         workloads=tuple(dict.fromkeys(f"{workload.namespace}/{workload.name}" for workload in workloads)),

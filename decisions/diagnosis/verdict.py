@@ -65,4 +65,11 @@ class Verdict(Record, frozen=True, kw_only=True):
     @property
     def shown_subject(self) -> str:
         """A stored verdict may lack `display_subject`."""
-        return self.display_subject or display_name(self.subject)
+        return subject_in_words(self.display_subject or display_name(self.subject), self.cause, self.autoscaler)
+
+
+def subject_in_words(name: str, cause: str, autoscaler: str) -> str:
+    """Unless the cause lies in the whole cluster, the subject `cluster` means that the evidence names no group."""
+    if name != "cluster" or cause in (Cause.CLUSTER_LIMIT_REACHED, Cause.CLUSTER_UNHEALTHY):
+        return name
+    return "an unknown NodePool" if autoscaler == "karpenter" else "an unknown node group"

@@ -11,6 +11,7 @@ from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import Status, needs_action, status_of
+from decisions.diagnosis.verdict import subject_in_words
 from decisions.models.base import Interval, Intervals, LightIntervalManager, LightManager, Revised, cluster_key, index
 from decisions.models.clusters import Cluster
 from decisions.models.revisions import values_at
@@ -55,7 +56,7 @@ class VerdictInterval(Revised, Interval):
     @property
     def shown_subject(self) -> str:
         cluster: Cluster = self.cluster  # type: ignore[attr-defined]
-        return cluster.group_title(self.subject)
+        return subject_in_words(cluster.group_title(self.subject), self.cause, self.autoscaler)
 
 
 class Decisions(Intervals["Decision"]):

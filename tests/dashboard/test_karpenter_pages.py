@@ -1,5 +1,6 @@
 """NodePools, launches and disruptions in the pages, the API, metrics and reports."""
 
+import pytest
 from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -152,3 +153,42 @@ def test_in_a_mixed_cluster_each_verdict_has_its_own_autoscalers_label(client, c
     for address in (home, f"{home}decisions/", "/reports/incident.html?cluster=prod&since=1h"):
         text = words(client.get(address))
         assert all(label in text for label in labels.values()), address
+
+
+def test_in_a_mixed_cluster_totals_by_cause_name_both_autoscalers(client, cluster, clock):
+    kept = Cause.SCALE_DOWN_DISABLED
+    parts = {
+        "groups": [make.group(), pool()],
+        "workloads": [make.workload("web", Cause.MAX_SIZE_REACHED, subject="default", autoscaler="karpenter")],
+        "nodes": [make.node("of-group", kept), make.node("of-pool", kept, group="default")],
+        "blockers": [make.blocker(kept, 2)],
+    }
+    for seconds in (0, 15):
+        analysis = see(cluster, clock, seconds, (make.autoscaler(), KARPENTERS), **parts)
+    report = words(client.get("/reports/period.html?cluster=prod"))
+    assert "Group or NodePool at its limit max-size-reached 1 " in report
+    assert "Group at its maximum" not in report
+    nodes = words(client.get(f"{cluster.get_absolute_url()}nodes/"))
+    for text in (report, nodes, "\n".join(describe(analysis))):
+        assert "Scale-down or disruption disabled" in text
+    assert "of-group general-1 · us-west-2a · m5.xlarge Scale-down disabled" in nodes
+    assert "of-pool default · us-west-2a · m5.xlarge Disruption disabled" in nodes
+
+
+@pytest.mark.parametrize(
+    ("cause", "autoscaler", "subject"),
+    [
+        (Cause.FORCED_DISRUPTION, "karpenter", "an unknown NodePool"),
+        (Cause.CLOUD_QUOTA, "cluster-autoscaler", "an unknown node group"),
+        (Cause.CLUSTER_UNHEALTHY, "cluster-autoscaler", "cluster"),
+    ],
+)
+def test_only_a_finding_about_the_whole_cluster_is_shown_as_cluster(client, cluster, clock, cause, autoscaler, subject):
+    finding = make.finding(cause, "cluster", display_subject="cluster", autoscaler=autoscaler)
+    for seconds in (0, 15):
+        analysis = see(cluster, clock, seconds, (make.autoscaler(), KARPENTERS), findings=[finding])
+    assert f"  {subject}" in describe(analysis)
+    assert f"{subject} Finding" in words(client.get(cluster.get_absolute_url()))
+    assert f"Findings / {subject} " in words(client.get(cluster.findings.get().get_absolute_url()))
+    assert f"{finding.label}: {subject} " in words(client.get("/reports/incident.html?cluster=prod&since=1h"))
+    assert client.get("/api/v1/clusters/prod/findings/").json()["results"][0]["subject"] == "cluster"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from dashboard.cli.check import describe
 from decisions.cluster.encode import to_manifest
 from decisions.cluster.state import ClusterState
 from decisions.diagnosis.frame import Options
@@ -40,6 +41,7 @@ def test_an_hpa_meets_a_limit_and_never_a_pool_without_one():
     web = [deployment("web", [C]), hpa("web", 80)]
     report = check(web, cpu=40)
     assert "limits.cpu" in only(report, "hpa-exceeds-capacity", "web", "max-size-reached").fixes[0].summary
+    assert "NodePool at its limit [max-size-reached]" in "\n".join(describe(report))
     assert [(one.kind, one.more_cpu, one.unlimited) for one in report.headroom] == [("NodePool", 20_000, False)]
     assert raised(check(web, cpu=200)) == raised(check(web)) == []
     assert check(web).headroom[0].unlimited

@@ -162,7 +162,7 @@ def risk_of(code: RiskCode, verdict: Workload, lead: str, pods: int, *evidence: 
         certainty=verdict.certainty.at_most(Certainty.LIKELY),
         summary=f"{lead} At that point: {verdict.summary}",
         pods=pods,
-        root=verdict.shown_subject,
+        root=verdict.display_subject,
         autoscaler=verdict.autoscaler,
         evidence=(*evidence, *rerun),
         fixes=_lasting_fixes(verdict),
