@@ -37,12 +37,13 @@ def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Me
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
     quoted = [item for one in verdicts for item in one.evidence]
+    is_tracked = wording.is_dated and not context.frame.is_partial
     review = Review(
         autoscaler=report_autoscaler(context, health) if runs_here else None,
         workloads=workloads,
         groups=report_groups(context, pending),
-        scale_ups=tuple(logged_scale_ups(context)) if context.frame.is_partial else scaling.scale_ups,
-        scale_downs=scaling.scale_downs,
+        scale_ups=scaling.scale_ups if is_tracked else tuple(logged_scale_ups(context)),
+        scale_downs=[one if wording.is_dated else replace(one, id=one.node, at=None) for one in scaling.scale_downs],
         findings=findings,
         nodes=report_nodes(scale_down.stays, wording),
         freed=scale_down.freed,

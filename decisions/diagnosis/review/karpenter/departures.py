@@ -23,7 +23,7 @@ def report_departure(gone: Departure, context: WordingContext) -> ScaleDown:
     elif gone.reason is None:
         summary = f"The node {gone.node} was deleted, and nothing shows that Karpenter chose it."
     return ScaleDown(
-        id=f"{gone.at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{gone.node}",
+        id=f"{gone.at.astimezone(UTC):%Y%m%dT%H%M%SZ}-{gone.node}" if context.is_dated else gone.node,
         at=context.time(gone.at),
         node=gone.node,
         group=gone.pool or None,

@@ -3,6 +3,8 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from decisions.cluster.times import newest
 from decisions.diagnosis.analysis import Launch, Outcome, ScaleUp
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
@@ -71,7 +73,7 @@ def _scale_up(run: TrackedRun, context: KarpenterContext) -> ScaleUp:
         outcome=outcome,
         finished_at=context.wording.time(finished),
         summary=" ".join([_what(run), *_how(launches), *(f"The error: {gist(one.text)}" for one in errors[:1])]),
-        evidence=tuple(errors[:3]) if context.wording.is_dated else (),
+        evidence=tuple(replace(one, at=context.wording.time(one.at)) for one in errors[:3]),
         launches=launches,
     )
 
