@@ -7,7 +7,7 @@ from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.zones import Zones
 from decisions.diagnosis.context_builder import build_context
 from decisions.diagnosis.cost.report import report_cost, with_price
-from decisions.diagnosis.detect.cluster_autoscaler.inferred.workloads import has_verdict
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.pods import infer_unlisted
 from decisions.diagnosis.frame import Frame, Options
 from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.review.cluster_autoscaler.groups import report_daemonsets
@@ -24,7 +24,7 @@ def _review_karpenter_if_present(context: AnalysisContext, zones: Zones, learnt:
     # Its detectors and simulator are a fifth of all that `explain` would import.
     from decisions.diagnosis.review.karpenter.review import review_karpenter
 
-    return review_karpenter(context, learnt, is_judged_elsewhere=has_verdict)
+    return review_karpenter(context, learnt, fallback=infer_unlisted)
 
 
 AUTOSCALERS: tuple[Reviewer, ...] = (review_cluster_autoscaler, _review_karpenter_if_present)

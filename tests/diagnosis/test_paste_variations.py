@@ -114,3 +114,14 @@ def test_a_manifest_of_another_kind_is_not_unrecognised():
 def test_a_yaml_list_that_was_cut_is_an_error(before, end):
     with pytest.raises(InputError, match="cut short"):
         read_text(f"{before}apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n  metadata:\n{end}")
+
+
+def test_a_quoted_cloud_error_explains_a_pod_that_karpenter_does_not_mention():
+    text = """LAST SEEN   TYPE     REASON   OBJECT   MESSAGE
+5m   Normal   Unconsolidatable   nodeclaim/default-abcde   Can't replace with a cheaper node
+4m   Warning   FailedScheduling   pod/web-0   0/3 nodes are available: 3 Insufficient cpu.
+
+VcpuLimitExceeded: You have requested more vCPU capacity than your current vCPU limit
+"""
+    (workload,) = explained(text).workloads
+    assert (workload.autoscaler, workload.cause, workload.certainty) == ("karpenter", "cloud-quota", "possible")

@@ -1,15 +1,13 @@
 """Karpenter's review."""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.karpenter_context import karpenter_context
-from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.karpenter.disruption.review import review_disruption
 from decisions.diagnosis.detect.karpenter.health import controller_fault
 from decisions.diagnosis.detect.karpenter.inferred.paste import read_paste
+from decisions.diagnosis.detect.karpenter.inferred.pods import Fallback
 from decisions.diagnosis.detect.karpenter.launches.findings import launch_findings
 from decisions.diagnosis.detect.karpenter.launches.tracking import track_launches
 from decisions.diagnosis.detect.karpenter.pending.review import review_pending
@@ -25,9 +23,7 @@ from decisions.diagnosis.review.reviewer import Review
 from decisions.diagnosis.wording.verdicts import finding_of
 
 
-def review_karpenter(
-    shared: AnalysisContext, learnt: Memory, is_judged_elsewhere: Callable[[PodGroup], bool]
-) -> tuple[Review, Memory]:
+def review_karpenter(shared: AnalysisContext, learnt: Memory, fallback: Fallback) -> tuple[Review, Memory]:
     context = karpenter_context(shared)
     if context is None:
         return Review(), learnt
@@ -41,7 +37,7 @@ def review_karpenter(
     own += {(one.cause, one.subject): one for one in (*pending.findings, *launch_findings(context, launches))}.values()
     own += disruption.findings
     known = [*(one.found for one in pending.judged), *own]
-    paste = read_paste(context, health, known, disruption.stays, is_judged_elsewhere)
+    paste = read_paste(context, health, known, disruption.stays, fallback)
     review = Review(
         autoscaler=report_karpenter(context, health),
         workloads=[*workloads, *(report_pasted(one, context) for one in paste.pods if one.pod_group.name)],

@@ -26,8 +26,8 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     RejectionsByPlugin,
     rejections_of,
 )
+from decisions.diagnosis.detect.cluster_autoscaler.inferred.topology import unbound_volume
 from decisions.diagnosis.detect.eligibility import ineligible_by_messages
-from decisions.diagnosis.detect.unbound_volume import unbound_for_scheduler
 from decisions.diagnosis.detect.unlisted_pods import with_messages
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.words import evidence_of
@@ -49,6 +49,10 @@ _TIME_TO_SETTLE = timedelta(minutes=10)
 def infer(pod_group: PodGroup) -> Detection | None:
     """What the messages say of listed pods. None when they support no cause."""
     return judge(with_messages(pod_group), pod_group.context.partial, health=None)
+
+
+def infer_unlisted(pod_group: PodGroup) -> Detection | None:
+    return judge(pod_group, pod_group.context.partial, health=None)
 
 
 def judge(pod_group: PodGroup, partial: PartialCluster, health: Detection | None) -> Detection | None:
@@ -188,7 +192,8 @@ def _fits_a_real_node(pod_group: PodGroup, message: Message, partial: PartialClu
 def _without_autoscaler_reason(rejections: RejectionsByPlugin) -> Detection | None:
     """The autoscaler gave no reason for this pod, so go by the scheduler and by the state of the groups."""
     pod_group, partial = rejections.pod_group, rejections.partial
-    if unbound := unbound_for_scheduler(pod_group):
+    reasons = (reason.text for reason in pod_group.scheduler_reasons if "to bind" not in reason.text)
+    if unbound := unbound_volume(reasons, evidence_of(pod_group.latest(Kind.FAILED_SCHEDULING))):
         return unbound
     if not partial.frame.is_partial:
         return None

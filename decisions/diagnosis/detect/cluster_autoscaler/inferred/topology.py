@@ -1,6 +1,7 @@
 """Groups that refuse a pod for where they are: its volumes, its spread and its affinity to other pods."""
 
 import re
+from collections.abc import Iterable
 
 from decisions.cluster import names
 from decisions.cluster.podspec import PodAffinityTerm
@@ -13,6 +14,7 @@ from decisions.diagnosis.causes.multi_zone_group import MultiZoneGroup
 from decisions.diagnosis.causes.pod_affinity_unmet import PodAffinityUnmet
 from decisions.diagnosis.causes.template_missing_label import TemplateMissingLabel
 from decisions.diagnosis.causes.topology_spread_unmet import TopologySpreadUnmet
+from decisions.diagnosis.causes.volume_unbound import VolumeUnbound
 from decisions.diagnosis.causes.volume_zone import VolumeZone
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
@@ -21,10 +23,11 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     RejectionsByPlugin,
     Weight,
 )
-from decisions.diagnosis.detect.unbound_volume import unbound_volume
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import evidence_of
 
+_UNBOUND = re.compile(r"unbound|not found|being deleted|non-existent|to bind|waiting for ephemeral|enough free storage")
 _OF_MANY_NODES = re.compile(r"zone|region|rack|pool|group|type|role", re.IGNORECASE)
 
 
@@ -43,6 +46,11 @@ def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, zone: str | N
         would_fit_in=zone,
     )
     return Guess(Weight.SPECIFIC, found)
+
+
+def unbound_volume(reasons: Iterable[str], evidence: tuple[Evidence, ...]) -> Detection | None:
+    reason = next(filter(_UNBOUND.search, reasons), None)
+    return VolumeUnbound(evidence=evidence, reasons=(reason,)) if reason else None
 
 
 def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:

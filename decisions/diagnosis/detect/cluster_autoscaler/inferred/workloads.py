@@ -27,25 +27,11 @@ def unlisted_groups(context: AnalysisContext) -> list[PodGroup]:
 def judge_unlisted(pod_group: PodGroup, health: Detection | None) -> Detection | None:
     """None for pods that most likely run by now, and for those left to Karpenter's review."""
     judged = judge(pod_group, pod_group.context.partial, health)
-    if (
-        judged is None
-        and not _is_mentioned(pod_group)
-        and pod_group.context.frame.is_partial
-        and pod_group.context.karpenter
-    ):
+    is_silent = all(said.kind is Kind.FAILED_SCHEDULING for said in pod_group.said)
+    if judged is None and is_silent and pod_group.context.frame.is_partial and pod_group.context.karpenter:
         return None
     found = _qualified(judged, pod_group)
     return found if _is_still_pending(pod_group, found) else None
-
-
-def has_verdict(pod_group: PodGroup) -> bool:
-    """Whether Cluster Autoscaler's review answers for these pasted pods."""
-    context = pod_group.context
-    return context.has_cluster_autoscaler and bool(_is_mentioned(pod_group) or judge(pod_group, context.partial, None))
-
-
-def _is_mentioned(pod_group: PodGroup) -> bool:
-    return any(said.kind is not Kind.FAILED_SCHEDULING for said in pod_group.said)
 
 
 def judge_listed(pod_group: PodGroup, health: Detection | None) -> Detection | None:

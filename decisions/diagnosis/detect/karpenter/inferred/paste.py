@@ -1,6 +1,6 @@
 """What a paste tells of pods, NodePools and NodeClaims beyond what could be re-run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
@@ -10,7 +10,7 @@ from decisions.diagnosis.context.karpenter_context import KarpenterContext, quot
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detect.karpenter.inferred.faults import LAUNCHED, pasted_faults
 from decisions.diagnosis.detect.karpenter.inferred.nodes import lasting_starts, pasted_stays
-from decisions.diagnosis.detect.karpenter.inferred.pods import pasted_pod_groups, pasted_verdict
+from decisions.diagnosis.detect.karpenter.inferred.pods import Fallback, pasted_pod_groups, pasted_verdict
 from decisions.diagnosis.detect.karpenter.inferred.refusals import REFUSALS
 from decisions.diagnosis.detect.node_stay import NodeStay
 from decisions.diagnosis.detect.unlisted_pods import MOST_WORKLOADS
@@ -41,7 +41,7 @@ def read_paste(
     health: Detection | None,
     known: Sequence[Detection],
     stays: Sequence[NodeStay],
-    is_judged_elsewhere: Callable[[PodGroup], bool],
+    fallback: Fallback,
 ) -> PasteReading:
     """`known` and `stays` are what the re-run found."""
     if not context.shared.frame.is_partial:
@@ -51,7 +51,7 @@ def read_paste(
     pods = [
         PastedPods(pod_group, found, said[-1] if said else None)
         for pod_group, said in pod_groups[-MOST_WORKLOADS:]
-        if (said or not is_judged_elsewhere(pod_group)) and (found := pasted_verdict(context, pod_group, said, faults))
+        if (found := pasted_verdict(context, pod_group, said, faults, fallback))
     ]
     known = [*known, *(one.found for one in pods)]
     shown = {(one.cause, subject) for one in known for subject in (one.subject, UNNAMED)}

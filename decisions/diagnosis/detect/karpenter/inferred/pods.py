@@ -1,11 +1,12 @@
 """Why pods wait, from what a paste quotes of Karpenter, when they cannot be re-run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
+from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.scale_up_in_progress import ClaimOnItsWay, Stage
 from decisions.diagnosis.causes.shared.caveats import MeantForPool
@@ -14,10 +15,8 @@ from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpe
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.eligibility import ineligible_by_messages
 from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, from_refusal
-from decisions.diagnosis.detect.unbound_volume import unbound_for_scheduler
 from decisions.diagnosis.detect.unlisted_pods import unlisted_pod_groups
 from decisions.diagnosis.detection import Detection
 from decisions.karpenter.messages import KarpenterMessage
@@ -37,6 +36,9 @@ _ROOTS: dict[Cause, tuple[Cause, ...]] = {
 }
 _OVER_LIMITS = re.compile(r"(\d{1,6}) out of (\d{1,6}) instance types were excluded because they would breach")
 _CLAIMS_TO_SUSPECT = 3
+
+Fallback = Callable[[PodGroup], Detection | None]
+"""What the rest of a paste shows of pods that Karpenter does not mention."""
 
 
 def pasted_pod_groups(context: KarpenterContext) -> list[tuple[PodGroup, list[KarpenterMessage]]]:
@@ -58,7 +60,11 @@ def pasted_pod_groups(context: KarpenterContext) -> list[tuple[PodGroup, list[Ka
 
 
 def pasted_verdict(
-    context: KarpenterContext, pod_group: PodGroup, said: Sequence[KarpenterMessage], faults: Sequence[Detection]
+    context: KarpenterContext,
+    pod_group: PodGroup,
+    said: Sequence[KarpenterMessage],
+    faults: Sequence[Detection],
+    fallback: Fallback,
 ) -> Detection | None:
     # Some pods of a workload may get a node while the rest are refused.
     latest = {one.pod: one for one in said}.values()
@@ -68,8 +74,9 @@ def pasted_verdict(
         return _behind(found, faults, context) if found else unread
     if said:
         return _nominated(said, faults)
-    if found := ineligible_by_messages(pod_group) or unbound_for_scheduler(pod_group):
-        return found
+    found = fallback(pod_group)
+    if found or any(one.kind is not Kind.FAILED_SCHEDULING for one in pod_group.said):
+        return None if context.shared.has_cluster_autoscaler else found
     return faults[0].qualified(MeantForPool(), Certainty.POSSIBLE) if faults else KarpenterSaidNothing()
 
 
