@@ -37,7 +37,11 @@ def what_if(request: HttpRequest, name: str) -> HttpResponse:
         forecast = forecast_for(cluster, _changes(request.POST))
     except InputError as error:
         return page_request.render("pages/what_if.html", context | {"error": str(error)}, status=400)
-    answer = {"forecast": forecast, "snapshot_at": forecast.at, "group_ids": group_ids(cluster)}
+    answer = {
+        "forecast": forecast,
+        "snapshot_at": forecast.at or context["snapshot_at"],
+        "group_ids": group_ids(cluster),
+    }
     return page_request.render("pages/what_if.html", context | answer)
 
 

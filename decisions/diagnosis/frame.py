@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 
@@ -19,6 +19,9 @@ from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.convert import cloud_state
 from decisions.providers.aws.replies import AwsReplies
 from decisions.providers.machine_groups import with_machine_groups
+
+NO_DATE = datetime(2000, 7, 2, 12, tzinfo=UTC)
+"""Stands in when the text has no date: the middle of a leap year that came before any cluster."""
 
 
 class Source(StrEnum):
@@ -66,14 +69,16 @@ class Frame:
     """True when no listing of pods was read, as for most pastes. `cluster` then holds only some objects, whatever
     `cluster.listed` says: a pod, node or DaemonSet that is missing from it may well exist."""
     fragments: Fragments = field(default_factory=Fragments)
-    dated: bool = True
-    """False when the text has ages or log headers but no date. Its times are then offsets from an arbitrary origin,
-    which give order and duration alone, and the Analysis has no time."""
     karpenter_log: tuple[KarpenterMessage, ...] | None = None
     """As `log`."""
     karpenter_metrics: str | None = None
     prices: PriceList | None = None
     price_source: PriceSource = "file"
+
+    @property
+    def dated(self) -> bool:
+        """False when the text has ages or log headers but no date. Its times then give order and duration alone."""
+        return self.at is None or self.at.year > NO_DATE.year
 
     @cached_property
     def cloud(self) -> CloudState:

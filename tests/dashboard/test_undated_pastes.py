@@ -11,13 +11,16 @@ from django.apps import apps
 from dashboard.cli.explain_text import describe
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.frame import Options
+from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import replay
+from decisions.diagnosis.risks.find import find_risks
+from decisions.diagnosis.whatif import parse_changes, what_if
 from decisions.models import Checkpoint, Cluster
 from decisions.sources.files import read_text
 from tests.cases.scoring import CASES, RECORDINGS
 from tests.dashboard.story import pages_of
 
-ORIGIN = "decisions.sources.files.collector._NO_DATE"
+ORIGIN = "decisions.sources.files.collector.NO_DATE"
 ANOTHER = datetime(1996, 7, 2, 13, 47, 29, tzinfo=UTC)
 OF_ANOTHER = re.compile(r"\b1996(?:-\d\d-|\d{4}T|, \d)|[A-Z][a-z]{2,8}\.? (?:\d\d?, )?1996\b")
 DATE = re.compile(r"20\d\d-\d\d-\d\d[T ][\d:.]+(?:Z ?| \+0000 UTC)?")
@@ -87,3 +90,13 @@ def test_no_page_or_record_shows_the_origin(undated, monkeypatch, client, db, cl
         # A Checkpoint packs the frame itself, whose times still give order and duration.
         rows = model.objects.values("at") if model is Checkpoint else model.objects.values()
         assert OF_ANOTHER.findall(repr(list(rows))) == [], model
+
+
+def test_what_if_and_check_have_no_time(undated, monkeypatch, client, db, clock):
+    monkeypatch.setattr(ORIGIN, ANOTHER)
+    frame, memory, options = read_text(undated["whole"]), Memory(), Options()
+    for answer in (what_if(frame, memory, options, parse_changes(version="1.31")), find_risks(frame, memory, options)):
+        assert (answer.at, OF_ANOTHER.findall(msgspec.json.encode(answer).decode())) == (None, [])
+    client.post("/paste/", {"text": undated["whole"], "keep": "kept"})
+    page = client.post("/clusters/kept/what-if/", {"to_version": "1.31"})
+    assert (page.status_code, OF_ANOTHER.findall(page.content.decode())) == (200, [])

@@ -17,7 +17,7 @@ from decisions.cluster.state import ClusterObject, ClusterState
 from decisions.cluster.times import ANY_TIME, newest, parse_time
 from decisions.cluster_autoscaler.status import find_status
 from decisions.diagnosis.codes import AutoscalerKind
-from decisions.diagnosis.frame import Frame, Gap, Source
+from decisions.diagnosis.frame import NO_DATE, Frame, Gap, Source
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.providers.aws.replies import AwsReplies
 from decisions.sources.files.logs import LogText, is_the_autoscalers, merged_records
@@ -27,8 +27,6 @@ from decisions.sources.odd_values import OddValues, latest_among
 Progress = Callable[[str], None]
 
 _NAMED_FAULTS = 3
-_NO_DATE = datetime(2000, 7, 2, 12, tzinfo=UTC)
-"""Stands in when the text has no date: the middle of a leap year that came before any cluster."""
 _YEAR = re.compile(r"(?:\b\d\d?[/.]\d\d?[/.]|\b[A-Z][a-z]{2} \d\d?, )(20[12345]\d)\b", re.ASCII)
 _SEARCHED_FOR_DATES = 200_000
 
@@ -124,11 +122,11 @@ class Collector:
         cloud = odd.part(self._cloud(), "an answer from AWS")
         written = at or _newest_in(cluster, cloud, odd.latest)
         near = written or self._date
-        log = odd.log(merged_records(self.logs, near or _NO_DATE) if self.logs else None)
+        log = odd.log(merged_records(self.logs, near or NO_DATE) if self.logs else None)
         karpenter_log = odd.log(None if self.karpenter_log is None else tuple(self.karpenter_log))
         now = at or newest(written, *(record.at for record in log or ()), *(one.at for one in karpenter_log or ()))
         if now is None and any(aged.last is not None for aged in partial_objects.events):
-            now = _NO_DATE
+            now = NO_DATE
         if partial_objects.events:
             cluster = ClusterState([*cluster.objects(), *partial_objects.timed_events(now)], self.listed)
         return Frame(
@@ -147,7 +145,6 @@ class Collector:
             unrecognised=tuple(self.unrecognised),
             is_partial="Pod" not in self.listed and not _shows_pods_on_every_node(cluster),
             fragments=partial_objects.fragments(),
-            dated=now is None or now.year > _NO_DATE.year,
         )
 
     def _objects(self) -> Iterator[ClusterObject]:
