@@ -178,8 +178,10 @@ class Topology:
     def _maybe_selected(self, selection: Selection) -> Iterable[PodTemplate]:
         """Found by one label where the selector has one, so that a rule does not cost a pass over every workload."""
         listing = (one for one in selection.requirements if one.operator == "In")
-        found = [[t for value in set(one.values) for t in self._by_label.get((one.key, value), ())] for one in listing]
-        namespaces = self._bound if selection.namespaces is None else selection.namespaces
+        found = [
+            [t for value in sorted({*one.values}) for t in self._by_label.get((one.key, value), ())] for one in listing
+        ]
+        namespaces = self._bound if selection.namespaces is None else sorted(selection.namespaces)
         found.sort(key=len)
         return found[0] if found else [one for name in namespaces for one in self._bound.get(name, ())]
 
