@@ -14,6 +14,7 @@ from django.db import connection, transaction
 from decisions import models
 from decisions.diagnosis.analysis import GroupFit
 from decisions.diagnosis.codes import Cause
+from decisions.models.fields import MicrosField, UidField
 from decisions.models.text import compressed, to_json
 from decisions.services.record.peaks import GROUP_PEAKS, ZONE_PEAKS
 from tests import factories
@@ -24,7 +25,9 @@ CAUSES = (*[Cause.SCALE_UP_IN_PROGRESS] * 7, Cause.MAX_SIZE_REACHED, Cause.DAEMO
 STAYS = (*[Cause.UTILIZATION_HIGH] * 7, Cause.POD_LOCAL_STORAGE, Cause.POD_KUBE_SYSTEM, Cause.MIN_SIZE_REACHED)
 
 
-def stored(value):
+def stored(field, value):
+    if isinstance(field, MicrosField | UidField):
+        return field.get_db_prep_value(value, connection)
     if isinstance(value, datetime):
         return str(value).removesuffix("+00:00")
     return json.dumps(value) if isinstance(value, list | dict) else value
@@ -52,9 +55,11 @@ class History:
         """Into an empty table, by plain SQL: the ORM would take minutes. Gives the rows back with their ids."""
         rows = [row | {"id": number, "cluster_id": self.cluster.pk} for number, row in enumerate(rows, start=1)]
         fields = [field for field in model._meta.concrete_fields if not field.generated]
-        defaults = {field.column: field.get_default() for field in fields}
-        columns = ", ".join(map(connection.ops.quote_name, defaults))
-        values = [[stored(row.get(column, default)) for column, default in defaults.items()] for row in rows]
+        defaults = {field: field.get_default() for field in fields}
+        columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
+        values = [
+            [stored(field, row.get(field.column, default)) for field, default in defaults.items()] for row in rows
+        ]
         with connection.cursor() as cursor:
             marks = ", ".join(["%s"] * len(fields))
             cursor.executemany(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})", values)
@@ -132,8 +137,7 @@ class History:
             for row, decision in zip(held, decisions, strict=True)
             for n in range(2)
         )
-        waits = self.insert(models.PodWait, pods)
-        self.insert(models.WaitVerdict, (wait | {"podwait_id": wait["id"]} for wait in waits))
+        self.insert(models.PodWait, (pod | {"recorded_at": pod["start"]} for pod in pods))
         finding = factories.finding()
         row = {"cause": finding.cause, "certainty": "likely", "subject": "pool0", "summary": finding.summary}
         row["detail"] = to_json(finding)

@@ -2,18 +2,30 @@
 
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce
 
 from decisions import links
 from decisions.diagnosis.analysis import Finding, Workload
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import Status, needs_action, status_of
 from decisions.diagnosis.verdict import subject_in_words
-from decisions.models.base import Interval, Intervals, LightIntervalManager, LightManager, Revised, cluster_key, index
+from decisions.models.base import (
+    FOREVER,
+    Interval,
+    Intervals,
+    LightIntervalManager,
+    LightManager,
+    Revised,
+    cluster_key,
+    index,
+)
 from decisions.models.clusters import Cluster
+from decisions.models.fields import MicrosField, UidField
 from decisions.models.revisions import values_at
 from decisions.models.text import NAME_LENGTH, expanded
 from decisions.terms import ANY_NAME, workload_in_words
@@ -126,6 +138,11 @@ class Decision(VerdictInterval):
         return msgspec.json.decode(expanded(self.detail), type=Workload)
 
     @property
+    def waits(self) -> "PodWaits":
+        """Of every pod that has had this verdict."""
+        return PodWait.objects.having(Q(decision=self))
+
+    @property
     def needs_action(self) -> bool:
         return needs_action(self.cause)
 
@@ -146,22 +163,55 @@ class PodCount(Interval):
         indexes = [index("cluster", "until", "start")]
 
 
+class PodWaits(Intervals["PodWait"]):
+    """A `verdict` is a condition on `decision` and `recorded_at`, which a PodWait and a WaitVerdict both have."""
+
+    def having(self, verdict: Q) -> Self:
+        """Those that have had such a verdict, found from the decisions."""
+        only = PodWait.objects.filter(verdict, recorded_at__isnull=False).values("pk")
+        return self.filter(pk__in=only.union(WaitVerdict.objects.filter(verdict).values("podwait"), all=True))
+
+    def each_verdict(self) -> "models.QuerySet[Any]":
+        """A row for each verdict of each wait, with `verdict`, its decision's id, and `given_at`."""
+        return self.annotate(
+            verdict=Coalesce("verdicts__decision", "decision"),
+            given_at=Coalesce("verdicts__recorded_at", "recorded_at"),
+        )
+
+
+def has_had(verdict: Q) -> Q:
+    """As `PodWaits.having`, but tested for each wait."""
+    among_several = Exists(WaitVerdict.objects.filter(verdict, podwait=OuterRef("pk")))
+    return Q(verdict, recorded_at__isnull=False) | Q(among_several)
+
+
+PodWaitManager = models.Manager.from_queryset(PodWaits)
+
+
 class PodWait(Interval):
     """One pod that was seen pending, through all its verdicts. `start` is when it became pending."""
 
+    start = MicrosField()
+    end = MicrosField(null=True)
+    until = models.GeneratedField(
+        expression=Coalesce("end", models.Value(FOREVER, MicrosField())), output_field=MicrosField(), db_persist=True
+    )
     cluster = cluster_key("pod_waits")
-    uid = models.CharField(max_length=NAME_LENGTH)
-    namespace = models.CharField(max_length=NAME_LENGTH)
-    name = models.CharField(max_length=NAME_LENGTH)
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="last_waits")
     """Its latest verdict."""
-    decisions = models.ManyToManyField(Decision, related_name="waits", through="WaitVerdict")
+    recorded_at = MicrosField(null=True)
+    """The collection that gave it its only verdict. None once it has had several, which are then all in `verdicts`."""
+    end_recorded_at = MicrosField(null=True)
+    """The collection that saw the end, where that is later than `end`."""
+    uid = UidField(max_length=NAME_LENGTH)
+    namespace = models.CharField(max_length=NAME_LENGTH)
+    name = models.CharField(max_length=NAME_LENGTH)
     outcome = models.CharField(max_length=20, choices=Outcome, default="")
     node = models.CharField(max_length=NAME_LENGTH, default="")
-    end_recorded_at = models.DateTimeField(null=True)
-    """The collection that saw the end, where that is later than `end`."""
     workload = models.CharField(max_length=NAME_LENGTH, default="")
     """For a pod of a shared decision, where `workload_of` cannot tell it from the pod's name."""
+
+    objects = PodWaitManager()  # type: ignore[misc]
 
     class Meta:
         indexes = [index("cluster", "until", "start"), index("cluster", "name")]
@@ -182,15 +232,14 @@ def workload_of(kind: str, pod: str, stored: str = "") -> str:
 
 
 class WaitVerdict(models.Model):
-    """One verdict that a pod has had."""
+    """One verdict of a pod that has had several."""
 
     podwait = models.ForeignKey(PodWait, models.CASCADE, related_name="verdicts", db_index=False)
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="+")
-    recorded_at = models.DateTimeField(null=True)
-    """The collection that first gave the pod this verdict. None in what older versions stored."""
+    recorded_at = MicrosField()
+    """The collection that first gave the pod this verdict. Release 0.1.0 did not keep it, and has the wait's start."""
 
     class Meta:
-        db_table = "decisions_podwait_decisions"
         unique_together = [("podwait", "decision")]
 
 

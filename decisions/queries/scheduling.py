@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 
-from django.db.models import Count, Exists, OuterRef, Q, Sum
+from django.db.models import BigIntegerField, Count, ExpressionWrapper, F, Q, Sum
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.verdict import Record
-from decisions.models import Cluster, MetricNamespace, Outcome, SchedulingCounters, SchedulingTarget, WaitVerdict
+from decisions.models import Cluster, MetricNamespace, Outcome, SchedulingCounters, SchedulingTarget
+from decisions.models.fields import MICROSECONDS
 from decisions.models.scheduling import OTHER_NAMESPACES, RunningTotals
+from decisions.models.verdicts import has_had
 from decisions.queries.base import Span
-from decisions.queries.columns import Millis
 
 DEFAULT_SECONDS = 300
 
@@ -77,19 +78,20 @@ def time_to_schedule(clusters: Sequence[Cluster], span: Span, moment: datetime |
 def _seen_pending(cluster: Cluster, span: Span, target: SchedulingTarget, moment: datetime | None) -> dict[str, int]:
     last_seen = min(span.end, moment or cluster.observed_at or span.end)
     ended, scheduled = Q(until__lte=span.end), Q(outcome=Outcome.SCHEDULED)
-    verdicts = WaitVerdict.objects.filter(podwait=OuterRef("pk"), decision__start__lte=span.end)
+    given = Q(decision__start__lte=span.end)
     overdue = Q(start__lt=last_seen - timedelta(seconds=target.within_seconds))
-    waits = cluster.pod_waits.overlapping(*span).alias(waited=Millis("end") - Millis("start"))
+    waited = ExpressionWrapper(F("until") - F("start"), BigIntegerField())
+    waits = cluster.pod_waits.overlapping(*span).alias(waited=waited)
     if moment:
-        verdicts = verdicts.exclude(recorded_at__gt=moment)
+        given &= Q(recorded_at__lte=moment)
         ended &= ~Q(end_recorded_at__gt=moment)
-        waits = waits.filter(ended | Exists(verdicts))
+        waits = waits.filter(ended | has_had(given))
     exclusion = Q(namespace__in=target.excluded_namespaces)
     if target.excluded_causes:
-        exclusion |= Q(Exists(verdicts.filter(decision__cause__in=target.excluded_causes)))
+        exclusion |= has_had(given & Q(decision__cause__in=target.excluded_causes))
     counts: dict[str, int] = waits.exclude(exclusion).aggregate(
         pods=Count("pk"),
-        on_time=Count("pk", filter=ended & scheduled & Q(waited__lte=target.within_seconds * 1000)),
+        on_time=Count("pk", filter=ended & scheduled & Q(waited__lte=target.within_seconds * MICROSECONDS)),
         left=Count("pk", filter=ended & ~scheduled),
         overdue=Count("pk", filter=~ended & overdue),
         undecided=Count("pk", filter=~ended & ~overdue),

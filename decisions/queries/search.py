@@ -72,7 +72,9 @@ def _with_causes(found: Matches) -> Matches:
     causes = WaitVerdict.objects.exclude(decision__cause__in=NO_ACTION_CAUSES).order_by("pk")
     of_pods = dict(causes.filter(podwait__in=found.pods).values_list("podwait", "decision"))
     expected = [row for row in found.workloads if not (row.needs_action or row.shape)]
-    pairs = causes.filter(podwait__decisions__in=expected).values_list("podwait__decisions", "decision")
+    pairs = causes.filter(podwait__verdicts__decision__in=expected).values_list(
+        "podwait__verdicts__decision", "decision"
+    )
     of_workloads = dict(pairs.order_by("decision_id").distinct())
     by_id = Decision.objects.select_related("cluster").in_bulk({*of_pods.values(), *of_workloads.values()})
     for pod in found.pods:

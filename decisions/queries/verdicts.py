@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import BigIntegerField, Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import NO_ACTION_CAUSES, summarise
 from decisions.models import Cluster, Decision, FindingRecord, Outcome, PodCount, PodWait, WaitVerdict
 from decisions.models.base import FOREVER, Intervals
+from decisions.models.fields import MicrosField
 from decisions.models.text import storable
-from decisions.models.verdicts import workload_of
+from decisions.models.verdicts import PodWaits, workload_of
 from decisions.queries.base import Span, now_of
 from decisions.terms import ANY_NAME
 
@@ -69,14 +70,14 @@ def last_seen(record: Decision | FindingRecord, moment: datetime | None = None) 
     return min(record.end or FOREVER, latest)
 
 
-def _verdicts_given_by(moment: datetime) -> QuerySet[WaitVerdict]:
-    given = WaitVerdict.objects.alias(given=Coalesce("recorded_at", "podwait__start"))
-    return given.filter(given__lte=moment)
+def _still_waiting(moment: datetime) -> Q:
+    """As far as was known at that moment."""
+    return Q(until__gt=moment) | Q(end_recorded_at__gt=moment)
 
 
-def _still_waiting(moment: datetime, wait: str = "") -> Q:
-    """As far as was known at that moment. `wait` is the path to the PodWait."""
-    return Q(**{f"{wait}until__gt": moment}) | Q(**{f"{wait}end_recorded_at__gt": moment})
+def _waits_under(decisions: Iterable[Decision], moment: datetime) -> PodWaits:
+    """Those that had been given one of these verdicts by that moment."""
+    return PodWait.objects.having(Q(decision__in=decisions, recorded_at__lte=moment))
 
 
 def _oldest_waits(decisions: Sequence[Decision], moment: datetime | None) -> dict[int, datetime]:
@@ -84,10 +85,11 @@ def _oldest_waits(decisions: Sequence[Decision], moment: datetime | None) -> dic
     if moment is None:
         waits = PodWait.objects.filter(cluster__in={decision.cluster_id for decision in decisions}).current()
         return dict(waits.values_list("decision").annotate(Min("start")))
-    given = _verdicts_given_by(moment).filter(_still_waiting(moment, "podwait__"), decision__in=decisions)
-    later = _verdicts_given_by(moment).filter(podwait=OuterRef("podwait"), pk__gt=OuterRef("pk"))
-    given = given.filter(Q(decision__shape=None) | ~Exists(later))
-    return dict(given.values_list("decision").annotate(Min("podwait__start")))
+    given = _waits_under(decisions, moment).filter(_still_waiting(moment)).each_verdict().filter(given_at__lte=moment)
+    later = WaitVerdict.objects.filter(podwait=OuterRef("pk"), recorded_at__gt=OuterRef("given_at"))
+    own = [decision.pk for decision in decisions if not decision.shape]
+    given = given.filter(Q(verdict__in=own) | ~Exists(later.filter(recorded_at__lte=moment)))
+    return dict(given.values_list("verdict").annotate(Min("start")))
 
 
 def waited_for(decision: Decision, moment: datetime | None = None) -> timedelta:
@@ -135,19 +137,19 @@ def shared_waits_of(cluster: Cluster, workloads: Iterable[tuple[str, str]]) -> l
         pods = cluster.pod_waits.filter(
             name__range=(start, start + "z" * 8), **{"namespace": namespace} if namespace else {}
         )
-        links = WaitVerdict.objects.filter(podwait__in=pods, decision__name=ANY_NAME)
-        rows = links.values_list("podwait", "decision__kind", "podwait__name", "podwait__workload")
-        found.update(pk for pk, kind, pod, stored in rows if workload_of(kind, pod, stored) == name)
+        given = pods.each_verdict()
+        nameless = Decision.objects.filter(pk__in=given.values("verdict"), name=ANY_NAME)
+        kinds = dict(nameless.values_list("pk", "kind"))
+        for pk, verdict, pod, stored in given.values_list("pk", "verdict", "name", "workload") if kinds else ():
+            if verdict in kinds and workload_of(kinds[verdict], pod, stored) == name:
+                found.add(pk)
     return sorted(found)
 
 
 def holding(waits: Sequence[int]) -> Q:
     """Matches the decisions that have held those waits."""
-    return (
-        Q(pk__in=list(WaitVerdict.objects.filter(podwait__in=waits).values_list("decision", flat=True)))
-        if waits
-        else Q()
-    )
+    given = PodWait.objects.filter(pk__in=waits).each_verdict()
+    return Q(pk__in=list(given.values_list("verdict", flat=True))) if waits else Q()
 
 
 def decisions_in(
@@ -232,10 +234,12 @@ def latest_verdict(decision: Decision, moment: datetime | None = None) -> Decisi
     """For one that has ended: the verdict that its pods have now, or had last, if that is another."""
     if decision.shape:
         return None
+    changed = PodWait.objects.filter(verdicts__decision=decision)
     if moment is None:
-        pk = decision.waits.exclude(decision=decision).order_by("-until").values_list("decision_id", flat=True).first()
+        pk = changed.exclude(decision=decision).order_by("-until").values_list("decision_id", flat=True).first()
     else:
-        given = _verdicts_given_by(moment).filter(podwait__decisions=decision, decision__until__gt=decision.until)
+        given = WaitVerdict.objects.filter(podwait__in=changed, recorded_at__lte=moment)
+        given = given.filter(decision__until__gt=decision.until)
         given = given.filter(decision__start__lte=moment).order_by("-decision__start", "-decision_id")
         pk = given.values_list("decision_id", flat=True).first()
     return None if pk is None else decision.cluster.decisions.known_at(moment).filter(pk=pk).first()
@@ -246,9 +250,10 @@ def wait_under(decision: Decision, pk: int, moment: datetime | None = None) -> t
     wait = pods_of(decision, moment).filter(pk=pk).first()
     if wait is None:
         return None
-    given = (_verdicts_given_by(moment) if moment else WaitVerdict.objects).filter(podwait=pk).order_by("pk")
-    by_id = decision.cluster.decisions.filter(pk__in=given.values("decision")).rewound(moment).in_bulk()
-    return wait, [by_id[link.decision_id] for link in given]
+    links = wait.verdicts.filter(recorded_at__lte=moment or FOREVER).order_by("pk")
+    given = list(links.values_list("decision", flat=True)) or [wait.decision_id]
+    by_id = decision.cluster.decisions.filter(pk__in=given).rewound(moment).in_bulk()
+    return wait, [by_id[verdict] for verdict in given]
 
 
 def with_pods_then(decisions: QuerySet[Decision], moment: datetime) -> QuerySet[Decision]:
@@ -263,21 +268,19 @@ def pods_in(cluster: Cluster, span: Span) -> QuerySet[PodWait]:
 
 def pods_at(cluster: Cluster, moment: datetime) -> QuerySet[PodWait]:
     """Those that were known to wait at that moment. Each has `decision_then`, the id of its verdict."""
-    given = _verdicts_given_by(moment).filter(decision__in=cluster.decisions.at(moment))
-    waits = PodWait.objects.filter(_still_waiting(moment), pk__in=given.values("podwait")).rewound(moment)
-    latest = given.filter(podwait=OuterRef("pk")).order_by("-pk").values("decision")[:1]
-    return waits.annotate(decision_then=Subquery(latest))
+    decisions = cluster.decisions.at(moment)
+    given = WaitVerdict.objects.filter(podwait=OuterRef("pk"), decision__in=decisions, recorded_at__lte=moment)
+    waits = _waits_under(decisions, moment).filter(_still_waiting(moment)).rewound(moment)
+    latest = Subquery(given.order_by("-pk").values("decision")[:1])
+    return waits.annotate(decision_then=Coalesce(latest, "decision", output_field=BigIntegerField()))
 
 
 def pods_of(decision: Decision, moment: datetime | None = None) -> QuerySet[PodWait]:
     """Those that still wait first."""
     if moment is None:
         return decision.waits.order_by("-until", "start", "name")
-    given = _verdicts_given_by(moment).filter(decision=decision)
-    until = Case(When(_still_waiting(moment), then=Value(FOREVER)), default=F("until"))
-    return (
-        PodWait.objects.filter(pk__in=given.values("podwait")).rewound(moment).order_by(until.desc(), "start", "name")
-    )
+    until = Case(When(_still_waiting(moment), then=Value(FOREVER, MicrosField())), default=F("until"))
+    return _waits_under([decision], moment).rewound(moment).order_by(until.desc(), "start", "name")
 
 
 def pod_outcomes(decision: Decision, moment: datetime | None = None) -> dict[Outcome | None, int]:

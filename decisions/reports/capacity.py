@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import Count, F, Max, OuterRef, Q, Subquery
+from django.db.models import Case, F, OuterRef, Subquery, When
 from django.db.models.functions import Coalesce
 
 from decisions.diagnosis.codes import Cause
@@ -15,6 +15,7 @@ from decisions.reports.prices import PURCHASE_COLUMNS, PriceTable, Purchase
 from decisions.reports.window import HOUR, Window, summed
 
 _CORE, _GIB = 1000, 2**30
+_SIZE = Coalesce("target", "registered")
 _TIMES = (Micros("start"), Micros("end"))
 
 
@@ -52,7 +53,7 @@ def _idle_costs(window: Window, price_table: PriceTable, causes: list[str]) -> d
     stays = window.cluster.node_stays.overlapping(window.since, window.until).filter(cause__in=causes)
     columns = ("cause", *_TIMES, "idle_cpu", "node__cpu", "idle_memory", "node__memory", *PURCHASE_COLUMNS)
     costs: dict[str, float] = defaultdict(float)
-    for cause, start, end, idle_cpu, cpu, idle_memory, memory, *bought in plain_rows(stays, *columns):
+    for cause, start, end, idle_cpu, cpu, idle_memory, memory, *bought in stays.values_list(*columns).iterator():
         if cpu and memory and idle_cpu is not None and idle_memory is not None:
             share = max(0, min(idle_cpu / cpu, idle_memory / memory))
             hours = share * window.seen_between(start, end) / HOUR
@@ -63,25 +64,28 @@ def _idle_costs(window: Window, price_table: PriceTable, causes: list[str]) -> d
 
 def group_use(window: Window) -> list[GroupUse]:
     sizes = window.cluster.group_sizes.overlapping(window.since, window.until)
-    sizes = sizes.alias(size=Coalesce("target", "registered"))
+    sizes = sizes.alias(size=_SIZE)
     latest = GroupSize.objects.overlapping(window.since, window.until).filter(group=OuterRef("pk"), max__isnull=False)
     peaks: dict[int, int | None] = {}
     full: dict[int, float] = {}
-    by_group = sizes.values("group").annotate(peak=Max("size"), judged=Count("size", filter=Q(max__isnull=False)))
-    for group, peak, judged in by_group.values_list("group", "peak", "judged"):
-        peaks[group] = peak
-        if judged:
-            full[group] = 0
-    for group, start, end in plain_rows(sizes.filter(size__gte=F("max")), "group", *_TIMES):
-        full[group] = full.get(group, 0) + window.seen_between(start, end) / HOUR
+    at_max = (Case(When(size__gte=F("max"), then=time)) for time in _TIMES)
+    for group, size, most, start, end in plain_rows(sizes, "group", _SIZE, "max", *at_max):
+        peak = peaks.get(group)
+        if peak is None or (size is not None and size > peak):
+            peaks[group] = size
+        if start is not None:
+            full[group] = full.get(group, 0) + window.seen_between(start, end) / HOUR
+        elif size is not None and most is not None:
+            full.setdefault(group, 0)
     limits: dict[int, dict[str, int] | None] = {}
     peak_usage: dict[int, dict[str, int]] = defaultdict(dict)
-    pools = sizes.filter(group__kind="NodePool", limits__isnull=False).order_by("start")
+    pool_ids = list(window.cluster.groups.filter(kind="NodePool").values_list("pk", flat=True))
+    pools = sizes.filter(group__in=pool_ids, limits__isnull=False).order_by("start")
     for group, start, end, limit, usage in pools.values_list("group", "start", "end", "limits", "usage").iterator():
         if group not in limits:
             full.pop(group, None)
-        limits[group], peak = limit, peak_usage[group]
-        peak |= {name: max(amount, peak.get(name, 0)) for name, amount in (usage or {}).items()}
+        limits[group], used = limit, peak_usage[group]
+        used |= {name: max(amount, used.get(name, 0)) for name, amount in (usage or {}).items()}
         if (nearest := pool_use(limit or {}, usage or {})[0]).share is not None:
             full[group] = full.get(group, 0) + (window.seen(start, end) / HOUR if nearest.is_full else 0)
     groups = window.cluster.groups.annotate(limit=Subquery(latest.order_by("-until", "-start").values("max")[:1]))

@@ -1,7 +1,7 @@
 """How long pods waited, by their own timestamps, and under which causes."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,20 +11,20 @@ from math import ceil
 from statistics import median
 from typing import Any
 
-from django.db.models import Case, Count, Exists, Max, Min, OuterRef, Q, QuerySet, When
+from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, Q, QuerySet, When
 from msgspec import Struct
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
-from decisions.models import Cluster, Decision, Outcome, PodWait, WaitVerdict
-from decisions.models.verdicts import workload_of
-from decisions.queries.columns import MICROSECONDS, Micros, counted_intervals, from_micros, plain_rows
+from decisions.models import Cluster, Decision, Outcome, WaitVerdict
+from decisions.models.fields import MICROSECONDS, from_micros
+from decisions.models.verdicts import PodWaits, has_had, workload_of
+from decisions.queries.columns import Micros, ids_by, plain_rows
 from decisions.reports.figures import CauseTotal, Waits
 from decisions.reports.window import Step, Window, summed
 from decisions.terms import ANY_NAME
 
 _MOST_LOOKED_UP = 10_000
-_SCHEDULED = Outcome.SCHEDULED.value
 _Workload = tuple[int, str, str, str]
 _Row = tuple[Any, ...]
 _DecisionSpan = tuple[int, int | None]
@@ -101,8 +101,8 @@ def pending_in(
     pending = PendingTotals(runs=_runs(window, waits))
     _add_alike(window, pending, alike, shares)
     interval = window.cluster.interval * MICROSECONDS
-    for start, end, outcome, wait in changed:
-        since, last = start, _add_wait(window, pending, start, end, outcome, 1)
+    for start, end, got_node, wait in changed:
+        since, last = start, _add_wait(window, pending, start, end, got_node, 1)
         *earlier, decision = histories[wait]
         for pk, until in zip(earlier, _handovers(start, end, lives[wait], interval), strict=True):
             if since <= window.until_micros and (until > window.since_micros or until == last):
@@ -117,22 +117,22 @@ def pending_in(
     return pending
 
 
-def _add_alike(window: Window, pending: PendingTotals, rows: list[_Row], shares: dict[int, DecisionWait]) -> None:
+def _add_alike(window: Window, pending: PendingTotals, rows: Counter[_Row], shares: dict[int, DecisionWait]) -> None:
     first = last = 0
     longest = 0.0
-    for start, end, outcome, decision, pods in rows:
+    for (start, end, got_node, decision), pods in rows.items():
         share = pending.shares[decision] = shares[decision]
         if not first <= start <= last:
             first, last = window.observed_around(start)
         # Nearly all got a node within one observed span. For them this is `_add_wait`, without its look-ups.
-        if outcome == _SCHEDULED and first <= start < end <= last:
+        if got_node and first <= start < end <= last:
             seconds = (end - start) / MICROSECONDS
             pending.spans.append((start, end, pods))
             pending.waited += [seconds] * pods
             if seconds > longest:
                 longest = seconds
         else:
-            seconds = window.seen_between(start, _add_wait(window, pending, start, end, outcome, pods))
+            seconds = window.seen_between(start, _add_wait(window, pending, start, end, got_node, pods))
         share.minutes += pods * seconds / 60
         if end is not None and end > share.last_left_micros:
             share.last_left_micros = end
@@ -140,45 +140,46 @@ def _add_alike(window: Window, pending: PendingTotals, rows: list[_Row], shares:
         pending.longest = max(longest, pending.longest or 0)
 
 
-def _runs(window: Window, waits: QuerySet[PodWait]) -> set[tuple[str, _Workload]]:
+def _runs(window: Window, waits: PodWaits) -> set[tuple[str, _Workload]]:
     nameless = window.cluster.decisions.shared().overlapping(window.since, window.until).filter(name=ANY_NAME)
     decisions = {pk: rest for pk, *rest in nameless.values_list("pk", "cause", "namespace", "kind")}
     if not decisions:
         return set()
     replaced = WaitVerdict.objects.filter(
-        podwait=OuterRef("podwait"), pk__gt=OuterRef("pk"), recorded_at__lte=window.since
+        podwait=OuterRef("pk"), recorded_at__gt=OuterRef("given_at"), recorded_at__lte=window.since
     )
-    links = WaitVerdict.objects.filter(~Exists(replaced), podwait__in=waits, recorded_at__lte=window.until)
+    given = waits.each_verdict().filter(~Exists(replaced), given_at__lte=window.until)
     runs = set()
-    for pk, pod, stored in plain_rows(links, "decision", "podwait__name", "podwait__workload"):
+    for pk, pod, stored in plain_rows(given, "verdict", "name", "workload"):
         if pk in decisions:
             cause, namespace, kind = decisions[pk]
             runs.add((cause, (window.cluster.pk, namespace, kind, workload_of(kind, pod, stored))))
     return runs
 
 
-def _waits_by_verdicts(waits: QuerySet[PodWait]) -> tuple[list[_Row], list[_Row]]:
-    """Those that had one decision, and those that had several. Each row begins with start, end and outcome.
+def _waits_by_verdicts(waits: PodWaits) -> tuple[Counter[_Row], list[_Row]]:
+    """Those that had one decision, and those that had several. A row begins with start, end and `got_node`.
 
-    The first then have the decision and the pods, as replicas that waited alike share a row. The others have the id.
+    The first then have the decision, and are counted, as replicas often wait alike. The others have their id.
     """
-    ids = waits.aggregate(first=Min("pk", default=0), last=Max("pk", default=0))
-    links = WaitVerdict.objects.filter(podwait__gte=ids["first"], podwait__lte=ids["last"])
-    several = links.values("podwait").annotate(links=Count("*")).filter(links__gt=1).values("podwait")
-    columns = (Micros("start"), Micros("end"), "outcome")
-    changed = list(plain_rows(waits.filter(pk__in=several), *columns, "pk")) if several.exists() else []
-    alike = waits.exclude(pk__in=several) if changed else waits
-    return counted_intervals(alike, "outcome", "decision"), changed
+    # One read gives both kinds: an id is told from a decision by its sign.
+    number = Case(When(recorded_at=None, then=-F("pk")), default="decision", output_field=BigIntegerField())
+    alike = Counter(plain_rows(waits, "start", "end", Case(When(outcome=Outcome.SCHEDULED, then=1), default=0), number))
+    changed = [row for row in alike if row[3] < 0]
+    for row in changed:
+        del alike[row]
+    return alike, [(*row[:3], -row[3]) for row in changed]
 
 
 def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, list[_DecisionSpan]]]:
     """The decisions of each of those waits, in order, and when each decision held."""
-    links = WaitVerdict.objects.filter(_at_least("podwait__pk", waits)).order_by("pk")
+    links = WaitVerdict.objects.filter(_at_least("podwait__pk", waits))
     # A shared decision may be far older than the pod.
-    given = Case(When(decision__shape=None, then="decision__start"), default="recorded_at")
-    columns = ("podwait", "decision", Micros(given), Micros("decision__end"))
+    own = When(decision__shape=None, then=Micros("decision__start"))
+    given = Case(own, default="recorded_at", output_field=BigIntegerField())
+    columns = ("pk", "podwait", "decision", given, Micros("decision__end"))
     histories, lives = defaultdict(list), defaultdict(list)
-    for wait, decision, start, end in plain_rows(links, *columns):
+    for _, wait, decision, start, end in sorted(plain_rows(links, *columns)):
         if wait in waits:
             histories[wait].append(decision)
             lives[wait].append((start, end))
@@ -186,9 +187,13 @@ def _histories(waits: set[int]) -> tuple[dict[int, list[int]], dict[int, list[_D
 
 
 def _shares(cluster: Cluster, pks: set[int]) -> dict[int, DecisionWait]:
-    rows = plain_rows(Decision.objects.filter(_at_least("pk", pks)), "pk", "cause", "namespace", "kind", "name")
-    owner = cluster.pk
-    return {pk: DecisionWait(cause, (owner, space, kind, name)) for pk, cause, space, kind, name in rows if pk in pks}
+    shares = {}
+    rows = Decision.objects.filter(_at_least("pk", pks))
+    for (name, namespace, kind, cause), ids in ids_by(rows, "name", "namespace", "kind", "cause"):
+        workload = (cluster.pk, namespace, kind, name)
+        for pk in ids:
+            shares[pk] = DecisionWait(cause, workload)
+    return shares
 
 
 def _at_least(column: str, ids: set[int]) -> Q:
@@ -198,14 +203,14 @@ def _at_least(column: str, ids: set[int]) -> Q:
     return Q((f"{column}__range", (min(ids, default=0), max(ids, default=0))))
 
 
-def _add_wait(window: Window, pending: PendingTotals, start: int, end: int | None, outcome: str, pods: int) -> int:
+def _add_wait(window: Window, pending: PendingTotals, start: int, end: int | None, got_node: int, pods: int) -> int:
     """Gives the end of the wait within the range."""
     pending.spans.append((start, end, pods))
     if end is not None and start < end and window.observes(start, end):
         seconds = (end - start) / MICROSECONDS
     else:
         began = from_micros(start)
-        sure = min(_surely_until(window, None if end is None else from_micros(end), outcome), window.until)
+        sure = min(_surely_until(window, None if end is None else from_micros(end), got_node), window.until)
         pending.unseen_minutes += pods * window.unseen(began, sure) / 60
         seconds = max(0, (sure - began).total_seconds())
     if pending.longest is None or seconds > pending.longest:
@@ -213,7 +218,7 @@ def _add_wait(window: Window, pending: PendingTotals, start: int, end: int | Non
     if end is None or end > window.until_micros:
         pending.still_pending += pods
         return window.until_micros
-    if outcome == _SCHEDULED:
+    if got_node:
         pending.waited += [(end - start) / MICROSECONDS] * pods
     else:
         pending.gone += pods
@@ -235,21 +240,21 @@ def _handovers(moment: int, end: int | None, verdicts: Sequence[_DecisionSpan], 
 
 def pod_waits(
     window: Window, decisions: QuerySet[Decision] | None = None, shared_waits: Sequence[int] = ()
-) -> QuerySet[PodWait]:
+) -> PodWaits:
     waits = window.cluster.pod_waits.overlapping(window.since, window.until)
     if decisions is None:
         return waits
-    links = WaitVerdict.objects.filter(decision__in=decisions)
-    if shared_waits:
-        links = links.filter(~Q(decision__name=ANY_NAME) | Q(podwait__in=shared_waits))
-    return waits.filter(pk__in=links.values("podwait"))
+    given = Q(decision__in=decisions)
+    if not shared_waits:
+        return waits.having(given)
+    return waits.having(given).filter(Q(pk__in=shared_waits) | has_had(given & ~Q(decision__name=ANY_NAME)))
 
 
-def _surely_until(window: Window, end: datetime | None, outcome: str) -> datetime:
+def _surely_until(window: Window, end: datetime | None, got_node: int) -> datetime:
     """A pod that was found gone after a gap may have left at any time in it."""
     if end is None:
         return window.cluster.observed_at or window.since
-    if outcome == Outcome.SCHEDULED or (end > window.until and end > window.next_observed):
+    if got_node or (end > window.until and end > window.next_observed):
         return end
     place = bisect_left(window.gaps, min(end, window.until), key=lambda gap: gap.end)
     return min(end, window.gaps[place].start) if place < len(window.gaps) else end

@@ -10,6 +10,7 @@ from decisions.diagnosis.analysis import FAILED
 from decisions.diagnosis.frame import Source
 from decisions.models import Decision, ScaleUpEvent
 from decisions.queries.base import covered
+from decisions.queries.columns import plain_rows
 from decisions.reports.capacity import idle_capacity, imbalance_hours
 from decisions.reports.excess import overshoots
 from decisions.reports.figures import IdleCapacity, Overshoot, Totals
@@ -44,7 +45,7 @@ def measure(
     shared_waits: Sequence[int] = (),
 ) -> ClusterFigures:
     inside = scale_ups.filter(at__range=(window.since, window.until))
-    rows = list(inside.values_list("outcome", "burst_needed"))
+    rows = list(plain_rows(inside, "outcome", "burst_needed"))
     return ClusterFigures(
         window,
         pending_in(window, decisions, shared_waits),

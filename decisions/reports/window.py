@@ -4,13 +4,14 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate
+from operator import itemgetter
 from typing import TypeVar
 
 from decisions.models import Cluster
 from decisions.models.base import FOREVER
+from decisions.models.fields import MICROSECONDS, from_micros, to_micros
 from decisions.queries.base import Span, covered
-from decisions.queries.columns import MICROSECONDS, from_micros, to_micros
 from decisions.reports.figures import ChartSegment, Observation, TimeRange
 
 HOUR = 3600
@@ -109,15 +110,21 @@ class Window:
                     yield max(start, first), min(end or last, last), value
 
 
-def summed(intervals: Iterable[tuple[_Time, _Time | None, int]]) -> list[tuple[_Time, _Time | None, int]]:
+def summed(intervals: Iterable[tuple[_Time, _Time | None, int]]) -> Iterator[tuple[_Time, _Time | None, int]]:
     """The sum of overlapping intervals, as ones that follow each other."""
-    moves: dict[_Time, int] = {}
-    for start, end, value in intervals:
-        moves[start] = moves.get(start, 0) + value
-        if end is not None:
-            moves[end] = moves.get(end, 0) - value
-    times: list[_Time] = sorted(moves)
-    return list(zip(times, chain(times[1:], [None]), accumulate(map(moves.__getitem__, times)), strict=False))
+    given = list(intervals)
+    moves = [(start, value) for start, _, value in given]
+    moves += [(end, -value) for _, end, value in given if end is not None]
+    if not moves:
+        return
+    moves.sort(key=itemgetter(0))
+    since, total = moves[0][0], 0
+    for moment, move in moves:
+        if moment != since:
+            yield since, moment, total
+            since = moment
+        total += move
+    yield since, None, total
 
 
 def thinned(steps: Iterable[Step], since: datetime, until: datetime) -> tuple[ChartSegment, ...]:

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from decisions.models import Cluster, WaitVerdict
+from decisions.models import Cluster, PodWait, WaitVerdict
 
 _BATCH = 500
 _PAUSE_SECONDS = 0.11
@@ -41,10 +41,15 @@ def delete_in_batches(rows: QuerySet[Any]) -> int:
     return deleted
 
 
+def _still_waited_under(decision: str, cutoff: datetime) -> Q:
+    """Any verdict on a pod that still waits is part of an open incident."""
+    latest = PodWait.objects.filter(decision=OuterRef(decision), until__gte=cutoff)
+    earlier = WaitVerdict.objects.filter(decision=OuterRef(decision), podwait__until__gte=cutoff)
+    return Q(Exists(latest)) | Q(Exists(earlier))
+
+
 def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
     """Children come before their parents, so that no batch cascades far."""
-    # An earlier verdict on a pod that still waits is part of an open incident.
-    still_waiting = WaitVerdict.objects.filter(podwait__until__gte=cutoff)
     over = {"until__lt": cutoff, "decision__until__lt": cutoff}
     intervals = (
         cluster.findings,
@@ -66,8 +71,8 @@ def _expired(cluster: Cluster, cutoff: datetime) -> list[QuerySet[Any]]:
     )
     return [
         cluster.pod_waits.filter(**over),
-        cluster.pod_counts.filter(~Exists(still_waiting.filter(decision=OuterRef("decision"))), **over),
-        cluster.decisions.filter(~Exists(still_waiting.filter(decision=OuterRef("pk"))), until__lt=cutoff),
+        cluster.pod_counts.filter(~_still_waited_under("decision", cutoff), **over),
+        cluster.decisions.filter(~_still_waited_under("pk", cutoff), until__lt=cutoff),
         *(rows.filter(until__lt=cutoff) for rows in intervals),
         *(rows.filter(at__lt=cutoff) for rows in (cluster.scale_ups, cluster.scale_downs, cluster.changes)),
         cluster.unseen_waits.filter(at__lt=cutoff),

@@ -7,9 +7,10 @@ import pytest
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.pods import PodTemplate
-from decisions.models import MetricNamespace, PodWait, SchedulingTarget
+from decisions.models import Decision, MetricNamespace, PodWait, SchedulingTarget
+from decisions.models.fields import to_micros
 from decisions.queries.base import Span
-from decisions.queries.columns import Micros, to_micros
+from decisions.queries.columns import Micros
 from decisions.queries.scheduling import time_to_schedule
 from decisions.reports.period import period_report
 from decisions.reports.prices import PriceTable
@@ -145,8 +146,10 @@ def test_each_pod_counts_once_whenever_the_collections_fall(cluster, client, clo
 @pytest.mark.parametrize("microseconds", [0, 1, 999_999])
 def test_the_database_gives_exact_microseconds(story, microseconds):
     moment = at(59) + timedelta(microseconds=microseconds)
-    PodWait.objects.update(start=moment)
-    assert set(PodWait.objects.values_list(Micros("start"), flat=True)) == {to_micros(moment)}
+    for model in (Decision, PodWait):
+        model.objects.update(start=moment)
+        assert set(model.objects.values_list("start", flat=True)) == {moment}
+    assert set(Decision.objects.values_list(Micros("start"), flat=True)) == {to_micros(moment)}
 
 
 @pytest.mark.parametrize(

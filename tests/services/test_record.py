@@ -95,7 +95,7 @@ class TestDecisions:
         observe(cluster, 15, workloads=[make.workload(**change)])
         assert spans(cluster.decisions, "outcome") == [(at(0), at(15), "changed"), (at(15), None, "")]
         wait = cluster.pod_waits.get()
-        assert (wait.start, wait.end, wait.decisions.count()) == (at(-60), None, 2)
+        assert (wait.start, wait.end, wait.verdicts.count()) == (at(-60), None, 2)
         assert wait.decision == cluster.decisions.current().get()
 
     def test_entries_that_differ_only_in_wording_are_one(self, cluster):

@@ -151,7 +151,7 @@ def test_shared_records_expire(history, clock):
     shared = history[0]
     clock.advance(days=31)
     prune()
-    assert not shared.decisions.shared().filter(end__isnull=False).exclude(waits__end=None).exists()
+    assert all(row.waits.current().exists() for row in shared.decisions.shared().filter(end__isnull=False))
 
 
 def test_no_page_or_report_shows_the_stored_name(history, client):

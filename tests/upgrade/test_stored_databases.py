@@ -16,12 +16,16 @@ from tests.upgrade.read_database import check_kept
 from tests.upgrade.write_database import SECRET_KEY
 
 DUMPS = sorted(Path(__file__).parent.glob("*.sql.gz"))
-RENAMED = {"decisions_chore": "decisions_periodictask"}
+RENAMED = {"decisions_chore": "decisions_periodictask", "decisions_podwait_decisions": "decisions_waitverdict"}
 
 
 def row_counts(stack):
     tables = stack.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'decisions%'")
-    return {RENAMED.get(table, table): stack.query(f"SELECT count(*) FROM {table}")[0][0] for (table,) in tables}
+    counts = {RENAMED.get(table, table): stack.query(f"SELECT count(*) FROM {table}")[0][0] for (table,) in tables}
+    if ("decisions_waitverdict",) in tables:
+        # A wait's only verdict is in its own row.
+        counts["decisions_waitverdict"] += stack.query("SELECT count(recorded_at) FROM decisions_podwait")[0][0]
+    return counts
 
 
 def test_the_migrations_match_the_models(db):
@@ -52,6 +56,11 @@ def test_it_opens_whole(stack):
 
 def test_new_wording_doubles_nothing_and_sends_nothing_again(stack):
     run(stack, "collect_again")
+
+
+def test_waits_keep_every_value_in_their_smaller_rows():
+    with Stack() as stack:
+        run(stack, "compact_waits")
 
 
 @pytest.mark.parametrize("decoded", [{"renamed": [{"b": 1}]}, {"a": [{"b": 2}]}, {"a": [{}]}])

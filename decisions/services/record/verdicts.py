@@ -158,13 +158,17 @@ def _set_outcomes(outcomes: dict[int, set[str | None]]) -> None:
 
 
 def _record_waits(recording: Recording, pods: dict[Key, Row], stored: dict[Key, Row]) -> None:
-    rows = (dict(zip(_WAITS.key, key, strict=True)) | row for key, row in pods.items())
-    ids = _WAITS.write(recording, rows, ends=lambda _: False, stored=stored).ids
-    links = [
-        WaitVerdict(podwait_id=ids[key], decision_id=row["decision_id"], recorded_at=recording.at)
-        for key, row in pods.items()
-        if key not in stored or stored[key]["decision_id"] != row["decision_id"]
-    ]
+    rows, links = [], []
+    for key, row in pods.items():
+        old = stored.get(key)
+        if old is None:
+            row = row | {"recorded_at": recording.at}
+        elif old["decision_id"] != row["decision_id"]:
+            row = row | {"recorded_at": None}
+            given = ((old["decision_id"], old["recorded_at"]), (row["decision_id"], recording.at))
+            links += [WaitVerdict(podwait_id=old["id"], decision_id=pk, recorded_at=at) for pk, at in given if at]
+        rows.append(dict(zip(_WAITS.key, key, strict=True)) | row)
+    _WAITS.write(recording, rows, ends=lambda _: False, stored=stored)
     WaitVerdict.objects.bulk_create(links, batch_size=500, ignore_conflicts=True)
 
 

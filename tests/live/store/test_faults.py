@@ -4,6 +4,7 @@ import json
 import socket
 import time
 from datetime import UTC, datetime
+from uuid import UUID
 
 import psycopg
 import pytest
@@ -23,6 +24,10 @@ PATIENCE_SECONDS = 5
 def strand(kube, name, replicas=2):
     kube.create_deployment(name, replicas=replicas, cpu="64")
     return {pod["metadata"]["uid"] for pod in kube.wait_for_pods(name, unschedulable=replicas)}
+
+
+def stored_uids(fleet):
+    return sorted(str(UUID(bytes=uid)) for (uid,) in fleet.query("SELECT uid FROM decisions_podwait"))
 
 
 class Watch:
@@ -47,7 +52,7 @@ class Watch:
         wait_until(lambda: self._verdicts("during"), "the verdict on what began meanwhile")
         assert self._verdicts("before") == self.decision
         assert [row[1:] for row in self._verdicts("during")] == [(2, "")]
-        assert sorted(uid for (uid,) in self.fleet.query("SELECT uid FROM decisions_podwait")) == sorted(self.pods)
+        assert stored_uids(self.fleet) == sorted(self.pods)
         assert self.fleet.query('SELECT name, "end" FROM decisions_nodelife') == [("node-1", None)]
         spells = self.fleet.query("SELECT start, \"end\" FROM decisions_coverage WHERE source = 'cluster'")
         assert all(end < blind_at or blind_at < start for start, end in spells)
@@ -101,7 +106,7 @@ def test_two_beats_and_two_workers_collect_once_an_interval(kube, fleet):
     first, began = after(2)
     last, ended = after(first + 3)
     assert last - first <= round((ended - began).total_seconds() / 3) + 1
-    assert sorted(uid for (uid,) in fleet.query("SELECT uid FROM decisions_podwait")) == sorted(pods)
+    assert stored_uids(fleet) == sorted(pods)
     assert fleet.query("SELECT name FROM decisions_decision WHERE outcome = ''") == [("stuck",)]
     assert all(process.running and "took over" not in process.output for process in processes)
 

@@ -7,6 +7,7 @@ from tests.live.processes import ROOT
 
 def test_the_records_behave_on_postgresql_as_on_sqlite(database_url):
     tests = [f"tests/services/test_{name}.py" for name in ("record", "collect", "prune", "shared_decisions")]
+    tests += ["tests/reports/test_period.py", "tests/reports/test_incident.py"]
     tests += ["tests/queries", "tests/dashboard/test_karpenter_pages.py", "tests/alerts/test_evaluate.py"]
     tests += ["tests/fuzz/test_web.py", "tests/fuzz/test_files.py::test_stored_evidence"]
     result = subprocess.run(

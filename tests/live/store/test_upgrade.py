@@ -10,6 +10,7 @@ import yaml
 from tests.live.processes import ROOT
 from tests.live.stack import Stack
 from tests.live.store.test_end_to_end import CAUSE, stage_the_incident
+from tests.upgrade.test_stored_databases import run
 from tests.upgrade.write_database import SECRET_KEY
 
 FIRST_RELEASE = "4b04888"
@@ -35,6 +36,11 @@ def first_release(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first-release")
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     return folder
+
+
+def test_waits_keep_every_value_on_postgresql(database_url):
+    with Stack(WHYSCALE_DATABASE_URL=database_url) as stack:
+        run(stack, "compact_waits")
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgresql"])
