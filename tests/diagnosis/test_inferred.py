@@ -70,6 +70,14 @@ def test_the_room_left_by_daemonsets_comes_from_the_described_node():
     )
 
 
+@pytest.mark.parametrize(("namespace", "certainty"), [("kube-system", "likely"), ("logs", "possible")])
+def test_a_daemonset_that_is_known_only_by_a_pods_name_is_an_assumption(namespace, certainty):
+    text = (CASES / "more_pastes" / "overhead-misleading.txt").read_text().replace("logs vector", f"{namespace} vector")
+    [found] = replay([read_text(text)], Options()).findings
+    assert (found.cause, found.certainty) == ("daemonset-overhead", certainty)
+    assert ("counts vector among the DaemonSets" in found.summary) == (certainty == "possible")
+
+
 def test_the_missing_tag_is_spelt_out_for_the_right_group():
     command = explained("pastes/05.txt").workloads[0].fixes[0].command
     assert "ResourceId=eksctl-studio-nodegroup-render-NodeGroup-Qm4Zt8LwX2cB," in command

@@ -6,7 +6,7 @@ from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.causes.shared.room import LargestNode, TooLittleRoom, rounded_up
 from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.detection import Advice, Caveat, Docs
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
 
@@ -49,6 +49,13 @@ class DaemonSetOverhead(TooLittleRoom, frozen=True, kw_only=True):
         yield self.larger_nodes(context)
         if not self.is_simulated:
             yield rerun_check("A re-run gives the largest request that fits.")
+
+
+class AssumedDaemonSets(Caveat, frozen=True):
+    names: tuple[str, ...]
+
+    def sentence(self, context: WordingContext) -> str:
+        return f"It also counts {listed(list(self.names))} among the DaemonSets, though the text shows only pod names."
 
 
 class OverheadInPool(DaemonSetOverhead, frozen=True, kw_only=True):

@@ -2,12 +2,14 @@
 
 import re
 
+from msgspec.structs import replace
+
 from decisions.cluster.cloud import Declaration
 from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.pods import Pod
 from decisions.cluster.quantity import format_amount, parse_resources
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
-from decisions.diagnosis.causes.daemonset_overhead import DaemonSetOverhead
+from decisions.diagnosis.causes.daemonset_overhead import AssumedDaemonSets, DaemonSetOverhead
 from decisions.diagnosis.causes.pod_too_large import PodTooLarge
 from decisions.diagnosis.causes.shared.room import LargestNode, Shortage
 from decisions.diagnosis.causes.template_missing_resource import TemplateMissingResource
@@ -42,7 +44,8 @@ def short_resources(reasons: list[str]) -> list[str]:
     return list(dict.fromkeys(name for reason in reasons for name in _SHORT.findall(reason)))
 
 
-def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
+def largest_room(resource: str, partial: PartialCluster, *, by_name: bool = False) -> LargestNode | None:
+    """`by_name` also counts the pods outside kube-system that are named like a DaemonSet's, as a Job's are too."""
     sizes = {node.name: parse_resources(node.status.allocatable).get(resource, 0) for node in partial.nodes}
     node = max(sizes, key=sizes.__getitem__, default="")
     if not sizes.get(node):
@@ -50,7 +53,7 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
     frame = partial.frame
     resident = [pod for pod in frame.fragments.pods if pod.node_name == node]
     resident += frame.cluster.pods_by_node.get(node, ())
-    daemons = {pod.name.rpartition("-")[0]: pod.pod_template for pod in resident if _is_daemon(pod, partial)}
+    daemons = {pod.name.rpartition("-")[0]: pod.pod_template for pod in resident if _is_daemon(pod, partial, by_name)}
     declared = [Pod(item.name, item.new_pod_template()) for item in frame.cluster.daemonsets] + list(
         frame.fragments.specs
     )
@@ -63,13 +66,14 @@ def largest_room(resource: str, partial: PartialCluster) -> LargestNode | None:
     return LargestNode(node_name(node), resource, sizes[node], requests, source="paste")
 
 
-def _is_daemon(pod: Pod, partial: PartialCluster) -> bool:
+def _is_daemon(pod: Pod, partial: PartialCluster, by_name: bool) -> bool:
     if pod.pod_template.owner:
         return pod.pod_template.is_daemon or pod.pod_template.is_mirror
     generated, known = GENERATED_NAME.fullmatch(pod.name), partial.frame.fragments.daemonsets
     if known or pod.name.endswith(f"-{pod.node_name}"):
         return pod.name.rpartition("-")[0] in known or pod.name.endswith(f"-{pod.node_name}")
-    return generated is not None and not OF_DEPLOYMENT.fullmatch(pod.name)
+    is_named_so = generated is not None and not OF_DEPLOYMENT.fullmatch(pod.name)
+    return is_named_so and (by_name or pod.namespace == "kube-system")
 
 
 def size_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
@@ -94,6 +98,11 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
         and (missing := _missing(resource, refusal, rejections, room))
     ):
         return missing
+    assumed = largest_room(resource, partial, by_name=True)
+    if asked and room and assumed and assumed.free < asked <= room.free:
+        names = tuple(name for name, amount in assumed.daemonsets if (name, amount) not in room.daemonsets)
+        overhead = replace(_overhead(resource, asked, assumed, refusal), suspects=(Cause.POD_TOO_LARGE,))
+        return Guess(Weight.SPECIFIC, overhead.qualified(AssumedDaemonSets(names), Certainty.POSSIBLE))
     if asked and room and not exceeds and (asked > room.free or asked * 3 > room.allocatable * 2):
         return Guess(Weight.SPECIFIC, _overhead(resource, asked, room, refusal))
     nominal = max((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
