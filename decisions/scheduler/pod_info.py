@@ -40,7 +40,7 @@ class PodInfo:
         self.pod_template = pod_template
         self._content = b""
         self.is_movable = not (pod_template.is_daemon or pod_template.is_mirror or pod_template.terminating)
-        """Whether it needs another node when its own is drained."""
+        """False for a pod that ends with its node, or is ending anyway."""
         self.requests = requests = pod_requests(spec, features)
         self.cpu = requests.get("cpu", 0)
         self.memory = requests.get("memory", 0)

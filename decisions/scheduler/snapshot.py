@@ -115,7 +115,7 @@ class Snapshot:
     @contextmanager
     def fork(self) -> Iterator[None]:
         """Undoes every change made inside. Forks nest."""
-        outer = self._undo, self._fresh
+        outer = self._undo, self._fresh, self._serial
         undo: list[Callable[[], None]] = []
         self._undo, self._fresh = undo, set()
         try:
@@ -124,7 +124,7 @@ class Snapshot:
             self._undo = None
             for step in reversed(undo):
                 step()
-            self._undo, self._fresh = outer
+            self._undo, self._fresh, self._serial = outer
 
     def _attach(self, node_infos: list[NodeInfo]) -> None:
         nodes_of, fed_by = self.topology.nodes_of, self.topology.fed_by

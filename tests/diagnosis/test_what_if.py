@@ -6,11 +6,25 @@ import yaml
 from dashboard.cli.main import main
 from decisions.cluster.errors import InputError
 from decisions.cluster.manifests import Manifests
+from decisions.cluster.names import HOSTNAME
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.replay import last_frame
 from decisions.diagnosis.whatif import MOST_PODS, parse_changes, what_if
-from tests.builders import asg, autoscaler, controller, frame, manifest, node, objects, pod, spread, status
+from tests.builders import (
+    REQUIRED,
+    asg,
+    autoscaler,
+    controller,
+    frame,
+    manifest,
+    node,
+    objects,
+    pod,
+    spread,
+    status,
+    term,
+)
 from tests.cases.scoring import RECORDINGS, frames_of
 
 BEFORE_THE_BURST = RECORDINGS / "spread-overshoot" / "20261225T110247Z"
@@ -45,6 +59,16 @@ def test_more_replicas_grow_the_groups_up_to_their_maxima():
     forecast = ask(replicas=["shop/web=11"])
     assert (grown(forecast), stuck(forecast)) == ({"a": 2, "b": 2, "c": 2}, [("web", "max-size-reached", 2)])
     assert stuck(ask(replicas=["web=11"], maxima=["a=5"])) == []
+
+
+def test_a_fix_names_no_node_that_only_the_forecast_adds():
+    beside = {"podAffinity": {REQUIRED: [term("web", HOSTNAME)]}}
+    made = controller("Deployment", "cache", "2", affinity=beside)
+    [entry] = ask(manifests=[made], replicas=["shop/web=5"]).stuck
+    assert entry.cause == "pod-affinity-unmet"
+    assert [fix.summary for fix in entry.fixes if "Move" in fix.summary] == [
+        "Move other pods off a, b and c to make room."
+    ]
 
 
 def test_fewer_replicas_need_nothing():

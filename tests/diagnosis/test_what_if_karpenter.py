@@ -60,6 +60,7 @@ def test_nodes_count_against_a_limit_when_their_pods_were_not_read():
     used = sum(int(one.status.capacity["cpu"]) for one in nodes if one.labels.get("karpenter.sh/nodepool") == "general")
     forecast = ask(big(9), limits=[f"general=cpu={used + 24}"], edit=without_pods)
     assert (grown(forecast), forecast.placed, forecast.outcome) == ({"general": 3}, 3, "worse")
+    assert [(one.cause, len(one.pods)) for one in forecast.stuck] == [("max-size-reached", 6)]
 
 
 def test_zonal_anti_affinity_takes_one_run_for_each_zone():

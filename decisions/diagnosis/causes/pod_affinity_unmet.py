@@ -27,6 +27,8 @@ class PodAffinityUnmet(NoFit, frozen=True, kw_only=True):
     term: Term | None = None
     domains: tuple[str, ...] = ()
     """Where the pods that it names run."""
+    nodes: tuple[str, ...] = ()
+    """Those of `domains` that are nodes which exist already."""
     lacks_key: bool = False
     """New nodes have no label for the topology key."""
     others_pending: bool = False
@@ -67,7 +69,8 @@ class PodAffinityUnmet(NoFit, frozen=True, kw_only=True):
             yield check("See the pod's podAffinity terms.", context.pod.show())
         elif self.domains and self.term.key == HOSTNAME:
             yield Advice("Ask for the same zone instead of the same node.", action=self.with_affinity(_zonal))
-            yield Advice(f"Move other pods off {listed(list(self.domains))} to make room.", "now")
+            if self.nodes:
+                yield Advice(f"Move other pods off {listed(list(self.nodes))} to make room.", "now")
 
     def waiting(self, context: WordingContext) -> Waiting:
         return (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from decisions.cluster.names import instance_type_of, zone_of
+from decisions.cluster.names import HOSTNAME, instance_type_of, zone_of
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT, OfferingKey, Prices, SourcedPrice
 from decisions.cluster.state import ClusterState
@@ -40,6 +40,8 @@ class AnalysisContext:
     karpenter: ObservedKarpenter | None = None
     lost_zones: tuple[str, ...] = ()
     """Those that a what-if takes away."""
+    has_unread_pods: bool = False
+    """For a what-if that has bound pods in a cluster whose own running pods were not read."""
 
     @property
     def cluster(self) -> ClusterState:
@@ -75,7 +77,14 @@ class AnalysisContext:
     @cached_property
     def sees_all_pods(self) -> bool:
         """Without the running pods, every node would look empty."""
-        return not self.frame.is_partial and len(self.cluster.unbound_pods) < len(self.cluster.pods)
+        has_bound_pods = len(self.cluster.unbound_pods) < len(self.cluster.pods)
+        return has_bound_pods and not (self.frame.is_partial or self.has_unread_pods)
+
+    @cached_property
+    def hostnames(self) -> frozenset[str | None]:
+        """Of the nodes that exist, and not of those that a re-run or a what-if adds."""
+        nodes = self.cluster.nodes
+        return frozenset(nodes[name].labels.get(HOSTNAME) for name in self.simulation.readiness if name in nodes)
 
     @property
     def was_rerun(self) -> bool:

@@ -170,7 +170,10 @@ class KarpenterSimulator:
         if len(added) != self._included:
             self._included, shared = len(added), self._context.shared
             cluster = ClusterState([*self._start.objects(), *added], self._start.listed)
-            self._context = replace(self._context, shared=replace(shared, frame=replace(shared.frame, cluster=cluster)))
+            shared = replace(
+                shared, frame=replace(shared.frame, cluster=cluster), has_unread_pods=not shared.sees_all_pods
+            )
+            self._context = replace(self._context, shared=shared)
         return self._context
 
     def _finish_starting(self, placement: Placement) -> None:

@@ -22,6 +22,7 @@ def pod_affinity_unmet(failed: FailedTrial) -> Obstacle | None:
         certainty=Certainty.POSSIBLE if is_early else Certainty.LIKELY,
         term=term,
         domains=tuple(domains),
+        nodes=tuple(domain for domain in domains if domain in failed.context.hostnames),
         lacks_key=not has_key,
         others_pending=is_early,
     )

@@ -226,6 +226,7 @@ def _affinity(trial: PoolTrial, group: TopologyGroup) -> PoolObstacle:
             on=trial.on,
             term=term,
             domains=taken,
+            nodes=tuple(domain for domain in taken if domain in trial.context.shared.hostnames),
             others_pending=not taken and any(map(rule.selection.selects, {pod.pod_template for pod in waiting})),
             changes=_in_domains(trial, rule.key, taken),
         )
