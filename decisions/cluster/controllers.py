@@ -8,6 +8,7 @@ from decisions.cluster.storage import PersistentVolumeClaim
 from decisions.cluster.wire import Count, Int32, Owner, Resource, Wire
 
 CONTROLLER_KINDS = ("DaemonSet", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+BUILT_IN_KINDS = ("Pod", "CronJob", *CONTROLLER_KINDS)
 ACCEPT_PREFIX = "whyscale/accept-"
 """With a risk's code, it makes the annotation that accepts that risk."""
 

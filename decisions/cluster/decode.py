@@ -18,7 +18,7 @@ from decisions.cluster.events import Event
 from decisions.cluster.karpenter import NODE_CLASS_KINDS, NodeClaim, NodeClass, NodePool
 from decisions.cluster.machines import MACHINE_TYPES
 from decisions.cluster.managers import MANAGER_ANNOTATIONS
-from decisions.cluster.names import POD_IDENTITY_KEYS
+from decisions.cluster.names import ANNOTATION_PREFIX, POD_IDENTITY_KEYS
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodAnnotations, PodTemplate, Resize
 from decisions.cluster.podspec import NodeAffinity, PodSpec
@@ -49,11 +49,11 @@ _PLAIN_KINDS: tuple[type[Resource], ...] = (
 RESOURCE_TYPES = {kind.__name__: kind for kind in _PLAIN_KINDS} | dict.fromkeys(CONTROLLER_KINDS, Controller)
 RESOURCE_TYPES |= dict.fromkeys(NODE_CLASS_KINDS, NodeClass) | dict.fromkeys(SCALER_KINDS, ReplicaScaler)
 
-# Any other annotation may hold a secret, as last-applied-configuration does.
 _OwnContainer = tuple[str, bool]
 """The name of an autoscaler's container, and whether it is Karpenter's."""
+# Any other annotation may hold a secret, as last-applied-configuration does.
 _KEPT_ANNOTATIONS = (
-    *("cluster-autoscaler.kubernetes.io/", "cluster.x-k8s.io/", "pv.kubernetes.io/"),
+    *(ANNOTATION_PREFIX, "cluster.x-k8s.io/", "pv.kubernetes.io/"),
     *("volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class"),
     "storageclass.kubernetes.io/is-default-class",
     POD_CLAIM_NAME,

@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from decisions.cluster.controllers import CONTROLLER_KINDS
+from decisions.cluster.controllers import BUILT_IN_KINDS
 from decisions.cluster.managers import Manager, manager_of
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster.state import ClusterState
 from decisions.cluster.wire import controller_of
 
-_BUILT_IN = ("Pod", "CronJob", *CONTROLLER_KINDS)
 _USUALLY_INJECTED = (
     *("istio-proxy", "istio-init", "istio-validation", "linkerd-proxy", "linkerd-init", "daprd", "kuma-sidecar"),
     *("vault-agent", "vault-agent-init", "consul-dataplane", "otc-container", "gke-gcsfuse-sidecar"),
@@ -47,5 +46,5 @@ def definition_of(cluster: ClusterState, pod_template: PodTemplate) -> Definitio
         # A gateway's only container has a sidecar's name.
         injected=() if all(one.name in injected for one in pod_template.spec.containers) else injected,
         manager=manager_of(labelled.metadata) if labelled else None,
-        custom_owner=None if kind in _BUILT_IN else f"{kind} {name}",
+        custom_owner=None if kind in BUILT_IN_KINDS else f"{kind} {name}",
     )

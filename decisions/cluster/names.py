@@ -15,6 +15,8 @@ ZONE_KEYS = (ZONE, BETA_ZONE, EBS_ZONE, "topology.gke.io/zone", "topology.disk.c
 KARPENTER_KEYS = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
 GPU_KEYS = ("k8s.amazonaws.com/accelerator", "cloud.google.com/gke-accelerator", "accelerator")
 GPU = "nvidia.com/gpu"
+ANNOTATION_PREFIX = "cluster-autoscaler.kubernetes.io/"
+DISCOVERY_TAG = "k8s.io/cluster-autoscaler/enabled"
 
 # Labels that a controller gives to one pod alone.
 POD_IDENTITY_KEYS = (

@@ -4,23 +4,22 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
+from decisions.cluster.names import ANNOTATION_PREFIX
 from decisions.cluster.podspec import PodSpec, ResourceNeeds
 from decisions.cluster.process import Process
 from decisions.cluster.quantity import Quantity
 from decisions.cluster.wire import Condition, Owner, Wire
 
-_PREFIX = "cluster-autoscaler.kubernetes.io/"
-
 
 class PodAnnotations(Wire, frozen=True):
-    safe_to_evict: str = field(default="", name=_PREFIX + "safe-to-evict")
-    safe_to_evict_local_volumes: str = field(default="", name=_PREFIX + "safe-to-evict-local-volumes")
-    scale_up_delay: str = field(default="", name=_PREFIX + "pod-scale-up-delay")
-    daemonset_pod: str = field(default="", name=_PREFIX + "daemonset-pod")
+    safe_to_evict: str = field(default="", name=ANNOTATION_PREFIX + "safe-to-evict")
+    safe_to_evict_local_volumes: str = field(default="", name=ANNOTATION_PREFIX + "safe-to-evict-local-volumes")
+    scale_up_delay: str = field(default="", name=ANNOTATION_PREFIX + "pod-scale-up-delay")
+    daemonset_pod: str = field(default="", name=ANNOTATION_PREFIX + "daemonset-pod")
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
     do_not_disrupt: str = field(default="", name="karpenter.sh/do-not-disrupt")
     consumes: str = field(default="", name="autoscaling.x-k8s.io/consume-provisioning-request")
-    consumes_deprecated: str = field(default="", name=_PREFIX + "consume-provisioning-request")
+    consumes_deprecated: str = field(default="", name=ANNOTATION_PREFIX + "consume-provisioning-request")
 
     @property
     def provisioning_request(self) -> str:

@@ -44,7 +44,7 @@ class AutoscalerCommands:
     pod: str | None
     status_name: str
     hidden_log: str | None
-    """Set when the platform runs the autoscaler out of sight."""
+    """Set when the platform runs the autoscaler in its own control plane."""
     manager: Manager | None = None
     resource: str = ""
     """Set when an operator writes its Deployment from this object, and undoes any other change."""

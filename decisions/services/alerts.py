@@ -27,7 +27,6 @@ from decisions.services.declared_channels import ChannelSpec, declare_channels
 from decisions.services.prune import delete_in_batches
 
 GIVE_UP_AFTER = timedelta(days=3)
-SILENCE_FILTERS = ("cluster", "namespace", "group", "cause", "rule")
 
 
 class AlertsSection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -90,7 +89,7 @@ def _store_rule(spec: RuleSpec, origin: Origin, unchecked: Collection[str] = ())
 def add_silence(
     duration: int | str, *, alert: Alert | None = None, reason: str = "", created_by: str = "", **filters: str
 ) -> Silence:
-    """`filters` are those of `SILENCE_FILTERS`, each with patterns separated by commas or spaces."""
+    """`filters` are cluster, namespace, group, cause and rule, each with patterns separated by commas or spaces."""
     patterns = {name: text.replace(",", " ").split() for name, text in filters.items()}
     for name, words in patterns.items():
         check_patterns(name, words)

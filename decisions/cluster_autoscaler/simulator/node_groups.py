@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.names import DISCOVERY_TAG
 from decisions.cluster.nodes import Node
 from decisions.cluster_autoscaler.messages.types import Kind
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
@@ -16,7 +17,6 @@ from decisions.cluster_autoscaler.status import GroupStatus
 from decisions.cluster_autoscaler.versions import Change
 
 _T = TypeVar("_T")
-_ENABLED_TAG = "k8s.io/cluster-autoscaler/enabled"
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,13 +113,13 @@ def is_managed(group: NodeGroup, autoscaler: ObservedAutoscaler, all_found: bool
         return group.managed
     if autoscaler.flags.known:
         return not missing_discovery_tags(group.cloud, autoscaler)
-    return True if _ENABLED_TAG in group.cloud.tags else None
+    return True if DISCOVERY_TAG in group.cloud.tags else None
 
 
 def missing_discovery_tags(cloud: CloudGroup | None, autoscaler: ObservedAutoscaler) -> dict[str, str]:
     """Those of the discovery rule that the group comes nearest to."""
     tags = cloud.tags if cloud else {}
-    rules = autoscaler.flags.discovery_tags or [{_ENABLED_TAG: ""}]
+    rules = autoscaler.flags.discovery_tags or [{DISCOVERY_TAG: ""}]
     misses = (
         {key: value for key, value in rule.items() if key not in tags or value not in ("", tags[key])} for rule in rules
     )

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from decisions.cluster.controllers import CONTROLLER_KINDS, Controller
+from decisions.cluster.controllers import BUILT_IN_KINDS, CONTROLLER_KINDS, Controller
 from decisions.cluster.decode import RESOURCE_TYPES, ObjectDecoder, decode_as, plain_json
 from decisions.cluster.errors import InputError
 from decisions.cluster.karpenter import NODE_CLASS_KINDS
@@ -25,7 +25,6 @@ from decisions.sources.files.yaml_documents import load_yaml_documents
 
 _T = TypeVar("_T")
 _KINDS = {kind.lower(): kind for kind in ("Pod", "CronJob", *RESOURCE_TYPES)}
-_BUILT_IN = ("Pod", "CronJob", *CONTROLLER_KINDS)
 _NAMESPACED = (
     *(*SCALER_KINDS, "LimitRange", "PersistentVolumeClaim", "PodDisruptionBudget"),
     *("ResourceClaim", "ResourceClaimTemplate", "ProvisioningRequest"),
@@ -131,7 +130,7 @@ class _Reader:
             if kind == "Pod"
             else pod_templates(manifest)
         )
-        if not found and kind not in _BUILT_IN:
+        if not found and kind not in BUILT_IN_KINDS:
             if shows_pods(manifest) or section(manifest, "spec", "workloadRef"):
                 self._remark(Weight.DOUBT, f"{title} may start pods, but has no pod template, so they are not counted.")
             else:
@@ -146,7 +145,7 @@ class _Reader:
         if key in self._seen:
             self._remark(Weight.ASSUMED, f"{title} is given twice, and the later one counts.")
         self._seen.add(key)
-        for slip in (slip for one in found for slip in slips_in(one, is_built_in=kind in _BUILT_IN)):
+        for slip in (slip for one in found for slip in slips_in(one, is_built_in=kind in BUILT_IN_KINDS)):
             self._remark(Weight.DOUBT, f"{title}: {slip}.")
         self.objects += filter(None, [self._decoded(manifest, found, title)])
 

@@ -25,9 +25,9 @@ _PATHS = {
     "Lease": "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
 }
 _HIDDEN = {
-    "gke": "GKE runs the autoscaler out of sight, so its log and flags cannot be read. "
+    "gke": "GKE runs the autoscaler in its control plane, so its log and flags cannot be read. "
     "Export its visibility events from Cloud Logging and give them to `whyscale explain`.",
-    "aks": "AKS runs the autoscaler out of sight, so its log and flags cannot be read. Turn on the "
+    "aks": "AKS runs the autoscaler in its control plane, so its log and flags cannot be read. Turn on the "
     "cluster-autoscaler category in the cluster's diagnostic settings and give its lines to `whyscale explain`.",
 }
 

@@ -169,7 +169,7 @@ def test_a_hidden_autoscaler_is_a_gap(admin, watcher):
     admin.create_node("gke", labels={"cloud.google.com/gke-nodepool": "default"})
     collection = watcher.collect()
     assert collection.frame.log is None
-    assert "GKE runs the autoscaler out of sight" in gaps(collection, Source.LOG)[0]
+    assert "GKE runs the autoscaler in its control plane" in gaps(collection, Source.LOG)[0]
     assert collection.seen == {Source.CLUSTER, Source.EVENTS}
 
 

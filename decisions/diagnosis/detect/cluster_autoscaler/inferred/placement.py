@@ -4,6 +4,7 @@ import re
 
 from decisions.cluster import names
 from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.names import DISCOVERY_TAG
 from decisions.cluster.nodes import Taint
 from decisions.cluster.selectors import Requirements, all_match, equalities
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
@@ -35,7 +36,6 @@ _TAINT = re.compile(r'taint \{([^:{}\s]+): ?([^{}]*)\}|Taint\{Key:"([^"]+)", Val
 _FOR_THE_SYSTEM = re.compile(r"node-role\.kubernetes\.io/|CriticalAddonsOnly|compute-type")
 _ON_EVERY_TEMPLATE = (*names.ZONE_KEYS[:2], names.REGION, names.INSTANCE_TYPE, "kubernetes.io/os", "kubernetes.io/arch")
 _BEFORE_THE_SELECTOR = ("NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity", None)
-_DISCOVERY_TAG = "k8s.io/cluster-autoscaler/enabled"
 
 
 def _needs(rejections: RejectionsByPlugin) -> Requirements:
@@ -140,7 +140,7 @@ def _is_left_out(one: CloudGroup, rejections: RejectionsByPlugin, is_meant: bool
     partial = rejections.partial
     if one.autoscaled is not None or (one.name and partial.group_named(one.name)):
         return one.autoscaled is False
-    wanted = next(iter(partial.autoscaler.flags.discovery_tags), [_DISCOVERY_TAG])
+    wanted = next(iter(partial.autoscaler.flags.discovery_tags), [DISCOVERY_TAG])
     is_untagged = bool(one.tags) and not any(key.startswith(names.NODE_TEMPLATE_TAG) for key in one.tags)
     if is_untagged and not all(key in one.tags for key in wanted):
         return True
