@@ -62,6 +62,11 @@ def listed(names: list[str], most: int = 4) -> str:
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
+def named(noun: str, names: Sequence[str]) -> str:
+    """As in `the taint a`, or `the taints a and b`."""
+    return f"the {noun}{'s' if len(names) > 1 else ''} {listed(list(names), 9)}"
+
+
 def first_few(names: Sequence[str], most: int = 4, total: int | None = None) -> str:
     """As in `a, b and 3 more`. `total` is for names that were already cut short."""
     more = (len(names) if total is None else total) - len(names[:most])

@@ -30,7 +30,7 @@ def verdict(*items, flag=ON, target=1, cpu="3", domain="autoscaling.x-k8s.io"):
         ([request(name="other")], "does not exist", False),
         ([request()], "No autoscaler has accepted", None),
         ([request("Accepted=True", "Provisioned=False")], "is not provisioned", None),
-        ([request("Provisioned=False", count=7)], "7 new nodes at once, and general can add 4", False),
+        ([request("Provisioned=False", count=7)], "7 new nodes at once for 7 pods, and general can add 4", False),
         ([request("Provisioned=False", "Failed=True")], "has failed", False),
         ([request("Provisioned=True", "BookingExpired=True")], "has expired", False),
         ([request("Provisioned=True")], "no room is left", False),

@@ -37,7 +37,7 @@ class AntiAffinityUnmet(NoFit, frozen=True, kw_only=True):
         owner = listed(list(self.owners)) or "a running pod"
         rule = "The pod's podAntiAffinity" if self.is_own else f"The podAntiAffinity of {owner}"
         if self.term is None:
-            summary = f"{rule} rules out {self.new_node(context)}: every domain in reach is taken."
+            summary = f"{rule} rules out {self.new_node(context)}: every domain with a node group is taken."
             return summary + self.assuming("no group spans several zones, and that the term matches no DaemonSet pod")
         noun = domain_noun(self.term.key)
         return (
@@ -74,4 +74,8 @@ class AntiAffinityInPool(AntiAffinityUnmet, frozen=True, kw_only=True):
             yield Advice(summary, action=self.patch(affinity=relaxed))
         else:
             yield Advice("Let the NodePool launch in another domain, or make that podAntiAffinity preferred.")
-        yield Advice("Run fewer replicas. If a rollout is stuck on its own old pods, set maxSurge to 0.", "now")
+        yield Advice(
+            "Run fewer replicas, if the workload can spare them. If a Deployment's rollout is stuck on its own old "
+            "pods, set maxSurge: 0 and maxUnavailable: 1.",
+            "now",
+        )

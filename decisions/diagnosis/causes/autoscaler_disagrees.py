@@ -2,12 +2,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP, add_node, rerun_check
-from decisions.diagnosis.causes.shared.node_pool import the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import gist, listed, span
+from decisions.diagnosis.words import gist, named, span
 
 
 class AutoscalerDisagrees(Detection, frozen=True, kw_only=True):
@@ -74,7 +73,8 @@ class KarpenterDisagrees(AutoscalerDisagrees, frozen=True, kw_only=True):
     """Empty when Karpenter has said nothing of the pod."""
 
     def summary(self, context: WordingContext) -> str:
-        fits = f"In the re-run the pod fits {the_pool(listed(list(self.groups)))}, which can grow, but Karpenter"
+        pools = named("NodePool", self.groups) if self.groups else "a NodePool"
+        fits = f"In the re-run the pod fits {pools}, which can grow, but Karpenter"
         if self.error:
             return f"{fits} refuses the pod: {gist(self.error)} This assumes that nothing has changed since it said so."
         return f"{fits} has launched no node for it{f' in {span(self.lasted)}' if self.lasted else ''}."

@@ -25,8 +25,8 @@ class AutoscalerNotSynced(Detection, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         if self.claim is None:
-            return "Karpenter waits for its view of the cluster to sync, and until then acts in no NodePool."
-        summary = f"Karpenter acts in no NodePool while the NodeClaim {self.claim} has not launched."
+            return "Karpenter adds and removes no node until its cluster state has synced."
+        summary = f"Karpenter adds and removes no node while the NodeClaim {self.claim} has not launched."
         return f"{summary} {self.launch.summary(context)}" if self.launch else summary
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
@@ -35,7 +35,9 @@ class AutoscalerNotSynced(Detection, frozen=True, kw_only=True):
             return
         yield claim_check(self.claim, "Look for a NodeClaim that has no provider id, and read why.")
         last = "ask the cloud's support" if context.autoscaler.is_hidden else "restart the controller"
-        yield Advice(f"Fix that NodeClaim's launch. If every NodeClaim has launched, {last}.", "now")
+        yield Advice(f"If a NodeClaim has not launched, fix its launch. If all have, {last}.", "now")
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return Waiting(summary="Karpenter deletes such a NodeClaim after 5 to 15 minutes, but may plan it again.")
+        return Waiting(
+            summary="Karpenter deletes an unlaunched NodeClaim after 5 to 15 minutes, but may create another."
+        )

@@ -13,7 +13,7 @@ _REFUSALS = "kubectl get events -A --field-selector reason=InsufficientCapacityE
 class CapacityFallback(Detection, frozen=True, kw_only=True):
     cause = Cause.CAPACITY_FALLBACK
     docs = Docs(
-        meaning="Karpenter bought a dearer offering, because cheaper ones were unavailable.",
+        meaning="Karpenter launched a more expensive offering, because cheaper ones were unavailable.",
         confirm="An InsufficientCapacityError precedes the launch, or a NodeClaim that allows spot is on-demand.",
         fix="Allow more instance families and zones in the NodePool, and leave consolidation on.",
     )
@@ -28,8 +28,8 @@ class CapacityFallback(Detection, frozen=True, kw_only=True):
     def summary(self, context: WordingContext) -> str:
         nodes = f"{counted(self.nodes, 'node')} of {context.name(self.subject)}"
         summary = (
-            f"Karpenter fell back to a dearer offering for {nodes}. "
-            f"It last bought {self.bought}{_price(self.paid)} in place of "
+            f"Karpenter fell back to a more expensive offering for {nodes}. "
+            f"It last launched {self.bought}{_price(self.paid)} in place of "
             f"{self.wanted or 'spot capacity'}{_price(self.wanted_price)}."
         )
         if self.certainty is Certainty.POSSIBLE:
@@ -37,7 +37,7 @@ class CapacityFallback(Detection, frozen=True, kw_only=True):
         return summary
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice("Allow more instance families, sizes and zones, so that a cheap offering is more often left.")
+        yield Advice("Allow more instance families, sizes and zones, so that Karpenter has more cheap offerings.")
         yield check("See which offerings were refused.", _REFUSALS)
 
     def waiting(self, context: WordingContext) -> Waiting:

@@ -62,6 +62,6 @@ class LaunchDenied(CloudAccessDenied, frozen=True, kw_only=True):
         if context.autoscaler.is_hidden:
             role = "the cluster's own role or identity, which launches the nodes. Also"
         yield Advice(
-            f"Allow {action} to {role} look for a service control policy or a tag condition that denies it.", "now"
+            f"Allow {action} for {role} look for a service control policy or a tag condition that denies it.", "now"
         )
         yield claim_check(self.claim) if self.claim else pool_check(self.group)

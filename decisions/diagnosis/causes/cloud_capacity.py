@@ -45,7 +45,7 @@ class OfferingsSoldOut(CloudCapacity, frozen=True, kw_only=True):
             return self.with_error(f"The cloud has no capacity for what {the_pool(self.group)} may launch{types}")
         return (
             f"Karpenter finds no available offering of what {the_pool(self.group)} may launch{types}. Those types "
-            "are sold out, or are not sold in that zone at that capacity type."
+            "are out of capacity, or are not offered in that zone with that capacity type."
         )
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

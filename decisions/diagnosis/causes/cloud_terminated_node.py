@@ -79,7 +79,7 @@ class InterruptedNodes(CloudTerminatedNode, frozen=True, kw_only=True):
         whose = f" of the NodePool {self.group}" if self.group else ""
         when = "" if context.is_partial else " in the last hour"
         why = listed([text for notice, text in _NOTICES.items() if notice in self.notices]) or "an interruption"
-        return f"The cloud took back {counted(self.nodes, 'node')}{whose}{when}, with notice of {why}."
+        return f"The cloud reclaimed {counted(self.nodes, 'node')}{whose}{when}, with notice of {why}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if "spot" in self.notices:

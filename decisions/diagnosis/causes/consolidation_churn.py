@@ -33,7 +33,7 @@ class ConsolidationChurn(Detection, frozen=True, kw_only=True):
     """The NodePool's consolidateAfter."""
 
     def summary(self, context: WordingContext) -> str:
-        wait = "" if self.wait is None else f" Its consolidateAfter is {span(self.wait)}."
+        wait = "" if self.wait is None else f" The NodePool's consolidateAfter is {span(self.wait)}."
         return (
             f"Within an hour, Karpenter launched {counted(self.nodes, 'node')} for the NodePool {self.subject} and "
             f"removed them again as Underutilized, typically after {span(self.life)}. Their pods restart too.{wait}"
@@ -54,4 +54,4 @@ class ConsolidationChurn(Detection, frozen=True, kw_only=True):
         )
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return Waiting(helps=False, summary="It goes on for as long as the load and the settings stay the same.")
+        return Waiting(helps=False, summary="This repeats for as long as the load and the settings stay the same.")

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from decisions.diagnosis.causes.shared.node import ending
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Detection, Docs
 from decisions.diagnosis.verdict import Waiting
@@ -28,9 +29,10 @@ class ForcedDisruption(Detection, frozen=True, kw_only=True):
             self.reason or Reason.EMPTY, "a node"
         )
         if self.deadline:
+            when = ending("by", self.deadline, context) or "when its terminationGracePeriod ends"
             return (
-                f"Karpenter is removing {node}, and will delete {pods} by {context.clock(self.deadline)} on "
-                f"{self.deadline:%Y-%m-%d}, in spite of do-not-disrupt or a PodDisruptionBudget."
+                f"Karpenter is removing {node}, and will delete {pods} {when}, in spite of do-not-disrupt or a "
+                "PodDisruptionBudget."
             )
         return (
             f"The terminationGracePeriod of {node} ran out, so Karpenter deleted {pods} without regard to "
@@ -40,13 +42,13 @@ class ForcedDisruption(Detection, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.deadline:
             yield Advice(
-                "Finish or move that work before then. A change to the NodePool does not reach this node.", "now"
+                "Finish or move that work before then. A change to the NodePool does not apply to this node.", "now"
             )
-        expiry = " A longer expireAfter makes it rarer." if self.reason is Reason.EXPIRED else ""
+        expiry = " A longer expireAfter makes this rarer." if self.reason is Reason.EXPIRED else ""
         yield Advice(
             "Make the NodePool's terminationGracePeriod longer than the longest protected job, and let each "
             f"PodDisruptionBudget allow one eviction.{expiry} Changing the NodePool's template drifts all its nodes."
         )
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return Waiting(helps=False, summary="It happens again whenever a node with such pods expires or drifts.")
+        return Waiting(helps=False, summary="Karpenter deletes such pods whenever their node expires or drifts.")

@@ -24,7 +24,7 @@ class GroupNotDiscovered(NoFit, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         labels = f" ({describe(self.needs)})" if self.needs else ""
-        nodes = f"the nodes of {context.name(self.subject)}" if self.subject else "some existing nodes"
+        nodes = f"those of {context.name(self.subject)}" if self.subject else "some existing nodes"
         summary = f"The pod needs a node like {nodes}{labels}, but the autoscaler does not manage their group."
         if self.missing_tags and context.group(self.subject).tags:
             summary += f" The group lacks the discovery tags {listed(list(self.missing_tags))}."

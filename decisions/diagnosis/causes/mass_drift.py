@@ -42,7 +42,7 @@ class MassDrift(Detection, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         why = f", because {_CHANGES.get(self.change, f'of {self.change}')}" if self.change else ""
-        pace = f" Its budgets let {counted(self.at_once, 'node')} go at a time." if self.at_once else ""
+        pace = f" The NodePool's budgets allow {counted(self.at_once, 'node')} at a time." if self.at_once else ""
         return (
             f"{counted(self.waiting_nodes + self.replaced, 'node')} of the NodePool {self.subject} have drifted{why}. "
             f"Karpenter has removed {self.replaced} in the last hour, with {self.waiting_nodes} to go.{pace}"
@@ -66,4 +66,4 @@ class MassDrift(Detection, frozen=True, kw_only=True):
         )
 
     def waiting(self, context: WordingContext) -> Waiting:
-        return Waiting(helps=True, summary="It ends once every drifted node is replaced.")
+        return Waiting(helps=True, summary="Karpenter stops once every drifted node is replaced.")

@@ -38,9 +38,10 @@ class MaxSizeReached(Detection, frozen=True, kw_only=True):
             )
         if None in self.groups.values():
             return f"The pod fits {names}. The autoscaler skipped node groups at their maximum size, and named none."
-        sizes = listed([f"{context.name(name)} (maximum {most})" for name, most in self.groups.items()])
         which = "each" if len(self.groups) > 1 else "that node group"
-        return f"The pod fits {sizes}, but {which} is at its maximum size."
+        sizes = [str(most) for most in self.groups.values()]
+        size = f" of {sizes[0]}" if len(set(sizes)) == 1 else f": {listed(sizes)}" if 1 < len(sizes) <= 4 else ""
+        return f"The pod fits {names}, but {which} is at its maximum size{size}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.raised:
@@ -90,13 +91,13 @@ class PoolLimitReached(MaxSizeReached, frozen=True, kw_only=True):
         ]
         if closed := [f"limits.{name}" for name, (_, limit) in self.limits.items() if not limit]:
             return f"The pod fits {the_pool(self.subject)}, which launches no node for it with {listed(closed)} at 0."
-        node = f"the smallest node that would do ({self.smallest})" if self.smallest else "another node"
+        node = f"the smallest node that would fit ({self.smallest})" if self.smallest else "another node"
         if not self.has_pod:
-            full = f"The nodes of {the_pool(self.subject)} take {listed(used)}, so it launches no more."
+            full = f"The nodes of {the_pool(self.subject)} use {listed(used)}, so it launches no more."
             return f"{full} This assumes that a pod needs one."
         return (
             f"The pod fits {the_pool(self.subject)}, but its limits leave no room for {node}. Its nodes, with those "
-            f"on the way, take {listed(used)}."
+            f"on the way, use {listed(used)}."
         )
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -26,7 +26,7 @@ class MinValuesUnmet(NoFit, frozen=True, kw_only=True):
         demand = f"at least {self.least} values" if self.least else "more values"
         left = f"only {len(self.left)}: {listed(list(self.left))}" if self.left else "too few"
         return (
-            f"By its minValues, {the_pool(self.group)} demands {demand} of {self.key or 'a label'} for each node. "
+            f"The minValues of {the_pool(self.group)} requires {demand} of {self.key or 'a label'} for each node. "
             f"The instance types that can run the pod have {left}."
         )
 

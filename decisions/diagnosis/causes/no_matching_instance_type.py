@@ -28,7 +28,7 @@ class NoMatchingInstanceType(NoFit, frozen=True, kw_only=True):
         if self.exists_elsewhere is False:
             return f"No instance type that the node class of {the_pool(self.group)} offers has {wanted}."
         summary = f"None of the instance types that {the_pool(self.group)} allows has {wanted}."
-        return summary + self.assuming("those types are not just sold out")
+        return summary + self.assuming("those types are not just out of capacity")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.exists_elsewhere is False:

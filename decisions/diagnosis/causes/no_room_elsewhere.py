@@ -38,7 +38,7 @@ class NoPlaceAfterRemoval(NoRoomElsewhere, frozen=True, kw_only=True):
                 f"Without the node, Karpenter would need {hold.number} new nodes, and it consolidates into one at most."
             )
         if hold.check is Check.UNINITIALIZED_PLACE:
-            return f"{pod} would move to {listed(list(hold.names)) or 'a node'}, which is not initialised yet."
+            return f"{pod} would move to {listed(list(hold.names)) or 'a node'}, which is not initialized yet."
         return f"{pod} fits on no other node, and no NodePool could launch one for it."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -51,7 +51,9 @@ class NodeClassNotReady(Detection, frozen=True, kw_only=True):
         yield Advice(
             f"Repair {which}. {_ADVICE.get(self.condition, 'Its failing condition says what is wrong.')}", "now"
         )
-        yield check("Read its conditions.", join(("kubectl", "describe", resource, *filter(None, [self.name]))))
+        yield check(
+            "Read the node class's conditions.", join(("kubectl", "describe", resource, *filter(None, [self.name])))
+        )
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="The NodePool launches nothing until its node class is ready.")

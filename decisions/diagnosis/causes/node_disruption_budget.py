@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.causes.shared.node import NodeDetection
+from decisions.diagnosis.causes.shared.node import NodeDetection, ending
 from decisions.diagnosis.causes.shared.node_pool import the_pool
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -28,13 +28,13 @@ class NodeDisruptionBudget(NodeDetection, frozen=True, kw_only=True):
             return f"{start} cannot be parsed, so Karpenter disrupts none of its nodes."
         if allowed.nodes:
             summary = (
-                f"{start} lets {counted(allowed.nodes, 'node')} go at a time as {self.reason}, and nodes that are "
-                f"not Ready or are being removed use that up: {listed(list(allowed.used_by), 3)}."
+                f"{start} lets Karpenter disrupt {counted(allowed.nodes, 'node')} at a time as {self.reason}. "
+                f"Nodes that are not Ready or are being removed use that up: {listed(list(allowed.used_by), 3)}."
             )
         else:
-            summary = f"{start} lets no node go as {self.reason}."
+            summary = f"{start} lets Karpenter disrupt no node as {self.reason}."
         if budget.schedule:
-            ends = f", now until {clock} on {allowed.until:%Y-%m-%d}" if (clock := context.clock(allowed.until)) else ""
+            ends = ending(", now until", allowed.until, context)
             summary += f" It applies for {budget.duration} after each '{budget.schedule}' in UTC{ends}."
         return summary
 
@@ -42,10 +42,8 @@ class NodeDisruptionBudget(NodeDetection, frozen=True, kw_only=True):
         if self.allowance.is_invalid:
             yield Advice("Give each budget a number or percentage, and with a duration a cron schedule of five fields.")
         elif self.allowance.nodes:
-            yield Advice("Wait for those nodes to go. If one is stuck, repair it or unblock its drain.")
+            yield Advice("Wait until those nodes are removed. If one is stuck, repair it or unblock its drain.")
         elif self.allowance.until:
             yield Advice(f"Wait for the window to end, or take {self.reason} out of that budget's reasons.")
         else:
-            yield Advice(
-                f"If the freeze is not meant to cover {self.reason} nodes, raise that budget or narrow its reasons."
-            )
+            yield Advice(f"If that budget is not meant to cover {self.reason} nodes, raise it or narrow its reasons.")

@@ -36,7 +36,7 @@ class NodeNotInitialized(Detection, frozen=True, kw_only=True):
         joined = f"joined {span(self.waited)} ago" if self.waited else "has joined"
         assumed = " This assumes that the node is not still starting." if self.certainty is Certainty.POSSIBLE else ""
         return (
-            f"{node} of {the_pool(self.subject)} {joined}, but {problem}. Karpenter counts on that node with no "
+            f"{node} of {the_pool(self.subject)} {joined}, but {problem}. Karpenter waits for that node with no "
             f"time limit, so it launches no other in its place.{assumed}"
         )
 

@@ -29,7 +29,7 @@ class NodePoolInvalid(Detection, frozen=True, kw_only=True):
         if self.message:
             return f"{start} it fails validation: {gist(self.message)}"
         on = f" on {listed(list(self.keys))}" if self.keys else ""
-        sold_out = " A NodePool whose types are all sold out looks the same." if self.suspects else ""
+        sold_out = " A NodePool whose types are all out of capacity looks the same." if self.suspects else ""
         return f"{start} its own requirements{on} leave no instance type.{sold_out}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

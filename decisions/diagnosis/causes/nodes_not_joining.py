@@ -77,7 +77,11 @@ class ClaimsNotRegistering(NodesNotJoining, frozen=True, kw_only=True):
             "now",
         )
         command = context.provider.boot_log(context.group(self.group), next(iter(self.instances), None))
-        yield check("Read the boot log before Karpenter ends the instance.", command) if command else claim_check(None)
+        yield (
+            check("Read the boot log before Karpenter terminates the instance.", command)
+            if command
+            else claim_check(None)
+        )
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(helps=False, summary="Karpenter replaces each NodeClaim after 15 minutes with one like it.")

@@ -38,4 +38,4 @@ class WithoutNodeClaim(NotAutoscaled, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.karpenter_pool:
-            yield Advice("If the node is left over, drain it and end its instance by hand.")
+            yield Advice("If the node is left over, drain it and terminate its instance by hand.")

@@ -31,7 +31,10 @@ _SUMMARY_AND_FIX = {
     Blocker.MOUNT: (f"{_BOUND} a volume cannot be mounted.", "Fix the volume, or the Secret or ConfigMap behind it."),
     Blocker.ATTACH: (f"{_BOUND} a volume cannot be attached.", "See which node still has the volume attached."),
     Blocker.SANDBOX: (f"{_BOUND} its sandbox cannot be created.", "Check the CNI plugin and the runtime on {}."),
-    Blocker.GATE: ("A scheduling gate holds the pod ({}).", "Find out why its controller has not removed the gate."),
+    Blocker.GATE: (
+        "A scheduling gate holds the pod ({}).",
+        "Find out why the controller that set the gate has not removed it.",
+    ),
     Blocker.DELETION: ("The pod is being deleted.", "See which finalizer holds the pod."),
     Blocker.SCHEDULER_NOT_ALLOWED: (
         "The pod's scheduler, {}, is not in --allowed-scheduler-names.",
@@ -73,7 +76,8 @@ class NotUnschedulable(Detection, frozen=True, kw_only=True):
             Blocker.QUOTA: pod.kubectl("describe", "resourcequota"),
             Blocker.NOT_CREATED: pod.kubectl("get", "events", "--field-selector=reason=FailedCreate"),
         }.get(self.blocker, pod.show("describe"))
-        yield check("See the current state.", command)
+        what = "the namespace's quotas" if self.blocker is Blocker.QUOTA else "the latest events"
+        yield check(f"Read {what}.", command)
 
     def waiting(self, context: WordingContext) -> Waiting:
         return Waiting(summary="A new node would not change this.")

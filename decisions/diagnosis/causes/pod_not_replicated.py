@@ -27,7 +27,7 @@ class PodNotReplicated(BlockingPod, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         annotate = f"If the pod may be evicted, annotate it {SAFE_TO_EVICT}=true."
         if self.block is Block.CONTROLLER_MISSING:
-            yield Advice("Delete the pod, or restore its controller.")
+            yield Advice("Restore the pod's controller, or delete the pod if it is no longer needed.")
         elif self.block is Block.MIN_REPLICAS:
             yield Advice("Add replicas, or lower --min-replica-count.", flags=("min-replica-count",))
         elif self.detail:

@@ -3,7 +3,7 @@ from datetime import datetime
 
 from decisions.cluster.karpenter import DO_NOT_DISRUPT
 from decisions.cluster_autoscaler.messages.types import Block
-from decisions.diagnosis.causes.shared.node import BlockingPod
+from decisions.diagnosis.causes.shared.node import BlockingPod, ending
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
@@ -32,10 +32,8 @@ class PodNotToDisrupt(PodNotSafeToEvict, frozen=True, kw_only=True):
     """Set when every such annotation on the node is a duration."""
 
     def summary(self, context: WordingContext) -> str:
-        ends = (
-            f" The protection ends at {clock} on {self.until:%Y-%m-%d}." if (clock := context.clock(self.until)) else ""
-        )
-        return super().summary(context) + ends
+        ends = ending("The protection ends at", self.until, context)
+        return super().summary(context) + (f" {ends}." if ends else "")
 
     def reason(self) -> str:
         return f"it has the annotation {DO_NOT_DISRUPT}"

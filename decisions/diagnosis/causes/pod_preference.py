@@ -10,7 +10,7 @@ from decisions.diagnosis.words import listed
 class PodPreference(NodeDetection, frozen=True, kw_only=True):
     cause = Cause.POD_PREFERENCE
     docs = Docs(
-        meaning="Karpenter could consolidate the node, but it keeps to a preference of one of its pods.",
+        meaning="Karpenter could consolidate the node, but it respects a preference of one of its pods.",
         confirm="The pod has a preferred affinity or anti-affinity, or a `ScheduleAnyway` spread.",
         fix="Remove the preference, or set `PREFERENCE_POLICY=Ignore` (Karpenter 1.4 and later).",
     )
@@ -20,8 +20,8 @@ class PodPreference(NodeDetection, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         return (
-            f"The node could be consolidated but for the preferences of {listed(list(self.pods), 3)}. Karpenter keeps "
-            "to a preferred affinity or a ScheduleAnyway spread for as long as a new node could meet it."
+            f"The node is not consolidated because of the preferences of {listed(list(self.pods), 3)}. Karpenter "
+            "respects a preferred affinity or a ScheduleAnyway spread for as long as a new node could meet it."
         )
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -24,18 +24,20 @@ class PodTooLarge(TooLittleRoom, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         first, node = self.shortages[0], self.new_node(context)
+        assumption = self.assuming("the pod is not meant for another node group")
         if self.absent:
             return f"The pod requests {self.requests}, and no node group that it can use has {listed(self.absent)}."
         if first.allocatable is not None:
             sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
-            whose = f" open to it, those of {context.name(self.group)}," if self.is_simulated else " in the text"
+            whose = f" that it can use, those of {context.name(self.group)}," if self.is_simulated else " in the text"
             summary = f"The pod requests {self.requests}; the largest nodes{whose} have at most {sizes} allocatable."
             return summary + self.injected_share(context)
+        if first.resource == "pods":
+            return f"No pod slot is free on {node}. DaemonSet pods may take them all.{assumption}"
         asked = f"{first.request}, which is more" if first.requested else f"more {first.resource}"
-        why = "DaemonSet pods may take part of it."
+        why = "DaemonSet pods may take part of the node."
         if "/" in first.resource:
             why = "Either no node group has such nodes, or that group is at zero and its template lacks the resource."
-        assumption = self.assuming("the pod is not meant for another node group")
         return f"The pod requests {asked} than {node} has free. {why}{assumption}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
@@ -62,17 +64,18 @@ class TooLargeForPool(PodTooLarge, frozen=True, kw_only=True):
     def summary(self, context: WordingContext) -> str:
         pool, requests = the_pool(self.group), self.requests or "more"
         if self.instance_type is None:
-            summary = (
-                f"No instance type that {pool} allows has room for {self.requests or 'the pod'} and its DaemonSets."
+            asked = f" ({self.requests})" if self.requests else ""
+            summary = f"No instance type that {pool} allows has room for the pod{asked} and the DaemonSet pods."
+            return summary + self.assuming(
+                "the larger types are neither out of capacity nor over the NodePool's limits"
             )
-            return summary + self.assuming("the larger types are neither sold out nor over the NodePool's limits")
         sizes = listed([shortage.amount(shortage.allocatable) for shortage in self.shortages])
         has = f"The nearest instance type that {pool} allows, {self.instance_type}, has {sizes} allocatable."
         if self.absent:
             has = f"No instance type that {pool} allows has {listed(self.absent)}."
         elif [shortage.resource for shortage in self.shortages] == ["ephemeral-storage"]:
             has = f"The disk that the node class of {pool} gives to a node has {sizes} allocatable."
-        why = f" Its requirement on {listed(list(self.narrowed_by))} rules out those that would do."
+        why = f" The NodePool's requirement on {listed(list(self.narrowed_by))} rules out the types that would fit."
         return f"The pod requests {requests}. {has}{why if self.narrowed_by else ''}{self.injected_share(context)}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

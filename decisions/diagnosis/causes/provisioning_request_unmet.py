@@ -67,9 +67,10 @@ class ProvisioningRequestUnmet(Detection, frozen=True, kw_only=True):
             return f"{summary} The class check-capacity only looks for free room, and never adds a node."
         if short := self.too_few:
             return (
-                f"{summary} The request's {counted(short.pods, 'pod')} need {counted(short.nodes, 'new node')} at "
-                f"once, and {context.name(short.group)} can add {max(short.maximum - short.size, 0)} before its "
-                f"maximum of {short.maximum}. This assumes that the request's PodTemplates are like this pod."
+                f"{summary} The request needs {counted(short.nodes, 'new node')} at once for "
+                f"{counted(short.pods, 'pod')}, and {context.name(short.group)} can add "
+                f"{max(short.maximum - short.size, 0)} before its maximum of {short.maximum}. "
+                "This assumes that the request's PodTemplates are like this pod."
             )
         return summary
 

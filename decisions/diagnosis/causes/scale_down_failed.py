@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from decisions.diagnosis.causes.shared.node import NodeDetection
+from decisions.diagnosis.causes.shared.node import NodeDetection, ending
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting
@@ -46,10 +46,11 @@ class DrainStuck(ScaleDownFailed, frozen=True, kw_only=True):
             what = "its do-not-disrupt annotation" if self.held_by is Check.POD_ANNOTATION else "a PodDisruptionBudget"
             summary += f" The pod {self.pod} is protected by {what}."
         elif self.error:
-            summary += f" It says: {gist(self.error)}"
+            summary += f" Karpenter says: {gist(self.error)}"
         if self.deadline is None:
             return f"{summary} The NodeClaim has no terminationGracePeriod, so the drain has no time limit."
-        return f"{summary} Its grace period ends at {context.clock(self.deadline)} on {self.deadline:%Y-%m-%d}."
+        ends = ending("ends at", self.deadline, context) or "limits the drain"
+        return f"{summary} The NodeClaim's terminationGracePeriod {ends}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.held_by is Check.POD_ANNOTATION:

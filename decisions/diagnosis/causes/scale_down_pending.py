@@ -55,7 +55,7 @@ class DisruptionPending(ScaleDownPending, frozen=True, kw_only=True):
         found = self.outcome
         if isinstance(found, DisruptionBlock):
             if found.check is Check.NOMINATED:
-                return "Karpenter has just planned a pending pod onto the node, and leaves it alone for a moment."
+                return "Karpenter has just nominated the node for a pending pod, and does not disrupt it yet."
             ends = f", until {clock}" if (clock := context.clock(self.until)) else ""
             return f"Karpenter waits {span(self.timer)} after the last pod came or went (consolidateAfter){ends}."
         if found.reason is Reason.DRIFTED:

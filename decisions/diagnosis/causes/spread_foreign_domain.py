@@ -6,7 +6,7 @@ from decisions.diagnosis.changes.actions import PatchPod, PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import listed
+from decisions.diagnosis.words import listed, named
 
 
 class SpreadForeignDomain(NoFit, frozen=True, kw_only=True):
@@ -27,15 +27,17 @@ class SpreadForeignDomain(NoFit, frozen=True, kw_only=True):
 
     def summary(self, context: WordingContext) -> str:
         noun, domains = domain_noun(self.key), listed(list(self.domains))
-        source = f"the NodePool {listed(list(self.offered_by))}" if self.offered_by else "another NodePool"
+        pool = the_pool(self.group) if self.group else "the pod's NodePool"
+        source = named("NodePool", self.offered_by) if self.offered_by else "another NodePool"
         return (
             f"The pod's topologySpreadConstraints send the next pod to {domains or f'an empty {noun}'}, where "
-            f"{the_pool(self.group)} cannot launch a node. Karpenter counts every {noun} that {source} offers."
+            f"{pool} cannot launch a node. Karpenter counts every {noun} of {source}."
         ) + self.assuming(f"the {noun} is not just left over from existing nodes")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield from pool_advice(self.changes)
         where = listed(list(self.reachable), 9) or f"the {domain_noun(self.key)}s that its NodePool has"
         yield Advice(
-            f"Give the pod a required node affinity for {where}, so that no other counts.", action=self.confined
+            f"Give the pod a required node affinity for {where}, so that no other {domain_noun(self.key)} counts.",
+            action=self.confined,
         )

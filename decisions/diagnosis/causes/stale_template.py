@@ -10,7 +10,7 @@ from decisions.diagnosis.changes.actions import ChangeNodes
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import listed
+from decisions.diagnosis.words import named
 
 _STARTUP = re.compile(r"not-?ready$|startup|uninitiali[sz]ed$")
 # Set by Kubernetes and by repair, termination and reboot agents, and taken off again.
@@ -66,12 +66,12 @@ class StaleTemplate(NoFit, frozen=True, kw_only=True):
         copied = f"The node template of {context.name(self.group)} was copied from {self.node or 'a node'}"
         if self.labels:
             return f"{copied}, which lacks the label {format_labels(self.labels)} that other nodes of the group have."
-        taints = listed([str(taint) if taint.effect else taint.key for taint in self.taints])
-        state = f"had the temporary taint {taints}" if taints else "was cordoned"
+        taints = [str(taint) if taint.effect else taint.key for taint in self.taints]
+        state = f"had {named('temporary taint', taints)}" if taints else "was cordoned"
         return f"{copied} while that node {state}. A real new node would be usable."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        name = context.name(self.group)
+        name = context.name(self.group) if self.group else "that node group"
         if self.labels:
             summary = f"Give every node of {name} that label in the group's own settings, or split the group."
             yield Advice(summary, action=self.cleaned)

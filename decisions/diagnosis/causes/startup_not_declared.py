@@ -78,8 +78,8 @@ class StartupTaintNotInPool(StartupNotDeclared, frozen=True, kw_only=True):
         whose = f" of {listed(list(self.workloads), 3)}" if self.workloads else ""
         summary = (
             f"New nodes of {context.name(self.subject)} started with the taint {self.taint}, which the NodePool does "
-            f"not declare. Karpenter judged them unfit, and created {counted(self.nodes, 'more NodeClaim')} for the "
-            f"same pods{whose}."
+            f"not declare. Karpenter ruled those nodes out, and created {counted(self.nodes, 'more NodeClaim')} for "
+            f"the same pods{whose}."
         )
         assumption = " This assumes that something removes the taint once the node has started."
         return summary + assumption if self.certainty is Certainty.POSSIBLE else summary

@@ -8,6 +8,7 @@ from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import named
 
 
 class TemplateMissingLabel(NoFit, frozen=True, kw_only=True):
@@ -23,8 +24,13 @@ class TemplateMissingLabel(NoFit, frozen=True, kw_only=True):
     """What the template has in their place."""
 
     def summary(self, context: WordingContext) -> str:
-        wanted = f"the label {format_labels(self.labels)}" if self.labels else "a label"
-        has = f"has {format_labels(self.wrong)} instead" if self.wrong else "lacks that label"
+        wanted = (
+            named("label", [f"{key}={value}" for key, value in sorted(self.labels.items())])
+            if self.labels
+            else "a label"
+        )
+        which = "those labels" if len(self.labels) > 1 else "that label"
+        has = f"has {format_labels(self.wrong)} instead" if self.wrong else f"lacks {which}"
         return (
             f"The pod needs {wanted} that the real nodes of {context.name(self.subject)} have. The autoscaler has no "
             f"node of that group to copy, and the template that it builds {has}."
@@ -32,7 +38,7 @@ class TemplateMissingLabel(NoFit, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield declare(context, self.subject, Declaration(labels=self.labels or {"KEY": "VALUE"}))
-        yield add_node(context, self.subject, "The autoscaler copies that node until it restarts.")
+        yield add_node(context, self.subject, "That node is then the template until the autoscaler restarts.")
         if not self.is_simulated:
             yield groups_check(context)
 

@@ -38,7 +38,7 @@ class TemplateMissingResource(NoFit, frozen=True, kw_only=True):
         )
         amount = format_amount(resource, size) if size else "AMOUNT"
         yield declare(context, self.subject, Declaration(resources={resource: amount}), note)
-        yield add_node(context, self.subject, "The autoscaler copies that node until it restarts.")
+        yield add_node(context, self.subject, "That node is then the template until the autoscaler restarts.")
         if not self.is_simulated:
             yield groups_check(context)
 

@@ -17,7 +17,7 @@ from decisions.scheduler.filters.failure import Failure
 class TemplateTooGenerous(Detection, frozen=True, kw_only=True):
     cause = Cause.TEMPLATE_TOO_GENEROUS
     docs = Docs(
-        meaning="The pod fits the template of a node group at zero but not the real node, so nodes come and go unused.",
+        meaning="The pod fits the template of a node group at zero but not the real node, so new nodes stay unused.",
         confirm="Compare its requests and tolerations with a real node.",
         fix="Lower the request or use larger nodes. Declare the real figures in the template.",
     )
@@ -40,9 +40,9 @@ class TemplateTooGenerous(Detection, frozen=True, kw_only=True):
         return (self.on_real_node.cause,) if self.on_real_node else ()
 
     def summary(self, context: WordingContext) -> str:
-        template, short = f"the template of {context.name(self.subject)} at zero", self.shortage
+        template, short = f"the scale-from-zero template of {context.name(self.subject)}", self.shortage
         if self.workload:
-            return f"Nodes come for {self.workload} and stay unused, because {template} has more than its real nodes."
+            return f"New nodes for {self.workload} stay unused, because {template} offers more than real nodes do."
         why = ""
         if self.failure:
             why = f": {describe_failure(self.failure)}"
@@ -50,8 +50,8 @@ class TemplateTooGenerous(Detection, frozen=True, kw_only=True):
             why = f": the pod requests {short.request}, and {short.amount(short.free)} is free"
         elif short:
             why = f", which have too little {short.resource}"
-        came = f"{counted(self.nodes_came, 'node')} came" if self.nodes_came else "Nodes come"
-        summary = f"The pod fits {template}, but not the real nodes{why}. {came} for the pod and cannot run it."
+        came = f"added {counted(self.nodes_came, 'node')}" if self.nodes_came else "adds nodes"
+        summary = f"The pod fits {template}, but not the real nodes{why}. The autoscaler {came} that cannot run it."
         return summary + (" This assumes that no other pod took them." if self.certainty is Certainty.POSSIBLE else "")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
@@ -87,7 +87,7 @@ class EstimateTooGenerous(TemplateTooGenerous, frozen=True, kw_only=True):
         return (
             f"Karpenter launched {self.node} for the pod and expected {short.amount(self.estimated)} of allocatable "
             f"{short.resource}. The node has {short.amount(short.allocatable)}, which is too little for the pod and "
-            "its DaemonSets, so such nodes come and go unused."
+            "the DaemonSet pods, so such nodes stay unused."
         )
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:

@@ -197,9 +197,9 @@ class UnknownDisruption(UnknownForNode, frozen=True, kw_only=True):
     def summary(self, context: WordingContext) -> str:
         if self.hold is None:
             return super().summary(context)
-        names = listed(list(self.hold.names))
+        names = f": {listed(list(self.hold.names))}" if self.hold.names else ""
         return {
-            Check.LABELS: f"Karpenter cannot price the node, because it lacks a label or its type is unknown: {names}.",
+            Check.LABELS: f"Karpenter cannot price the node, because it lacks a label or its type is unknown{names}.",
             Check.POOL: "Karpenter cannot find the node's NodePool or that NodePool's instance types.",
             Check.NOT_RERUN: "No annotation, budget or setting keeps the node. Its consolidation was not re-run, "
             "because Whyscale re-runs only the emptiest nodes of a large or busy cluster. No recent event explains it.",

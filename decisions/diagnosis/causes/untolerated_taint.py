@@ -8,7 +8,7 @@ from decisions.diagnosis.changes.actions import PatchPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.diagnosis.words import listed
+from decisions.diagnosis.words import named
 
 
 class UntoleratedTaint(NoFit, frozen=True, kw_only=True):
@@ -29,7 +29,7 @@ class UntoleratedTaint(NoFit, frozen=True, kw_only=True):
 
     @property
     def _which(self) -> str:
-        return f"the taint {listed([str(taint).rstrip(':') for taint in self.taints])}" if self.taints else "a taint"
+        return named("taint", [str(taint).rstrip(":") for taint in self.taints]) if self.taints else "a taint"
 
     def summary(self, context: WordingContext) -> str:
         summary = f"The pod does not tolerate {self._which} that {self.new_node(context)} would have."

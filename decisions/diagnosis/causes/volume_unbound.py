@@ -26,7 +26,7 @@ class VolumeUnbound(NoFit, frozen=True, kw_only=True):
     state: Literal["missing", "in-use", "new", "unbound"] = "unbound"
 
     def summary(self, context: WordingContext) -> str:
-        summary = f"The pod has no volume that it can use, and a new node would not help: {'; '.join(self.reasons)}."
+        summary = f"The pod cannot use one of its volumes, and a new node would not help: {'; '.join(self.reasons)}."
         return summary + (
             " The PVC is under a minute old, so its volume may still come." if self.state == "new" else ""
         )

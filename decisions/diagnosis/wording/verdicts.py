@@ -11,6 +11,8 @@ from decisions.diagnosis.wording.fixes import allowed, combined_fix, fix_of, is_
 from decisions.diagnosis.wording.kubectl import fixes_in_context
 from decisions.diagnosis.wording_context import WordingContext
 
+UNNAMED_POD = "a pod that the text does not name"
+"""The subject of a finding that knows neither its pod nor its node group."""
 _MOST_OTHER_CAUSES = 2
 
 
@@ -35,7 +37,10 @@ def verdict_of(found: Detection, context: WordingContext) -> Verdict:
 
 
 def finding_of(found: Detection, context: WordingContext) -> Finding:
-    return Finding(**asdict(verdict_of(found, context)), at=context.time(found.at))
+    # A home would take that subject for a node group's name.
+    verdict = verdict_of(replace(found, subject="") if found.subject == UNNAMED_POD else found, context)
+    verdict = replace(verdict, subject=found.subject, display_subject=verdict.display_subject or found.subject)
+    return Finding(**asdict(verdict), at=context.time(found.at))
 
 
 def summary_of(found: Detection, context: WordingContext) -> str:

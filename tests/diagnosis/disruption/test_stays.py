@@ -96,7 +96,7 @@ CASES = {
         [pool("apps", M5), BUSY, said("a", "DisruptionBlocked", "Node is nominated for a pending pod", 0)],
         GOES,
         "likely",
-        "just planned",
+        "just nominated",
     ),
     "nominated long ago": (
         [pool("apps", M5), BUSY, said("a", "DisruptionBlocked", "Node is nominated for a pending pod")],
@@ -229,7 +229,7 @@ CASES = {
         [pool(), node("a"), WEB, node("b", age=1, initialized=False)],
         "no-room-elsewhere",
         "likely",
-        "b, which is not initialised",
+        "b, which is not initialized",
     ),
     "two new nodes": (
         [pool(), node("a"), in_zone("x-0", ZONES[0]), in_zone("y-0", ZONES[1])],

@@ -11,7 +11,7 @@ SAME_EVERY_LOOP = Waiting(helps=False, summary="The autoscaler gives the same an
 
 def rerun_check(summary: str) -> Advice:
     """For a verdict that was not simulated."""
-    return check(f"{summary} Give Whyscale this output as well.", WHOLE_CLUSTER)
+    return check(f"{summary} Give Whyscale this command's output as well.", WHOLE_CLUSTER)
 
 
 def groups_check(context: WordingContext, group: str = "") -> Advice:
@@ -27,4 +27,5 @@ def failures_check(context: WordingContext, group: str) -> Advice:
 
 
 def add_node(context: WordingContext, group: str, why: str = "") -> Advice:
-    return Advice(f"Add a node to {context.name(group)} by hand. {why}".strip(), "now", RaiseTarget(group))
+    name = context.name(group) if group else "that node group"
+    return Advice(f"Add a node to {name} by hand. {why}".strip(), "now", RaiseTarget(group))

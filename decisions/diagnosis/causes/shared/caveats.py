@@ -44,7 +44,9 @@ class AutoProvisioning(Caveat, frozen=True):
         yield check("See what node auto-provisioning decided.", context.autoscaler.log())
 
     def waiting(self) -> Waiting | None:
-        return None if self.has_declined else Waiting(summary="It helps if the new node pool is within the limits.")
+        return (
+            None if self.has_declined else Waiting(summary="Waiting helps if the new node pool is within the limits.")
+        )
 
 
 class MeantForGroup(Caveat, frozen=True):

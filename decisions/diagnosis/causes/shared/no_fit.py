@@ -56,7 +56,7 @@ def declare(context: WordingContext, group: str, declaration: Declaration, note:
     """Tells the autoscaler what the nodes of a group at zero are like."""
     name = context.name(group) if group else "that node group"
     if setting := context.provider.declared_as(declaration):
-        return Advice(f"Give {name} {setting}.{note}", action=Declare(group, declaration))
+        return Advice(f"On {name}, set {setting}.{note}", action=Declare(group, declaration))
     what = [format_labels({**declaration.labels, **declaration.resources}), *map(str, declaration.taints)]
     summary = f"Declare {listed(list(filter(None, what)))} in the node template of {name}, or keep one node in it."
     return Advice(summary + note, action=Declare(group, declaration))

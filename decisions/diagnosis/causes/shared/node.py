@@ -75,5 +75,10 @@ class Drifted(Caveat, frozen=True):
         return "The node has drifted, and this also stops its replacement."
 
 
+def ending(words: str, moment: datetime | None, context: WordingContext) -> str:
+    """The words with a time and date after them, or nothing where the time is not known."""
+    return f"{words} {clock} on {moment:%Y-%m-%d}" if (clock := context.clock(moment)) else ""
+
+
 def hourly(price: float, context: WordingContext) -> str:
     return f"{price:.4g} {context.currency} an hour"

@@ -78,5 +78,5 @@ def _side_effects(change: PatchPool) -> Iterator[str]:
     old, new = (requirement_set(pool.spec.template.spec.requirements) for pool in (change.before, change.after))
     yield from (f" {note}" for key, note in _SIDE_EFFECTS.items() if old.allowed(key) != new.allowed(key))
     if "spot" in new.allowed(CAPACITY_TYPE) and "spot" not in old.allowed(CAPACITY_TYPE):
-        how = "may then run on its spot nodes too" if change.is_new else "then get spot nodes too, as Karpenter prefers"
+        how = "may then run on its spot nodes too" if change.is_new else "then get spot nodes, which Karpenter prefers"
         yield f" Pods that select no capacity type {how}."
