@@ -26,6 +26,7 @@ from decisions.diagnosis.wording_context import AutoscalerCommands, WordingConte
 from decisions.karpenter.disruption_checks import Check, DisruptionBlock
 from decisions.providers.base import GroupRef, Provider
 from decisions.sources.files import read_frames
+from tests.builders import explain, node, pods
 
 CASES = Path(__file__).parents[1] / "cases"
 PASTES = sorted(CASES.glob("*pastes/*.txt"))
@@ -84,3 +85,9 @@ def test_a_deadline_has_a_time_only_in_dated_evidence(found, dated, undated):
 )
 def test_a_summary_agrees_with_its_facts(found, words):
     assert words in summary(found)
+
+
+def test_a_group_that_a_fix_adds_has_no_invented_name():
+    (workload,) = explain(node("n", group="a"), pods("web", 1, "64", nodeSelector={"disk": "ssd"})).workloads
+    assert "those of the added node group, have" in workload.summary
+    assert not any("new-group" in fix.summary for fix in workload.fixes)

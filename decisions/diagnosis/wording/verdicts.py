@@ -1,10 +1,12 @@
 """Turns a Detection into the Verdict that people read. Every verdict is worded here, once."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict, replace
 
 from decisions.diagnosis.analysis import Finding
+from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence, Fix, Verdict
 from decisions.diagnosis.wording.fixes import allowed, combined_fix, fix_of, is_sound
@@ -17,6 +19,7 @@ _MOST_OTHER_CAUSES = 2
 
 
 def verdict_of(found: Detection, context: WordingContext) -> Verdict:
+    context = _with_added_groups(found, context)
     others = (*found.then, *found.elsewhere)
     causes = (*found.related(), *(one.cause for one in others))
     waiting = next(filter(None, (caveat.waiting() for caveat in found.caveats)), None) or found.waiting(context)
@@ -55,6 +58,15 @@ def summary_of(found: Detection, context: WordingContext) -> str:
 def worded_evidence(found: Detection, context: WordingContext) -> Iterator[Evidence]:
     for one in found.evidence:
         yield one if isinstance(one, Evidence) else Evidence(source=one.source, text=one.text(context), at=one.at)
+
+
+def _with_added_groups(found: Detection, context: WordingContext) -> WordingContext:
+    """A later cause may concern the group that an earlier fix adds, whose name exists only in the re-run."""
+    later = (one for first in (found, *found.elsewhere) for one in first.then)
+    groups = (one.group for one in later if isinstance(one, NoFit) and one.is_simulated)
+    if context.autoscaler.is_karpenter or not (added := dict.fromkeys(groups, "the added node group")):
+        return context
+    return dataclasses.replace(context, display_names={**added, **context.display_names})
 
 
 def _other_causes(found: Detection) -> list[Detection]:
