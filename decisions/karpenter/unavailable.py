@@ -1,11 +1,12 @@
 """The offerings that Karpenter was refused, and leaves out for a while."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from decisions.cluster.karpenter import CAPACITY_TYPE, NodePool
+from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.prices import OfferingKey
 from decisions.cluster.times import parse_duration
 from decisions.karpenter.messages import KarpenterMessage
@@ -46,14 +47,15 @@ def shortages(karpenter: ObservedKarpenter, pools: Mapping[str, NodePool]) -> It
             yield UnavailableOffering(OfferingKey(name, "", kind), said, _AZURE_LASTS.get(kind, _AWS_LASTS))
 
 
-def pool_in_name(claim: str) -> str:
-    """A NodeClaim is named after its NodePool, so this holds also once the NodeClaim is gone."""
-    return claim.rpartition("-")[0] or claim
+def pool_in_name(claim: str, pools: Container[str]) -> str:
+    """Karpenter names a NodeClaim after its NodePool, so this holds once it is gone. Empty for any other name."""
+    stem = claim.rpartition("-")[0]
+    return stem if stem in pools or GENERATED_NAME.fullmatch(claim) else ""
 
 
 def _capacity_type(said: KarpenterMessage, pools: Mapping[str, NodePool]) -> str:
     """AWS's error does not say."""
-    pool = pools.get(pool_in_name(said.claim))
+    pool = pools.get(pool_in_name(said.claim, pools))
     allowed = requirement_set(pool.spec.template.spec.requirements if pool else ()).allowed(CAPACITY_TYPE)
     is_spot = "on-demand" not in allowed or ("spot" in allowed and "Spot" in said.text)
     return "spot" if is_spot else "on-demand"

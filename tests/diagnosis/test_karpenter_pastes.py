@@ -155,3 +155,47 @@ def test_a_paste_cut_anywhere_is_answered_or_refused_and_never_confirmed(path):
         except InputError:
             continue
         assert all(verdict.certainty != "confirmed" for verdict in found)
+
+
+@pytest.mark.parametrize(
+    ("cells", "age", "expected"),
+    [
+        ("", "90s", []),
+        ("", "3m", [("autoscaler-not-synced", "likely")]),
+        ("m5.large   spot   eu-west-1a", "7m", []),
+        ("m5.large   spot   eu-west-1a", "9m", [("nodes-not-joining", "possible")]),
+        ("m5.large   spot   eu-west-1a", "15m", [("nodes-not-joining", "likely")]),
+    ],
+)
+def test_a_claim_in_a_table_has_as_long_to_start_as_a_live_one(cells, age, expected):
+    table = f"NAME   TYPE   CAPACITY   ZONE   NODE   READY   AGE\napps-d4m8z   {cells}   Unknown   {age}"
+    assert [(one.cause, one.certainty) for one in verdicts(table)] == expected
+
+
+def with_conditions(kind, *conditions, name="apps-d4m8z", created="2026-04-14T03:05:00Z"):
+    """The object, and a record that dates the paste at 03:12."""
+    listed = [dict(zip(("type", "status", "reason", "message"), one, strict=True)) for one in conditions]
+    item = {"kind": kind, "metadata": {"name": name, "creationTimestamp": created}, "status": {"conditions": listed}}
+    item["apiVersion"] = "karpenter.sh/v1" if kind == "NodeClaim" else "karpenter.k8s.aws/v1"
+    return json.dumps(item) + "\n\n" + record("", "computed new nodeclaim(s)", pods=1).replace("ERROR", "INFO")
+
+
+@pytest.mark.parametrize(("created", "certainty"), [("03:05", "possible"), ("03:00", "likely")])
+def test_a_driver_has_ten_minutes(created, certainty):
+    waiting = ("Initialized", "Unknown", "ResourceNotRegistered", 'Resource "nvidia.com/gpu" was requested')
+    (found,) = verdicts(with_conditions("NodeClaim", waiting, created=f"2026-04-14T{created}:00Z"))
+    assert (found.cause, found.certainty) == ("node-not-initialized", certainty)
+
+
+@pytest.mark.parametrize(("name", "pool"), [("apps-d4m8z", "apps"), ("my-claim", "cluster")])
+def test_the_reason_of_a_failed_launch_names_its_cause(name, pool):
+    (found,) = verdicts(with_conditions("NodeClaim", ("Launched", "Unknown", "Unauthorized", "No access"), name=name))
+    assert (found.cause, found.subject) == ("cloud-access-denied", pool)
+
+
+def test_a_node_class_is_read_by_its_false_condition_and_that_conditions_reason():
+    unknown = ("AMIsReady", "Unknown", "Resolving", "still resolving")
+    denied = ("ValidationSucceeded", "False", "CreateFleetAuthCheckFailed", "the check failed")
+    (found,) = verdicts(with_conditions("EC2NodeClass", unknown, denied))
+    assert found.cause == "cloud-access-denied"
+    assert found.fixes[0].summary.startswith("Allow ec2:CreateFleet")

@@ -7,6 +7,7 @@ from functools import cached_property
 from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState
+from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.changes.actions import PatchPool, PoolAction
 from decisions.diagnosis.changes.pool_patches import resized
 from decisions.diagnosis.context.analysis_context import AnalysisContext
@@ -22,6 +23,7 @@ from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.observed import ObservedKarpenter
 from decisions.karpenter.simulator.nodes import ExistingNode
 from decisions.karpenter.simulator.scheduler import Scheduler
+from decisions.karpenter.unavailable import pool_in_name
 
 # The events are all that a kubeconfig can read of a hidden controller.
 _HIDDEN_LOGS = {
@@ -58,6 +60,9 @@ class KarpenterContext:
 
     def wording_for(self, pod_group: PodGroup) -> WordingContext:
         return replace(self.wording, pod=pod_group.wording.pod)
+
+    def pool_of(self, claim: str) -> str:
+        return pool_in_name(claim, self.pools) or UNNAMED
 
     def class_of(self, pool: NodePool) -> NodeClass | None:
         reference = pool.spec.template.spec.node_class_ref

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from decisions.cluster.karpenter import NodeClaim, NodePool
 from decisions.cluster.times import BEGINNING
 from decisions.cluster.wire import Condition
-from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
 from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
 from decisions.diagnosis.causes.cloud_error import LaunchFailed
 from decisions.diagnosis.causes.node_pool_invalid import NodePoolInvalid
@@ -16,22 +15,25 @@ from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.detect.karpenter.conditions import class_not_ready, invalid_pool, late_to_initialize
+from decisions.diagnosis.detect.karpenter.conditions import (
+    NEARLY_TIMED_OUT,
+    TIME_TO_LAUNCH,
+    class_not_ready,
+    first_failing,
+    invalid_pool,
+    late_to_initialize,
+    not_launched,
+    not_registered,
+)
 from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.requirements import RequirementSet, requirement_set
-from decisions.karpenter.unavailable import pool_in_name
-from decisions.karpenter.versions import REGISTRATION_TIMEOUT
-from decisions.providers.base import ErrorClass
 
 _LAUNCH_ERRORS = ("InsufficientCapacityError", "failed launching nodeclaim", "Reconciler error")
 _ERROR_HOLDS = timedelta(minutes=10)
-_TIME_TO_LAUNCH = timedelta(minutes=2)
-_SLOW_REGISTRATION = timedelta(minutes=8)
-_NEARLY_TIMED_OUT = REGISTRATION_TIMEOUT - timedelta(seconds=30)
 _NO_TYPES_HOLDS = timedelta(minutes=5)
 
 
@@ -64,7 +66,7 @@ class Faults:
                 unnamed = replace(own, claim=None) if isinstance(own, LaunchDenied | LaunchFailed) else own
                 found[claim.pool] = replace(unnamed, at=claim.last_change)
         for said in self._context.karpenter.with_reason(*_LAUNCH_ERRORS[:2]):
-            pool = said.pool or pool_in_name(said.claim)
+            pool = said.pool or self._context.pool_of(said.claim)
             if pool in self._context.pools and not self._is_older(said.at, _ERROR_HOLDS):
                 # This only follows from an earlier failure, which has the reason.
                 if pool in found and "were unavailable during launch" in said.text:
@@ -117,37 +119,26 @@ class Faults:
         reference, node_class = pool.spec.template.spec.node_class_ref, self._context.class_of(pool)
         own = pool.status.condition("NodeClassReady") or pool.status.condition("Ready") or Condition()
         conditions = node_class.status.conditions if node_class else ()
-        failing = [one for one in conditions if one.status != "True" and one.type != "Ready"]
-        # A condition that only waits for another comes last.
-        failing.sort(key=lambda one: (one.status != "False", one.reason == "DependenciesNotReady"))
-        evidence = _condition("NodePool", pool.name, own)
-        if failing:
-            evidence += _condition(reference.kind, reference.name, failing[0])
-            if failing[0].reason.endswith("AuthCheckFailed"):
-                denied = launch_failure(f"{failing[0].reason}: {failing[0].message}")
-                return replace(denied, subject=pool.name, certainty=Certainty.CONFIRMED, evidence=evidence)
-        return replace(
-            class_not_ready(own),
-            subject=pool.name,
-            certainty=Certainty.CONFIRMED if own.status == "False" else Certainty.LIKELY,
-            evidence=evidence,
-            kind=reference.kind,
-            name=reference.name,
-            condition=failing[0].type if failing else "",
-            message=failing[0].message if failing else own.message,
-        )
+        failing = first_failing(one for one in conditions if one.type != "Ready")
+        # A class that is being deleted may also fail a condition, which no longer matters.
+        is_deleting = own.reason == "NodeClassTerminating"
+        found = class_not_ready(failing if failing and not is_deleting else own, reference.kind, reference.name)
+        is_sure = own.status == "False" or isinstance(found, CloudFailure)
+        evidence = _condition("NodePool", pool.name, own) + _condition(reference.kind, reference.name, failing)
+        certainty = Certainty.CONFIRMED if is_sure else Certainty.LIKELY
+        return replace(found, subject=pool.name, certainty=certainty, evidence=evidence)
 
     def _timed_out(self, pool: NodePool) -> ClaimsNotRegistering | None:
         """Earlier NodeClaims never registered, and none has registered since."""
         karpenter, health = self._context.karpenter, pool.status.condition("NodeRegistrationHealthy")
-        at, evidence = None, _condition("NodePool", pool.name, health) if health else ()
+        at, evidence = None, _condition("NodePool", pool.name, health)
         if health and health.status == "False" and health.reason == "RegistrationFailed":
             at = health.last_transition_time or BEGINNING
         for said in karpenter.with_reason("deleted nodeclaim") if at is None else ():
             life = {one.reason: one.at for one in karpenter.about(said.claim) if one.source == "log"}
             launch = life.get("launched nodeclaim")
-            is_own = pool_in_name(said.claim) == pool.name and "registered nodeclaim" not in life
-            if is_own and launch and said.at and timedelta() < said.at - launch - _NEARLY_TIMED_OUT < _TIME_TO_LAUNCH:
+            is_own = self._context.pool_of(said.claim) == pool.name and "registered nodeclaim" not in life
+            if is_own and launch and said.at and timedelta() < said.at - launch - NEARLY_TIMED_OUT < TIME_TO_LAUNCH:
                 at, evidence = said.at, quoted([said])
         own = [claim for claim in self.claims if claim.pool == pool.name]
         joined = (claim.metadata.creation_timestamp for claim in own if claim.status.is_true("Registered"))
@@ -165,44 +156,37 @@ class Faults:
             return self._not_launched(claim)
         return self._not_initialized(claim) if status.is_true("Registered") else self._not_registered(claim)
 
+    def _age(self, claim: NodeClaim) -> timedelta:
+        return self._context.shared.age(claim.metadata.creation_timestamp) or timedelta()
+
     def _not_launched(self, claim: NodeClaim) -> Detection | None:
-        condition = claim.status.condition("Launched")
-        is_late = self._is_older(claim.metadata.creation_timestamp, _TIME_TO_LAUNCH)
-        if condition is None or condition.status == "True" or condition.reason in ("", "AwaitingReconciliation"):
-            return AutoscalerNotSynced(claim=claim.name) if is_late else None
+        condition = claim.status.condition("Launched") or Condition()
         logged = [said for said in self._context.karpenter.about(claim.name, *_LAUNCH_ERRORS) if said.text][-1:]
-        found = launch_failure(logged[0].text if logged else f"{condition.reason}: {condition.message}", claim.name)
-        if found.error_class is ErrorClass.THROTTLED and not is_late:
-            return None
+        found = not_launched(condition, claim.name, self._age(claim), logged[0].text if logged else "")
+        if not isinstance(found, CloudFailure):
+            return found
         evidence = _condition("NodeClaim", claim.name, condition) + quoted(logged)
         return replace(found, subject=claim.pool, certainty=Certainty.CONFIRMED, evidence=evidence)
 
     def _not_registered(self, claim: NodeClaim) -> Detection | None:
-        created, earlier = claim.metadata.creation_timestamp, self.not_joining.get(claim.pool)
-        is_slow = self._is_older(created, _SLOW_REGISTRATION)
-        if not (earlier or is_slow):
-            return None
-        certainty = Certainty.LIKELY if earlier else Certainty.POSSIBLE
-        if (earlier and is_slow) or self._is_older(created, _NEARLY_TIMED_OUT):
-            certainty = Certainty.CONFIRMED
-        condition = claim.status.condition("Registered")
-        return ClaimsNotRegistering(
+        earlier = self.not_joining.get(claim.pool)
+        found = not_registered(claim.name, self._age(claim), has_timed_out=earlier is not None)
+        evidence = _condition("NodeClaim", claim.name, claim.status.condition("Registered"))
+        return found and replace(
+            found,
             subject=claim.pool,
-            certainty=certainty,
-            evidence=(earlier.evidence if earlier else ())
-            + (_condition("NodeClaim", claim.name, condition) if condition else ()),
-            claim=claim.name,
-            waited=self._context.shared.age(created),
+            evidence=(earlier.evidence if earlier else ()) + evidence,
             instances=(claim.status.provider_id.rpartition("/")[2],),
-            has_timed_out=earlier is not None,
         )
 
     def _not_initialized(self, claim: NodeClaim) -> Detection | None:
         found, condition = late_to_initialize(claim, self._context), claim.status.condition("Initialized")
-        return replace(found, evidence=_condition("NodeClaim", claim.name, condition)) if found and condition else found
+        return found and replace(found, evidence=_condition("NodeClaim", claim.name, condition))
 
 
-def _condition(kind: str, name: str, condition: Condition) -> tuple[Evidence, ...]:
+def _condition(kind: str, name: str, condition: Condition | None) -> tuple[Evidence, ...]:
+    if not (condition and condition.type):
+        return ()
     why = ": ".join(filter(None, (condition.reason, condition.message)))
     text = shortened(f"{kind} {name}: {condition.type}={condition.status}, {why}")
-    return (Evidence(source="cluster", text=text, at=condition.last_transition_time),) if condition.type else ()
+    return (Evidence(source="cluster", text=text, at=condition.last_transition_time),)

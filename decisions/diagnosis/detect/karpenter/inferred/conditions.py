@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NODE_CLASS_KINDS, kind_with_conditions
-from decisions.cluster.names import GENERATED_NAME
 from decisions.cluster.quantity import parse_amount
 from decisions.cluster.wire import Condition
-from decisions.diagnosis.causes.autoscaler_not_synced import AutoscalerNotSynced
-from decisions.diagnosis.causes.cloud_access_denied import LaunchDenied
 from decisions.diagnosis.causes.max_size_reached import PoolLimitReached
 from decisions.diagnosis.causes.node_class_not_ready import NodeClassNotReady
 from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
@@ -18,25 +16,20 @@ from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.detect.karpenter.conditions import (
-    TIME_TO_INITIALIZE,
     class_not_ready,
+    first_failing,
     invalid_pool,
+    is_awaited,
     not_initialized,
+    not_launched,
+    not_registered,
 )
-from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import ShownCondition
 from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
-from decisions.providers.base import ErrorClass
 
 TRANSITION = re.compile(r"Type: (\w+), Status: \w+ -> (\w+), Reason: (\w+)(?:, Message: (.*))?")
-_STAGES = {"Launched": 0, "Registered": 1, "Ready": 3, "NodeRegistrationHealthy": 4}
-
-
-def pool_of(claim: str) -> str:
-    generated = GENERATED_NAME.fullmatch(claim)
-    return generated[1] if generated else UNNAMED
 
 
 def _conditions(context: KarpenterContext) -> Iterator[ShownCondition]:
@@ -56,7 +49,6 @@ def _conditions(context: KarpenterContext) -> Iterator[ShownCondition]:
     ):
         for item in items.values():
             age = context.shared.age(item.metadata.creation_timestamp)
-            age = age if age and age > TIME_TO_INITIALIZE else None
             yield from (
                 ShownCondition(getattr(item, "kind", kind), item.name, one, age) for one in item.status.conditions
             )
@@ -73,12 +65,21 @@ def of_conditions(context: KarpenterContext) -> Iterator[Detection]:
             yield ClaimsNotRegistering(subject=name or UNNAMED, has_timed_out=True, evidence=_evidence(health))
         if "Ready" in conditions and conditions["Ready"].condition.status == "True":
             continue
-        failing = [one for one in conditions.values() if one.condition.status != "True"]
-        failing.sort(key=lambda one: (_is_awaited(one.condition), _STAGES.get(one.condition.type, 2)))
-        read = _of_claim if kind == "NodeClaim" else _of_class if kind in NODE_CLASS_KINDS else _of_pool
-        if kind not in ("", "Node") and failing and (found := read(failing[0])):
-            subject = pool_of(name) if kind == "NodeClaim" else name if kind == "NodePool" else ""
-            yield replace(found, subject=subject or UNNAMED, evidence=_evidence(failing[0]))
+        failing = first_failing(one.condition for one in conditions.values())
+        if kind in ("", "Node") or failing is None:
+            continue
+        shown = conditions[failing.type]
+        if kind == "NodeClaim":
+            # A table gives the age. An object's counts only to the paste's last time, so it may be older.
+            found = _of_claim(shown, shown.age) or (None if shown.row else _of_claim(shown, None))
+            subject = context.pool_of(name)
+        elif kind in NODE_CLASS_KINDS:
+            found, subject = class_not_ready(failing, kind, name), UNNAMED
+        else:
+            found, subject = _of_pool(failing), name if kind == "NodePool" else UNNAMED
+        if found:
+            certainty = found.certainty.at_most(Certainty.LIKELY)
+            yield replace(found, subject=subject or UNNAMED, certainty=certainty, evidence=_evidence(shown))
 
 
 def _evidence(shown: ShownCondition) -> tuple[Evidence, ...]:
@@ -87,39 +88,18 @@ def _evidence(shown: ShownCondition) -> tuple[Evidence, ...]:
     return (Evidence(source="paste", text=shortened(text)),)
 
 
-def _is_awaited(condition: Condition) -> bool:
-    return condition.reason in ("AwaitingReconciliation", "DependenciesNotReady") or condition.type == "Ready"
-
-
-def _of_claim(shown: ShownCondition) -> Detection | None:
+def _of_claim(shown: ShownCondition, age: timedelta | None) -> Detection | None:
     condition, claim = shown.condition, shown.name or None
-    if _is_awaited(condition) or (shown.age is not None and shown.age < TIME_TO_INITIALIZE):
+    if is_awaited(condition):
         return None
-    certainty = Certainty.LIKELY if shown.age else Certainty.POSSIBLE
     if condition.type == "Launched":
-        return AutoscalerNotSynced(claim=claim) if shown.row else launch_failure(condition.message, claim)
+        return not_launched(condition, claim, age)
     if condition.type == "Registered":
-        return ClaimsNotRegistering(certainty=certainty, claim=claim, waited=shown.age)
-    if condition.type != "Initialized":
-        return None
-    return replace(not_initialized(condition), certainty=certainty, claim=claim)
+        return not_registered(claim, age)
+    return not_initialized(condition, claim, age) if condition.type == "Initialized" else None
 
 
-def _of_class(shown: ShownCondition) -> Detection:
-    condition = shown.condition
-    if condition.reason.endswith("AuthCheckFailed"):
-        return LaunchDenied(error=condition.message, error_class=ErrorClass.FORBIDDEN)
-    return NodeClassNotReady(
-        certainty=Certainty.POSSIBLE if _is_awaited(condition) and condition.status != "False" else Certainty.LIKELY,
-        kind=shown.kind,
-        name=shown.name,
-        condition="" if _is_awaited(condition) else condition.type,
-        message=condition.message,
-    )
-
-
-def _of_pool(shown: ShownCondition) -> Detection | None:
-    condition = shown.condition
+def _of_pool(condition: Condition) -> Detection | None:
     if condition.type == "NodeRegistrationHealthy":
         return None
     if invalid := invalid_pool(condition):

@@ -14,7 +14,7 @@ from decisions.diagnosis.causes.nodes_not_joining import ClaimsNotRegistering
 from decisions.diagnosis.causes.shared.group_fault import UNNAMED
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
-from decisions.diagnosis.detect.karpenter.inferred.conditions import TRANSITION, full_pools, of_conditions, pool_of
+from decisions.diagnosis.detect.karpenter.inferred.conditions import TRANSITION, full_pools, of_conditions
 from decisions.diagnosis.detect.karpenter.launch_errors import launch_failure
 from decisions.diagnosis.detection import Detection
 from decisions.karpenter.messages import KarpenterMessage
@@ -79,13 +79,15 @@ def _never_registered(context: KarpenterContext) -> Iterator[Detection]:
         launch = next((said for said in own if said.reason in LAUNCHED), None)
         lived = gone.at - launch.at if launch and launch.at and gone.at else timedelta()
         if launch and abs(lived - REGISTRATION_TIMEOUT) < timedelta(minutes=3) and not any(said.node for said in own):
-            yield ClaimsNotRegistering(subject=pool_of(gone.claim), has_timed_out=True, evidence=quoted([launch, gone]))
+            yield ClaimsNotRegistering(
+                subject=context.pool_of(gone.claim), has_timed_out=True, evidence=quoted([launch, gone])
+            )
 
 
 def _of_messages(context: KarpenterContext) -> Iterator[Detection]:
     launched: set[str] = set()
     for said in reversed(context.karpenter.messages):
-        pool = said.pool or pool_of(said.claim)
+        pool = said.pool or context.pool_of(said.claim)
         if said.reason in LAUNCHED:
             launched |= {pool, UNNAMED}
         found = None if said.pod else _of_message(said, context)

@@ -14,7 +14,6 @@ from decisions.diagnosis.causes.unknown import UnknownForNode
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.detect.karpenter.disruption.holds import cause_of
-from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detect.node_stay import NodeStay, Transition
 from decisions.diagnosis.detection import Detection
 from decisions.karpenter.budgets import Allowance, Reason
@@ -46,7 +45,10 @@ def lasting_starts(context: KarpenterContext) -> Iterator[Detection]:
             kind = NodeNotInitialized if "initialized" in said.text else ClaimsNotRegistering
             certainty = Certainty.LIKELY if event.type else Certainty.POSSIBLE
             yield kind(
-                certainty=certainty, subject=pool_of(said.claim), claim=said.claim or None, evidence=quoted([said])
+                certainty=certainty,
+                subject=context.pool_of(said.claim),
+                claim=said.claim or None,
+                evidence=quoted([said]),
             )
 
 
@@ -75,5 +77,5 @@ def _stay(event: Event, said: KarpenterMessage, context: KarpenterContext) -> De
     if hold.check in (Check.INITIALIZED, Check.DELETING):
         return Transition.BEING_REMOVED if hold.check is Check.DELETING else None
     named = _POOL.search(said.text)
-    pool = named[1] if named else pool_of(said.claim)
+    pool = named[1] if named else context.pool_of(said.claim)
     return cause_of(hold, said.node, "" if pool == UNNAMED else pool, context, is_said=True)

@@ -15,7 +15,6 @@ from decisions.diagnosis.causes.unknown import KarpenterSaidNothing, UnreadKarpe
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.karpenter_context import KarpenterContext, quoted
 from decisions.diagnosis.context.pod_group import PodGroup
-from decisions.diagnosis.detect.karpenter.inferred.conditions import pool_of
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, from_refusal
 from decisions.diagnosis.detect.unlisted_pods import unlisted_pod_groups
 from decisions.diagnosis.detection import Detection
@@ -73,7 +72,7 @@ def pasted_verdict(
         unread = UnreadKarpenterError(subject="", error=refusal.text, evidence=quoted([refusal]))
         return _behind(found, faults, context) if found else unread
     if said:
-        return _nominated(said, faults)
+        return _nominated(context, said, faults)
     found = fallback(pod_group)
     if found or any(one.kind is not Kind.FAILED_SCHEDULING for one in pod_group.said):
         return None if context.shared.has_cluster_autoscaler else found
@@ -92,9 +91,9 @@ def _behind(found: Detection, faults: Sequence[Detection], context: KarpenterCon
     return replace(root, subject=found.subject or root.subject).with_evidence(*found.evidence) if root else found
 
 
-def _nominated(said: Sequence[KarpenterMessage], faults: Sequence[Detection]) -> Detection:
+def _nominated(context: KarpenterContext, said: Sequence[KarpenterMessage], faults: Sequence[Detection]) -> Detection:
     claims = list(dict.fromkeys(claim for one in said if one.pod == said[-1].pod and (claim := one.nominated_claim)))
-    pool, evidence = pool_of(claims[-1]) if claims else UNNAMED, quoted(said[-1:])
+    pool, evidence = context.pool_of(claims[-1]) if claims else UNNAMED, quoted(said[-1:])
     for fault in faults:
         if fault.cause in _OF_A_CLAIM and (pool == UNNAMED or fault.subject in (pool, UNNAMED, "autoscaler")):
             return fault.with_evidence(*evidence)

@@ -16,7 +16,7 @@ from decisions.diagnosis.verdict import Evidence
 from decisions.diagnosis.words import shortened
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.requirements import requirement_set
-from decisions.karpenter.unavailable import LAUNCH_REFUSED, pool_in_name
+from decisions.karpenter.unavailable import LAUNCH_REFUSED
 
 REMEMBERED_FOR = timedelta(hours=3)
 MOST_CLAIMS = 1000
@@ -54,7 +54,7 @@ def _begun(context: KarpenterContext) -> list[TrackedClaim]:
     times |= {name: at for name, one in listed.items() if (at := one.metadata.creation_timestamp)}
     pools = {name: one.pool for name, one in listed.items()}
     return [
-        TrackedClaim(name=name, pool=pools.get(name) or pool_in_name(name), created=at) for name, at in times.items()
+        TrackedClaim(name=name, pool=pools.get(name) or context.pool_of(name), created=at) for name, at in times.items()
     ]
 
 

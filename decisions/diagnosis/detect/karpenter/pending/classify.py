@@ -29,13 +29,14 @@ from decisions.diagnosis.detect.karpenter.inferred.refusals import from_messages
 from decisions.diagnosis.detect.karpenter.pending.counterfactual import PoolFit, behind_a_size_error
 from decisions.diagnosis.detect.karpenter.pending.limits import LimitSearch
 from decisions.diagnosis.detect.karpenter.pending.real_nodes import too_small_for
-from decisions.diagnosis.detect.karpenter.pending.said import agrees, last_word, nominated_pool, refusal_in
+from decisions.diagnosis.detect.karpenter.pending.said import agrees, last_word, refusal_in
 from decisions.diagnosis.detect.karpenter.pending.verify import verify
 from decisions.diagnosis.detection import Detection
 from decisions.karpenter.errors import parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.karpenter.simulator.nodes import ExistingNode
 from decisions.karpenter.simulator.pods import Ignored, why_ignored
+from decisions.karpenter.unavailable import pool_in_name
 
 _TIME_TO_ANSWER = timedelta(minutes=2)
 _LONG_SILENCE = timedelta(minutes=5)
@@ -217,7 +218,7 @@ def _failed_launch(case: PendingPods, faults: Faults) -> tuple[Detection, PoolFi
 
 def _was_nominated_in(case: PendingPods, pool: str) -> bool:
     said = (one for pod in case.pod_group.pods for one in case.context.karpenter.about(pod.key, "Nominated"))
-    return pool in map(nominated_pool, said)
+    return any(case.context.pool_of(one.nominated_claim or "") == pool for one in said)
 
 
 def _blocked(case: PendingPods, path: PoolFit, faults: Faults, limit_search: LimitSearch) -> Detection:
@@ -283,5 +284,5 @@ def _by_words(case: PendingPods) -> Detection:
         or case.has_waited(_LONGEST_START)
     ):
         return KarpenterSaidNothing(suspects=_CLAIM_FAULTS if case.said else ())
-    pools = tuple(filter(None, [nominated_pool(case.said)]))
+    pools = tuple(filter(None, [pool_in_name(case.said.nominated_claim or "", case.context.pools)]))
     return ClaimOnItsWay(certainty=Certainty.POSSIBLE, stage=Stage.EXPECTED, groups=pools, suspects=_CLAIM_FAULTS)

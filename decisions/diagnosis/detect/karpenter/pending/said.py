@@ -11,7 +11,6 @@ from decisions.diagnosis.context.pod_messages import EVENT_HOLDS, LINE_HOLDS
 from decisions.diagnosis.detect.karpenter.inferred.refusals import NOMINATED, REFUSALS, unnamed_words
 from decisions.karpenter.errors import Problem, parse_scheduling_error
 from decisions.karpenter.messages import KarpenterMessage
-from decisions.karpenter.unavailable import pool_in_name
 
 # An event is repeated every five minutes, and a log line in every run.
 _HOLDS = {"event": EVENT_HOLDS, "log": LINE_HOLDS}
@@ -54,10 +53,6 @@ def refusal_in(said: KarpenterMessage | None) -> KarpenterMessage | None:
 def nominated_claim(context: KarpenterContext, said: KarpenterMessage | None) -> NodeClaim | None:
     claim = context.cluster.node_claims.get(said.nominated_claim) if said and said.nominated_claim else None
     return claim if claim and not claim.metadata.deletion_timestamp else None
-
-
-def nominated_pool(said: KarpenterMessage) -> str | None:
-    return pool_in_name(said.nominated_claim) if said.nominated_claim else None
 
 
 def agrees(refusal: KarpenterMessage | None, cause: Cause) -> bool:
