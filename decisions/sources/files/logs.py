@@ -58,7 +58,7 @@ def _oldest_first(records: list[LogRecord]) -> list[LogRecord]:
     times = [record.at for record in records if record.at]
     if len(times) == len(records) and times == sorted(times):
         return records
-    rising = sum((later > earlier) - (later < earlier) for earlier, later in pairwise(times))
+    rising = sum(1 if later > earlier else -1 for earlier, later in pairwise(times) if later != earlier)
     ordered = records[::-1] if rising < 0 else records
     if len(times) == len(records):
         return sorted(ordered, key=lambda record: record.at or times[0])

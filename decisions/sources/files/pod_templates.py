@@ -85,7 +85,7 @@ def _count_in(parent: Section, path: tuple[str, ...]) -> int | None:
         if value >= 2**31:
             raise InputError(f"{key} is {str(value)[:40]}, and the API server takes at most {2**31 - 1:,}")
     if "workerTemplate" in path and "workerTemplate" in parent and type(parent.get("size")) is int:
-        return max(int(parent["size"]) - ("leaderTemplate" in parent), 0)
+        return max(int(parent["size"] - 1 if "leaderTemplate" in parent else parent["size"]), 0)
     count: int | None = next((given[key] for key in _COUNTS if key in given), None)
     if count is None or "replicas" in given:
         return count

@@ -118,7 +118,7 @@ def _read_at(draft: Draft, place: int) -> int:
         draft.log += visibility_entries(line)
     if place < draft.understood_until or is_manifest_comment(draft.lines, place):
         return 1
-    return read_message_part(draft, place) or int(is_setting or (bool(draft.log) and is_stack_trace(line)))
+    return read_message_part(draft, place) or (1 if is_setting or (draft.log and is_stack_trace(line)) else 0)
 
 
 def _without_other_logs(lines: list[str]) -> list[str]:

@@ -167,18 +167,19 @@ def _scheduled(fields: _Fields) -> Condition | None:
 
 
 def _containers(description: Description) -> tuple[tuple[Container, ...], tuple[Container, ...]]:
-    found: dict[bool, list[Container]] = {False: [], True: []}
-    is_init, seen = False, {"Image", "Limits", "Requests", "Host Port", "Host Ports"}
+    found: dict[str, list[Container]] = {"Containers": [], "Init Containers": []}
+    parts = {"Image", "Limits", "Requests", "Host Port", "Host Ports"}
+    containers, seen = found["Containers"], set(parts)
     for key, lines in description.sections:
-        if key in ("Containers", "Init Containers"):
-            is_init, seen = key != "Containers", {"Image", "Limits", "Requests", "Host Port", "Host Ports"}
-        elif key in ("Image", "Limits", "Requests", "Host Port", "Host Ports"):
+        if key in found:
+            containers, seen = found[key], set(parts)
+        elif key in parts:
             if key in seen:
-                found[is_init].append(Container())
+                containers.append(Container())
                 seen = set()
             seen.add(key)
-            found[is_init][-1] = _with_section(found[is_init][-1], key, lines)
-    return tuple(found[False]), tuple(found[True])
+            containers[-1] = _with_section(containers[-1], key, lines)
+    return tuple(found["Containers"]), tuple(found["Init Containers"])
 
 
 def _with_section(container: Container, key: str, lines: list[str]) -> Container:

@@ -48,14 +48,18 @@ def single_spaced(lines: list[str]) -> list[str]:
     return lines[filled[0] :: 2] if is_double else lines
 
 
+def _unescaped(line: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
+
+
 def cleaned(line: str) -> str:
     if not line.isascii():
         line = _without_box(line.translate(_TYPOGRAPHY))
     if "\x1b" in line:
         line = _ESCAPES.sub("", line)
-    # A ticket that quotes another escapes it again.
-    for _ in range(2 * ("&" in line)):
-        line = _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
+    if "&" in line:
+        # A ticket that quotes another escapes it again.
+        line = _unescaped(_unescaped(line))
     if quoted := _QUOTED.match(line):
         line = line[quoted.end() :]
     if "://" in line:

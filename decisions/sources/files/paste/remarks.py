@@ -66,7 +66,7 @@ def read_tag_row(draft: Draft, start: int) -> int:
     line = draft.lines[start][:_LONGEST]
     tag = None if start < draft.understood_until or "asg:tag" in line or is_prose(line) else _TAG_ROW.search(line)
     if tag is None:
-        return int(bool(draft.context.group and _OTHER_TAG_ROW.fullmatch(line)))
+        return 1 if draft.context.group and _OTHER_TAG_ROW.fullmatch(line) else 0
     groups = draft.collector.partial_objects.groups
     if not groups or groups[-1].name != draft.context.group:
         groups.append(CloudGroup(draft.context.group))

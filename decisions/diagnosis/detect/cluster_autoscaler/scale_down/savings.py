@@ -78,19 +78,19 @@ class Removals:
         held = {name: self.holders(name, pods[name]) for name in names if self.is_underused(name)}
         freed, unchecked, work = [], 0, MOST_PODS
         for name in in_order_of_worth(held, self._context):
-            if work <= 0:
-                unchecked += bool(held[name])
-                continue
-            work -= len(pods[name]) + 1
-            holders = held[name].union(self.minimum(name))
-            if self.remove(name) and held[name]:
-                freed.append(Freed(name, holders))
+            if work > 0:
+                work -= len(pods[name]) + 1
+                holders = held[name].union(self.minimum(name))
+                if self.remove(name) and held[name]:
+                    freed.append(Freed(name, holders))
+            elif held[name]:
+                unchecked += 1
         return freed, unchecked
 
     def _settings(self, name: str) -> Iterator[Holder]:
         context, cause = self._context, Cause.SCALE_DOWN_DISABLED
         is_unready = context.simulation.readiness[name] is Readiness.UNREADY
-        for flag in ("scale-down-enabled", "scale-down-unready-enabled")[: 1 + is_unready]:
+        for flag in ("scale-down-enabled", "scale-down-unready-enabled") if is_unready else ("scale-down-enabled",):
             if not context.simulation.flags.enabled(flag):
                 yield Holder(cause=cause, kind="Autoscaler", name="Cluster Autoscaler", setting=f"--{flag}=false")
         if context.cluster.nodes[name].metadata.annotations.get(SCALE_DOWN_DISABLED) == "true":

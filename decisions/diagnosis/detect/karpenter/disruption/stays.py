@@ -115,9 +115,8 @@ class NodeStays:
             return self._from_event(hold, said, name, pool, found.cause if differs else None)
         if said and not said.hold and check not in WAITS and not isinstance(outcome, Disruptable):
             # Karpenter has chosen the node, perhaps together with others.
-            chosen = cause_of(
-                Disruptable(Reason.UNDERUTILIZED, int("replace" in said.message.text)), name, pool, context
-            )
+            replacements = 1 if "replace" in said.message.text else 0
+            chosen = cause_of(Disruptable(Reason.UNDERUTILIZED, replacements), name, pool, context)
             return chosen.qualified(FromKarpenterEvent(said.message.at))
         if check is Check.SPOT_GATE and not context.karpenter.settings.is_known:
             return replace(found, certainty=Certainty.POSSIBLE)
