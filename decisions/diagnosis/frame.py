@@ -16,9 +16,8 @@ from decisions.cluster_autoscaler.log import LogRecord
 from decisions.diagnosis.codes import AutoscalerKind
 from decisions.diagnosis.fragments import Fragments
 from decisions.karpenter.messages import KarpenterMessage
-from decisions.providers.aws.convert import cloud_state
 from decisions.providers.aws.replies import AwsReplies
-from decisions.providers.machine_groups import with_machine_groups
+from decisions.providers.machine_groups import cloud_of
 
 NO_DATE = datetime(2000, 7, 2, 12, tzinfo=UTC)
 """Stands in when the text has no date: the middle of a leap year that came before any cluster."""
@@ -82,7 +81,7 @@ class Frame:
 
     @cached_property
     def cloud(self) -> CloudState:
-        return with_machine_groups(cloud_state(self.replies), self.cluster)
+        return cloud_of(self.replies, self.cluster)
 
     def has_log_gap(self, autoscaler: AutoscalerKind) -> bool:
         return any(gap.source is Source.LOG and gap.autoscaler == autoscaler for gap in self.gaps)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from decisions.cluster.names import BETA_REGION, REGION
 from decisions.cluster.nodes import Node
-from decisions.cluster.prices import ON_DEMAND
+from decisions.cluster.prices import ON_DEMAND, SPOT
 from decisions.providers import aws, azure, clusterapi, gce, hetzner, openshift, rancher
 from decisions.providers.base import ErrorClass, Provider, Shape
 
@@ -16,12 +16,15 @@ PROVIDERS: tuple[type[Provider], ...] = (
     *(openshift.OpenShift, rancher.Rancher, clusterapi.ClusterApi),
 )
 GROUP_LABELS = tuple(label for provider in PROVIDERS for label in provider.group_labels)
+RESERVED_LABELS = (*GROUP_LABELS, *(label for provider in PROVIDERS for label in provider.reserved_labels))
+ZONAL_POOL_LABELS = tuple(label for one in PROVIDERS if one.pool_is_a_group_per_zone for label in one.group_labels)
 # A label that shows spot outranks one that only shows the platform's default.
 _CAPACITY_LABELS = sorted(
     {(*label, kind): None for provider in PROVIDERS for label, kind in provider.capacity_labels.items()},
     key=lambda entry: entry[2] == ON_DEMAND,
 )
 _CAPACITY_KEYS = frozenset(key for key, _, _ in _CAPACITY_LABELS)
+SPOT_LABELS = frozenset(key for key, _, kind in _CAPACITY_LABELS if kind == SPOT)
 _NOT_LETTERS = re.compile(r"[^a-z]+")
 
 
@@ -42,7 +45,7 @@ def identify(
     """
     node = next(iter(nodes), None)
     region = (node_region(node) if node else None) or region
-    by_name = {name: provider for provider in PROVIDERS for name in (provider.name, provider.service) if name}
+    by_name = {name: one for one in PROVIDERS for name in (one.name, one.service, one.service_log) if name}
     by_name["hcloud"] = hetzner.Hetzner
     for provider in PROVIDERS:
         if provider.group_names and any(map(provider.group_names.fullmatch, groups)):
@@ -52,7 +55,7 @@ def identify(
     service = next(_managed_services(nodes, mentions), None)
     if named:
         provider = by_name.get(named, Provider)
-        return provider(region, provider is service or named == provider.service)
+        return provider(region, provider is service or named in (provider.service, provider.service_log))
     if service:
         return service(region, is_managed_service=True)
     schemes = [scheme for node in nodes if (scheme := node.spec.provider_id.partition(":")[0])]
@@ -61,6 +64,11 @@ def identify(
     hints = (*groups, *texts, node.name if node else "")
     hinted = (provider for provider in PROVIDERS if provider.text_signs and any(map(provider.text_signs.search, hints)))
     return next(hinted, Provider)(region)
+
+
+def of_node_classes(*kinds: str) -> aws.Aws | azure.Azure:
+    """The platform that defines these kinds of Karpenter's node classes. Any unknown kind is read as AWS's."""
+    return azure.Azure() if azure.NODE_CLASS in kinds else aws.Aws()
 
 
 def _managed_services(nodes: Collection[Node], mentions: str) -> Iterator[type[Provider]]:

@@ -4,11 +4,15 @@ import re
 from collections.abc import Mapping
 from shlex import join
 
+from msgspec.structs import replace
+
+from decisions.cluster.karpenter import NodeClass
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT
-from decisions.providers.base import ErrorClass, GroupRef, Provider, ProviderFeatures, Shape
+from decisions.providers.base import DiskChange, ErrorClass, GroupRef, Provider, ProviderFeatures, Shape
 
 POOL_LABEL = "kubernetes.azure.com/agentpool"
+NODE_CLASS = "AKSNodeClass"
 _SCALE_SET = re.compile(r"aks-(\w+)-\d+-vmss")
 _SCALE_SET_IN_ID = re.compile(r"/virtualMachineScaleSets/([^/]+)", re.IGNORECASE)
 _BUILD_LABELS = (
@@ -72,6 +76,9 @@ class Azure(Provider):
         if features.ignores_aks_build_labels:
             labels += _BUILD_LABELS
         return labels
+
+    def resize_disk(self, node_class: NodeClass, gibibytes: int) -> DiskChange:
+        return DiskChange(replace(node_class.spec, os_disk_size_gb=gibibytes), {"spec": {"osDiskSizeGB": gibibytes}})
 
     def raise_maximum(self, group: GroupRef, maximum: int) -> str | None:
         counts = ("--min-count", str(group.min or 0), "--max-count", str(maximum))

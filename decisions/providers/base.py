@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from decisions.cluster.cloud import CloudGroup, Scalable
 from decisions.cluster.cloud import Declaration as Declaration
-from decisions.cluster.karpenter import CAPACITY_TYPE
+from decisions.cluster.karpenter import CAPACITY_TYPE, NodeClassSpec
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT
 
@@ -86,6 +86,14 @@ class Shape(NamedTuple):
     architecture: str = "amd64"
 
 
+class DiskChange(NamedTuple):
+    """A node class with a larger disk, and the patch that makes it so."""
+
+    spec: NodeClassSpec
+    patch: object
+    patch_type: str = "merge"
+
+
 class Instruction(NamedTuple):
     """A step that only one platform has."""
 
@@ -105,6 +113,8 @@ class Provider:
     name: ClassVar[str] = "generic"
     """As in --cloud-provider."""
     service: ClassVar[Service | None] = None
+    service_log: ClassVar[str | None] = None
+    """The source of the messages that `service` gives in place of the autoscaler's log."""
     service_labels: ClassVar[tuple[str, ...]] = ()
     """Node labels that only `service` sets."""
     service_defaults: ClassVar[Mapping[str, str]] = {}
@@ -113,6 +123,8 @@ class Provider:
     """Words in names, selectors and events that point to `service`."""
     group_labels: ClassVar[tuple[str, ...]] = ("kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool")
     """Node labels whose value names the node's pool."""
+    reserved_labels: ClassVar[tuple[str, ...]] = ()
+    """How other labels start that only the platform's own node groups should have."""
     capacity_labels: ClassVar[Mapping[tuple[str, str | None], str]] = {
         (CAPACITY_TYPE, SPOT): SPOT,
         (CAPACITY_TYPE, ON_DEMAND): ON_DEMAND,
@@ -172,6 +184,8 @@ class Provider:
     discovery_flag: ClassVar[str | None] = None
     """None where the autoscaler may find node groups without a flag."""
     instance_type_advice: ClassVar[str] = "Upgrade the autoscaler to a patch release that knows this instance type."
+    instance_type_listing: ClassVar[str | None] = None
+    """The command whose output gives Karpenter's catalogue every instance type."""
     capacity_flags: ClassVar[tuple[str, ...]] = ()
     """Those that `capacity_advice` names."""
     capacity_advice: ClassVar[str] = (
@@ -217,6 +231,10 @@ class Provider:
     def is_of_pool(self, group: str, pool: str) -> bool:
         """For a platform whose group names do not show where the pool's name starts."""
         return False
+
+    def cluster_in_tag(self, tag: str) -> str | None:
+        """The cluster that a discovery tag names."""
+        return None
 
     def zone_in_name(self, group: str) -> str | None:
         return None

@@ -27,6 +27,7 @@ class Gce(Provider):
         (POOL_LABEL, None): ON_DEMAND,
     }
     service = "gke"
+    service_log = "visibility"
     service_labels = group_labels = (POOL_LABEL,)
     service_signs = re.compile(r"\bgke-|\.gke\.io|Node scale up in zones ")
     service_defaults = {"skip-nodes-with-local-storage": "false", "balance-similar-node-groups": "true"}

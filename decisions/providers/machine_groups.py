@@ -1,4 +1,4 @@
-"""Turns the objects of Cluster API and OpenShift into the neutral cloud model."""
+"""Turns the objects of Cluster API and OpenShift into the neutral cloud model, and joins AWS's groups to them."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,6 +11,8 @@ from decisions.cluster.machines import Machine, MachineGroup
 from decisions.cluster.managers import manager_of
 from decisions.cluster.state import ClusterState, kind_of
 from decisions.cluster.wire import Resource
+from decisions.providers.aws.convert import cloud_state
+from decisions.providers.aws.replies import AwsReplies
 from decisions.providers.clusterapi import CAPACITY, CLUSTER_NAME, CLUSTER_NAMESPACE, RESOURCE_ANNOTATIONS, SIZE
 
 _OPENSHIFT = "machine.openshift.io/"
@@ -19,7 +21,8 @@ _RANCHER_POOL = "rke.cattle.io/rke-machine-pool-name"
 _NODE_DOMAINS = ("node-role.kubernetes.io", "node-restriction.kubernetes.io", "node.cluster.x-k8s.io")
 
 
-def with_machine_groups(cloud: CloudState, cluster: ClusterState) -> CloudState:
+def cloud_of(replies: AwsReplies, cluster: ClusterState) -> CloudState:
+    cloud = cloud_state(replies)
     if not cluster.machine_groups:
         return cloud
     by_key = {_key(item): item for item in cluster.machine_groups}

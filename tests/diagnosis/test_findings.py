@@ -155,6 +155,19 @@ def test_what_is_meant_or_passing_raises_nothing(cluster):
     assert causes(explain(cluster)) == set()
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"kubernetes.azure.com/priority": "spot"},
+        {"cluster.x-k8s.io/interruptible": ""},
+        {"machine.openshift.io/interruptible-instance": ""},
+    ],
+)
+def test_a_spot_group_is_no_sibling_of_on_demand_groups(labels):
+    cluster = workers((5, 1, 1), BALANCED, each=lambda place: {} if place else {"labels": labels})
+    assert causes(explain(cluster)) == set()
+
+
 def test_an_imbalance_does_not_lapse_during_a_scale_down():
     calm, busy = frame(workers((5, 1, 1))), frame(workers((5, 1, 1)), [removed(30, f"gone-{n}") for n in range(4)])
     first, second = explain_all([calm, busy])

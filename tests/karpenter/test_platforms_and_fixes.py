@@ -94,7 +94,9 @@ def test_a_new_pool_takes_only_the_pods_that_it_is_made_for(selector):
     assert causes == {"web": "scale-up-in-progress", "other": "max-size-reached"}
 
 
-@pytest.mark.parametrize("key", ["eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType"])
+@pytest.mark.parametrize(
+    "key", ["eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType", "kops.k8s.io/instancegroup"]
+)
 def test_no_pool_imitates_a_managed_node_group(key):
     (workload,) = explain(apps(), pods("web", nodeSelector={key: "x"})).workloads
     assert workload.cause == "no-matching-group"

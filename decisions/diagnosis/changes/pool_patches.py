@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from decisions.cluster.karpenter import BlockDeviceMapping, EbsVolume, EphemeralStorage, NodeClass, NodePool
+from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.nodes import Taint
 from decisions.cluster.wire import Metadata
 from decisions.diagnosis.changes.actions import PatchPool, PoolAction, ResizeDisk
 from decisions.karpenter.installation import is_auto_mode
 from decisions.karpenter.requirements import is_well_known, requirement_set
-from decisions.providers.aws.instance_types import pod_disk
+from decisions.providers import of_node_classes
+from decisions.providers.base import DiskChange
 
 _AUTO_MODE_POOLS = ("general-purpose", "system")
 _CLASS_RESOURCES = {"NodeClass": "nodeclasses.eks.amazonaws.com"}
@@ -61,19 +62,11 @@ def copy_of(pool: NodePool, workload: str) -> NodePool:
 
 
 def resized(action: ResizeDisk) -> NodeClass:
-    spec, size = action.node_class.spec, f"{action.gibibytes}Gi"
-    if action.node_class.kind == "AKSNodeClass":
-        spec = replace(spec, os_disk_size_gb=action.gibibytes)
-    elif action.node_class.kind == "NodeClass":
-        spec = replace(spec, ephemeral_storage=EphemeralStorage(size))
-    else:
-        (device, place), mappings = pod_disk(spec), list(spec.block_device_mappings)
-        if place is None:
-            mappings.append(BlockDeviceMapping(device, ebs=EbsVolume(size)))
-        else:
-            mappings[place] = replace(mappings[place], ebs=EbsVolume(size))
-        spec = replace(spec, block_device_mappings=tuple(mappings))
-    return replace(action.node_class, spec=spec)
+    return replace(action.node_class, spec=_disk_change(action).spec)
+
+
+def _disk_change(action: ResizeDisk) -> DiskChange:
+    return of_node_classes(action.node_class.kind).resize_disk(action.node_class, action.gibibytes)
 
 
 def drifts(action: PoolAction) -> bool:
@@ -94,7 +87,7 @@ def drifts(action: PoolAction) -> bool:
 
 def pool_command(action: PoolAction) -> str:
     if isinstance(action, ResizeDisk):
-        kind, patch = _disk_patch(action)
+        _, patch, kind = _disk_change(action)
         return _patch(class_resource(action.node_class.kind), action.node_class.name, kind, patch)
     if not action.is_new:
         change = _merge_patch(_as_json(action.before), _as_json(action.after))
@@ -106,27 +99,6 @@ def pool_command(action: PoolAction) -> str:
 
 def _patch(resource: str, name: str, kind: str, patch: object) -> str:
     return join(("kubectl", "patch", resource, name, f"--type={kind}", "-p", json.dumps(patch, separators=(",", ":"))))
-
-
-def _disk_patch(action: ResizeDisk) -> tuple[str, object]:
-    """A merge patch would replace the whole list of mappings, and so drop their encryption settings."""
-    node_class, size = action.node_class, f"{action.gibibytes}Gi"
-    if node_class.kind == "AKSNodeClass":
-        return "merge", {"spec": {"osDiskSizeGB": action.gibibytes}}
-    if node_class.kind == "NodeClass":
-        return "merge", {"spec": {"ephemeralStorage": {"size": size}}}
-    (device, place), path = pod_disk(node_class.spec), "/spec/blockDeviceMappings"
-    if place is not None:
-        return "json", [{"op": "add", "path": f"{path}/{place}/ebs/volumeSize", "value": size}]
-    if node_class.spec.block_device_mappings:
-        return "json", [{"op": "add", "path": f"{path}/-", "value": _mapping(device, size)}]
-    # Any mapping takes the place of all the defaults, and Bottlerocket boots from a disk of its own.
-    boot = [_mapping("/dev/xvda", "4Gi")] if device == "/dev/xvdb" else []
-    return "merge", {"spec": {"blockDeviceMappings": [*boot, _mapping(device, size)]}}
-
-
-def _mapping(device: str, size: str) -> dict[str, Any]:
-    return {"deviceName": device, "ebs": {"volumeSize": size, "volumeType": "gp3", "encrypted": True}}
 
 
 def _as_json(pool: NodePool) -> dict[str, Any]:

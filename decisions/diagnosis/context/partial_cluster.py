@@ -185,8 +185,7 @@ def _platform(cluster: ClusterState, frame: Frame, autoscaler: ObservedAutoscale
     selected = (
         key for pod in (*frame.fragments.pods, *frame.fragments.specs) for key in pod.pod_template.spec.node_selector
     )
-    if any("visibility" in said.source for said in autoscaler.fresh):
-        return "gke"
+    named = next((said.source for said in autoscaler.fresh if said.source != "event"), None)
     bound = (pod.node_name for pod in frame.fragments.pods)
     told = " ".join((*cluster.nodes, *autoscaler.named_groups, *selected, *bound, *(e.message for e in cluster.events)))
-    return identify(None, (), (), (), None, mentions=told).hiding_service
+    return identify(named, (), (), (), None, mentions=told).hiding_service

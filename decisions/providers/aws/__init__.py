@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from shlex import join
 
 from decisions.cluster.cloud import CloudGroup
+from decisions.cluster.karpenter import NodeClass
 from decisions.cluster.names import EBS_ZONE, NODE_TEMPLATE_TAG
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT
-from decisions.providers.aws import templates
+from decisions.providers.aws import disks, templates
 from decisions.providers.aws.type_names import probable_reply
 from decisions.providers.base import (
     Declaration,
+    DiskChange,
     ErrorClass,
     GroupRef,
     Instruction,
@@ -41,6 +43,7 @@ class Aws(Provider):
         ("lifecycle", "spot"): SPOT,
     }
     group_labels = ("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name")
+    reserved_labels = ("eks.amazonaws.com/capacityType", "eks.amazonaws.com/compute-type", "alpha.eksctl.io/")
     generated_names = (
         re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
         re.compile(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+"),
@@ -49,9 +52,18 @@ class Aws(Provider):
     text_signs = re.compile(r"^eks(?:ctl)?-|arn:aws|aws:///|\bAWS\b|\bASG\b|\bEC2\b|WebIdentity|\.compute\.internal")
     errors = {
         ErrorClass.THROTTLED: ("Throttling", "Rate exceeded", "RequestLimitExceeded"),
-        ErrorClass.FORBIDDEN: ("AccessDenied", "not authorized to perform"),
+        ErrorClass.FORBIDDEN: (
+            *("AccessDenied", "not authorized to perform", "UnauthorizedOperation", "ServiceLinkedRoleCreation"),
+            *("AuthCheckFailed", "AuthorizationFailure"),
+        ),
         ErrorClass.ADDRESSES: ("InsufficientFreeAddresses", "not enough free addresses"),
-        ErrorClass.QUOTA: ("LimitExceeded", "vCPU limit", "instance limit", "MaxSpotInstanceCountExceeded"),
+        ErrorClass.QUOTA: (
+            "LimitExceeded",
+            "vCPU limit",
+            "instance limit",
+            "MaxSpotInstanceCountExceeded",
+            "MaxFleetCountExceeded",
+        ),
         ErrorClass.CAPACITY: (
             *("InsufficientInstanceCapacity", "not have sufficient", "no Spot capacity", "UnfulfillableCapacity"),
             *("InsufficientHostCapacity", "InsufficientReservedInstanceCapacity", "capacity-not-available"),
@@ -76,6 +88,7 @@ class Aws(Provider):
         "Let the autoscaler look up instance types (allow ec2:DescribeInstanceTypes, and remove "
         "--aws-use-static-instance-list), or upgrade it to a patch release that knows this type."
     )
+    instance_type_listing = "aws ec2 describe-instance-types --output json"
     capacity_advice = (
         "List several instance types of the same CPU and memory in the group's mixed instances policy, or reserve "
         "capacity for the group."
@@ -89,6 +102,13 @@ class Aws(Provider):
             return None
         architecture = "arm64" if "arm64" in reply.processor_info.supported_architectures else "amd64"
         return Shape(f"aws {parts[1]}", reply.cpus.count, reply.memory_info.mib / 1024, architecture)
+
+    def cluster_in_tag(self, tag: str) -> str | None:
+        name = tag.removeprefix(TAG_PREFIX)
+        return name if name not in (tag, "enabled") and "/" not in name else None
+
+    def resize_disk(self, node_class: NodeClass, gibibytes: int) -> DiskChange:
+        return disks.resized(node_class, f"{gibibytes}Gi")
 
     def node_from_zero(self, group: CloudGroup, features: ProviderFeatures) -> Node | None:
         return templates.node_from_zero(group, features)
@@ -108,7 +128,7 @@ class Aws(Provider):
         if managed := group.tags.get(self.pool_tag) or group.labels.get("eks.amazonaws.com/nodegroup"):
             cluster = group.tags.get("eks:cluster-name") or group.labels.get("alpha.eksctl.io/cluster-name")
             cluster = cluster or group.kube_context.partition(":cluster/")[2]
-            cluster = cluster or next(filter(None, map(cluster_in_tag, group.discovery_tags)), None)
+            cluster = cluster or next(filter(None, map(self.cluster_in_tag, group.discovery_tags)), None)
             names = ("--cluster-name", cluster or "CLUSTER", "--nodegroup-name", managed)
             return self._aws(group, "eks", "update-nodegroup-config", *names, "--scaling-config", f"maxSize={maximum}")
         return self._on_group(group, "update-auto-scaling-group", "--max-size", str(maximum))
@@ -238,9 +258,3 @@ def _allow(action: str, role: str | None) -> tuple[Instruction, ...]:
             "lasting",
         ),
     )
-
-
-def cluster_in_tag(tag: str) -> str | None:
-    """The cluster that a discovery tag names."""
-    name = tag.removeprefix(TAG_PREFIX)
-    return name if name not in (tag, "enabled") and "/" not in name else None

@@ -12,19 +12,11 @@ from decisions.providers import classify_error
 from decisions.providers.base import ErrorClass
 
 _WRAPPING = re.compile(r"^(?:NodeClaim \S+ event: |(?:launching|creating) \w+, )+")
-# The reasons that Karpenter gives to conditions, where they differ from the cloud's codes.
-_OWN_REASONS = {
-    ErrorClass.FORBIDDEN: re.compile("Unauthorized|AuthCheckFailed|AuthorizationFailure|ServiceLinkedRole"),
-    ErrorClass.QUOTA: re.compile("Quota(?:Exceeded|Reached)|MaxFleetCountExceeded"),
-}
 
 
 def launch_failure(error: str, claim: str | None = None) -> CloudFailure:
     """`error` is from a NodeClaim's condition, an event or a log record."""
     error_class = classify_error(error)
-    # Karpenter puts "insufficient capacity" before quotas and a missing spot role too.
-    if error_class in (ErrorClass.OTHER, ErrorClass.NO_REASON, ErrorClass.CAPACITY):
-        error_class = next((own for own, reason in _OWN_REASONS.items() if reason.search(error)), error_class)
     error = _WRAPPING.sub("", error).rpartition("api error ")[2]
     error = error.removeprefix("insufficient capacity, with fleet error(s), ")
     if error_class.is_denied:

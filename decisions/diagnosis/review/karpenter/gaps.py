@@ -10,6 +10,7 @@ from decisions.diagnosis.review.gaps import EvidenceGap, GapCode, error_gaps, to
 from decisions.diagnosis.words import counted, listed
 from decisions.karpenter.installation import Hidden
 from decisions.karpenter.metrics import LONGEST_METRICS
+from decisions.providers import of_node_classes
 
 _FIND_CONTROLLER = "kubectl get deployments,pods -A -l app.kubernetes.io/name=karpenter -o json"
 
@@ -76,19 +77,19 @@ def _catalogue_gaps(context: KarpenterContext) -> Iterator[EvidenceGap]:
         yield EvidenceGap(
             GapCode.INSTANCE_TYPES, f"{text}. Keep only the lines that begin with karpenter_cloudprovider"
         )
-    is_on_azure, is_hidden = "AKSNodeClass" in kinds, context.karpenter.installation.is_hidden
-    metrics = "" if is_hidden or is_on_azure else "let Whyscale read Karpenter's metrics, or "
-    if is_on_azure or not context.catalogues.has_every_type:
+    listing, is_hidden = of_node_classes(*kinds).instance_type_listing, context.karpenter.installation.is_hidden
+    metrics = "" if is_hidden or listing is None else "let Whyscale read Karpenter's metrics, or "
+    if listing is None or not context.catalogues.has_every_type:
         known = len({one.name for catalogue in catalogues for one in catalogue.types})
         text = f"it has the {counted(known, 'instance type')} that NodeClaims, nodes and NodePools name"
         text = f"The catalogue is partial: {text if known else 'no NodeClaim, node or NodePool names an instance type'}"
-        if is_on_azure:
+        if listing is None:
             yield EvidenceGap(
                 GapCode.INSTANCE_TYPES, f"{text}. Name more sizes in a NodePool's requirements to add them"
             )
         else:
             text += f". For all of them, {metrics}give Whyscale AWS's list"
-            yield EvidenceGap(GapCode.INSTANCE_TYPES, text, "aws ec2 describe-instance-types --output json")
+            yield EvidenceGap(GapCode.INSTANCE_TYPES, text, listing)
     if not any(catalogue.has_prices for catalogue in catalogues) and not context.shared.prices.instance_types:
         text = "No prices, so costs are unknown and consolidation is not re-run by price"
         yield EvidenceGap(GapCode.PRICES, f"{text}. To get them, {metrics}list `prices` in the configuration file")

@@ -16,16 +16,11 @@ from decisions.cluster_autoscaler.simulator.template import NodeTemplate
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.context.zones import node_selector_keys
 from decisions.diagnosis.detect.cluster_autoscaler.sibling_names import without_any_zone, without_zone
-from decisions.providers import label_value_in
-from decisions.providers.gce import POOL_LABEL as GKE_POOL
+from decisions.providers import SPOT_LABELS, ZONAL_POOL_LABELS, label_value_in
 from decisions.scheduler.node_info import capacity_of
 
 Member = tuple[NodeGroup, NodeTemplate]
 
-_PURCHASE_KEYS = (
-    *("eks.amazonaws.com/capacityType", "lifecycle", "node.kubernetes.io/lifecycle", "node-lifecycle"),
-    *("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible", "kubernetes.azure.com/scalesetpriority"),
-)
 _IMAGE_KEYS = ("eks.amazonaws.com/nodegroup-image", "kubernetes.azure.com/node-image-version")
 _BETWEEN_REPLACEMENTS = timedelta(minutes=30)
 _MOST_SAMPLES = 3
@@ -75,7 +70,7 @@ def families_of(context: AnalysisContext) -> list[Family]:
     ]
     if len({group.zones for group, _ in zonal}) < 2:
         return families
-    keys = sorted({*_selected_labels(context), *_PURCHASE_KEYS} - {HOSTNAME, *ZONE_KEYS})
+    keys = sorted({*_selected_labels(context), *SPOT_LABELS} - {HOSTNAME, *ZONE_KEYS})
     alike: dict[Hashable, list[Member]] = {}
     for group, template in zonal:
         taints = frozenset(taint for taint in template.node.spec.taints if taint.repels)
@@ -143,7 +138,8 @@ def _own_name(group: NodeGroup) -> str:
 
 
 def _stem(group: NodeGroup, template: NodeTemplate) -> str | None:
-    return template.labels.get(GKE_POOL) or without_zone(_own_name(group), group.zones[0])
+    pool = next(filter(None, map(template.labels.get, ZONAL_POOL_LABELS)), None)
+    return pool or without_zone(_own_name(group), group.zones[0])
 
 
 def _numbered_stem(group: NodeGroup, template: NodeTemplate) -> str:

@@ -23,7 +23,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.frame import Frame
 from decisions.diagnosis.words import evidence_of
 from decisions.providers import node_region
-from decisions.providers.aws import cluster_in_tag
+from decisions.providers.base import Provider
 
 
 def no_node_groups(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection | None:
@@ -53,7 +53,7 @@ def _why_none(frame: Frame, autoscaler: ObservedAutoscaler) -> Detection:
         return WrongRegion(region=region, node_region=regions.most_common(1)[0][0])
     logged = autoscaler.latest(Kind.DISCOVERY_TAGS)
     wanted = next(iter(flags.discovery_tags), None) or dict.fromkeys(logged.groups if logged else (), "")
-    if found := _wrong_tags(frame, wanted):
+    if found := _wrong_tags(frame, autoscaler.provider, wanted):
         return found
     needs_flag = not frame.is_partial and flags.text("cloud-provider") and autoscaler.provider.discovery_flag
     if needs_flag and not (flags.values("nodes") or flags.values("node-group-auto-discovery")):
@@ -65,14 +65,14 @@ def _missing(wanted: dict[str, str], group: CloudGroup) -> dict[str, str]:
     return {key: value for key, value in wanted.items() if key not in group.tags or value not in ("", group.tags[key])}
 
 
-def _wrong_tags(frame: Frame, wanted: dict[str, str]) -> Detection | None:
+def _wrong_tags(frame: Frame, provider: Provider, wanted: dict[str, str]) -> Detection | None:
     instances = {node.spec.provider_id.rpartition("/")[2] for node in frame.cluster.nodes.values()}
     groups = [group for group in frame.cloud.groups.values() if group.has_all_tags]
     own = [group for group in groups if any(item.id in instances for item in group.instances or ())]
     group = min(own or groups, key=lambda group: len(_missing(wanted, group)), default=None)
     if group is None or not (missing := _missing(wanted, group)):
         return None
-    tagged = next((name for key in group.tags if key not in wanted and (name := cluster_in_tag(key))), None)
-    if tagged and len(missing) == 1 and (asked := cluster_in_tag(*missing)):
+    tagged = next((name for key in group.tags if key not in wanted and (name := provider.cluster_in_tag(key))), None)
+    if tagged and len(missing) == 1 and (asked := provider.cluster_in_tag(*missing)):
         return WrongClusterName(group=group.name, wanted=asked, tagged=tagged)
     return MissingTags(group=group.name, tags=missing)

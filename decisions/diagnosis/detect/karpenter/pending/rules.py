@@ -26,17 +26,13 @@ from decisions.diagnosis.detect.karpenter.pending.widening import PLATFORM_KEYS,
 from decisions.karpenter.requirements import RequirementSet, is_well_known, stable_key
 from decisions.karpenter.simulator.refusal import Refusal, Test
 from decisions.karpenter.simulator.topology import RuleKind, TopologyGroup
+from decisions.providers import RESERVED_LABELS
 from decisions.scheduler.filters.claims import claim_names
 from decisions.scheduler.pod_info import host_ports
 from decisions.scheduler.terms import Term
 
 _ANOTHER_POOL = 10
 """The cost of a NodePool that the pod rules out by name."""
-_OF_NODE_GROUPS = (
-    *("eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType", "eks.amazonaws.com/compute-type"),
-    *("alpha.eksctl.io/", "kubernetes.azure.com/agentpool", "agentpool"),
-)
-"""Labels that the platform sets, and that a NodePool should not imitate."""
 
 
 def broken_rule(trial: PoolTrial, refusal: Refusal) -> PoolObstacle:
@@ -88,7 +84,7 @@ def _labels(trial: PoolTrial, keys: Sequence[str]) -> PoolObstacle:
     if any(key == NODE_POOL or key.endswith("nodeclass") for key in keys):
         return PoolObstacle(found, _ANOTHER_POOL, trial.after(found.loosened))
     values = {key: _values_for(trial, key) for key in keys}
-    if not all(values.values()) or any(key.startswith(_OF_NODE_GROUPS) for key in keys):
+    if not all(values.values()) or any(key.startswith(RESERVED_LABELS) for key in keys):
         return PoolObstacle(found, len(keys) + 0.5, trial.after(found.loosened))
     pool = trial.pool
     for key in keys:
