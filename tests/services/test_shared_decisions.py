@@ -25,6 +25,7 @@ from decisions.reports.period import period_report
 from decisions.reports.prices import PriceTable
 from decisions.services.prune import prune
 from decisions.services.record import record, sharing
+from tests import factories as make
 from tests.dashboard.story import words
 
 COLLECTIONS = 45
@@ -145,6 +146,14 @@ def test_a_run_that_stays_pending_gets_its_own_decision_and_alerts_name_real_run
         for cluster in (shared, own)
     )
     assert ours == theirs != {}
+
+
+@pytest.mark.parametrize(("cause", "stored"), [(Cause.POD_TOO_LARGE, "*"), (Cause.VOLUME_UNBOUND, "node")])
+def test_the_cause_decides_whether_a_run_shares_and_its_name_does_not(cluster, monkeypatch, cause, stored):
+    monkeypatch.setattr(sharing, "busy_kinds", lambda recording: {("shop", "Pod")})
+    run = make.workload("node", cause, kind="Pod", summary="A new node would not help.")
+    record(cluster, make.analysis(make.START, workloads=[run]), make.frame(make.START))
+    assert cluster.decisions.get().name == stored
 
 
 def test_shared_records_expire(history, clock):

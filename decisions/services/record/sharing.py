@@ -12,6 +12,7 @@ from django.db.models import Count
 
 from decisions.cluster.launchers import is_one_off, is_recurring
 from decisions.diagnosis.analysis import Workload
+from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.summary import needs_action
 from decisions.models import Decision, WaitVerdict
 from decisions.models.revisions import with_revision
@@ -26,6 +27,8 @@ _PERIOD = timedelta(hours=3)
 _LOOK_BACK = timedelta(hours=1)
 _RUNS_IN_CLUSTER, _RUNS_IN_NAMESPACE = 60, 3
 """Sharing starts once this many runs have waited in `_LOOK_BACK`."""
+_ABOUT_OWN_OBJECTS = {Cause.VOLUME_ZONE, Cause.VOLUME_UNBOUND, Cause.CLAIM_UNMET, Cause.PROVISIONING_REQUEST_UNMET}
+"""These name a claim or a request, which each run usually has for itself."""
 
 
 def busy_kinds(recording: Recording) -> set[tuple[str, str]]:
@@ -76,8 +79,8 @@ def _shapes_left(recording: Recording) -> set[tuple[str, str, str | None]]:
 
 def _shape(recording: Recording, workload: Workload) -> str | None:
     since = workload.since
-    names_itself = is_one_off(workload.kind) and workload.name in workload.summary
-    if since is None or recording.at - since > _SHORT or names_itself:
+    is_own = is_one_off(workload.kind) and not _ABOUT_OWN_OBJECTS.isdisjoint((workload.cause, *workload.also))
+    if since is None or recording.at - since > _SHORT or is_own:
         return None
     alike: list[object] = [since.timestamp() // _PERIOD.total_seconds(), workload.cause, workload.subject]
     alike += [workload.placeholder, [fit.name for fit in workload.groups if fit.fits]]
