@@ -23,7 +23,7 @@ from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options
 from decisions.diagnosis.memory.memory import Memory
 from tests.live.control_plane import ControlPlane
-from tests.live.sources.scene import Watcher
+from tests.live.sources.helpers import Watcher
 
 # A kubelet whose node has not changed reports its status this often.
 HEARTBEAT_SECONDS = 300

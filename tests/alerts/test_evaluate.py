@@ -10,7 +10,7 @@ from decisions.diagnosis.verdict import Evidence, Fix, Waiting
 from decisions.models import Alert, Cluster, Delivery, StoredRule
 from decisions.services.alerts import add_silence, check_collection, close_alert, prune_alerts, save_rule
 from decisions.services.clusters import remove_cluster
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 from tests.factories import at, autoscaler, finding, frame, group, pod, scale_up, workload
 
 FIRED, UPDATED, RESOLVED = "alert.fired", "alert.updated", "alert.resolved"

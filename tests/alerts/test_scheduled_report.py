@@ -3,12 +3,12 @@ from datetime import UTC, datetime
 from decisions.models import Delivery
 from decisions.reports.schedules import ScheduleSpec
 from decisions.services.reports import declare_schedules, send_due_reports
-from tests.reports import story
+from tests.reports import sample_history
 
 
 def test_its_summary_and_link_reach_a_webhook_through_the_outbox(channel, receiver, send, clock, client):
-    clock.now = story.minute(120)
-    story.tell()
+    clock.now = sample_history.minute(120)
+    sample_history.record_history()
     channel("team")
     declare_schedules([ScheduleSpec(name="daily", channel="team", every="day", cluster="prod")])
     clock.now = datetime(2026, 11, 3, 0, 6, tzinfo=UTC)

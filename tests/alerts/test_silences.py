@@ -6,7 +6,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.models import Alert, Silence
 from decisions.services.alerts import add_silence, prune_alerts
 from tests.alerts.test_evaluate import FIRED, at_maximum, blocked, types
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 from tests.factories import at, finding, group, workload
 
 

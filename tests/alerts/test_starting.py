@@ -14,7 +14,7 @@ from decisions.services.alerts import prune_alerts
 from decisions.services.declared_channels import declare_first_channel
 from tests.alerts.test_configuration import configure as configure
 from tests.alerts.test_evaluate import FIRED, RESOLVED, blocked
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 
 REPORT = "reports: [{name: daily, every: day, channel: ops}]"
 RULE = "alerts: {rules: [{name: zone-imbalance, channels: [ops]}]}"

@@ -11,7 +11,7 @@ from decisions.services.acceptances import accept_risk
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from tests import factories as f
-from tests.reports.story import minute
+from tests.reports.sample_history import minute
 from tests.sources.recorded import frames_of
 
 RECORDS = {"decisions": "decisions", "findings": "findings", "scale-ups": "scale_ups", "scale-downs": "scale_downs"}

@@ -5,7 +5,7 @@ import pytest
 from decisions.links import instant
 from decisions.services.record import record
 from tests import factories as f
-from tests.reports.story import minute
+from tests.reports.sample_history import minute
 
 
 def when(number):

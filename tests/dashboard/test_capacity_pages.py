@@ -1,7 +1,7 @@
 from decisions.diagnosis.codes import Cause
 from decisions.services.record import record
 from tests import factories as make
-from tests.dashboard.story import chart, words
+from tests.dashboard.sample_history import chart, words
 from tests.factories import at
 
 

@@ -12,7 +12,7 @@ from decisions.diagnosis.replay import replay
 from decisions.models import Cluster
 from decisions.services.import_frames import import_frames
 from tests import factories as make
-from tests.dashboard.story import LISTS, MARKUP, pages_of, paths, tell, words
+from tests.dashboard.sample_history import LISTS, MARKUP, pages_of, paths, record_history, words
 from tests.factories import at
 from tests.sources.recorded import KARPENTER, frames_of
 
@@ -32,8 +32,8 @@ def test_query_counts_do_not_grow_with_the_data(client, told):
         ]
 
     few = counts(told)
-    large = tell(make.cluster("large"), size=7)
-    tell(make.cluster("third"))
+    large = record_history(make.cluster("large"), size=7)
+    record_history(make.cluster("third"))
     grown = {
         path: (before, after)
         for path, before, after in zip(paths(large), few, counts(large), strict=True)
@@ -44,7 +44,7 @@ def test_query_counts_do_not_grow_with_the_data(client, told):
 
 def test_markup_in_any_name_stays_text(client, cluster, clock):
     clock.now = at(140)
-    tell(cluster, name=MARKUP)
+    record_history(cluster, name=MARKUP)
     for path in paths(cluster):
         response = client.get(path)
         assert "<img src=x" not in response.content.decode(), path

@@ -11,7 +11,7 @@ from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames
 from tests import factories as make
-from tests.dashboard.story import chart, words
+from tests.dashboard.sample_history import chart, words
 from tests.factories import at
 
 

@@ -11,7 +11,7 @@ from decisions.diagnosis.pool_use import pool_use
 from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from tests import factories as make
-from tests.dashboard.story import MARKUP, chart, pages_of, words
+from tests.dashboard.sample_history import MARKUP, chart, pages_of, words
 from tests.factories import at
 from tests.sources.recorded import KARPENTER, frames_of
 

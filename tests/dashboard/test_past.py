@@ -15,7 +15,7 @@ from decisions.models import Decision
 from decisions.models.revisions import values_at, with_revision
 from decisions.services.record import record
 from tests import factories as make
-from tests.dashboard.story import chart, words
+from tests.dashboard.sample_history import chart, words
 from tests.factories import at
 from tests.sources.recorded import frames_of
 

@@ -11,7 +11,7 @@ from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
 from decisions.models import Cluster
 from decisions.sources.files import read_text
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 
 PASTES = sorted((Path(__file__).parents[1] / "cases/pastes").glob("*.txt"))
 

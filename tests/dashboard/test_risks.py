@@ -5,7 +5,7 @@ import pytest
 from decisions.diagnosis.risks import RiskCode
 from decisions.services.record.risks import record_failed_check
 from tests import factories as make
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 from tests.factories import at
 
 PAGE, API = "/clusters/prod/risks/", "/api/v1/clusters/prod/"

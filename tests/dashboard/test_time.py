@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from dashboard.templatetags.values import duration
-from tests.dashboard.story import chart, words
+from tests.dashboard.sample_history import chart, words
 
 
 def test_as_it_was_at_reads_the_records_of_that_moment(client, told):

@@ -18,7 +18,7 @@ from decisions.diagnosis.whatif import parse_changes, what_if
 from decisions.models import Checkpoint, Cluster
 from decisions.sources.files import read_text
 from tests.cases.scoring import CASES, RECORDINGS
-from tests.dashboard.story import pages_of
+from tests.dashboard.sample_history import pages_of
 
 ORIGIN = "decisions.sources.files.collector.NO_DATE"
 ANOTHER = datetime(1996, 7, 2, 13, 47, 29, tzinfo=UTC)

@@ -3,7 +3,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.verdict import Fix
 from decisions.services.record import record
 from tests import factories as make
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 from tests.factories import at
 
 

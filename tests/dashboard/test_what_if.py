@@ -5,7 +5,7 @@ from dashboard.cli.demo import RECORDINGS
 from decisions.models import Cluster
 from decisions.services.import_frames import import_frames
 from decisions.sources.files import read_frames
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 
 PATH = "/clusters/shop/what-if/"
 TOO_LARGE = """

@@ -11,7 +11,7 @@ from decisions.alerts.evaluate import evaluate_records
 from decisions.services.import_frames import import_frames
 from decisions.sources.files import read_frames
 from tests.fuzz import mutate, samples
-from tests.reports import story
+from tests.reports import sample_history
 
 _FIELD = re.compile(r'(?s)(<(?:input|select|textarea|button)[^>]*? name="(\w+)"[^>]*>)(?=(.{0,200}))')
 _KINDS = {"name": "new", "cluster": "prod", "since": "3h", "q": "e", "after": "5m", "duration": "1h", "for": "1h"}
@@ -23,8 +23,8 @@ _KINDS |= {"when": "workload-stuck", "text": samples.text_of(samples.PASTES[0])}
 
 @pytest.fixture
 def stored(db, clock, client):
-    clock.now = story.minute(120)
-    prod = story.tell()
+    clock.now = sample_history.minute(120)
+    prod = sample_history.record_history()
     import_frames("imported", read_frames([samples.FORECASTS[0] / "before"]), pasted_at=clock.now)
     channel = {"name": "odd", "kind": "webhook", "url": _KINDS["url"]}
     client.post("/api/v1/channels/", channel, "application/json")

@@ -1,7 +1,7 @@
 """Our own minimal definitions of Karpenter's kinds, and objects of them. They check the fields that fixes change."""
 
 from tests.live.processes import wait_until
-from tests.live.sources.scene import manifest
+from tests.live.sources.helpers import manifest
 
 CORE, AWS = "karpenter.sh/v1", "karpenter.k8s.aws/v1"
 _TEXT, _OPEN = {"type": "string"}, {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

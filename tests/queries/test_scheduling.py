@@ -48,7 +48,7 @@ def counts(cluster, since=0, until=90):
 
 
 @pytest.fixture
-def story(cluster):
+def recorded(cluster):
     """With 30 s allowed: quick, runner and exact are in time, slow is late, gone leaves, stuck is overdue."""
     slow, exact, gone = (f.workload(name, pods=[name]) for name in ("slow", "exact", "gone"))
     stuck, young = f.workload("stuck", "max-size-reached", ["stuck"]), f.workload("young", "too-new", since=at(80))
@@ -62,13 +62,13 @@ def story(cluster):
     return cluster
 
 
-def test_pods_that_never_got_a_node_count_against_the_target(story, configure, client, clock):
+def test_pods_that_never_got_a_node_count_against_the_target(recorded, configure, client, clock):
     configure("time_to_schedule: {target: 99% within 30 seconds}")
     clock.now = at(90)
-    assert counts(story) == (3, 1, 1, 1, 0)
-    assert counts(story, until=45) == (3, 0, 1, 2, 0)
-    assert counts(story, since=30) == (0, 1, 0, 1, 0)
-    assert period_report(story, at(0), at(90), PriceTable()).summary[0] == (
+    assert counts(recorded) == (3, 1, 1, 1, 0)
+    assert counts(recorded, until=45) == (3, 0, 1, 2, 0)
+    assert counts(recorded, since=30) == (0, 1, 0, 1, 0)
+    assert period_report(recorded, at(0), at(90), PriceTable()).summary[0] == (
         "The time-to-schedule target of 99% within 30 s was missed: 50% of 6 pods got a node in time. "
         "1 pod got a node late, 1 pod left without being seen on a node and 1 pod was still pending past that time. "
         "Not counted yet: 1 pod still pending, for less than that time."
@@ -78,14 +78,14 @@ def test_pods_that_never_got_a_node_count_against_the_target(story, configure, c
     assert "Target missed" in client.get("/clusters/prod/").text
 
 
-def test_exclusions(story, configure):
+def test_exclusions(recorded, configure):
     configure("time_to_schedule: {target: 50% within 30s, exclude: {namespaces: [ci], causes: [max-size-reached]}}")
-    assert counts(story) == (2, 1, 1, 0, 2)
-    assert time_to_schedule([story], Span(at(0), at(90))).met
+    assert counts(recorded) == (2, 1, 1, 0, 2)
+    assert time_to_schedule([recorded], Span(at(0), at(90))).met
 
 
-def test_time_without_a_collection_makes_no_pod_overdue(story):
-    assert counts(story, until=3600) == (4, 0, 1, 0, 0)
+def test_time_without_a_collection_makes_no_pod_overdue(recorded):
+    assert counts(recorded, until=3600) == (4, 0, 1, 0, 0)
 
 
 @pytest.mark.parametrize(("late", "shown", "met"), [(100, "99.9%", True), (101, "99.89%", False)])
@@ -97,13 +97,13 @@ def test_a_near_miss_does_not_read_as_the_target(cluster, configure, late, shown
     assert (share_in_time(result), result.met) == (shown, met)
 
 
-def test_history_from_before_unseen_pods_were_counted_is_marked(story):
-    assert not time_to_schedule([story], Span(at(-60), at(90))).lacks_unseen_pods
-    story.first_observed_at = at(-30)
-    assert time_to_schedule([story], Span(at(-60), at(90))).lacks_unseen_pods
+def test_history_from_before_unseen_pods_were_counted_is_marked(recorded):
+    assert not time_to_schedule([recorded], Span(at(-60), at(90))).lacks_unseen_pods
+    recorded.first_observed_at = at(-30)
+    assert time_to_schedule([recorded], Span(at(-60), at(90))).lacks_unseen_pods
 
 
-def test_the_totals_outlive_pruning(story, client, clock):
+def test_the_totals_outlive_pruning(recorded, client, clock):
     totals = {
         ("time_to_schedule_seconds_bucket", "prod", "1.0"): 2,
         ("time_to_schedule_seconds_bucket", "prod", "30.0"): 3,
@@ -116,8 +116,8 @@ def test_the_totals_outlive_pruning(story, client, clock):
     assert scrape(client).items() >= totals.items()
     clock.advance(days=400)
     prune()
-    assert not story.unseen_waits.exists()
-    collect(story, 400 * 86400, workloads=[f.workload("stuck", "max-size-reached", ["stuck"]), f.workload("young")])
+    assert not recorded.unseen_waits.exists()
+    collect(recorded, 400 * 86400, workloads=[f.workload("stuck", "max-size-reached", ["stuck"]), f.workload("young")])
     assert scrape(client).items() >= totals.items()
 
 
@@ -144,7 +144,7 @@ def test_each_pod_counts_once_whenever_the_collections_fall(cluster, client, clo
 
 
 @pytest.mark.parametrize("microseconds", [0, 1, 999_999])
-def test_the_database_gives_exact_microseconds(story, microseconds):
+def test_the_database_gives_exact_microseconds(recorded, microseconds):
     moment = at(59) + timedelta(microseconds=microseconds)
     for model in (Decision, PodWait):
         model.objects.update(start=moment)

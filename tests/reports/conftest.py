@@ -1,9 +1,9 @@
 import pytest
 
-from tests.reports import story
+from tests.reports import sample_history
 
 
 @pytest.fixture
 def prod(db, clock):
-    clock.now = story.minute(120)
-    return story.tell()
+    clock.now = sample_history.minute(120)
+    return sample_history.record_history()

@@ -12,7 +12,7 @@ from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames
 from tests import factories as f
-from tests.reports.story import PRICES, minute
+from tests.reports.sample_history import PRICES, minute
 
 
 def incident(**order):

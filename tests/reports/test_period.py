@@ -8,8 +8,8 @@ from decisions.reports.period import period_report
 from decisions.reports.prices import PriceTable
 from decisions.services.record import record
 from tests import factories as f
-from tests.reports import story
-from tests.reports.story import PRICES, minute
+from tests.reports import sample_history
+from tests.reports.sample_history import PRICES, minute
 
 
 def report_of(cluster, since=0, until=120, prices=PRICES):
@@ -141,7 +141,7 @@ def test_p95_is_by_nearest_rank(cluster, clock):
 
 
 def test_the_fleet_adds_its_clusters_and_names_the_unseen(prod):
-    story.tell("stage")
+    sample_history.record_history("stage")
     f.cluster("dark")
     f.cluster("old", kind="imported", watched=False, first_observed_at=minute(-900), observed_at=minute(-800))
     f.cluster("copy-of-prod", kind="imported", watched=False, first_observed_at=minute(0), observed_at=minute(60))

@@ -26,7 +26,7 @@ from decisions.reports.prices import PriceTable
 from decisions.services.prune import prune
 from decisions.services.record import record, sharing
 from tests import factories as make
-from tests.dashboard.story import words
+from tests.dashboard.sample_history import words
 
 COLLECTIONS = 45
 

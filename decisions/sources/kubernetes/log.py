@@ -22,7 +22,7 @@ from decisions.sources.kubernetes.api import Api, ApiError
 from decisions.sources.kubernetes.objects import GRANT, GRANT_KARPENTER
 from decisions.sources.snapshot import LogCursor, LogPosition, digest
 
-# As long as events are kept, so that the two tell the same story.
+# As long as events are kept, so that the two cover the same time.
 _FIRST_READ_SECONDS = 3600
 _MOST_LINES = 100_000
 _OVERLAP = timedelta(seconds=5)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.dashboard.story import tell
+from tests.dashboard.sample_history import record_history
 from tests.factories import at
 
 
@@ -24,4 +24,4 @@ def site(browser, live_server, page, page_errors, transactional_db):
 @pytest.fixture
 def told(site, cluster, clock):
     clock.now = at(140)
-    return tell(cluster)
+    return record_history(cluster)

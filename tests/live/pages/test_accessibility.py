@@ -2,7 +2,7 @@
 
 from decisions.services.import_frames import import_frames
 from tests import factories as make
-from tests.dashboard.story import pages_of, paths, tell
+from tests.dashboard.sample_history import pages_of, paths, record_history
 from tests.factories import at
 from tests.live.pages.axe import serious_findings
 from tests.sources.recorded import frames_of
@@ -13,7 +13,7 @@ LOOKS = (("light", 1440, ()), ("dark", 375, ("color-contrast", "link-in-text-blo
 
 def test_every_page_passes_axe_and_fits_the_screen(site, cluster, clock, page):
     clock.now = at(140)
-    tell(cluster, size=2, name="-with-a-long-generated-name-0123456789abcdef")
+    record_history(cluster, size=2, name="-with-a-long-generated-name-0123456789abcdef")
     make.cluster("silent")
     make.cluster("recorded", kind="demo", title="A recording", watched=False)
     assert faults_in([*paths(cluster), "/paste/", "/clusters/silent/"], site, page) == []

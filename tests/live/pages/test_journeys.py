@@ -11,7 +11,7 @@ from decisions.services.import_frames import import_frames
 from decisions.services.record import record
 from decisions.sources.files import read_frames
 from tests import factories as make
-from tests.dashboard.story import MARKUP, moment, tell
+from tests.dashboard.sample_history import MARKUP, moment, record_history
 from tests.factories import at
 from tests.live.pages.axe import serious_findings
 
@@ -69,7 +69,7 @@ def test_a_timeline_gives_values_zooms_and_opens_its_markers(site, told, page):
 
 def test_markup_in_a_groups_name_is_text_in_charts(site, cluster, clock, page):
     clock.now = at(140)
-    tell(cluster, name=MARKUP)
+    record_history(cluster, name=MARKUP)
     site("/clusters/prod/groups/")
     expect(page.locator(".legendtext")).to_have_text(f"general-1{MARKUP}")
     page.mouse.move(*middle_of(page.locator(".nsewdrag")))

@@ -9,13 +9,13 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.live.pages.conftest import site as site
 from tests.live.processes import ROOT, find_program
-from tests.reports import story
+from tests.reports import sample_history
 
 
 @pytest.fixture
 def prod(site, clock):
-    clock.now = story.minute(120)
-    return story.tell()
+    clock.now = sample_history.minute(120)
+    return sample_history.record_history()
 
 
 def serious_findings(page):
@@ -51,8 +51,8 @@ def test_the_api_docs_work_under_the_content_security_policy(prod, site, page):
 
 @pytest.mark.parametrize("kind", ["incident", "period"])
 def test_a_pdf_holds_the_report(db, clock, client, kind, caplog):
-    clock.now = story.minute(120)
-    story.tell()
+    clock.now = sample_history.minute(120)
+    sample_history.record_history()
     pdf = client.get(f"/reports/{kind}.pdf?cluster=prod&since=2h").content
     text = subprocess.run([find_program("pdftotext"), "-", "-"], input=pdf, capture_output=True, check=True).stdout
     assert all(part in text for part in (b"1.5 excess node-hours", b"Not observed", b"Gaps in collection"))

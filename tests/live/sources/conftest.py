@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.live.sources.scene import Autoscaler, Watcher
+from tests.live.sources.helpers import Autoscaler, Watcher
 from tests.live.sources.servers import Kubelet, Proxy
 
 

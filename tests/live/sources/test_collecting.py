@@ -13,7 +13,7 @@ from decisions.sources.live import frame_from_snapshot, read_live
 from decisions.sources.snapshot import Cursors
 from decisions.sources.table import pack
 from tests.live.admin import node
-from tests.live.sources.scene import gaps, manifest, pod, pod_names
+from tests.live.sources.helpers import gaps, manifest, pod, pod_names
 from tests.live.sources.servers import Answer
 
 

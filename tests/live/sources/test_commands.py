@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.live.processes import ROOT
-from tests.live.sources.scene import account
+from tests.live.sources.helpers import account
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from decisions.diagnosis.frame import Source
 from decisions.sources.kubernetes import mirror
 from decisions.sources.live import UnreadableClusterError, frame_from_snapshot
 from tests.live.admin import deployment
-from tests.live.sources.scene import Watcher, account, gaps, pod, pod_names
+from tests.live.sources.helpers import Watcher, account, gaps, pod, pod_names
 from tests.live.sources.servers import Answer, refusal
 
 PLUGIN = """#!/bin/sh

@@ -10,7 +10,7 @@ from dashboard.cli.doctor.cluster import check_frame
 from decisions.diagnosis.frame import Options, Source
 from decisions.sources.live import frame_from_snapshot
 from tests.live.karpenter import CORE, create, install_definitions, node_class, node_pool
-from tests.live.sources.scene import gaps, manifest
+from tests.live.sources.helpers import gaps, manifest
 from tests.live.sources.servers import Answer, Kubelet, refusal
 
 

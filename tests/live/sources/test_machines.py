@@ -6,7 +6,7 @@ import pytest
 
 from tests.live.admin import node
 from tests.live.processes import wait_until
-from tests.live.sources.scene import manifest
+from tests.live.sources.helpers import manifest
 
 API = "cluster.x-k8s.io/v1beta1"
 GROUP = "MachineDeployment/fleet/big"

@@ -11,7 +11,7 @@ from decisions.sources.files import read_frames
 from decisions.sources.kubernetes.kinds import KINDS
 from decisions.sources.live import frame_from_snapshot
 from tests.live.processes import wait_until
-from tests.live.sources.scene import Watcher, account, manifest
+from tests.live.sources.helpers import Watcher, account, manifest
 from tests.live.store.test_risks import hpa, stage
 
 

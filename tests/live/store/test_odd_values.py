@@ -5,7 +5,7 @@ import requests
 from decisions.diagnosis.codes import Cause
 from tests.live.karpenter import create, install_definitions, node_class, node_pool
 from tests.live.processes import wait_until
-from tests.live.sources.scene import manifest, pod
+from tests.live.sources.helpers import manifest, pod
 
 MOST = 2**31 - 1
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.live.processes import wait_until
-from tests.live.sources.scene import STATUS, manifest
+from tests.live.sources.helpers import STATUS, manifest
 
 
 def hpa(name, most=40):

@@ -28,7 +28,7 @@ LISTS = (
 )
 
 
-def tell(cluster, size=1, name=""):
+def record_history(cluster, size=1, name=""):
     """Ten collections, from `at(0)` to `at(135)`, with `size` of each thing. `name` is part of every name and text."""
     for step in range(10):
         record(cluster, moment(step, size, name))

@@ -31,7 +31,7 @@ def minute(number):
     return f.at(minutes=number)
 
 
-def tell(name="prod", **fields):
+def record_history(name="prod", **fields):
     cluster = f.cluster(name, interval=600, **fields)
     for now, (target, nodes) in _SIZES.items():
         analysis = f.analysis(
