@@ -167,7 +167,7 @@ def test_a_rewind_leaves_the_snapshot_as_it_was():
         return {node_info.name: (node_info.cpu, node_info.slots, dict(node_info.residents)) for node_info in node_infos}
 
     before = state()
-    assert len(review_scaling(one).steps) == 3
+    assert len(review_scaling(one).tracked) == 3
     assert state() == before
 
 

@@ -31,16 +31,16 @@ class PlanMessages:
 
 
 def plan_messages(
-    context: AnalysisContext, step: TrackedScaleUp, previous: datetime | None, names: Mapping[str, str]
+    context: AnalysisContext, scale_up: TrackedScaleUp, previous: datetime | None, names: Mapping[str, str]
 ) -> PlanMessages:
     """`previous` is when the scale-up before it was planned."""
-    start = max(filter(None, (step.at - _BEFORE_THE_PLAN, previous)))
+    start = max(filter(None, (scale_up.at - _BEFORE_THE_PLAN, previous)))
 
     def lines(kind: Kind) -> dict[str, Message]:
         return {
             names.get(short_name(message.group), message.group): message
             for message in context.autoscaler.of_kind(kind)
-            if step.logged and message.group and message.at and start < message.at <= step.at
+            if scale_up.logged and message.group and message.at and start < message.at <= scale_up.at
         }
 
     winner = next(reversed(lines(Kind.BEST_OPTION)), None)

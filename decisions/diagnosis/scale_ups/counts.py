@@ -43,9 +43,9 @@ class ScaleUpPods(NamedTuple):
     """All that had no node, the named ones included."""
 
 
-def recover_pods(rewinder: Rewinder, step: TrackedScaleUp, names: Collection[PodName]) -> ScaleUpPods | None:
+def recover_pods(rewinder: Rewinder, scale_up: TrackedScaleUp, names: Collection[PodName]) -> ScaleUpPods | None:
     """The scale-up's pods. None when too many have been deleted. If only a few have, their replicas replace them."""
-    named = rewinder.named(names, step.at)
+    named = rewinder.named(names, scale_up.at)
     missing = set(names) - {(pod.namespace, pod.name) for pod in named}
     replicas = {(pod.namespace, pod.name.rpartition("-")[0]): pod for pod in named}
     for namespace, name in sorted(missing):
@@ -53,64 +53,64 @@ def recover_pods(rewinder: Rewinder, step: TrackedScaleUp, names: Collection[Pod
         if replica is None or len(missing) > _MOST_MISSING * len(names):
             return None
         named.append(Pod(name, replica.pod_template, created=replica.created))
-    return ScaleUpPods(named, rewinder.waiting(step.at, named))
+    return ScaleUpPods(named, rewinder.waiting(scale_up.at, named))
 
 
 def count(
     context: AnalysisContext,
     rewinder: Rewinder,
-    step: TrackedScaleUp,
-    steps: Sequence[TrackedScaleUp],
+    scale_up: TrackedScaleUp,
+    scale_ups: Sequence[TrackedScaleUp],
     pods: ScaleUpPods,
     logged: PlanMessages,
 ) -> TrackedScaleUp:
-    """The step with what could be counted, and the options that the re-run finds."""
-    with rewinder.at(step, steps, pods.named) as past:
-        served = _served(past.simulation, step, pods)
+    """The scale-up with what could be counted, and the options that the re-run finds."""
+    with rewinder.at(scale_up, scale_ups, pods.named) as past:
+        served = _served(past.simulation, scale_up, pods)
         samples = {pod.pod_template: pod for pod in served}.values()
         if not served or not all(map(rewinder.is_modelled, samples)):
-            return step
+            return scale_up
         node_infos = _open_nodes(past, served)
-        rerun_among = partial(_rerun, context, past.simulation, step, pods, node_infos, logged.winner)
+        rerun_among = partial(_rerun, context, past.simulation, scale_up, pods, node_infos, logged.winner)
         # Without events, or when the autoscaler injects fake pods, only a re-run that comes close shows
         # that these are the pods. A logged winner's plan needs no other group's estimate.
         are_pods_known = pods.named and not any(map(context.simulation.flags.enabled, _POD_INJECTION_FLAGS))
-        if not are_pods_known and logged.winner and not _comes_close(rerun_among([logged.winner]), step):
-            return step
+        if not are_pods_known and logged.winner and not _comes_close(rerun_among([logged.winner]), scale_up):
+            return scale_up
         decision = rerun_among(None)
-        if not are_pods_known and not _comes_close(decision, step):
-            return step
-        placement = _needed(past.simulation, step, served, pods.waiting, node_infos)
+        if not are_pods_known and not _comes_close(decision, scale_up):
+            return scale_up
+        placement = _needed(past.simulation, scale_up, served, pods.waiting, node_infos)
         report = replace(
-            step.report,
+            scale_up.report,
             rerun=sum(decision.plan.values()) if decision else None,
             needed=placement.nodes if placement else None,
             pods=len(served),
             workloads=workloads_of(context, pods.named or served),
         )
         is_off = placement is not None and abs(placement.nodes - report.requested) > 1
-        has_fix = any(other.rule and other.rule.relaxed for other in steps if other.report.burst == report.burst)
+        has_fix = any(other.rule and other.rule.relaxed for other in scale_ups if other.report.burst == report.burst)
         return replace(
-            step,
+            scale_up,
             report=with_choice(report, decision, past.simulation, logged) if decision else report,
             unplaced=placement.unplaced if placement else 0,
             rule=placement_rule(context, past.simulation, served, node_infos, with_fix=not has_fix) if is_off else None,
         )
 
 
-def _comes_close(decision: ScaleUpPlan | None, step: TrackedScaleUp) -> bool:
+def _comes_close(decision: ScaleUpPlan | None, scale_up: TrackedScaleUp) -> bool:
     nodes = sum(decision.plan.values()) if decision else 0
-    return nodes > 0 and 1 / 1.5 <= step.report.requested / nodes <= 1.5
+    return nodes > 0 and 1 / 1.5 <= scale_up.report.requested / nodes <= 1.5
 
 
 def count_together(
-    rewinder: Rewinder, burst: Sequence[TrackedScaleUp], steps: Sequence[TrackedScaleUp], each: list[ScaleUpPods]
+    rewinder: Rewinder, burst: Sequence[TrackedScaleUp], scale_ups: Sequence[TrackedScaleUp], each: list[ScaleUpPods]
 ) -> int | None:
     """The nodes needed for all the pods of a burst, had they all been there when it began."""
     named = {pod.key: pod for pods in each for pod in pods.named}
     waiting = {pod.key: pod for pods in each for pod in pods.waiting}
     pods = ScaleUpPods(list(named.values()), list(waiting.values()))
-    with rewinder.at(burst[0], steps, pods.named) as past:
+    with rewinder.at(burst[0], scale_ups, pods.named) as past:
         served = _served(past.simulation, burst[0], pods)
         placement = (
             _needed(past.simulation, burst[0], served, pods.waiting, _open_nodes(past, served)) if served else None
@@ -128,11 +128,11 @@ def workloads_of(context: AnalysisContext, pods: Sequence[Pod]) -> tuple[str, ..
     return tuple(sorted(counts, key=lambda name: (-counts[name], name))[:_MOST_WORKLOADS])
 
 
-def _served(simulation: SimulatedCluster, step: TrackedScaleUp, pods: ScaleUpPods) -> list[Pod]:
+def _served(simulation: SimulatedCluster, scale_up: TrackedScaleUp, pods: ScaleUpPods) -> list[Pod]:
     """The waiting pods that the plan's groups could take. An event shows only those that the estimator placed."""
     pod_templates = {pod.pod_template for pod in pods.named}
     others = dict.fromkeys(pod.pod_template for pod in pods.waiting if pod.pod_template not in pod_templates)
-    for name in step.report.plan if others else ():
+    for name in scale_up.report.plan if others else ():
         if (group := simulation.groups.get(name)) and group.template:
             pod_templates.update(
                 pod_template
@@ -173,7 +173,7 @@ def _open_nodes(past: RewoundCluster, served: Sequence[Pod]) -> list[NodeInfo]:
 def _rerun(
     context: AnalysisContext,
     simulation: SimulatedCluster,
-    step: TrackedScaleUp,
+    scale_up: TrackedScaleUp,
     pods: ScaleUpPods,
     node_infos: list[NodeInfo],
     winner: str | None,
@@ -186,31 +186,31 @@ def _rerun(
             placed = place_pods(simulation.snapshot, batch.pod_template, batch.pods - named[batch.pod_template], hosts)
             if batch.pods > len(placed):
                 left.append(batch._replace(pods=batch.pods - len(placed)))
-        decision = _decide(simulation, left, step, winner, among)
+        decision = _decide(simulation, left, scale_up, winner, among)
         # Pods that the scheduler had not yet turned down when the loop began have no event, and did not count.
         saw_fewer = decision is not None and 0 < len(pods.named) < decision.chosen.estimate.pods
-        is_whole = context.autoscaler.now is None or context.autoscaler.now - step.heard_until > _EVENTS_ENDED
-        if decision and saw_fewer and is_whole and sum(decision.plan.values()) > step.report.requested:
-            decision = _decide(simulation, batches_of(pods.named), step, winner, among)
+        is_whole = context.autoscaler.now is None or context.autoscaler.now - scale_up.heard_until > _EVENTS_ENDED
+        if decision and saw_fewer and is_whole and sum(decision.plan.values()) > scale_up.report.requested:
+            decision = _decide(simulation, batches_of(pods.named), scale_up, winner, among)
     return decision
 
 
 def _decide(
     simulation: SimulatedCluster,
     batches: list[Batch],
-    step: TrackedScaleUp,
+    scale_up: TrackedScaleUp,
     winner: str | None,
     among: Collection[str] | None,
 ) -> ScaleUpPlan | None:
     """Re-runs the decision with the real winner. Without the log, that is the group whose estimate is closest."""
-    plan = step.report.plan
+    plan = scale_up.report.plan
     decision = decide(simulation, batches, winner or next(iter(plan)), among)
     if decision is None or winner:
         return decision if decision and decision.chosen.group.name == winner else None
     tied = {option.group.name for option in decision.choice.tied}
     closest = min(
         (option for option in decision.options if option.group.name in plan),
-        key=lambda option: (abs(option.estimate.nodes - step.report.requested), option.group.name not in tied),
+        key=lambda option: (abs(option.estimate.nodes - scale_up.report.requested), option.group.name not in tied),
         default=None,
     )
     if closest is None:
@@ -221,7 +221,7 @@ def _decide(
 
 def _needed(
     simulation: SimulatedCluster,
-    step: TrackedScaleUp,
+    scale_up: TrackedScaleUp,
     served: list[Pod],
     waiting: list[Pod],
     node_infos: list[NodeInfo],
@@ -231,16 +231,16 @@ def _needed(
         hosts = RoomIndex(node_infos)
         for batch in batches_of(pod for pod in waiting if pod.pod_template not in pod_templates) if node_infos else ():
             place_pods(simulation.snapshot, batch.pod_template, batch.pods, hosts)
-        placement = needed(simulation.snapshot, _templates(simulation, step), batches_of(served), node_infos)
+        placement = needed(simulation.snapshot, _templates(simulation, scale_up), batches_of(served), node_infos)
     # With no new node of use to them, the pods have no need that can be counted.
     return None if placement.unplaced and not placement.nodes else placement
 
 
-def _templates(simulation: SimulatedCluster, step: TrackedScaleUp) -> list[NodeTemplate]:
+def _templates(simulation: SimulatedCluster, scale_up: TrackedScaleUp) -> list[NodeTemplate]:
     """Real nodes of the plan's groups and then of the same size, in each zone that a group reaches."""
-    groups = sorted(simulation.groups.values(), key=lambda group: group.name not in step.report.plan)
+    groups = sorted(simulation.groups.values(), key=lambda group: group.name not in scale_up.report.plan)
     known = [(group, group.real or group.template) for group in groups if group.managed is not False]
-    planned = [template for group, template in known if template and group.name in step.report.plan]
+    planned = [template for group, template in known if template and group.name in scale_up.report.plan]
     return [
         moved
         for group, template in known

@@ -21,22 +21,22 @@ _SEEN_READY = timedelta(seconds=1)
 
 
 def lag_before(
-    context: AnalysisContext, step: TrackedScaleUp, earlier: Sequence[TrackedScaleUp], again: Sequence[Pod]
+    context: AnalysisContext, scale_up: TrackedScaleUp, earlier: Sequence[TrackedScaleUp], again: Sequence[Pod]
 ) -> StartupLag | None:
     """`earlier` is the burst so far, and `again` the pods that had caused one of its scale-ups already."""
     asked = {name: other.at for other in reversed(earlier) if not other.has_failed for name in other.report.plan}
     for name, since in asked.items() if again else ():
         group = context.simulation.groups.get(name)
-        start = max(since, step.at - _LONGEST_LAG)
+        start = max(since, scale_up.at - _LONGEST_LAG)
         nodes = [
             node
             for node in (group.nodes if group else ())
             if context.simulation.readiness[node.name] is Readiness.READY
-            and start < (arrival(node) or start) < step.at - _SEEN_READY
+            and start < (arrival(node) or start) < scale_up.at - _SEEN_READY
         ]
         if not (group and nodes):
             continue
-        if lag := _still_blocking(context, group, nodes, again[0]) or _blocking_earlier(step, group, nodes, again):
+        if lag := _still_blocking(context, group, nodes, again[0]) or _blocking_earlier(scale_up, group, nodes, again):
             return lag
     return None
 
@@ -69,12 +69,12 @@ def _others_lack(key: str, group: NodeGroup, node: Node) -> bool:
 
 
 def _blocking_earlier(
-    step: TrackedScaleUp, group: NodeGroup, nodes: Sequence[Node], pods: Sequence[Pod]
+    scale_up: TrackedScaleUp, group: NodeGroup, nodes: Sequence[Node], pods: Sequence[Pod]
 ) -> StartupLag | None:
     """The pods went to those very nodes in the end, and the second order was not needed."""
     names = {node.name for node in nodes}
-    settled = [pod for pod in pods if pod.node_name in names and (bound_at(pod) or step.at) > step.at]
-    if step.report.needed != 0 or not settled:
+    settled = [pod for pod in pods if pod.node_name in names and (bound_at(pod) or scale_up.at) > scale_up.at]
+    if scale_up.report.needed != 0 or not settled:
         return None
     asked = (name for container in settled[0].pod_template.spec.containers for name in container.resources.requests)
     return StartupLag(group=group.name, resource=next((name for name in asked if "/" in name), None))

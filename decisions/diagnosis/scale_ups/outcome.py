@@ -30,23 +30,23 @@ class _End(NamedTuple):
     message: Message | None = None
 
 
-def with_outcome(context: AnalysisContext, step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> TrackedScaleUp:
+def with_outcome(context: AnalysisContext, scale_up: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> TrackedScaleUp:
     """The worst of its groups' outcomes. One that is final stays."""
-    if step.report.outcome not in ("in-progress", "unknown"):
-        return step
-    ends = [_end_in(name, context, step, later) for name in step.report.plan]
+    if scale_up.report.outcome not in ("in-progress", "unknown"):
+        return scale_up
+    ends = [_end_in(name, context, scale_up, later) for name in scale_up.report.plan]
     worst = min((end.outcome for end in ends), key=WORST_FIRST.index)
-    end = max((end for end in ends if end.outcome == worst), key=lambda end: end.at or step.at)
-    evidence = (*step.report.evidence[:1], *evidence_of(end.message))
-    finished = max(end.at, step.at) if end.at else None
-    return replace(step, report=replace(step.report, outcome=worst, finished_at=finished, evidence=evidence))
+    end = max((end for end in ends if end.outcome == worst), key=lambda end: end.at or scale_up.at)
+    evidence = (*scale_up.report.evidence[:1], *evidence_of(end.message))
+    finished = max(end.at, scale_up.at) if end.at else None
+    return replace(scale_up, report=replace(scale_up.report, outcome=worst, finished_at=finished, evidence=evidence))
 
 
-def _end_in(name: str, context: AnalysisContext, step: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> _End:
-    group, target = context.simulation.groups.get(name), step.target(name)
+def _end_in(name: str, context: AnalysisContext, scale_up: TrackedScaleUp, later: Sequence[TrackedScaleUp]) -> _End:
+    group, target = context.simulation.groups.get(name), scale_up.target(name)
     grace = context.simulation.flags.duration("max-node-provision-time") + _LAG
     # Each further increase restarts the autoscaler's timer; one that starts lower shows that the target fell.
-    deadline, fell = step.at + grace, None
+    deadline, fell = scale_up.at + grace, None
     for other in (other for other in later if name in other.report.plan):
         if target is not None and other.report.before.get(name, target) < target:
             fell = other.at
@@ -54,33 +54,33 @@ def _end_in(name: str, context: AnalysisContext, step: TrackedScaleUp, later: Se
         if other.at <= deadline:
             deadline = other.at + grace
     until = min(filter(None, (fell and fell - _ROUNDING, deadline + grace)))
-    arrived = _arrived(group, context, step, until) if group else None
-    finished = _first(context, name, step.at, until, Kind.SCALE_UP_FINISHED)
+    arrived = _arrived(group, context, scale_up, until) if group else None
+    finished = _first(context, name, scale_up.at, until, Kind.SCALE_UP_FINISHED)
     success = min(filter(None, (arrived, finished.at if finished else None)), default=until)
-    if failure := _failure(context, name, step, later, success + _ROUNDING):
+    if failure := _failure(context, name, scale_up, later, success + _ROUNDING):
         return failure
     if arrived:
         return _End("ready", arrived)
     # "Finished successfully" is also said when the target has been lowered to the nodes that there are.
-    if finished and not _was_rolled_back(context, group, step, success):
+    if finished and not _was_rolled_back(context, group, scale_up, success):
         return _End("ready", finished.at, finished)
     now = context.autoscaler.now
     if fell or group is None or now is None:
         return _End("unknown")
     is_short = bool(group.upcoming) and (target is None or group.size >= target)
-    if now <= step.at + _LAG or (now <= deadline and (is_short or group.target is None)):
+    if now <= scale_up.at + _LAG or (now <= deadline and (is_short or group.target is None)):
         return _End("in-progress")
     is_late = is_short and now <= until and context.simulation.flags.known
     return _End("timed-out", deadline - _LAG) if is_late else _End("unknown")
 
 
-def _arrived(group: NodeGroup, context: AnalysisContext, step: TrackedScaleUp, until: datetime) -> datetime | None:
+def _arrived(group: NodeGroup, context: AnalysisContext, scale_up: TrackedScaleUp, until: datetime) -> datetime | None:
     """When the group had its nodes. Those of earlier requests come first."""
     ready = (node for node in group.nodes if context.simulation.readiness[node.name] is Readiness.READY)
-    times = sorted(time for time in map(arrival, ready) if time and step.at <= time <= until)
-    older = sum((arrival(node) or step.at) < step.at for node in group.nodes)
-    added = step.report.plan[group.name]
-    wanted = max((step.target(group.name) or 0) - older, added)
+    times = sorted(time for time in map(arrival, ready) if time and scale_up.at <= time <= until)
+    older = sum((arrival(node) or scale_up.at) < scale_up.at for node in group.nodes)
+    added = scale_up.report.plan[group.name]
+    wanted = max((scale_up.target(group.name) or 0) - older, added)
     if len(times) >= wanted:
         return times[wanted - 1]
     # Older nodes have gone since.
@@ -88,12 +88,12 @@ def _arrived(group: NodeGroup, context: AnalysisContext, step: TrackedScaleUp, u
 
 
 def _failure(
-    context: AnalysisContext, name: str, step: TrackedScaleUp, later: Sequence[TrackedScaleUp], until: datetime
+    context: AnalysisContext, name: str, scale_up: TrackedScaleUp, later: Sequence[TrackedScaleUp], until: datetime
 ) -> _End | None:
-    start = step.at - _ROUNDING
+    start = scale_up.at - _ROUNDING
     found = [_first(context, name, start, until, Kind.SCALE_UP_FAILED, Kind.TIMED_OUT)]
     # A refusal that names no group belongs to the request just made.
-    soon = min([until, step.at + _LAG, *(other.at - _ROUNDING for other in later[:1])])
+    soon = min([until, scale_up.at + _LAG, *(other.at - _ROUNDING for other in later[:1])])
     ungrouped = (message for message in context.autoscaler.of_kind(Kind.SCALE_UP_FAILED) if message.group is None)
     found += [message for message in ungrouped if _time_in(message, start, soon)]
     ends = [
@@ -105,10 +105,10 @@ def _failure(
 
 
 def _was_rolled_back(
-    context: AnalysisContext, group: NodeGroup | None, step: TrackedScaleUp, finished: datetime
+    context: AnalysisContext, group: NodeGroup | None, scale_up: TrackedScaleUp, finished: datetime
 ) -> bool:
     if any(
-        _time_in(message, step.at, finished) and (message.group is None or message.group in step.report.plan)
+        _time_in(message, scale_up.at, finished) and (message.group is None or message.group in scale_up.report.plan)
         for message in context.autoscaler.of_kind(*_ROLLBACKS)
     ):
         return True
@@ -116,7 +116,9 @@ def _was_rolled_back(
     has_shrunk = any(
         _time_in(message, finished, message.at or finished) for message in context.autoscaler.of_kind(Kind.REMOVING)
     )
-    is_unchanged = group is not None and group.target is not None and group.target == step.report.before.get(group.name)
+    is_unchanged = (
+        group is not None and group.target is not None and group.target == scale_up.report.before.get(group.name)
+    )
     return is_unchanged and not has_shrunk
 
 

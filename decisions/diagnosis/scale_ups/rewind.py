@@ -88,16 +88,18 @@ class Rewinder:
 
     @contextmanager
     def at(
-        self, step: TrackedScaleUp, steps: Sequence[TrackedScaleUp], named: Sequence[Pod]
+        self, scale_up: TrackedScaleUp, scale_ups: Sequence[TrackedScaleUp], named: Sequence[Pod]
     ) -> Iterator[RewoundCluster]:
         """The snapshot is changed until the block ends."""
         simulation, snapshot = self._context.simulation, self._context.simulation.snapshot
         with snapshot.fork():
             for later in [
-                node_info for node_info in snapshot.node_infos.values() if not self.was_there(node_info.name, step.at)
+                node_info
+                for node_info in snapshot.node_infos.values()
+                if not self.was_there(node_info.name, scale_up.at)
             ]:
                 snapshot.remove(later)
-            since = {pod.key: pod for pod in self._moved if self._had_no_node(pod, step.at)}
+            since = {pod.key: pod for pod in self._moved if self._had_no_node(pod, scale_up.at)}
             for pod in (since | {pod.key: pod for pod in named}).values():
                 node_info, pod_info = snapshot.node_infos.get(pod.node_name), snapshot.pod_info(pod.pod_template)
                 if (
@@ -106,7 +108,7 @@ class Rewinder:
                     and not (pod.is_finished or pod.pod_template.is_daemon)
                 ):
                     snapshot.place(pod_info, node_info, -1)
-            groups = [self._group_at(group, step, steps) for group in simulation.groups.values()]
+            groups = [self._group_at(group, scale_up, scale_ups) for group in simulation.groups.values()]
             upcoming = [
                 node_info
                 for group in groups
@@ -124,24 +126,26 @@ class Rewinder:
         is_on_later_node = pod.node_name in self._context.cluster.nodes and not self.was_there(pod.node_name, at)
         return is_on_later_node or bound > at + (timedelta() if (pod.created or at) > at else _IN_THE_QUEUE)
 
-    def _group_at(self, group: NodeGroup, step: TrackedScaleUp, steps: Sequence[TrackedScaleUp]) -> NodeGroup:
-        own = [other for other in steps if group.name in other.report.plan]
-        following = next((other for other in own if other.at >= step.at), None)
-        kept = [node for node in group.nodes if self.was_there(node.name, step.at)]
+    def _group_at(self, group: NodeGroup, scale_up: TrackedScaleUp, scale_ups: Sequence[TrackedScaleUp]) -> NodeGroup:
+        own = [other for other in scale_ups if group.name in other.report.plan]
+        following = next((other for other in own if other.at >= scale_up.at), None)
+        kept = [node for node in group.nodes if self.was_there(node.name, scale_up.at)]
         target = following.report.before.get(group.name) if following else group.target
         # A gap to the target may also be of nodes that have gone since, so only open requests make upcoming nodes.
-        start = step.at - self._context.simulation.flags.duration("max-node-provision-time")
-        open_steps = [
-            other for other in own if start < other.at < step.at and (other.report.finished_at or step.at) >= step.at
+        start = scale_up.at - self._context.simulation.flags.duration("max-node-provision-time")
+        open_scale_ups = [
+            other
+            for other in own
+            if start < other.at < scale_up.at and (other.report.finished_at or scale_up.at) >= scale_up.at
         ]
-        since = open_steps[0].at if open_steps else step.at
-        arrived = sum((self._arrivals[node.name] or since) > since for node in kept) if open_steps else 0
-        asked = sum(other.report.plan[group.name] for other in open_steps)
+        since = open_scale_ups[0].at if open_scale_ups else scale_up.at
+        arrived = sum((self._arrivals[node.name] or since) > since for node in kept) if open_scale_ups else 0
+        asked = sum(other.report.plan[group.name] for other in open_scale_ups)
         upcoming = max(asked - arrived, 0) if target is None else max(min(asked, target - len(kept)), 0)
         return replace(
             group,
             target=len(kept) + upcoming if target is None else target,
-            max=step.maxima.get(group.name, group.max),
+            max=scale_up.maxima.get(group.name, group.max),
             nodes=tuple(kept),
             ready=len(kept),
             upcoming=upcoming,

@@ -6,19 +6,19 @@ from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, gist, listed, span
 
 
-def summarise(step: TrackedScaleUp, wording: WordingContext) -> str:
-    report = step.report
+def summarise(scale_up: TrackedScaleUp, wording: WordingContext) -> str:
+    report = scale_up.report
     shares = [f"{nodes} in {wording.name(group)}" for group, nodes in report.plan.items()]
     where = f" ({listed(shares)})" if len(shares) > 1 else f" in {wording.names(report.plan)}"
     purpose = f" for {listed(list(report.workloads), 3)}" if report.workloads else ""
-    if step.for_minimum:
+    if scale_up.for_minimum:
         purpose += " to reach the minimum size"
     sentences = [f"The autoscaler asked for {counted(report.requested, 'node')}{where}{purpose}."]
     if report.needed is not None and report.pods is not None:
         need = report.needed or "none beyond those already asked for"
         sentences.append(f"The {counted(report.pods, 'pending pod')} needed {need}.")
-        if step.unplaced:
-            sentences.append(f"{step.unplaced} of these pods can use no new node.")
+        if scale_up.unplaced:
+            sentences.append(f"{scale_up.unplaced} of these pods can use no new node.")
     if report.rerun not in (None, report.requested):
         sentences.append(f"The re-run gives {report.rerun}.")
     return " ".join([*sentences, *_ending(report)])

@@ -42,7 +42,7 @@ def find_all(context: AnalysisContext, pending: PendingReview, scaling: Scaling,
         return (*cloud_terminated_node(context), *skewed_workloads(context, zones, ()))
     if context.frame.is_partial:
         return tuple(filter(None, _inferred(context, pending)))
-    bursts, families = recent_bursts(context, scaling.steps), families_of(context)
+    bursts, families = recent_bursts(context, scaling.tracked), families_of(context)
     imbalances = {family: found for family in families if (found := zone_imbalance(context, family, scaling, zones))}
     findings = (
         *(

@@ -21,54 +21,56 @@ from decisions.diagnosis.words import evidence_of
 
 class _Return(NamedTuple):
     removal: ScaleDown
-    step: TrackedScaleUp
+    scale_up: TrackedScaleUp
     gap: timedelta
 
 
 def flapping(context: AnalysisContext, scaling: Scaling) -> Iterator[Detection]:
     by_group: dict[str, list[TrackedScaleUp]] = {}
-    for step in scaling.steps:
-        for name in step.report.plan:
-            by_group.setdefault(name, []).append(step)
-    for name, steps in by_group.items():
-        if len(steps) <= FEWEST_RETURNS:
+    for scale_up in scaling.tracked:
+        for name in scale_up.report.plan:
+            by_group.setdefault(name, []).append(scale_up)
+    for name, scale_ups in by_group.items():
+        if len(scale_ups) <= FEWEST_RETURNS:
             continue
         removals = [removal for removal in scaling.scale_downs if removal.group in (name, None)]
-        found = (_return(name, before, step, removals) for before, step in pairwise(steps))
-        returns = [one for one in found if one and not context.is_older(one.step.at, PERIOD)]
+        found = (_return(name, before, scale_up, removals) for before, scale_up in pairwise(scale_ups))
+        returns = [one for one in found if one and not context.is_older(one.scale_up.at, PERIOD)]
         if len(returns) >= FEWEST_RETURNS:
             yield _finding(name, returns)
 
 
-def _return(group: str, before: TrackedScaleUp, step: TrackedScaleUp, removals: Sequence[ScaleDown]) -> _Return | None:
+def _return(
+    group: str, before: TrackedScaleUp, scale_up: TrackedScaleUp, removals: Sequence[ScaleDown]
+) -> _Return | None:
     """A target also falls when a request is rolled back, but then no node is removed."""
-    high, low = before.target(group), step.report.before.get(group)
+    high, low = before.target(group), scale_up.report.before.get(group)
     if high is None or low is None or before.has_failed:
         return None
-    if not is_large_swing(min(high - low, step.report.plan[group]), high):
+    if not is_large_swing(min(high - low, scale_up.report.plan[group]), high):
         return None
-    start = max(before.at, step.at - LONGEST_GAP)
-    removal = next((one for one in reversed(removals) if one.at and start < one.at <= step.at), None)
-    return _Return(removal, step, step.at - removal.at) if removal and removal.at else None
+    start = max(before.at, scale_up.at - LONGEST_GAP)
+    removal = next((one for one in reversed(removals) if one.at and start < one.at <= scale_up.at), None)
+    return _Return(removal, scale_up, scale_up.at - removal.at) if removal and removal.at else None
 
 
 def _finding(group: str, returns: Sequence[_Return]) -> Detection:
     return Flapping(
         certainty=Certainty.CONFIRMED if all(one.removal.group for one in returns) else Certainty.LIKELY,
         subject=group,
-        at=returns[0].step.at,
+        at=returns[0].scale_up.at,
         group=group,
         returns=len(returns),
-        period=returns[-1].step.at - returns[0].step.at + returns[0].gap,
+        period=returns[-1].scale_up.at - returns[0].scale_up.at + returns[0].gap,
         longest_gap=max(one.gap for one in returns),
-        size=min(one.step.target(group) or 0 for one in returns),
-        workloads=tuple(dict.fromkeys(name for one in returns for name in one.step.report.workloads)),
+        size=min(one.scale_up.target(group) or 0 for one in returns),
+        workloads=tuple(dict.fromkeys(name for one in returns for name in one.scale_up.report.workloads)),
         evidence=tuple(
             line
             for one in returns[:FEWEST_RETURNS]
             for line in (
                 Evidence(source="cluster", text=one.removal.summary, at=one.removal.at),
-                *one.step.report.evidence[:1],
+                *one.scale_up.report.evidence[:1],
             )
         ),
     )

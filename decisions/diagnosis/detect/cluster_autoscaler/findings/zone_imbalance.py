@@ -110,10 +110,10 @@ def _recent_scale_down(
     )
     # Events are dropped when many nodes go at once, but a target that has fallen shows them all.
     fallen = (
-        (step.target(group.name) or 0) - group.size
-        for step in (scaling.steps if gone else ())
+        (one.target(group.name) or 0) - group.size
+        for one in (scaling.tracked if gone else ())
         for group in family.groups
-        if group.zones == (emptiest,) and group.name in step.report.plan
+        if group.zones == (emptiest,) and group.name in one.report.plan
     )
     return leaving, max([gone, *fallen])
 
@@ -123,7 +123,7 @@ def _is_in_flight(family: Family, scaling: Scaling) -> bool:
     if len(family.groups) == 1:
         return bool(family.groups[0].upcoming) or family.is_being_upgraded
     names = {group.name for group in family.groups}
-    is_growing = any(step.report.outcome == "in-progress" and names & step.report.plan.keys() for step in scaling.steps)
+    is_growing = any(one.report.outcome == "in-progress" and names & one.report.plan.keys() for one in scaling.tracked)
     return family.is_being_upgraded or (is_growing and not family.differences_by_pair)
 
 
