@@ -8,7 +8,7 @@ from decisions.cluster.names import BETA_REGION, REGION
 from decisions.cluster.nodes import Node
 from decisions.cluster.prices import ON_DEMAND, SPOT
 from decisions.providers import aws, azure, clusterapi, gce, hetzner, openshift, rancher
-from decisions.providers.base import ErrorClass, Provider, Shape
+from decisions.providers.base import ErrorClass, Instruction, Provider, Shape
 
 # A node is matched by every platform's rules, in this order, since one platform can run on another.
 PROVIDERS: tuple[type[Provider], ...] = (
@@ -131,6 +131,10 @@ def classify_error(text: str) -> ErrorClass:
         if any(_letters(phrase) in letters for phrase in phrases):
             return error_class
     return ErrorClass.OTHER if len(text.split()) > 1 else ErrorClass.NO_REASON
+
+
+def missing_role(error: str) -> Instruction | None:
+    return next(filter(None, (provider.missing_role(error) for provider in PROVIDERS)), None)
 
 
 def _letters(text: str) -> str:

@@ -312,6 +312,11 @@ class Provider:
         """The nearest thing to the log of an autoscaler that the platform runs."""
         return "kubectl get events -A --field-selector source=cluster-autoscaler"
 
+    @classmethod
+    def missing_role(cls, error: str) -> Instruction | None:
+        """Creates the role that a launch failed for lack of."""
+        return None
+
     def restore_access(self, error: str, namespace: str) -> tuple[Instruction, ...]:
         """`namespace` is the autoscaler's."""
         permission = refused_action(error) or "the permission that the error names"

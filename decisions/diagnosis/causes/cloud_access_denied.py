@@ -7,6 +7,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
+from decisions.providers import missing_role
 from decisions.providers.base import refused_action
 
 
@@ -51,9 +52,8 @@ class LaunchDenied(CloudAccessDenied, frozen=True, kw_only=True):
         return self.with_error(f"The cloud denies Karpenter permission to launch nodes for {the_pool(self.group)}")
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        if "ServiceLinkedRole" in self.error:
-            command = "aws iam create-service-linked-role --aws-service-name spot.amazonaws.com"
-            yield Advice("Create the account's service-linked role for spot instances.", "now", command=command)
+        if step := missing_role(self.error):
+            yield Advice(step.summary, step.when, command=step.command)
             return
         action = refused_action(self.error) or (
             "ec2:CreateFleet" if "fleet" in self.error.lower() else "the refused call"

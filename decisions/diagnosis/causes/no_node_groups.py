@@ -7,7 +7,6 @@ from decisions.diagnosis.detection import Advice, Detection, Docs, Observation, 
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
-from decisions.providers.aws import TAG_PREFIX
 
 
 class NoNodeGroups(Detection, frozen=True, kw_only=True):
@@ -65,12 +64,14 @@ class WrongClusterName(NoNodeGroups, frozen=True, kw_only=True):
     group: str
     wanted: str
     tagged: str
+    wanted_tag: str
+    group_tag: str
 
     def reason(self) -> str:
         return f"The autoscaler looks for the cluster name {self.wanted}, but {self.group} is tagged for {self.tagged}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        change = f"replace {TAG_PREFIX}{self.wanted} with {TAG_PREFIX}{self.tagged}"
+        change = f"replace {self.wanted_tag} with {self.group_tag}"
         yield Advice(f"In --node-group-auto-discovery, {change}.", "now", flags=("node-group-auto-discovery",))
 
 

@@ -178,6 +178,12 @@ class Aws(Provider):
         query = "Subnets[].[SubnetId,AvailabilityZone,AvailableIpAddressCount]"
         return self._aws(GroupRef(), "ec2", "describe-subnets", "--query", query)
 
+    @classmethod
+    def missing_role(cls, error: str) -> Instruction | None:
+        command = "aws iam create-service-linked-role --aws-service-name spot.amazonaws.com"
+        step = Instruction("Create the account's service-linked role for spot instances.", command=command)
+        return step if "ServiceLinkedRole" in error else None
+
     def restore_access(self, error: str, namespace: str) -> tuple[Instruction, ...]:
         if "Launching EC2 instance failed" in error:
             # The group itself was refused, so the autoscaler's role is not at fault.

@@ -72,7 +72,10 @@ def _wrong_tags(frame: Frame, provider: Provider, wanted: dict[str, str]) -> Det
     group = min(own or groups, key=lambda group: len(_missing(wanted, group)), default=None)
     if group is None or not (missing := _missing(wanted, group)):
         return None
-    tagged = next((name for key in group.tags if key not in wanted and (name := provider.cluster_in_tag(key))), None)
-    if tagged and len(missing) == 1 and (asked := provider.cluster_in_tag(*missing)):
-        return WrongClusterName(group=group.name, wanted=asked, tagged=tagged)
+    if len(missing) == 1 and (asked := provider.cluster_in_tag(*missing)):
+        for key in group.tags:
+            if key not in wanted and (tagged := provider.cluster_in_tag(key)):
+                return WrongClusterName(
+                    group=group.name, wanted=asked, tagged=tagged, wanted_tag=min(missing), group_tag=key
+                )
     return MissingTags(group=group.name, tags=missing)
