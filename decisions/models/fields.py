@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db import models
 
 MICROSECONDS = 1_000_000
@@ -30,12 +29,6 @@ class MicrosField(models.DateTimeField):
 
     def get_internal_type(self) -> str:
         return "BigIntegerField"
-
-    def to_python(self, value: Any) -> Any:
-        moment = super().to_python(value)
-        if moment is not None and moment.tzinfo is None:
-            raise ValidationError("A time needs a zone.")
-        return moment
 
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
         return to_micros(value) if isinstance(value, datetime) else value
