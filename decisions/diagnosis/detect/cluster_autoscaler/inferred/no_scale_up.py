@@ -23,7 +23,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
     RejectionsByPlugin,
-    Weight,
+    Strength,
 )
 from decisions.diagnosis.detect.cluster_autoscaler.sibling_names import family_of
 from decisions.diagnosis.detection import Detection
@@ -57,8 +57,8 @@ def why_declined(rejections: RejectionsByPlugin) -> Detection | None:
     guesses += _skipped(rejections)
     if not guesses:
         return None if rejections.refusals else _without_reasons(rejections)
-    best = max(guesses, key=lambda guess: guess.weight).verdict
-    rivals = (guess.verdict.cause for guess in guesses if guess.weight >= Weight.HINTED)
+    best = max(guesses, key=lambda guess: guess.strength).verdict
+    rivals = (guess.verdict.cause for guess in guesses if guess.strength >= Strength.HINTED)
     suspects = tuple(cause for cause in dict.fromkeys((*best.suspects, *rivals)) if cause is not best.cause)
     full = rejections.skips.get(Skip.MAX_SIZE)
     if full and best.cause is not Cause.MAX_SIZE_REACHED:
@@ -71,11 +71,11 @@ def _skipped(rejections: RejectionsByPlugin) -> Iterator[Guess]:
     if failing := [skips[skip] for skip in _FAILING if skip in skips]:
         yield _failing(failing, rejections)
     if Skip.CLUSTER_LIMIT in skips:
-        yield Guess(Weight.BACKOFF, _cluster_limit(skips[Skip.CLUSTER_LIMIT]))
+        yield Guess(Strength.BACKOFF, _cluster_limit(skips[Skip.CLUSTER_LIMIT]))
     if Skip.MAX_SIZE in skips:
         full = skips[Skip.MAX_SIZE]
         yield Guess(
-            Weight.ROUTINE if _would_be_too_small(full, rejections) else Weight.UNTESTED_GROUP,
+            Strength.ROUTINE if _would_be_too_small(full, rejections) else Strength.UNTESTED_GROUP,
             at_maximum(full, rejections),
         )
 
@@ -95,9 +95,9 @@ def _failing(skips: list[Rejection], rejections: RejectionsByPlugin) -> Guess:
         fault = min(faults, key=lambda fault: fault.cause in GENERAL).with_evidence(*evidence)
         # A skipped group is not tested, so nothing shows that the pod would fit it.
         fault = replace(fault, certainty=fault.certainty.at_most(Certainty.LIKELY))
-        return Guess(Weight.BACKOFF if fault.cause in GENERAL else Weight.FAULT, fault)
+        return Guess(Strength.BACKOFF if fault.cause in GENERAL else Strength.FAULT, fault)
     backoff = GroupBackoff(subject=skips[0].subject, groups=tuple(skips[0].groups), evidence=evidence)
-    return Guess(Weight.BACKOFF, backoff)
+    return Guess(Strength.BACKOFF, backoff)
 
 
 def _cluster_limit(skip: Rejection) -> Detection:

@@ -21,7 +21,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
     RejectionsByPlugin,
-    Weight,
+    Strength,
 )
 from decisions.diagnosis.detect.unlisted_pods import OF_DEPLOYMENT
 from decisions.diagnosis.detection import Detection
@@ -79,7 +79,7 @@ def _is_daemon(pod: Pod, partial: PartialCluster, by_name: bool) -> bool:
 def size_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     short = short_resources(list(refusal.reasons)) or ["pods"]
     guesses = (_short_of(resource, refusal, rejections) for resource in short)
-    return max(guesses, key=lambda guess: guess.weight)
+    return max(guesses, key=lambda guess: guess.strength)
 
 
 def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
@@ -89,7 +89,7 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
     from_zero = [said for said in pod_group.of_kind(Kind.TRIGGERED) if any(step.before == 0 for step in said.plan)]
     if from_zero and not rejections.skips and (resource in _IN_EVERY_TEMPLATE or exceeds):
         return Guess(
-            Weight.SPECIFIC,
+            Strength.SPECIFIC,
             too_generous(resource, pod_group, partial, (*evidence_of(from_zero[-1]), *refusal.evidence)),
         )
     if (
@@ -102,9 +102,9 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
     if asked and room and assumed and assumed.free < asked <= room.free:
         names = tuple(name for name, amount in assumed.daemonsets if (name, amount) not in room.daemonsets)
         overhead = replace(_overhead(resource, asked, assumed, refusal), suspects=(Cause.POD_TOO_LARGE,))
-        return Guess(Weight.SPECIFIC, overhead.qualified(AssumedDaemonSets(names), Certainty.POSSIBLE))
+        return Guess(Strength.SPECIFIC, overhead.qualified(AssumedDaemonSets(names), Certainty.POSSIBLE))
     if asked and room and not exceeds and (asked > room.free or asked * 3 > room.allocatable * 2):
-        return Guess(Weight.SPECIFIC, _overhead(resource, asked, room, refusal))
+        return Guess(Strength.SPECIFIC, _overhead(resource, asked, room, refusal))
     nominal = max((nominal_size(name).get(resource, 0) for name in partial.instance_types([])), default=0)
     is_shown = exceeds or bool(asked and nominal and asked >= nominal)
     is_alone = not rejections.skips and rejections.refusals.keys() <= {"NodeResourcesFit", "NodeAffinity"}
@@ -118,7 +118,7 @@ def _short_of(resource: str, refusal: Rejection, rejections: RejectionsByPlugin)
         evidence=(*refusal.evidence, *([room] if room else ())),
         shortages=(Shortage(resource, asked, size if is_shown else None),),
     )
-    return Guess(Weight.SPECIFIC if is_shown and not _runs_elsewhere(rejections) else Weight.HINTED, found)
+    return Guess(Strength.SPECIFIC if is_shown and not _runs_elsewhere(rejections) else Strength.HINTED, found)
 
 
 def _runs_elsewhere(rejections: RejectionsByPlugin) -> bool:
@@ -168,7 +168,7 @@ def _missing(
             resource, requests_of(rejections.pod_group, partial).get(resource), room.allocatable if room else None
         ),
     )
-    return Guess(Weight.SPECIFIC if zero and (fitting or "gpu" not in resource) else Weight.HINTED, found)
+    return Guess(Strength.SPECIFIC if zero and (fitting or "gpu" not in resource) else Strength.HINTED, found)
 
 
 def too_generous(

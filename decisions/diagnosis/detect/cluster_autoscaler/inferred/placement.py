@@ -24,7 +24,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
     RejectionsByPlugin,
-    Weight,
+    Strength,
 )
 from decisions.diagnosis.detect.cluster_autoscaler.inferred.topology import multi_zone
 from decisions.diagnosis.detect.daemonset_pod import daemonset_pod
@@ -56,7 +56,7 @@ def selector_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
         or _missing_instance_type(refusal, rejections, needs)
         or _not_discovered(refusal, rejections, meant)
         or _missing_label(refusal, rejections, own, meant)
-        or Guess(Weight.GENERAL if needs else Weight.ROUTINE, _no_match(refusal, rejections, needs))
+        or Guess(Strength.GENERAL if needs else Strength.ROUTINE, _no_match(refusal, rejections, needs))
     )
 
 
@@ -76,11 +76,11 @@ def _of_a_daemonset(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess
             if pod.name.rpartition("-")[0] == next(iter(pod_group.pod_names)).rpartition("-")[0]
         }
         is_one_on_each_node = elsewhere + 1 == scheduled.count == len(siblings) > 1
-        return Guess(Weight.SPECIFIC, daemonset_pod(pod_group)) if is_one_on_each_node else None
+        return Guess(Strength.SPECIFIC, daemonset_pod(pod_group)) if is_one_on_each_node else None
     if autoscaler.version is None or partial.sign_of_zero(refusal.groups):
         return None
     suspects = (Cause.DAEMONSET_POD, Cause.NO_MATCHING_GROUP, Cause.TEMPLATE_MISSING_LABEL)
-    return Guess(Weight.ROUTINE, SelectorOrDaemonSet(suspects=suspects, evidence=refusal.evidence))
+    return Guess(Strength.ROUTINE, SelectorOrDaemonSet(suspects=suspects, evidence=refusal.evidence))
 
 
 def _missing_instance_type(refusal: Rejection, rejections: RejectionsByPlugin, needs: Requirements) -> Guess | None:
@@ -98,7 +98,7 @@ def _missing_instance_type(refusal: Rejection, rejections: RejectionsByPlugin, n
                 evidence=(*refusal.evidence, *filter(None, [partial.sign_of_zero([one.name])])),
                 labels=labels,
             )
-            return Guess(Weight.SPECIFIC, found)
+            return Guess(Strength.SPECIFIC, found)
     return None
 
 
@@ -133,7 +133,7 @@ def _not_discovered(refusal: Rejection, rejections: RejectionsByPlugin, meant: l
         evidence=(*refusal.evidence, *evidence_of(unmanaged, rejections.pod_group.latest(Kind.FAILED_SCHEDULING))),
         needs=needs,
     )
-    return Guess(Weight.SPECIFIC if is_shown else Weight.HINTED, verdict)
+    return Guess(Strength.SPECIFIC if is_shown else Strength.HINTED, verdict)
 
 
 def _is_left_out(one: CloudGroup, rejections: RejectionsByPlugin, is_meant: bool) -> bool:
@@ -177,7 +177,7 @@ def _missing_label(
         evidence=(*(evidence_of(*[said for said in refusal.said if said.group == group]) or refusal.evidence), zero),
         labels={need.key: next(iter(need.values), "true") for need in own[:1]},
     )
-    return Guess(Weight.SPECIFIC if is_meant else Weight.HINTED, found)
+    return Guess(Strength.SPECIFIC if is_meant else Strength.HINTED, found)
 
 
 def _is_contradicted(own: Requirements, rejections: RejectionsByPlugin) -> bool:
@@ -215,8 +215,8 @@ def taint_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
         taints=(Taint(key, taints[key], ""),) if key else (),
     )
     if related:
-        return Guess(Weight.SPECIFIC, untolerated)
-    return Guess(Weight.ROUTINE if _needs(rejections) or (taints and not others) else Weight.GENERAL, untolerated)
+        return Guess(Strength.SPECIFIC, untolerated)
+    return Guess(Strength.ROUTINE if _needs(rejections) or (taints and not others) else Strength.GENERAL, untolerated)
 
 
 def _words_of_pod(rejections: RejectionsByPlugin) -> set[str]:
@@ -235,14 +235,14 @@ def stale_template(refusal: Rejection, rejections: RejectionsByPlugin, taints: t
     evidence = (*refusal.evidence, *filter(None, [rejections.partial.sign_of_zero(refusal.groups)]))
     suspects = (Cause.UNTOLERATED_TAINT,)
     found = StaleTemplate(on=refusal.on, subject=refusal.subject, suspects=suspects, evidence=evidence, taints=taints)
-    return Guess(Weight.SPECIFIC, found)
+    return Guess(Strength.SPECIFIC, found)
 
 
 def claim_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     """Every group without the devices gives this answer, so a group that was skipped explains more."""
-    return Guess(Weight.HINTED, ClaimUnmet(on=refusal.on, evidence=refusal.evidence))
+    return Guess(Strength.HINTED, ClaimUnmet(on=refusal.on, evidence=refusal.evidence))
 
 
 def port_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     ports = (port.host_port for item in rejections.pod_group.spec.containers for port in item.ports if port.host_port)
-    return Guess(Weight.SPECIFIC, HostPortConflict(on=refusal.on, evidence=refusal.evidence, ports=tuple(ports)))
+    return Guess(Strength.SPECIFIC, HostPortConflict(on=refusal.on, evidence=refusal.evidence, ports=tuple(ports)))

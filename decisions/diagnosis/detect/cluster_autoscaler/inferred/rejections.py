@@ -15,7 +15,7 @@ from decisions.diagnosis.words import evidence_of
 _MOST_SKIPS = 300
 
 
-class Weight(IntEnum):
+class Strength(IntEnum):
     """How well a guess explains the pod. Every cluster has groups that refuse a pod for good reason."""
 
     ROUTINE = 0
@@ -30,7 +30,7 @@ class Weight(IntEnum):
 
 
 class Guess(NamedTuple):
-    weight: Weight
+    strength: Strength
     verdict: Detection
 
 

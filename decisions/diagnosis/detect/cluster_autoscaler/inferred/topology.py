@@ -21,7 +21,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.inferred.rejections import (
     Guess,
     Rejection,
     RejectionsByPlugin,
-    Weight,
+    Strength,
 )
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.verdict import Evidence
@@ -45,7 +45,7 @@ def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, zone: str | N
         simulated_in=simulated.detail if simulated else None,
         would_fit_in=zone,
     )
-    return Guess(Weight.SPECIFIC, found)
+    return Guess(Strength.SPECIFIC, found)
 
 
 def unbound_volume(reasons: Iterable[str], evidence: tuple[Evidence, ...]) -> Detection | None:
@@ -58,7 +58,7 @@ def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
     zone = need.values[0] if need else None
     conflicts = refusal.mentions("affinity") or refusal.mentions("zone")
     if not conflicts and (unbound := unbound_volume(refusal.reasons, refusal.evidence)):
-        return Guess(Weight.HINTED if refusal.mentions("to bind") else Weight.EVERY_NODE, unbound)
+        return Guess(Strength.HINTED if refusal.mentions("to bind") else Strength.EVERY_NODE, unbound)
     if found := _missing_zone_label(refusal, rejections, need) or multi_zone(refusal, rejections, zone):
         return found
     zones = {own for one in partial.declared_groups for own in one.zones}
@@ -69,7 +69,7 @@ def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
         evidence=refusal.evidence,
         zone=zone,
     )
-    return Guess(Weight.SPECIFIC if is_shown else Weight.HINTED, verdict)
+    return Guess(Strength.SPECIFIC if is_shown else Strength.HINTED, verdict)
 
 
 def _volume_need(rejections: RejectionsByPlugin) -> Requirement | None:
@@ -104,7 +104,7 @@ def _missing_zone_label(refusal: Rejection, rejections: RejectionsByPlugin, need
                 evidence=(*refusal.evidence, zero),
                 labels={need.key: zone},
             )
-            return Guess(Weight.SPECIFIC if refusal.groups or not rejections.skips else Weight.HINTED, verdict)
+            return Guess(Strength.SPECIFIC if refusal.groups or not rejections.skips else Strength.HINTED, verdict)
     return None
 
 
@@ -122,7 +122,7 @@ def spread_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
         constraints=rules,
         lacks_key=lacks_key,
     )
-    return Guess(Weight.HINTED, found)
+    return Guess(Strength.HINTED, found)
 
 
 def affinity_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:
@@ -132,9 +132,9 @@ def affinity_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
     is_vague = not (refusal.mentions("pod anti-affinity") or refusal.mentions("pods anti-affinity"))
     if refusal.mentions("pod affinity rules") or (is_vague and affinity.pod_affinity.required and not terms):
         evidence = (*refusal.evidence, *evidence_of(rejections.pod_group.latest(Kind.FAILED_SCHEDULING)))
-        return Guess(Weight.HINTED, PodAffinityUnmet(on=refusal.on, evidence=evidence))
+        return Guess(Strength.HINTED, PodAffinityUnmet(on=refusal.on, evidence=evidence))
     if per_node := next(filter(None, (_per_node_term(term, refusal) for term in terms)), None):
-        return Guess(Weight.SPECIFIC, per_node)
+        return Guess(Strength.SPECIFIC, per_node)
     is_zonal = not terms or any(term.topology_key in names.ZONE_KEYS for term in terms)
     if is_zonal and (spanning := multi_zone(refusal, rejections)):
         return spanning
@@ -146,7 +146,7 @@ def affinity_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Gues
         evidence=refusal.evidence,
         is_own=not refusal.mentions("existing pods"),
     )
-    return Guess(Weight.HINTED, found)
+    return Guess(Strength.HINTED, found)
 
 
 def _per_node_term(term: PodAffinityTerm, refusal: Rejection) -> Detection | None:
