@@ -114,6 +114,11 @@ class Cluster(models.Model):
         return self.kind == self.Kind.LIVE
 
     @property
+    def is_undated(self) -> bool:
+        """A paste with no date is stored at the second in which it was kept, which is no time of its own."""
+        return self.kind == self.Kind.IMPORTED and self.observed_at == self.created_at.replace(microsecond=0)
+
+    @property
     def options(self) -> Options:
         return Options(
             autoscaler_version=self.autoscaler_version or None,

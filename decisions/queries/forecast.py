@@ -17,6 +17,8 @@ def snapshot_time(cluster: Cluster) -> datetime | None:
 def forecast_for(cluster: Cluster, changes: Changes) -> Forecast:
     checkpoint = Checkpoint.objects.filter(cluster=cluster).first()
     if checkpoint is None or not checkpoint.snapshot:
+        if not cluster.is_live:
+            raise InputError(f"{cluster.name} has no snapshot. What-if needs one that lists the pods and nodes.")
         raise InputError(f"{cluster.name} has no snapshot yet. What-if works once a collection has succeeded.")
     frame = frame_from_snapshot(bytes(checkpoint.snapshot), bytes(checkpoint.cursors)).priced(declared_prices)
     return what_if(frame, checkpoint.memory, cluster.options, changes)

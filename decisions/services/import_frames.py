@@ -7,6 +7,7 @@ from math import ceil
 from typing import NamedTuple
 
 from django.db import transaction
+from django.utils import timezone
 
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
@@ -45,7 +46,8 @@ def import_frames(
     A frame with no date is stored at `pasted_at`. The last frame is checked for risks.
     """
     check_name(name)
-    cluster = Cluster.objects.filter(name=name).first() or Cluster(name=name, kind=kind, watched=False)
+    new = Cluster(name=name, kind=kind, watched=False, created_at=pasted_at or timezone.now())
+    cluster = Cluster.objects.filter(name=name).first() or new
     if cluster.kind != kind:
         raise InputError(f"{name} is a {cluster.kind} cluster. Import under another name.")
     if options is not None:
@@ -80,8 +82,8 @@ def import_frames(
         stored, newest = stored + 1, frame
     if newest is not None and newest.at is not None and cluster.observed_at is not None:
         Checkpoint.objects.filter(cluster=cluster, at=cluster.observed_at).update(snapshot=snapshot_of(newest))
-        if with_risks and cluster.risks_checked_at != cluster.observed_at:
-            check_risks(cluster, CheckInput.report)
+    if newest is not None and with_risks and cluster.risks_checked_at != cluster.observed_at:
+        check_risks(cluster, CheckInput.report)
     return Imported(cluster, stored, skipped)
 
 

@@ -11,7 +11,7 @@ from decisions.diagnosis.frame import Options
 from decisions.diagnosis.replay import replay
 from decisions.models import Cluster
 from decisions.sources.files import read_text
-from tests.dashboard.sample_history import words
+from tests.dashboard.sample_history import pages_of, words
 
 PASTES = sorted((Path(__file__).parents[1] / "cases/pastes").glob("*.txt"))
 
@@ -99,6 +99,20 @@ def test_every_paste_can_be_kept(client, db, clock):
 def test_a_kept_pod_has_been_pending_since_its_oldest_event(client, db, clock):
     client.post("/paste/", {"text": DESCRIBED, "keep": "ticket"})
     assert "pending for 14 min" in words(client.get(Cluster.objects.get().decisions.get().get_absolute_url()))
+
+
+SCALE_UP = """I0214 03:10:20.1 1 actuator.go:161] Scale-down: removing empty node "a"
+I0214 03:10:36.9 1 orchestrator.go:254] Final scale-up plan: [{web 1->3 (max: 5)}]"""
+
+
+@pytest.mark.parametrize("text", [DESCRIBED, SCALE_UP, "pod didn't trigger scale-up: 2 max node group size reached"])
+def test_an_undated_paste_shows_only_when_it_was_saved_and_promises_nothing(client, db, clock, text):
+    client.post("/paste/", {"text": text, "keep": "ticket"})
+    for path in pages_of(Cluster.objects.get()):
+        page = words(client.get(path))
+        assert f"Undated paste saved {clock.now:%b %d %H:%M}" in page, path
+        assert len(re.findall(r"[A-Z][a-z]{2} \d\d \d\d:", page)) == 1, path
+        assert not re.search(r"(?:snapshot|risks) yet|When last seen: The evidence", page), path
 
 
 def test_the_demo_says_that_a_kept_paste_is_temporary(client, db):
