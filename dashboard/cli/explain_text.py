@@ -173,7 +173,7 @@ def _verdict(verdict: Verdict, about: str, alone: bool = False) -> Iterator[str]
         yield from item_lines("Suspects", ", ".join(verdict.suspects))
     waiting = verdict.waiting
     answer = {True: "Helps.", False: "Does not help.", None: ""}[waiting.helps]
-    until = f" Until {_time(waiting.until)}." if waiting.until else ""
+    until = f" Until {_time(waiting.helps_until)}." if waiting.helps_until else ""
     yield from item_lines("Waiting", (f"{answer} {waiting.summary}".strip() or "Not known to help.") + until)
     for fix in fixes_in_order(verdict.fixes):
         yield from fix_lines(fix, alone)

@@ -89,7 +89,7 @@ def karpenter_tables(report: Report) -> Iterator[Block]:
             )
             for total in report.launches
         ]
-        figures = numbers("NodeClaims", "Failed", "Dearer", "Price an hour", "Median to ready")
+        figures = numbers("NodeClaims", "Failed", "Costlier", "Price an hour", "Median to ready")
         yield Heading("What Karpenter launched")
         yield from table(report, [CLUSTER, Column("NodePool"), Column("Bought"), *figures], rows)
     if report.disruptions:

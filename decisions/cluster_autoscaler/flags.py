@@ -168,6 +168,10 @@ def _group_in(rest: str) -> str:
     return rest.rpartition(":")[2] if re.fullmatch(r"\w+:[\w-]+:[^:/]+", rest) else rest
 
 
+def threshold_flag(is_gpu: bool) -> str:
+    return "scale-down-gpu-utilization-threshold" if is_gpu else "scale-down-utilization-threshold"
+
+
 def parse_command(words: Sequence[str]) -> FlagValues:
     """From a container's command and arguments, which may be one string for a shell."""
     words = without_script(words)

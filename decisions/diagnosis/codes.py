@@ -76,8 +76,8 @@ class Cause(StrEnum):
     ANTI_AFFINITY_DAEMONSET = "anti-affinity-daemonset", "Anti-affinity to a DaemonSet", Section.NO_TEMPLATE
     ANTI_AFFINITY_COPIED_LABEL = "anti-affinity-copied-label", "Copied per-node label", Section.NO_TEMPLATE
     ANTI_AFFINITY_UNMET = "anti-affinity-unmet", "Every domain is taken", Section.NO_TEMPLATE
-    POD_AFFINITY_UNMET = "pod-affinity-unmet", "Pod affinity cannot hold", Section.NO_TEMPLATE
-    TOPOLOGY_SPREAD_UNMET = "topology-spread-unmet", "Spread cannot hold", Section.NO_TEMPLATE
+    POD_AFFINITY_UNMET = "pod-affinity-unmet", "Pod affinity cannot be met", Section.NO_TEMPLATE
+    TOPOLOGY_SPREAD_UNMET = "topology-spread-unmet", "Topology spread cannot be met", Section.NO_TEMPLATE
     SPREAD_FOREIGN_DOMAIN = "spread-foreign-domain", "Spread counts a domain out of reach", Section.NO_TEMPLATE
     VOLUME_ZONE = "volume-zone", "No group in the volume's zone", Section.NO_TEMPLATE
     VOLUME_UNBOUND = "volume-unbound", "Volume missing or unbound", Section.NO_TEMPLATE
@@ -85,8 +85,8 @@ class Cause(StrEnum):
     CLAIM_UNMET = "claim-unmet", "No node has the claimed devices", Section.NO_TEMPLATE
     PROVISIONING_REQUEST_UNMET = "provisioning-request-unmet", "ProvisioningRequest not met", Section.NO_TEMPLATE
     SCALE_UP_IN_PROGRESS = "scale-up-in-progress", "A node is on its way", Section.OTHERWISE
-    AUTOSCALER_DISAGREES = "autoscaler-disagrees", "The autoscaler declines a fit", Section.OTHERWISE
-    SCHEDULER_DISAGREES = "scheduler-disagrees", "The scheduler refuses a fit", Section.OTHERWISE
+    AUTOSCALER_DISAGREES = "autoscaler-disagrees", "Fits a group, but gets no node", Section.OTHERWISE
+    SCHEDULER_DISAGREES = "scheduler-disagrees", "Seems to fit a node, but is not scheduled", Section.OTHERWISE
     UNKNOWN = "unknown", "Not enough evidence", Section.OTHERWISE
     OVER_PROVISIONING = "over-provisioning", "Far more nodes than needed", Section.FINDING
     SLOW_SCALE_UP = "slow-scale-up", "Scale-up in many small steps", Section.FINDING
@@ -94,8 +94,8 @@ class Cause(StrEnum):
     GROUPS_NOT_SIMILAR = "groups-not-similar", "Sibling groups are not balanced", Section.FINDING
     MIXED_INSTANCE_SIZES = "mixed-instance-sizes", "Mixed sizes in one group", Section.FINDING
     FLAPPING = "flapping", "Group grows and shrinks", Section.FINDING
-    STARTUP_NOT_DECLARED = "startup-not-declared", "Nodes Ready before they are", Section.FINDING
-    CAPACITY_FALLBACK = "capacity-fallback", "Fell back to a dearer offering", Section.FINDING
+    STARTUP_NOT_DECLARED = "startup-not-declared", "Nodes report Ready too early", Section.FINDING
+    CAPACITY_FALLBACK = "capacity-fallback", "Fell back to a costlier offering", Section.FINDING
     CLOUD_TERMINATED_NODE = "cloud-terminated-node", "The cloud removed a node", Section.FINDING
     VERSION_SKEW = "version-skew", "Autoscaler version skew", Section.FINDING
     BELOW_MINIMUM = "below-minimum", "Group below its minimum", Section.FINDING
@@ -110,7 +110,7 @@ class Cause(StrEnum):
     POD_LOCAL_STORAGE = "pod-local-storage", "A pod has local storage", Section.NODE
     POD_KUBE_SYSTEM = "pod-kube-system", "A kube-system pod has no budget", Section.NODE
     POD_NOT_SAFE_TO_EVICT = "pod-not-safe-to-evict", "A pod is not safe to evict", Section.NODE
-    POD_DISRUPTION_BUDGET = "pod-disruption-budget", "A disruption budget", Section.NODE
+    POD_DISRUPTION_BUDGET = "pod-disruption-budget", "A PodDisruptionBudget blocks eviction", Section.NODE
     NO_ROOM_ELSEWHERE = "no-room-elsewhere", "No room elsewhere", Section.NODE
     SCALE_DOWN_PENDING = "scale-down-pending", "Waiting for its timer", Section.NODE
     SCALE_DOWN_STARVED = "scale-down-starved", "Its timer keeps restarting", Section.NODE
@@ -118,7 +118,7 @@ class Cause(StrEnum):
     NODE_DISRUPTION_BUDGET = "node-disruption-budget", "The NodePool's disruption budget", Section.NODE
     NO_CHEAPER_NODE = "no-cheaper-node", "No cheaper node would do", Section.NODE
     SPOT_TO_SPOT_BLOCKED = "spot-to-spot-blocked", "Spot cannot replace spot", Section.NODE
-    POD_PREFERENCE = "pod-preference", "A pod's preference", Section.NODE
+    POD_PREFERENCE = "pod-preference", "A pod's preference blocks the move", Section.NODE
     SAVING_TOO_SMALL = "saving-too-small", "The saving is too small", Section.NODE
 
 
@@ -129,6 +129,7 @@ _KARPENTER_LABELS = {
     Cause.MAX_SIZE_REACHED: ("NodePool at its limit", "Group or NodePool at its limit"),
     Cause.NO_MATCHING_GROUP: ("No NodePool matches", "No group or NodePool matches"),
     Cause.VOLUME_ZONE: ("No NodePool in the volume's zone", "No group or NodePool in the volume's zone"),
+    Cause.AUTOSCALER_DISAGREES: ("Fits a NodePool, but gets no node", "Fits a group or NodePool, but gets no node"),
     Cause.NOT_AUTOSCALED: ("In no NodePool", "In no managed group or NodePool"),
     Cause.MIN_SIZE_REACHED: ("NodePool at its fixed size", "Group or NodePool at its minimum"),
     Cause.SCALE_DOWN_DISABLED: ("Disruption disabled", "Scale-down or disruption disabled"),

@@ -40,8 +40,12 @@ class Advice(NamedTuple):
     """What manages the workload of that patch."""
     flags: tuple[str, ...] = ()
     """Those of Cluster Autoscaler that the summary names, without their dashes."""
+    without_flags: str = ""
+    """The summary where the platform does not let people set them. With none, the advice is left out there."""
     edits_autoscaler: bool = False
     """The command changes the autoscaler's own object."""
+    for_same_group: str = ""
+    """The summary of an AddGroup that follows another in one fix, where both describe one node group."""
 
 
 def check(summary: str, command: str | None) -> Advice:

@@ -39,6 +39,11 @@ class Waiting(Record, frozen=True, kw_only=True):
     until: datetime | None = None
     summary: str = ""
 
+    @property
+    def helps_until(self) -> datetime | None:
+        """Otherwise `until` is the next attempt, which the summary gives."""
+        return self.until if self.helps else None
+
 
 class Verdict(Record, frozen=True, kw_only=True):
     cause: Cause

@@ -99,6 +99,7 @@ class WordingContext:
     lost_zones: frozenset[str] = frozenset()
     currency: str = "USD"
     """Of the prices that Karpenter compares."""
+    now: datetime | None = None
 
     def has_flag(self, name: str) -> bool | None:
         """Whether this autoscaler would start with the flag. None when its version is not known."""
@@ -118,6 +119,10 @@ class WordingContext:
     def time(self, moment: datetime | None) -> datetime | None:
         """The time for a record. In text without a date, times give only order and duration."""
         return moment if self.is_dated else None
+
+    def time_ahead(self, moment: datetime | None) -> datetime | None:
+        """The same, unless it has passed."""
+        return None if moment and self.now and moment < self.now else self.time(moment)
 
     def clock(self, moment: datetime | None) -> str | None:
         """The time for a sentence, if there is one."""

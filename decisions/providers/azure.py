@@ -38,6 +38,14 @@ class Azure(Provider):
         "expander": "random",
         "scale-down-delay-after-delete": "10s",
     }
+    service_flags = (
+        *("balance-similar-node-groups", "expander", "ignore-daemonsets-utilization", "max-node-provision-time"),
+        *("max-total-unready-percentage", "new-pod-scale-up-delay", "ok-total-unready-count", "scan-interval"),
+        *("scale-down-delay-after-add", "scale-down-delay-after-delete", "scale-down-delay-after-failure"),
+        *("scale-down-unneeded-time", "scale-down-unready-time", "scale-down-utilization-threshold"),
+        *("skip-nodes-with-local-storage", "skip-nodes-with-system-pods"),
+    )
+    service_flags_note = "On AKS, that flag is a setting of the cluster's autoscaler profile."
     balances_by_pool = True
     group_labels = (POOL_LABEL, "agentpool")
     generated_names = (_SCALE_SET,)

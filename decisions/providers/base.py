@@ -119,6 +119,10 @@ class Provider:
     """Node labels that only `service` sets."""
     service_defaults: ClassVar[Mapping[str, str]] = {}
     """The flags that `service` runs the autoscaler with, where they differ from upstream's defaults."""
+    service_flags: ClassVar[tuple[str, ...]] = ()
+    """The flags that `service` lets people set."""
+    service_flags_note: ClassVar[str] = ""
+    """A sentence that says where."""
     service_signs: ClassVar[re.Pattern[str] | None] = None
     """Words in names, selectors and events that point to `service`."""
     group_labels: ClassVar[tuple[str, ...]] = ("kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool")

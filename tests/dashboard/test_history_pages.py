@@ -28,7 +28,7 @@ def test_nodes_in_use_are_not_listed_as_waste(client, cluster, clock):
 def test_the_demo_names_what_keeps_nodes_where_no_pod_is_stuck(client, db):
     import_frames("kept", read_frames([RECORDINGS / "scale-down-blocked"]), kind=Cluster.Kind.DEMO)
     page = words(client.get("/"))
-    assert "A disruption budget" in page
+    assert "A PodDisruptionBudget blocks eviction" in page
     assert "None that needs action" not in page
 
 

@@ -65,7 +65,7 @@ def test_a_launch_shows_its_price_or_that_it_is_unknown(client, cluster, clock):
         cluster, clock, 0, groups=[pool()], scale_ups=[make.scale_up("up", at(0), {"default": 2}, launches=launches)]
     )
     text = words(client.get(cluster.scale_ups.get().get_absolute_url()))
-    assert "a m5.large us-west-2a on-demand 0.096 USD Dearer The cheapest allowed: 0.0365 USD 41 s" in text
+    assert "a m5.large us-west-2a on-demand 0.096 USD Costlier The cheapest allowed: 0.0365 USD 41 s" in text
     assert "b m5.large us-west-2a on-demand unknown In progress shop/web-1" in text
     assert "b: m5.large, us-west-2a, on-demand, price unknown, in-progress" in "".join(describe(analysis))
     see(cluster, clock, 15, groups=[pool()])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from decisions.cluster.names import GPU, NODE_TEMPLATE_TAG
 from decisions.cluster.quantity import parse_number
+from decisions.cluster_autoscaler.flags import threshold_flag
 from decisions.cluster_autoscaler.simulator.cluster import SimulatedCluster
 from decisions.cluster_autoscaler.simulator.gpus import allocatable_gpu, expects_gpu, gpu_resources
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
@@ -17,6 +18,8 @@ class Utilization(NamedTuple):
     share: float
     threshold: float
     is_high: bool
+    is_gpu: bool
+    is_set_by_group: bool
 
 
 def group_option(group: NodeGroup, flag: str) -> str | None:
@@ -30,8 +33,7 @@ class UtilizationCheck:
 
     def __init__(self, group: NodeGroup, simulation: SimulatedCluster) -> None:
         flags = simulation.flags
-        self._threshold = _number(group, "scale-down-utilization-threshold", simulation)
-        self._gpu_threshold = _number(group, "scale-down-gpu-utilization-threshold", simulation)
+        self._thresholds = {is_gpu: _number(group, threshold_flag(is_gpu), simulation) for is_gpu in (False, True)}
         own = group_option(group, "ignore-daemonsets-utilization")
         self._ignores_daemons = own.lower() == "true" if own else flags.enabled("ignore-daemonsets-utilization")
         self._ignores_mirrors = flags.enabled("ignore-mirror-pods-utilization")
@@ -49,8 +51,9 @@ class UtilizationCheck:
         else:
             resources = (gpu or GPU,) if has_gpu else ("cpu", "memory")
             share, resource = max((self._share(node_info, name, allocatable.get(name, 0)), name) for name in resources)
-        threshold = self._gpu_threshold if has_gpu else self._threshold
-        return Utilization(resource, share, threshold, share > threshold if self._is_inclusive else share >= threshold)
+        threshold, is_own = self._thresholds[has_gpu]
+        is_high = share > threshold if self._is_inclusive else share >= threshold
+        return Utilization(resource, share, threshold, is_high, has_gpu, is_own)
 
     def _share(self, node_info: NodeInfo, resource: str, allocatable: int) -> float:
         asked = allocatable - node_info.free(resource)
@@ -69,6 +72,7 @@ class UtilizationCheck:
         return asked / allocatable if allocatable > 0 else 0
 
 
-def _number(group: NodeGroup, flag: str, simulation: SimulatedCluster) -> float:
+def _number(group: NodeGroup, flag: str, simulation: SimulatedCluster) -> tuple[float, bool]:
+    """The value, and whether the group sets it."""
     own = parse_number(group_option(group, flag) or "")
-    return simulation.flags.number(flag) if own is None else own
+    return (simulation.flags.number(flag), False) if own is None else (own, True)

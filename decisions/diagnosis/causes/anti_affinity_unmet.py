@@ -51,7 +51,7 @@ class AntiAffinityUnmet(NoFit, frozen=True, kw_only=True):
             yield check("See the pod's podAntiAffinity terms.", context.pod.show())
             return
         noun, affinity = domain_noun(self.term.key), self.on.spec.affinity
-        yield Advice(f"Add {self.new_group(context)} in a {noun} that is not in use yet.", action=self.new_domain)
+        yield self.add_group(context, self.new_domain, f"a {noun} that is not in use yet")
         if any(term.topology_key == self.term.key for term in affinity.pod_anti_affinity.required):
             relaxed = replace(affinity, pod_anti_affinity=as_preferred(affinity.pod_anti_affinity, self.term.key))
             summary = f"Make that podAntiAffinity preferred, if two pods may share a {noun}."

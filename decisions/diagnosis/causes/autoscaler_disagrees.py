@@ -64,6 +64,7 @@ class SidecarRefused(AutoscalerDisagrees, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice(
             "Upgrade the autoscaler to 1.29 or later, or start it with --feature-gates=SidecarContainers=true.",
+            without_flags="Upgrade the cluster to 1.29 or later, which upgrades its autoscaler.",
             flags=("feature-gates",),
         )
 

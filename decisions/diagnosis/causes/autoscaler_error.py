@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from shlex import join
 
+from decisions.diagnosis.causes.shared.advice import FEWER_CALLS
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.detection import Advice, Detection, Docs, check
 from decisions.diagnosis.verdict import Waiting
@@ -44,10 +45,7 @@ class LoopsFail(AutoscalerError, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         if self.is_throttled:
-            yield Advice(
-                "Find what else calls the cloud's API in this account, and raise --scan-interval.",
-                flags=("scan-interval",),
-            )
+            yield FEWER_CALLS
         else:
             yield Advice("Fix that error, or undo the last change to the autoscaler.", "now")
         yield _whole_error(context)

@@ -36,8 +36,6 @@ class BelowMinimum(Detection, frozen=True, kw_only=True):
             return
         name = context.name(self.subject)
         yield Advice(f"Raise the size of {name} to {self.minimum}.", "now", RaiseTarget(self.subject, self.minimum))
-        if context.autoscaler.is_hidden:
-            return
         if self.has_flag:
             yield Advice(f"Set --{FLAG}=true on the autoscaler.", command=context.autoscaler.edit(), flags=(FLAG,))
         else:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from decisions.diagnosis.causes.shared.advice import failures_check
+from decisions.diagnosis.causes.shared.advice import FEWER_CALLS, failures_check
 from decisions.diagnosis.causes.shared.group_fault import CloudFailure
 from decisions.diagnosis.causes.shared.node_pool import claim_check
 from decisions.diagnosis.codes import Cause
@@ -34,10 +34,7 @@ class CloudError(CloudFailure, frozen=True, kw_only=True):
             yield from self.end_backoff(context)
             yield Advice("Find who suspended launches: a deployment tool, a person, or the cloud after many failures.")
         elif self.error_class is ErrorClass.THROTTLED:
-            yield Advice(
-                "Find what else calls the cloud's API in this account, and raise --scan-interval.",
-                flags=("scan-interval",),
-            )
+            yield FEWER_CALLS
         else:
             settings = context.provider.launch_settings
             yield Advice(f"Fix what the error names. Most often that is in the node group's {settings}.", "now")

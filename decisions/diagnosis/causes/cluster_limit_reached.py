@@ -59,14 +59,19 @@ class ClusterLimitReached(Detection, frozen=True, kw_only=True):
         return f"{start} the cluster has {limit.used:,.0f} {unit} and {self._flags} allows {limit.most:,}.{more}"
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        if context.autoscaler.is_hidden:
-            summary = "Raise the cluster's resource limits in the platform's autoscaling settings."
-        elif self.limit and self.raised:
+        if self.limit and self.raised:
             summary = f"Start the autoscaler with {self._flags}={self.limit.prefix}{self.raised}.{self.growth.note}"
         else:
             summary = f"Raise the autoscaler's {self._flags}."
-        flags = () if context.autoscaler.is_hidden else self._flag_names
-        yield Advice(summary, "now", command=context.autoscaler.edit(), nodes=self.growth.nodes, flags=flags)
+        hidden = "Raise the cluster's resource limits in the platform's autoscaling settings."
+        yield Advice(
+            summary,
+            "now",
+            command=context.autoscaler.edit(),
+            nodes=self.growth.nodes,
+            flags=self._flag_names,
+            without_flags=hidden,
+        )
         if context.is_partial and not self.groups:
             yield rerun_check("A re-run shows whether the pod would then fit.")
 

@@ -42,12 +42,16 @@ class ClusterUnhealthy(Detection, frozen=True, kw_only=True):
         if self.after_zone_loss:
             yield Advice(
                 "Spread the nodes over more zones, or raise --max-total-unready-percentage.",
+                without_flags="Spread the nodes over more zones.",
                 flags=("max-total-unready-percentage",),
             )
             return
         if self.is_empty:
             yield Advice(
-                "Start one node by hand, or remove --scale-up-from-zero=false.", "now", flags=("scale-up-from-zero",)
+                "Start one node by hand, or remove --scale-up-from-zero=false.",
+                "now",
+                without_flags="Start one node by hand.",
+                flags=("scale-up-from-zero",),
             )
         else:
             yield Advice("Repair the unready nodes, or delete those whose instances are gone.", "now")

@@ -54,6 +54,7 @@ class GroupsNotSimilar(Detection, frozen=True, kw_only=True):
         if not (self.labels or self.resources):
             yield Advice(
                 "Make the node groups alike, or name each label that differs in --balancing-ignore-label.",
+                without_flags="Make the node groups alike.",
                 flags=("balancing-ignore-label",),
             )
             yield check("Compare a node of each node group.", "kubectl get nodes --show-labels")
@@ -75,7 +76,9 @@ class GroupsNotSimilar(Detection, frozen=True, kw_only=True):
             flags = " ".join(f"--balancing-ignore-label={key}" for key in self.labels)
             which = "these labels" if len(self.labels) > 1 else "this label"
             yield Advice(
-                f"Add {flags} to the autoscaler. No running pod selects {which}.", flags=("balancing-ignore-label",)
+                f"Add {flags} to the autoscaler. No running pod selects {which}.",
+                without_flags=f"Give all these node groups the same {listed(list(self.labels))}.",
+                flags=("balancing-ignore-label",),
             )
 
     def _same_templates(self) -> Advice:

@@ -34,6 +34,7 @@ class MultiZoneGroup(NoFit, frozen=True, kw_only=True):
         yield Advice(
             f"Replace {name} with one group in each zone, and set --balance-similar-node-groups.",
             action=split,
+            without_flags=f"Replace {name} with one group in each zone.",
             flags=("balance-similar-node-groups",),
         )
         yield add_node(

@@ -92,7 +92,7 @@ class NoMatchingGroup(NoFit, frozen=True, kw_only=True):
             return
         rule, key = self._rule or "that rule", next((item.key for item in self.missing), "")
         drop = Advice(f"Remove {rule} from the pod, if it can run on {context.name(self.group)}.", action=self.loosened)
-        add = Advice(f"Add {self.new_group(context)} whose nodes have {rule}.", action=self.labelled)
+        add = self.add_group(context, self.labelled, having=rule)
         if self.names_a_node:
             yield from (drop, Advice("Make room on the node that the pod names.", "now"))
         elif corrected := self.corrected:

@@ -116,6 +116,7 @@ class OverProvisioning(Detection, frozen=True, kw_only=True):
             flag = " or --max-nodes-per-scaleup" if context.has_flag("max-nodes-per-scaleup") else ""
             yield Advice(
                 f"Limit the cost of one scale-up with a lower node group maximum{flag}.",
+                without_flags="Limit the cost of one scale-up with a lower node group maximum.",
                 flags=("max-nodes-per-scaleup",) if flag else (),
             )
         if context.is_partial:

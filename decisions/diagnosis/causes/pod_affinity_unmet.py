@@ -61,7 +61,7 @@ class PodAffinityUnmet(NoFit, frozen=True, kw_only=True):
             yield Advice(f"See why the {pods} are pending." if self.others_pending else start, "now")
         elif self.term.key != HOSTNAME:
             beside = AddGroup(labels={self.term.key: self.domains[0]})
-            yield Advice(f"Add {self.new_group(context)} in {self.domains[0]}.", action=beside)
+            yield self.add_group(context, beside, self.domains[0])
         yield Advice(
             "Make that podAffinity preferred, if the pods can work apart.", action=self.with_affinity(as_preferred)
         )

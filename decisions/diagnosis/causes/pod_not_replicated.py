@@ -29,7 +29,11 @@ class PodNotReplicated(BlockingPod, frozen=True, kw_only=True):
         if self.block is Block.CONTROLLER_MISSING:
             yield Advice("Restore the pod's controller, or delete the pod if it is no longer needed.")
         elif self.block is Block.MIN_REPLICAS:
-            yield Advice("Add replicas, or lower --min-replica-count.", flags=("min-replica-count",))
+            yield Advice(
+                "Add replicas, or lower --min-replica-count.",
+                without_flags="Add replicas.",
+                flags=("min-replica-count",),
+            )
         elif self.detail:
             yield Advice(annotate)
             if context.has_flag("skip-nodes-with-custom-controller-pods"):

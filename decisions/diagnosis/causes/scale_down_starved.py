@@ -43,7 +43,7 @@ class ScaleDownStarved(NodeDetection, frozen=True, kw_only=True):
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         cooldown = Advice("Shorten --scale-down-delay-after-add.", flags=("scale-down-delay-after-add",))
-        if context.has_flag("scale-down-delay-type-local"):
+        if context.has_flag("scale-down-delay-type-local") and not context.autoscaler.is_hidden:
             cooldown = Advice(
                 "Set --scale-down-delay-type-local, or shorten --scale-down-delay-after-add.",
                 flags=("scale-down-delay-type-local", "scale-down-delay-after-add"),
@@ -54,6 +54,7 @@ class ScaleDownStarved(NodeDetection, frozen=True, kw_only=True):
             StarvedBy.TIMER_RESET: Advice(
                 "Stop the autoscaler restarts or short-lived pods that reset the timer, or shorten "
                 "--scale-down-unneeded-time.",
+                without_flags="Stop the short-lived pods that reset the timer.",
                 flags=("scale-down-unneeded-time",),
             ),
         }[self.by]

@@ -66,6 +66,7 @@ class SlowScaleUp(Detection, frozen=True, kw_only=True):
             yield Advice("If pods are still pending, add the remaining nodes by hand.", "now")
             yield Advice(
                 "Set --balance-similar-node-groups, or give the pods a larger maxSkew or ScheduleAnyway.",
+                without_flags="Give the pods a larger maxSkew or ScheduleAnyway.",
                 flags=("balance-similar-node-groups",),
             )
         elif self.limit:

@@ -83,7 +83,7 @@ class StaleTemplate(NoFit, frozen=True, kw_only=True):
             yield Advice(f"{what} {self.node}, once the work on that node is done.", "now", self.cleaned, command)
         else:
             yield add_node(context, self.group, "The autoscaler then copies a clean node.")
-        if self.taints and not context.autoscaler.is_hidden:
+        if self.taints:
             flags = " ".join(f"--{_flag_for(taint, context)}={taint.key}" for taint in self.taints)
             summary = f"Start the autoscaler with {flags}, so that no template keeps the taint."
             names = tuple(dict.fromkeys(_flag_for(taint, context) for taint in self.taints))

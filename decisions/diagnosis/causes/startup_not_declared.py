@@ -44,19 +44,21 @@ class StartupNotDeclared(Detection, frozen=True, kw_only=True):
         group = context.name(self.subject)
         # --ignore-taint is the older name, which every version accepts.
         flag = "startup-taint" if context.has_flag("startup-taint") else "ignore-taint"
-        if self.taint and context.autoscaler.is_hidden:
-            yield Advice(f"Rename the taint {self.taint} to begin with ignore-taint.cluster-autoscaler.kubernetes.io/.")
-        elif self.taint:
+        prefix = "ignore-taint.cluster-autoscaler.kubernetes.io/"
+        if self.taint:
             yield Advice(
-                f"Add --{flag}={self.taint} to the autoscaler, so that it waits until the taint is gone.", flags=(flag,)
+                f"Add --{flag}={self.taint} to the autoscaler, so that it waits until the taint is gone.",
+                flags=(flag,),
+                without_flags=f"Rename the taint {self.taint} to begin with {prefix}.",
             )
         elif self.resource == GPU and (label := context.provider.gpu_label):
             yield Advice(f"Give the kubelets of {group} the label {label}, so that the autoscaler waits for the GPU.")
         else:
+            start = f"Start the nodes of {group} with a taint that is removed once they can run pods"
             yield Advice(
-                f"Start the nodes of {group} with a taint that is removed once they can run pods, and name that "
-                f"taint in --{flag}.",
+                f"{start}, and name that taint in --{flag}.",
                 flags=(flag,),
+                without_flags=f"{start}, and whose key begins with {prefix}.",
             )
             if self.resource is None and context.provider.gpu_label:
                 yield Advice(f"For GPU nodes, the kubelet label {context.provider.gpu_label} is enough.")

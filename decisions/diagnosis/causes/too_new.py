@@ -27,6 +27,7 @@ class TooNew(Detection, frozen=True, kw_only=True):
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
         yield Advice(
             "To react sooner, lower --new-pod-scale-up-delay or the pod's pod-scale-up-delay annotation.",
+            without_flags="To react sooner, lower the pod's pod-scale-up-delay annotation, if it has one.",
             flags=("new-pod-scale-up-delay",),
         )
 

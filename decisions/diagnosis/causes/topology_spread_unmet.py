@@ -71,7 +71,7 @@ class TopologySpreadUnmet(NoFit, frozen=True, kw_only=True):
             domain = min(self.emptiest, key=lambda one: one in context.lost_zones, default="new-domain")
             where = domain if self.emptiest else f"a {domain_noun(key)} that is not in use yet"
             group = AddGroup(zones=(domain,)) if key in ZONE_KEYS else AddGroup(labels={key: domain})
-            yield Advice(f"Add {self.new_group(context)} in {where}.", action=group)
+            yield self.add_group(context, group, where)
         yield Advice("Set whenUnsatisfiable to ScheduleAnyway, if an uneven spread will do.", action=self.softened)
         if not self.is_simulated:
             yield rerun_check("A re-run tells which domain the pod needs.")

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from decisions.cluster_autoscaler.flags import threshold_flag
 from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -11,12 +12,15 @@ class UtilizationHigh(NodeDetection, frozen=True, kw_only=True):
     docs = Docs(
         meaning="The requests of the node's pods are above the utilization threshold. Real usage does not count.",
         confirm="See the allocated resources in `kubectl describe node`.",
-        fix="Lower the requests, or raise `--scale-down-utilization-threshold`.",
+        fix="Lower the requests, or raise `--scale-down-utilization-threshold`. A GPU node goes by "
+        "`--scale-down-gpu-utilization-threshold`.",
     )
 
     resource: str | None = None
     share: float | None = None
     threshold: float | None = None
+    is_gpu: bool = False
+    is_set_by_group: bool = False
 
     def summary(self, context: WordingContext) -> str:
         resource = "CPU" if self.resource == "cpu" else self.resource or "CPU or memory"
@@ -25,7 +29,8 @@ class UtilizationHigh(NodeDetection, frozen=True, kw_only=True):
         return f"Pods request {share} of the node's {resource}. Scale-down needs less than {threshold}."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        yield Advice(
-            "Requests count, not real usage. Lower the requests, or raise --scale-down-utilization-threshold.",
-            flags=("scale-down-utilization-threshold",),
-        )
+        lower, flag = "Requests count, not real usage. Lower the requests", threshold_flag(self.is_gpu)
+        if self.is_set_by_group:
+            yield Advice(f"{lower}, or raise the node group's own autoscaling option {flag.replace('-', '')}.")
+        else:
+            yield Advice(f"{lower}, or raise --{flag}.", flags=(flag,), without_flags=f"{lower}.")

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Literal
@@ -6,10 +7,13 @@ from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs, check
-from decisions.diagnosis.verdict import Waiting
+from decisions.diagnosis.verdict import Evidence, Waiting
 from decisions.diagnosis.wording_context import WordingContext
+from decisions.diagnosis.words import shortened
 
 TIME_TO_PROVISION = timedelta(minutes=1)
+# The scheduler and Karpenter name the claim when no provisioner can help it.
+_LOST = re.compile(r'persistentvolumeclaim \\?"?([\w.-]+)\\?"? (?:(not found)|is being deleted|bound to non)', re.I)
 
 
 class VolumeUnbound(NoFit, frozen=True, kw_only=True):
@@ -24,6 +28,12 @@ class VolumeUnbound(NoFit, frozen=True, kw_only=True):
     """As the scheduler's filter gives them."""
     claim: str | None = None
     state: Literal["missing", "in-use", "new", "unbound"] = "unbound"
+
+    @classmethod
+    def from_reason(cls, reason: str, evidence: tuple[Evidence, ...] = ()) -> "VolumeUnbound":
+        claim, missing = match.groups() if (match := _LOST.search(reason)) else (None, None)
+        state: Literal["missing", "unbound"] = "missing" if missing else "unbound"
+        return cls(evidence=evidence, reasons=(shortened(reason, 260),), claim=claim, state=state)
 
     def summary(self, context: WordingContext) -> str:
         summary = f"The pod cannot use one of its volumes, and a new node would not help: {'; '.join(self.reasons)}."

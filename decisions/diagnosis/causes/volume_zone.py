@@ -49,7 +49,7 @@ class VolumeZone(NoFit, frozen=True, kw_only=True):
         elif self.is_simulated and not self.zone:
             yield Advice("Make room on a node that the volume reaches.", "now")
         else:
-            yield Advice(f"Add {self.new_group(context)} in {self.zone or 'that zone'}.", action=self.in_zone)
+            yield self.add_group(context, self.in_zone, self.zone or "that zone")
         yield Advice("Copy the data to a volume that a node group reaches, by snapshot and restore.")
         if not self.is_simulated:
             yield groups_check(context)

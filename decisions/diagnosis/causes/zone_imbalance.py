@@ -138,6 +138,7 @@ class GroupSpansZones(ZoneImbalance, frozen=True, kw_only=True):
         group = context.name(self.subject)
         yield Advice(
             f"Replace {group} with one node group for each zone, and set --balance-similar-node-groups.",
+            without_flags=f"Replace {group} with one node group for each zone.",
             flags=("balance-similar-node-groups",),
         )
         if not self.is_rebalancing_off:

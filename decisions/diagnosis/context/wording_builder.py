@@ -66,6 +66,7 @@ def build_wording(
         display_names=groups.display_names(),
         version=autoscaler.version,
         currency=currency,
+        now=frame.at,
         lost_zones=frozenset((*lost_zones, *_unreachable_zones(frame.cluster))),
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from decisions.cluster.grouping import grouped
 from decisions.cluster.prices import SOURCE_NAMES, offering_name
 from decisions.diagnosis.analysis import NodeReport
 from decisions.diagnosis.context.analysis_context import AnalysisContext
@@ -58,10 +59,14 @@ def _saving(freed: Sequence[Freed], nodes: Mapping[str, NodeReport], context: An
         for one in freed
         if one.is_replaced
     ]
-    who = listed([_title(holder, context) for holder in holders])
-    summary = f"{who[0].upper()}{who[1:]} {'together hold' if holders[1:] else 'holds'} {counted(len(freed), 'node')}"
+    owners = grouped(holders, lambda holder: (holder.kind, holder.name)).values()
+    who = listed([_title(own, context) for own in owners])
+    summary = (
+        f"{who[0].upper()}{who[1:]} {'together hold' if len(owners) > 1 else 'holds'} {counted(len(freed), 'node')}"
+    )
     if replaced := len(freed) - len(gone):
-        summary += f", of which {replaced:,} would give way to a cheaper node"
+        which = f"of which {replaced:,}" if gone else "which"
+        summary += f", {which} could be replaced by {'cheaper nodes' if replaced > 1 else 'a cheaper node'}"
     return Saving(
         holders=tuple(holders),
         summary=f"{summary}.",
@@ -76,11 +81,13 @@ def _saving(freed: Sequence[Freed], nodes: Mapping[str, NodeReport], context: An
     )
 
 
-def _title(holder: Holder, context: AnalysisContext) -> str:
+def _title(holders: Sequence[Holder], context: AnalysisContext) -> str:
+    """Of one owner, with each of its settings."""
+    holder, settings = holders[0], "; ".join(one.setting for one in holders if one.setting)
     owner = f"{holder.kind} {holder.name}"
     if holder.kind in ("NodeGroup", "Autoscaler"):
         owner = f"the group {context.wording.name(holder.name)}" if holder.kind == "NodeGroup" else holder.name
-    return f"{owner} ({holder.setting})" if holder.setting else owner
+    return f"{owner} ({settings})" if settings else owner
 
 
 def _notes(cost: Cost) -> Iterator[str]:

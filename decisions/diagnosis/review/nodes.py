@@ -9,6 +9,7 @@ from decisions.cluster.grouping import grouped
 from decisions.diagnosis.analysis import Blocker, NodeReport
 from decisions.diagnosis.codes import Cause, Certainty, Section
 from decisions.diagnosis.detect.node_stay import NodeStay, Transition
+from decisions.diagnosis.wording.fix_notes import for_platform
 from decisions.diagnosis.wording.verdicts import summary_of
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.scheduler.node_info import allocatable_of
@@ -62,7 +63,7 @@ def _worded(name: str, stay: NodeStay, context: WordingContext) -> NodeReport:
         summary=summary_of(found, context),
         certainty=found.certainty,
         pod=stay.pod,
-        fix=next((advice.summary for advice in found.fixes(context)), None),
+        fix=next((advice.summary for advice in for_platform(found.fixes(context), context)), None),
     )
 
 

@@ -17,5 +17,5 @@ class RiskCode(StrEnum):
     CANNOT_SCALE_FROM_ZERO = "cannot-scale-from-zero", "Its node group could not grow from zero"
     HPA_EXCEEDS_CAPACITY = "hpa-exceeds-capacity", "It cannot reach its maximum replicas"
     ROLLOUT_BLOCKED = "rollout-blocked", "Its next rollout would be stuck"
-    ZONE_LOSS = "zone-loss", "It would lose pods with a zone"
+    ZONE_LOSS = "zone-loss", "A zone outage would leave pods without a node"
     DRAIN_BLOCKED = "drain-blocked", "Its nodes cannot be drained"

@@ -1,6 +1,6 @@
 """Sentences that any fix may need: where the lasting change is made, and which autoscaler version it takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from decisions.cluster.managers import Manager, group_manager, manager_of
 from decisions.cluster_autoscaler.flag_versions import FIRST_VERSIONS
@@ -17,6 +17,17 @@ from decisions.diagnosis.changes.actions import (
 from decisions.diagnosis.changes.pool_patches import drifts
 from decisions.diagnosis.detection import Advice
 from decisions.diagnosis.wording_context import WordingContext
+
+
+def for_platform(advice: Iterable[Advice], context: WordingContext) -> Iterator[Advice]:
+    """A platform that runs the autoscaler itself lets people set few of its flags, or none."""
+    for one in advice:
+        if not (one.flags and context.autoscaler.is_hidden):
+            yield one
+        elif set(one.flags).issubset(context.provider.service_flags):
+            yield one._replace(summary=f"{one.summary} {context.provider.service_flags_note}")
+        elif one.without_flags:
+            yield one._replace(summary=one.without_flags, flags=())
 
 
 def notes_on(advice: Advice, context: WordingContext) -> Iterator[str]:

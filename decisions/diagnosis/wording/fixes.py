@@ -17,7 +17,7 @@ from decisions.diagnosis.changes.pod_patches import as_yaml, patch_command, patc
 from decisions.diagnosis.changes.pool_patches import pool_command
 from decisions.diagnosis.detection import Advice, Rerun, Verification
 from decisions.diagnosis.verdict import Fix
-from decisions.diagnosis.wording.fix_notes import notes_on, only_for_now
+from decisions.diagnosis.wording.fix_notes import for_platform, notes_on, only_for_now
 from decisions.diagnosis.wording.fix_rule import FixRating, check_of
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, describe_failure
@@ -26,8 +26,8 @@ _KEEPS_OLD_PODS = ("StatefulSet", "CronJob", "ReplicaSet", "ReplicationControlle
 
 
 def allowed(advice: Iterable[Advice], context: WordingContext) -> list[Advice]:
-    """Without what the rule refuses, and with last resorts after the other changes."""
-    judged = [(check_of(one.action, context).rating, one) for one in advice]
+    """Without what the rule or the platform refuses, and with last resorts after the other changes."""
+    judged = [(check_of(one.action, context).rating, one) for one in for_platform(advice, context)]
     return [one for rating, one in sorted(judged, key=lambda pair: pair[0]) if rating is not FixRating.REFUSED]
 
 
@@ -49,7 +49,7 @@ def fix_of(advice: Advice, rerun: Rerun | None, context: WordingContext) -> Fix:
 
 def combined_fix(steps: Sequence[Advice], rerun: Rerun, context: WordingContext) -> Fix | None:
     """Several changes as one fix. None unless all are sound, and the re-run can apply them in order."""
-    if any(isinstance(step.action, AddGroup) for step in steps):
+    if adding := [step for step in steps if isinstance(step.action, AddGroup)]:
         # The pods go to the new group, so the old one may stay full.
         steps = [step for step in steps if not isinstance(step.action, RaiseMaximum)]
     every = _in_full(steps)
@@ -57,9 +57,10 @@ def combined_fix(steps: Sequence[Advice], rerun: Rerun, context: WordingContext)
     result = rerun(actions) if len(actions) == len(every) else None
     if result is None:
         return None
-    sentences = [step.summary for step in steps]
-    if len(steps) > 1:
-        sentences.insert(0, f"Make {counted(len(steps), 'change')} together.")
+    repeats = [step for step in adding[1:] if step.for_same_group]
+    sentences = [step.for_same_group if step in repeats else step.summary for step in steps]
+    if (changes := len(steps) - len(repeats)) > 1:
+        sentences.insert(0, f"Make {counted(changes, 'change')} together.")
     return _fix(steps, " ".join(sentences), result, context)
 
 

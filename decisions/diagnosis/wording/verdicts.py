@@ -34,7 +34,7 @@ def verdict_of(found: Detection, context: WordingContext) -> Verdict:
         suspects=tuple(cause for cause in dict.fromkeys(found.suspects) if cause is not found.cause),
         evidence=tuple(replace(item, at=context.time(item.at)) for item in worded_evidence(found, context)),
         fixes=fixes_in_context(_with_one_check(fixes) if context.is_partial else fixes, context.kube_context),
-        waiting=replace(waiting, until=context.time(waiting.until)),
+        waiting=replace(waiting, until=context.time_ahead(waiting.until)),
         autoscaler="karpenter" if context.autoscaler.is_karpenter else "cluster-autoscaler",
     )
 
@@ -86,7 +86,8 @@ def _fixes(found: Detection, context: WordingContext) -> Iterator[Fix]:
     for other in _other_causes(found):
         yield from (fix for fix in _fixes(other, context) if fix.verified)
     yield from (fix_of(advice, None, context) for advice in own if not is_sound(advice, context))
-    yield from (fix_of(advice, None, context) for caveat in found.caveats for advice in caveat.fixes(context))
+    for caveat in found.caveats:
+        yield from (fix_of(advice, None, context) for advice in allowed(caveat.fixes(context), context))
 
 
 def _with_one_check(fixes: Sequence[Fix]) -> list[Fix]:

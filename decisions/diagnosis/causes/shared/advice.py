@@ -6,6 +6,11 @@ from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import WHOLE_CLUSTER
 
+FEWER_CALLS = Advice(
+    "Find what else calls the cloud's API in this account, and raise --scan-interval.",
+    flags=("scan-interval",),
+    without_flags="Find what else calls the cloud's API in this account.",
+)
 SAME_EVERY_LOOP = Waiting(helps=False, summary="The autoscaler gives the same answer each time it tries.")
 
 

@@ -34,6 +34,8 @@ class GroupFault(Detection, frozen=True, kw_only=True):
         first, last = (span(context.flags.duration(f"{end}-node-group-backoff-duration")) for end in ("initial", "max"))
         clock = context.clock(self.backoff_until)
         when = f"at {clock}" if clock else f"between {first} and {last} after the failure"
+        # Where waiting helps, the time is shown after the summary.
+        when = "after its backoff" if clock and helps else when
         summary = f"The autoscaler tries the node group again {when}. {outlook}"
         return Waiting(helps=helps, until=self.backoff_until, summary=summary)
 

@@ -9,7 +9,7 @@ from decisions.cluster.cloud import Declaration
 from decisions.cluster.names import HOSTNAME, ZONE_KEYS
 from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
-from decisions.diagnosis.changes.actions import Declare, PatchPod
+from decisions.diagnosis.changes.actions import AddGroup, Declare, PatchPod
 from decisions.diagnosis.codes import Certainty
 from decisions.diagnosis.detection import Advice, Detection
 from decisions.diagnosis.verdict import Waiting
@@ -39,8 +39,12 @@ class NoFit(Detection, frozen=True, kw_only=True):
         any_of = "any of " if len(self.on.groups) > 1 else ""
         return f"a new node of {any_of}{context.names(self.on.groups)}" if self.on.groups else "a new node"
 
-    def new_group(self, context: WordingContext) -> str:
-        return f"a node group like {context.name(self.group)}" if self.is_simulated else "a node group"
+    def add_group(self, context: WordingContext, action: AddGroup | None, place: str = "", having: str = "") -> Advice:
+        """Give `place`, or what the nodes are `having`."""
+        like = f" like {context.name(self.group)}" if self.is_simulated else ""
+        kind, also = (f"in {place}", f"be in {place}") if place else (f"whose nodes have {having}", f"have {having}")
+        same = f"The nodes of that new group must also {also}."
+        return Advice(f"Add a node group{like} {kind}.", action=action, for_same_group=same)
 
     def patch(self, **fields: object) -> PatchPod | None:
         return PatchPod(self.on.spec, replace(self.on.spec, **fields)) if self.on.spec else None

@@ -78,8 +78,8 @@ class TooLittleRoom(NoFit, frozen=True, kw_only=True):
         if not self.needed:
             return Advice("Add a node group with larger nodes.")
         sizes = listed([describe_amount(name, rounded_up(name, amount)) for name, amount in self.needed.items()])
-        summary = f"Add {self.new_group(context)} whose nodes have at least {sizes} allocatable."
-        return Advice(summary, action=AddGroup(resources=self.needed, like=self.group))
+        larger = AddGroup(resources=self.needed, like=self.group)
+        return self.add_group(context, larger, having=f"at least {sizes} allocatable")
 
 
 def _by_container(old: PodSpec, new: PodSpec) -> str:

@@ -9,6 +9,7 @@ from decisions.diagnosis.detect.cluster_autoscaler.group_findings import group_f
 from decisions.diagnosis.detect.cluster_autoscaler.health import autoscaler_fault
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.review import review_nodes
 from decisions.diagnosis.detect.pending_pods import pending_pods
+from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.memory.memory import Memory
 from decisions.diagnosis.review.cluster_autoscaler.gaps import report_gaps
 from decisions.diagnosis.review.cluster_autoscaler.groups import report_groups
@@ -18,10 +19,8 @@ from decisions.diagnosis.review.cluster_autoscaler.workloads import review_workl
 from decisions.diagnosis.review.nodes import report_nodes
 from decisions.diagnosis.review.reviewer import Review
 from decisions.diagnosis.scale_ups.review import review_scaling
-from decisions.diagnosis.wording.verdicts import finding_of
+from decisions.diagnosis.wording.verdicts import UNNAMED_POD, finding_of, worded_evidence
 from decisions.karpenter.simulator.pods import is_provisionable
-
-_UNNAMED_POD = "a pod that the text does not name"
 
 
 def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Memory) -> tuple[Review, Memory]:
@@ -31,12 +30,14 @@ def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Me
     workloads, pending = review_workloads(context, health, pods)
     scaling = review_scaling(context)
     patterns = find_all(context, pending, scaling, zones)
-    faults = (replace(one, subject=one.subject or _UNNAMED_POD) for one in group_findings(context, health, pending))
+    faults = (replace(one, subject=one.subject or UNNAMED_POD) for one in group_findings(context, health, pending))
     findings = tuple(finding_of(found, wording) for found in (*faults, *patterns))
     verdicts = (*workloads, *findings)
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
+    for_nodes = (stay.found for stay in scale_down.stays if isinstance(stay.found, Detection))
     quoted = [item for one in verdicts for item in one.evidence]
+    quoted += [item for found in for_nodes for item in worded_evidence(found, wording)]
     is_tracked = wording.is_dated and not context.frame.is_partial
     review = Review(
         autoscaler=report_autoscaler(context, health) if runs_here else None,

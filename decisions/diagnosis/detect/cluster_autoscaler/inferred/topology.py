@@ -50,7 +50,7 @@ def multi_zone(refusal: Rejection, rejections: RejectionsByPlugin, zone: str | N
 
 def unbound_volume(reasons: Iterable[str], evidence: tuple[Evidence, ...]) -> Detection | None:
     reason = next(filter(_UNBOUND.search, reasons), None)
-    return VolumeUnbound(evidence=evidence, reasons=(reason,)) if reason else None
+    return VolumeUnbound.from_reason(reason, evidence) if reason else None
 
 
 def volume_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:

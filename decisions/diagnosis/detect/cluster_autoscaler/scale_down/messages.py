@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.messages.types import Block, Kind, Message
+from decisions.cluster_autoscaler.simulator.gpus import gpu_resources
+from decisions.cluster_autoscaler.versions import NEWEST, Behaviour
 from decisions.diagnosis.causes.min_size_reached import MinSizeReached
 from decisions.diagnosis.causes.no_room_elsewhere import NoRoomElsewhere
 from decisions.diagnosis.causes.not_autoscaled import NotAutoscaled
@@ -19,6 +21,7 @@ from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.blocking_pods import BLOCKING_PODS
 from decisions.diagnosis.detection import Detection
+from decisions.diagnosis.words import evidence_of
 
 NODE_MESSAGES = (
     *(Kind.NOT_AUTOSCALED, Kind.AT_MINIMUM, Kind.SCALE_DOWN_DISABLED, Kind.UTILIZATION_HIGH),
@@ -26,6 +29,7 @@ NODE_MESSAGES = (
 )
 _SIMULATED = (Kind.BLOCKED_BY_POD, Kind.NO_ROOM)
 _UNBLOCKED = (Cause.SCALE_DOWN_PENDING, Cause.SCALE_DOWN_STARVED, Cause.UNKNOWN)
+_GPUS = gpu_resources(Behaviour(NEWEST))
 _LINE_HOLDS = timedelta(minutes=1)
 
 
@@ -40,13 +44,13 @@ def from_message(message: Message, flags: Flags) -> Detection:
         case Kind.SCALE_DOWN_DISABLED:
             return ScaleDownDisabled(by=DisabledBy.ANNOTATION)
         case Kind.UTILIZATION_HIGH | Kind.UTILIZATION:
-            return UtilizationHigh(resource=message.resource, share=message.value)
+            return UtilizationHigh(resource=message.resource, share=message.value, is_gpu=message.resource in _GPUS)
         case Kind.BLOCKED_BY_POD if message.code and message.code in BLOCKING_PODS:
             return BLOCKING_PODS[message.code](pod=pod, block=Block(message.code))
         case Kind.NO_ROOM:
             return NoRoomElsewhere(pod=pod)
         case Kind.SCALE_DOWN_FAILED:
-            return ScaleDownFailed(error=message.detail or message.text)
+            return ScaleDownFailed(error=message.detail or message.text, evidence=evidence_of(message))
         case Kind.REMOVABLE | Kind.UNNEEDED:
             return ScaleDownPending(timer=flags.duration("scale-down-unneeded-time"))
     return UnknownForNode(pod=pod, message=message.detail or message.text)

@@ -82,7 +82,13 @@ def _check_eligibility(
         elif not context.sees_all_pods:
             found[name] = UnknownForNode()
         elif (used := checks[group.name].read(simulation.snapshot.node_infos[name])).is_high:
-            found[name] = UtilizationHigh(resource=used.resource, share=used.share, threshold=used.threshold)
+            found[name] = UtilizationHigh(
+                resource=used.resource,
+                share=used.share,
+                threshold=used.threshold,
+                is_gpu=used.is_gpu,
+                is_set_by_group=used.is_set_by_group,
+            )
         else:
             underused.append((used.share, name))
     return found, [name for _, name in sorted(underused)]

@@ -32,7 +32,6 @@ from decisions.diagnosis.causes.volume_zone import VolumeOutsidePool
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.pod_group import PodGroup
 from decisions.diagnosis.detection import Detection
-from decisions.diagnosis.words import shortened
 from decisions.karpenter.errors import Mismatch, PoolError, Problem, listed_values
 from decisions.karpenter.simulator.pods import Ignored
 
@@ -159,7 +158,7 @@ _CAUSES: dict[Problem, Callable[[PoolError], Detection | None]] = {
     ),
     Problem.NO_TYPES_IN_POOL: lambda _: NodePoolInvalid(certainty=Certainty.POSSIBLE, suspects=(Cause.CLOUD_CAPACITY,)),
     Problem.NO_POOL: lambda _: NoNodePools(certainty=Certainty.POSSIBLE, suspects=(Cause.NODE_CLASS_NOT_READY,)),
-    Problem.VOLUME_UNBOUND: lambda part: VolumeUnbound(reasons=(shortened(part.text, 260),)),
+    Problem.VOLUME_UNBOUND: lambda part: VolumeUnbound.from_reason(part.text),
     Problem.UNSUPPORTED: _unsupported,
     Problem.UNREAD: lambda _: None,
 }
