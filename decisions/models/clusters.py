@@ -73,6 +73,8 @@ class Cluster(models.Model):
     """Where its kept history starts."""
     observed_at = models.DateTimeField(null=True)
     """The time of the last recorded frame."""
+    is_undated = models.BooleanField(default=False, db_default=False)
+    """True when that frame is a paste with no date. `observed_at` is then when it was kept."""
     autoscaler_kinds = models.TextField(default="", db_default="")
     """Those of the last recorded frame, joined by spaces. Headings and labels use their terms."""
     clock_skew = models.FloatField(default=0)
@@ -112,11 +114,6 @@ class Cluster(models.Model):
     @property
     def is_live(self) -> bool:
         return self.kind == self.Kind.LIVE
-
-    @property
-    def is_undated(self) -> bool:
-        """A paste with no date is stored at the second in which it was kept, which is no time of its own."""
-        return self.kind == self.Kind.IMPORTED and self.observed_at == self.created_at.replace(microsecond=0)
 
     @property
     def options(self) -> Options:

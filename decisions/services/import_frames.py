@@ -7,7 +7,6 @@ from math import ceil
 from typing import NamedTuple
 
 from django.db import transaction
-from django.utils import timezone
 
 from decisions.cluster.errors import InputError
 from decisions.diagnosis.analyse import analyse
@@ -25,6 +24,7 @@ from decisions.sources.live import frame_from_snapshot, snapshot_of
 
 # Frames further apart than three times this have a gap between them, however regular they are.
 _LONGEST_INTERVAL = 300
+_SET_BY_AN_IMPORT = ("interval", "autoscaler_version", "group_label", "is_undated")
 
 
 class Imported(NamedTuple):
@@ -46,8 +46,7 @@ def import_frames(
     A frame with no date is stored at `pasted_at`. The last frame is checked for risks.
     """
     check_name(name)
-    new = Cluster(name=name, kind=kind, watched=False, created_at=pasted_at or timezone.now())
-    cluster = Cluster.objects.filter(name=name).first() or new
+    cluster = Cluster.objects.filter(name=name).first() or Cluster(name=name, kind=kind, watched=False)
     if cluster.kind != kind:
         raise InputError(f"{name} is a {cluster.kind} cluster. Import under another name.")
     if options is not None:
@@ -57,7 +56,8 @@ def import_frames(
     spacings = [cluster.interval] if cluster.observed_at != cluster.first_observed_at else []
     stored, skipped, newest = 0, 0, None
     for frame in frames:
-        at = frame.at if frame.at and frame.dated else pasted_at
+        is_undated = frame.at is None or not frame.dated
+        at = pasted_at if is_undated else frame.at
         if at is None:
             raise InputError(
                 "Nothing in these files has a time with a date, so they cannot be stored. Try `whyscale explain`."
@@ -74,8 +74,9 @@ def import_frames(
         analysis, memory = analyse(frame.priced(declared_prices), memory, cluster.options)
         if not frame.timed:
             analysis = placed_at(analysis, frame, at)
+        cluster.is_undated = is_undated
         with transaction.atomic():
-            cluster.save(update_fields=["interval", "autoscaler_version", "group_label"] if cluster.pk else None)
+            cluster.save(update_fields=_SET_BY_AN_IMPORT if cluster.pk else None)
             if record(cluster, analysis, frame):
                 columns = {"at": at, "packed_memory": pack(memory), "snapshot": b""}
                 Checkpoint.objects.update_or_create(cluster_id=cluster.pk, defaults=columns)
