@@ -8,11 +8,10 @@ import gc
 import statistics
 import tempfile
 import time
-from dataclasses import replace
 from datetime import timedelta
 from random import Random
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from benchmarks.explain_mixed import write_cluster
 from decisions.cluster.state import ClusterState
@@ -30,10 +29,10 @@ def next_frame(frame, rng, changes):
     cluster, at = frame.cluster, frame.at + INTERVAL
     chosen = rng.sample([pod for pod in cluster.pods.values() if pod.process is None], 2 * changes)
     gone = {id(pod) for pod in chosen[:changes]}
-    new = [structs.replace(pod, name=f"{pod.name}-{at:%M%S}", created=at) for pod in chosen[changes:]]
+    new = [replace(pod, name=f"{pod.name}-{at:%M%S}", created=at) for pod in chosen[changes:]]
     objects = [*(item for item in cluster.objects() if id(item) not in gone), *new]
     last_loop = max(place for place, record in enumerate(frame.log) if record.message == "Starting main loop")
-    log = tuple(structs.replace(record, at=record.at + INTERVAL) for record in frame.log[last_loop:])
+    log = tuple(replace(record, at=record.at + INTERVAL) for record in frame.log[last_loop:])
     return replace(frame, at=at, cluster=ClusterState(objects, cluster.listed), log=log)
 
 

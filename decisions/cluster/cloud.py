@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from typing import Literal
+
+from msgspec import Struct, field
 
 from decisions.cluster.managers import Manager
 from decisions.cluster.nodes import Taint
@@ -15,12 +16,11 @@ InstanceState = Literal["starting", "running", "leaving"]
 Outcome = Literal["pending", "succeeded", "failed", "cancelled"]
 
 
-@dataclass(frozen=True, slots=True)
-class Declaration:
+class Declaration(Struct, frozen=True):
     """What the autoscaler is told about the nodes of a group at zero."""
 
-    labels: Mapping[str, str] = field(default_factory=dict)
-    resources: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = {}
+    resources: Mapping[str, str] = {}
     taints: tuple[Taint, ...] = ()
 
     @property
@@ -33,8 +33,7 @@ class Declaration:
         return amounts
 
 
-@dataclass(frozen=True, slots=True)
-class CloudInstance:
+class CloudInstance(Struct, frozen=True):
     id: str
     provider_id: str = ""
     """What its node's spec.providerID must be."""
@@ -45,8 +44,7 @@ class CloudInstance:
     weight: int = 1
 
 
-@dataclass(frozen=True, slots=True)
-class Scalable:
+class Scalable(Struct, frozen=True):
     """The MachineDeployment, MachineSet or MachinePool that is a node group."""
 
     node_names: frozenset[str] = frozenset()
@@ -58,17 +56,16 @@ class Scalable:
     """What manages the object that holds its limits."""
 
 
-@dataclass(slots=True)
-class CloudGroup:
+class CloudGroup(Struct):
     """A node group as a cloud's API, its command line, eksctl, kOps or Terraform shows it. None or empty is unknown."""
 
     name: str = ""
     min: int | None = None
     max: int | None = None
     target: int | None = None
-    zones: list[str] = field(default_factory=list)
+    zones: list[str] = []
     instances: tuple[CloudInstance, ...] | None = None
-    tags: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = {}
     has_all_tags: bool = False
     """False when a tag that is not in `tags` may still exist."""
     autoscaled: bool | None = None
@@ -77,18 +74,18 @@ class CloudGroup:
 
     instance_type: str | None = None
     """The one that a template from zero is built on."""
-    instance_types: list[str] = field(default_factory=list)
+    instance_types: list[str] = []
     """All that it lists or runs."""
     mixes_types: bool = False
     """Whether it is set up to launch several instance types."""
-    weights: list[tuple[str, int]] = field(default_factory=list)
+    weights: list[tuple[str, int]] = []
     """How many units of the target an instance type counts for. The type is empty where it is unknown."""
     capacity: dict[str, Quantity] | None = None
     """Of one instance of `instance_type`."""
     architecture: str = "amd64"
     disk_bytes: int | None = None
 
-    labels: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = {}
     """Those that its real nodes get, besides the well-known ones. Likewise `taints`."""
     taints: tuple[Taint, ...] = ()
     has_launch_settings: bool = False
@@ -120,8 +117,7 @@ class TerminationReason(Enum):
     HEALTH_CHECK = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class CloudActivity:
+class CloudActivity(Struct, frozen=True):
     """`description`, `cause` and `error` are the cloud's own words, to quote as evidence."""
 
     group: str
@@ -139,9 +135,8 @@ class CloudActivity:
         return self.outcome in ("failed", "cancelled")
 
 
-@dataclass(frozen=True, slots=True)
-class CloudState:
-    groups: Mapping[str, CloudGroup] = field(default_factory=dict)
+class CloudState(Struct, frozen=True):
+    groups: Mapping[str, CloudGroup] = {}
     has_groups: bool = False
     """Whether the groups were read, which may have found none."""
     activities: tuple[CloudActivity, ...] = ()

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from decisions.cluster.devices import (
     DeviceClaim,
@@ -21,17 +22,16 @@ from decisions.cluster.wire import Resource
 POD_CLAIM_NAME = "resource.kubernetes.io/pod-claim-name"
 
 
-@dataclass(slots=True)
-class DeviceNeeds:
+class DeviceNeeds(Struct):
     """What one pod's claims ask of a node. A node with less never fits."""
 
     counts: Counter[str] = field(default_factory=Counter)
     """By driver."""
     whole: set[str] = field(default_factory=set)
     """The drivers of which the pod takes every device on its node."""
-    allocated: dict[str, NodeSelector] = field(default_factory=dict)
+    allocated: dict[str, NodeSelector] = {}
     """The nodes that can use each named claim that has its devices already."""
-    missing: list[str] = field(default_factory=list)
+    missing: list[str] = []
     """Objects that do not exist, as `Kind name`."""
     is_exact: bool = True
     """False when a node with enough devices may still not fit."""

@@ -1,8 +1,9 @@
 """Instance types as Karpenter sees them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from decisions.cluster.quantity import Resources
 
@@ -16,8 +17,7 @@ class Offering(NamedTuple):
     is_available: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class InstanceType:
+class InstanceType(Struct, frozen=True):
     name: str
     labels: Mapping[str, str | None]
     """None is a label that the type does not have. A label that is not known is left out, and so rules nothing out."""

@@ -1,8 +1,9 @@
 """What a set of manifests holds, and what must be said about the reading of it."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from decisions.cluster.controllers import ControllerSpec
 from decisions.cluster.state import ClusterObject
@@ -32,8 +33,7 @@ class CompositeWorkload(Resource, frozen=True):
     roles: dict[str, ControllerSpec] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Manifests:
+class Manifests(Struct, frozen=True):
     objects: tuple[ClusterObject, ...] = ()
     remarks: tuple[Remark, ...] = ()
 

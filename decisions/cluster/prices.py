@@ -1,7 +1,6 @@
 """What instance types cost."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from math import isfinite
 from typing import Literal, NamedTuple
@@ -54,15 +53,14 @@ class SourcedPrice(NamedTuple):
     source: PriceSource
 
 
-@dataclass(frozen=True)
-class Prices:
+class Prices(Struct, frozen=True, dict=True):
     """Every price that a frame knows, for any autoscaler."""
 
     listed: PriceList | None = None
     listed_source: PriceSource = "file"
-    measured: Mapping[OfferingKey, float] = field(default_factory=dict)
+    measured: Mapping[OfferingKey, float] = {}
     """From Karpenter's metrics, in US dollars."""
-    from_aws: Mapping[OfferingKey, float] = field(default_factory=dict)
+    from_aws: Mapping[OfferingKey, float] = {}
     """In US dollars. An on-demand price has no zone."""
 
     @cached_property

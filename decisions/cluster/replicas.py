@@ -1,7 +1,8 @@
 """The replicas of an autoscaler, and the one that leads."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from decisions.cluster.controllers import Controller
 from decisions.cluster.pods import Pod
@@ -11,8 +12,7 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster.times import BEGINNING
 
 
-@dataclass(frozen=True, slots=True)
-class Replicas:
+class Replicas(Struct, frozen=True):
     pods: tuple[Pod, ...] = ()
     """Those that have not finished, the likeliest leader first."""
     leader: Pod | None = None

@@ -1,7 +1,8 @@
 """Where the autoscaler runs, and how it was started."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import field
 
 from decisions.cluster.controllers import Controller
 from decisions.cluster.pods import Pod
@@ -15,8 +16,7 @@ from decisions.providers.base import Service
 from decisions.providers.clusterapi import CLUSTER_NAME
 
 
-@dataclass(frozen=True, slots=True)
-class Installation(Replicas):
+class Installation(Replicas, frozen=True):
     version: Version | None = None
     flags: Flags = field(default_factory=Flags)
     region: str | None = None

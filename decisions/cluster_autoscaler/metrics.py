@@ -1,8 +1,9 @@
 """The autoscaler's /metrics."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct
 
 from decisions.cluster.quantity import parse_number
 from decisions.cluster.times import from_epoch
@@ -12,11 +13,10 @@ _SAMPLE = re.compile(r"^cluster_autoscaler_(?!function_duration)(\w+)(?:\{([^\n]
 _LABEL = re.compile(r'\b(\w+)="([^"]*)"')
 
 
-@dataclass(frozen=True, slots=True)
-class Metrics:
+class Metrics(Struct, frozen=True):
     """Names have no `cluster_autoscaler_` prefix."""
 
-    samples: dict[str, list[tuple[dict[str, str], float]]] = field(default_factory=dict)
+    samples: dict[str, list[tuple[dict[str, str], float]]] = {}
 
     def value(self, name: str, **labels: str) -> float | None:
         """The sum of the samples that have these labels. None when there is none."""

@@ -1,10 +1,10 @@
 """What the autoscaler reported in its log, events, status and metrics, with look-ups."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
@@ -51,8 +51,7 @@ _MOST_HINTS = 500
 _LEFT_OVER_AFTER = timedelta(hours=1)
 
 
-@dataclass(frozen=True)
-class ObservedAutoscaler:
+class ObservedAutoscaler(Struct, frozen=True, dict=True):
     """Look-ups give messages oldest first, each repeated one once. They reach back into earlier frames, so mind
     their times: a refusal is remembered for minutes, and a failure for hours."""
 

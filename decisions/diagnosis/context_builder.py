@@ -1,6 +1,6 @@
 """Reads what the autoscaler said and builds the simulated cluster, for one frame."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler, observe
 from decisions.cluster_autoscaler.simulator.cluster import build_cluster

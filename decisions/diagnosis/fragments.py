@@ -1,8 +1,9 @@
 """What a paste tells in part. None of it is whole enough for a re-run, so the detectors only infer from it."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.controllers import PodDisruptionBudget
@@ -32,8 +33,7 @@ class ShownCondition(NamedTuple):
     """The row of a table, when the condition is inferred from one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Fragments:
+class Fragments(Struct, frozen=True):
     pods: tuple[Pod, ...] = ()
     """Rows of tables and cut descriptions. One pod may come several times, and its name or namespace may be empty."""
     specs: tuple[Pod, ...] = ()

@@ -1,10 +1,12 @@
 """One moment's evidence. A live collection, a captured folder and a paste all become Frames."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.declared import DeclaredGroup
@@ -32,8 +34,7 @@ class Source(StrEnum):
     CLOUD = "cloud"
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Struct, frozen=True):
     """Evidence that a source could not get. `text` says what is missing and how to close the gap."""
 
     source: Source
@@ -46,8 +47,7 @@ class Gap:
     """For a gap in a log: whose log it is."""
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(Struct, frozen=True, dict=True):
     at: datetime | None
     """None only for text that holds no time at all."""
     cluster: ClusterState = field(default_factory=ClusterState)
@@ -60,7 +60,7 @@ class Frame:
     timed: bool = True
     """False for loose files, where `at` is only the newest time in them and ages are lower bounds."""
     server_version: str | None = None
-    templates: Mapping[str, tuple[Node, tuple[Pod, ...]]] = field(default_factory=dict)
+    templates: Mapping[str, tuple[Node, tuple[Pod, ...]]] = {}
     """The autoscaler's own template of each group, with the pods on it, from /snapshotz."""
     unrecognised: tuple[str, ...] = ()
     """Lines that no reader knew, verbatim."""
@@ -92,8 +92,7 @@ class Frame:
         return replace(self, prices=prices, price_source="configuration") if prices else self
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(Struct, frozen=True):
     """What the user tells us, over what the evidence says."""
 
     autoscaler_version: str | None = None

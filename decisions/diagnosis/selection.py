@@ -1,7 +1,6 @@
 """Narrows an Analysis to one namespace, pod or workload. The re-run still uses the whole cluster."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
@@ -14,8 +13,7 @@ from decisions.diagnosis.summary import incidents_of
 _SHORT_NAMES = {"sts": "statefulset", "ds": "daemonset", "rs": "replicaset", "cj": "cronjob"}
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """An empty part selects everything."""
 
     namespace: str = ""

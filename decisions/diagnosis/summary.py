@@ -4,9 +4,10 @@ It works on the records of an Analysis and on stored rows alike.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
 
 from decisions.cluster.grouping import grouped
 from decisions.diagnosis.analysis import Incident, Workload
@@ -65,14 +66,12 @@ NO_ACTION_CAUSES = tuple(cause for cause in Cause if not needs_action(cause))
 """For database queries."""
 
 
-@dataclass(frozen=True)
-class Entries(Generic[_W, _F]):
+class Entries(Struct, Generic[_W, _F], frozen=True):
     workloads: list[_W]
     findings: list[_F]
 
 
-@dataclass(frozen=True)
-class Summary(Entries[_W, _F]):
+class Summary(Entries[_W, _F], frozen=True):
     """All the workloads and findings, the most urgent status first, and those of each status."""
 
     stuck: Entries[_W, _F]

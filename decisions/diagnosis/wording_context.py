@@ -1,10 +1,11 @@
 """What a cause's home may use beside its own facts: names, times, flags and commands."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
 from shlex import join
 from typing import Literal
+
+from msgspec import Struct, field
 
 from decisions.cluster.definitions import Definition
 from decisions.cluster.managers import Manager
@@ -16,8 +17,7 @@ from decisions.providers.base import GroupRef, Provider
 from decisions.providers.names import display_name
 
 
-@dataclass(frozen=True, slots=True)
-class PodRef:
+class PodRef(Struct, frozen=True):
     """One of the pods that a verdict is about, and their workload. Empty is unknown."""
 
     namespace: str = ""
@@ -34,8 +34,7 @@ class PodRef:
         return self.kubectl(verb, "pod", self.name or "POD", *(("-o", "yaml") if verb == "get" else ()))
 
 
-@dataclass(frozen=True, slots=True)
-class AutoscalerCommands:
+class AutoscalerCommands(Struct, frozen=True):
     """kubectl commands for the autoscaler itself."""
 
     namespace: str
@@ -84,8 +83,7 @@ class AutoscalerCommands:
         return self.kubectl("edit", self.resource or self.target) if self.can_change else None
 
 
-@dataclass(frozen=True, slots=True)
-class WordingContext:
+class WordingContext(Struct, frozen=True):
     provider: Provider
     flags: Flags
     autoscaler: AutoscalerCommands
@@ -105,7 +103,7 @@ class WordingContext:
         """Whether this autoscaler would start with the flag. None when its version is not known."""
         return name in self.flags.given or has_flag(name, self.version)
 
-    display_names: Mapping[str, str] = field(default_factory=dict)
+    display_names: Mapping[str, str] = {}
 
     def name(self, group: str | None) -> str:
         """A node group's name, for a sentence."""

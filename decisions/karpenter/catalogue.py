@@ -3,10 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from operator import or_
+
+from msgspec.structs import replace
 
 from decisions.cluster.instance_types import InstanceType, Offering
 from decisions.cluster.karpenter import CAPACITY_TYPE

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from decisions.cluster.instance_types import Offering
 from decisions.cluster.karpenter import NodeClass

@@ -1,8 +1,9 @@
 """A disruption budget's schedule, in the dialect of Go's robfig/cron, which has `?` and its own rule for the day."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+
+from msgspec import Struct
 
 _MACROS = {
     "@hourly": "0 * * * *",
@@ -19,8 +20,7 @@ _ANY = re.compile(r"(?:^|,)[*?](?:/1)?(?:,|$)")
 _SEARCHED_DAYS = 5 * 366
 
 
-@dataclass(frozen=True, slots=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     minutes: list[int]
     hours: list[int]
     days: list[int]

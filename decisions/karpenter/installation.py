@@ -1,7 +1,9 @@
 """Where Karpenter's controller runs, and how it was started."""
 
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodePool
 from decisions.cluster.pods import Pod
@@ -23,8 +25,7 @@ class Hidden(StrEnum):
     AKS = "AKS node auto-provisioning"
 
 
-@dataclass(frozen=True, slots=True)
-class KarpenterInstallation:
+class KarpenterInstallation(Struct, frozen=True):
     replicas: Replicas = field(default_factory=Replicas)
     version: KarpenterVersion | None = None
     given: dict[str, str] | None = None

@@ -1,7 +1,9 @@
 """Karpenter's /metrics: its own view of instance types and prices, and its version."""
 
 import re
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.prices import OfferingKey
 from decisions.cluster.quantity import parse_number
@@ -19,15 +21,14 @@ _LARGEST = 2**50
 HEADER = "# HELP karpenter_ Only the families that Whyscale uses are kept.\n"
 
 
-@dataclass(frozen=True, slots=True)
-class KarpenterMetrics:
+class KarpenterMetrics(Struct, frozen=True):
     version: str = ""
-    cpus: dict[str, int] = field(default_factory=dict)
+    cpus: dict[str, int] = {}
     """By instance type; likewise `memory`, in bytes and as the cloud advertises it."""
-    memory: dict[str, int] = field(default_factory=dict)
-    available: dict[OfferingKey, bool] = field(default_factory=dict)
+    memory: dict[str, int] = {}
+    available: dict[OfferingKey, bool] = {}
     """False also where the type is not sold, or no node class has a subnet."""
-    prices: dict[OfferingKey, float] = field(default_factory=dict)
+    prices: dict[OfferingKey, float] = {}
     is_too_long: bool = False
 
 

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from decisions.cluster.state import ClusterState
@@ -20,8 +20,7 @@ _REMEMBERED_FOR = timedelta(hours=1)
 _MOST_REMEMBERED = 300
 
 
-@dataclass(frozen=True)
-class ObservedKarpenter:
+class ObservedKarpenter(Struct, frozen=True, dict=True):
     settings: KarpenterSettings
     messages: Sequence[KarpenterMessage]
     """Oldest first, each repeated one once. They reach back into earlier frames, so mind their times."""

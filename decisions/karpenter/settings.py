@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import timedelta
+
+from msgspec import Struct, field
 
 from decisions.cluster.process import KARPENTER_VARIABLES, Process
 from decisions.cluster.times import parse_duration
@@ -13,8 +14,7 @@ _TRUE = ("1", "t", "true")
 _OVERHEAD, _LONGEST_BATCH = 0.075, timedelta(seconds=10)
 
 
-@dataclass(frozen=True, slots=True)
-class KarpenterSettings:
+class KarpenterSettings(Struct, frozen=True):
     features: KarpenterFeatures = field(default_factory=KarpenterFeatures)
     ignores_preferences: bool = False
     """PREFERENCE_POLICY=Ignore."""

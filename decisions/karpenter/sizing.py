@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from decisions.cluster.instance_types import InstanceType
 from decisions.cluster.karpenter import REGISTERED, NodeClaim, NodeClass

@@ -21,7 +21,7 @@ _BUILD_LABELS = (
 )
 
 
-class Azure(Provider):
+class Azure(Provider, frozen=True):
     name = "azure"
     gpu_label = "accelerator"
     id_prefix = "azure://"

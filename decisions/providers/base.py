@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Literal, NamedTuple
+
+from msgspec import Struct
 
 from decisions.cluster.cloud import CloudGroup, Scalable
 from decisions.cluster.cloud import Declaration as Declaration
@@ -34,15 +35,14 @@ class ErrorClass(Enum):
         return self in (ErrorClass.FORBIDDEN, ErrorClass.CREDENTIALS)
 
 
-@dataclass(frozen=True, slots=True)
-class GroupRef:
+class GroupRef(Struct, frozen=True):
     """What a command needs to know of a node group. None and empty are unknown."""
 
     name: str = ""
     is_cloud_name: bool = True
     """False for a name that comes from a node label, which the cloud does not know."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    tags: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = {}
+    tags: Mapping[str, str] = {}
     zones: tuple[str, ...] = ()
     min: int | None = None
     max: int | None = None
@@ -102,8 +102,7 @@ class Instruction(NamedTuple):
     command: str | None = None
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(Struct, frozen=True):
     """A command is None where the platform has none. A word in capitals is one that the evidence does not give."""
 
     region: str | None = None

@@ -19,7 +19,7 @@ RESOURCE_ANNOTATIONS = {"cpu": "cpu", "memory": "memory", "ephemeral-storage": "
 GROUP = re.compile(r"(Machine(?:Deployment|Set|Pool))/([^/]+)/(.+)")
 
 
-class ClusterApi(Provider):
+class ClusterApi(Provider, frozen=True):
     name = "clusterapi"
     capacity_labels: ClassVar[Mapping[tuple[str, str | None], str]] = {("cluster.x-k8s.io/interruptible", None): SPOT}
     group_names = GROUP

@@ -17,7 +17,7 @@ _AUTO_PROVISIONED = re.compile(r"(?:^|-)nap-[a-z]\d")
 _LONGEST_WHOLE_NAME = 13
 
 
-class Gce(Provider):
+class Gce(Provider, frozen=True):
     name = "gce"
     gpu_label = "cloud.google.com/gke-accelerator"
     id_prefix = "gce://"

@@ -7,7 +7,7 @@ from decisions.cluster.prices import ON_DEMAND
 from decisions.providers.base import ErrorClass, GroupRef, Provider
 
 
-class Hetzner(Provider):
+class Hetzner(Provider, frozen=True):
     name = "hetzner"
     capacity_labels = {("hcloud/node-group", None): ON_DEMAND}
     id_prefix = "hcloud://"

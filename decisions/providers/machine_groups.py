@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.cloud import CloudActivity, CloudGroup, CloudState, Declaration, Scalable

@@ -14,7 +14,7 @@ MACHINE = "machine.openshift.io/machine"
 _AUTOSCALERS = "machineautoscalers.autoscaling.openshift.io"
 
 
-class OpenShift(ClusterApi):
+class OpenShift(ClusterApi, frozen=True):
     name = "openshift"
     capacity_labels = {("machine.openshift.io/interruptible-instance", None): SPOT}
     autoscaler_namespace = "openshift-machine-api"

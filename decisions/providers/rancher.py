@@ -9,7 +9,7 @@ from decisions.providers.clusterapi import CLUSTER_NAME, CLUSTER_NAMESPACE, Clus
 _ANNOTATION = "cluster.provisioning.cattle.io/autoscaler-"
 
 
-class Rancher(Provider):
+class Rancher(Provider, frozen=True):
     name = "rancher"
     group_labels = ()
     generated_names = ()

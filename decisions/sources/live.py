@@ -106,11 +106,13 @@ def collect(
         reading = read_leader_log(api, cluster, installation, log, at)
         metrics, gaps = read_metrics(api, installation) if connection.metrics else (None, [])
         log = reading.cursor
-        frame = replace(frame, log=reading.records, metrics=metrics, gaps=(*frame.gaps, *reading.gaps, *gaps))
+        frame = structs.replace(frame, log=reading.records, metrics=metrics, gaps=(*frame.gaps, *reading.gaps, *gaps))
     if running.karpenter:
         frame, karpenter_log = _with_karpenter(api, frame, connection, karpenter_log, at)
     cloud = read_cloud(connection, cluster.nodes.values(), _clues(cluster, installation, running))
-    frame = without_odd_values(replace(frame, replies=cloud.cloud, gaps=(*frame.gaps, *cloud.gaps, *clock_gaps)))
+    frame = without_odd_values(
+        structs.replace(frame, replies=cloud.cloud, gaps=(*frame.gaps, *cloud.gaps, *clock_gaps))
+    )
 
     catalogue = frame.karpenter_metrics
     snapshot = StoredSnapshot(objects.tables, cloud.cloud, structs.replace(moment, gaps=frame.gaps), catalogue)
@@ -189,7 +191,7 @@ def _with_karpenter(
     log = read_karpenter_log(api, frame.cluster, installation, cursor, at)
     metrics, gaps = read_karpenter_metrics(api, installation) if connection.metrics else (None, [])
     all_gaps = (*frame.gaps, *log.gaps, *gaps)
-    return replace(frame, karpenter_log=log.records, karpenter_metrics=metrics, gaps=all_gaps), log.cursor
+    return structs.replace(frame, karpenter_log=log.records, karpenter_metrics=metrics, gaps=all_gaps), log.cursor
 
 
 def _previous(connection: Connection, cursors: Cursors, load: Callable[[], bytes | None]) -> StoredSnapshot | None:

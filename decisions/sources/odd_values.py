@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import chain, groupby
@@ -10,6 +9,7 @@ from operator import attrgetter
 from typing import Any, TypeVar, get_args
 
 from msgspec import Struct, structs
+from msgspec.structs import replace
 
 from decisions.cluster.events import Event
 from decisions.cluster.pods import Pod
@@ -107,7 +107,7 @@ class OddValues:
                 new = max(EARLIEST, min(old, LATEST)) if is_deadline else self._checked(old, title, latest)
                 if new != old:
                     changes[name] = new
-        return structs.replace(value, **changes) if changes else value
+        return replace(value, **changes) if changes else value
 
 
 def without_odd_values(frame: Frame) -> Frame:

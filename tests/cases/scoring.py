@@ -3,13 +3,13 @@
 import io
 import json
 from contextlib import chdir, redirect_stderr, redirect_stdout
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
 import msgspec
+from msgspec.structs import replace
 
 from dashboard.cli.main import main
 from decisions.diagnosis.frame import Options

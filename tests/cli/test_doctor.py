@@ -1,7 +1,5 @@
-from dataclasses import replace
-
 import pytest
-from msgspec import structs
+from msgspec.structs import replace
 
 from dashboard.cli.doctor.check import Result
 from dashboard.cli.doctor.cluster import check_frame
@@ -43,7 +41,7 @@ def test_version_skew_warns(frame):
 
 def test_a_quiet_log_gets_its_flag(frame):
     pod = frame.cluster.autoscaler_pods[0]
-    quiet = structs.replace(pod, process=structs.replace(pod.process, command=("./cluster-autoscaler", "--v=1")))
+    quiet = replace(pod, process=replace(pod.process, command=("./cluster-autoscaler", "--v=1")))
     [check] = problems(replace(frame, cluster=ClusterState([*frame.cluster.objects(), quiet]), log=())).values()
     assert "--v=1" in check.text
     assert "Set --v=4" in check.text

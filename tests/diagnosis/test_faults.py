@@ -1,7 +1,7 @@
 import shlex
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from decisions.diagnosis.causes.group_backoff import GroupBackoff
 from decisions.diagnosis.detect.cluster_autoscaler.group_faults import backoff_of, group_fault, missing_nodes

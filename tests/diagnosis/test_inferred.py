@@ -1,11 +1,11 @@
 import json
-from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from decisions.cluster.events import Event, Subject
 from decisions.cluster.state import ClusterState

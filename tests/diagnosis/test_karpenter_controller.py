@@ -2,11 +2,11 @@
 
 import json
 import random
-from dataclasses import replace
 from datetime import timedelta
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from decisions.cluster.prices import OfferingKey, PriceList, Prices
 from decisions.diagnosis.analyse import analyse

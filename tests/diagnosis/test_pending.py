@@ -2,11 +2,11 @@
 
 import json
 import shlex
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from decisions.cluster.names import ZONE
 from decisions.cluster.nodes import Taint

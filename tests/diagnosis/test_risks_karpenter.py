@@ -1,8 +1,7 @@
 """Each risk under Karpenter, on a recorded cluster with other workloads and an edited NodePool."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from dashboard.cli.check import describe
 from decisions.cluster.encode import to_manifest

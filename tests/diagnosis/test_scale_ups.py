@@ -1,11 +1,11 @@
 import json
 import math
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 import dashboard
 from decisions.cluster.names import HOSTNAME, ZONE

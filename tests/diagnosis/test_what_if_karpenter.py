@@ -1,8 +1,8 @@
-from dataclasses import replace
 from random import Random
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from decisions.cluster.encode import to_manifest
 from decisions.cluster.errors import InputError

@@ -1,8 +1,8 @@
-from dataclasses import replace
 from itertools import islice
 
 import pytest
 from django.core import serializers
+from msgspec.structs import replace
 
 from dashboard.cli.demo import RECORDINGS
 from decisions.cluster.errors import InputError

@@ -1,10 +1,10 @@
 """Checks for risks around a scripted report: the lease, the tick and the intervals."""
 
 import random
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from dashboard.demo_index import RECORDINGS
 from decisions.cluster.errors import InputError

@@ -1,9 +1,9 @@
 """Groups, templates, readiness and upcoming nodes."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from decisions.cluster.names import EBS_ZONE, ZONE
 from decisions.cluster.nodes import Taint

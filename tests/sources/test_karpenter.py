@@ -3,13 +3,13 @@
 import json
 import re
 from collections import Counter
-from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 
 import msgspec
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from dashboard.cli.evidence import configured_prices
 from decisions.cluster.encode import to_manifest
@@ -198,7 +198,7 @@ def test_the_failure_of_a_claim_that_is_gone_explains_the_pod():
     frame = frames_of("access-denied")[-1]
     failed = [claim for claim in frame.cluster.node_claims.values() if not claim.status.provider_id]
     rest = [item for item in frame.cluster.objects() if item not in failed and not isinstance(item, Event)]
-    gone = [msgspec.structs.replace(claim, is_gone=True) for claim in failed]
+    gone = [replace(claim, is_gone=True) for claim in failed]
 
     def cause(objects):
         # Three minutes on, the lease would look lapsed.

@@ -1,8 +1,10 @@
 """The cluster as the autoscaler sees it when a loop starts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudState
 from decisions.cluster.declared import DeclaredGroup
@@ -29,25 +31,22 @@ from decisions.scheduler.node_info import NodeInfo
 _MOST_UPCOMING = 5000
 
 
-@dataclass(frozen=True)
-class SimulatedCluster:
+class SimulatedCluster(Struct, frozen=True):
     """The snapshot holds real and upcoming nodes with their pods. Change it only inside `snapshot.fork()`."""
 
     snapshot: AutoscalerSnapshot
     groups: Mapping[str, NodeGroup]
     flags: Flags
     provider: Provider
-    readiness: Mapping[str, Readiness] = field(default_factory=dict)
+    readiness: Mapping[str, Readiness] = {}
     ungrouped: tuple[Node, ...] = ()
     uncounted: int = 0
     """Nodes of the snapshot that do not count towards --max-nodes-total."""
-    last_nodes: dict[str, LastNode] = field(default_factory=dict)
+    last_nodes: dict[str, LastNode] = {}
     """To pass to the next `build_cluster`."""
-    compared_labels: dict[tuple[int, Flags], tuple[NodeTemplate, frozenset[Label]]] = field(
-        default_factory=dict, compare=False
-    )
+    compared_labels: dict[tuple[int, Flags], tuple[NodeTemplate, frozenset[Label]]] = {}
     """By the id of each template. It holds them, so that no other takes the id."""
-    compared: dict[tuple[int, int, Flags], bool] = field(default_factory=dict, compare=False)
+    compared: dict[tuple[int, int, Flags], bool] = {}
     """Whether two of those templates are similar."""
 
     @property

@@ -2,8 +2,9 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster_autoscaler.simulator.binpacking import Batch

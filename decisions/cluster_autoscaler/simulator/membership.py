@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.nodes import Node
@@ -11,11 +12,10 @@ from decisions.providers import gce, group_candidates, label_value_in, pool_of, 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
-@dataclass
-class Membership:
+class Membership(Struct):
     nodes: defaultdict[str, list[Node]] = field(default_factory=lambda: defaultdict(list))
     aliases: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    ungrouped: list[Node] = field(default_factory=list)
+    ungrouped: list[Node] = []
 
 
 def match_nodes(

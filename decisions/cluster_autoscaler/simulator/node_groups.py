@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudGroup
 from decisions.cluster.names import DISCOVERY_TAG
@@ -19,8 +21,7 @@ from decisions.cluster_autoscaler.versions import Change
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True, slots=True)
-class NodeGroup:
+class NodeGroup(Struct, frozen=True):
     """None is unknown. `template`, `variants`, `real` and `real_size_known` are as in GroupTemplates."""
 
     name: str

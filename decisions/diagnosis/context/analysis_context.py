@@ -1,9 +1,10 @@
 """What every detector starts from: one frame, what the autoscaler said, and the simulated cluster."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+
+from msgspec import Struct
 
 from decisions.cluster.names import HOSTNAME, instance_type_of, zone_of
 from decisions.cluster.nodes import Node
@@ -25,8 +26,7 @@ from decisions.providers import capacity_type_of
 from decisions.scheduler.node_info import NodeInfo
 
 
-@dataclass(frozen=True)
-class AnalysisContext:
+class AnalysisContext(Struct, frozen=True, dict=True):
     frame: Frame
     autoscaler: ObservedAutoscaler
     """What the autoscaler said."""

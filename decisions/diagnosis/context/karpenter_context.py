@@ -1,8 +1,10 @@
 """What the detectors of Karpenter start from."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodeClass, NodePool
 from decisions.cluster.pods import Pod
@@ -32,8 +34,7 @@ _HIDDEN_LOGS = {
 }
 
 
-@dataclass(frozen=True)
-class KarpenterContext:
+class KarpenterContext(Struct, frozen=True, dict=True):
     """A re-run with a change starts from a copy that has other `pools` or `classes`."""
 
     shared: AnalysisContext

@@ -1,10 +1,9 @@
 """What the text tells of the cluster's groups and nodes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from dataclasses import replace as with_fields
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudGroup
@@ -28,14 +27,13 @@ _DASHES = str.maketrans("._/", "---")
 _MOST_GROUPS = 300
 
 
-@dataclass(frozen=True)
-class PartialCluster:
+class PartialCluster(Struct, frozen=True, dict=True):
     frame: Frame
     autoscaler: ObservedAutoscaler
-    faults: dict[str | None, list[Detection]] = field(default_factory=dict)
+    faults: dict[str | None, list[Detection]] = {}
     """What `faults` has found for each group, and under None for all, since many pods ask about the same groups."""
-    _names: dict[str, str | None] = field(default_factory=dict)
-    _like: dict[str, list[CloudGroup]] = field(default_factory=dict)
+    _names: dict[str, str | None] = {}
+    _like: dict[str, list[CloudGroup]] = {}
 
     @cached_property
     def groups(self) -> list[str]:
@@ -167,15 +165,15 @@ def partial_cluster(frame: Frame, autoscaler: ObservedAutoscaler) -> PartialClus
     pods = installation.pods or tuple(
         {pod.name: pod for pod in fragments.pods if pod.process and not pod.is_finished}.values()
     )
-    installation = with_fields(
+    installation = replace(
         installation,
         pods=pods,
         namespace=next((pod.namespace for pod in pods if pod.namespace), installation.namespace),
         platform=installation.platform or (None if pods else _platform(cluster, frame, autoscaler)),
     )
     return PartialCluster(
-        with_fields(frame, cluster=cluster),
-        with_fields(autoscaler, installation=installation, nodes=cluster.nodes.values()),
+        replace(frame, cluster=cluster),
+        replace(autoscaler, installation=installation, nodes=cluster.nodes.values()),
     )
 
 

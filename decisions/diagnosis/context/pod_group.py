@@ -1,10 +1,12 @@
 """Pending pods of one workload that are in the same position, and so share a verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Self
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from decisions.cluster.definitions import Definition, definition_of
 from decisions.cluster.pods import Pod, PodTemplate
@@ -26,26 +28,25 @@ Grid = Mapping[str, Sequence[Failure]]
 """The failures on each group's template. A group whose template is unknown is absent."""
 
 
-@dataclass
-class PodGroup:
+class PodGroup(Struct, dict=True):
     """A PodGroup without a name stands for the pods that a paste does not name."""
 
     context: AnalysisContext
     namespace: str = ""
     kind: str = "Pod"
     name: str = ""
-    pod_names: dict[str, None] = field(default_factory=dict)
-    pods: list[Pod] = field(default_factory=list)
+    pod_names: dict[str, None] = {}
+    pods: list[Pod] = []
     """Listed pods differ at most in which claims they mount. A paste may show a pod in part, or not at all."""
     pod_template: PodTemplate = field(default_factory=PodTemplate)
-    said: list[Message] = field(default_factory=list)
+    said: list[Message] = []
     """All that the autoscaler and the scheduler said, oldest first. Filled only for detectors that infer."""
-    grid: Grid = field(default_factory=dict)
+    grid: Grid = {}
     node_info: NodeInfo | None = None
     """The real or upcoming node that the re-run gives the first of them."""
     vacancy: str | None = None
     """The node that the first of them fits once its terminating pods have ended."""
-    blocked: Mapping[str, Cause | None] = field(default_factory=dict)
+    blocked: Mapping[str, Cause | None] = {}
     """Why each group cannot grow."""
     budget: SimulationBudget = field(default_factory=SimulationBudget)
 

@@ -1,9 +1,10 @@
 """What the autoscaler last said about some pods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+
+from msgspec import Struct
 
 from decisions.cluster.pods import Pod
 from decisions.cluster.times import BEGINNING
@@ -17,8 +18,7 @@ EVENT_HOLDS = timedelta(minutes=11)
 LINE_HOLDS = timedelta(minutes=2)
 
 
-@dataclass(frozen=True)
-class PodMessages:
+class PodMessages(Struct, frozen=True, dict=True):
     current: Sequence[Message] = ()
     """Those that are recent enough to describe the present, oldest first."""
     triggers: Sequence[Message] = ()

@@ -1,7 +1,9 @@
 """Builds the WordingContext: the names and commands that sentences about one frame need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.managers import manager_of
 from decisions.cluster.names import UNREACHABLE_TAINT
@@ -16,8 +18,7 @@ from decisions.providers.base import GroupRef
 from decisions.providers.names import display_names
 
 
-@dataclass(frozen=True)
-class GroupRefs:
+class GroupRefs(Struct, frozen=True):
     cluster: ClusterState
     autoscaler: ObservedAutoscaler
     groups: Mapping[str, NodeGroup]

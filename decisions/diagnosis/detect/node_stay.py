@@ -1,7 +1,8 @@
 """Why a node stays, as the detectors of either autoscaler find it."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from decisions.cluster.nodes import Node
 from decisions.diagnosis.causes.shared.node import NodeDetection
@@ -18,8 +19,7 @@ class Transition(Enum):
     STARTING = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class NodeStay:
+class NodeStay(Struct, frozen=True):
     name: str | None
     found: Detection | Transition
     group: str | None = None

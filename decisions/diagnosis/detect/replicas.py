@@ -1,8 +1,8 @@
 """What an autoscaler's pods, controller and Lease show of it, whichever autoscaler it is."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
@@ -24,8 +24,7 @@ from decisions.diagnosis.verdict import Evidence
 _STARTING = ("ContainerCreating", "PodInitializing")
 
 
-@dataclass(frozen=True)
-class LeaderActivity:
+class LeaderActivity(Struct, frozen=True):
     replicas: Replicas
     last_loop: datetime | None
     now: datetime | None

@@ -1,6 +1,5 @@
 """Gathers what the messages and a paste say of each pending workload."""
 
-import dataclasses
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -41,7 +40,7 @@ def with_messages(pod_group: PodGroup) -> PodGroup:
     unnamed = _unnamed(partial) if partial.frame.is_partial and len(partial.frame.cluster.unbound_pods) == 1 else []
     condition = understand(pod.scheduled.message) if pod.scheduled and pod.scheduled.message else None
     said = [*([replace(condition, source="event")] if condition else ()), *unnamed, *own]
-    return dataclasses.replace(pod_group, said=said)
+    return replace(pod_group, said=said)
 
 
 def unlisted_pod_groups(context: AnalysisContext, also: Iterable[str] = ()) -> list[PodGroup]:

@@ -1,7 +1,8 @@
 """The interface of an autoscaler: it reviews a frame, and `analyse` joins the reviews."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from decisions.diagnosis.analysis import Autoscaler, Finding, GapDetail, Group, NodeReport, ScaleDown, ScaleUp, Workload
 from decisions.diagnosis.context.analysis_context import AnalysisContext
@@ -10,8 +11,7 @@ from decisions.diagnosis.cost_figures import Freed
 from decisions.diagnosis.memory.memory import Memory
 
 
-@dataclass(frozen=True, kw_only=True)
-class Review:
+class Review(Struct, frozen=True, kw_only=True):
     autoscaler: Autoscaler | None = None
     """None when it does not run here."""
     workloads: Sequence[Workload] = ()

@@ -1,7 +1,6 @@
 """A risk that its owner has decided to live with."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -12,8 +11,7 @@ from decisions.diagnosis.risks.codes import RiskCode
 from decisions.diagnosis.risks.report import Accepted, AcceptedBy, Risk
 
 
-@dataclass(frozen=True, slots=True)
-class Acceptance:
+class Acceptance(Struct, frozen=True):
     risk: RiskCode
     subject: str
     """`namespace/name`, in which `*` stands for any text."""

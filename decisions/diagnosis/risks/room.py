@@ -1,8 +1,9 @@
 """Quick checks that a pod would get a node. Only a pod that fails them needs a forecast."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodePool
 from decisions.cluster.pods import PodTemplate

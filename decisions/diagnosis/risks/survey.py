@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.controllers import Controller
@@ -33,8 +33,7 @@ _SERVICES = ("Deployment", "StatefulSet", "Rollout", "ReplicaSet", "ReplicationC
 LIMITS = (Cause.MAX_SIZE_REACHED, Cause.CLUSTER_LIMIT_REACHED)
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """A workload, with the pods of it that have a node."""
 
     key: WorkloadKey

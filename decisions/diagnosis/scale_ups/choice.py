@@ -1,9 +1,9 @@
 """The options of a scale-up, why this one won, and which groups took no share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
@@ -19,8 +19,7 @@ _BEFORE_THE_PLAN = timedelta(seconds=5)
 _MOST_SHOWN = 12
 
 
-@dataclass(frozen=True)
-class PlanMessages:
+class PlanMessages(Struct, frozen=True):
     """The log lines that led to a plan."""
 
     winner: str | None

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message, short_name
@@ -25,11 +25,10 @@ _MOST_SINCE_A_PLAN = 40
 _TIME = attrgetter("at")
 
 
-@dataclass
-class MatchedScaleUps:
+class MatchedScaleUps(Struct):
     scale_ups: list[TrackedScaleUp]
     """Oldest first."""
-    pods: dict[str, set[PodName]] = field(default_factory=dict)
+    pods: dict[str, set[PodName]] = {}
     """By id, the pods whose events name each scale-up."""
 
 

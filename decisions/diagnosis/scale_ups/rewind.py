@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.nodes import Node
 from decisions.cluster.pods import Pod, PodTemplate
@@ -23,8 +25,7 @@ _LONGEST_START = timedelta(minutes=15)
 _MOST_UPCOMING = 5000
 
 
-@dataclass(frozen=True)
-class RewoundCluster:
+class RewoundCluster(Struct, frozen=True):
     simulation: SimulatedCluster
     upcoming: list[NodeInfo]
     arrivals: Mapping[str, datetime | None]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.manifests import Manifests
@@ -18,42 +19,39 @@ LIMIT_EXAMPLE = "general=cpu=200,memory=800Gi"
 GROUP_EXAMPLE = "big=like=general,cpu=16,memory=64Gi,zone=eu-west-1b,max=10,label=pool=big,taint=gpu=yes:NoSchedule"
 
 
-@dataclass(frozen=True, slots=True)
-class NewGroup:
+class NewGroup(Struct, frozen=True):
     name: str
     like: str | None = None
     zone: str | None = None
     max: int | None = None
-    resources: Resources = field(default_factory=dict)
+    resources: Resources = {}
     """Allocatable."""
-    labels: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = {}
     taints: tuple[Taint, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class NewType:
+class NewType(Struct, frozen=True):
     name: str
-    resources: Resources = field(default_factory=dict)
+    resources: Resources = {}
     """Allocatable, where given."""
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
+class Changes(Struct, frozen=True):
     """A workload is named `namespace/name`, or by its name alone where that is unique."""
 
     manifests: Manifests = field(default_factory=Manifests)
-    replicas: Mapping[str, int] | Mapping[WorkloadKey, int] = field(default_factory=dict)
-    requests: dict[str, Resources] = field(default_factory=dict)
-    maxima: dict[str, int] = field(default_factory=dict)
+    replicas: Mapping[str, int] | Mapping[WorkloadKey, int] = {}
+    requests: dict[str, Resources] = {}
+    maxima: dict[str, int] = {}
     groups: tuple[NewGroup, ...] = ()
     lost_zones: tuple[str, ...] = ()
     version: str | None = None
-    limits: dict[str, Resources] = field(default_factory=dict)
+    limits: dict[str, Resources] = {}
     """By NodePool. Its other limits stay."""
     namespace: str | None = None
     """For manifests and workload names that give none."""
-    minima: dict[str, int] = field(default_factory=dict)
-    instance_types: dict[str, NewType] = field(default_factory=dict)
+    minima: dict[str, int] = {}
+    instance_types: dict[str, NewType] = {}
     """By group or NodePool."""
     threshold: float | None = None
     """--scale-down-utilization-threshold."""

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.karpenter import NODE_POOL, NodeClass, NodePool
@@ -71,7 +70,7 @@ class Baseline:
         if not changes.version:
             return forecast
         as_now = self._forecast(replace(changes, version=None))
-        return structs.replace(forecast, notes=(f"On {as_now.modelled_as}, as now: {as_now.summary}", *forecast.notes))
+        return replace(forecast, notes=(f"On {as_now.modelled_as}, as now: {as_now.summary}", *forecast.notes))
 
     def _forecast(self, changes: Changes, *, with_cost: bool = False) -> Forecast:
         # Runs share one snapshot, so this one must end before the next begins.
@@ -87,7 +86,7 @@ class Baseline:
         notes = [_SCALE_DOWN] if any(one.with_change < one.without_change for one in cost.groups) else []
         notes += [note for change, note in ((changes.instance_types, _NEW_TYPE), (changes.minima, _MINIMUM)) if change]
         notes += [] if changes.threshold is None else [_THRESHOLD]
-        return structs.replace(forecast, cost=cost, notes=(*forecast.notes, *notes))
+        return replace(forecast, cost=cost, notes=(*forecast.notes, *notes))
 
     @cached_property
     def _stuck_without_change(self) -> Sequence[Workload]:

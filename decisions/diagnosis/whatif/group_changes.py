@@ -1,9 +1,8 @@
 """Changes to node groups and to the DaemonSets of new nodes, made to a SimulatedCluster."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.errors import InputError
@@ -146,7 +145,7 @@ def _with_daemons(daemons: Sequence[PodTemplate], group: NodeGroup) -> NodeGroup
     def with_daemons(template: NodeTemplate | None) -> NodeTemplate | None:
         if template is None:
             return None
-        return structs.replace(
+        return replace(
             template,
             pods=(*template.pods, *(pod_template for pod_template in daemons if runs_on(pod_template, template.node))),
         )

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.controllers import Controller, ControllerSpec, PodTemplateSpec, TemplateMetadata

@@ -1,10 +1,9 @@
 """The pods that need a node, as kube-scheduler gives them the room that there is."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
 from decisions.cluster.manifests import Remark
@@ -74,7 +73,7 @@ class Placement:
     def bind(self, pod: Pod, node_info: NodeInfo) -> None:
         """Records a pod that has been placed in the snapshot."""
         del self.waiting[pod.key]
-        self.bound.append(structs.replace(pod, node_name=node_info.name, phase="Running", scheduled=None))
+        self.bound.append(replace(pod, node_name=node_info.name, phase="Running", scheduled=None))
 
 
 class ScaleUpResult(NamedTuple):
@@ -146,8 +145,8 @@ def start_daemons(simulation: SimulatedCluster, daemons: Sequence[PodTemplate]) 
 
 def _pinned(pod_template: PodTemplate, node: str) -> Pod:
     selector = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
-    affinity = structs.replace(pod_template.spec.affinity, node_affinity=NodeAffinity(selector))
-    pinned = structs.replace(pod_template, spec=structs.replace(pod_template.spec, affinity=affinity))
+    affinity = replace(pod_template.spec.affinity, node_affinity=NodeAffinity(selector))
+    pinned = replace(pod_template, spec=replace(pod_template.spec, affinity=affinity))
     return Pod(
         f"{pod_template.owner.name if pod_template.owner else 'daemon'}-{node}",
         pinned,

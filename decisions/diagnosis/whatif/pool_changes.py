@@ -1,8 +1,6 @@
 """Changes to NodePools, node classes and the zones that they reach, made to a KarpenterContext."""
 
-from dataclasses import replace
-
-from msgspec import structs
+from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.karpenter import NodeClass, NodeClassStatus, NodePool, NodePoolStatus
@@ -50,10 +48,10 @@ def _applied_class(node_class: NodeClass, context: KarpenterContext, remarks: li
     if old := context.classes.get((node_class.kind, node_class.name)):
         if old.spec != node_class.spec:
             remarks.append(Remark(Weight.ASSUMED, _DRIFT.format(title)))
-        return structs.replace(node_class, status=old.status)
+        return replace(node_class, status=old.status)
     subnets = tuple(dict.fromkeys(subnet for one in context.classes.values() for subnet in one.status.subnets))
     remarks.append(Remark(Weight.ASSUMED, f"{title} is new, and is taken to reach the zones of the other classes."))
-    return structs.replace(node_class, status=NodeClassStatus(subnets=subnets))
+    return replace(node_class, status=NodeClassStatus(subnets=subnets))
 
 
 def _applied_pool(pool: NodePool, context: KarpenterContext, remarks: list[Remark]) -> NodePool:
@@ -67,10 +65,10 @@ def _applied_pool(pool: NodePool, context: KarpenterContext, remarks: list[Remar
     if old and old.spec.template != pool.spec.template:
         remarks.append(Remark(Weight.ASSUMED, _DRIFT.format(f"NodePool {pool.name}")))
     if old and old.spec.template.spec.node_class_ref == reference and (old.is_usable or not context.class_of(pool)):
-        return structs.replace(pool, status=old.status)
+        return replace(pool, status=old.status)
     if context.classes and context.class_of(pool) is None:
         known = listed([f"{kind} {name}" for kind, name in sorted(context.classes)])
         raise InputError(f"NodePool {pool.name} names {reference.kind} {reference.name}, and there is only {known}")
     # A NodePool is ready when its class is.
     node_class = context.class_of(pool)
-    return structs.replace(pool, status=NodePoolStatus(node_class.status.conditions if node_class else ()))
+    return replace(pool, status=NodePoolStatus(node_class.status.conditions if node_class else ()))

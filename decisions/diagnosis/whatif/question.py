@@ -1,7 +1,9 @@
 """What a `Baseline` is asked: a user's changes, and the further ones that a check for risks makes."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodeClaim
 from decisions.cluster.nodes import Node
@@ -12,8 +14,7 @@ from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.whatif.changes import Changes
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     changes: Changes = field(default_factory=Changes)
     started: Sequence[Pod] = ()
     """Pending pods, besides those of the changes."""

@@ -1,8 +1,9 @@
 """A cluster on a quiet day, for questions about what could go wrong later."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod
 from decisions.cluster.state import ClusterState

@@ -1,6 +1,5 @@
 """Turns a Detection into the Verdict that people read. Every verdict is worded here, once."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict, replace
@@ -66,7 +65,7 @@ def _with_added_groups(found: Detection, context: WordingContext) -> WordingCont
     groups = (one.group for one in later if isinstance(one, NoFit) and one.is_simulated)
     if context.autoscaler.is_karpenter or not (added := dict.fromkeys(groups, "the added node group")):
         return context
-    return dataclasses.replace(context, display_names={**added, **context.display_names})
+    return replace(context, display_names={**added, **context.display_names})
 
 
 def _other_causes(found: Detection) -> list[Detection]:

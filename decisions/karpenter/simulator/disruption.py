@@ -1,10 +1,10 @@
 """Takes a node through Karpenter's disruption checks, in its order."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import CAPACITY_TYPE, DISRUPTED_TAINT, DO_NOT_DISRUPT, INITIALIZED, NodeClaim, NodePool
@@ -28,8 +28,7 @@ WORK = 60_000
 _FROM_PREFERENCES = (Check.ONE_REPLACEMENT, Check.SPOT_GATE, Check.SPOT_TYPES, Check.PRICE, Check.MIN_VALUES)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Candidate:
+class Candidate(Struct, frozen=True, eq=False):
     node: Node
     claim: NodeClaim
     pods: Sequence[Pod]
@@ -51,8 +50,7 @@ class Candidate:
         return self.node.labels.get(INITIALIZED) == "true"
 
 
-@dataclass(frozen=True)
-class Disruptions:
+class Disruptions(Struct, frozen=True, dict=True):
     """Judges one node at a time. Karpenter's multi-node consolidation is not re-run."""
 
     cluster: ClusterState

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import INITIALIZED, NODE_POOL, NodeClaim, NodePool
@@ -113,16 +113,15 @@ class PoolTemplate:
         return parts
 
 
-@dataclass(eq=False)
-class PlannedClaim:
+class PlannedClaim(Struct, eq=False):
     name: str
     pool: PoolTemplate
     requirements: RequirementSet
     types: Types
     ports: list[HostPort]
-    requests: Resources = field(default_factory=dict)
+    requests: Resources = {}
     """Of its pods, without the DaemonSets."""
-    pods: list[Pod] = field(default_factory=list)
+    pods: list[Pod] = []
 
     @property
     def hourly(self) -> float | None:

@@ -1,10 +1,10 @@
 """What Karpenter's scheduler needs of a pod, at each step of relaxing its preferences."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import product
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster import names
@@ -38,8 +38,7 @@ class Ignored(Enum):
     VOLUME = auto()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class PodNeeds:
+class PodNeeds(Struct, frozen=True, eq=False):
     """Compared by identity. Replicas share one."""
 
     template: PodTemplate

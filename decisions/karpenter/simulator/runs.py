@@ -2,7 +2,8 @@
 can refuse a pod that the next run serves."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from decisions.cluster.karpenter import CAPACITY_TYPE
 from decisions.cluster.names import ZONE
@@ -14,8 +15,7 @@ from decisions.karpenter.simulator.scheduler import Plan, Scheduler
 _MOST_RUNS = 12
 
 
-@dataclass(frozen=True)
-class Runs:
+class Runs(Struct, frozen=True):
     first: Plan
     last: Plan
     claims: Sequence[PlannedClaim]

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NODE_POOL, NodePool
@@ -39,12 +39,11 @@ from decisions.karpenter.simulator.topology import RuleKind, Topology, TopologyG
 from decisions.scheduler.pod_info import HostPort, host_ports
 
 
-@dataclass
-class Plan:
-    claims: list[PlannedClaim] = field(default_factory=list)
-    on_existing: dict[str, ExistingNode] = field(default_factory=dict)
+class Plan(Struct):
+    claims: list[PlannedClaim] = []
+    on_existing: dict[str, ExistingNode] = {}
     """By pod key, as is `refused`."""
-    refused: dict[str, dict[str, Refusal]] = field(default_factory=dict)
+    refused: dict[str, dict[str, Refusal]] = {}
     """Each NodePool's answer to the pod's last attempt."""
 
 

@@ -29,7 +29,7 @@ REGION = re.compile(r"\b([a-z]{2}(?:-gov)?-[a-z]{4,9}-\d)(?=[a-z]?\b)")
 _PLAIN = re.compile(r"[\w./:@+-]+")
 
 
-class Aws(Provider):
+class Aws(Provider, frozen=True):
     name = "aws"
     gpu_label = "k8s.amazonaws.com/accelerator"
     id_prefix = "aws://"

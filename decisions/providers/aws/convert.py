@@ -1,6 +1,6 @@
 """Turns AWS's replies into the neutral cloud model."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.cloud import (

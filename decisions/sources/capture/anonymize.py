@@ -3,7 +3,6 @@
 Every text field is treated as a name unless it is listed here, so a field that is added later cannot leak.
 """
 
-import dataclasses
 from typing import Any
 
 import msgspec
@@ -74,7 +73,7 @@ class Anonymizer:
         log, spoiled = self._messages.log(frame.log) if frame.log is not None else (None, 0)
         # A gap's own text quotes names and errors.
         named = "The original capture names a gap in its {} evidence."
-        unworded = (dataclasses.replace(gap, text=named.format(gap.source), command=None) for gap in frame.gaps)
+        unworded = (replace(gap, text=named.format(gap.source), command=None) for gap in frame.gaps)
         gaps = list(dict.fromkeys(unworded))
         if spoiled:
             gaps.append(Gap(Source.LOG, f"Anonymising dropped {spoiled} recognised log records. See the original."))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from decisions.cluster.errors import InputError
 from decisions.sources.files import limits
@@ -13,10 +14,9 @@ from decisions.sources.files.content import STDIN
 _FRAME_NAME = re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z", re.ASCII)
 
 
-@dataclass
-class Layout:
-    frames: dict[datetime, list[Path]] = field(default_factory=dict)
-    loose: list[Path] = field(default_factory=list)
+class Layout(Struct):
+    frames: dict[datetime, list[Path]] = {}
+    loose: list[Path] = []
     named: set[Path] = field(default_factory=set)
     """Files that the user named, and did not just give the folder of."""
 

@@ -1,10 +1,10 @@
 """What pastes tell in part, gathered over all the files of a frame."""
 
 from collections.abc import Container
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudGroup
@@ -28,23 +28,22 @@ class AgedEvent(NamedTuple):
     first: timedelta | None
 
 
-@dataclass
-class PartialObjects:
-    pods: list[Pod] = field(default_factory=list)
-    specs: list[Pod] = field(default_factory=list)
-    nodes: list[Node] = field(default_factory=list)
-    whole_pods: list[Pod] = field(default_factory=list)
-    whole_nodes: list[Node] = field(default_factory=list)
-    daemonsets: list[str] = field(default_factory=list)
-    budgets: list[PodDisruptionBudget] = field(default_factory=list)
-    groups: list[CloudGroup] = field(default_factory=list)
-    conditions: list[ShownCondition] = field(default_factory=list)
-    pools: list[NodePool] = field(default_factory=list)
-    objects: list[ClusterObject] = field(default_factory=list)
+class PartialObjects(Struct):
+    pods: list[Pod] = []
+    specs: list[Pod] = []
+    nodes: list[Node] = []
+    whole_pods: list[Pod] = []
+    whole_nodes: list[Node] = []
+    daemonsets: list[str] = []
+    budgets: list[PodDisruptionBudget] = []
+    groups: list[CloudGroup] = []
+    conditions: list[ShownCondition] = []
+    pools: list[NodePool] = []
+    objects: list[ClusterObject] = []
     """Those of which a part does no harm among whole ones: volumes, claims and the status."""
-    events: list[AgedEvent] = field(default_factory=list)
-    activities: list[Activity] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
+    events: list[AgedEvent] = []
+    activities: list[Activity] = []
+    flags: list[str] = []
     is_scaled_to_zero: bool = False
     """Of the autoscaler's Deployment, as are the flags, the region and the versions."""
     region: str | None = None

@@ -6,8 +6,9 @@ aliased values, which hides their true size until they are copied.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from decisions.cluster.errors import InputError
 from decisions.sources.files import limits
@@ -21,8 +22,7 @@ _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,17})(\.\d{1,17})?", re.ASCII)
 _CHARACTERS_PER_NODE = 100
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     value: Any
     anchor: str | None
     nodes_before: int

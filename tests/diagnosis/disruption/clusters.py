@@ -1,8 +1,9 @@
 """Karpenter clusters with real instance types and prices."""
 
 import json
-from dataclasses import replace
 from datetime import timedelta
+
+from msgspec.structs import replace
 
 from decisions.diagnosis.analyse import analyse
 from decisions.diagnosis.frame import Options

@@ -1,9 +1,9 @@
 """Each of Karpenter's disruption checks. The node in question is `a`."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from decisions.diagnosis.context.karpenter_context import karpenter_context
 from decisions.diagnosis.context_builder import build_context

@@ -2,11 +2,11 @@ import base64
 import gzip
 import re
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from decisions.cluster import names
 from decisions.cluster.decode import ObjectDecoder, plain_json

@@ -1,7 +1,7 @@
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from decisions.cluster.errors import InputError
 from decisions.cluster.state import ClusterState

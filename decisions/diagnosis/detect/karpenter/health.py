@@ -1,7 +1,6 @@
 """Whether Karpenter's controller can act at all."""
 
 import re
-from dataclasses import replace as with_fields
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -54,7 +53,7 @@ def activity_of(context: KarpenterContext) -> LeaderActivity:
     karpenter = context.karpenter
     replicas = karpenter.installation.replicas
     if not karpenter.settings.elects_leader:
-        replicas = with_fields(replicas, lease=None)
+        replicas = replace(replicas, lease=None)
     # Beside a hidden Karpenter, an event may be that one's. A standby logs too, but runs no controller.
     has_own_events = karpenter.installation.hidden is None or karpenter.installation.is_hidden
     acts = (

@@ -1,6 +1,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from decisions.cluster.names import ZONE_KEYS
 from decisions.cluster.pods import Pod, PodTemplate

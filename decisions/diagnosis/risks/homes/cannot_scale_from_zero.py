@@ -1,6 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from decisions.cluster.pods import Pod, PodTemplate
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup

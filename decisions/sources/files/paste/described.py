@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.controllers import BudgetStatus, PodDisruptionBudget
@@ -52,8 +52,7 @@ _WHOLE_POD = ("Name", "Namespace", "Status", "Containers", "QoS Class", "Node-Se
 _WHOLE_NODE = ("Name", "Labels", "Taints", "Conditions", "Allocatable", "Non-terminated Pods")
 
 
-@dataclass(frozen=True)
-class _Fields:
+class _Fields(Struct, frozen=True):
     description: Description
 
     def lines(self, key: str) -> list[str]:

@@ -1,15 +1,15 @@
 """What the readers of one paste have found so far, and where they are."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from decisions.karpenter.messages import KarpenterMessage
 from decisions.sources.files.collector import Collector
 from decisions.sources.files.paste.wrapping import Wrapping
 
 
-@dataclass
-class Context:
+class Context(Struct):
     """What the last command or heading says of the output below it."""
 
     kind: str = ""
@@ -18,31 +18,29 @@ class Context:
     group: str = ""
 
 
-@dataclass
-class Description:
+class Description(Struct):
     """The output of `kubectl describe` for one object: each heading, with its value and the lines below it."""
 
     context: Context
-    sections: list[tuple[str, list[str]]] = field(default_factory=list)
-    first: dict[str, list[str]] = field(default_factory=dict)
+    sections: list[tuple[str, list[str]]] = []
+    first: dict[str, list[str]] = {}
     """The first section under each heading."""
     cut: bool = False
     mentions_affinity: bool = False
 
 
-@dataclass
-class Draft:
+class Draft(Struct, dict=True):
     lines: list[str]
     collector: Collector
     context: Context = field(default_factory=Context)
-    log: list[str] = field(default_factory=list)
+    log: list[str] = []
     """One text for each record."""
-    karpenter_log: list[KarpenterMessage] = field(default_factory=list)
+    karpenter_log: list[KarpenterMessage] = []
     karpenter_table: str = ""
     """The kind that the last header of a table of Karpenter's objects stands for."""
-    descriptions: list[Description] = field(default_factory=list)
-    statuses: list[list[str]] = field(default_factory=list)
-    metrics: list[str] = field(default_factory=list)
+    descriptions: list[Description] = []
+    statuses: list[list[str]] = []
+    metrics: list[str] = []
     describing_until: int = -1
     """The line after the last that belonged to a description."""
     tried_until: int = 0

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+
+from msgspec import Struct
 
 from decisions.cluster_autoscaler.messages.patterns import PATTERNS
 
@@ -71,8 +72,7 @@ def _is_terminal(lines: list[str], breaks: list[bool]) -> bool:
     return False
 
 
-@dataclass(frozen=True)
-class Wrapping:
+class Wrapping(Struct, frozen=True, dict=True):
     lines: list[str]
 
     def is_full(self, line: str) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from itertools import combinations
+
+from msgspec import Struct
 
 from decisions.cluster.names import GPU, HOSTNAME, TO_BE_DELETED_TAINT, ZONE_KEYS
 from decisions.cluster_autoscaler.messages.types import short_name
@@ -26,8 +27,7 @@ _BETWEEN_REPLACEMENTS = timedelta(minutes=30)
 _MOST_SAMPLES = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Family:
+class Family(Struct, frozen=True, eq=False, dict=True):
     """Several groups of one zone each, or one group that spans zones."""
 
     name: str

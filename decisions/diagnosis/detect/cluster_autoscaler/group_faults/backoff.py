@@ -1,7 +1,8 @@
 """Whether a group is in backoff now."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from decisions.cluster.times import is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Skip
@@ -17,8 +18,7 @@ _STATUS_LIFETIME = timedelta(minutes=30)
 _EVENT_LIFETIME = timedelta(minutes=6)
 
 
-@dataclass(frozen=True, slots=True)
-class Backoff:
+class Backoff(Struct, frozen=True):
     since: datetime | None
     until: datetime | None
     """Only the log gives this time."""

@@ -1,8 +1,9 @@
 """The cloud refused a resize, or could not start the instances."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from decisions.cluster.times import BEGINNING, is_before, newest
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
@@ -35,8 +36,7 @@ def failure_type(error_class: ErrorClass) -> type[CloudFailure]:
     return _HOMES.get(error_class, CloudError)
 
 
-@dataclass(frozen=True, slots=True)
-class _Failure:
+class _Failure(Struct, frozen=True):
     error_class: ErrorClass
     error: str
     evidence: Evidence

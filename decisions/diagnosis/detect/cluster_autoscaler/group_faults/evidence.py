@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.cloud import CloudActivity, CloudGroup
@@ -28,8 +28,7 @@ _ATTEMPT = (Kind.SETTING_SIZE, Kind.SCALE_UP_FINISHED, Kind.BACKOFF, Kind.SCALE_
 _SAME_LOOP = timedelta(seconds=30)
 
 
-@dataclass(frozen=True)
-class NodeGroupEvidence:
+class NodeGroupEvidence(Struct, frozen=True, dict=True):
     name: str
     nodes: Sequence[Node] | None
     frame: Frame

@@ -1,7 +1,6 @@
 """The faults of node groups, made more specific by the manifests and errors in a paste."""
 
 import re
-from dataclasses import replace as with_fields
 
 from msgspec.structs import replace
 
@@ -51,7 +50,7 @@ def all_faults(partial: PartialCluster) -> list[Detection]:
 def _find_fault(group: str, partial: PartialCluster) -> Detection | None:
     frame, autoscaler = partial.frame, partial.autoscaler
     # A paste is about the failure in it, however long before its last line that was.
-    timeless = with_fields(autoscaler, now=None) if frame.is_partial else autoscaler
+    timeless = replace(autoscaler, now=None) if frame.is_partial else autoscaler
     found = group_fault(group, None, frame, timeless) or missing_nodes(group, None, frame, autoscaler)
     if not frame.is_partial or (found and found.cause not in (*GENERAL, Cause.NODES_NOT_JOINING)):
         return found

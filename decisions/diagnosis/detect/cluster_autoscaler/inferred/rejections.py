@@ -1,8 +1,9 @@
 """What the autoscaler said of a pod on each group, and the guesses that are made from it."""
 
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from decisions.cluster_autoscaler.messages.types import Kind, Message, Reason, Skip
 from decisions.diagnosis.causes.shared.no_fit import Tested
@@ -34,15 +35,14 @@ class Guess(NamedTuple):
     verdict: Detection
 
 
-@dataclass
-class Rejection:
+class Rejection(Struct):
     """All the groups that gave one kind of answer."""
 
-    groups: list[str] = field(default_factory=list)
+    groups: list[str] = []
     """Events name none."""
     count: int = 0
-    reasons: dict[str, None] = field(default_factory=dict)
-    said: list[Message] = field(default_factory=list)
+    reasons: dict[str, None] = {}
+    said: list[Message] = []
 
     @property
     def on(self) -> Tested:
@@ -60,13 +60,12 @@ class Rejection:
         return any(phrase in reason for reason in self.reasons)
 
 
-@dataclass
-class RejectionsByPlugin:
+class RejectionsByPlugin(Struct):
     pod_group: PodGroup
     partial: PartialCluster
-    refusals: dict[str, Rejection] = field(default_factory=dict)
+    refusals: dict[str, Rejection] = {}
     """By scheduler plugin."""
-    skips: dict[Skip, Rejection] = field(default_factory=dict)
+    skips: dict[Skip, Rejection] = {}
 
     def note(self, reason: Reason, said: Message, plugin: str | None = None) -> None:
         if reason.skip:

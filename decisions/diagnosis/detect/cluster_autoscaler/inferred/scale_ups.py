@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from decisions.cluster import names
 from decisions.cluster_autoscaler.messages.types import Increase, Kind, Message
@@ -29,8 +30,7 @@ _SETBACKS = (*FAILURES, Kind.REMOVING)
 _USABLE_SHARE = 0.8
 
 
-@dataclass
-class LoggedScaleUp:
+class LoggedScaleUp(Struct):
     """One scale-up, with the log lines that led to it."""
 
     message: Message

@@ -1,11 +1,11 @@
 """No template fits: change one thing at a time and re-run, until one does. The nearest group names the cause."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.diagnosis.codes import Cause, Certainty
 from decisions.diagnosis.context.pod_group import PodGroup
@@ -66,8 +66,7 @@ _DISTANCES = {
 Rank = tuple[bool, bool, bool, int, int, int, float, int, str]
 
 
-@dataclass(frozen=True, slots=True)
-class GroupChanges:
+class GroupChanges(Struct, frozen=True):
     """The changes that give the pod a node in one group."""
 
     start: FailedTrial
@@ -199,9 +198,7 @@ def detection_of(path: GroupChanges, pod_group: PodGroup) -> Detection:
     else:
         certainty = Certainty.LIKELY
     evidence, rerun = evidence_of(pod_group.recent.refusal_on(path.group)), partial(verify, path.start.trial, pod_group)
-    return structs.replace(
-        first, certainty=certainty, suspects=suspects, evidence=evidence, then=tuple(rest), rerun=rerun
-    )
+    return replace(first, certainty=certainty, suspects=suspects, evidence=evidence, then=tuple(rest), rerun=rerun)
 
 
 def _autoscaler_agrees(path: GroupChanges, pod_group: PodGroup) -> bool:

@@ -1,10 +1,9 @@
 """A group fits, but a fault or a limit keeps it from growing."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import ceil
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from decisions.cluster_autoscaler.messages.types import Kind, Skip
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
@@ -55,7 +54,7 @@ def all_blocked(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods
         others.append(at_cluster_limit(pod_group, full, ()))
     faults.sort(key=lambda fault: (fault.cause is Cause.GROUP_BACKOFF, fault.subject))
     first, *rest = [*faults, *others] or [unexplained_pause(groups)]
-    return structs.replace(first, elsewhere=tuple(rest))
+    return replace(first, elsewhere=tuple(rest))
 
 
 def at_maximum(pod_group: PodGroup, groups: Sequence[NodeGroup], competing_pods: Sequence[PodGroup]) -> Detection:

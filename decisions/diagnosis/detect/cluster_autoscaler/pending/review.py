@@ -1,13 +1,12 @@
 """Runs one loop of the autoscaler over the pending pods, and gives each a verdict."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
@@ -51,8 +50,7 @@ class JudgedPods(NamedTuple):
     """False for pods that are known only from messages and pasted rows."""
 
 
-@dataclass(frozen=True)
-class PendingReview:
+class PendingReview(Struct, frozen=True):
     judged: Sequence[JudgedPods]
     estimates: dict[str, Estimate]
     fitting_pods: dict[str, int]
@@ -158,7 +156,7 @@ def _merged(arrivals: list[_Arrival]) -> list[JudgedPods]:
         if key in merged:
             first, facts, group = merged[key]
             pods, names = first.pods + pod_group.pods, first.pod_names | pod_group.pod_names
-            merged[key] = dataclasses.replace(first, pods=pods, pod_names=names), facts.merged(found), group
+            merged[key] = replace(first, pods=pods, pod_names=names), facts.merged(found), group
         else:
             merged[key] = pod_group, found, nearest
     return [JudgedPods(*one) for one in merged.values()]

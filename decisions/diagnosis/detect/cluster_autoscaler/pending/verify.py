@@ -1,9 +1,8 @@
 """Verifies a fix, by running the autoscaler's loop with the change made."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from decisions.cluster.podspec import PodSpec
 from decisions.cluster_autoscaler.simulator.binpacking import Batch
@@ -70,9 +69,7 @@ def run_with(
     if spec is not None and spec is not old:
         batches = [
             batch._replace(
-                pod_template=structs.replace(
-                    batch.pod_template, spec=structs.replace(spec, volumes=batch.pod_template.spec.volumes)
-                )
+                pod_template=replace(batch.pod_template, spec=replace(spec, volumes=batch.pod_template.spec.volumes))
             )
             for batch in batches
         ]
@@ -93,9 +90,7 @@ def _roll_out(snapshot: Snapshot, pod_group: PodGroup, spec: PodSpec) -> None:
     """Running replicas repel the new ones until they get the new rule too."""
     for pod_info in _replicas(snapshot, pod_group):
         pod_template = pod_info.pod_template
-        renewed = snapshot.pod_info(
-            structs.replace(pod_template, spec=structs.replace(pod_template.spec, affinity=spec.affinity))
-        )
+        renewed = snapshot.pod_info(replace(pod_template, spec=replace(pod_template.spec, affinity=spec.affinity)))
         for node_info, count in list(snapshot.topology.nodes_of[pod_info].items()):
             snapshot.place(pod_info, node_info, -count)
             snapshot.place(renewed, node_info, count)

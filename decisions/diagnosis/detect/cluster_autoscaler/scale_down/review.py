@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from decisions.cluster_autoscaler.messages.types import Message
 from decisions.cluster_autoscaler.simulator.drain import Drain
@@ -27,8 +28,7 @@ from decisions.diagnosis.detect.node_stay import NodeStay, Transition
 from decisions.diagnosis.detection import Detection
 
 
-@dataclass(frozen=True)
-class NodeReview:
+class NodeReview(Struct, frozen=True):
     stays: list[NodeStay]
     unneeded_since: dict[str, datetime]
     freed: list[Freed]

@@ -1,10 +1,10 @@
 """A pod on one group's template, and the changes that are tried on the two."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.cluster.pods import PodTemplate
 from decisions.cluster.podspec import PodSpec
@@ -27,8 +27,7 @@ from decisions.diagnosis.detection import Detection
 from decisions.scheduler.filters.failure import Constraint, Failure
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """A pod and a group, with the changes made so far."""
 
     pod_template: PodTemplate
@@ -53,7 +52,7 @@ class Trial:
         template = self.template
         match action:
             case PatchPod(_, spec):
-                return replace(self, pod_template=structs.replace(self.pod_template, spec=spec))
+                return replace(self, pod_template=replace(self.pod_template, spec=spec))
             case AddGroup():
                 template = template.with_labels(action.labels).with_resources(action.resources)
                 first, *others = (
@@ -75,9 +74,9 @@ class Trial:
 def _changed(template: NodeTemplate, change: ChangeNodes) -> NodeTemplate:
     node = template.with_labels(change.labels).node
     taints = tuple(taint for taint in node.spec.taints if taint not in change.without_taints)
-    spec = structs.replace(node.spec, taints=taints, unschedulable=node.spec.unschedulable and not change.uncordon)
+    spec = replace(node.spec, taints=taints, unschedulable=node.spec.unschedulable and not change.uncordon)
     pods = tuple(pod for pod in template.pods if daemonset_name(pod) not in change.without_daemonsets)
-    return structs.replace(template, node=structs.replace(node, spec=spec), pods=pods)
+    return replace(template, node=replace(node, spec=spec), pods=pods)
 
 
 class Obstacle(NamedTuple):
@@ -92,8 +91,7 @@ class Obstacle(NamedTuple):
     """True when the pod fits by now, and only the group's growth is in the way."""
 
 
-@dataclass(frozen=True, slots=True)
-class FailedTrial:
+class FailedTrial(Struct, frozen=True):
     """A trial that fails."""
 
     context: AnalysisContext

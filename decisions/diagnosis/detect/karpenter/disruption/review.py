@@ -1,8 +1,9 @@
 """Why each of Karpenter's nodes stays or went."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
 from decisions.diagnosis.cost_figures import Freed
@@ -17,8 +18,7 @@ from decisions.karpenter.departures import Departure, DepartureHistory, find_dep
 from decisions.karpenter.simulator.disruption import Disruptions
 
 
-@dataclass(frozen=True)
-class DisruptionReview:
+class DisruptionReview(Struct, frozen=True):
     stays: list[NodeStay]
     departures: Sequence[Departure]
     findings: list[Detection]

@@ -1,10 +1,10 @@
 """Joins the re-run, the NodeClaims and Karpenter's own words into one cause for some pods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodeClaim
@@ -46,8 +46,7 @@ _CLAIM_FAULTS = (Cause.NODES_NOT_JOINING, Cause.CLOUD_CAPACITY, Cause.NODE_NOT_I
 _NO_TYPE_LEFT = (Cause.POD_TOO_LARGE, Cause.NO_MATCHING_INSTANCE_TYPE)
 
 
-@dataclass(frozen=True)
-class PendingPods:
+class PendingPods(Struct, frozen=True, dict=True):
     """Pods of one workload in the same position."""
 
     context: KarpenterContext

@@ -1,7 +1,9 @@
 """For each NodePool, the changes that would give a pod a node there. The nearest one names the cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from decisions.diagnosis.codes import Cause, Section
 from decisions.diagnosis.context.pod_group import PodGroup
@@ -21,8 +23,7 @@ _SPARE_DEVICES = 2
 """The cost of a NodePool of GPU nodes for a pod that asks for none."""
 
 
-@dataclass(frozen=True)
-class PoolFit:
+class PoolFit(Struct, frozen=True):
     start: PoolTrial
     end: PoolTrial
     obstacles: tuple[Detection, ...]

@@ -1,11 +1,10 @@
 """Runs Karpenter's scheduler over the pending pods, and gives each a verdict."""
 
-import dataclasses
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.grouping import grouped
@@ -38,8 +37,7 @@ class JudgedPods(NamedTuple):
     nearest: PoolFit | None
 
 
-@dataclass(frozen=True)
-class PendingPlan:
+class PendingPlan(Struct, frozen=True):
     plan: Plan
     """Of the first scheduling run."""
     faults: Faults
@@ -150,5 +148,5 @@ def _merged(judged: Iterable[JudgedPods]) -> list[JudgedPods]:
         pod_group = PodGroup.of(case.context.shared, first.pod_group.pods + case.pod_group.pods)
         if isinstance(facts, ClaimOnItsWay) and isinstance(found, ClaimOnItsWay):
             facts = replace(facts.merged(found), certainty=facts.certainty.at_most(found.certainty))
-        merged[key] = JudgedPods(dataclasses.replace(first, pod_group=pod_group), facts, path)
+        merged[key] = JudgedPods(replace(first, pod_group=pod_group), facts, path)
     return list(merged.values())

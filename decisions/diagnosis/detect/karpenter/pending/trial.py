@@ -1,11 +1,10 @@
 """One pod against one NodePool, after some changes to either."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from decisions.cluster.karpenter import NodePool
@@ -67,8 +66,7 @@ class SchedulingState:
         return self._needs[template]
 
 
-@dataclass(frozen=True)
-class PoolTrial:
+class PoolTrial(Struct, frozen=True, dict=True):
     state: SchedulingState
     context: KarpenterContext
     """With the changes so far."""
@@ -121,10 +119,10 @@ class PoolTrial:
         if action is None:
             return None
         if isinstance(action, PatchPod):
-            return dataclasses.replace(self, pod_template=replace(self.pod_template, spec=action.after))
-        changed = dataclasses.replace(self, context=self.context.after(action))
+            return replace(self, pod_template=replace(self.pod_template, spec=action.after))
+        changed = replace(self, context=self.context.after(action))
         if isinstance(action, PatchPool):
-            return dataclasses.replace(changed.after(action.pod_patch) or changed, name=action.after.name)
+            return replace(changed.after(action.pod_patch) or changed, name=action.after.name)
         return changed
 
     def changed(self, pool: NodePool | None, *, apart: bool = False) -> tuple[PatchPool, ...]:
