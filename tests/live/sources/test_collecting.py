@@ -1,10 +1,10 @@
 """Listing and catching up, with the rights of deploy/rbac.yaml alone."""
 
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-from msgspec.structs import replace
 
 from decisions.diagnosis.frame import Source
 from decisions.sources.kubernetes import credentials, mirror, objects
@@ -151,7 +151,7 @@ def test_what_was_stored_is_rebuilt_when_it_cannot_be_trusted(admin, proxy, prox
     proxied.collect()
 
     def lists_again(now=None, **cursor_changes):
-        proxied.cursors = pack(replace(Cursors.read(proxied.cursors), **cursor_changes))
+        proxied.cursors = pack(msgspec.structs.replace(Cursors.read(proxied.cursors), **cursor_changes))
         proxy.requests.clear()
         collection = proxied.collect(now, new_process=True)
         assert collection.is_another_cluster == ("cluster_uid" in cursor_changes)
