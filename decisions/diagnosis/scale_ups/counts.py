@@ -163,6 +163,8 @@ def _open_nodes(past: RewoundCluster, served: Sequence[Pod]) -> list[NodeInfo]:
             blocked.update(fit.roomy(real))
     hosts = RoomIndex([node_info for node_info in real if node_info in blocked])
     for fit in fits:
+        if not blocked:
+            break
         for node_info in fit.passing(hosts.roomy(fit)):
             hosts.drop(node_info)
             blocked.remove(node_info)

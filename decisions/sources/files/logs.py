@@ -16,7 +16,7 @@ LogText = str | list[str]
 _CLEAN_HEADER = r'(?:\d{4}-\S{10,30} (?:std\w{3} [FP] )?)?(?:[IWEF]\d{4} \d\d:[\d:.]{5,15} +\d+ [\w.-]+:\d+\]|\{"ts":)'
 _OWN_WORDS = re.compile(r"autoscaler|_manager\.go|_cloud_provider\.go|clusterstate|Failed to (?:watch|list) \*v")
 _STARTS_CLEAN = re.compile(_CLEAN_HEADER)
-_OTHER_LINE = re.compile(rf"\n(?!{_CLEAN_HEADER}|\t|caused by:|\r?\n|\Z)")
+_OTHER_LINE = re.compile(rf"\n(?!{_CLEAN_HEADER}|\t|caused by:|\r?\n|\Z)", re.ASCII)
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _JOINED_LINES = re.compile(r"\] [^\n]{0,300} [IWEF]\d{4} \d\d:\d\d:")
 # A search that starts from one fixed character is ten times quicker, and rules out the above in most logs.
