@@ -1,20 +1,12 @@
-"""Finds each cause's home, and writes docs/causes.md from them: `python -m decisions.diagnosis.catalogue`."""
+"""Writes docs/causes.md from the causes' homes: `python -m decisions.diagnosis.catalogue`."""
 
-from importlib import import_module
 from pathlib import Path
 
+from decisions.diagnosis.causes import home_of
 from decisions.diagnosis.codes import Cause, Section
-from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.risks import RiskCode, find
 
 _GENERATED = "<!-- Generated from decisions/diagnosis/causes by `python -m decisions.diagnosis.catalogue`. -->"
-
-
-def home_of(cause: Cause) -> type[Detection]:
-    """The class that declares the cause, in the module named after its code."""
-    module = import_module(f"decisions.diagnosis.causes.{cause.replace('-', '_')}")
-    (home,) = (item for item in vars(module).values() if isinstance(item, type) and vars(item).get("cause") is cause)
-    return home
 
 
 def with_tables(page: str) -> str:

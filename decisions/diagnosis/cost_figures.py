@@ -1,5 +1,6 @@
 """What the nodes cost, and what could be saved. Money is for a month, and is None where no price is known."""
 
+from enum import Enum
 from typing import NamedTuple
 
 from decisions.diagnosis.codes import Cause
@@ -20,11 +21,21 @@ class Holder(Record, frozen=True, kw_only=True):
     """The part of it that keeps the nodes."""
 
 
+class Hold(NamedTuple):
+    """A Holder as a detector finds it."""
+
+    cause: Cause
+    kind: str
+    name: str
+    by: Enum | None = None
+    """Which of the cause's settings, where it has several."""
+
+
 class Freed(NamedTuple):
     """A node that a re-run removes once all its holders are gone."""
 
     node: str
-    holders: frozenset[Holder]
+    holders: frozenset[Hold]
     is_replaced: bool = False
     """By a cheaper node."""
     hourly: float | None = None

@@ -1,7 +1,8 @@
 """What a detector returns: a cause as typed facts. Each cause's class is in `causes`, with its words."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from enum import Enum
 from typing import ClassVar, NamedTuple, Self
 
 from msgspec import Struct
@@ -96,6 +97,8 @@ class Detection(Struct, frozen=True, kw_only=True):
 
     cause: ClassVar[Cause]
     docs: ClassVar[Docs]
+    setting_names: ClassVar[Mapping[Enum | None, str]] = {}
+    """For a cause that keeps nodes: what a saving calls each setting behind it, by `Hold.by`."""
 
     certainty: Certainty = Certainty.LIKELY
     subject: str = ""

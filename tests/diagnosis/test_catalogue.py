@@ -6,8 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from decisions.diagnosis.catalogue import home_of, with_tables
+from decisions.cluster_autoscaler.messages.types import Block
+from decisions.diagnosis.catalogue import with_tables
+from decisions.diagnosis.causes import home_of
+from decisions.diagnosis.causes.scale_down_disabled import DisabledBy
 from decisions.diagnosis.codes import Cause
+from decisions.diagnosis.detect.cluster_autoscaler.scale_down.blocking_pods import BLOCKING_PODS
+from decisions.diagnosis.detect.karpenter.disruption.savings import _OF_A_POOL, _OF_PODS
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.risks import RiskCode, find
 
@@ -58,3 +63,10 @@ def test_a_risk_has_a_whole_home(code):
 def test_every_home_of_a_risk_has_a_code():
     homes = {path.stem for path in (DIAGNOSIS / "risks" / "homes").glob("[a-z]*.py")}
     assert homes == {code.replace("-", "_") for code in RiskCode}
+
+
+def test_every_setting_that_holds_a_node_has_words():
+    of_pods = {block: home.cause for block, home in BLOCKING_PODS.items() if block is not Block.DISRUPTION_BUDGET}
+    disabled = dict.fromkeys(set(DisabledBy) - {DisabledBy.ZERO_THRESHOLD}, Cause.SCALE_DOWN_DISABLED)
+    for by, cause in (*of_pods.items(), *disabled.items(), *_OF_A_POOL.items(), *_OF_PODS.items()):
+        assert home_of(cause).setting_names[by]

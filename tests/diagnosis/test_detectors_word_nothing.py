@@ -42,8 +42,8 @@ QUOTED = {
     "_: Unschedulable",
 }
 """The words of Kubernetes, an autoscaler or a cloud."""
-NAMES = {"the group of _", "Cluster Autoscaler", "minimum size", "scale-down-disabled on its nodes"}
-"""Of a node group that has none, and of what holds a saving."""
+NAMES = {"the group of _", "Cluster Autoscaler"}
+"""Of a node group that has none, and of the autoscaler."""
 
 
 def test_no_detector_writes_a_phrase_of_ours():

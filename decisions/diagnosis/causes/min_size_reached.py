@@ -13,6 +13,7 @@ class MinSizeReached(NodeDetection, frozen=True, kw_only=True):
         confirm="The status ConfigMap shows a target equal to `minSize`.",
         fix="Lower the minimum.",
     )
+    setting_names = {None: "minimum size"}
 
     group: str | None = None
     minimum: int | None = None

@@ -4,7 +4,7 @@ from decisions.diagnosis.causes.shared.advice import add_node, groups_check
 from decisions.diagnosis.causes.shared.no_fit import NoFit
 from decisions.diagnosis.changes.actions import AddGroup
 from decisions.diagnosis.codes import Cause
-from decisions.diagnosis.detection import Advice, Docs
+from decisions.diagnosis.detection import Advice, Docs, Observation
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
 
@@ -42,3 +42,11 @@ class MultiZoneGroup(NoFit, frozen=True, kw_only=True):
         )
         if not (self.zones and self.is_simulated):
             yield groups_check(context, self.subject)
+
+
+class DeclaredZones(Observation, frozen=True):
+    group: str
+    zones: tuple[str, ...]
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.group or 'The group'} has the zones {', '.join(self.zones)}"

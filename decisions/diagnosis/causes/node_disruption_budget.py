@@ -7,6 +7,7 @@ from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import counted, listed
 from decisions.karpenter.budgets import Allowance, Reason
+from decisions.karpenter.disruption_checks import Check
 
 
 class NodeDisruptionBudget(NodeDetection, frozen=True, kw_only=True):
@@ -16,6 +17,7 @@ class NodeDisruptionBudget(NodeDetection, frozen=True, kw_only=True):
         confirm="See the NodePool's `spec.disruption.budgets`. Nodes that are not Ready or are being deleted count.",
         fix="Raise the budget or narrow its reasons or schedule. Repair the nodes that use it up.",
     )
+    setting_names = {Check.BUDGET: "disruption budget of 0"}
 
     pool: str
     reason: Reason

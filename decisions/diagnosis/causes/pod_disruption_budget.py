@@ -6,6 +6,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
+from decisions.karpenter.disruption_checks import Check
 
 
 class PodDisruptionBudget(BlockingPod, frozen=True, kw_only=True):
@@ -15,6 +16,7 @@ class PodDisruptionBudget(BlockingPod, frozen=True, kw_only=True):
         confirm="`kubectl get pdb` shows 0 allowed disruptions.",
         fix="Add a replica, fix the unready replicas, or relax the PodDisruptionBudget.",
     )
+    setting_names = {None: "", Check.SEVERAL_PDBS: "several PodDisruptionBudgets"}
 
     def reason(self) -> str:
         name = f" {self.detail}" if self.detail else ""

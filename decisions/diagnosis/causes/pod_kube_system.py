@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from decisions.cluster_autoscaler.messages.types import Block
 from decisions.diagnosis.causes.shared.node import BlockingPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -13,6 +14,7 @@ class PodKubeSystem(BlockingPod, frozen=True, kw_only=True):
         confirm="`kubectl -n kube-system get pdb` lists none for the pod.",
         fix="Give the pod a PodDisruptionBudget.",
     )
+    setting_names = {Block.KUBE_SYSTEM: "in kube-system with no PodDisruptionBudget"}
 
     def reason(self) -> str:
         return "it is in kube-system and has no PodDisruptionBudget"

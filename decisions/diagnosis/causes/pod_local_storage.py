@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from decisions.cluster_autoscaler.messages.types import Block
 from decisions.diagnosis.causes.shared.node import SAFE_TO_EVICT, BlockingPod
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
@@ -13,6 +14,7 @@ class PodLocalStorage(BlockingPod, frozen=True, kw_only=True):
         confirm="See the pod's volumes.",
         fix="If the data may be lost, annotate the pod `safe-to-evict-local-volumes`.",
     )
+    setting_names = {Block.LOCAL_STORAGE: "local storage"}
 
     def reason(self) -> str:
         return f"it has the local volume {self.detail}" if self.detail else "it has an emptyDir or hostPath volume"

@@ -14,6 +14,11 @@ class PodNotReplicated(BlockingPod, frozen=True, kw_only=True):
         confirm="See the pod's `ownerReferences`.",
         fix="Run the pod under a controller, or annotate it `safe-to-evict`.",
     )
+    setting_names = {
+        Block.NOT_REPLICATED: "no controller that the autoscaler knows",
+        Block.CONTROLLER_MISSING: "controller not found",
+        Block.MIN_REPLICAS: "fewer replicas than --min-replica-count",
+    }
 
     def reason(self) -> str:
         if self.block is Block.CONTROLLER_MISSING:

@@ -7,6 +7,7 @@ from decisions.diagnosis.causes.shared.node import BlockingPod, ending
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
+from decisions.karpenter.disruption_checks import Check
 
 
 class PodNotSafeToEvict(BlockingPod, frozen=True, kw_only=True):
@@ -16,6 +17,10 @@ class PodNotSafeToEvict(BlockingPod, frozen=True, kw_only=True):
         confirm="See the pod's `safe-to-evict` or `karpenter.sh/do-not-disrupt` annotation.",
         fix="Remove the annotation, or run such pods on a node group of their own.",
     )
+    setting_names = {
+        Block.NOT_SAFE_TO_EVICT: "safe-to-evict annotation",
+        Check.POD_ANNOTATION: "do-not-disrupt annotation",
+    }
 
     def reason(self) -> str:
         return f"it is annotated safe-to-evict={self.detail}" if self.detail else "it is annotated as not safe to evict"

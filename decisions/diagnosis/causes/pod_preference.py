@@ -5,6 +5,7 @@ from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
+from decisions.karpenter.disruption_checks import Check
 
 
 class PodPreference(NodeDetection, frozen=True, kw_only=True):
@@ -14,6 +15,7 @@ class PodPreference(NodeDetection, frozen=True, kw_only=True):
         confirm="The pod has a preferred affinity or anti-affinity, or a `ScheduleAnyway` spread.",
         fix="Remove the preference, or set `PREFERENCE_POLICY=Ignore` (Karpenter 1.4 and later).",
     )
+    setting_names = {Check.PREFERENCE: "scheduling preference"}
 
     pods: tuple[str, ...]
     has_policy: bool

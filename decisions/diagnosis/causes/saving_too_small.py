@@ -4,7 +4,7 @@ from decisions.diagnosis.causes.shared.node import NodeDetection, hourly
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.karpenter.disruption_checks import BALANCED_THRESHOLD
+from decisions.karpenter.disruption_checks import BALANCED_THRESHOLD, Check
 
 
 class SavingTooSmall(NodeDetection, frozen=True, kw_only=True):
@@ -14,6 +14,7 @@ class SavingTooSmall(NodeDetection, frozen=True, kw_only=True):
         confirm="Karpenter sends no event. Its debug log has a `consolidation score` below the threshold.",
         fix="Nothing, if that is the trade you want. `WhenEmptyOrUnderutilized` takes every saving.",
     )
+    setting_names = {Check.BALANCED: "consolidationPolicy: Balanced"}
 
     saving: float
     score: float

@@ -25,6 +25,14 @@ class ScaleDownDisabled(NodeDetection, frozen=True, kw_only=True):
         "For Karpenter, see `do-not-disrupt` and the NodePool's `spec.disruption`.",
         fix="Remove that annotation or flag, or change that setting.",
     )
+    setting_names = {
+        DisabledBy.ANNOTATION: "scale-down-disabled on its nodes",
+        DisabledBy.FLAG: "--scale-down-enabled=false",
+        DisabledBy.UNREADY_FLAG: "--scale-down-unready-enabled=false",
+        Check.NODE_ANNOTATION: "do-not-disrupt on its nodes",
+        Check.NEVER: "consolidateAfter: Never",
+        Check.WHEN_EMPTY: "consolidationPolicy: WhenEmpty",
+    }
 
     certainty: Certainty = Certainty.CONFIRMED
     by: DisabledBy

@@ -4,7 +4,7 @@ from decisions.diagnosis.causes.shared.node import NodeDetection
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.detection import Advice, Docs
 from decisions.diagnosis.wording_context import WordingContext
-from decisions.karpenter.disruption_checks import SPOT_TO_SPOT_TYPES
+from decisions.karpenter.disruption_checks import SPOT_TO_SPOT_TYPES, Check
 
 
 class SpotToSpotBlocked(NodeDetection, frozen=True, kw_only=True):
@@ -14,6 +14,7 @@ class SpotToSpotBlocked(NodeDetection, frozen=True, kw_only=True):
         confirm="The node has an `Unconsolidatable` event that names SpotToSpotConsolidation.",
         fix="Turn on the `SpotToSpotConsolidation` feature gate, and allow at least 15 cheaper instance types.",
     )
+    setting_names = {Check.SPOT_GATE: "SpotToSpotConsolidation off"}
 
     is_gate_off: bool
     assumes_gate: bool = False

@@ -13,6 +13,8 @@ from decisions.cluster.state import ClusterState
 from decisions.cluster_autoscaler.messages.types import Kind, Message, short_name
 from decisions.cluster_autoscaler.observed import ObservedAutoscaler
 from decisions.cluster_autoscaler.simulator.declared_groups import resolve_declared
+from decisions.diagnosis.causes.multi_zone_group import DeclaredZones
+from decisions.diagnosis.causes.shared.no_fit import AtZero
 from decisions.diagnosis.detection import Detection
 from decisions.diagnosis.fragments import UNNAMED_NODE
 from decisions.diagnosis.frame import Frame
@@ -79,17 +81,17 @@ class PartialCluster(Struct, frozen=True, dict=True):
         """With no names, among all that are known."""
         return [group for group in among or self.groups if self.size(group) == 0]
 
-    def sign_of_zero(self, groups: list[str]) -> Evidence | None:
+    def sign_of_zero(self, groups: list[str]) -> AtZero | None:
         """Something that says that one of these groups, or of all, has no node or may have none."""
         if empty := self.empty_groups(groups):
-            return Evidence(source="paste" if self.frame.is_partial else "status", text=f"{empty[0]} has no node")
+            return AtZero(empty[0], is_empty=True, source="paste" if self.frame.is_partial else "status")
         unknown = [group for group in groups or [""] if not group or self.size(group) is None]
         for one in (one for group in unknown for one in self.groups_like(group)):
             if one.target == 0 or (one.target is None and one.min == 0):
-                return Evidence(source="paste", text=f"{one.name or 'The group'} can be at zero")
+                return AtZero(one.name, is_empty=False, source="paste")
         return None
 
-    def spanning_group(self, groups: list[str], zone: str | None) -> tuple[str, Evidence] | None:
+    def spanning_group(self, groups: list[str], zone: str | None) -> tuple[str, Evidence | DeclaredZones] | None:
         """One of these groups, or of all, that spans zones, among them `zone` as far as is known."""
         for group in groups or self.groups or [""]:
             logged = evidence_of(*self.autoscaler.about_group(group, Kind.MULTI_ZONE)[-1:])
@@ -97,10 +99,8 @@ class PartialCluster(Struct, frozen=True, dict=True):
             for one in zoned:
                 reaches = zone is None or any(zone == own or zone.endswith(f"-{own}") for own in one.zones)
                 if len(set(one.zones)) > 1 and reaches and not self.autoscaler.provider.pool_is_a_group_per_zone:
-                    shown = Evidence(
-                        source="paste", text=f"{one.name or 'The group'} has the zones {', '.join(one.zones)}"
-                    )
-                    return group or one.name, next(iter(logged), shown)
+                    shown = logged[0] if logged else DeclaredZones(one.name, tuple(one.zones), source="paste")
+                    return group or one.name, shown
             if logged and not zoned:
                 return group, logged[0]
         return None

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from decisions.cluster.grouping import grouped
 from decisions.cluster.prices import SOURCE_NAMES, offering_name
 from decisions.diagnosis.analysis import NodeReport
+from decisions.diagnosis.causes import home_of
 from decisions.diagnosis.context.analysis_context import AnalysisContext
 from decisions.diagnosis.cost.stranded import stranded_capacity
-from decisions.diagnosis.cost_figures import Cost, Freed, Holder, Saving, monthly
+from decisions.diagnosis.cost_figures import Cost, Freed, Hold, Holder, Saving, monthly
 from decisions.diagnosis.words import counted, listed
 
 _EXAMPLES, _UNPRICED_TYPES = 3, 10
@@ -27,7 +28,7 @@ def with_price(report: NodeReport, context: AnalysisContext) -> NodeReport:
 
 def report_cost(context: AnalysisContext, nodes: Sequence[NodeReport], freed: Iterable[Freed], unchecked: int) -> Cost:
     by_name = {node.name: node for node in nodes}
-    by_holders: dict[frozenset[Holder], list[Freed]] = {}
+    by_holders: dict[frozenset[Hold], list[Freed]] = {}
     for one in freed:
         # Where the autoscaler gives another reason than the re-run, its word counts.
         if by_name[one.node].stays in {holder.cause for holder in one.holders}:
@@ -50,7 +51,7 @@ def report_cost(context: AnalysisContext, nodes: Sequence[NodeReport], freed: It
 
 
 def _saving(freed: Sequence[Freed], nodes: Mapping[str, NodeReport], context: AnalysisContext) -> Saving:
-    holders = sorted(freed[0].holders, key=lambda holder: (holder.kind, holder.name, holder.setting))
+    holders = sorted(map(_worded, freed[0].holders), key=lambda holder: (holder.kind, holder.name, holder.setting))
     reports = sorted((nodes[one.node] for one in freed), key=lambda node: node.name)
     gone = [nodes[one.node] for one in freed if not one.is_replaced]
     hourly = [node.hourly for node in gone]
@@ -79,6 +80,10 @@ def _saving(freed: Sequence[Freed], nodes: Mapping[str, NodeReport], context: An
         examples=tuple(node.name for node in reports[:_EXAMPLES]),
         fix=None if holders[1:] else reports[0].fix,
     )
+
+
+def _worded(hold: Hold) -> Holder:
+    return Holder(cause=hold.cause, kind=hold.kind, name=hold.name, setting=home_of(hold.cause).setting_names[hold.by])
 
 
 def _title(holders: Sequence[Holder], context: AnalysisContext) -> str:

@@ -11,7 +11,7 @@ from decisions.cluster.podspec import PodAffinity, PodSpec, WeightedTerm
 from decisions.diagnosis.causes.shared.advice import SAME_EVERY_LOOP
 from decisions.diagnosis.changes.actions import AddGroup, Declare, PatchPod
 from decisions.diagnosis.codes import Certainty
-from decisions.diagnosis.detection import Advice, Detection
+from decisions.diagnosis.detection import Advice, Detection, Observation
 from decisions.diagnosis.verdict import Waiting
 from decisions.diagnosis.wording_context import WordingContext
 from decisions.diagnosis.words import listed
@@ -81,3 +81,13 @@ def as_preferred(affinity: PodAffinity, key: str | None = None) -> PodAffinity:
     moved = [term for term in affinity.required if key in (None, term.topology_key)]
     kept = tuple(term for term in affinity.required if term not in moved)
     return PodAffinity(kept, affinity.preferred + tuple(WeightedTerm(100, term) for term in moved))
+
+
+class AtZero(Observation, frozen=True):
+    """A group that has no node, or may have none."""
+
+    group: str
+    is_empty: bool
+
+    def text(self, context: WordingContext) -> str:
+        return f"{self.group} has no node" if self.is_empty else f"{self.group or 'The group'} can be at zero"

@@ -232,10 +232,10 @@ def _words_of_pod(rejections: RejectionsByPlugin) -> set[str]:
 
 def stale_template(refusal: Rejection, rejections: RejectionsByPlugin, taints: tuple[Taint, ...] = ()) -> Guess:
     """Without taints, the template is cordoned."""
-    evidence = (*refusal.evidence, *filter(None, [rejections.partial.sign_of_zero(refusal.groups)]))
+    zero = rejections.partial.sign_of_zero(refusal.groups)
     suspects = (Cause.UNTOLERATED_TAINT,)
-    found = StaleTemplate(on=refusal.on, subject=refusal.subject, suspects=suspects, evidence=evidence, taints=taints)
-    return Guess(Strength.SPECIFIC, found)
+    found = StaleTemplate(on=refusal.on, subject=refusal.subject, suspects=suspects, taints=taints)
+    return Guess(Strength.SPECIFIC, found.with_evidence(*refusal.evidence, *filter(None, [zero])))
 
 
 def claim_refusal(refusal: Rejection, rejections: RejectionsByPlugin) -> Guess:

@@ -12,9 +12,10 @@ from decisions.cluster_autoscaler.simulator.loop import open_nodes
 from decisions.cluster_autoscaler.simulator.node_groups import NodeGroup
 from decisions.cluster_autoscaler.simulator.readiness import Readiness
 from decisions.cluster_autoscaler.simulator.utilization import UtilizationCheck
+from decisions.diagnosis.causes.scale_down_disabled import DisabledBy
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.analysis_context import AnalysisContext
-from decisions.diagnosis.cost_figures import Freed, Holder
+from decisions.diagnosis.cost_figures import Freed, Hold
 from decisions.diagnosis.detect.cluster_autoscaler.scale_down.blocking_pods import BLOCKING_PODS
 from decisions.diagnosis.detect.holders import in_order_of_worth, workload_holder
 
@@ -22,14 +23,6 @@ MOST_PODS = 1500
 """That one analysis moves to check savings."""
 _OWNERS_IN_A_FORECAST = ("Deployment", "Rollout", "CronJob", "ScaledJob")
 """What-if gives these their pods directly. Real ones belong to a ReplicaSet or a Job."""
-_SETTINGS = {
-    Block.NOT_REPLICATED: "no controller that the autoscaler knows",
-    Block.CONTROLLER_MISSING: "controller not found",
-    Block.MIN_REPLICAS: "fewer replicas than --min-replica-count",
-    Block.KUBE_SYSTEM: "in kube-system with no PodDisruptionBudget",
-    Block.NOT_SAFE_TO_EVICT: "safe-to-evict annotation",
-    Block.LOCAL_STORAGE: "local storage",
-}
 
 
 class Removals:
@@ -55,15 +48,15 @@ class Removals:
         node_info = simulation.snapshot.node_infos.get(name)
         return node_info is not None and not self._checks[group.name].read(node_info).is_high
 
-    def holders(self, name: str, pods: Sequence[Pod]) -> frozenset[Holder]:
+    def holders(self, name: str, pods: Sequence[Pod]) -> frozenset[Hold]:
         return frozenset((*self._settings(name), *self._of_pods(pods), *self.minimum(name)))
 
-    def minimum(self, name: str) -> list[Holder]:
+    def minimum(self, name: str) -> list[Hold]:
         """The group's minimum, if the removals so far have reached it."""
         group = self._group_of[name]
         if group.min is None or group.size - self._leaving[group.name] > group.min:
             return []
-        return [Holder(cause=Cause.MIN_SIZE_REACHED, kind="NodeGroup", name=group.name, setting="minimum size")]
+        return [Hold(Cause.MIN_SIZE_REACHED, "NodeGroup", group.name)]
 
     def remove(self, name: str) -> bool:
         """A node that has taken the pods of others may no longer be underused."""
@@ -87,23 +80,23 @@ class Removals:
                 unchecked += 1
         return freed, unchecked
 
-    def _settings(self, name: str) -> Iterator[Holder]:
+    def _settings(self, name: str) -> Iterator[Hold]:
         context, cause = self._context, Cause.SCALE_DOWN_DISABLED
         is_unready = context.simulation.readiness[name] is Readiness.UNREADY
-        for flag in ("scale-down-enabled", "scale-down-unready-enabled") if is_unready else ("scale-down-enabled",):
-            if not context.simulation.flags.enabled(flag):
-                yield Holder(cause=cause, kind="Autoscaler", name="Cluster Autoscaler", setting=f"--{flag}=false")
+        if not context.simulation.flags.enabled("scale-down-enabled"):
+            yield Hold(cause, "Autoscaler", "Cluster Autoscaler", DisabledBy.FLAG)
+        if is_unready and not context.simulation.flags.enabled("scale-down-unready-enabled"):
+            yield Hold(cause, "Autoscaler", "Cluster Autoscaler", DisabledBy.UNREADY_FLAG)
         if context.cluster.nodes[name].metadata.annotations.get(SCALE_DOWN_DISABLED) == "true":
-            group = self._group_of[name].name
-            yield Holder(cause=cause, kind="NodeGroup", name=group, setting="scale-down-disabled on its nodes")
+            yield Hold(cause, "NodeGroup", self._group_of[name].name, DisabledBy.ANNOTATION)
 
-    def _of_pods(self, pods: Sequence[Pod]) -> Iterator[Holder]:
+    def _of_pods(self, pods: Sequence[Pod]) -> Iterator[Hold]:
         for block, pod, detail in self._rules.lasting_blockages(pods):
             cause = BLOCKING_PODS[block].cause
             if block is Block.DISRUPTION_BUDGET:
-                yield Holder(cause=cause, kind="PodDisruptionBudget", name=f"{pod.namespace}/{detail}")
+                yield Hold(cause, "PodDisruptionBudget", f"{pod.namespace}/{detail}")
             elif block is not Block.NOT_REPLICATED or detail not in _OWNERS_IN_A_FORECAST:
-                yield workload_holder(cause, pod, _SETTINGS[block], self._context)
+                yield workload_holder(cause, pod, block, self._context)
 
 
 def unneeded_nodes(context: AnalysisContext, bound: Iterable[Pod]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from decisions.diagnosis.codes import Cause
 from decisions.diagnosis.context.karpenter_context import KarpenterContext
-from decisions.diagnosis.cost_figures import Freed, Holder
+from decisions.diagnosis.cost_figures import Freed, Hold
 from decisions.diagnosis.detect.holders import in_order_of_worth, workload_holder
 from decisions.diagnosis.detect.node_stay import NodeStay
 from decisions.karpenter.budgets import Reason
@@ -13,16 +13,15 @@ from decisions.karpenter.simulator.disruption import Candidate, Disruptions
 
 WAITS = (Check.NOMINATED, Check.CONSOLIDATE_AFTER)
 _OF_A_POOL = {
-    Check.NODE_ANNOTATION: (Cause.SCALE_DOWN_DISABLED, "do-not-disrupt on its nodes"),
-    Check.NEVER: (Cause.SCALE_DOWN_DISABLED, "consolidateAfter: Never"),
-    Check.WHEN_EMPTY: (Cause.SCALE_DOWN_DISABLED, "consolidationPolicy: WhenEmpty"),
-    Check.BUDGET: (Cause.NODE_DISRUPTION_BUDGET, "disruption budget of 0"),
-    Check.BALANCED: (Cause.SAVING_TOO_SMALL, "consolidationPolicy: Balanced"),
+    Check.NODE_ANNOTATION: Cause.SCALE_DOWN_DISABLED,
+    Check.NEVER: Cause.SCALE_DOWN_DISABLED,
+    Check.WHEN_EMPTY: Cause.SCALE_DOWN_DISABLED,
+    Check.BUDGET: Cause.NODE_DISRUPTION_BUDGET,
+    Check.BALANCED: Cause.SAVING_TOO_SMALL,
 }
 _OF_PODS = {
-    Check.POD_ANNOTATION: (Cause.POD_NOT_SAFE_TO_EVICT, "do-not-disrupt annotation"),
-    Check.SEVERAL_PDBS: (Cause.POD_DISRUPTION_BUDGET, "several PodDisruptionBudgets"),
-    Check.PREFERENCE: (Cause.POD_PREFERENCE, "scheduling preference"),
+    Check.POD_ANNOTATION: Cause.POD_NOT_SAFE_TO_EVICT,
+    Check.PREFERENCE: Cause.POD_PREFERENCE,
 }
 _AFTER_A_RUN = (Cause.SAVING_TOO_SMALL, Cause.POD_PREFERENCE, Cause.SPOT_TO_SPOT_BLOCKED)
 _NOT_HELD = (None, Cause.NO_CHEAPER_NODE, Cause.NO_ROOM_ELSEWHERE, Cause.UNKNOWN)
@@ -66,25 +65,20 @@ def without_holders(
 
 def _holders(
     hold: DisruptionBlock, one: Candidate, context: KarpenterContext, disruptions: Disruptions
-) -> Iterator[Holder]:
+) -> Iterator[Hold]:
     pods = [pod for pod in one.pods if pod.key in hold.pods]
     if hold.check in _OF_A_POOL:
-        cause, setting = _OF_A_POOL[hold.check]
-        yield Holder(cause=cause, kind="NodePool", name=one.claim.pool, setting=setting)
+        yield Hold(_OF_A_POOL[hold.check], "NodePool", one.claim.pool, hold.check)
     elif hold.check is Check.SPOT_GATE and context.karpenter.settings.is_known:
-        setting = "SpotToSpotConsolidation off"
-        yield Holder(cause=Cause.SPOT_TO_SPOT_BLOCKED, kind="Autoscaler", name="Karpenter", setting=setting)
+        yield Hold(Cause.SPOT_TO_SPOT_BLOCKED, "Autoscaler", "Karpenter", hold.check)
     elif hold.check in (Check.PDB, Check.SEVERAL_PDBS):
         # The hold names only the first pod's budget.
         for pod in pods:
             own = disruptions.evictions.by_pdb([pod])
             if own and own.check is Check.SEVERAL_PDBS:
-                cause, setting = _OF_PODS[own.check]
-                yield workload_holder(cause, pod, setting, context.shared)
+                yield workload_holder(Cause.POD_DISRUPTION_BUDGET, pod, own.check, context.shared)
             for budget in disruptions.evictions.budgets_of(pod.pod_template):
                 if budget.status.disruptions_allowed == 0:
-                    name = f"{budget.namespace}/{budget.name}"
-                    yield Holder(cause=Cause.POD_DISRUPTION_BUDGET, kind="PodDisruptionBudget", name=name)
+                    yield Hold(Cause.POD_DISRUPTION_BUDGET, "PodDisruptionBudget", f"{budget.namespace}/{budget.name}")
     elif hold.check in _OF_PODS:
-        cause, setting = _OF_PODS[hold.check]
-        yield from (workload_holder(cause, pod, setting, context.shared) for pod in pods)
+        yield from (workload_holder(_OF_PODS[hold.check], pod, hold.check, context.shared) for pod in pods)
