@@ -61,6 +61,12 @@ def pending_time(length: timedelta | None) -> str:
 
 
 @register.filter
+def when_in(moment: datetime | None, cluster: Cluster) -> str:
+    """The records of an undated paste have only the time at which it was saved."""
+    return "Undated" if cluster.is_undated else when(moment)
+
+
+@register.filter
 def zone_name(moment: datetime | None) -> str:
     """Django's `date:"T"` gives nothing in the hour that is repeated."""
     return f"{timezone.localtime(moment):%Z}" if moment else ""

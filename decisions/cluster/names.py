@@ -16,6 +16,7 @@ KARPENTER_KEYS = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
 GPU_KEYS = ("k8s.amazonaws.com/accelerator", "cloud.google.com/gke-accelerator", "accelerator")
 GPU = "nvidia.com/gpu"
 ANNOTATION_PREFIX = "cluster-autoscaler.kubernetes.io/"
+IGNORE_TAINT_PREFIX = "ignore-taint.cluster-autoscaler.kubernetes.io/"
 DISCOVERY_TAG = "k8s.io/cluster-autoscaler/enabled"
 
 # Labels that a controller gives to one pod alone.

@@ -41,6 +41,10 @@ class Condition(Wire, frozen=True):
     message: str = ""
     last_transition_time: Time | None = None
 
+    @property
+    def reason_and_message(self) -> str:
+        return ": ".join(filter(None, (self.reason, self.message)))
+
 
 class Resource(Wire, frozen=True):
     """A top-level object."""

@@ -111,6 +111,10 @@ class WordingContext(Struct, frozen=True):
             return "a NodePool" if self.autoscaler.is_karpenter else "a node group"
         return self.display_names.get(group) or display_name(group)
 
+    def name_in_fix(self, group: str | None) -> str:
+        """Without a name, it refers to the group that the summary has mentioned."""
+        return self.name(group) if group else "that node group"
+
     def names(self, groups: Iterable[str]) -> str:
         return listed([self.name(group) for group in groups]) or self.name(None)
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import Enum, auto
 
-from decisions.cluster.names import TO_BE_DELETED_TAINT
+from decisions.cluster.names import IGNORE_TAINT_PREFIX, TO_BE_DELETED_TAINT
 from decisions.cluster.nodes import Node, Taint
 from decisions.cluster_autoscaler.flags import Flags
 from decisions.cluster_autoscaler.simulator.gpus import DIRECTX, allocatable_gpu, expects_gpu, gpu_resources
@@ -28,10 +28,7 @@ class NodeRules:
         self._gpus = (*gpu_resources(behaviour), DIRECTX)
         self._startup_time = flags.duration("max-node-startup-time")
         self._startup_keys = {*flags.values("ignore-taint"), *flags.values("startup-taint")}
-        self._startup_prefixes = (
-            "ignore-taint.cluster-autoscaler.kubernetes.io/",
-            *flags.values("startup-taint-prefix"),
-        )
+        self._startup_prefixes = (IGNORE_TAINT_PREFIX, *flags.values("startup-taint-prefix"))
         if Change.STARTUP_AND_STATUS_TAINTS in behaviour:
             self._startup_prefixes += ("startup-taint.cluster-autoscaler.kubernetes.io/",)
 

@@ -71,7 +71,7 @@ class StaleTemplate(NoFit, frozen=True, kw_only=True):
         return f"{copied} while that node {state}. A real new node would be usable."
 
     def fixes(self, context: WordingContext) -> Iterator[Advice]:
-        name = context.name(self.group) if self.group else "that node group"
+        name = context.name_in_fix(self.group)
         if self.labels:
             summary = f"Give every node of {name} that label in the group's own settings, or split the group."
             yield Advice(summary, action=self.cleaned)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from decisions.cluster.names import GPU
+from decisions.cluster.names import GPU, IGNORE_TAINT_PREFIX
 from decisions.diagnosis.causes.shared.node_pool import pool_advice, the_pool
 from decisions.diagnosis.changes.actions import PoolAction
 from decisions.diagnosis.codes import Cause, Certainty
@@ -44,12 +44,11 @@ class StartupNotDeclared(Detection, frozen=True, kw_only=True):
         group = context.name(self.subject)
         # --ignore-taint is the older name, which every version accepts.
         flag = "startup-taint" if context.has_flag("startup-taint") else "ignore-taint"
-        prefix = "ignore-taint.cluster-autoscaler.kubernetes.io/"
         if self.taint:
             yield Advice(
                 f"Add --{flag}={self.taint} to the autoscaler, so that it waits until the taint is gone.",
                 flags=(flag,),
-                without_flags=f"Rename the taint {self.taint} to begin with {prefix}.",
+                without_flags=f"Rename the taint {self.taint} to begin with {IGNORE_TAINT_PREFIX}.",
             )
         elif self.resource == GPU and (label := context.provider.gpu_label):
             yield Advice(f"Give the kubelets of {group} the label {label}, so that the autoscaler waits for the GPU.")
@@ -58,7 +57,7 @@ class StartupNotDeclared(Detection, frozen=True, kw_only=True):
             yield Advice(
                 f"{start}, and name that taint in --{flag}.",
                 flags=(flag,),
-                without_flags=f"{start}, and whose key begins with {prefix}.",
+                without_flags=f"{start}, and whose key begins with {IGNORE_TAINT_PREFIX}.",
             )
             if self.resource is None and context.provider.gpu_label:
                 yield Advice(f"For GPU nodes, the kubelet label {context.provider.gpu_label} is enough.")

@@ -55,7 +55,7 @@ def find_risks(frame: Frame, memory: Memory, options: Options, accepted: Sequenc
     gaps = tuple(dict.fromkeys((*(gap.detail(options.kube_context) for gap in survey.gaps), *_source_gaps(survey))))
     unchecked = tuple(code for code in RiskCode if any(code in codes for codes in survey.gaps.values()))
     return RiskReport(
-        at=frame.at if frame.dated else None,
+        at=survey.context.wording.time(frame.at),
         summary=_summary(risks, unchecked),
         risks=tuple(risks),
         headroom=tuple(headroom_of(survey)),

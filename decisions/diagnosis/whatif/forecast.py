@@ -157,7 +157,7 @@ class Baseline:
         loops = sum(part.loops for part in run.grown)
         versions = [str(context.simulation.behaviour.version)] if self._cluster_autoscaler.runs_here else []
         return Forecast(
-            at=self.now.frame.at if self.now.frame.dated else None,
+            at=self.now.wording.time(self.now.frame.at),
             modelled_as=" and ".join(versions + ([self._karpenter.modelled_as] if self._karpenter else [])),
             summary=summary_of(placed, nodes, loops, effects, warnings),
             pods=len(pods),

@@ -38,10 +38,9 @@ def verdict_of(found: Detection, context: WordingContext) -> Verdict:
     )
 
 
-def finding_of(found: Detection, context: WordingContext) -> Finding:
-    # A home would take that subject for a node group's name.
-    verdict = verdict_of(replace(found, subject="") if found.subject == UNNAMED_POD else found, context)
-    verdict = replace(verdict, subject=found.subject, display_subject=verdict.display_subject or found.subject)
+def finding_of(found: Detection, context: WordingContext, default_subject: str = "") -> Finding:
+    verdict, subject = verdict_of(found, context), found.subject or default_subject
+    verdict = replace(verdict, subject=subject, display_subject=verdict.display_subject or subject)
     return Finding(**asdict(verdict), at=context.time(found.at))
 
 

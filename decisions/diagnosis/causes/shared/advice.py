@@ -32,5 +32,5 @@ def failures_check(context: WordingContext, group: str) -> Advice:
 
 
 def add_node(context: WordingContext, group: str, why: str = "") -> Advice:
-    name = context.name(group) if group else "that node group"
+    name = context.name_in_fix(group)
     return Advice(f"Add a node to {name} by hand. {why}".strip(), "now", RaiseTarget(group))

@@ -58,7 +58,7 @@ class NoFit(Detection, frozen=True, kw_only=True):
 
 def declare(context: WordingContext, group: str, declaration: Declaration, note: str = "") -> Advice:
     """Tells the autoscaler what the nodes of a group at zero are like."""
-    name = context.name(group) if group else "that node group"
+    name = context.name_in_fix(group)
     if setting := context.provider.declared_as(declaration):
         return Advice(f"On {name}, set {setting}.{note}", action=Declare(group, declaration))
     what = [format_labels({**declaration.labels, **declaration.resources}), *map(str, declaration.taints)]

@@ -47,7 +47,7 @@ def first_failing(conditions: Iterable[Condition]) -> Condition | None:
 def not_launched(condition: Condition, claim: str | None, age: timedelta | None, logged: str = "") -> Detection | None:
     """`logged` is the error in the log, which says more than the `Launched` condition."""
     is_young = age is not None and age <= TIME_TO_LAUNCH
-    error = ": ".join(filter(None, (condition.reason, condition.message)))
+    error = condition.reason_and_message
     if condition.status == "True" or is_awaited(condition) or not error:
         return None if age is None or is_young else AutoscalerNotSynced(claim=claim)
     found = launch_failure(logged or error, claim)

@@ -187,6 +187,5 @@ class Faults:
 def _condition(kind: str, name: str, condition: Condition | None) -> tuple[Evidence, ...]:
     if not (condition and condition.type):
         return ()
-    why = ": ".join(filter(None, (condition.reason, condition.message)))
-    text = shortened(f"{kind} {name}: {condition.type}={condition.status}, {why}")
+    text = shortened(f"{kind} {name}: {condition.type}={condition.status}, {condition.reason_and_message}")
     return (Evidence(source="cluster", text=text, at=condition.last_transition_time),)

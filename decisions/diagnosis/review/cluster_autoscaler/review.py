@@ -30,8 +30,8 @@ def review_cluster_autoscaler(context: AnalysisContext, zones: Zones, learnt: Me
     workloads, pending = review_workloads(context, health, pods)
     scaling = review_scaling(context)
     patterns = find_all(context, pending, scaling, zones)
-    faults = (replace(one, subject=one.subject or UNNAMED_POD) for one in group_findings(context, health, pending))
-    findings = tuple(finding_of(found, wording) for found in (*faults, *patterns))
+    faults = [finding_of(found, wording, UNNAMED_POD) for found in group_findings(context, health, pending)]
+    findings = (*faults, *(finding_of(found, wording) for found in patterns))
     verdicts = (*workloads, *findings)
     scale_down = review_nodes(context, health, is_quiet=not verdicts)
     has_check = any(fix.when == "check" and fix.command for verdict in verdicts for fix in verdict.fixes)
